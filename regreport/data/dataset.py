@@ -1,0 +1,74 @@
+"""The rows that a model uses, with what is known about them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from regreport.data.folds import Folds
+from regreport.data.rows import Rows
+
+Kind = Literal["number", "boolean", "text", "date"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """How a column was typed.
+
+    In a frame, a number is float64, a boolean is float64 0 or 1, a date is float64 days since
+    1970-01-01, and text is a pandas category of str. Missing is NaN. A block's categories may be any
+    superset of its values, so `levels` is what gives their order.
+    """
+
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()  # of text, in the rows used: sorted, unless the type orders them
+    label: str | None = None  # a Stata, SPSS or SAS variable label
+    unit: str | None = None  # from a units row, or a currency or percent sign
+    missing: int = 0
+
+
+@dataclass(frozen=True)
+class Dropped:
+    reason: str  # completes "3 rows were dropped: ...", as in "horsepower is missing"
+    count: int
+    rows: tuple[int, ...]  # the first few
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that a job needs, by their names in the source."""
+
+    response: tuple[str, ...]
+    predictors: tuple[str, ...]
+    weights: str | None = None
+    time: str | None = None
+    cluster: str | None = None
+    id: str | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Complete rows of positive weight. A frame's index is the 1-based row number as read."""
+
+    name: str
+    roles: Roles
+    rows: Rows[pd.DataFrame]  # in time order when there is a time column
+    # All rows used, or a seeded sample of them. It also holds the spare columns, which may have gaps.
+    # Its order is that of time, else one fixed by the rows' contents, so that a search over it
+    # does not depend on the order of the file.
+    sample: pd.DataFrame
+    columns: Mapping[str, Column]  # those with a role, then the spare ones
+    spare: tuple[str, ...]  # readable columns with no role, other than ids and free text
+    rows_read: int
+    rows_used: int
+    folds: Folds
+    dropped: tuple[Dropped, ...] = ()
+    reading: tuple[str, ...] = ()  # sentences on how the file was read
+    warnings: tuple[str, ...] = ()  # sentences on what in the data may mislead
+    fingerprint: str = ""  # a hash of the values used; the same for any partitioning
+
+    @property
+    def sampled(self) -> bool:
+        return len(self.sample) < self.rows_used

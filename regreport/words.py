@@ -1,0 +1,49 @@
+"""Numbers and lists as they read in a sentence."""
+
+import math
+from collections.abc import Iterable
+
+
+def number(value: float, digits: int = 3) -> str:
+    """`digits` significant digits, whole numbers in full, with thousands separators and a true minus."""
+    if math.isnan(value):
+        return "–"
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    if value == 0:
+        return "0"
+    magnitude = math.floor(math.log10(abs(float(f"{value:.{digits}g}"))))
+    if not -6 <= magnitude < 12:
+        return f"{value:.{digits - 1}e}".replace("-", "−")
+    decimals = 0 if value == round(value) else max(0, digits - 1 - magnitude)
+    return f"{value:,.{decimals}f}".replace("-", "−")
+
+
+def percent(share: float) -> str:
+    """A share as a percentage, with decimals only where rounding would mislead."""
+    value = 100 * share
+    if not math.isfinite(value):
+        return number(value)
+    if 99 < value < 100:
+        return f"{min(value, 99.9):.1f}%"
+    return f"{number(round(value) if abs(value) >= 9.95 else value, 2)}%"
+
+
+def p_value(value: float) -> str:
+    """A p-value as a table cell."""
+    if math.isnan(value):
+        return "–"
+    return "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def count(amount: int, noun: str, plural: str | None = None) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
+
+
+def listing(items: Iterable[object], limit: int = 6, conjunction: str = "and") -> str:
+    """`a, b and c`, cut to `a, b and 7 more` past the limit."""
+    names = [str(item) for item in items]
+    if len(names) > limit:
+        names = [*names[: limit - 1], f"{len(names) - limit + 1:,} more"]
+    return f" {conjunction} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
