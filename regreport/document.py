@@ -1,6 +1,6 @@
 """What a report says, with no decision left to make. Every string is plain text unless noted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -115,6 +115,8 @@ class Table:
     text_columns: Sequence[int] = (0,)  # the others hold numbers
     note: str = ""
     highlight: int | None = None  # a row
+    # Unrounded numbers, shaped like `rows`, which CSV prefers to the printed cell where not None.
+    values: Sequence[Sequence[float | None]] = ()
 
 
 @dataclass(frozen=True)
@@ -197,3 +199,17 @@ class Document:
     subtitle: str
     sections: Sequence[Section]  # the first is the summary, which the terminal prints too
     audience: Audience = "analyst"
+
+
+def walk(document: Document) -> Iterator[Part]:
+    """Every part in reading order, each container before what it holds."""
+    return walk_parts(document.sections)
+
+
+def walk_parts(parts: Sequence[Part]) -> Iterator[Part]:
+    for part in parts:
+        yield part
+        if isinstance(part, Section):
+            yield from walk_parts(part.parts)
+        elif isinstance(part, Columns):
+            yield from walk_parts([*part.left, *part.right])
