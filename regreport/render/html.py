@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from regreport.document import Chart, Columns, Document, Part, Section, walk
 from regreport.errors import OptionError
-from regreport.render.plot.layout import MOST_DOTS, Layout, lay_out
+from regreport.render.plot.layout import MOST_DOTS, Layout, lay_out, shared_legend
 from regreport.render.plot.palette import COLOURS
 from regreport.render.plot.svg import panel_svg
 from regreport.render.text import VERDICT_WORDS, printable
@@ -51,6 +51,7 @@ def _context(document: Document, id_prefix: str) -> dict[str, object]:
         "verdict_words": VERDICT_WORDS,
         "levels": dict(_heading_levels(document.sections, 2)),
         "anchor": lambda key: Markup(id_prefix) + re.sub(r"[^\w-]", lambda m: f".{ord(m[0]):x}.", key),
+        "shared_legend": shared_legend,
         "lay_out": lambda chart: lay_out(chart, most_dots),
     }
 

@@ -68,8 +68,11 @@ class _Writer:
                 yield from ([self.text("•"), self.text(item)] for item in part.items)
             case Facts():
                 for fact in part.items:
-                    detail = self.text(f"  {fact.detail}" if fact.detail else "", "dim")
-                    yield [self.text(fact.label), Text.assemble(self.text(fact.value, "bold"), detail)]
+                    yield [
+                        self.text(fact.label),
+                        self.text(fact.value, "bold"),
+                        self.text(fact.detail, "dim"),
+                    ]
             case Findings():
                 for item in part.items:
                     word = self.text(item.word or VERDICT_WORDS[item.verdict], _VERDICT_STYLES[item.verdict])

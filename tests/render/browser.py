@@ -25,7 +25,7 @@ UNFOLD = "document.querySelectorAll('details').forEach(fold => fold.open = true)
 LABEL_FAULTS = """() => [...document.querySelectorAll('.rr-panel')].flatMap(panel => {
   const frame = panel.getBoundingClientRect(), faults = [];
   const labels = [...panel.querySelectorAll('text, p, li')]
-    .filter(label => label.textContent.trim())
+    .filter(label => label.getBoundingClientRect().width && label.textContent.trim())
     .map(label => [label.textContent, label.getBoundingClientRect()]);
   labels.forEach(([text, a], index) => {
     if (a.left < frame.left - 1 || a.right > frame.right + 1) faults.push(`"${text}" leaves its panel`);

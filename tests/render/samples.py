@@ -188,3 +188,32 @@ def client_document():
     document = full_document()
     advice = d.Section("trust", "What to trust", document.sections[2].parts[:1])
     return replace(document, sections=[*document.sections[:2], advice], audience="client")
+
+
+def awkward_panels():
+    """Labels that are too long or too many, on axes of every style and magnitude."""
+    random = np.random.default_rng(6)
+    names = [f"{LONG_NAME} {index}" for index in range(40)]
+    cloud = random.normal(size=(2, 40))
+    at = np.arange(40.0)
+    ranges = [
+        (-9.9e11, -9.8e11),
+        (1e9, 1e9 + 0.01),
+        (1e-12, 3e-12),
+        (0, 1e200),
+        (-987_654, 987_654),
+        (0, 0.004),
+    ]
+    axes = [(d.Axis(LONG_NAME), ends) for ends in ranges]
+    axes += [(d.Axis(style="date"), (19_000.3, 19_000.3 + days)) for days in (0.01, 1.5, 9, 70, 900, 90_000)]
+    axes += [(d.Axis(log=True), ends) for ends in [(3, 7), (1e-30, 1e30), (2e4, 9e5)]]
+    return [
+        panel(d.Points(*cloud, names=names, labelled=40), title=LONG_NAME),
+        panel(d.Points(*cloud**3, names=[f"行 {row} $x^$" for row in range(40)], labelled=40)),
+        panel(d.Points(at, cloud[0], legend=LONG_NAME), x=d.Axis(categories=names)),
+        panel(d.Bars(at, 1e5 * cloud[0]), y=d.Axis(categories=names)),
+        *(
+            panel(d.Points(np.array(ends, float), np.array(ends, float)), x=axis, y=axis)
+            for axis, ends in axes
+        ),
+    ]

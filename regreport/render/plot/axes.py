@@ -20,7 +20,7 @@ from matplotlib.ticker import NullLocator
 
 from regreport.arrays import Floats
 from regreport.render.plot.layout import Layout, LegendEntry
-from regreport.render.plot.lettering import LINE_HEIGHT, shorten, wrap
+from regreport.render.plot.lettering import LINE_HEIGHT, wrap
 from regreport.render.plot.palette import COLOURS
 from regreport.render.plot.shapes import BAND_OPACITY, Dots, Fill, Shape, Strokes
 
@@ -29,6 +29,7 @@ _POINTS_PER_PIXEL = 0.75
 _PANEL_WIDTH = 440
 _MOST_LEGEND_ENTRIES = 24
 _ALIGNMENTS = {0.0: "left", 0.5: "center", 1.0: "right"}
+_SWATCH_OPACITIES = {"band": BAND_OPACITY, "bar": 0.85, "density": 0.45}
 _STYLE: dict[str, Any] = {
     "text.parse_math": False,
     "font.size": 8,
@@ -81,7 +82,7 @@ def chart_figure(title: str, layouts: Sequence[Layout]) -> Figure:
         FigureCanvasAgg(figure)
         figure.suptitle(_wrapped(title, 0.65 * width), fontsize=10, fontweight="bold")
         for index, layout in enumerate(layouts, start=1):
-            _draw_panel(figure.add_subplot(rows, columns, index), layout)
+            _draw_panel(figure.add_subplot(rows, columns, index), layout, alone=len(layouts) == 1)
     return figure
 
 
@@ -94,13 +95,14 @@ def _wrapped(text: str, width: float) -> str:
     return "\n".join(wrap(text, width, 2))
 
 
-def _draw_panel(axes: Axes, layout: Layout) -> None:
+def _draw_panel(axes: Axes, layout: Layout, alone: bool) -> None:
     panel = layout.panel
     axes.set_xscale("log" if layout.x.log else "linear")
     axes.set_yscale("log" if layout.y.log else "linear")
     axes.set_xlim(layout.x.start, layout.x.end)
     axes.set_ylim(layout.y.start, layout.y.end)
-    for axis, ticks in ((axes.xaxis, layout.x_ticks), (axes.yaxis, layout.y_ticks)):
+    x_ticks = layout.roomy_x_ticks if alone else layout.x_ticks
+    for axis, ticks in ((axes.xaxis, x_ticks), (axes.yaxis, layout.y_ticks)):
         axis.set_ticks([tick.value for tick in ticks], ["\n".join(tick.lines) for tick in ticks])
         axis.set_minor_locator(NullLocator())
     axes.tick_params("x", labelrotation=90 if layout.x_ticks_upright else 0)
@@ -126,7 +128,7 @@ def _draw_panel(axes: Axes, layout: Layout) -> None:
         below_axis_label = (layout.bottom + 2 * LINE_HEIGHT) * _POINTS_PER_PIXEL / _STYLE["font.size"]
         axes.legend(
             [_legend_handle(entry) for entry in entries],
-            [shorten(entry.text, 170) for entry in entries],
+            [_wrapped(entry.text, 170) for entry in entries],
             loc="upper center",
             bbox_to_anchor=(0.5, 0),
             borderaxespad=below_axis_label,
@@ -149,6 +151,7 @@ def _draw_shape(axes: Axes, layout: Layout, shape: Shape, order: float) -> None:
         case Strokes() if shape.paths:
             gap = np.full((1, 2), np.nan)
             x, y = _data(layout, np.vstack([part for path in shape.paths for part in (gap, path)][1:])).T
+            style["alpha"] = shape.opacity
             axes.plot(x, y, "--" if shape.dashed else "-", linewidth=shape.width * _POINTS_PER_PIXEL, **style)
         case Fill() if shape.rings:
             rings = [Path(_data(layout, np.vstack([ring, ring[:1]])), closed=True) for ring in shape.rings]
@@ -159,8 +162,8 @@ def _draw_shape(axes: Axes, layout: Layout, shape: Shape, order: float) -> None:
 
 def _legend_handle(entry: LegendEntry) -> Artist:
     colour = COLOURS[entry.colour][0]
-    if entry.symbol in ("band", "bar"):
-        return Patch(color=colour, linewidth=0, alpha=BAND_OPACITY if entry.symbol == "band" else 0.85)
-    line = "--" if entry.symbol == "dash" else "none" if entry.symbol == "dot" else "-"
+    if entry.symbol in _SWATCH_OPACITIES:
+        return Patch(color=colour, linewidth=0, alpha=_SWATCH_OPACITIES[entry.symbol])
+    line: Any = "--" if entry.symbol == "dash" else "none" if entry.symbol == "dot" else "-"
     marker = "o" if entry.symbol in ("dot", "interval") else "none"
     return Line2D([], [], color=colour, linestyle=line, marker=marker, markersize=4)

@@ -17,13 +17,14 @@ from regreport.render.plot.labels import Label, Name, place_labels, point_names
 from regreport.render.plot.lettering import LINE_HEIGHT, shorten, text_width, wrap
 from regreport.render.plot.palette import colour_name
 from regreport.render.plot.scale import Scale, panel_scales
-from regreport.render.plot.shapes import Dots, Shape, mark_shapes
+from regreport.render.plot.shapes import Dots, Fill, Shape, mark_shapes
 from regreport.render.plot.ticks import tick_choices
 
 MOST_DOTS = 3000
 TICK_GAP = 7.0
 # The narrowest that the style sheet makes a panel: alone or with named rows, and among others.
 _WIDE, _NARROW = 330.0, 270.0
+_ROOMY = 430.0  # from this width the style sheet shows a finer set of ticks
 _RIGHT_MARGIN = 12.0
 _TALLEST = 2400.0
 _LAYERS: dict[type, int] = {Band: 0, Bars: 1, Points: 2, Rule: 3, Line: 4, Intervals: 5}
@@ -44,7 +45,7 @@ class Tick:
 class LegendEntry:
     text: str
     colour: str
-    symbol: Literal["dot", "line", "dash", "band", "bar", "interval"]
+    symbol: Literal["dot", "line", "dash", "band", "bar", "interval", "density"]
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Layout:
     x: Scale
     y: Scale
     x_ticks: Sequence[Tick]
+    roomy_x_ticks: Sequence[Tick]
     y_ticks: Sequence[Tick]
     x_ticks_upright: bool
     width: float
@@ -72,6 +74,13 @@ def lay_out(chart: Chart, most_dots: int = MOST_DOTS) -> list[Layout]:
     return [_lay_out_panel(panel, len(chart.panels) == 1, most_dots) for panel in chart.panels]
 
 
+def shared_legend(layouts: Sequence[Layout]) -> Sequence[LegendEntry]:
+    """The one legend that serves every panel, or nothing where they need their own."""
+    legends = [layout.legend for layout in layouts if layout.legend]
+    fullest = max(legends, key=len, default=())
+    return fullest if len(legends) > 1 and all(set(legend) <= set(fullest) for legend in legends) else ()
+
+
 def _lay_out_panel(panel: Panel, alone: bool, most_dots: int) -> Layout:
     x, y = panel_scales(panel)
     height = 240.0 if alone else 190.0
@@ -87,22 +96,30 @@ def _lay_out_panel(panel: Panel, alone: bool, most_dots: int) -> Layout:
         x_ticks, upright = _column_names(panel.x.categories, width)
     else:
         x_ticks, upright = _number_ticks(panel.x, x, width, overhang=left), False
-    last = max(x_ticks, key=lambda tick: float(x.position(tick.value)))
-    overhang = 0.0 if upright else last.width / 2 - width * (1 - float(x.position(last.value)))
+    roomy_width = _ROOMY - left - _RIGHT_MARGIN
+    keeps_ticks = panel.x.categories or panel.equal_scales
+    roomy_ticks = x_ticks if keeps_ticks else _number_ticks(panel.x, x, roomy_width, overhang=left)
+    overhang = 0.0 if upright else max(_overhang(x_ticks, x, width), _overhang(roomy_ticks, x, roomy_width))
     depth = max(tick.width if upright else LINE_HEIGHT * len(tick.lines) for tick in x_ticks)
 
     scatters = [mark for mark in panel.marks if isinstance(mark, Points)]
     crowded = sum(len(mark.x) > most_dots // 5 for mark in scatters)
     allowance = max(100, most_dots // max(1, crowded))
-    marks = sorted(panel.marks, key=_layer)
-    shapes = [shape for mark in marks for shape in mark_shapes(mark, x, y, allowance)]
+    drawn = [
+        (_layer(mark, shape), shape) for mark in panel.marks for shape in mark_shapes(mark, x, y, allowance)
+    ]
+    shapes = [shape for _, shape in sorted(drawn, key=lambda pair: pair[0])]
     printed, pointed = point_names([mark for mark in scatters if len(mark.names)], x, y, most_dots // 15)
     dots = np.vstack([np.empty((0, 2)), *(shape.xy for shape in shapes if isinstance(shape, Dots))])
+    legend = [_legend_entry(mark) for mark in panel.marks if mark.legend]
+    shaded = [shape.colour for shape in shapes if isinstance(shape, Fill) and shape.is_density]
+    legend += [LegendEntry("Stronger shading, more points", colour, "density") for colour in shaded[:1]]
     return Layout(
         panel=panel,
         x=x,
         y=y,
         x_ticks=x_ticks,
+        roomy_x_ticks=roomy_ticks,
         y_ticks=y_ticks,
         x_ticks_upright=upright,
         width=width,
@@ -113,11 +130,17 @@ def _lay_out_panel(panel: Panel, alone: bool, most_dots: int) -> Layout:
         shapes=shapes,
         labels=place_labels(printed, dots, width, height),
         names=pointed,
-        legend=list(dict.fromkeys(_legend_entry(mark) for mark in panel.marks if mark.legend)),
+        legend=list(dict.fromkeys(legend)),
     )
 
 
-def _layer(mark: Mark) -> int:
+def _overhang(ticks: Sequence[Tick], scale: Scale, width: float) -> float:
+    return max(tick.width / 2 - width * (1 - float(scale.position(tick.value))) for tick in ticks)
+
+
+def _layer(mark: Mark, shape: Shape) -> int:
+    if isinstance(mark, Band) and not isinstance(shape, Fill):
+        return _LAYERS[Rule]
     return len(_LAYERS) if isinstance(mark, Points) and mark.tone == "alert" else _LAYERS[type(mark)]
 
 

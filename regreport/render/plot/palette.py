@@ -13,11 +13,11 @@ _SERIES = [
     ("#5f56c4", "#aaa3f5"),
 ]
 COLOURS = {
-    "data": ("#4a6078", "#a3b6cb"),
+    "data": ("#48698c", "#87a3c2"),
     "model": ("#1c62b9", "#6fb0ff"),
     "repair": ("#0f8567", "#4fd0ab"),
     "alert": ("#c23b22", "#ff8f78"),
-    "guide": ("#7c838c", "#8d96a1"),
+    "guide": ("#555b63", "#c0c6ce"),
     **{f"series{index}": pair for index, pair in enumerate(_SERIES)},
 }
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regreport.arrays import Floats, Ints, Mask
+from regreport.arrays import Floats, Mask
 from regreport.document import Band, Bars, Intervals, Line, Mark, Points, Rule
 from regreport.render.plot.density import density_regions
 from regreport.render.plot.palette import colour_name
 from regreport.render.plot.scale import Scale
 
-BAND_OPACITY = 0.17
+BAND_OPACITY = 0.13
 _COLUMNS = 250  # the horizontal resolution kept of a very long line
 _FAR = 50.0  # positions are held within this many panel widths
 
@@ -30,6 +30,7 @@ class Strokes:
     paths: Sequence[Floats]
     width: float
     dashed: bool = False
+    opacity: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Fill:
     colour: str
     rings: Sequence[Floats]  # a ring inside another, wound the other way, is a hole
     opacity: float
+    is_density: bool = False
 
 
 Shape = Dots | Strokes | Fill
@@ -60,19 +62,19 @@ def mark_shapes(mark: Mark, x: Scale, y: Scale, most_dots: int) -> Iterator[Shap
         case Line():
             xy = positions(x, y, mark.x, mark.y)
             line = _thin_line(xy)
-            paths = [np.clip(line[run], -_FAR, _FAR) for run in _runs(np.isfinite(line).all(axis=1))]
-            slim = mark.tone == "guide" or len(line) < len(xy)
+            paths = [np.clip(line[run], -_FAR, _FAR) for run in _runs(_finite(line))]
+            slim = mark.tone == "guide" or len(xy) > _COLUMNS
             yield Strokes(colour, paths, 1.2 if slim else 2.0, mark.dashed)
             if mark.markers or len(xy) == 1:
                 yield Dots(colour, _spaced(xy[in_view(xy)], most_dots), 6.0 if len(xy) <= 40 else 3.5)
         case Band():
             edges = np.column_stack([x.position(mark.x), y.position(mark.low), y.position(mark.high)])
             edges = np.clip(edges[np.argsort(edges[:, 0], kind="stable")], -_FAR, _FAR)
-            rings = [
-                np.vstack([_thin_line(edges[run, :2]), _thin_line(edges[run, ::2])[::-1]])
-                for run in _runs(~np.isnan(edges).any(axis=1))
-            ]
-            yield Fill(colour, rings, BAND_OPACITY)
+            runs = _runs(~np.isnan(edges).any(axis=1))
+            sides = [(_thin_line(edges[run, :2]), _thin_line(edges[run, ::2])) for run in runs]
+            yield Fill(colour, [np.vstack([lower, upper[::-1]]) for lower, upper in sides], BAND_OPACITY)
+            # The edges stay visible where points hide the fill.
+            yield Strokes(colour, [side for pair in sides for side in pair], 0.9, opacity=0.75)
         case Rule():
             at = float((x if mark.axis == "x" else y).position(mark.at))
             if 0 <= at <= 1:
@@ -107,8 +109,9 @@ def _scatter(colour: str, xy: Floats, most_dots: int) -> Iterator[Shape]:
         yield Dots(colour, _spaced(xy, most_dots), 3.2, 0.55)
     else:
         levels, outside = density_regions(xy[:, 0], xy[:, 1], most_dots // 5)
-        yield from (Fill(colour, rings, 0.2 if index == 0 else 0.13) for index, rings in enumerate(levels))
-        yield Dots(colour, _spaced(xy[outside], most_dots // 2), 2.8, 0.5)
+        for index, rings in enumerate(levels):
+            yield Fill(colour, rings, 0.24 if index == 0 else 0.1, is_density=True)
+        yield Dots(colour, _spaced(xy[outside], most_dots // 2), 2.6, 0.38)
 
 
 def _is_curve(xy: Floats) -> bool:
@@ -128,6 +131,10 @@ def _spaced(xy: Floats, most: int) -> Floats:
     return xy
 
 
+def _finite(xy: Floats) -> Mask:
+    return np.asarray(np.isfinite(xy).all(axis=1))
+
+
 def _runs(good: Mask) -> list[slice]:
     edges = np.flatnonzero(np.diff(good, prepend=False, append=False))
     return [slice(start, stop) for start, stop in edges.reshape(-1, 2)]
@@ -137,7 +144,7 @@ def _thin_line(xy: Floats) -> Floats:
     """Keep the lowest and highest vertex of each short stretch, so that no spike is lost."""
     if len(xy) <= 4 * _COLUMNS:
         return xy
-    finite = np.isfinite(xy).all(axis=1)
+    finite = _finite(xy)
     index = np.flatnonzero(finite)
     if not len(index):
         return xy[:0]
@@ -146,6 +153,6 @@ def _thin_line(xy: Floats) -> Floats:
     by_height = index[np.lexsort((xy[index, 1], stretch))]
     firsts = np.flatnonzero(np.diff(stretch, prepend=-1))
     # A gap survives where it separates two stretches.
-    gaps: Ints = index[firsts[1:]] - 1
+    gaps = index[firsts[1:]] - 1
     kept = [by_height[firsts], by_height[firsts - 1], index[[0, -1]], gaps[~finite[gaps]]]
-    return xy[np.unique(np.concatenate(kept))]
+    return np.asarray(xy[np.unique(np.concatenate(kept))])

@@ -3,7 +3,7 @@
 The element is the plotting area, and tick labels hang outside it. It has no ids to clash.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from html import escape
 
 import numpy as np
@@ -47,17 +47,26 @@ def _down(position: float | Floats) -> str:
 
 
 def _axes(layout: Layout) -> Iterator[str]:
-    columns = [(_across(layout.x.position(tick.value)), tick) for tick in layout.x_ticks]
     rows = [(_down(layout.y.position(tick.value)), tick) for tick in layout.y_ticks]
     yield '<g class="rr-grid">'
     yield from (f'<line x2="100%" y1="{y}" y2="{y}"/>' for y, _ in rows)
-    if not layout.panel.x.categories:
-        yield from (f'<line x1="{x}" x2="{x}" y2="100%"/>' for x, _ in columns)
     yield '<line class="rr-axis" x2="100%" y1="100%" y2="100%"/></g><g text-anchor="end">'
     for y, tick in rows:
         yield _tick(tick, "0", y, -TICK_GAP, _MIDDLE - LINE_HEIGHT * (len(tick.lines) - 1) / 2)
-    yield '</g><g text-anchor="middle">'
-    for x, tick in columns:
+    yield "</g>"
+    if layout.roomy_x_ticks == layout.x_ticks:
+        yield from _x_axis(layout, layout.x_ticks, "")
+    else:
+        yield from _x_axis(layout, layout.x_ticks, ' class="rr-tight"')
+        yield from _x_axis(layout, layout.roomy_x_ticks, ' class="rr-roomy"')
+
+
+def _x_axis(layout: Layout, ticks: Sequence[Tick], attributes: str) -> Iterator[str]:
+    yield f'<g text-anchor="middle"{attributes}>'
+    for tick in ticks:
+        x = _across(layout.x.position(tick.value))
+        if not layout.panel.x.categories:
+            yield f'<line class="rr-grid" x1="{x}" x2="{x}" y2="100%"/>'
         if layout.x_ticks_upright:
             yield f'<svg class="rr-free" x="{x}" y="100%"><g transform="rotate(-90)" text-anchor="end">'
             yield _tick(tick, "0", "0", -TICK_GAP, _MIDDLE) + "</g></svg>"
@@ -86,6 +95,7 @@ def _shape(shape: Shape) -> str:
         case Strokes():
             style = f'class="rr-stroke rr-{shape.colour}" stroke-width="{shape.width:g}"'
             style += ' stroke-dasharray="4 5"' * shape.dashed
+            style += f' stroke-opacity="{shape.opacity:g}"' * (shape.opacity < 1)
             paths = ["".join(map(_polyline, shape.paths))]
         case Fill():
             style = f'class="rr-fill rr-{shape.colour}" fill-opacity="{shape.opacity:g}"'

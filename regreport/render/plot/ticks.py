@@ -75,6 +75,8 @@ def _date_ticks(low: float, high: float) -> Iterator[Ticks]:
     clock = "%H:%M" if first.date() == last.date() else "%m-%d %H:%M"
     steps = [(seconds / 86400, "%H:%M:%S") for seconds in (2, 5, 15, 30)]
     steps += [(minutes / 1440, clock) for minutes in (1, 2, 5, 15, 30, 60, 120, 180, 360, 720)]
+    if high - low >= 3:
+        steps.clear()  # whole days are enough, and their labels have room for the year
     steps += [(days, "%Y-%m-%d") for days in (1, 2, 4, 7, 14)]
     for step, pattern in steps:
         if len(indices := _multiples(low, high, step)) <= _MOST_TICKS:
