@@ -1,0 +1,206 @@
+"""Transforms that are learned on the training rows and replayed on any others."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+from scipy.linalg import solve_triangular
+from scipy.special import expit
+
+from regreport.arrays import Floats
+from regreport.data.triangle import merge_triangles, triangle
+from regreport.design.expressions import Call
+from regreport.errors import FormulaError
+from regreport.limits import MAX_BASIS_SIZE, MAX_POLYNOMIAL_DEGREE
+
+BASES = ("poly", "bs", "cr", "gaussian", "sigmoid")
+LEARNED = (*BASES, "scale", "center")
+
+
+@dataclass(frozen=True)
+class Spread:
+    """What a transform needs to know of all the training values."""
+
+    count: int
+    low: float
+    high: float
+    powers: Floats  # R factor of the Legendre polynomials on the sample's range
+
+    def merge(self, other: "Spread") -> "Spread":
+        powers = merge_triangles(self.powers, other.powers)
+        return Spread(self.count + other.count, min(self.low, other.low), max(self.high, other.high), powers)
+
+
+@dataclass(frozen=True)
+class Affine:
+    """(x − centre) / scale."""
+
+    centre: float
+    scale: float
+
+    def __call__(self, x: Floats) -> Floats:
+        return (x - self.centre) / self.scale
+
+
+@dataclass(frozen=True)
+class Powers:
+    """x, x², ..., x^degree."""
+
+    degree: int
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.power(x[:, None], np.arange(1.0, self.degree + 1))
+
+
+@dataclass(frozen=True)
+class Orthogonal:
+    """Polynomials that are orthonormal over the training rows and orthogonal to a constant, as in R."""
+
+    centre: float
+    scale: float
+    mixing: list[list[float]]  # from Legendre polynomials of (x − centre) / scale
+
+    def __call__(self, x: Floats) -> Floats:
+        return legvander((x - self.centre) / self.scale, len(self.mixing) - 1) @ np.array(self.mixing)
+
+
+@dataclass(frozen=True)
+class Local:
+    """exp(−(x − μ)² / 2s²) or 1 / (1 + exp(−(x − μ) / s)), for each centre μ."""
+
+    shape: str
+    centres: list[float]
+    width: float
+
+    def __call__(self, x: Floats) -> Floats:
+        distance = (x[:, None] - np.array(self.centres)) / self.width
+        return np.asarray(np.exp(-0.5 * distance**2) if self.shape == "gaussian" else expit(distance))
+
+
+@dataclass(frozen=True)
+class BSpline:
+    """B-splines less the first, as R's bs(); past the ends the outer pieces go on."""
+
+    knots: list[float]  # with the two ends
+    degree: int
+
+    def __call__(self, x: Floats) -> Floats:
+        from scipy import interpolate
+
+        padded = np.pad(self.knots, self.degree, mode="edge")
+        splines = np.eye(len(padded) - self.degree - 1)[:, 1:]
+        return np.asarray(interpolate.BSpline(padded, splines, self.degree)(x))
+
+
+@dataclass(frozen=True)
+class NaturalSpline:
+    """Cubic splines that are straight past the ends, centred so as not to repeat the intercept."""
+
+    knots: list[float]
+    heights: list[list[float]]  # of each column, at the knots
+
+    def __call__(self, x: Floats) -> Floats:
+        from scipy.interpolate import CubicSpline
+
+        spline = CubicSpline(self.knots, self.heights, bc_type="natural")
+        inside = np.clip(x, self.knots[0], self.knots[-1])
+        return np.asarray(spline(inside) + (x - inside)[:, None] * spline(inside, 1))
+
+
+Basis = Affine | Powers | Orthogonal | Local | BSpline | NaturalSpline
+
+
+def unit_range(sample: Floats) -> Affine:
+    low, high = float(sample.min()), float(sample.max())
+    return Affine((low + high) / 2, (high - low) / 2 or 1.0)
+
+
+def spread_of(call: Call, x: Floats, unit: Affine) -> Spread:
+    degree = _whole(call, "degree", 1, MAX_POLYNOMIAL_DEGREE, 1) if call.function == "poly" else 1
+    powers = triangle(legvander(unit(x), degree))
+    return Spread(len(x), float(x.min(initial=np.inf)), float(x.max(initial=-np.inf)), powers)
+
+
+def learn_basis(call: Call, spread: Spread, sample: Floats) -> Basis:
+    """Ranges and moments come from every row; spline knots are quantiles of the sample."""
+    if spread.low == spread.high and call.function != "center":
+        raise FormulaError(f"{call.text} needs values that differ, but all are {spread.low:g}. Leave it out.")
+    if call.function == "poly":
+        return _polynomial(call, spread, sample)
+    if call.function in ("gaussian", "sigmoid"):
+        return _local(call, spread)
+    if call.function in ("bs", "cr"):
+        return _spline(call, spread, sample)
+    unit, powers = unit_range(sample), spread.powers
+    mean = float(unit.centre + unit.scale * powers[0, 1] / powers[0, 0])
+    if call.function == "center":
+        return Affine(mean, 1.0)
+    return Affine(mean, float(unit.scale * abs(powers[1, 1]) / np.sqrt(spread.count - 1)))
+
+
+def _polynomial(call: Call, spread: Spread, sample: Floats) -> Basis:
+    degree = len(spread.powers) - 1
+    raw = dict(call.settings).get("raw", False)
+    if raw not in (True, False):
+        raise FormulaError(f"In {call.text}, raw must be True or False.")
+    if raw:
+        return Powers(degree)
+    distinct = len(np.unique(sample))
+    if degree >= distinct:
+        raise FormulaError(
+            f"{call.text} needs more than {degree} distinct values and has {distinct}. Lower the degree."
+        )
+    rising = spread.powers * np.sign(np.diag(spread.powers))[:, None]
+    unit = unit_range(sample)
+    return Orthogonal(unit.centre, unit.scale, solve_triangular(rising, np.eye(degree + 1))[:, 1:].tolist())
+
+
+def _local(call: Call, spread: Spread) -> Basis:
+    settings = dict(call.settings)
+    centres = _numbers(call, "centers")
+    if centres is None:
+        centres = np.linspace(spread.low, spread.high, _whole(call, "m", 2, MAX_BASIS_SIZE, None))
+    elif settings.get("m", len(centres)) != len(centres):
+        raise FormulaError(f"{call.text} lists {len(centres)} centers but asks for {settings['m']}.")
+    width = settings.get("width", float(np.ptp(centres)) / max(len(centres) - 1, 1))
+    if not isinstance(width, int | float) or width <= 0:
+        raise FormulaError(f"{call.text} needs a positive width=.")
+    return Local(call.function, centres.tolist(), float(width))
+
+
+def _spline(call: Call, spread: Spread, sample: Floats) -> Basis:
+    natural = call.function == "cr"
+    degree = 1 if natural else _whole(call, "degree", 1, 5, 3)
+    inner = _numbers(call, "knots")
+    if inner is None:
+        size = _whole(call, "df", degree, MAX_BASIS_SIZE, None if natural else degree)
+        shares = np.linspace(0, 1, size - degree + 2)[1:-1]
+        inner = np.quantile(np.unique(sample) if natural else sample, shares)
+        inner = inner[(spread.low < inner) & (inner < spread.high)]
+    elif "df" in dict(call.settings) or inner.min() <= spread.low or inner.max() >= spread.high:
+        raise FormulaError(
+            f"{call.text} takes either df=, or knots= between {spread.low:g} and {spread.high:g}."
+        )
+    knots = [spread.low, *np.unique(inner).tolist(), spread.high]
+    if not natural:
+        return BSpline(knots, degree)
+    means = NaturalSpline(knots, np.eye(len(knots)).tolist())(sample).mean(axis=0)
+    return NaturalSpline(knots, np.linalg.qr(means[:, None], mode="complete")[0][:, 1:].tolist())
+
+
+def _whole(call: Call, name: str, least: int, most: int, default: int | None) -> int:
+    value: Any = dict(call.settings).get(name, default)
+    if not isinstance(value, int | float) or not least <= value <= most or value != int(value):
+        raise FormulaError(f"In {call.text}, {name} must be a whole number from {least} to {most}.")
+    return int(value)
+
+
+def _numbers(call: Call, name: str) -> Floats | None:
+    value = dict(call.settings).get(name)
+    if value is None:
+        return None
+    values = value if isinstance(value, tuple) else (value,)
+    if not 1 <= len(values) <= MAX_BASIS_SIZE or not all(isinstance(v, int | float) for v in values):
+        raise FormulaError(f"In {call.text}, {name} must be a list of 1 to {MAX_BASIS_SIZE} numbers.")
+    return np.array(values, dtype=float)

@@ -1,0 +1,222 @@
+"""A formula's text to its response and terms. formulaic does the algebra, on stand-in names."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from regreport.design.expressions import (
+    TOKEN,
+    Expression,
+    Variable,
+    parse_expression,
+    spell,
+    unquote,
+    variables_of,
+)
+from regreport.errors import FormulaError
+from regreport.limits import MAX_DESIGN_COLUMNS, MAX_EXPANSION, MAX_FORMULA_LENGTH, MAX_FORMULA_NESTING
+
+Factors = tuple[Expression, ...]
+TERM_OPERATORS = ("+", "-", "*", "/", ":", "^", "**", "%in%", "(", ")")
+MAX_INTERACTION_ORDER = 12
+
+
+@dataclass(frozen=True)
+class Formula:
+    response: Expression
+    terms: tuple[Factors, ...]  # by order of interaction; the intercept is not among them
+    intercept: bool = True
+    written: str | None = None
+
+    @property
+    def text(self) -> str:
+        """As the user wrote it, if they did."""
+        return self.written or self.expanded
+
+    @property
+    def expanded(self) -> str:
+        """Term by term, so that it means the same beside any other columns."""
+        terms = [":".join(map(spell, term)) for term in self.terms]
+        return f"{spell(self.response)} ~ {' + '.join(terms if self.intercept else ['0', *terms]) or '1'}"
+
+    @property
+    def predictors(self) -> tuple[str, ...]:
+        return variables_of(*(factor for term in self.terms for factor in term))
+
+    def with_terms(self, terms: Iterable[Factors]) -> "Formula":
+        return Formula(self.response, tuple(sorted(dict.fromkeys(terms), key=len)), self.intercept)
+
+    def with_response(self, response: Expression) -> "Formula":
+        return Formula(response, self.terms, self.intercept)
+
+
+def names_in(text: str) -> tuple[str, ...]:
+    """The column names that a formula seems to mention, before any is looked up."""
+    tokens = TOKEN.finditer(str(text)[:MAX_FORMULA_LENGTH])
+    return tuple(unquote(token.group()) for token in tokens if token.lastgroup in ("name", "quoted"))
+
+
+def parse_formula(text: str, others: Sequence[str] = (), resolve: Callable[[str], str] = str) -> Formula:
+    """`others` are the columns that `.` may stand for; `resolve` looks a name up."""
+    if not isinstance(text, str):
+        raise FormulaError(f'The formula must be text such as "y ~ x", not {type(text).__name__}.')
+    if len(text) > MAX_FORMULA_LENGTH:
+        raise FormulaError(
+            f"The formula is longer than {MAX_FORMULA_LENGTH:,} characters. Write . for all other columns."
+        )
+    tokens = list(TOKEN.finditer(text))
+    _check_brackets(tokens)
+    tildes = [i for i, token in enumerate(tokens) if token.group() == "~"]
+    if len(tildes) != 1 or tildes[0] in (0, len(tokens) - 1):
+        raise FormulaError(
+            f'The formula "{text}" needs a response, one ~ and the predictors, as in "y ~ x1 + x2".'
+        )
+    response = _parse_response(text[: tokens[tildes[0]].start()], resolve)
+    dot = [Variable(name) for name in others if name not in variables_of(response)]
+    skeleton, factors = _skeleton(text, tokens[tildes[0] + 1 :], dot, resolve)
+    expanded = _expand(skeleton, text)
+    terms = tuple(tuple(factors[int(name[1:])] for name in term if name != "1") for term in expanded)
+    formula = Formula(response, tuple(filter(None, terms)), () in terms, text.strip())
+    if not terms:
+        raise FormulaError("The formula has no terms left, not even an intercept. Add a predictor.")
+    if (response,) in formula.terms:
+        raise FormulaError(f"{spell(response)} is on both sides of the formula. Take it off the right.")
+    if max(map(len, terms)) > MAX_INTERACTION_ORDER:
+        raise FormulaError(f"An interaction may join at most {MAX_INTERACTION_ORDER} predictors.")
+    return formula
+
+
+def _parse_response(text: str, resolve: Callable[[str], str]) -> Expression:
+    _refuse_spaced_name(text, list(TOKEN.finditer(text)))
+    response = parse_expression(text, resolve)
+    if not variables_of(response):
+        raise FormulaError(f"The response {text.strip()} names no column. Put a column left of the ~.")
+    if getattr(response, "function", "") == "+":
+        raise FormulaError(f"A model has one response. To model the sum, write I({text.strip()}).")
+    return response
+
+
+def _check_brackets(tokens: Sequence[re.Match[str]]) -> None:
+    depth = 0
+    for token in tokens:
+        depth += (token.group() in ("(", "[")) - (token.group() in (")", "]"))
+        if depth > MAX_FORMULA_NESTING:
+            raise FormulaError(f"The formula nests brackets more than {MAX_FORMULA_NESTING} deep.")
+        if depth < 0:
+            break
+    if depth:
+        raise FormulaError(
+            f"The formula's brackets do not match: one is not {'closed' if depth > 0 else 'opened'}."
+        )
+
+
+def _refuse_spaced_name(text: str, tokens: Sequence[re.Match[str]]) -> None:
+    for first, second in zip(tokens, tokens[1:], strict=False):
+        if {first.lastgroup, second.lastgroup} <= {"name", "number"}:
+            raise FormulaError(
+                f"The formula has no operator between {first.group()} and {second.group()}. Add a +, or "
+                f"put backticks around a name, as in `{text[first.start() : second.end()]}`."
+            )
+
+
+def _skeleton(
+    text: str, tokens: Sequence[re.Match[str]], dot: Sequence[Variable], resolve: Callable[[str], str]
+) -> tuple[str, list[Expression]]:
+    """The right-hand side with `v0`, `v1`, ... for its factors."""
+    _refuse_spaced_name(text, tokens)
+    factors: dict[Expression, str] = {}
+
+    def stand_in(factor: Expression) -> str:
+        if not variables_of(factor):
+            raise FormulaError(f"The term {spell(factor)} names no column.")
+        return factors.setdefault(factor, f"v{len(factors)}")
+
+    pieces: list[str] = []
+    remaining = iter(tokens)
+    for token in remaining:
+        piece = token.group()
+        if token.lastgroup == "call":
+            depth = 0
+            for last in remaining:
+                depth += (last.group() == "(") - (last.group() == ")")
+                if depth == 0:
+                    break
+            piece = stand_in(parse_expression(text[token.start() : last.end()], resolve))
+        elif token.lastgroup in ("name", "quoted"):
+            piece = stand_in(Variable(resolve(unquote(piece))))
+        elif piece == ".":
+            if sum(map(len, pieces)) > MAX_FORMULA_LENGTH:
+                raise _too_large()
+            if not dot:
+                raise FormulaError("The . stands for every other column, and the data has none.")
+            piece = _balanced_sum([stand_in(variable) for variable in dot])
+        elif piece not in TERM_OPERATORS and not (piece.isascii() and piece.isdigit() and len(piece) < 9):
+            raise FormulaError(
+                f"Cannot read {piece} in the formula. Arithmetic goes inside I(), as in I(x / 2.5), and "
+                "a name with signs in it goes in `backticks`."
+            )
+        elif piece in ("^", "**") and pieces and pieces[-1].startswith("v"):
+            base = spell(list(factors)[int(pieces[-1][1:])])
+            raise FormulaError(
+                f"Outside I(), ^ crosses terms. For a power write I({base}^2) or poly({base}, 2)."
+            )
+        pieces.append(piece)
+        if len(pieces) > 4 * MAX_DESIGN_COLUMNS or len(factors) > MAX_DESIGN_COLUMNS:
+            raise _too_large()
+    return " ".join(pieces), list(factors)
+
+
+def _balanced_sum(names: Sequence[str]) -> str:
+    # formulaic copies its set of terms at each +, so a long chain would take quadratic time.
+    if len(names) <= 8:
+        return f"({' + '.join(names)})"
+    return f"({_balanced_sum(names[: len(names) // 2])} + {_balanced_sum(names[len(names) // 2 :])})"
+
+
+def _expand(skeleton: str, text: str) -> list[list[str]]:
+    from formulaic import Formula as Algebra
+    from formulaic.errors import FormulaicError
+    from formulaic.parser import DefaultFormulaParser
+
+    try:
+        _bound_expansion(DefaultFormulaParser().get_ast(skeleton))
+        parsed: Any = Algebra(skeleton)
+        terms = [[factor.expr for factor in term.factors] for term in parsed]
+        if all(re.fullmatch(r"1|v\d+", name) for term in terms for name in term):
+            if len(terms) > MAX_DESIGN_COLUMNS:
+                raise _too_large()
+            return terms
+    except (FormulaicError, ValueError, TypeError, AttributeError, StopIteration, SyntaxError):
+        pass
+    raise FormulaError(
+        f'Cannot read the formula "{text.strip()}". Each of + - * : needs a term on both sides, and '
+        "numbers other than 0 and 1 go inside I()."
+    )
+
+
+def _bound_expansion(root: Any) -> None:
+    """Count the products that formulaic would form, without forming them."""
+    order, sizes = [root], {}
+    for node in order:
+        order.extend(getattr(node, "args", ()))
+    for node in reversed(order):
+        operands = [sizes[id(argument)] for argument in getattr(node, "args", ())]
+        size = sum(operands) or 1
+        if len(operands) == 2 and node.operator.symbol in ("^", "**"):
+            power = int(str(node.args[1]))
+            if power > MAX_INTERACTION_ORDER:
+                raise FormulaError(f"An interaction may join at most {MAX_INTERACTION_ORDER} predictors.")
+            size = operands[0] ** power
+        elif len(operands) == 2 and node.operator.symbol not in ("+", "-"):
+            size = operands[0] * operands[1] + (0 if node.operator.symbol == ":" else size)
+        if size > MAX_EXPANSION:
+            raise _too_large()
+        sizes[id(node)] = size
+
+
+def _too_large() -> FormulaError:
+    return FormulaError(
+        f"The formula expands to too many terms (the limits are {MAX_DESIGN_COLUMNS:,} columns and "
+        f"{MAX_EXPANSION:,} products). Use fewer predictors or lower-order interactions."
+    )

@@ -1,0 +1,112 @@
+"""Learn a formula's levels and bases from the training rows: one pass for each depth of nesting."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regreport.arrays import Floats
+from regreport.data.dataset import Dataset
+from regreport.design.bases import LEARNED, Spread, learn_basis, spread_of, unit_range
+from regreport.design.evaluation import CONDITIONS, Evaluator, Levels, inside_factor
+from regreport.design.expressions import Call, Expression, Variable, name_of, spell, variables_of, walk
+from regreport.errors import DataError, FormulaError
+from regreport.limits import MAX_FACTOR_LEVELS
+from regreport.words import listing
+
+
+def learn(dataset: Dataset, expressions: Sequence[Expression]) -> Evaluator:
+    evaluator = Evaluator({name: dataset.columns[name] for name in variables_of(*expressions)}, {}, {})
+    calls = (node for expression in expressions for node in walk(expression) if isinstance(node, Call))
+    waiting = {
+        call.text: call
+        for call in calls
+        if call.function in LEARNED or (call.function == "C" and not evaluator.is_text(inside_factor(call)))
+    }
+    while waiting:
+        ready = [
+            call
+            for call in waiting.values()
+            if not any(spell(node) in waiting for node in walk(call.arguments[0]))
+        ]
+        evaluator = _learn_calls(dataset, evaluator, ready)
+        waiting = {text: call for text, call in waiting.items() if call not in ready}
+    levels = dict(evaluator.levels)
+    for expression in expressions:
+        inner = inside_factor(expression)
+        if isinstance(inner, Variable) and evaluator.is_text(inner):
+            names = evaluator.columns[inner.name].levels
+            levels[spell(expression)] = _reordered(expression, Levels(names, names))
+    return Evaluator(evaluator.columns, evaluator.bases, levels)
+
+
+def name_levels(evaluator: Evaluator, expression: Expression, values: Floats) -> Levels:
+    """Numbers as levels, named as the user would write them."""
+    while isinstance(expression, Call) and expression.function in ("I", "C"):
+        expression = expression.arguments[0]
+    kind = evaluator.columns[expression.name].kind if isinstance(expression, Variable) else "number"
+    if kind == "boolean" or getattr(expression, "function", "") in CONDITIONS:
+        names = [str(bool(value)) for value in values]
+    elif kind == "date":
+        names = [str(pd.Timestamp(value, unit="D").round("s")).removesuffix(" 00:00:00") for value in values]
+    else:
+        names = [repr(float(value)).removesuffix(".0") for value in values]
+    return Levels(values.tolist(), names)
+
+
+def _learn_calls(dataset: Dataset, evaluator: Evaluator, calls: Sequence[Call]) -> Evaluator:
+    samples = [evaluator.numbers(call.arguments[0], dataset.sample) for call in calls]
+    units = [unit_range(sample) for sample in samples]
+
+    def summarize(frame: pd.DataFrame) -> list[Any]:
+        columns = (evaluator.numbers(call.arguments[0], frame) for call in calls)
+        return [
+            np.unique(x)[: MAX_FACTOR_LEVELS + 1] if call.function == "C" else spread_of(call, x, unit)
+            for call, x, unit in zip(calls, columns, units, strict=True)
+        ]
+
+    def merge(earlier: list[Any], later: list[Any]) -> list[Any]:
+        return [
+            a.merge(b) if isinstance(a, Spread) else np.union1d(a, b)[: MAX_FACTOR_LEVELS + 1]
+            for a, b in zip(earlier, later, strict=True)
+        ]
+
+    bases, levels = dict(evaluator.bases), dict(evaluator.levels)
+    for call, sample, summary in zip(calls, samples, dataset.rows.reduce(summarize, merge), strict=True):
+        if call.function != "C":
+            bases[call.text] = learn_basis(call, summary, sample)
+            continue
+        if len(summary) > MAX_FACTOR_LEVELS or len(summary) == dataset.rows_used > 20:
+            many = (
+                f"more than {MAX_FACTOR_LEVELS:,} levels"
+                if len(summary) > MAX_FACTOR_LEVELS
+                else "a level for every row"
+            )
+            raise DataError(
+                f"{call.text} has {many}, as an id or a measurement would. Use "
+                f"{name_of(call.arguments[0])} as a number, group its values, or leave it out."
+            )
+        levels[call.text] = _reordered(call, name_levels(evaluator, call, summary))
+    return Evaluator(evaluator.columns, bases, levels)
+
+
+def _reordered(expression: Expression, levels: Levels) -> Levels:
+    """Apply the `levels=` or `ref=` of a `C()`."""
+    settings = dict(expression.settings) if isinstance(expression, Call) else {}
+    listed = settings.get("levels", ())
+    wanted = [
+        *([settings["ref"]] if "ref" in settings else []),
+        *(listed if isinstance(listed, tuple) else [listed]),
+    ]
+    order = []
+    for level in wanted:
+        known = levels.names if isinstance(level, str) else levels.values
+        if level not in known:
+            raise FormulaError(
+                f"{spell(expression)} names the level {level}, which does not occur in the rows used. "
+                f"The levels are {listing(levels.names, 12)}."
+            )
+        order.append(known.index(level))
+    order = list(dict.fromkeys([*order, *range(len(levels.names))]))
+    return Levels([levels.values[i] for i in order], [levels.names[i] for i in order])

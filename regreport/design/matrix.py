@@ -1,0 +1,158 @@
+"""A formula's columns: laid out once, then filled for any rows."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from regreport.arrays import Floats
+from regreport.data.dataset import Dataset
+from regreport.design.bases import BASES, Powers
+from regreport.design.evaluation import Evaluator, inside_factor
+from regreport.design.expressions import Call, Expression, name_of, spell, variables_of
+from regreport.design.formula import Factors, Formula
+from regreport.design.learning import learn
+from regreport.errors import FormulaError
+from regreport.limits import MAX_DESIGN_COLUMNS
+
+# A product of factors; beside each, whether it leaves out its reference level.
+Product = tuple[tuple[Expression, bool], ...]
+
+
+@dataclass(frozen=True)
+class Term:
+    name: str
+    factors: Factors  # none for the intercept
+    products: tuple[Product, ...]
+    columns: range
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return variables_of(*self.factors)
+
+
+@dataclass(frozen=True)
+class Design:
+    formula: Formula
+    evaluator: Evaluator
+    terms: tuple[Term, ...]  # the intercept first, if there is one
+    names: tuple[str, ...]  # of the columns, as formulaic has them: `g[T.b]`
+    labels: tuple[str, ...]  # of the columns, for a reader: `g: b vs a`
+
+    def matrix(self, frame: pd.DataFrame) -> Floats:
+        """The design matrix. A row with a missing value has NaN in the columns that need it."""
+        matrix = np.empty((len(frame), len(self.names)), order="F")
+        for term in self.terms:
+            if term.columns:
+                matrix[:, term.columns.start : term.columns.stop] = self.term_matrix(term, frame)
+        return matrix
+
+    def term_matrix(self, term: Term, frame: pd.DataFrame) -> Floats:
+        parts = []
+        for product in term.products:
+            encoded = [self._encode(factor, reduced, frame) for factor, reduced in product]
+            columns = encoded[0] if encoded else np.ones((len(frame), 1))
+            for later in encoded[1:]:
+                width = later.shape[1] * columns.shape[1]
+                columns = (later[:, :, None] * columns[:, None, :]).reshape(len(frame), width)
+            parts.append(columns)
+        return parts[0] if len(parts) == 1 else np.hstack([np.empty((len(frame), 0)), *parts])
+
+    def term_of(self, column: int) -> Term:
+        return next(term for term in self.terms if column in term.columns)
+
+    def is_categorical(self, variable: str) -> bool:
+        """Whether the variable enters only as a factor."""
+        uses = (f for term in self.terms for f in term.factors if variable in variables_of(f))
+        return self.evaluator.columns[variable].kind == "text" or all(map(self.evaluator.is_factor, uses))
+
+    def _encode(self, factor: Expression, reduced: bool, frame: pd.DataFrame) -> Floats:
+        if not self.evaluator.is_factor(factor):
+            values = self.evaluator.values(factor, frame)
+            return values[:, None] if values.ndim == 1 else values
+        codes = self.evaluator.codes(factor, frame)
+        levels = np.arange(int(reduced), len(self.evaluator.levels[spell(factor)].names))
+        dummies = (levels[:, None] == codes).T.astype(float)
+        dummies[codes < 0] = np.nan
+        return np.asarray(dummies)
+
+
+def learn_design(formula: Formula, dataset: Dataset) -> Design:
+    factors = dict.fromkeys(factor for term in formula.terms for factor in term)
+    return lay_out(formula, learn(dataset, [formula.response, *factors]))
+
+
+def lay_out(formula: Formula, evaluator: Evaluator) -> Design:
+    terms: list[Term] = []
+    names: list[str] = []
+    labels: list[str] = []
+    spanned: set[frozenset[Expression]] = set()
+    for factors in ((),) * formula.intercept + formula.terms:
+        products, start = _full_rank_products(factors, evaluator, spanned), len(names)
+        for product in products:
+            headings = [list(_headings(factor, reduced, evaluator)) for factor, reduced in product]
+            if len(names) + math.prod(map(len, headings)) > MAX_DESIGN_COLUMNS:
+                raise FormulaError(
+                    f"With {':'.join(map(name_of, factors))} the model has more than {MAX_DESIGN_COLUMNS:,} "
+                    "columns. Use fewer terms, or factors with fewer levels."
+                )
+            for column in itertools.product(*reversed(headings)):
+                names.append(":".join(name for name, _ in reversed(column)) or "Intercept")
+                labels.append(" × ".join(label for _, label in reversed(column)) or "Intercept")
+        name = ":".join(map(name_of, factors)) or "Intercept"
+        terms.append(Term(name, factors, products, range(start, len(names))))
+    return Design(formula, evaluator, tuple(terms), tuple(names), tuple(labels))
+
+
+def _full_rank_products(
+    factors: Factors, evaluator: Evaluator, spanned: set[frozenset[Expression]]
+) -> tuple[Product, ...]:
+    """The columns that a term adds to those before it; `spanned` is brought up to date.
+
+    A factor with all its levels is a constant plus its contrasts, so a term is the sum of one piece
+    for each subset of its factors. Pieces that no earlier term holds are kept, and two that differ
+    by one factor's contrasts join into that factor with all its levels.
+    """
+    categorical = [factor for factor in factors if evaluator.is_factor(factor)]
+    pieces: list[dict[Expression, bool]] = []
+    for subset in _subsets(categorical):
+        piece = {f: f in subset for f in factors if f in subset or f not in categorical}
+        if frozenset(piece) in spanned:
+            continue
+        spanned.add(frozenset(piece))
+        while smaller := [p for p in pieces if len(p) == len(piece) - 1 and p.items() <= piece.items()]:
+            (extra,) = piece.keys() - smaller[0].keys()
+            if not piece[extra]:
+                break
+            pieces.remove(smaller[0])
+            piece[extra] = False
+        pieces.append(piece)
+    return tuple(tuple(piece.items()) for piece in pieces)
+
+
+def _subsets(items: Sequence[Expression]) -> Iterator[tuple[Expression, ...]]:
+    for size in range(len(items) + 1):
+        yield from itertools.combinations(items, size)
+
+
+def _headings(factor: Expression, reduced: bool, evaluator: Evaluator) -> Iterator[tuple[str, str]]:
+    name = name_of(factor)
+    if evaluator.is_factor(factor):
+        levels, column = evaluator.levels[spell(factor)].names, name_of(inside_factor(factor))
+        for level in levels[reduced:]:
+            if reduced:
+                yield f"{name}[T.{level}]", f"{column}: {level} vs {levels[0]}"
+            else:
+                yield f"{name}[{level}]", f"{column}: {level}"
+    elif isinstance(factor, Call) and factor.function in BASES:
+        basis, inner = evaluator.bases[name], name_of(factor.arguments[0])
+        part = {"poly": "degree", "bs": "spline", "cr": "spline"}.get(factor.function, factor.function)
+        for j in range(1, basis(np.zeros(1)).shape[1] + 1):
+            yield f"{name}[{j - isinstance(basis, Powers)}]", f"{inner}: {part} {j}"
+    elif isinstance(factor, Call) and factor.function == "I":
+        yield name, name[2:-1].replace(" ** ", "^").replace(" ^ ", "^")
+    else:
+        yield name, name

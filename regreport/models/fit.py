@@ -1,0 +1,152 @@
+"""A fitted model: a problem, its solution, and what follows from the two."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from regreport.arrays import Floats
+from regreport.data.dataset import Dataset
+from regreport.data.rows import Rows
+from regreport.design.formula import Formula
+from regreport.design.matrix import Design
+from regreport.models.accuracy import Accuracy, held_out_predictor, measure_accuracy
+from regreport.models.covariance import Covariance, covariance
+from regreport.models.families import flatten
+from regreport.models.least_squares import solve_least_squares
+from regreport.models.logistic import solve_logistic
+from regreport.models.outcome import Outcome
+from regreport.models.problem import Block, Problem, pose
+from regreport.models.solution import Solution
+from regreport.models.statistics import Statistics, measure_statistics
+from regreport.options import Options
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    """NaN stands for whatever is not defined."""
+
+    term: str
+    label: str
+    class_: str | None  # of a multinomial model
+    estimate: float
+    std_error: float
+    statistic: float
+    p_value: float
+    conf_low: float
+    conf_high: float
+
+
+def critical_value(level: float, degrees: float) -> float:
+    return float(stdtrit(degrees, (1 + level) / 2))
+
+
+def two_sided(statistic: Floats | float, degrees: float) -> Floats:
+    return np.asarray(2 * stdtr(degrees, -np.abs(statistic)))
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Each cached property costs at most one pass over the rows, and is computed when first read."""
+
+    problem: Problem
+    solution: Solution
+    given_covariance: Covariance | None = None  # where the solver or a foreign model brings its own
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.problem.dataset
+
+    @property
+    def design(self) -> Design:
+        return self.problem.design
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.problem.outcome
+
+    @property
+    def options(self) -> Options:
+        return self.problem.options
+
+    @property
+    def blocks(self) -> Rows[Block]:
+        """Every row, as the error model reworks it; `.original` is the row as observed."""
+        return self.problem.blocks if self.solution.working is None else self.solution.working
+
+    @property
+    def sample(self) -> Block:
+        return self.problem.sample if self.solution.working_sample is None else self.solution.working_sample
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        return measure_statistics(self.problem, self.solution)
+
+    @cached_property
+    def accuracy(self) -> Accuracy:
+        return measure_accuracy(self.problem, self.solution)
+
+    @cached_property
+    def held_out(self) -> Floats:
+        """The sample's linear predictors, out of fold."""
+        return held_out_predictor(self.problem.sample, self.solution.fold_coefficients, self.dataset.folds)
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        if self.given_covariance is not None:
+            return self.given_covariance
+        if not self.solution.inference:
+            return Covariance("none", np.full((self.solution.coefficients.size, 1), np.nan), np.inf)
+        usual = "HC3" if self.solution.noise.robust else "classical"
+        return self.covariance_as("cluster" if self.options.cluster else self.options.cov or usual)
+
+    def covariance_as(self, kind: str) -> Covariance:
+        classifier = self.outcome.is_classifier
+        sigma = 1.0 if classifier else self.statistics.sigma
+        return covariance(
+            kind,
+            self.blocks,
+            self.solution.portable,
+            classifier=classifier,
+            rows=self.dataset.rows_used,
+            sigma=sigma,
+        )
+
+    @cached_property
+    def coefficients(self) -> tuple[Coefficient, ...]:
+        """In design order, class after class."""
+        solution, design, degrees = self.solution, self.design, self.covariance.degrees
+        estimates = flatten(np.where(solution.estimable[:, None], solution.coefficients, np.nan))
+        undefined = np.isnan(estimates) | (False if solution.infinite is None else flatten(solution.infinite))
+        errors = np.where(undefined, np.nan, self.covariance.errors)
+        testable = (errors > 0) & solution.inference & (not self.statistics.perfect_fit)
+        statistics = estimates / np.where(testable, errors, np.nan)
+        margin = critical_value(self.options.level, degrees) * errors
+        table = np.column_stack(
+            [
+                estimates,
+                errors,
+                statistics,
+                two_sided(statistics, degrees),
+                estimates - margin,
+                estimates + margin,
+            ]
+        )
+        classes = self.outcome.classes[1:] if self.outcome.family == "multinomial" else (None,)
+        headings = [
+            (name, label, k) for k in classes for name, label in zip(design.names, design.labels, strict=True)
+        ]
+        return tuple(
+            Coefficient(*heading, *row) for heading, row in zip(headings, table.tolist(), strict=True)
+        )
+
+
+def fit_model(dataset: Dataset, formula: Formula, options: Options) -> Fit:
+    return solve(pose(dataset, formula, options))
+
+
+def solve(problem: Problem) -> Fit:
+    if problem.outcome.is_classifier:
+        return Fit(problem, solve_logistic(problem))
+    return Fit(problem, solve_least_squares(problem))

@@ -1,0 +1,91 @@
+"""All that prediction needs of a fit, with none of its rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from regreport.arrays import Floats
+from regreport.data.dataset import Column
+from regreport.design.matrix import Design
+from regreport.models.covariance import Covariance
+from regreport.models.fit import Fit, critical_value
+from regreport.models.outcome import Outcome
+from regreport.models.problem import driver_values
+from regreport.models.solution import Noise
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """On the scale of the formula's response. A range that cannot be given is NaN."""
+
+    value: Floats
+    mean_low: Floats
+    mean_high: Floats
+    low: Floats  # of a new observation
+    high: Floats
+
+
+@dataclass(frozen=True)
+class Predictor:
+    design: Design
+    outcome: Outcome
+    coefficients: Floats
+    covariance: Covariance
+    noise: Noise
+    scale: float  # of one error, at weight 1 and relative variance 1
+    degrees: float  # of that error's t distribution
+    weights: str | None
+    driver: Column | None
+    ranges: Mapping[str, tuple[float, float]]  # of each numeric predictor, in training
+
+    def error_scales(self, x: Floats, frame: pd.DataFrame) -> Floats:
+        """NaN for a weighted model when the rows bring no weight."""
+        driver = None if self.driver is None else driver_values(self.driver, frame)
+        weight = np.ones(len(frame))
+        if self.weights:
+            weight = frame[self.weights].to_numpy(float) if self.weights in frame else weight * np.nan
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.asarray(self.scale * np.sqrt(self.noise.variances(x, driver) / weight))
+
+    def forecast(self, frame: pd.DataFrame, level: float) -> Forecast:
+        """For a gaussian model. Without standard errors, as after a penalty, the range of a new
+        observation rests on `scale` alone."""
+        x = self.design.matrix(frame)
+        value, error = x @ self.coefficients[:, 0], self.covariance.error_of(x)
+        mean_margin = critical_value(level, self.covariance.degrees) * error
+        margin = critical_value(level, self.degrees) * np.hypot(
+            self.error_scales(x, frame), np.nan_to_num(error)
+        )
+        return Forecast(value, value - mean_margin, value + mean_margin, value - margin, value + margin)
+
+
+def predictor_of(fit: Fit) -> Predictor:
+    solution, statistics, dataset = fit.solution, fit.statistics, fit.dataset
+    noise, degrees, scale = solution.noise, max(statistics.df_residual, 1), statistics.sigma
+    if noise.robust:
+        scale, degrees = noise.robust.scale, min(noise.robust.degrees or np.inf, degrees)
+    elif fit.covariance.kind == "none" and not fit.outcome.is_classifier:
+        # Out-of-fold errors hold the bias and the variance that a penalized fit cannot state.
+        squares = fit.sample.weight * (fit.sample.y - fit.held_out[:, 0]) ** 2
+        scale = float(np.sqrt(np.nanmean(squares)))
+    numeric = [name for name in fit.design.formula.predictors if not fit.design.is_categorical(name)]
+
+    def extremes(frame: pd.DataFrame) -> Floats:
+        values = frame[numeric].to_numpy(float)
+        return np.array([values.min(axis=0, initial=np.inf), -values.max(axis=0, initial=-np.inf)])
+
+    low, negated_high = dataset.rows.reduce(extremes, np.minimum).tolist()
+    return Predictor(
+        design=fit.design,
+        outcome=fit.outcome,
+        coefficients=solution.coefficients,
+        covariance=fit.covariance,
+        noise=noise,
+        scale=float(scale / np.sqrt(1 - noise.rho**2)),
+        degrees=degrees,
+        weights=fit.options.weights,
+        driver=dataset.columns.get(fit.options.variance or ""),
+        ranges={name: (a, -b) for name, a, b in zip(numeric, low, negated_high, strict=True)},
+    )
