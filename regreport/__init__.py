@@ -1,1 +1,38 @@
 """Fit a regression, find what is wrong with it, try the repairs and write one HTML report."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from regreport.errors import DataError, FormulaError, OptionError, OutputError, RegreportError
+from regreport.version import VERSION
+
+if TYPE_CHECKING:
+    from regreport.report import Report, fit
+
+__version__ = VERSION
+__all__ = [
+    "DataError",
+    "FormulaError",
+    "OptionError",
+    "OutputError",
+    "RegreportError",
+    "Report",
+    "fit",
+]
+
+# Imported on first use, so that `regreport --help` does not wait for NumPy and pandas.
+_HOMES = {
+    "Report": "report",
+    "fit": "report",
+}
+
+if not TYPE_CHECKING:  # so that a type checker still reports a misspelled name
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'regreport' has no attribute {name!r}")
+        return getattr(import_module(f"regreport.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,155 @@
+"""An analysis as the JSON result."""
+
+import json
+import math
+import platform
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from regreport.analysis import Analysis
+from regreport.data.dataset import Dataset
+from regreport.diagnostics.findings import Check, Recommendation, Remedy
+from regreport.models.fit import Fit
+from regreport.options import Options, command_line
+from regreport.version import VERSION
+
+FORMAT = 1
+Json = dict[str, Any]
+
+
+def result_json(analysis: Analysis) -> Json:
+    fit, repairs = analysis.fit, analysis.repairs
+    recommended = repairs.recommended
+    return record(
+        format=FORMAT,
+        data=data_json(fit.dataset),
+        model=model_json(analysis, fit),
+        accuracy=fit.accuracy,
+        effects=analysis.effects,
+        term_tests=analysis.term_tests,
+        tests=_tests(analysis),
+        cross_check=record(analysis.cross_check, disagrees=analysis.cross_check.disagrees),
+        checks=_checks(analysis.checks),
+        failed=analysis.failed,
+        trust={trust.aspect: record(trust, without="aspect") for trust in analysis.trust},
+        performance=repairs.original,
+        remedies=[_remedy(remedy) for remedy in repairs.remedies],
+        recommended=recommended and _recommendation(analysis, recommended),
+        why_no_recommendation=repairs.summary or None,
+        seed=fit.options.seed,
+        versions=versions(),
+    )
+
+
+def json_text(result: Json) -> str:
+    return json.dumps(result, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def record(base: Any = None, /, *, without: str = "", **entries: Any) -> Json:
+    """A JSON object from a result's fields, then these entries."""
+    own = {} if base is None else plain(base)
+    return {name: value for name, value in own.items() if name != without} | dict(plain(entries))
+
+
+def plain(value: Any) -> Any:
+    """Only JSON's own types, with null for a number that is not finite."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(name): plain(item) for name, item in value.items()}
+    if hasattr(value, "to_json"):
+        return plain(value.to_json())
+    if is_dataclass(value):
+        return {field.name.rstrip("_"): plain(getattr(value, field.name)) for field in fields(value)}
+    return value
+
+
+def data_json(dataset: Dataset) -> Json:
+    return record(
+        name=dataset.name,
+        rows_read=dataset.rows_read,
+        rows_used=dataset.rows_used,
+        rows_sampled=len(dataset.sample),
+        dropped=dataset.dropped,
+        reading=dataset.reading,
+        warnings=dataset.warnings,
+        folds=dataset.folds.description,
+        fingerprint=dataset.fingerprint,
+    )
+
+
+def options_json(options: Options) -> Json:
+    """As keywords of `regreport.fit`."""
+    return record(**options.given())
+
+
+def coefficients_json(fit: Fit) -> list[Json]:
+    unused = "" if fit.outcome.family == "multinomial" else "class"
+    return [record(coefficient, without=unused) for coefficient in fit.coefficients]
+
+
+def model_json(analysis: Analysis, fit: Fit) -> Json:
+    solution, covariance, formula = fit.solution, fit.covariance, fit.design.formula.text
+    detail: Any = solution.detail
+    return record(
+        formula=formula,
+        family=fit.outcome.family,
+        event=fit.outcome.event,
+        classes=fit.outcome.classes,
+        options=options_json(fit.options),
+        command=analysis.path and command_line(analysis.path, formula, fit.options, analysis.reading),
+        method=solution.method,
+        converged=solution.converged,
+        iterations=solution.iterations,
+        remarks=solution.remarks,
+        level=fit.options.level,
+        covariance={name: getattr(covariance, name) for name in ("kind", "degrees", "lags", "clusters")},
+        coefficients=coefficients_json(fit),
+        statistics=fit.statistics,
+        **({detail.key: detail} if hasattr(detail, "to_json") else {}),
+    )
+
+
+def versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("numpy", "scipy", "pandas", "statsmodels", "scikit-learn")}
+    return {"regreport": VERSION, "python": platform.python_version(), **libraries}
+
+
+def _tests(analysis: Analysis) -> Json:
+    power = analysis.box_cox
+    box_cox = power and {"lambda": power.power, "conf_low": power.low, "conf_high": power.high}
+    return {**analysis.tests, "box_cox": box_cox or {"lambda": None}, "vif": analysis.inflation}
+
+
+def _checks(checks: Mapping[str, Check]) -> Json:
+    return {name: record(check, without="name") for name, check in checks.items()}
+
+
+def _remedy(remedy: Remedy) -> Json:
+    shown = ("kind", "title", "aimed_at", "clears", "leaves", "performance", "remark")
+    return record(
+        {name: getattr(remedy, name) for name in shown},
+        formula=remedy.fit.design.formula.text,
+        options=options_json(remedy.fit.options),
+    )
+
+
+def _recommendation(analysis: Analysis, recommended: Recommendation) -> Json:
+    return record(
+        model_json(analysis, recommended.fit),
+        repairs=recommended.repairs,
+        summary=recommended.summary,
+        changes=recommended.changes,
+        accuracy=recommended.fit.accuracy,
+        performance=recommended.performance,
+        checks=_checks(recommended.checks),
+        failed=[name for name, check in recommended.checks.items() if check.verdict == "fail"],
+    )
