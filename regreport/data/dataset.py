@@ -6,6 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
+from regreport.arrays import Ints
 from regreport.data.folds import Folds
 from regreport.data.rows import Rows
 
@@ -27,6 +28,8 @@ class Column:
     label: str | None = None  # a Stata, SPSS or SAS variable label
     unit: str | None = None  # from a units row, or a currency or percent sign
     missing: int = 0
+    decimal: str | None = None  # the decimal mark of numbers that were read from text
+    dates: str | None = None  # "dmy" or "mdy", for dates such as 01/02/2024
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,14 @@ class Roles:
     time: str | None = None
     cluster: str | None = None
     id: str | None = None
+    # Columns that the formula calls categories. They may mix numbers with words, and may look like ids.
+    factors: tuple[str, ...] = ()
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        """The columns in which a missing value drops the row."""
+        names = (*self.response, *self.predictors, self.weights, self.time, self.cluster)
+        return tuple(name for name in dict.fromkeys(names) if name is not None)
 
 
 @dataclass(frozen=True)
@@ -68,6 +79,11 @@ class Dataset:
     reading: tuple[str, ...] = ()  # sentences on how the file was read
     warnings: tuple[str, ...] = ()  # sentences on what in the data may mislead
     fingerprint: str = ""  # a hash of the values used; the same for any partitioning
+    label: Column | None = None  # the column of every frame that names its rows
+    seed: int = 0
+    sample_size: int = 20_000
+    block_rows: int | None = None
+    positions: Ints | None = None  # each row number's place in time order, if the file was not sorted
 
     @property
     def sampled(self) -> bool:

@@ -1,30 +1,52 @@
 """From a source to the rows that a model uses."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from regreport.arrays import Mask
-from regreport.data.dataset import Column, Dataset, Dropped, Roles
-from regreport.data.folds import make_folds
-from regreport.data.hashing import mix
-from regreport.data.rows import MemoryRows, Rows
+from regreport.arrays import Ints, Mask
+from regreport.data import cautions
+from regreport.data.assembly import Draft, assemble, memory_rows
+from regreport.data.blocks import (
+    Block,
+    Blocks,
+    Learner,
+    Typing,
+    learn_parsers,
+    memory_blocks,
+    streamed_blocks,
+)
+from regreport.data.cells import Parser, distinct_texts
+from regreport.data.cluster import share
+from regreport.data.contents import quoted
+from regreport.data.dataset import Column, Dataset, Roles
+from regreport.data.dates import date_text
+from regreport.data.inference import Typist
+from regreport.data.levels import describe_spellings, find_spellings, respell, text_counts
+from regreport.data.new_rows import read_new_rows
+from regreport.data.numbers import plain_text
+from regreport.data.rows import LazyRows, MemoryRows
+from regreport.data.sampling import Sampler, is_factor, pick
+from regreport.data.scan import Scan, Scanner
 from regreport.data.source import Source
+from regreport.data.totals import Totals, find_totals, label_columns
+from regreport.errors import DataError, OptionError
+
+__all__ = ["load_dataset", "read_new_rows", "row_labels", "sample_only", "subset"]
+
+CACHE_BYTES = 200_000_000
+MAX_SPARE_COLUMNS = 50
 
 
-def _typed(source: Source, names: Sequence[str]) -> tuple[pd.DataFrame, dict[str, Column]]:
-    frame = source.frame[list(names)].set_axis(pd.RangeIndex(1, len(source.frame) + 1))
-    columns = {}
-    for name in names:
-        if pd.api.types.is_numeric_dtype(frame[name]):
-            columns[name] = Column(name, "boolean" if frame[name].dtype == bool else "number")
-            frame[name] = frame[name].astype(float)
-        else:
-            columns[name] = Column(name, "text")
-            frame[name] = frame[name].astype("category")
-    return frame, columns
+@dataclass(frozen=True)
+class _Reading:
+    parsers: Mapping[str, Parser]
+    blocks: Blocks
+    positions: Ints | None = None
 
 
 def load_dataset(
@@ -35,51 +57,162 @@ def load_dataset(
     block_rows: int | None = None,
     spare: bool = False,
 ) -> Dataset:
-    named = (*roles.response, *roles.predictors, roles.weights, roles.time, roles.cluster)
-    needed = [name for name in dict.fromkeys(named) if name]
-    used = list(dict.fromkeys([*needed, *filter(None, [roles.id])]))
-    others = tuple(name for name in source.columns if name not in used)
-    frame, columns = _typed(source, [*used, *others])
-    keep = frame[needed].notna().all(axis=1)
-    if roles.weights:
-        keep &= frame[roles.weights] > 0
-    lost = tuple(frame.index[~keep])
-    dropped = (Dropped("a value is missing", len(lost), lost[:5]),) if lost else ()
-    read, frame = len(frame), frame[keep]
-    for name, column in columns.items():
-        if column.kind == "text":
-            columns[name] = replace(
-                column, levels=tuple(frame[name].cat.remove_unused_categories().cat.categories)
-            )
-    frame = frame.sort_values([roles.time] if roles.time else needed, kind="stable")
-    sample = frame.iloc[np.sort(np.argsort(mix(frame.index.to_numpy(), seed))[:sample_size])]
-    folds = make_folds(
-        sample,
-        sampled=len(sample) < len(frame),
-        seed=seed,
-        response=roles.response,
-        time=roles.time,
-        cluster=roles.cluster,
-    )
-    step = block_rows or len(frame)
-    rows = MemoryRows([frame.iloc[i : i + step] for i in range(0, len(frame), step)])
-    return Dataset(source.name, roles, rows, sample, columns, others, read, len(frame), folds, dropped)
+    """Types the columns, drops the rows that cannot be used and draws the sample, in one pass.
+
+    Columns with no role are loaded too when the data is in memory, and from a stream only with `spare`.
+    """
+    if sample_size < 1 or (block_rows is not None and block_rows < 1):
+        raise OptionError("sample_size and block_rows must be at least 1.")
+    if not roles.required:
+        raise DataError("No column of the data is used. Name a response.")
+    contents = source.contents
+    for name in (*roles.required, *filter(None, [roles.id])):
+        if source.resolve(name) != name:
+            raise DataError(f"{source.name} spells {quoted(name)} as {quoted(source.resolve(name))}.")
+    label = roles.id or contents.row_names
+    others = [name for name in source.columns if name not in {*roles.required, label, *contents.repeated}]
+    others = others[:MAX_SPARE_COLUMNS] if spare or contents.table is not None else []
+    reading = _read(source, roles, label, others)
+    parsers, blocks = reading.parsers, reading.blocks
+    if isinstance(blocks, LazyRows) and 8 * contents.rows * len(parsers) <= CACHE_BYTES:
+        blocks = blocks.cached(lambda block: int(block.frame.memory_usage().sum()), CACHE_BYTES)
+    sampler = Sampler(sample_size, seed, roles.time is not None, reading.positions)
+    scanner = Scanner(roles, sampler, tuple(name for name in others if name in parsers))
+    scan = blocks.reduce(scanner.scan, scanner.merge)
+
+    described = {name: _describe(source, parser) for name, parser in parsers.items()}
+    columns = {
+        name: column
+        for name, column in described.items()
+        if name != label or name in roles.required or name == roles.id
+    }
+    draft = Draft(source.name, scanner, columns, described[label] if label else None, block_rows)
+    texts = [name for name, column in columns.items() if column.kind == "text"]
+    spellings = {name: find_spellings(text_counts(scan.values, name)) for name in texts}
+    merged = {name: found.merged for name, found in spellings.items() if found.merged}
+    rows = blocks.map(lambda block: scanner.usable(block.frame)) if scan.dropped else blocks.map(_frame)
+    dataset = assemble(draft, scan, rows, merged, first_time=True)
+    warnings = [
+        *(s for name in texts if name in roles.required for s in describe_spellings(name, spellings[name])),
+        *cautions.text_markers(scan.markers, parsers, roles.required),
+        *_cautions(source, dataset, scan),
+        *cautions.dropped_rows_differ(dataset, respell(scan.dropped_sample.frame(), merged)),
+    ]
+    notes = [*contents.notes, *cautions.conventions(columns[name] for name in roles.required)]
+    if reading.positions is not None:
+        notes.append(f"The rows were sorted by {roles.time}.")
+    if source.cluster is not None and isinstance(dataset.rows, LazyRows):
+        dataset = replace(dataset, rows=share(source.cluster, dataset.rows))
+    return replace(dataset, reading=tuple(notes), warnings=tuple(warnings))
+
+
+def _frame(block: Block) -> pd.DataFrame:
+    return block.frame
+
+
+def _describe(source: Source, parser: Parser) -> Column:
+    column, contents = parser.column, source.contents
+    unit = column.unit or contents.units.get(column.name)
+    return replace(column, levels=parser.order, unit=unit, label=contents.labels.get(column.name))
+
+
+def _cautions(source: Source, dataset: Dataset, scan: Scan) -> Iterator[str]:
+    yield from cautions.doubtful_totals(scan.doubtful_totals)
+    yield from cautions.missing_codes(dataset, scan)
+    if (table := source.contents.table) is None:
+        yield from cautions.duplicates_in_stream(dataset, scan)
+    else:
+        compared = [name for name in table.column_names if name not in source.contents.hidden]
+        yield from cautions.duplicates_in_memory(dataset, table.select(compared), scan)
+
+
+def _read(source: Source, roles: Roles, label: str | None, others: Sequence[str]) -> _Reading:
+    typist = Typist(source.options, source.contents.habits)
+    measured = {*roles.response, *roles.predictors, roles.weights, roles.time, *others}
+    learners: dict[str, Learner] = {
+        name: partial(typist.infer, name, categories=name in roles.factors)
+        if name in measured
+        else partial(typist.identifier, name)
+        for name in (*roles.required, *([label] if label else []), *others)
+    }
+    optional = frozenset(others)
+    table = source.contents.table
+    if table is None:
+        parsers = learn_parsers(source, learners, roles.required)
+        _check_kinds(roles, parsers, None)
+        return _Reading(parsers, streamed_blocks(source, Typing(parsers, optional), typist))
+
+    totals = find_totals(table, label_columns(table), typist, whole=True)
+    order = np.delete(np.arange(len(table)), totals.certain) if totals.certain else None
+    parsers = {}
+    for name, learn in learners.items():
+        try:
+            parsers[name] = learn(table[name] if order is None else table[name].take(order))
+        except DataError:
+            if name not in optional:
+                raise
+    _check_kinds(roles, parsers, table)
+    positions = None
+    if roles.time is not None:
+        places = np.arange(len(table)) if order is None else order
+        times = np.asarray(parsers[roles.time].parse(table[roles.time].take(places), pd.Index(places + 1)))
+        if np.any(np.diff(times[~np.isnan(times)]) < 0):
+            order = places[np.argsort(times, kind="stable")]
+            positions = np.zeros(len(table) + 1, np.int64)
+            positions[order + 1] = np.arange(1, len(order) + 1)
+    blocks = memory_blocks(table, Typing(parsers, optional), order)
+    return _Reading(parsers, LazyRows(partial(_with_totals, blocks, totals)), positions)
+
+
+def _with_totals(blocks: LazyRows[Block], totals: Totals) -> Iterator[Block]:
+    remaining = iter(blocks)
+    certain, doubtful = (tuple(place + 1 for place in found) for found in (totals.certain, totals.doubtful))
+    yield replace(next(remaining), totals=certain, doubtful_totals=doubtful)
+    yield from remaining
+
+
+def _check_kinds(roles: Roles, parsers: Mapping[str, Parser], table: pa.Table | None) -> None:
+    for name, role, kinds, fix in (
+        (roles.weights, "weights", ("number", "boolean"), "Weights must be numbers."),
+        (roles.time, "time", ("number", "date"), "Give it numbers, or dates such as 2024-01-31."),
+    ):
+        if name is not None and (kind := parsers[name].column.kind) not in kinds:
+            cells = [] if table is None or kind != "text" else distinct_texts(table[name][:100], name)[0]
+            example = f" such as {quoted(cells[0])}" if cells else ""
+            holds = {"text": "text", "date": "dates", "boolean": "true and false"}[kind]
+            raise DataError(f"The {role} column {name} holds {holds}{example}. {fix}")
 
 
 def subset(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask]) -> Dataset:
-    rows = dataset.rows.map(lambda block: block[keep(block)])
+    """The rows for which `keep` is true. It must judge each row alone, as it sees them block by block."""
+    sampler = Sampler(dataset.sample_size, dataset.seed, dataset.roles.time is not None, dataset.positions)
+    scanner = Scanner(dataset.roles, sampler, dataset.spare)
+    rows = dataset.rows if dataset.sampled else MemoryRows([dataset.sample])
+    rows = rows.map(lambda frame: pick(frame, np.asarray(keep(frame), bool)))
+    scan = rows.reduce(lambda frame: scanner.scan(Block(frame)), scanner.merge)
+    draft = Draft(dataset.name, scanner, dataset.columns, dataset.label, dataset.block_rows)
     return replace(
-        dataset, rows=rows, sample=dataset.sample[keep(dataset.sample)], rows_used=sum(map(len, rows))
+        assemble(draft, scan, rows, {}, first_time=False),
+        rows_read=dataset.rows_read,
+        dropped=dataset.dropped,
+        reading=dataset.reading,
+        warnings=dataset.warnings,
     )
 
 
 def sample_only(dataset: Dataset) -> Dataset:
-    return replace(dataset, rows=MemoryRows([dataset.sample]), rows_used=len(dataset.sample))
+    """The sample as the whole dataset, with the same levels and folds."""
+    if not dataset.sampled:
+        return dataset
+    count = len(dataset.sample)
+    return replace(dataset, rows=memory_rows(dataset.sample, None), rows_used=count, sample_size=count)
 
 
 def row_labels(dataset: Dataset, frame: pd.DataFrame) -> list[str]:
-    return [str(label) for label in (frame[dataset.roles.id] if dataset.roles.id else frame.index)]
-
-
-def read_new_rows(source: Source, columns: Sequence[Column], id: str | None = None) -> Rows[pd.DataFrame]:
-    return MemoryRows([_typed(source, [*(column.name for column in columns), *filter(None, [id])])[0]])
+    """The id, else the table's own row names, else the row number. So too where an id is missing."""
+    rows = [str(row) for row in frame.index.tolist()]
+    if dataset.label is None:
+        return rows
+    cells = frame[dataset.label.name]
+    spell = str if is_factor(cells) else date_text if dataset.label.kind == "date" else plain_text
+    return [row if cell != cell else spell(cell) for row, cell in zip(rows, cells.tolist(), strict=True)]

@@ -1,7 +1,7 @@
 """Blocks of rows, and the one way to compute over them: summarize each block and merge."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Generic, TypeVar
 
@@ -37,3 +37,41 @@ class MemoryRows(Rows[B]):
 
     def map(self, convert: Callable[[B], C]) -> "MemoryRows[C]":
         return MemoryRows([convert(block) for block in self._blocks])
+
+
+class LazyRows(Rows[B]):
+    """Blocks that are made afresh on each pass, so that only one is held at a time."""
+
+    def __init__(self, generate: Callable[[], Iterable[B]]) -> None:
+        self._generate = generate
+
+    def __iter__(self) -> Iterator[B]:
+        return iter(self._generate())
+
+    def map(self, convert: Callable[[B], C]) -> "LazyRows[C]":
+        return LazyRows(lambda: map(convert, self))
+
+    def flat_map(self, convert: Callable[[B], Iterable[C]]) -> "LazyRows[C]":
+        return LazyRows(lambda: (piece for block in self for piece in convert(block)))
+
+    def cached(self, size: Callable[[B], int], budget: int) -> "LazyRows[B]":
+        """Keeps the blocks of the first whole pass, if their sizes add up to no more than the budget."""
+        kept: list[B] = []
+        fits = True
+
+        def generate() -> Iterator[B]:
+            nonlocal fits
+            if kept:
+                yield from kept
+                return
+            seen, total = [], 0
+            for block in self:
+                if fits:
+                    seen.append(block)
+                    total += size(block)
+                    if not (fits := total <= budget):
+                        seen.clear()
+                yield block
+            kept[:] = seen
+
+        return LazyRows(generate)

@@ -1,0 +1,144 @@
+"""From the scan of some rows to a Dataset."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from regreport import words
+from regreport.data.blocks import rows_per_block
+from regreport.data.cluster import DaskRows
+from regreport.data.dataset import Column, Dataset
+from regreport.data.folds import make_folds
+from regreport.data.levels import check_levels, looks_like_id, order_levels, respell, text_counts
+from regreport.data.rows import LazyRows, MemoryRows, Rows
+from regreport.data.sampling import add_rare_values, content_order, with_levels
+from regreport.data.scan import Scan, Scanner
+from regreport.errors import DataError
+
+_MAX_SPARE_LEVELS = 50
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|row|rownames|key|no|nr))$|[a-z](Id|ID)$")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What is known of a dataset before its rows are scanned. A column's levels give only their order."""
+
+    name: str
+    scanner: Scanner
+    columns: Mapping[str, Column]
+    label: Column | None
+    block_rows: int | None
+
+
+def assemble(
+    draft: Draft,
+    scan: Scan,
+    rows: Rows[pd.DataFrame],
+    merged: Mapping[str, Mapping[str, str]],
+    first_time: bool,
+) -> Dataset:
+    """`rows` are the usable ones, and `merged` their spellings to replace. A subset is not judged again."""
+    roles, sampler = draft.scanner.roles, draft.scanner.sampler
+    _check_rows_left(draft, scan)
+    sample = scan.sample.frame()
+    columns = {}
+    for name, column in draft.columns.items():
+        if column.kind == "text":
+            forms = merged.get(name, {})
+            levels = order_levels((forms.get(v, v) for v in text_counts(scan.values, name)), column.levels)
+            column = replace(column, levels=levels)
+            if first_time and name in roles.required:
+                check_levels(name, levels if name in scan.values else None, scan.used, roles)
+        if name not in draft.scanner.spare or (
+            name in sample and _is_useful(column, sample[name], scan.used)
+        ):
+            columns[name] = replace(column, missing=scan.missing[name]) if first_time else column
+    spare = tuple(name for name in draft.scanner.spare if name in columns)
+    if len(sample) < scan.used:
+        sample = add_rare_values(sample, scan.reserves, draft.scanner.few_valued(scan.values), sampler)
+    names = list(dict.fromkeys([*columns, *([draft.label.name] if draft.label else [])]))
+    ordered = {name: column.levels for name, column in columns.items() if column.levels}
+    sample = with_levels(respell(sample[names], merged), ordered)
+    if roles.time is None:
+        labels = [draft.label.name] if draft.label and draft.label.kind != "text" else []
+        sample = sample.iloc[content_order(sample, [*roles.required, *sorted(spare), *labels])]
+    else:
+        sample = sample.iloc[np.argsort(sampler.places(sample))]
+    sampled = len(sample) < scan.used
+    if not sampled:
+        rows = memory_rows(sample, draft.block_rows)
+    elif isinstance(rows, LazyRows | DaskRows):
+        width = sum(max(len(columns[name].levels), 1) for name in (*roles.response, *roles.predictors))
+        rows = rows.flat_map(partial(_finish, names, merged, draft.block_rows or rows_per_block(width)))
+    reasons = [f"{name} is missing" for name in roles.required]
+    dropped = sorted(
+        scan.dropped.values(),
+        key=lambda d: (reasons.index(d.reason) if d.reason in reasons else len(reasons), d.reason),
+    )
+    return Dataset(
+        name=draft.name,
+        roles=roles,
+        rows=rows,
+        sample=sample,
+        columns=columns,
+        spare=spare,
+        rows_read=scan.read,
+        rows_used=scan.used,
+        folds=make_folds(
+            sample,
+            sampled=sampled,
+            seed=sampler.seed,
+            response=roles.response,
+            time=roles.time,
+            cluster=roles.cluster,
+        ),
+        dropped=tuple(dropped),
+        fingerprint=f"{scan.fingerprint:016x}",
+        label=draft.label,
+        seed=sampler.seed,
+        sample_size=sampler.size,
+        block_rows=draft.block_rows,
+        positions=sampler.positions,
+    )
+
+
+def memory_rows(frame: pd.DataFrame, block_rows: int | None) -> MemoryRows[pd.DataFrame]:
+    return MemoryRows(list(_pieces(frame, block_rows or len(frame))))
+
+
+def _pieces(frame: pd.DataFrame, step: int) -> Iterator[pd.DataFrame]:
+    if len(frame) <= step:
+        return iter([frame])
+    return (frame.iloc[start : start + step] for start in range(0, len(frame), step))
+
+
+def _finish(
+    names: Sequence[str], merged: Mapping[str, Mapping[str, str]], step: int, frame: pd.DataFrame
+) -> Iterator[pd.DataFrame]:
+    return _pieces(respell(frame if list(frame.columns) == names else frame[names], merged), step)
+
+
+def _check_rows_left(draft: Draft, scan: Scan) -> None:
+    if scan.used:
+        return
+    if not scan.read:
+        raise DataError(f"{draft.name} has no rows to use.")
+    if empty := [name for name in draft.scanner.roles.required if scan.missing[name] == scan.read]:
+        raise DataError(f"No rows are left: every value of {words.listing(empty)} is missing. Leave it out.")
+    reasons = [f"{d.reason} in {words.count(d.count, 'row')}" for d in scan.dropped.values()]
+    raise DataError(f"No rows are left: {words.listing(reasons)}. Leave out the columns with most gaps.")
+
+
+def _is_useful(column: Column, cells: pd.Series, rows: int) -> bool:
+    """Whether a column with no role could explain anything: it is not empty, an id or free text."""
+    if column.kind == "text":
+        return 0 < len(column.levels) <= _MAX_SPARE_LEVELS and not looks_like_id(len(column.levels), rows)
+    values = cells.to_numpy()
+    if np.isnan(values).all():
+        return False
+    named_as_id = column.kind == "number" and _ID_NAME.search(column.name)
+    return not (named_as_id and np.all(values == np.round(values)) and cells.is_unique)

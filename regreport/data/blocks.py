@@ -1,0 +1,189 @@
+"""Typed blocks of rows from a source, wherever its cells are kept."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import accumulate
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from regreport.arrays import Ints
+from regreport.data.cells import Parser
+from regreport.data.cluster import DaskRows, task
+from regreport.data.contents import BLOCK_CELLS, Part, stack_tables
+from regreport.data.inference import Typist
+from regreport.data.progress import tracked
+from regreport.data.rows import LazyRows
+from regreport.data.source import Source
+from regreport.data.totals import find_totals, label_columns
+from regreport.errors import DataError
+
+_PREVIEW_ROWS = 20_000
+_PREVIEW_PARTITIONS = 16
+_MAX_BLOCK_ROWS = 250_000
+
+
+@dataclass(frozen=True)
+class Block:
+    """Typed rows, incomplete ones included, with what was noticed in reading them."""
+
+    frame: pd.DataFrame
+    totals: tuple[int, ...] = ()  # rows that were left out
+    doubtful_totals: tuple[int, ...] = ()
+    markers: Counter[tuple[str, str]] = field(default_factory=Counter)  # by column and cell
+
+
+Learner = Callable[[pa.ChunkedArray], Parser]
+Blocks = LazyRows[Block] | DaskRows[Block]
+
+
+def rows_per_block(width: int) -> int:
+    return min(_MAX_BLOCK_ROWS, max(100, BLOCK_CELLS // max(width, 1)))
+
+
+def learn_parsers(
+    source: Source, learners: Mapping[str, Learner], patient: Sequence[str]
+) -> dict[str, Parser]:
+    """From the first rows of a stream. The `patient` columns are read on until their type is settled."""
+    first = next(_previews(source, list(learners)))
+    parsers = {name: learn(first[name]) for name, learn in learners.items()}
+    if unsettled := [name for name in patient if not parsers[name].settled]:
+        for table in _previews(source, unsettled, whole=True):
+            for name in unsettled:
+                if not parsers[name].settled:
+                    parser = learners[name](table[name])
+                    parsers[name] = (
+                        parser if parser.settled or parser.column.kind == "date" else parsers[name]
+                    )
+            if all(parsers[name].settled for name in unsettled):
+                break
+    return parsers
+
+
+def _previews(source: Source, names: Sequence[str], whole: bool = False) -> Iterator[pa.Table]:
+    """At least one table. Of a Dask table, only some rows of each partition reach this process."""
+    contents = source.contents
+    if contents.table is not None:
+        yield contents.table.select(names)
+    elif contents.partitions is not None and source.cluster is not None:
+        partitions = contents.partitions(names)
+        for start in range(0, len(partitions), _PREVIEW_PARTITIONS):
+            group = partitions[start : start + _PREVIEW_PARTITIONS]
+            spread = partial(_spread, _PREVIEW_ROWS // len(group))
+            tables = source.cluster.compute([task(spread, partition) for partition in group])
+            yield stack_tables([table for table in tables if len(table)] or tables[:1])
+    else:
+        for part in contents.parts:
+            for table in part.read(names):
+                yield table if whole else table[:_PREVIEW_ROWS]
+
+
+def _spread(count: int, table: pa.Table) -> pa.Table:
+    places = np.linspace(0, len(table) - 1, min(count, len(table))).astype(int)
+    return table.take(places)
+
+
+@dataclass(frozen=True)
+class Typing:
+    """How to make a block from a table of cells."""
+
+    parsers: Mapping[str, Parser]  # by the column's name in the source
+    optional: frozenset[str] = frozenset()  # left out of a block that they spoil
+
+    def block(self, table: pa.Table, rows: pd.Index) -> Block:
+        columns = {}
+        markers: Counter[tuple[str, str]] = Counter()
+        for name, parser in self.parsers.items():
+            try:
+                columns[parser.column.name] = parser.parse(table[name], rows)
+            except DataError as error:
+                if name in self.optional:
+                    continue
+                if file := (table.schema.metadata or {}).get(b"file"):
+                    raise DataError(f"{error} The row is in {file.decode()}.") from None
+                raise
+            if parser.column.kind == "text" and name not in self.optional:
+                markers.update({(name, cell): n for cell, n in parser.markers_seen(table[name]).items()})
+        return Block(pd.DataFrame(columns, index=rows, copy=False), markers=markers)
+
+
+def memory_blocks(table: pa.Table, typing: Typing, order: Ints | None = None) -> LazyRows[Block]:
+    """`order` gives the positions to read, when they are not all the rows in turn."""
+    table = table.select(list(typing.parsers))
+    count = len(table) if order is None else len(order)
+    step = rows_per_block(table.num_columns)
+
+    def generate() -> Iterator[Block]:
+        for start in range(0, max(count, 1), step):
+            if order is None:
+                cells = table[start : start + step]
+                yield typing.block(cells, pd.RangeIndex(start + 1, start + 1 + len(cells)))
+            else:
+                places = order[start : start + step]
+                yield typing.block(table.take(places), pd.Index(places + 1))
+
+    return LazyRows(generate)
+
+
+def streamed_blocks(source: Source, typing: Typing, typist: Typist | None) -> Blocks:
+    """With a typist, rows of totals are looked for in text files."""
+    contents = source.contents
+    labels = []
+    if typist is not None and contents.habits.textual:
+        labels = label_columns(next(_previews(source, contents.names[:5])))
+    names = list(dict.fromkeys([*typing.parsers, *labels]))
+    expand = partial(_blocks, names, typing, labels, typist)
+    if source.cluster is None:
+        parts, rows = contents.parts, contents.rows
+        return LazyRows(lambda: expand(tracked((t for part in parts for t in part.read(names)), rows), 1))
+    if contents.partitions is not None:
+        partitions = contents.partitions(names)
+    else:
+        partitions = [task(partial(_same, piece)) for part in contents.parts for piece in part.split()]
+    # Row numbers run through all partitions, which takes one pass to count them.
+    counts = source.cluster.compute([task(partial(_count, names), partition) for partition in partitions])
+    starts = list(accumulate(counts, initial=1))
+    return DaskRows(source.cluster, partitions, lambda value, at: expand(_tables(names, value), starts[at]))
+
+
+def _same(part: Part) -> Part:
+    return part
+
+
+def _tables(names: Sequence[str], partition: pa.Table | Part) -> Iterator[pa.Table]:
+    return iter([partition]) if isinstance(partition, pa.Table) else partition.read(names)
+
+
+def _count(names: Sequence[str], partition: pa.Table | Part) -> int:
+    return sum(map(len, _tables(names[:1], partition)))
+
+
+def _blocks(
+    names: Sequence[str],
+    typing: Typing,
+    labels: Sequence[str],
+    typist: Typist | None,
+    tables: Iterator[pa.Table],
+    row: int,
+) -> Iterator[Block]:
+    step = rows_per_block(len(names))
+    for table in tables:
+        for start in range(0, max(len(table), 1), step):
+            cells = table.slice(start, step)
+            rows = pd.RangeIndex(row, row + len(cells))
+            row += len(cells)
+            if typist is None or not labels:
+                yield typing.block(cells, rows)
+                continue
+            totals = find_totals(cells, labels, typist, whole=False)
+            certain, doubtful = (
+                tuple(rows[place] for place in found) for found in (totals.certain, totals.doubtful)
+            )
+            if certain:
+                kept = ~rows.isin(certain)
+                cells, rows = cells.filter(kept), rows[kept]
+            block = typing.block(cells, rows)
+            yield Block(block.frame, certain, doubtful, block.markers)

@@ -1,0 +1,172 @@
+"""Sentences on what in the data may mislead."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from regreport import words
+from regreport.arrays import Floats
+from regreport.data.cells import Parser, distinct_texts
+from regreport.data.contents import quoted
+from regreport.data.dataset import Column, Dataset
+from regreport.data.dates import date_text
+from regreport.data.hashing import row_hashes
+from regreport.data.numbers import plain_text
+from regreport.data.sampling import gaps
+from regreport.data.scan import Scan
+from regreport.errors import DataError
+
+_CODES = {9.0 * int("1" * digits) for digits in range(2, 10)} | {999.9, 9999.9, 99.99, 999.99, 998, 9998}
+_CODES |= {-code for code in _CODES} | {-9, -88, -888, -8888, -77, -777, -99.9}
+
+
+def _rows(rows: Sequence[int]) -> str:
+    return f"{'row' if len(rows) == 1 else 'rows'} {words.listing(rows)}"
+
+
+def missing_codes(dataset: Dataset, scan: Scan) -> Iterator[str]:
+    """A value such as −999 at the end of a column's range, and far from its other values."""
+    for name, ends in scan.ranges.items():
+        if dataset.columns[name].kind != "number" or name == dataset.roles.cluster:
+            continue
+        values = dataset.sample[name].to_numpy()
+        for code in sorted(_CODES.intersection(ends)):
+            others = values[~np.isin(values, list(_CODES))]
+            if len(others) < 3:
+                continue
+            low, high = others.min(), others.max()
+            if max(low - code, code - high) > (high - low) / 2 or code < 0 <= low:
+                yield (
+                    f"{name} holds {words.number(code, 5)}, far from its other values. If that is a code for "
+                    f"a missing value, pass --na={plain_text(code)}; it was used as a number."
+                )
+
+
+def doubtful_totals(rows: Sequence[int]) -> Iterator[str]:
+    if rows:
+        yield (
+            f"A label such as Total or Average is on {_rows(rows)}, which was kept because its numbers do not "
+            "add up the other rows. If it is a summary, remove it."
+        )
+
+
+def text_markers(
+    markers: Counter[tuple[str, str]], parsers: Mapping[str, Parser], names: Iterable[str]
+) -> Iterator[str]:
+    for name in names:
+        found = {cell: count for (column, cell), count in sorted(markers.items()) if column == name}
+        if missing := [cell for cell in found if cell in parsers[name].markers]:
+            yield (
+                f"In the text column {name}, {words.listing(map(quoted, missing), conjunction='or')} was read "
+                f"as missing ({words.count(sum(found[cell] for cell in missing), 'row')}). If it is a real "
+                'value, list the true markers with --na, or pass --na "" for none.'
+            )
+        if "NA" in found and "NA" not in missing:
+            yield (
+                f'In the text column {name}, "NA" was read as a level ({words.count(found["NA"], "row")}). '
+                "If it means missing, pass --na NA."
+            )
+
+
+def _varied(sample: pd.DataFrame, pairs: float) -> bool:
+    """Whether the columns allow so many different rows that a repeat is unlikely to be chance."""
+    possible = 1.0
+    for _, cells in sample.items():
+        # The reciprocal of the chance that two rows agree in this column.
+        counts = cells.value_counts(dropna=False).to_numpy()
+        possible *= len(sample) ** 2 / max(np.sum(counts * (counts - 1.0)), 1)
+        if possible >= pairs:
+            return True
+    return False
+
+
+def duplicates_in_memory(dataset: Dataset, table: pa.Table, scan: Scan) -> Iterator[str]:
+    """Rows that are equal in every column of the table."""
+    if dataset.rows_used == len(scan.lowest_hashes) == len(np.unique(scan.lowest_hashes)):
+        return
+    required = list(dataset.roles.required)
+    hashes = pd.concat([pd.Series(row_hashes(block[required]), block.index) for block in dataset.rows])
+    rows = np.sort(hashes.index[hashes.duplicated(keep=False)])
+    groups = np.zeros(len(rows), np.int64)
+    for name in table.column_names:
+        try:
+            codes = distinct_texts(table[name].take(rows - 1), name)[1] + 1 if len(rows) else groups
+        except DataError:
+            continue
+        groups = pd.factorize(groups * (codes.max(initial=0) + 1) + codes)[0]
+        shared = np.bincount(groups)[groups] > 1
+        rows, groups = rows[shared], groups[shared]
+    copies = rows[pd.Series(groups).duplicated().to_numpy()]
+    if len(copies) and _varied(dataset.sample, dataset.rows_used**2 / 2):
+        yield (
+            f"{words.count(len(copies), 'row repeats', 'rows repeat')} an earlier row in every column "
+            f"({_rows(copies.tolist())}). Repeats were kept; if they are copies, the intervals are too narrow."
+        )
+
+
+def duplicates_in_stream(dataset: Dataset, scan: Scan) -> Iterator[str]:
+    share = 1 - len(np.unique(scan.lowest_hashes)) / len(scan.lowest_hashes)
+    distinct = dataset.sample[list(dataset.roles.required)]
+    if share >= 0.001 and _varied(distinct, 100 * dataset.rows_used / share):
+        yield (
+            f"About {words.percent(share)} of the rows repeat another row in the columns used. Repeats were "
+            "kept; if they are copies, the intervals are too narrow."
+        )
+
+
+def dropped_rows_differ(dataset: Dataset, dropped: pd.DataFrame) -> Iterator[str]:
+    """A difference must be half a standard deviation or more, and three standard errors or more."""
+    found = []
+    for name in dict.fromkeys((*dataset.roles.response, *dataset.roles.predictors)):
+        column, kept, lost = dataset.columns[name], dataset.sample[name], dropped[name][~gaps(dropped[name])]
+        if len(lost) < 5 or len(kept) < 5:
+            continue
+        if column.kind == "text":
+            excess = (
+                lost.value_counts(normalize=True)
+                .rename(str)
+                .sub(kept.value_counts(normalize=True).rename(str), fill_value=0)
+            )
+            level = excess.sort_index().idxmax()
+            lost, kept = (lost.astype(str) == level), (kept.astype(str) == level)
+            name = f"{name} is {quoted(level)}"
+        size = _difference(lost.to_numpy(float), kept.to_numpy(float))
+        if size >= max(0.5, 3 * math.sqrt(1 / len(lost) + 1 / len(kept))):
+            found.append((size, _contrast(name, column, lost.mean(), kept.mean())))
+    if found:
+        contrasts = "; ".join(contrast for _, contrast in sorted(found, reverse=True)[:3])
+        yield f"The dropped rows differ from the kept ones: {contrasts}. The results may not hold for such rows."
+
+
+def _difference(lost: Floats, kept: Floats) -> float:
+    both = np.concatenate([lost, kept])
+    scale = np.abs(both).max() or 1.0
+    spread = (both / scale).std()
+    return float(abs((lost / scale).mean() - (kept / scale).mean()) / spread) if spread > 1e-12 else 0.0
+
+
+def _contrast(name: str, column: Column, lost: float, kept: float) -> str:
+    if column.kind in ("text", "boolean"):
+        subject = name if column.kind == "text" else f"{name} is true"
+        return f"{subject} in {words.percent(lost)} of them against {words.percent(kept)}"
+    if column.kind == "date":
+        return f"their mean {name} is {date_text(round(lost))} against {date_text(round(kept))}"
+    digits = next((d for d in range(3, 12) if words.number(lost, d) != words.number(kept, d)), 3)
+    return f"their mean {name} is {words.number(lost, digits)} against {words.number(kept, digits)}"
+
+
+def conventions(columns: Iterable[Column]) -> Iterator[str]:
+    """How numbers and dates were spelled, where there was more than one way to read them."""
+    columns = list(columns)
+    for phrase, names in (
+        ("with decimal commas", [c.name for c in columns if c.decimal == ","]),
+        ("as percentages, so 5% is 5", [c.name for c in columns if c.unit == "%"]),
+        ("as dates with the day first", [c.name for c in columns if c.dates == "dmy"]),
+        ("as dates with the month first", [c.name for c in columns if c.dates == "mdy"]),
+    ):
+        if names:
+            yield f"{words.listing(names)} {'was' if len(names) == 1 else 'were'} read {phrase}."

@@ -1,0 +1,231 @@
+"""Turning a column of cells into values, once its type has been decided."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from regreport.arrays import Floats, Ints
+from regreport.data.contents import is_text, quoted, tidy
+from regreport.data.dataset import Column, Kind
+from regreport.data.dates import date_text, read_date
+from regreport.data.numbers import MISSING_MARKERS, plain_text, read_number
+from regreport.errors import DataError
+
+# In a text column "None" or "-" may well be an answer, so fewer markers mean "missing" there.
+TEXT_MARKERS = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "?", ".", "#DIV/0!", "#VALUE!"})
+_TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "t": 1.0, "f": 0.0}
+_TRUTHS |= {"1": 1.0, "0": 0.0, "1.0": 1.0, "0.0": 0.0}
+_TICKS_PER_DAY = {"s": 86_400, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
+
+
+class _BadCellError(Exception):
+    """What is wrong with a cell, to follow `Row 4 of area holds "8O", `."""
+
+
+@dataclass(frozen=True)
+class Parser:
+    """Reads any block of one column in the same way."""
+
+    column: Column
+    markers: frozenset[str] = frozenset()  # cells that mean "missing", beyond the usual ones
+    plain_points: bool = True  # with no known decimal mark, 1.234 is not a thousand
+    order: tuple[str, ...] = ()  # of levels, when the type gives one
+    settled: bool = True  # False while later rows could change the decision
+
+    def parse(self, cells: pa.ChunkedArray, rows: pd.Index) -> Floats | pd.Categorical:
+        """`rows` are the row numbers, for messages."""
+        if self.column.kind == "text":
+            return self._text(cells)
+        values = self._values(cells, rows)
+        if self.column.kind == "number" and self.markers:
+            codes = [
+                n.comma if self.column.decimal == "," else n.point
+                for n in map(read_number, self.markers)
+                if n
+            ]
+            values = np.where(np.isin(values, [code for code in codes if code is not None]), np.nan, values)
+        if (infinite := np.isinf(values)).any():
+            raise DataError(
+                f"Row {rows[infinite.argmax()]} of {self.column.name} is infinite. Correct it, or pass "
+                f"--na={values[infinite.argmax()]} to treat it as missing."
+            )
+        return values
+
+    def markers_seen(self, cells: pa.ChunkedArray) -> Counter[str]:
+        """The cells of a text column that are, or might have been, taken as missing."""
+        if not is_text(cells.type):
+            return Counter()
+        cells = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
+        found = cells.filter(pc.is_in(cells, pa.array(sorted((self.markers | {"NA"}) - {""}), cells.type)))
+        return Counter({item["values"]: item["counts"] for item in found.value_counts().to_pylist()})
+
+    def _text(self, cells: pa.ChunkedArray) -> pd.Categorical:
+        texts, codes = distinct_texts(cells, self.column.name)
+        known: dict[str, int] = {}
+        recoded = [
+            -1 if not text or text in self.markers else known.setdefault(text, len(known))
+            for text in map(tidy, texts)
+        ]
+        return categorical(np.array([*recoded, -1], np.int32)[codes], list(known))
+
+    def _values(self, cells: pa.ChunkedArray, rows: pd.Index) -> Floats:
+        kind = self.column.kind
+        if native_kind(cells.type) == kind or (kind == "number" and pa.types.is_boolean(cells.type)):
+            return _native_values(cells)
+        if is_text(cells.type) and (values := self._quickly(cells)) is not None:
+            return values
+        read: Callable[[str], float] = {"number": self._number, "date": self._date, "boolean": _truth}[kind]
+        texts, codes = distinct_texts(cells, self.column.name)
+        values = np.full(len(texts) + 1, np.nan)
+        problems = {}
+        for code, text in enumerate(map(tidy, texts)):
+            if text.lower() not in MISSING_MARKERS and text not in self.markers:
+                try:
+                    values[code] = read(text)
+                except _BadCellError as problem:
+                    problems[code] = str(problem)
+        if len(bad := np.flatnonzero(np.isin(codes, list(problems)))):
+            code = codes[bad[0]]
+            raise DataError(
+                f"Row {rows[bad[0]]} of {self.column.name} holds {quoted(texts[code].strip())}, {problems[code]}"
+            )
+        return values[codes]
+
+    def _quickly(self, cells: pa.ChunkedArray) -> Floats | None:
+        """Arrow's own conversion, which serves when every cell is plainly spelled."""
+        column = self.column
+        if column.kind == "boolean" or column.unit == "%":
+            return None
+        cells = cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells
+        if column.kind == "number" and (column.decimal == "," or not (column.decimal or self.plain_points)):
+            if pc.any(pc.match_substring(cells, ".")).as_py():
+                return None
+            if column.decimal == ",":
+                cells = pc.replace_substring(cells, ",", ".")
+        return plain_values(cells, column.kind, self.markers)
+
+    def _number(self, text: str) -> float:
+        column = self.column
+        number = read_number(text)
+        if number is None:
+            raise _BadCellError(
+                f"which is not a number. Correct it, or pass --na {quoted(text)} if it means missing. If "
+                f"{column.name} holds categories, write it inside C() in the formula."
+            )
+        if number.unit != column.unit and number.point != 0 and "%" in (number.unit, column.unit):
+            raise _BadCellError("but only some of the column's values are percentages. Write all in one way.")
+        if number.unit and column.unit and number.unit != column.unit:
+            raise _BadCellError(f"but other values are in {column.unit}. Convert them to one currency.")
+        mark = column.decimal or number.mark
+        if mark is None and number.ambiguous and not (self.plain_points and "," not in text):
+            raise _BadCellError(
+                f"which could be {plain_text(number.point or 0)} or {plain_text(number.comma or 0)}. "
+                'Say which mark is the decimal one: --decimal "." or --decimal ",".'
+            )
+        value = number.comma if mark == "," else number.point
+        if value is None:
+            raise _BadCellError(
+                f'but the column is read with "{mark}" as its decimal mark. Correct the cell, or pass '
+                f'--decimal "{number.mark}".'
+            )
+        return value
+
+    def _date(self, text: str) -> float:
+        order = self.column.dates
+        days = read_date(text, order or "dmy")
+        if order is None and days != read_date(text, "mdy"):
+            raise _BadCellError(
+                "and the day cannot be told from the month. Pass --dates dmy if the day comes first, or "
+                "--dates mdy if the month does."
+            )
+        if days is None:
+            manner = {"dmy": " with the day first", "mdy": " with the month first"}.get(order or "", "")
+            raise _BadCellError(
+                f"which is not a date{manner}. Correct it, or pass --na {quoted(text)} if it means missing."
+            )
+        return days
+
+
+def _truth(text: str) -> float:
+    if text.lower() not in _TRUTHS:
+        raise _BadCellError(f"which is neither true nor false. Correct it, or pass --na {quoted(text)}.")
+    return _TRUTHS[text.lower()]
+
+
+def categorical(codes: Ints, levels: list[str] | tuple[str, ...]) -> pd.Categorical:
+    return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=str), validate=False)
+
+
+def native_kind(kind: pa.DataType) -> Kind | None:
+    """The kind of a column that needs no parsing."""
+    types = pa.types
+    if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind) or types.is_duration(kind):
+        return "number"
+    if types.is_timestamp(kind) or types.is_date(kind):
+        return "date"
+    return "boolean" if types.is_boolean(kind) else None
+
+
+def _native_values(cells: pa.ChunkedArray) -> Floats:
+    if pa.types.is_date(cells.type):
+        cells = cells.cast(pa.timestamp("ms"))
+    if pa.types.is_temporal(cells.type):
+        return _native_values(cells.cast(pa.int64())) / _TICKS_PER_DAY[cells.type.unit]
+    if pa.types.is_decimal(cells.type):
+        cells = cells.cast(pa.string())  # the direct cast is not correctly rounded
+    cells = cells.cast(pa.float64(), safe=False)
+    values: Floats = (cells.chunk(0) if cells.num_chunks == 1 else cells).to_numpy(zero_copy_only=False)
+    return values
+
+
+def plain_values(cells: pa.ChunkedArray, kind: str, markers: frozenset[str]) -> Floats | None:
+    """Text as numbers or ISO dates, or None unless each cell is one or is missing."""
+    target = pa.float64() if kind == "number" else pa.timestamp("us")
+    if not markers and (values := _cast(cells, target)) is not None:
+        return values
+    cells = pc.utf8_trim_whitespace(cells)
+    blank = pa.array(sorted(MISSING_MARKERS | {m.upper() for m in MISSING_MARKERS} | markers), cells.type)
+    return _cast(pc.if_else(pc.is_in(cells, blank), None, cells), target)
+
+
+def _cast(cells: pa.ChunkedArray, target: pa.DataType) -> Floats | None:
+    try:
+        cells[:200].cast(target)  # a failing cast is slow, so fail early
+        return _native_values(cells.cast(target))
+    except pa.ArrowInvalid:
+        return None
+
+
+def distinct_texts(cells: pa.ChunkedArray, name: str) -> tuple[list[str], Ints]:
+    """The distinct cells as text, and each row's place among them; −1 for a null."""
+    try:
+        if pa.types.is_dictionary(cells.type):
+            values = pa.large_string() if is_text(cells.type.value_type) else cells.type.value_type
+            cells = cells.cast(pa.dictionary(pa.int32(), values))
+        elif pa.types.is_null(cells.type) or pa.types.is_string_view(cells.type):
+            cells = cells.cast(pa.large_string())
+        encoded = pc.dictionary_encode(cells.combine_chunks())
+        return _as_texts(encoded.dictionary), encoded.indices.fill_null(-1).to_numpy()
+    except (pa.ArrowException, UnicodeError):
+        raise DataError(
+            f"The column {name} holds values of type {cells.type}, which a model cannot use. Convert it to "
+            "numbers or text."
+        ) from None
+
+
+def _as_texts(values: pa.Array) -> list[str]:
+    if pa.types.is_floating(values.type) or native_kind(values.type) == "date":
+        spell = plain_text if pa.types.is_floating(values.type) else date_text
+        return [
+            "" if math.isnan(v) else spell(v) for v in _native_values(pa.chunked_array([values])).tolist()
+        ]
+    if pa.types.is_boolean(values.type) or isinstance(values.type, pa.BaseExtensionType):
+        return ["" if value is None else str(value) for value in values.to_pylist()]
+    texts: list[str] = values.cast(pa.large_string()).fill_null("").to_pylist()
+    return texts

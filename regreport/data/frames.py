@@ -1,0 +1,139 @@
+"""Tables that are already in Python: pandas, polars, Arrow, Dask and dicts of columns."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from regreport.data.contents import ROW_NAMES, Contents, distinct_names
+from regreport.errors import DataError
+
+
+def read_object(data: Any) -> Contents:
+    package = type(data).__module__.partition(".")[0]
+    if package in ("dask", "dask_expr") and hasattr(data, "columns"):
+        return _read_dask(data)
+    if package == "polars" and hasattr(data, "collect"):
+        data = data.collect()
+    if isinstance(data, Mapping) or (isinstance(data, np.ndarray) and data.dtype.names) or _is_records(data):
+        try:
+            data = pd.DataFrame(dict(data) if isinstance(data, Mapping) else data)
+        except (ValueError, TypeError) as error:
+            raise DataError(f"The columns do not make a table: {error}. Give lists of one length.") from None
+    if isinstance(data, pd.DataFrame):
+        return read_frame(data)
+    if hasattr(data, "__arrow_c_stream__") and (hasattr(data, "columns") or hasattr(data, "schema")):
+        table = pa.table(data)
+        contents = describe_schema(table.schema)
+        return replace(contents, table=pa.table(list(map(_without_views, table.columns)), contents.names))
+    raise DataError(
+        f"The data is of type {type(data).__name__}. Give a path, a pandas, polars, Arrow or Dask table, "
+        "or a dict of named columns."
+    )
+
+
+def describe_schema(schema: pa.Schema) -> Contents:
+    """Names for an Arrow table. Columns that were a pandas index label the rows."""
+    naming = distinct_names(schema.names)
+    index = [name for name in (schema.pandas_metadata or {}).get("index_columns", ()) if name in naming.names]
+    index += [ROW_NAMES] if ROW_NAMES in naming.names else []
+    empty = {name for name, field in zip(naming.names, schema, strict=True) if pa.types.is_null(field.type)}
+    return Contents(
+        naming.names,
+        row_names=index[0] if len(index) == 1 else None,
+        hidden=naming.hidden | empty | set(index),
+        repeated=naming.repeated,
+    )
+
+
+def read_frame(frame: pd.DataFrame) -> Contents:
+    naming = distinct_names([_heading(name) for name in frame.columns])
+    columns = {name: _cells(series) for name, (_, series) in zip(naming.names, frame.items(), strict=True)}
+    index = frame.index
+    # A named index can be used like a column, as in time="date".
+    extra = {
+        _heading(name): _cells(pd.Series(index.get_level_values(level)))
+        for level, name in enumerate(index.names)
+        if name is not None and _heading(name) not in columns
+    }
+    if ROW_NAMES not in columns and not index.equals(pd.RangeIndex(len(index))):
+        labels = [", ".join(map(str, key)) for key in index] if index.nlevels > 1 else index
+        extra[ROW_NAMES] = _cells(pd.Series(labels))
+    table = pa.table(columns | extra)
+    # pandas gives this name to the row names of a CSV file.
+    unnamed = {ROW_NAMES} | ({"Unnamed: 0"} & set(naming.names[:1]))
+    return Contents(
+        tuple(table.column_names),
+        table=table,
+        row_names=ROW_NAMES if ROW_NAMES in table.column_names else None,
+        hidden=naming.hidden | set(extra) | unnamed,
+        repeated=naming.repeated,
+    )
+
+
+def _is_records(data: object) -> bool:
+    return isinstance(data, list) and bool(data) and isinstance(data[0], Mapping)
+
+
+def _heading(name: object) -> str:
+    return " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name)
+
+
+def _without_views(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Arrow cannot pick rows from string views, which polars uses."""
+    return cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells
+
+
+def _cells(series: pd.Series, keep_order: bool = True) -> pa.Array:
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        categories = pd.Series(dtype.categories)
+        levels = _cells(categories) if categories.dtype.kind in "iufM" else _as_text(categories)
+        codes = series.array.codes
+        ordered = keep_order or bool(dtype.ordered)
+        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), levels, ordered=ordered)
+    if isinstance(dtype, pd.PeriodDtype):
+        series = series.dt.to_timestamp()
+    elif isinstance(dtype, pd.SparseDtype):
+        series = series.sparse.to_dense()
+    elif isinstance(dtype, np.dtype) and dtype.kind in "iuf":
+        return pa.array(series.to_numpy(np.float64 if dtype.kind == "f" else dtype.newbyteorder("=")))
+    try:
+        return _as_text(series) if isinstance(dtype, pd.IntervalDtype) else pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError, ValueError):
+        return _as_text(series)  # mixed values are typed as a file's cells are
+
+
+def _as_text(series: pd.Series) -> pa.Array:
+    cells = zip(series, series.isna(), strict=True)
+    return pa.array([None if gap else str(cell).encode(errors="replace") for cell, gap in cells], pa.string())
+
+
+def _read_dask(frame: Any) -> Contents:
+    naming = distinct_names([_heading(name) for name in frame.columns])
+    originals = dict(zip(naming.names, frame.columns, strict=True))
+    # Categories that Dask does not know differ between partitions, so they give no order.
+    known = {
+        name
+        for name, dtype in zip(naming.names, frame.dtypes, strict=True)
+        if isinstance(dtype, pd.CategoricalDtype) and name not in naming.hidden | naming.repeated
+        if frame[originals[name]].cat.known
+    }
+
+    def partitions(names: Sequence[str]) -> list[Any]:
+        from dask.delayed import delayed
+
+        convert = delayed(partial(_partition_table, {name: originals[name] for name in names}, known))
+        return [convert(part) for part in frame[[originals[name] for name in names]].to_delayed()]
+
+    return Contents(naming.names, partitions=partitions, hidden=naming.hidden, repeated=naming.repeated)
+
+
+def _partition_table(
+    originals: Mapping[str, object], known: Collection[str], frame: pd.DataFrame
+) -> pa.Table:
+    return pa.table({name: _cells(frame[original], name in known) for name, original in originals.items()})

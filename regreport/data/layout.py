@@ -1,0 +1,185 @@
+"""Finding the table in a sheet of cells: its header, its units and the notes around it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import median_high
+
+import pyarrow as pa
+
+from regreport import words
+from regreport.data.contents import Contents, Habits, distinct_names, loose, quoted, tidy
+from regreport.data.dates import read_date
+from regreport.data.numbers import MISSING_MARKERS, count_marks, read_number
+from regreport.errors import DataError
+
+HEAD_ROWS = 200
+Record = Sequence[str]
+_REMARK = re.compile(r"\s*(#\s|\*|```|\(\d+ rows?|(notes?|sources?|quelle)\s*:)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    start: int  # the position of the first record of data
+    required: int  # the number of cells that every record must have
+    contents: Contents  # with no cells yet
+
+
+def find_layout(
+    file: str,
+    records: Sequence[Record],
+    header_row: int | None,
+    wanted: Sequence[str],
+    sep: str | None = None,
+) -> Layout:
+    """`records` are the first rows of the file, empty ones included."""
+    filled = [position for position, record in enumerate(records) if _filled(record)]
+    if not filled:
+        raise DataError(f"{file} is empty.")
+    if header_row is None:
+        header = filled[_find_header(file, [records[position] for position in filled], wanted)]
+    elif (header := header_row - 1) not in filled:
+        raise DataError(f"--header-row is {header_row}, but {file} has no names on that line.")
+    below = [position for position in filled if position > header]
+    body = [records[position] for position in below]
+    headings = [tidy(cell) for cell in records[header]]
+    if _lacks_first_heading(headings, body):
+        headings.insert(0, "")
+    notes = []
+    if above := filled.index(header):
+        notes.append(
+            f"The names are on line {header + 1}; {words.count(above, 'line')} above it held no data."
+        )
+    naming = distinct_names(headings)
+    start, units = header + 1, {}
+    if len(body) > 1 and _is_units(body[0], body[1:]):
+        cells = (tidy(cell).strip("()[] ") for cell in body.pop(0))
+        units = {name: unit for name, unit in zip(naming.names, cells, strict=False) if unit.strip("-–—")}
+        start = below[0] + 1
+        notes.append(f"Line {start} was read as units, not as data.")
+    unnamed = [position for position, heading in enumerate(headings) if not heading]
+    empty = {naming.names[position] for position in unnamed if not any(_column(body, position))}
+    row_names = None if headings[0] or naming.names[0] in empty else naming.names[0]
+    contents = Contents(
+        naming.names,
+        habits=_habits(body, sep),
+        row_names=None if _counts_rows(_column(body, 0)) else row_names,
+        hidden=naming.hidden | empty | {row_names or ""},
+        repeated=naming.repeated,
+        units=units,
+        notes=tuple(notes),
+    )
+    required = max(position for position, heading in enumerate(headings, 1) if heading or position == 1)
+    return Layout(start, required, contents)
+
+
+def is_footnote(record: Record, width: int) -> bool:
+    """Whether a record at the end of the file is a remark."""
+    cells = [cell for cell in record if cell.strip()]
+    if not cells:
+        return True
+    if _REMARK.match(cells[0]) and (len(record) != width or 2 * len(cells) <= width):
+        return True
+    return width > 1 and not any(map(_is_value, cells)) and (len(cells) == 1 or len(record) != width)
+
+
+def with_footnotes(contents: Contents, footnotes: Sequence[Record]) -> Contents:
+    texts = [quoted(" ".join(record).strip()) for record in footnotes if _filled(record)]
+    note = f"Left out as notes below the table: {words.listing(texts, 3)}."
+    return replace(contents, notes=(*contents.notes, note)) if texts else contents
+
+
+def table_of(records: Sequence[Record], all_names: Sequence[str], names: Sequence[str]) -> pa.Table:
+    """The named columns of records that hold data."""
+    places = {name: position for position, name in enumerate(all_names)}
+    return pa.table({name: pa.array(_column(records, places[name]), pa.string()) for name in names})
+
+
+def _filled(record: Record) -> int:
+    return sum(bool(cell.strip()) for cell in record)
+
+
+def _column(records: Sequence[Record], position: int) -> list[str | None]:
+    return [record[position].strip() or None if position < len(record) else None for record in records]
+
+
+def _is_value(cell: str) -> bool:
+    return read_number(cell) is not None or any(read_date(cell, order) for order in ("dmy", "mdy"))
+
+
+def _counts_rows(cells: Sequence[str | None]) -> bool:
+    return any(all(cell == str(row) for row, cell in enumerate(cells, first)) for first in (0, 1))
+
+
+def _find_header(file: str, records: Sequence[Record], wanted: Sequence[str]) -> int:
+    """The row that holds most of the wanted names, else the first that is as full as the data."""
+    typical = median_high(_filled(record) for record in records[len(records) // 2 :])
+    names = {loose(name) for name in wanted}
+    candidates = records[:50]
+    scores = [(len(names.intersection(map(loose, row))), _filled(row) >= typical) for row in candidates]
+    best = scores.index(max(scores))
+    if scores[best][0] > 1 or (scores[best][0] and 2 * _filled(records[best]) > typical):
+        return best
+    header = 0
+    for position, record in enumerate(candidates):
+        full = _filled(record) + (not record[0].strip()) >= typical and not _REMARK.match(record[0])
+        following = records[position + 1] if position + 1 < len(records) else record
+        overlong = len(record) > len(following) and not any(map(_is_value, following))
+        if full and not overlong:
+            header = position
+            break
+    if header and any(map(_is_value, records[header])):
+        above = records[header - 1]
+        if 2 * _filled(above) > typical and not any(map(_is_value, above)):
+            header -= 1
+    if all(read_number(cell) for cell in records[header] if cell.strip()):
+        raise DataError(
+            f"{file} seems to have no header: its first row holds only numbers. Add a row of column names, "
+            "or pass --header-row if those numbers are the names."
+        )
+    return header
+
+
+def _lacks_first_heading(headings: Sequence[str], body: Sequence[Record]) -> bool:
+    """R's write.table gives the row names no heading at all."""
+    if not body or any(len(record) != len(headings) + 1 for record in body):
+        return False
+    first = [cell or "" for cell in _column(body, 0)]
+    if not any(_column(body, len(headings))) or len(set(first)) < len(first):
+        return False
+    return _counts_rows(first) or not any(map(read_number, first))
+
+
+def _is_units(record: Record, body: Sequence[Record]) -> bool:
+    """Words such as kg where the rows below hold numbers. A mistyped number is not a unit."""
+    units = []
+    blank_elsewhere = True
+    for position, cell in enumerate(map(tidy, record)):
+        if _is_value(cell):
+            return False
+        below = [
+            text for text in _column(body[:20], position) if text and text.lower() not in MISSING_MARKERS
+        ]
+        if below and 2 * sum(map(_is_value, below)) > len(below):
+            if re.match(r"[<>~]?\W?\d(?!/|0+ ?[^\W\d]{2})", cell) and not cell.startswith(("(", "[")):
+                return False
+            units.append(cell.lower())
+        elif cell in below:
+            return False
+        else:
+            blank_elsewhere &= cell in ("", "-")
+    if blank_elsewhere and set(units) == {"-"} and len(units) < len(record):
+        return True
+    named = [unit for unit in units if unit not in MISSING_MARKERS]
+    return len(named) > 1 or (len(named) == 1 and (blank_elsewhere or named[0].startswith(("(", "["))))
+
+
+def _habits(body: Sequence[Record], sep: str | None) -> Habits:
+    cells = [cell for record in body for cell in record if "." in cell or "," in cell]
+    points, commas = count_marks(map(read_number, cells[:2000]))
+    # In a comma-separated file, one or two cells such as "1,5" are slips rather than a habit.
+    if commas > max(points, 2 if sep == "," else 0):
+        return Habits(textual=True, decimal=",", doubt_points=True)
+    if points or sep == ",":
+        return Habits(textual=True, decimal=".")
+    return Habits(textual=True, doubt_points=sep == ";")

@@ -1,0 +1,44 @@
+"""Rows to predict, typed as the training rows were."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pandas as pd
+
+from regreport.data.blocks import Learner, Typing, learn_parsers, memory_blocks, streamed_blocks
+from regreport.data.dataset import Column
+from regreport.data.inference import Typist
+from regreport.data.levels import respell, spelling_key
+from regreport.data.rows import MemoryRows, Rows
+from regreport.data.source import Source
+from regreport.errors import DataError
+
+
+def read_new_rows(source: Source, columns: Sequence[Column], id: str | None = None) -> Rows[pd.DataFrame]:
+    """Every row, typed as the columns were in training and under their names. The id is text."""
+    typist = Typist(source.options, source.contents.habits)
+    learners: dict[str, Learner] = {source.resolve(c.name): partial(typist.replay, c) for c in columns}
+    if len(learners) < len({column.name for column in columns}):
+        raise DataError(f"Two of the model's columns match one column of {source.name}. Spell them exactly.")
+    if id is not None:
+        learners.setdefault(source.resolve(id), partial(typist.replay, Column(id, "text")))
+    # Even a model with no columns needs the rows counted.
+    counter = {} if learners else {source.contents.names[0]: partial(typist.replay, Column("", "text"))}
+    parsers = learn_parsers(source, learners | counter, list(learners))
+    typing, table = Typing(parsers, frozenset(counter)), source.contents.table
+    blocks = streamed_blocks(source, typing, None) if table is None else memory_blocks(table, typing)
+    names = [parsers[name].column.name for name in learners]
+    rows = blocks.map(lambda block: _spell_as_trained(block.frame[names], columns))
+    return MemoryRows(list(rows)) if table is not None and len(table) <= 20_000 else rows
+
+
+def _spell_as_trained(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
+    merged = {}
+    for column in columns:
+        if column.kind == "text":
+            known: dict[str, list[str]] = {}
+            for level in column.levels:
+                known.setdefault(spelling_key(level), []).append(level)
+            matches = {cell: known.get(spelling_key(cell), []) for cell in frame[column.name].cat.categories}
+            merged[column.name] = {cell: found[0] for cell, found in matches.items() if len(found) == 1}
+    return respell(frame, merged)

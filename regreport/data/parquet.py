@@ -1,0 +1,73 @@
+"""Parquet and Arrow files."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from regreport.data.contents import BLOCK_CELLS, Contents
+from regreport.data.frames import describe_schema, read_object
+from regreport.errors import DataError
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise DataError(
+            f"{name} cannot be read: {error}. Check that it is whole, or save it again."
+        ) from None
+
+
+@dataclass(frozen=True)
+class ParquetPart:
+    path: Path
+    name: str
+    groups: tuple[int, ...]  # row groups
+
+    def read(self, names: Sequence[str]) -> Iterator[pa.Table]:
+        import pyarrow.parquet
+
+        rows = min(250_000, max(1_000, BLOCK_CELLS // len(names)))
+        with (
+            _reading(self.name),
+            pyarrow.parquet.ParquetFile(self.path, buffer_size=1 << 18, pre_buffer=False) as file,
+        ):
+            if not self.groups:
+                yield file.schema_arrow.empty_table().select(names)
+                return
+            for batch in file.iter_batches(rows, self.groups, names):
+                yield pa.Table.from_batches([batch]).select(names)
+
+    def split(self) -> Sequence["ParquetPart"]:
+        step = len(self.groups) // 256 + 1
+        starts = range(0, len(self.groups), step)
+        return [replace(self, groups=self.groups[start : start + step]) for start in starts] or [self]
+
+
+def count_cells(path: Path, name: str) -> int:
+    import pyarrow.parquet
+
+    with _reading(name):
+        meta = pyarrow.parquet.read_metadata(path)
+    return int(meta.num_rows * meta.num_columns)
+
+
+def read_parquet(path: Path, name: str, stream: bool) -> Contents:
+    import pyarrow.parquet
+
+    with _reading(name), pyarrow.parquet.ParquetFile(path) as file:
+        if stream:
+            part = ParquetPart(path, name, tuple(range(file.num_row_groups)))
+            contents = replace(describe_schema(file.schema_arrow), parts=(part,), rows=file.metadata.num_rows)
+        else:
+            contents = read_object(file.read())
+    return replace(contents, notes=("The file was read as Parquet.",))
+
+
+def read_feather(path: Path, name: str) -> Contents:
+    with _reading(name), pa.ipc.open_file(str(path)) as file:
+        return replace(read_object(file.read_all()), notes=("The file was read as Arrow data.",))

@@ -1,0 +1,100 @@
+"""Rows that add up other rows, and so must not be fitted."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from regreport.arrays import Floats, Ints, Mask
+from regreport.data.contents import is_text
+from regreport.data.inference import Typist
+from regreport.data.numbers import read_number
+from regreport.errors import DataError
+
+_LABEL = (
+    r"(?i)^\s*(((grand|sub)[ -]?)?totals?( .{0,30})?|.{1,30} (sub)?total|sum|summe|gesamt|gesamtsumme|insgesamt"
+    r"|totale|totaal|average|mean|mittelwert)[\s:.]*$"
+)
+_ROUNDING = 2e-3
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Positions in the table."""
+
+    certain: tuple[int, ...] = ()
+    doubtful: tuple[int, ...] = ()  # labelled like totals, but the numbers do not bear it out
+
+
+def label_columns(table: pa.Table) -> list[str]:
+    """Where a label would be: the first column, and the first that holds words."""
+    texts = [name for name in table.column_names if is_text(table[name].type)]
+    worded = (name for name in texts if any(_is_word(cell) for cell in table[name][:5].to_pylist()))
+    return list(dict.fromkeys([*texts[:1], *filter(None, [next(worded, None)])]))
+
+
+def _is_word(cell: str | None) -> bool:
+    return bool(cell and re.match(r"\s*[^\W\d]{2}", cell) and cell.strip() != "NA")
+
+
+def find_totals(table: pa.Table, labels: Sequence[str], typist: Typist, whole: bool) -> Totals:
+    """A label alone is no proof: Total is also a firm. `whole` says that the table is all the data."""
+    marked = np.zeros(len(table), bool)
+    misplaced = False
+    for name in labels:
+        if is_text(table[name].type):
+            cells = table[name].cast(pa.large_string())
+            found = pc.match_substring_regex(cells, _LABEL).fill_null(False).to_numpy()
+            marked |= found
+            if found.any() and (others := cells.filter(~found).drop_null()[:20].to_pylist()):
+                misplaced |= all(map(read_number, others)) and found.sum() <= 3
+    places = np.flatnonzero(marked)
+    if not 0 < len(places) <= len(table) / 2:
+        return Totals()
+    proven = np.zeros(len(places), int)
+    columns = _numbers(table, marked, typist)
+    for values in columns:
+        proven += _adds_up(values, places)
+    # Small whole numbers add up by chance, so many labelled rows must mostly agree.
+    certain = proven >= min(2, max(1, len(columns) - 1)) if len(places) > 3 else proven > 0
+    certain &= len(places) <= 3 or certain.mean() > 0.8
+    at_end = places[0] == len(table) - len(places) and len(places) <= 3
+    if at_end and (misplaced or not whole):
+        certain[:] = True
+    return Totals(tuple(places[certain].tolist()), tuple(places[~certain][:5].tolist()))
+
+
+def _numbers(table: pa.Table, marked: Mask, typist: Typist) -> list[Floats]:
+    columns = []
+    for name in table.column_names[:30]:
+        try:
+            parser = typist.infer(name, table[name].filter(~marked))
+            if parser.column.kind == "number":
+                columns.append(np.asarray(parser.parse(table[name], pd.RangeIndex(len(table)))))
+        except DataError:
+            continue
+    return columns
+
+
+def _adds_up(values: Floats, places: Ints) -> Ints:
+    """Whether each labelled value is the sum of the run above or below it, or the sum or mean of all."""
+    claimed = values[places]
+    rest = np.nan_to_num(values)
+    rest[places] = 0
+    edges = [-1, *places.tolist(), len(values)]
+    runs = np.array([rest[a + 1 : b].sum() if b - a > 2 else np.nan for a, b in pairwise(edges)])
+    count = np.isfinite(np.delete(values, places)).sum()
+    agrees = np.zeros(len(places), bool)
+    for expected in (runs[:-1], runs[1:], rest.sum()):
+        agrees |= np.isclose(claimed, expected, rtol=_ROUNDING, atol=0)
+    others = np.delete(values, places)
+    # A typical row of a steady column is close to the mean without being an average.
+    if count > 1 and len(places) <= 3:
+        agrees |= np.abs(claimed - rest.sum() / count) < _ROUNDING * np.nanstd(others)
+    result: Ints = (agrees & (claimed != 0)).astype(int)
+    return result

@@ -1,0 +1,76 @@
+"""Excel and OpenDocument workbooks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+from regreport import words
+from regreport.data.contents import Contents, loose, quoted
+from regreport.data.layout import HEAD_ROWS, find_layout, is_footnote, table_of, with_footnotes
+from regreport.data.numbers import plain_text
+from regreport.data.options import ReadOptions
+from regreport.errors import DataError
+
+
+def read_workbook(path: Path, name: str, options: ReadOptions, wanted: Sequence[str]) -> Contents:
+    sheets = _read_sheets(path, name, options, wanted)
+    sheet, records = next(iter(sheets.items()))
+    head = records[: HEAD_ROWS + (options.header_row or 0)]
+    layout = find_layout(f"The sheet {quoted(sheet)} of {name}", head, options.header_row, wanted)
+    names = layout.contents.names
+    body = [record for record in records[layout.start :] if any(map(str.strip, record))]
+    end = len(body)
+    while end and is_footnote(body[end - 1], len(names)):
+        end -= 1
+    others = words.listing(map(quoted, list(sheets)[1:]))
+    note = f"The sheet {quoted(sheet)} was read" + (f", not {others}; --sheet chooses." if others else ".")
+    table = table_of(body[:end], names, names)
+    contents = replace(layout.contents, table=table, notes=(note, *layout.contents.notes))
+    return with_footnotes(contents, body[end:])
+
+
+def _read_sheets(
+    path: Path, name: str, options: ReadOptions, wanted: Sequence[str]
+) -> dict[str, list[list[str]]]:
+    """The chosen sheet with its cells, then the other sheets' names."""
+    import python_calamine
+
+    names = {loose(name) for name in wanted}
+    try:
+        with path.open("rb") as file, python_calamine.CalamineWorkbook.from_filelike(file) as book:
+            titles = book.sheet_names
+            best, chosen, rows = (-1, False), "", []
+            for title in titles if options.sheet is None else [_named(titles, options.sheet, name)]:
+                cells = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+                found = names.intersection(loose(str(cell)) for row in cells[:50] for cell in row)
+                if (len(found), bool(cells)) > best:
+                    best, chosen, rows = (len(found), bool(cells)), title, cells
+                if best == (len(names), True):
+                    break
+    except (python_calamine.CalamineError, OSError) as error:
+        raise DataError(f"{name} cannot be read as a workbook: {error}. Save it again, or as CSV.") from None
+    records = [[_spell(cell, options.decimal) for cell in row] for row in rows]
+    return {chosen: records} | {title: [] for title in titles if title != chosen}
+
+
+def _named(titles: Sequence[str], sheet: str | int, name: str) -> str:
+    by_position = {str(position): title for position, title in enumerate(titles, 1)}
+    choices = by_position if isinstance(sheet, int) else by_position | {loose(t): t for t in titles}
+    if loose(str(sheet)) not in choices:
+        raise DataError(
+            f"{name} has no sheet {quoted(sheet)}. It has {words.listing(map(quoted, titles), 20)}."
+        )
+    return choices[loose(str(sheet))]
+
+
+def _spell(cell: object, decimal: str | None) -> str:
+    """A cell as text that reads back exactly, since a column may mix numbers with text."""
+    if isinstance(cell, timedelta):
+        cell = cell / timedelta(days=1)
+    if not isinstance(cell, float):
+        return str(cell)
+    text = plain_text(cell)
+    if text[-4:-3] == "." and "e" not in text:
+        text += "0"  # 1.2340 cannot be taken for a thousand
+    return text.replace(".", decimal or ".")
