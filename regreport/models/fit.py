@@ -14,6 +14,7 @@ from regreport.design.matrix import Design
 from regreport.models.accuracy import Accuracy, held_out_predictor, measure_accuracy
 from regreport.models.covariance import Covariance, covariance
 from regreport.models.families import flatten
+from regreport.models.firth import solve_firth
 from regreport.models.least_squares import solve_least_squares
 from regreport.models.logistic import solve_logistic
 from regreport.models.outcome import Outcome
@@ -147,6 +148,8 @@ def fit_model(dataset: Dataset, formula: Formula, options: Options) -> Fit:
 
 
 def solve(problem: Problem) -> Fit:
+    if problem.options.firth:
+        return Fit(problem, solve_firth(problem))
     if problem.outcome.is_classifier:
         return Fit(problem, solve_logistic(problem))
     return Fit(problem, solve_least_squares(problem))
