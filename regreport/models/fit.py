@@ -148,6 +148,10 @@ def fit_model(dataset: Dataset, formula: Formula, options: Options) -> Fit:
 
 
 def solve(problem: Problem) -> Fit:
+    if problem.options.penalty:
+        from regreport.models.penalties.fit import fit_penalized
+
+        return fit_penalized(problem)
     if problem.options.firth:
         return Fit(problem, solve_firth(problem))
     if problem.outcome.is_classifier:
