@@ -7,23 +7,34 @@ from regreport.errors import DataError, FormulaError, OptionError, OutputError, 
 from regreport.version import VERSION
 
 if TYPE_CHECKING:
+    from regreport.comparing import Comparison, compare
     from regreport.report import Report, fit
+    from regreport.saved import SavedModel, load
 
 __version__ = VERSION
 __all__ = [
+    "Comparison",
     "DataError",
     "FormulaError",
     "OptionError",
     "OutputError",
     "RegreportError",
     "Report",
+    "SavedModel",
+    "compare",
     "fit",
+    "load",
 ]
 
 # Imported on first use, so that `regreport --help` does not wait for NumPy and pandas.
+# No module may share a name with an export, since importing it would replace the export.
 _HOMES = {
+    "Comparison": "comparing",
     "Report": "report",
+    "SavedModel": "saved",
+    "compare": "comparing",
     "fit": "report",
+    "load": "saved",
 }
 
 if not TYPE_CHECKING:  # so that a type checker still reports a misspelled name

@@ -7,8 +7,10 @@ from typing import Annotated
 
 import typer
 
+from regreport.commands.compare import compare
 from regreport.commands.fit import fit
 from regreport.commands.messages import warn
+from regreport.commands.predict import predict
 from regreport.errors import RegreportError
 from regreport.version import VERSION
 
@@ -22,7 +24,8 @@ app = typer.Typer(
     no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-app.command()(fit)
+for command in (fit, compare, predict):
+    app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -51,8 +51,6 @@ def sort_keywords(keywords: Mapping[str, Any], *kinds: type) -> list[Any]:
     for name in keywords:
         known(name, homes, "option")
     given = {name: value for name, value in keywords.items() if value is not None}
-    if isinstance(given.get("na"), str):
-        given["na"] = [given["na"]]
     return [kind(**{name: value for name, value in given.items() if homes[name] is kind}) for kind in kinds]
 
 

@@ -14,8 +14,10 @@ from regreport.document import Document
 from regreport.inputs import Input, Style, settings_from
 from regreport.loading import load_for, mentioned
 from regreport.models.fit import fit_model
+from regreport.models.predictor import Predictor, predictor_of
 from regreport.names import checks_named
 from regreport.options import Options
+from regreport.predicting import predict
 from regreport.render.result_json import Json, coefficients_json, result_json
 from regreport.results import Result, coefficient_frame
 from regreport.words import count
@@ -109,6 +111,10 @@ class Report(Result):
 
         return reproducing_script(self._analysis)
 
+    def predict(self, data: object, level: float | None = None, **reading: Any) -> pd.DataFrame:
+        """Predictions for new rows in the response's own units, with intervals or class probabilities."""
+        return predict(self._predictor, data, level, reading)
+
     def assert_ok(self, *checks: str) -> None:
         """Raise AssertionError if one of these checks fails; with none named, if any does."""
         __tracebackhide__ = True  # pytest then points at the caller
@@ -127,6 +133,10 @@ class Report(Result):
     def __repr__(self) -> str:
         model = self._analysis.fit
         return f"<Report: {self.formula}, {model.outcome.family}, {count(model.dataset.rows_used, 'row')}>"
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return predictor_of(self._analysis.fit)
 
     def _index_of(self, rows: Ints) -> pd.Index:
         return self._data.index_of(rows) if self._data else pd.Index(rows - 1)

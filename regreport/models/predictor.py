@@ -1,6 +1,6 @@
 """All that prediction needs of a fit, with none of its rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from regreport.models.fit import Fit, critical_value
 from regreport.models.outcome import Outcome
 from regreport.models.problem import driver_values
 from regreport.models.solution import Noise
+from regreport.words import listing
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,19 @@ class Predictor:
     weights: str | None
     driver: Column | None
     ranges: Mapping[str, tuple[float, float]]  # of each numeric predictor, in training
+    level: float = 0.95
+    id: str | None = None
+    cautions: tuple[str, ...] = ()  # sentences that go with every prediction
 
     def error_scales(self, x: Floats, frame: pd.DataFrame) -> Floats:
-        """NaN for a weighted model when the rows bring no weight."""
-        driver = None if self.driver is None else driver_values(self.driver, frame)
-        weight = np.ones(len(frame))
+        """NaN where a row lacks a positive weight, or the column that the variance follows."""
+        weight, driver = np.ones(len(frame)), None
         if self.weights:
             weight = frame[self.weights].to_numpy(float) if self.weights in frame else weight * np.nan
+        if self.driver is not None:
+            driver = driver_values(self.driver, frame) if self.driver.name in frame else weight * np.nan
+            weight = np.where(np.isnan(driver), np.nan, weight)
+        weight = np.where(weight > 0, weight, np.nan)
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.asarray(self.scale * np.sqrt(self.noise.variances(x, driver) / weight))
 
@@ -81,11 +88,36 @@ def predictor_of(fit: Fit) -> Predictor:
         design=fit.design,
         outcome=fit.outcome,
         coefficients=solution.coefficients,
-        covariance=fit.covariance,
+        covariance=_interval_covariance(fit),
         noise=noise,
         scale=float(scale / np.sqrt(1 - noise.rho**2)),
         degrees=degrees,
         weights=fit.options.weights,
         driver=dataset.columns.get(fit.options.variance or ""),
         ranges={name: (a, -b) for name, a, b in zip(numeric, low, negated_high, strict=True)},
+        level=fit.options.level,
+        id=fit.options.id,
+        cautions=tuple(_cautions(fit)),
     )
+
+
+def _interval_covariance(fit: Fit) -> Covariance:
+    """Under separation the curvature says nothing of how uncertain a probability is."""
+    if fit.solution.infinite is None or not fit.solution.infinite.any():
+        return fit.covariance
+    return Covariance("none", np.full((fit.solution.coefficients.size, 1), np.nan), np.inf)
+
+
+def _cautions(fit: Fit) -> Iterator[str]:
+    solution = fit.solution
+    if solution.infinite is not None and solution.infinite.any():
+        yield "The classes are separated, so probabilities near 0 or 1 are overconfident."
+    elif not solution.converged:
+        yield "The fit did not converge, so these predictions may be off."
+    if aliased := [name for name, kept in zip(fit.design.names, solution.estimable, strict=True) if not kept]:
+        yield (
+            f"{listing(aliased)} could not be told apart from the other terms. Predictions hold only for "
+            "rows in which the predictors are related as they were in training."
+        )
+    if solution.noise.rho:
+        yield "Predictions leave out what carries over from the latest errors."

@@ -14,7 +14,9 @@ from regreport.analysis import Analysis
 from regreport.data.dataset import Dataset
 from regreport.diagnostics.findings import Check, Recommendation, Remedy
 from regreport.models.fit import Fit
+from regreport.models.predictor import predictor_of
 from regreport.options import Options, command_line
+from regreport.render.predictor_json import checksum, predictor_json
 from regreport.version import VERSION
 
 FORMAT = 1
@@ -27,7 +29,7 @@ def result_json(analysis: Analysis) -> Json:
     return record(
         format=FORMAT,
         data=data_json(fit.dataset),
-        model=model_json(analysis, fit),
+        model=_sealed(_model(analysis, fit), fit),
         accuracy=fit.accuracy,
         effects=analysis.effects,
         term_tests=analysis.term_tests,
@@ -96,7 +98,7 @@ def coefficients_json(fit: Fit) -> list[Json]:
     return [record(coefficient, without=unused) for coefficient in fit.coefficients]
 
 
-def model_json(analysis: Analysis, fit: Fit) -> Json:
+def _model(analysis: Analysis, fit: Fit) -> Json:
     solution, covariance, formula = fit.solution, fit.covariance, fit.design.formula.text
     detail: Any = solution.detail
     return record(
@@ -143,8 +145,8 @@ def _remedy(remedy: Remedy) -> Json:
 
 
 def _recommendation(analysis: Analysis, recommended: Recommendation) -> Json:
-    return record(
-        model_json(analysis, recommended.fit),
+    model = record(
+        _model(analysis, recommended.fit),
         repairs=recommended.repairs,
         summary=recommended.summary,
         changes=recommended.changes,
@@ -153,3 +155,9 @@ def _recommendation(analysis: Analysis, recommended: Recommendation) -> Json:
         checks=_checks(recommended.checks),
         failed=[name for name, check in recommended.checks.items() if check.verdict == "fail"],
     )
+    return _sealed(model, recommended.fit)
+
+
+def _sealed(model: Json, fit: Fit) -> Json:
+    model = record(model, predictor=predictor_json(predictor_of(fit)))
+    return {**model, "checksum": checksum(model)}

@@ -44,7 +44,7 @@ def csv_pieces(tables: Iterable[pd.DataFrame]) -> Iterator[str]:
 
 def _measured(fit: Fit) -> Iterator[pd.DataFrame]:
     dataset = fit.dataset
-    frames = iter(dataset.rows) if dataset.roles.id else None
+    frames = iter(dataset.rows) if dataset.label else None
     for found in fit.blocks.map(gauge_of(fit).measure):
         labels = row_labels(dataset, next(frames)) if frames else found.row.astype(str)
         measures = {name: getattr(found, name) for name in MEASURES}

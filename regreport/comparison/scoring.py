@@ -1,0 +1,172 @@
+"""Errors on rows that a fit did not see, summed by fold so that their noise can be judged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from regreport.arrays import Floats, Ints, Mask
+from regreport.data.dataset import Dataset
+from regreport.design.evaluation import inside_factor
+from regreport.design.expressions import Variable, spell
+from regreport.design.matrix import Design
+from regreport.errors import DataError
+from regreport.models.accuracy import Scores, held_out_predictor, loss_sums, scores_from
+from regreport.models.families import indicators, probabilities
+from regreport.models.fit import Fit, critical_value, two_sided
+from regreport.models.outcome import Outcome, response_values
+from regreport.models.problem import Block
+
+
+@dataclass(frozen=True)
+class Losses:
+    """The loss is the squared error in the column's own units, or a classifier's log loss."""
+
+    rows: Floats  # in each fold that has any
+    sums: Floats
+    scores: Scores
+
+    @property
+    def error(self) -> float:
+        return error_of(self.scores)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """How much larger one model's error is than another's, on the same rows."""
+
+    size: float
+    low: float
+    high: float
+    p_value: float
+
+
+def error_of(scores: Scores) -> float:
+    """RMSE, or log loss."""
+    return scores.log_loss if np.isnan(scores.rmse) else scores.rmse
+
+
+def training_scores(fit: Fit) -> Scores:
+    return (fit.accuracy.original or fit.accuracy).all_rows
+
+
+def cross_validated(fit: Fit) -> Losses:
+    outcome, folds, coefficients = fit.outcome, fit.dataset.folds, fit.solution.fold_coefficients
+
+    def pair(block: Block) -> tuple[Floats, Floats]:
+        return in_own_units(outcome, block.y, held_out_predictor(block, coefficients, folds))
+
+    sums = fit.problem.blocks.reduce(lambda block: _by_fold(block.fold, folds.count, *pair(block)), np.add)
+    return _losses(sums, *pair(fit.problem.sample))
+
+
+def held_out(fit: Fit, dataset: Dataset, rivals: Sequence[Fit] = (), baseline: bool = False) -> Losses:
+    """On those rows of `dataset` whose levels this fit and its rivals all know.
+
+    With `baseline`, of the training rows' mean or class shares in place of the fit.
+    """
+    design, outcome, folds, coefficients = fit.design, fit.outcome, dataset.folds, fit.solution.coefficients
+    models = [(model.design, model.outcome) for model in rivals or [fit]]
+    guess = _mean_response(fit) if baseline else None
+
+    def scored(frame: pd.DataFrame) -> tuple[Ints, Floats, Floats]:
+        frame = frame[np.all([_has_known_levels(*model, frame) for model in models], axis=0)]
+        y, predicted = in_own_units(
+            outcome, outcome.encode(design, frame), design.matrix(frame) @ coefficients
+        )
+        return folds.assign(frame), y, predicted if guess is None else np.zeros_like(predicted) + guess
+
+    def summarize(frame: pd.DataFrame) -> Floats:
+        fold, y, predicted = scored(frame)
+        return _by_fold(fold, folds.count, y, predicted)
+
+    sums = dataset.rows.reduce(summarize, np.add)
+    if not sums[:, 0].any():
+        raise DataError(
+            "No held-out row can be predicted, since each has a level that the training rows lack. Leave "
+            "out the factor that names the groups or periods, or group its levels."
+        )
+    return _losses(sums, *scored(dataset.sample)[1:])
+
+
+def in_own_units(outcome: Outcome, y: Floats, predictor: Floats) -> tuple[Floats, Floats]:
+    """The response and its prediction: numbers in the column's units, or classes and probabilities."""
+    with np.errstate(invalid="ignore"):
+        if outcome.is_classifier:
+            return y, probabilities(predictor)
+        if outcome.scale is None:
+            return y, predictor[:, 0]
+        return outcome.scale.inverse(y), outcome.scale.inverse(predictor[:, 0])
+
+
+def gap(losses: Losses, best: Losses, level: float, overlapping: bool) -> Gap:
+    """A paired t interval over the folds.
+
+    Cross-validation's fits share most of their rows, so there the variance is raised from 1/k to
+    1/k + 1/(k − 1) of the folds' own, which is Nadeau and Bengio's correction.
+    """
+    folds, size = len(losses.rows), losses.error - best.error
+    if folds < 2 or not np.isfinite(size):
+        return Gap(size, np.nan, np.nan, np.nan)
+    if size <= 1e-9 * best.error:
+        return Gap(0.0, 0.0, 0.0, 1.0)
+    error = _standard_error(losses.sums - best.sums, losses.rows)
+    error *= np.sqrt(1 + folds / (folds - 1)) if overlapping else 1
+    if not np.isnan(losses.scores.rmse):
+        error /= losses.error + best.error  # a − b = (a² − b²) / (a + b)
+    margin = critical_value(level, folds - 1) * error
+    p_value = float(two_sided(size / error, folds - 1)) if error else 0.0
+    return Gap(size, float(size - margin), float(size + margin), p_value)
+
+
+def error_range(losses: Losses, level: float) -> tuple[float, float]:
+    """A t interval over the folds, for the logarithm of the mean loss, which is skewed."""
+    mean, folds = losses.sums.sum() / losses.rows.sum(), len(losses.rows)
+    if folds < 2 or not 0 < mean < np.inf:
+        return np.nan, np.nan
+    margin = critical_value(level, folds - 1) * _standard_error(losses.sums, losses.rows) / mean
+    low, high = (mean * np.exp([-margin, margin])) ** (1 if np.isnan(losses.scores.rmse) else 0.5)
+    return float(low), float(high)
+
+
+def _standard_error(sums: Floats, rows: Floats) -> float:
+    """Of the mean per row, with each fold as a cluster."""
+    departures = sums - rows * sums.sum() / rows.sum()
+    return float(np.sqrt(departures @ departures * len(rows) / (len(rows) - 1)) / rows.sum())
+
+
+def _by_fold(fold: Ints, folds: int, y: Floats, predicted: Floats) -> Floats:
+    return np.array([loss_sums(y[fold == k], predicted[fold == k]) for k in range(folds)])
+
+
+def _losses(sums: Floats, y: Floats, predicted: Floats) -> Losses:
+    sums = sums[sums[:, 0] > 0]
+    return Losses(sums[:, 0], sums[:, 1], scores_from(sums.sum(axis=0), y, predicted))
+
+
+def _mean_response(fit: Fit) -> Floats:
+    outcome = fit.outcome
+
+    def total(block: Block) -> Floats:
+        if outcome.is_classifier:
+            return np.asarray(indicators(block.y, len(outcome.classes)).sum(axis=0))
+        return np.asarray((outcome.scale.inverse(block.y) if outcome.scale else block.y).sum())
+
+    return np.asarray(fit.problem.blocks.reduce(total, np.add) / fit.dataset.rows_used)
+
+
+def _has_known_levels(design: Design, outcome: Outcome, frame: pd.DataFrame) -> Mask:
+    evaluator, formula = design.evaluator, design.formula
+    known = np.ones(len(frame), bool)
+    for factor in dict.fromkeys([formula.response, *(factor for term in formula.terms for factor in term)]):
+        if evaluator.is_factor(factor):
+            inner = inside_factor(factor)
+            if isinstance(inner, Variable):
+                values = frame[inner.name]
+            else:
+                values = pd.Series(evaluator.numbers(inner, frame))
+            known &= values.isin(evaluator.levels[spell(factor)].values).to_numpy()
+    if outcome.is_classifier:
+        known[known] = np.isin(response_values(formula.response, evaluator, frame[known]), outcome.values)
+    return known

@@ -1,0 +1,156 @@
+"""A predictor to JSON and back. It is all numbers and names: reading one runs nothing that it holds."""
+
+import base64
+import hashlib
+import json
+import math
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from regreport.arrays import Floats
+from regreport.data.dataset import Column
+from regreport.design.bases import LEARNED, Affine, BSpline, Local, NaturalSpline, Orthogonal, Powers
+from regreport.design.evaluation import Evaluator, Levels
+from regreport.design.expressions import Call, walk
+from regreport.design.formula import parse_formula
+from regreport.design.matrix import Design, lay_out
+from regreport.design.scales import Scale, Step
+from regreport.limits import MAX_POLYNOMIAL_DEGREE
+from regreport.models.covariance import Covariance
+from regreport.models.outcome import Outcome
+from regreport.models.predictor import Predictor
+from regreport.models.robust import Robust
+from regreport.models.solution import Noise
+from regreport.models.variance import Groups, Trend
+
+# These names, and the fields of their classes, are part of the file format.
+BASES: dict[str, type] = {
+    "affine": Affine,
+    "powers": Powers,
+    "orthogonal": Orthogonal,
+    "local": Local,
+    "b_spline": BSpline,
+    "natural_spline": NaturalSpline,
+}
+VARIANCES: dict[str, type] = {"trend": Trend, "groups": Groups}
+
+
+def predictor_json(predictor: Predictor) -> dict[str, Any]:
+    design, noise, covariance = predictor.design, predictor.noise, predictor.covariance
+    return {
+        "formula": design.formula.expanded,
+        "names": design.names,
+        "columns": list(design.evaluator.columns.values()),
+        "bases": {text: _tagged(basis, BASES) for text, basis in design.evaluator.bases.items()},
+        "levels": design.evaluator.levels,
+        "outcome": predictor.outcome,
+        "coefficients": predictor.coefficients,
+        "covariance": {
+            "kind": covariance.kind,
+            "degrees": covariance.degrees,
+            "factor": _packed(covariance.factor),
+        },
+        "noise": {**asdict(noise), "variance": noise.variance and _tagged(noise.variance, VARIANCES)},
+        "scale": predictor.scale,
+        "degrees": predictor.degrees,
+        "weights": predictor.weights,
+        "driver": predictor.driver,
+        "ranges": predictor.ranges,
+        "level": predictor.level,
+        "id": predictor.id,
+        "cautions": predictor.cautions,
+    }
+
+
+def predictor_from(saved: dict[str, Any]) -> Predictor:
+    """Raises one of Python's own errors, or a FormulaError, if the record is malformed."""
+    design, outcome, noise = _design(saved), _outcome(saved["outcome"]), saved["noise"]
+    shape = (len(design.names), outcome.width)
+    covariance = saved["covariance"]
+    return Predictor(
+        design=design,
+        outcome=outcome,
+        coefficients=np.array(saved["coefficients"], float).reshape(shape),
+        covariance=Covariance(
+            covariance["kind"],
+            _unpacked(covariance["factor"], math.prod(shape)),
+            _number(covariance["degrees"], math.inf),
+        ),
+        noise=Noise(
+            noise["variance"] and _untagged(noise["variance"], VARIANCES),
+            float(noise["rho"]),
+            noise["robust"] and Robust(**noise["robust"]),
+            noise["pilot"],
+        ),
+        scale=_number(saved["scale"], math.nan),
+        degrees=_number(saved["degrees"], math.inf),
+        weights=saved["weights"],
+        driver=saved["driver"] and _column(saved["driver"]),
+        ranges={name: (float(low), float(high)) for name, (low, high) in saved["ranges"].items()},
+        level=float(saved["level"]),
+        id=saved["id"],
+        cautions=tuple(map(str, saved["cautions"])),
+    )
+
+
+def checksum(model: dict[str, Any]) -> str:
+    """Of a model's values, so that it survives a tool that sorts the keys or writes 1.0 as 1."""
+    content = json.dumps({name: value for name, value in model.items() if name != "checksum"})
+    numbers = json.loads(content, parse_int=_unsigned_zero, parse_float=_unsigned_zero)
+    return hashlib.sha256(json.dumps(numbers, sort_keys=True).encode()).hexdigest()
+
+
+def _unsigned_zero(text: str) -> float:
+    return float(text) + 0.0
+
+
+def _design(saved: dict[str, Any]) -> Design:
+    formula = parse_formula(saved["formula"])
+    bases = {text: _untagged(basis, BASES) for text, basis in saved["bases"].items()}
+    if any(getattr(basis, "degree", 0) > MAX_POLYNOMIAL_DEGREE for basis in bases.values()):
+        raise ValueError("a degree is past the limit")
+    factors = [formula.response, *(factor for term in formula.terms for factor in term)]
+    for node in (node for factor in factors for node in walk(factor)):
+        if isinstance(node, Call) and node.function in LEARNED:
+            bases[node.text](np.zeros(1))
+    levels = {text: Levels(**found) for text, found in saved["levels"].items()}
+    columns = {column.name: column for column in map(_column, saved["columns"])}
+    design = lay_out(formula, Evaluator(columns, bases, levels))
+    if list(design.names) != saved["names"] or not set(formula.predictors) <= set(columns):
+        raise ValueError("the formula does not give the saved columns")
+    return design
+
+
+def _column(saved: dict[str, Any]) -> Column:
+    return Column(**{**saved, "levels": tuple(map(str, saved["levels"]))})
+
+
+def _outcome(saved: dict[str, Any]) -> Outcome:
+    scale = saved["scale"]
+    if scale is not None:
+        steps = (Step(*(float(step[key]) for key in ("power", "slope", "shift"))) for step in scale["steps"])
+        scale = Scale(scale["name"], tuple(steps))
+    return Outcome(saved["name"], saved["family"], tuple(saved["classes"]), tuple(saved["values"]), scale)
+
+
+def _tagged(value: Any, kinds: dict[str, type]) -> dict[str, Any]:
+    return {"kind": next(name for name, kind in kinds.items() if type(value) is kind), **asdict(value)}
+
+
+def _untagged(saved: dict[str, Any], kinds: dict[str, type]) -> Any:
+    return kinds[saved["kind"]](**{name: value for name, value in saved.items() if name != "kind"})
+
+
+def _packed(matrix: Floats) -> str:
+    """Little-endian doubles, row after row. As text, a wide model's matrix would be most of the file."""
+    return base64.b64encode(matrix.astype("<f8").tobytes(order="C")).decode()
+
+
+def _unpacked(text: str, rows: int) -> Floats:
+    return np.frombuffer(base64.b64decode(text, validate=True), "<f8").reshape(rows, -1)
+
+
+def _number(value: Any, for_null: float) -> float:
+    return for_null if value is None else float(value)
