@@ -183,8 +183,15 @@ def _spline(call: Call, spread: Spread, sample: Floats) -> Basis:
             f"{call.text} takes either df=, or knots= between {spread.low:g} and {spread.high:g}."
         )
     knots = [spread.low, *np.unique(inner).tolist(), spread.high]
-    if not natural:
-        return BSpline(knots, degree)
+    return _centred_spline(knots, sample) if natural else BSpline(knots, degree)
+
+
+def natural_spline(values: Floats, size: int) -> NaturalSpline:
+    """What `cr(x, df=size)` learns from these values."""
+    return _centred_spline(np.quantile(np.unique(values), np.linspace(0, 1, size + 1)).tolist(), values)
+
+
+def _centred_spline(knots: list[float], sample: Floats) -> NaturalSpline:
     means = NaturalSpline(knots, np.eye(len(knots)).tolist())(sample).mean(axis=0)
     return NaturalSpline(knots, np.linalg.qr(means[:, None], mode="complete")[0][:, 1:].tolist())
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from regreport.design.expressions import (
@@ -40,7 +41,7 @@ class Formula:
         terms = [":".join(map(spell, term)) for term in self.terms]
         return f"{spell(self.response)} ~ {' + '.join(terms if self.intercept else ['0', *terms]) or '1'}"
 
-    @property
+    @cached_property
     def predictors(self) -> tuple[str, ...]:
         return variables_of(*(factor for term in self.terms for factor in term))
 

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,7 @@ class Term:
     products: tuple[Product, ...]
     columns: range
 
-    @property
+    @cached_property
     def variables(self) -> tuple[str, ...]:
         return variables_of(*self.factors)
 
@@ -64,10 +65,22 @@ class Design:
     def term_of(self, column: int) -> Term:
         return next(term for term in self.terms if column in term.columns)
 
+    @cached_property
+    def _uses(self) -> dict[str, dict[Expression, None]]:
+        uses: dict[str, dict[Expression, None]] = {}
+        for factor in (factor for term in self.terms for factor in term.factors):
+            for variable in variables_of(factor):
+                uses.setdefault(variable, {})[factor] = None
+        return uses
+
+    def factors_of(self, variable: str) -> list[Expression]:
+        """Each way in which a variable enters the terms."""
+        return list(self._uses.get(variable, ()))
+
     def is_categorical(self, variable: str) -> bool:
         """Whether the variable enters only as a factor."""
-        uses = (f for term in self.terms for f in term.factors if variable in variables_of(f))
-        return self.evaluator.columns[variable].kind == "text" or all(map(self.evaluator.is_factor, uses))
+        is_text = self.evaluator.columns[variable].kind == "text"
+        return is_text or all(map(self.evaluator.is_factor, self.factors_of(variable)))
 
     def _encode(self, factor: Expression, reduced: bool, frame: pd.DataFrame) -> Floats:
         if not self.evaluator.is_factor(factor):

@@ -110,7 +110,7 @@ def bin_rows(
         variance = chance * (1 - chance) + CLIP
         mass = np.bincount(place, 1 / len(along) + variance / variance.sum()) / 2
         group = np.unique(((np.cumsum(mass) - mass / 2) * groups).astype(int), return_inverse=True)[1][place]
-    total = np.bincount(group, weights)
+    total = np.bincount(group, weights).astype(float)
     at, predicted, observed = (np.bincount(group, weights * v) / total for v in (along, chance, happened))
     trials = total**2 / np.bincount(group, weights**2)
     if clusters is not None:

@@ -1,14 +1,16 @@
 """A fitted model: a problem, its solution, and what follows from the two."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from regreport.arrays import Floats
+from regreport.arrays import Floats, Ints
 from regreport.data.dataset import Dataset
-from regreport.data.rows import Rows
+from regreport.data.loading import sample_only, subset
+from regreport.data.rows import MemoryRows, Rows
 from regreport.design.formula import Formula
 from regreport.design.matrix import Design
 from regreport.models.accuracy import Accuracy, held_out_predictor, measure_accuracy
@@ -157,3 +159,14 @@ def solve(problem: Problem) -> Fit:
     if problem.outcome.is_classifier:
         return Fit(problem, solve_logistic(problem))
     return Fit(problem, solve_least_squares(problem))
+
+
+def refit_on_sample(fit: Fit, rows: Ints | None = None) -> Fit:
+    """The same columns fitted to the sample alone, or to these rows of it."""
+    if not fit.dataset.sampled and rows is None:
+        return fit
+    dataset, block = sample_only(fit.dataset), fit.problem.sample
+    if rows is not None:
+        dataset = replace(subset(dataset, lambda frame: frame.index.isin(rows)), folds=dataset.folds)
+        block = block.take(pd.Index(block.row).get_indexer(dataset.sample.index))
+    return solve(replace(fit.problem, dataset=dataset, blocks=MemoryRows([block]), sample=block))

@@ -6,7 +6,7 @@ from regreport.diagnostics.findings import Check
 from regreport.models.fit import Fit
 from regreport.models.irls import probe, reach
 from regreport.models.separation import Separation, find_separation, unbounded_names
-from regreport.words import count, listing
+from regreport.words import listing
 
 # Rows × coefficients², past which a penalized model is not fitted again without its penalty.
 PENALIZED_BUDGET = 5e9
@@ -60,7 +60,7 @@ def _where(fit: Fit, found: Separation, terms: tuple[str, ...]) -> str:
     name, total = fit.outcome.name, fit.dataset.rows_used
     source = f"From {listing(terms)}, the" if terms else "The"
     if found.complete:
-        return f"{source} model can tell {name} without error in all {count(total, 'row')} (complete separation)."
+        return f"{source} model can tell {name} without error in all {total:,} rows (complete separation)."
     rows = f"{found.rows:,} of the {total:,} rows" if found.rows < total else "every row"
     can = f"tell {name}" if found.certain_rows == found.rows else f"rule out at least one class of {name}"
     return f"{source} model can {can} without error in {rows} (quasi-complete separation)."

@@ -1,0 +1,74 @@
+"""The pipeline: fit, check, repair. Each stage runs when it is first asked for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from regreport.diagnostics.box_cox import BoxCox, box_cox
+from regreport.diagnostics.checking import run_checks
+from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.cross_check import CrossCheck, cross_check
+from regreport.diagnostics.findings import Check, Repairs, Trust
+from regreport.diagnostics.inflation import variance_inflation
+from regreport.diagnostics.influence import Influence
+from regreport.diagnostics.remedies import try_repairs
+from regreport.diagnostics.textbook import Test, textbook_tests
+from regreport.diagnostics.trust import rate_trust
+from regreport.models.effects import Effect, effects
+from regreport.models.fit import Fit
+from regreport.models.term_tests import TermTest, term_tests
+
+
+@dataclass(frozen=True)
+class Analysis:
+    fit: Fit
+    path: str | None = None  # of the data, as a command must give it; None for a table in memory
+    reading: tuple[str, ...] = ()  # the command's options for reading it
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence(self.fit)
+
+    @cached_property
+    def checks(self) -> Mapping[str, Check]:
+        return run_checks(self.evidence)
+
+    @property
+    def failed(self) -> tuple[str, ...]:
+        return tuple(name for name, check in self.checks.items() if check.verdict == "fail")
+
+    @cached_property
+    def trust(self) -> tuple[Trust, ...]:
+        return rate_trust(self.fit, self.checks)
+
+    @cached_property
+    def repairs(self) -> Repairs:
+        return try_repairs(self.evidence, self.checks)
+
+    @property
+    def influence(self) -> Influence:
+        return self.evidence.influence
+
+    @cached_property
+    def effects(self) -> tuple[Effect, ...]:
+        return effects(self.fit)
+
+    @cached_property
+    def term_tests(self) -> tuple[TermTest, ...]:
+        return term_tests(self.fit)
+
+    @cached_property
+    def tests(self) -> Mapping[str, Test]:
+        return textbook_tests(self.fit, self.influence)
+
+    @cached_property
+    def box_cox(self) -> BoxCox | None:
+        return box_cox(self.fit)
+
+    @cached_property
+    def inflation(self) -> Mapping[str, float]:
+        return variance_inflation(self.fit, self.evidence.overlap)
+
+    @cached_property
+    def cross_check(self) -> CrossCheck:
+        return cross_check(self.fit)

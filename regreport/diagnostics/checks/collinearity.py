@@ -1,0 +1,88 @@
+"""Do predictors overlap so much that their effects cannot be told apart?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.findings import Check
+from regreport.diagnostics.wording import times
+from regreport.words import listing
+
+NAME = "collinearity"
+NOTED_INFLATION, SEVERE_INFLATION = 5.0, 50.0
+# An interval is useless when, for one standard deviation of the predictor, its half-width passes this
+# many standard deviations of the response, or twice as much in log-odds, and it includes zero.
+USELESS_WIDTH = 0.25
+
+
+@dataclass(frozen=True)
+class Group:
+    """A variable's own terms: its powers and bases overlap by design, so they count as one."""
+
+    name: str
+    columns: list[int]
+
+
+def check_collinearity(evidence: Evidence) -> Check:
+    fit = evidence.fit
+    groups = _groups(evidence)
+    aliased = _aliased(evidence)
+    if len(groups) < 2:
+        return aliased or Check(NAME, "pass", "With fewer than two predictors there is no overlap to worry about.")
+    if fit.options.penalty and len(fit.design.names) >= len(fit.sample):
+        summary = "With more columns than rows the predictors must overlap, and the penalty decides how they share the credit."
+        return Check(NAME, "note", summary, harms=("effects",))
+    overlap = evidence.overlap.among([column for group in groups for column in group.columns])
+    inflation = {g.name: overlap.inflation(g.columns) ** (1 / max(sum(overlap.kept[c] for c in g.columns), 1)) for g in groups}
+    noted = sorted((g for g in groups if inflation[g.name] >= NOTED_INFLATION), key=lambda g: -inflation[g.name])
+    if not noted:
+        return aliased or Check(NAME, "pass", "No predictor overlaps enough with the others to blur its effect.")
+    names, widest = tuple(group.name for group in noted), times(inflation[noted[0].name] ** 0.5)
+    what = f"{listing(names)} overlap{'s' * (len(names) == 1)} strongly with {'other predictors' if len(names) != 2 else 'each other or with other predictors'}"
+    also = f" {aliased.summary}" if aliased else ""
+    if fit.options.penalty:
+        summary = f"{what}. The penalty steadies the estimates, but how the credit is shared is partly its doing."
+        return Check(NAME, "note", summary + also, names)
+    useless = tuple(g.name for g in noted if inflation[g.name] >= SEVERE_INFLATION and _is_useless(evidence, g))
+    what += f", which makes intervals up to {widest} as wide as they would otherwise be."
+    if useless:
+        summary = f"{what} The data cannot say even which way {listing(useless)} act{'s' * (len(useless) == 1)}. Predictions for rows like these are not harmed."
+        return Check(NAME, "fail", summary + also, names, harms=("effects",))
+    return Check(NAME, "note", f"{what} The intervals shown already allow for it.{also}", names)
+
+
+def _groups(evidence: Evidence) -> list[Group]:
+    groups: dict[tuple[str, ...], Group] = {}
+    for term in evidence.fit.design.terms:
+        if len(term.factors) == 1 and term.columns:
+            name = term.variables[0] if len(term.variables) == 1 else term.name
+            groups.setdefault(term.variables, Group(name, [])).columns.extend(term.columns)
+    # I(a * b) beside a and b is an interaction by another name.
+    return [group for key, group in groups.items() if len(key) == 1 or not all((v,) in groups for v in key)]
+
+
+def _is_useless(evidence: Evidence, group: Group) -> bool:
+    fit = evidence.fit
+    unit = 2.0 if fit.outcome.is_classifier else float(fit.problem.sample.y.std())
+    width = len(fit.design.names)
+    rows = [(fit.coefficients[k * width + c], c) for k in range(fit.outcome.width) for c in group.columns]
+    return all(
+        row.conf_low < 0 < row.conf_high
+        and (row.conf_high - row.estimate) * np.std(fit.problem.sample.x[:, column]) > USELESS_WIDTH * unit
+        for row, column in rows
+    )
+
+
+def _aliased(evidence: Evidence) -> Check | None:
+    fit = evidence.fit
+    lost = np.flatnonzero(~fit.solution.estimable).tolist()
+    if not lost:
+        return None
+    labels, one = [fit.design.labels[column] for column in lost], len(lost) == 1
+    summary = (
+        f"{listing(labels)} add{'s' * one} nothing to the columns before {'it' if one else 'them'}, so "
+        f"{'it has' if one else 'they have'} no estimate; the other estimates take in any effect of {'its' if one else 'theirs'}."
+    )
+    terms = tuple(dict.fromkeys(fit.design.term_of(column).name for column in lost))
+    return Check(NAME, "note", summary, terms, harms=("effects",))

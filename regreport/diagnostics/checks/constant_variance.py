@@ -1,0 +1,69 @@
+"""Are the errors equally spread, once any weights are applied?"""
+
+import numpy as np
+import pandas as pd
+
+from regreport.design.learning import name_levels
+from regreport.diagnostics.consequences import SPREAD_RATIO, error_ratios
+from regreport.diagnostics.diagnosis import SpreadFault
+from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.findings import Aspect, Check
+from regreport.diagnostics.wording import errors_sentence, times
+from regreport.words import percent
+
+NAME = "constant_variance"
+MONOTONE = 0.8
+
+
+def check_constant_variance(evidence: Evidence) -> Check:
+    if evidence.obstacle:
+        return Check(NAME, "skipped", evidence.obstacle)
+    fit, fault = evidence.fit, evidence.diagnosis.spread
+    weighted = bool(fit.options.weights or fit.options.variance)
+    if fault is None:
+        after = ", once the weights are applied" if weighted else ""
+        return Check(NAME, "pass", f"Nothing shows the errors to be wider in some places than in others{after}.")
+    driver, features = fault.driver, evidence.search.start.space.features
+    if driver is None and len(features) == 1:
+        (driver,) = features
+    size, terms = fault.size, (driver,) if driver else ()
+    what = ("Even with the weights, the" if weighted else "The") + f" spread of the errors {_how(evidence, fault, driver)}."
+    if not size.matters:
+        return Check(NAME, "note", f"{what} That is too little to mislead.", terms)
+    harms: list[Aspect] = []
+    sentences = [what]
+    if fit.covariance.kind == "classical":
+        low, high = error_ratios(fit, fit.covariance_as("HC3").errors)
+        sentences.append(errors_sentence(low, high))
+        harms += ["uncertainty"] if max(high, 1 / low) >= 1.15 or size.ratio < SPREAD_RATIO else []
+    elif fit.covariance.kind not in ("none", "posterior"):
+        sentences.append("The standard errors that were chosen allow for this.")
+    if size.ratio >= SPREAD_RATIO:
+        harms.append("ranges")
+        narrow = "nearly all" if size.coverage_narrow > 0.995 else percent(size.coverage_narrow)
+        sentences.append(
+            f"A 95% prediction range would hold about {percent(size.coverage_wide)} of the rows where the "
+            f"spread is widest, and {narrow} where it is narrowest."
+        )
+    return Check(NAME, "fail" if harms else "note", " ".join(sentences), terms, harms=tuple(harms))
+
+
+def _how(evidence: Evidence, fault: SpreadFault, driver: str | None) -> str:
+    start = evidence.search.start
+    feature = start.space.drivers.get(driver or "")
+    if feature and feature.is_grouping:
+        by_level = pd.Series(fault.scales).groupby(feature.values).mean()
+        ends = np.array([by_level.idxmax(), by_level.idxmin()])
+        column = evidence.fit.dataset.columns[feature.name]
+        if column.levels:
+            names = [column.levels[int(end)] for end in ends]
+        else:
+            known = evidence.fit.design.evaluator
+            names = list(name_levels(known, feature.expression, ends).names if feature.name in known.columns else ends)
+        ratio = times(by_level.max() / by_level.min())
+        return f"differs by {driver}: it is {ratio} as wide where {driver} is {names[0]} as where it is {names[1]}"
+    values = start.fitted if feature is None else feature.values
+    trend = pd.Series(values).rank().corr(pd.Series(fault.scales).rank())
+    verb = "grows with" if trend > MONOTONE else "shrinks with rising" if trend < -MONOTONE else "changes with"
+    subject = driver or ("the predicted value" if trend > -MONOTONE else "predictions")
+    return f"{verb} {subject}: it is {times(fault.size.ratio)} as wide in the widest fifth of the rows as in the narrowest"

@@ -1,0 +1,57 @@
+"""Are the errors near enough to a bell curve for prediction ranges to hold?"""
+
+from regreport.diagnostics.consequences import HEAVY_DEGREES, SKEWNESS, ShapeSize, shape_size
+from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.findings import Check
+from regreport.diagnostics.search.repairs import Skew, Tails, Transform
+from regreport.words import percent
+
+NAME = "normality"
+NOTE_ALPHA = 0.005
+# With this many rows to spare, the estimates are near normal even if the errors are not.
+AVERAGING_ROWS = 50
+
+
+def check_normality(evidence: Evidence) -> Check:
+    if evidence.obstacle:
+        return Check(NAME, "skipped", evidence.obstacle)
+    diagnosis, fit = evidence.diagnosis, evidence.fit
+    state, shape, errors = diagnosis.best.state, diagnosis.shape, diagnosis.best.errors
+    assert shape is not None and errors is not None
+    skewed, heavy = state.one(Skew) is not None, state.one(Tails) is not None
+    if state.one(Transform) and not any(f and f.matters for f in (diagnosis.mean, diagnosis.spread)):
+        # All that the transform did was to even out the errors.
+        shape, skewed, heavy = shape_size(evidence.search.start.standardized[diagnosis.best.kept]), True, False
+    if heavy and fit.options.robust == "t":
+        return Check(NAME, "pass", "The model allows for heavy tails, through its Student-t errors.")
+    if not (skewed or heavy) and shape.p_value > NOTE_ALPHA:
+        return Check(NAME, "pass", "Nothing shows the errors to depart from a bell curve.")
+    degrees = errors.robust.degrees if errors.robust else None
+    matters = (skewed and abs(shape.skewness) >= SKEWNESS) or (heavy and (degrees or 99) <= HEAVY_DEGREES)
+    lopsided = skewed or (not heavy and shape.skewness**2 > shape.kurtosis**2 / 4)
+    what = _lopsided(shape) if lopsided else _tails(shape)
+    if not matters:
+        return Check(NAME, "note", f"{what} That is close enough for most uses.")
+    if fit.covariance.kind != "none" and fit.statistics.df_residual >= AVERAGING_ROWS:
+        return Check(NAME, "fail", f"{what} The coefficients' intervals are little affected.", harms=("ranges",))
+    return Check(NAME, "fail", what, harms=("uncertainty", "ranges"))
+
+
+def _lopsided(shape: ShapeSize) -> str:
+    return (
+        f"The errors are lopsided, with a long tail of {'high' if shape.skewness > 0 else 'low'} values: "
+        f"{percent(shape.above)} of the rows fall above a 95% prediction range and {percent(shape.below)} "
+        "below it, where 2.5% should fall on each side."
+    )
+
+
+def _tails(shape: ShapeSize) -> str:
+    kind = (
+        "heavy tails, with more small errors and more very large ones than a bell curve"
+        if shape.kurtosis > 0
+        else "a flatter shape than a bell curve, as when they come from two groups or have hard limits"
+    )
+    return (
+        f"The errors have {kind}: a 50% prediction range holds {percent(shape.middle_half)} of the rows, "
+        f"and {percent(shape.beyond_99)} fall outside a 99% range."
+    )

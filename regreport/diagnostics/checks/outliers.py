@@ -1,0 +1,128 @@
+"""Do a few rows, far from the pattern of the rest, decide the result?"""
+
+import numpy as np
+
+from regreport.arrays import Floats
+from regreport.design.expressions import variables_of
+from regreport.diagnostics.consequences import Pull
+from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.findings import Aspect, Check
+from regreport.diagnostics.search.repairs import Outliers
+from regreport.diagnostics.wording import capital, rows_phrase, times
+from regreport.models.covariance import LEVERAGE_SLACK
+from regreport.words import listing, number, percent
+
+NAME = "outliers"
+HIGH_LEVERAGE, HIGH_COOKS = 0.5, 1.0
+LISTED_ROWS = 1_000
+
+
+def check_outliers(evidence: Evidence) -> Check:
+    pinned = _pinned(evidence)
+    if evidence.obstacle:
+        return pinned or Check(NAME, "skipped", evidence.obstacle)
+    strays = _strays(evidence)
+    found = [check for check in (strays, pinned) if check]
+    if not found:
+        return _levers(evidence) or Check(NAME, "pass", "No row lies far enough from the pattern of the rest to stand out.")
+    failed = [check for check in found if check.verdict == "fail"]
+    return Check(
+        NAME,
+        "fail" if failed else "note",
+        " ".join(check.summary for check in [*failed, *(c for c in found if c not in failed)]),
+        tuple(dict.fromkeys(term for check in failed or found for term in check.terms)),
+        tuple(sorted({row for check in failed or found for row in check.rows})),
+        harms=tuple(dict.fromkeys(harm for check in found for harm in check.harms)),
+    )
+
+
+def _strays(evidence: Evidence) -> Check | None:
+    strays, fit = evidence.strays, evidence.fit
+    if strays is None:
+        return None
+    rows, pull, one = strays.rows, strays.pull, len(strays.rows) == 1
+    where = "far from the pattern of the rest"
+    if fit.outcome.is_classifier:
+        where = "in a class that the rest of the data make next to impossible"
+    elif all(repair.isolated for repair in evidence.diagnosis.best.state.all(Outliers)) and strays.in_sample:
+        where = "apart from the rest in the predictors, and far from their pattern"
+    what = f"{capital(rows_phrase(rows))} lie{'s' * one} {where}."
+    if strays.in_sample and len(evidence.search.start.space) < fit.dataset.rows_used:
+        share = percent(len(rows) / len(evidence.search.start.space))
+        what = f"About {share} of the rows lie {where}, such as {rows_phrase(rows[:4])}."
+    they = "it" if one else "them"
+    if fit.options.robust:
+        return Check(NAME, "note", f"{what} The robust fit limits the weight that it gives {they}.", rows=rows[:LISTED_ROWS])
+    if not pull.matters:
+        return Check(NAME, "note", f"{what} Leaving {they} out would change the results little.", rows=rows[:LISTED_ROWS])
+    harms: tuple[Aspect, ...] = ("effects", "predictions") if pull.moves_estimate else ()
+    harms += ("uncertainty", "ranges") if pull.noise_ratio >= 1.15 or not harms else ()
+    advice = f"Check {they} for errors of entry, or for a reason why {'it differs' if one else 'they differ'}."
+    terms = (pull.term,) if pull.moves_estimate else ()
+    return Check(NAME, "fail", f"{what} {_consequence(evidence, pull, they)} {advice}", terms, rows[:LISTED_ROWS], harms=harms)
+
+
+def _consequence(evidence: Evidence, pull: Pull, they: str) -> str:
+    clauses = []
+    if pull.moves_estimate:
+        moved = f"the coefficient of {pull.label} would be {number(pull.without_rows)} and not {number(pull.with_rows)}"
+        if evidence.fit.covariance.kind == "classical":
+            moved += f", a shift of {number(pull.in_errors, 2)} standard errors"
+        clauses.append(moved)
+    if pull.noise_ratio > 20:
+        clauses.append("the errors would all but vanish")
+    elif pull.noise_ratio >= 2:
+        clauses.append(f"the typical error would be {times(pull.noise_ratio)} smaller")
+    elif pull.noise_ratio >= 1.03:
+        clauses.append(f"the typical error would be {percent(1 - 1 / pull.noise_ratio)} smaller")
+    return f"Without {they} {', and '.join(clauses)}."
+
+
+def _pinned(evidence: Evidence) -> Check | None:
+    """Rows of leverage one: the fit passes through them whatever their response."""
+    fit, influence = evidence.fit, evidence.influence
+    exact = influence.extremes.leverage > fit.outcome.width * (1 - LEVERAGE_SLACK)
+    if not exact.any() or fit.solution.infinite is not None or fit.outcome.is_classifier:
+        return None
+    block, root = influence.extreme_rows.take(exact), fit.solution.root
+    leaning = np.abs((block.x * np.sqrt(block.weight)[:, None]) @ root @ root.T) > 1e-6 * np.linalg.norm(root, axis=1)
+    numeric = [
+        (term.name, rows)
+        for term in fit.design.terms
+        if term.factors
+        and not any(fit.design.is_categorical(name) for name in variables_of(*term.factors))
+        and not _is_indicator(fit.sample.original.x[:, term.columns])
+        and (rows := block.row[leaning[:, term.columns].any(axis=1)].tolist())
+    ]
+    rows = sorted({row for _, rows in numeric for row in rows} or block.row.tolist())
+    they = "it" if len(rows) == 1 else "them"
+    if not numeric:
+        alone = "is the only row of its kind" if len(rows) == 1 else "are each the only row of their kind"
+        summary = f"{capital(rows_phrase(rows))} {alone}, so the model fits {they} exactly and cannot check {they}."
+        return Check(NAME, "note", summary, rows=tuple(rows))
+    terms = tuple(name for name, _ in numeric)
+    summary = (
+        f"The estimate for {listing(terms, 4)} rests wholly on {rows_phrase(rows)}: without {they} there would "
+        f"be no estimate, and any error in {they} goes straight into the result unseen. More rows with other "
+        "values are the only repair."
+    )
+    return Check(NAME, "fail", summary, terms, tuple(rows), harms=("effects", "uncertainty", "predictions"))
+
+
+def _is_indicator(columns: Floats) -> bool:
+    return bool(np.isin(columns, (0, 1)).all())
+
+
+def _levers(evidence: Evidence) -> Check | None:
+    """Rows that weigh heavily without being outliers."""
+    fit, found = evidence.fit, evidence.influence.extremes
+    usual = fit.solution.parameters / fit.dataset.rows_used
+    heavy = (found.leverage > max(HIGH_LEVERAGE, 3 * usual)) | (found.cooks_distance > HIGH_COOKS)
+    if not heavy.any():
+        return None
+    rows, one = sorted(found.row[heavy].tolist()), heavy.sum() == 1
+    summary = (
+        f"{capital(rows_phrase(rows))} weigh{'s' * int(one)} heavily in the fit, being unusual in the predictors, but "
+        f"nothing shows {'it to be an outlier' if one else 'them to be outliers'}."
+    )
+    return Check(NAME, "note", summary, rows=tuple(rows))

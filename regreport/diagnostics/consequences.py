@@ -1,0 +1,148 @@
+"""How much a fault matters, in terms that do not grow with the number of rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regreport.arrays import Floats, Mask
+from regreport.diagnostics.search.error_proposals import moments
+from regreport.models.covariance import row_scores
+from regreport.models.fit import Fit, critical_value, two_sided
+from regreport.models.problem import Block
+
+# Past these a fault changes conclusions; docs/checks.md gives the reasoning.
+CURVE_SIZE = 0.22
+SPREAD_RATIO, ERROR_RATIO = 1.5, 1.25
+SERIAL_RHO = 0.2
+NOISE_RATIO, SHIFT_IN_ERRORS, SHIFT_SHARE, SHIFT_IN_NOISE = 1.06, 1.0, 0.1, 0.05
+HEAVY_DEGREES, SKEWNESS = 5.0, 0.75
+ENDS = 0.2
+
+
+@dataclass(frozen=True)
+class SpreadSize:
+    """By the variance model: the fifth of rows with the widest errors against the narrowest fifth."""
+
+    ratio: float
+    coverage_wide: float  # of a range of constant width
+    coverage_narrow: float
+    error_ratio: float  # the most by which a classical standard error is off, either way
+
+    @property
+    def matters(self) -> bool:
+        return self.ratio >= SPREAD_RATIO or self.error_ratio >= ERROR_RATIO
+
+
+def spread_size(scales: Floats, x: Floats, level: float = 0.95) -> SpreadSize:
+    """`scales` are the rows' error scales and `x` an orthogonal basis of the model, both with any weights applied."""
+    variances = np.sort(scales**2) / np.mean(scales**2)
+    end = max(int(ENDS * len(scales)), 1)
+    narrow, wide = variances[:end], variances[-end:]
+    coverage = [
+        float(np.mean(1 - two_sided(critical_value(level, np.inf) / np.sqrt(v), np.inf)))
+        for v in (wide, narrow)
+    ]
+    ratios = np.sqrt(scales**2 @ x**2 / np.maximum(np.sum(x**2, axis=0), 1e-300) / np.mean(scales**2))
+    return SpreadSize(
+        float(np.sqrt(wide.mean() / narrow.mean())),
+        coverage[0],
+        coverage[1],
+        float(max(ratios.max(), 1 / ratios.min())),
+    )
+
+
+@dataclass(frozen=True)
+class ShapeSize:
+    """What ranges drawn for normal errors hold of the standardized residuals."""
+
+    skewness: float
+    kurtosis: float  # in excess of the normal's
+    middle_half: float
+    below: float  # a 95% range
+    above: float
+    beyond_99: float
+    p_value: float  # Jarque-Bera
+
+
+def shape_size(z: Floats) -> ShapeSize:
+    z = (z - z.mean()) / (z.std() or 1)
+    skewness, kurtosis = moments(z)
+    half, most, nearly_all = (critical_value(level, np.inf) for level in (0.5, 0.95, 0.99))
+    shares = [np.abs(z) < half, z < -most, z > most, np.abs(z) > nearly_all]
+    middle, below, above, beyond = (float(share.mean()) for share in shares)
+    p = float(np.exp(-len(z) / 12 * (skewness**2 + kurtosis**2 / 4)))
+    return ShapeSize(skewness, kurtosis, middle, below, above, beyond, p)
+
+
+@dataclass(frozen=True)
+class Pull:
+    """What leaving some rows out does to the user's model: to σ, and to the estimate that moves most."""
+
+    noise_ratio: float  # σ with the rows over σ without
+    label: str
+    term: str
+    with_rows: float
+    without_rows: float
+    in_errors: float
+    moves_estimate: bool
+
+    @property
+    def matters(self) -> bool:
+        return self.moves_estimate or self.noise_ratio >= NOISE_RATIO
+
+
+def pull_of(fit: Fit, rows: Block) -> Pull:
+    """b − b₍ᵢ₎ = (XᵀWX − XᵢᵀWᵢXᵢ)⁻¹ XᵢᵀWᵢeᵢ: exact for least squares, one Newton step for a classifier."""
+    solution, classifier = fit.solution, fit.outcome.is_classifier
+    part = row_scores(rows, solution, classifier)
+    score, rank = part.scores.sum(axis=0), solution.root.shape[1]
+    step = np.linalg.lstsq(np.eye(rank) - part.directions.T @ part.directions, score, rcond=1e-9)[0]
+    return _describe(
+        fit,
+        solution.root @ step,
+        _noise_ratio(fit, float(part.pearson_squares.sum() + score @ step), len(rows)),
+    )
+
+
+def _noise_ratio(fit: Fit, removed: float, rows: int) -> float:
+    statistics = fit.statistics
+    if fit.outcome.is_classifier or statistics.df_residual <= rows:
+        return 1.0
+    total = statistics.sigma**2 * statistics.df_residual
+    left = max(total - removed, 1e-12 * total) / (statistics.df_residual - rows)
+    return float(statistics.sigma / np.sqrt(left))
+
+
+def _describe(fit: Fit, change: Floats, noise_ratio: float) -> Pull:
+    design, solution = fit.design, fit.solution
+    estimates = solution.coefficients.ravel(order="F")
+    sigma = 1.0 if fit.outcome.is_classifier else fit.statistics.sigma
+    errors = sigma * np.linalg.norm(solution.root, axis=1)
+    in_errors = np.abs(change) / np.where(errors > 0, errors, np.inf)
+    spreads = np.tile(np.sqrt(fit.sample.weight.mean()) * fit.sample.x.std(axis=0), fit.outcome.width)
+    large = (np.abs(change) >= SHIFT_SHARE * np.abs(estimates)) & (
+        np.abs(change) * spreads >= SHIFT_IN_NOISE * sigma
+    )
+    moved = large & (in_errors >= SHIFT_IN_ERRORS)
+    most = int(np.argmax(np.where(moved if moved.any() else spreads > 0, in_errors, -1)))
+    column, coefficient = most % len(design.names), fit.coefficients[most]
+    label = coefficient.label + (f" ({coefficient.class_})" if coefficient.class_ else "")
+    without = float(estimates[most] - change[most])
+    return Pull(
+        noise_ratio,
+        label,
+        design.term_of(column).name,
+        float(estimates[most]),
+        without,
+        float(in_errors[most]),
+        bool(moved.any()),
+    )
+
+
+def error_ratios(fit: Fit, errors: Floats) -> tuple[float, float]:
+    """The least and the most of these standard errors over the fit's own, the intercept's aside."""
+    slopes: Mask = fit.solution.estimable & (np.ptp(fit.problem.sample.x, axis=0) > 0)
+    chosen = slopes if slopes.any() else fit.solution.estimable
+    ratios = (errors / np.where(fit.covariance.errors > 0, fit.covariance.errors, np.nan))[chosen]
+    ratios = ratios[np.isfinite(ratios) & (ratios > 0)]
+    return (float(ratios.min()), float(ratios.max())) if len(ratios) else (1.0, 1.0)

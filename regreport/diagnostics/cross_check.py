@@ -1,0 +1,115 @@
+"""The same fit made again by statsmodels, on columns that it can handle."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from regreport.arrays import Floats
+from regreport.models.families import flatten
+from regreport.models.fit import Fit, refit_on_sample
+
+# Of the scaled columns. Past it, statsmodels' pseudo-inverse has too few digits to arbitrate.
+WORST_CONDITION = 1e6
+AGREEMENT = 1e-4
+
+
+@dataclass(frozen=True)
+class CrossCheck:
+    """The largest differences: of estimates in standard errors, and of standard errors as a share."""
+
+    estimates: float = np.nan
+    errors: float = np.nan
+    on_sample: bool = False
+    reason: str = ""  # why the two, or their errors, are not comparable
+
+    @property
+    def disagrees(self) -> bool:
+        return self.estimates > 10 * AGREEMENT or self.errors > AGREEMENT
+
+
+def cross_check(fit: Fit) -> CrossCheck:
+    if reason := _obstacle(fit):
+        return CrossCheck(reason=reason)
+    sampled = fit.dataset.sampled
+    if sampled:
+        fit = refit_on_sample(fit)
+        if reason := _obstacle(fit):
+            return CrossCheck(on_sample=True, reason=f"on the sample, {reason}")
+    kept, block = fit.solution.estimable, fit.sample
+    lengths = np.sqrt(np.mean(block.x[:, kept] ** 2, axis=0))
+    x = block.x[:, kept] / lengths
+    if np.linalg.cond(x.T @ x) > WORST_CONDITION**2:
+        return CrossCheck(reason="the columns are too nearly dependent for its method")
+    kind, reason = fit.covariance.kind, ""
+    ours = fit.covariance
+    if np.isnan(ours.factor).any() or (fit.outcome.is_classifier and kind not in _classifier_kinds(fit)):
+        kind, reason = (
+            "classical",
+            f"it has no right {ours.kind} errors here, so classical ones were compared",
+        )
+        ours = fit.covariance_as(kind)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            results = _reference(fit, x, kind, ours.lags)
+        except (np.linalg.LinAlgError, ValueError) as error:
+            return CrossCheck(reason=f"it failed on this design ({error})")
+        estimates, errors = (
+            flatten(np.reshape(v, (len(lengths), -1)) / lengths[:, None])
+            for v in (results.params, results.bse)
+        )
+    places = np.tile(kept, fit.outcome.width)
+    own_estimates, own_errors = flatten(fit.solution.coefficients)[places], ours.errors[places]
+    if fit.statistics.perfect_fit:
+        difference = np.abs((estimates - own_estimates) * lengths).max() / np.abs(block.y).max()
+        return CrossCheck(
+            float(difference), np.nan, sampled, "the fit is perfect, so it has no errors to compare"
+        )
+    # An error that is zero but for rounding, as a clustered one can be, is no yardstick.
+    floor = 1e-3 * fit.covariance_as("classical").errors[places] + 1e-7 * np.abs(own_estimates)
+    gaps = np.abs([estimates - own_estimates, errors - own_errors]) / np.maximum(own_errors, floor)
+    return CrossCheck(float(gaps[0].max()), float(np.nanmax(gaps[1])), sampled, reason)
+
+
+def _obstacle(fit: Fit) -> str:
+    options = fit.options
+    if options.penalty:
+        return "its penalized fits penalize the intercept and may stop early"
+    if options.firth or (options.loss == "mse" and fit.outcome.is_classifier):
+        return "it has no such fit"
+    if fit.solution.infinite is not None:
+        return "under separation there is no finite estimate to compare"
+    if not fit.solution.converged or not fit.solution.inference:
+        return "this fit did not reach the maximum of the likelihood"
+    if fit.outcome.family == "multinomial" and options.weights:
+        return "its multinomial model takes no weights"
+    return ""
+
+
+def _classifier_kinds(fit: Fit) -> tuple[str, ...]:
+    return ("classical", "HC0", "cluster", "HAC") if fit.outcome.family == "binomial" else ("classical",)
+
+
+def _reference(fit: Fit, x: Floats, kind: str, lags: int) -> Any:
+    block = fit.sample
+    settings: dict[str, Any] = {"cov_type": "nonrobust" if kind == "classical" else kind}
+    if kind == "cluster":
+        settings["cov_kwds"] = {"groups": np.unique(block.cluster, return_inverse=True)[1]}
+    elif kind == "HAC":
+        settings["cov_kwds"] = {"maxlags": lags}
+    if fit.outcome.family == "gaussian":
+        from statsmodels.regression.linear_model import OLS
+
+        # Its robust errors for WLS are those of OLS on weighted rows; this way needs no special case.
+        root_weight = np.sqrt(block.weight)
+        return OLS(block.y * root_weight, x * root_weight[:, None], hasconst=False).fit(**settings)
+    if fit.outcome.family == "multinomial":
+        from statsmodels.discrete.discrete_model import MNLogit
+
+        return MNLogit(block.y, x).fit(disp=False, maxiter=100)
+    from statsmodels.genmod.families import Binomial
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    return GLM(block.y, x, Binomial(), var_weights=block.weight).fit(tol=1e-12, **settings)

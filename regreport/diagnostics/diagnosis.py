@@ -1,0 +1,167 @@
+"""From the winning repairs to the faults of the model as the user wrote it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regreport.arrays import Floats
+from regreport.diagnostics.consequences import CURVE_SIZE, ShapeSize, SpreadSize, shape_size, spread_size
+from regreport.diagnostics.search.loop import Search
+from regreport.diagnostics.search.mean_proposals import mean_proposals
+from regreport.diagnostics.search.repairs import (
+    Bend,
+    MeanRepair,
+    Outliers,
+    Repair,
+    Shape,
+    Spread,
+    State,
+    Transform,
+    price,
+)
+from regreport.diagnostics.search.trial import Trial, transformed, untransformed
+from regreport.diagnostics.search.workspace import orthonormal
+from regreport.models.error_model import leverages
+
+# Once a transform has won, little more is needed to believe in the faults that it implies.
+IMPLIED_ALPHA = 0.1
+# A symptom is a repair that comes within this much log-likelihood of paying its way.
+SYMPTOM_SLACK = 1.5
+
+
+@dataclass(frozen=True)
+class MeanFault:
+    repairs: tuple[MeanRepair, ...]  # the largest first; none where a transform of the response is all
+    size: float  # of the missed pattern: in residual standard deviations, or in log-odds
+    missed: Floats  # the pattern: each row's better linear predictors less the model's own
+
+    @property
+    def matters(self) -> bool:
+        return self.size >= CURVE_SIZE
+
+
+@dataclass(frozen=True)
+class SpreadFault:
+    driver: str | None  # None for the fitted value
+    size: SpreadSize
+    scales: Floats  # of each row's error, with the user's weights applied
+
+    @property
+    def matters(self) -> bool:
+        return self.size.matters
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    search: Search
+    best: Trial
+    mean: MeanFault | None
+    spread: SpreadFault | None
+    shape: ShapeSize | None  # of the errors once all else is repaired; None for a classifier
+
+    def cure_of(self, check: str) -> Repair | None:
+        """The repair after which the model's symptom of this check goes away, if it has one that does."""
+        search, state = self.search, self.search.given
+        if not self._shows(search.start, check) or self._shows(self.best, check, slack=0):
+            return None
+        made = [repair for repair in self.best.state.repairs if repair not in state.repairs]
+        for repair in made[:-1]:
+            state = state.plus(repair)
+            if not self._shows(search.trials(state), check):
+                return repair
+        return made[-1] if made else None
+
+    def _shows(self, trial: Trial, check: str, slack: float = SYMPTOM_SLACK) -> bool:
+        if (
+            check == "normality"
+            and trial.errors
+            and slack
+            and shape_size(trial.errors.residuals).p_value < 0.01
+        ):
+            return not trial.state.one(Shape)
+        return any(
+            move.state.repairs[-1].check == check
+            and not isinstance(move.state.repairs[-1], Transform)
+            and move.score > trial.score - slack
+            for move in self.search.round(trial).moves
+        )
+
+
+def diagnose(search: Search) -> Diagnosis:
+    best = search.best
+    shape = shape_size(best.errors.residuals) if best.errors else None
+    if transform := best.state.one(Transform):
+        return Diagnosis(search, best, *_implied_faults(search, best, transform), shape)
+    return Diagnosis(search, best, _mean_fault(search, best), spread_fault(search.slight(Spread) or best), shape)
+
+
+def _mean_fault(search: Search, best: Trial) -> MeanFault | None:
+    trials, repairs = search.trials, best.state.all(MeanRepair)
+    if not repairs:
+        slight = search.round(best).slight
+        return MeanFault((slight[0].repair,), slight[0].addition.size, best.predictor * 0) if slight else None
+    straight = trials(best.state.minus(*repairs))
+    columns = {repair: trials.columns_of(repair, best.state) for repair in repairs}
+    repairs.sort(key=lambda repair: trials(best.state.minus(repair)).log_likelihood)
+    size = straight.addition(np.hstack(list(columns.values()))).size
+    return MeanFault(tuple(repairs), size, best.predictor - straight.predictor)
+
+
+def spread_fault(best: Trial) -> SpreadFault | None:
+    spread = best.state.one(Spread)
+    return (
+        None if spread is None or best.spread is None else _measure_spread(best, spread.driver, best.spread)
+    )
+
+
+def _measure_spread(trial: Trial, driver: str | None, scales: Floats) -> SpreadFault:
+    block = trial.space.block
+    root_weight = np.sqrt(block.weight)
+    size = spread_size((scales * root_weight)[trial.kept], (block.x * root_weight[:, None])[trial.kept])
+    return SpreadFault(driver, size, scales * root_weight)
+
+
+def _implied_faults(
+    search: Search, best: Trial, transform: Transform
+) -> tuple[MeanFault | None, SpreadFault | None]:
+    """The transformed model implies a centre and a spread for each row in the response's own units.
+    Each is a fault of the user's model only if the data bear it out on that scale."""
+    assert best.spread is not None
+    block, kept = best.space.block, best.kept
+    low, high = best.y.min(), best.y.max()
+    nodes = np.array([-1.28, -0.52, 0, 0.52, 1.28])[:, None]
+    versions = untransformed(np.clip(best.fitted + nodes * best.spread, low, high), transform)
+    centre = versions.mean(axis=0)
+    slopes = np.exp(transformed(centre, transform)[1])
+    scales = best.spread / slopes
+    # Weighted least squares on the user's columns, with and without the implied centre.
+    basis = orthonormal((block.x / scales[:, None])[kept])
+    curve, y = (centre / scales)[kept], (block.y / scales)[kept]
+    added = orthonormal(curve[:, None], basis)
+    residuals = y - basis @ (basis.T @ y)
+    effect = float(np.sum(added.T @ residuals))
+    left = residuals - added @ (added.T @ residuals)
+    error = np.linalg.norm(
+        added * (left / np.maximum(1 - leverages(np.hstack([basis, added])), 0.05) ** 0.5)[:, None]
+    )
+    mean = None
+    if added.size and (effect / error) ** 2 / 2 > price(1, IMPLIED_ALPHA):
+        size = np.sqrt(max(effect**2 - error**2, 0) / (left @ left))
+        missed = centre - block.x @ np.linalg.lstsq(block.x[kept], centre[kept], rcond=None)[0]
+        mean = MeanFault(_curves_behind(search, best), float(size), missed[:, None])
+    spread = best.state.one(Spread)
+    fault = _measure_spread(best, spread.driver if spread else None, scales)
+    sizes = np.abs(left * fault.scales[kept])
+    follows = (
+        np.corrcoef(sizes, np.log(fault.scales[kept]))[0, 1] if np.ptp(fault.scales) and np.ptp(sizes) else 0
+    )
+    return mean, fault if follows > 0 and len(sizes) * follows**2 / 2 > price(1, IMPLIED_ALPHA / 5) else None
+
+
+def _curves_behind(search: Search, best: Trial) -> tuple[MeanRepair, ...]:
+    """Where the missed pattern shows most on the user's own scale."""
+    plain = search.trials(State(tuple(best.state.all(Outliers))))
+    found = [
+        p for p in mean_proposals(search.trials, plain) if p.merit > 0 and not isinstance(p.repair, Bend)
+    ]
+    return tuple(proposal.repair for proposal in sorted(found, key=lambda p: -p.merit)[:1])

@@ -1,0 +1,74 @@
+"""What the checks draw on. Each piece is computed once, when it is first needed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from regreport.arrays import Ints
+from regreport.diagnostics.diagnosis import Diagnosis, diagnose
+from regreport.diagnostics.inflation import Overlap, measure_overlap
+from regreport.diagnostics.influence import Influence, measure_influence
+from regreport.diagnostics.search.loop import RIVALS, Search
+from regreport.diagnostics.search.repairs import Repair, Serial, State, Tails
+from regreport.diagnostics.search.trial import Trials
+from regreport.diagnostics.search.workspace import is_too_wide, workspace_of
+from regreport.diagnostics.strays import Strays, find_strays
+from regreport.models.fit import Fit, refit_on_sample
+from regreport.words import count
+
+LEAST_SPARE_ROWS = 6
+
+
+@dataclass(frozen=True)
+class Evidence:
+    fit: Fit
+    extra: tuple[str, ...] = ()  # complete columns outside the model that the search may use
+    rivals: int = RIVALS
+    large: bool = False  # whether the fit's rows are themselves a sample of many more
+
+    @cached_property
+    def on_sample(self) -> Fit:
+        return refit_on_sample(self.fit)
+
+    @cached_property
+    def influence(self) -> Influence:
+        return measure_influence(self.fit)
+
+    @cached_property
+    def overlap(self) -> Overlap:
+        return measure_overlap(self.fit)
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why the residuals cannot be judged, if they cannot."""
+        fit = self.fit
+        if fit.solution.infinite is not None:
+            return "Some estimates are infinite, so this cannot be judged until the separation is repaired."
+        if not fit.solution.converged:
+            return "The fit did not converge, so its errors say nothing about the model."
+        if fit.statistics.perfect_fit:
+            return "The model fits every row exactly, so there are no errors to examine."
+        spare = len(fit.sample) - (2 if is_too_wide(fit) else fit.problem.span.rank)
+        if spare < LEAST_SPARE_ROWS:
+            return (
+                f"With only {count(max(spare, 0), 'row')} more than coefficients, the errors show too little."
+            )
+        return None
+
+    @cached_property
+    def search(self) -> Search:
+        made = {Serial(): self.fit.options.ar1, Tails(): self.fit.options.robust == "t"}
+        given: list[Repair] = [repair for repair, is_made in made.items() if is_made]
+        return Search(Trials(workspace_of(self.fit, self.extra, self.large)), State(tuple(given)), rivals=self.rivals)
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        return diagnose(self.search)
+
+    @cached_property
+    def strays(self) -> Strays | None:
+        searched = self.search.start.space.block.row
+        return find_strays(self.fit, lambda: _restricted(self.on_sample, searched), self.diagnosis, self.influence)
+
+
+def _restricted(fit: Fit, rows: Ints) -> Fit:
+    return fit if len(rows) == len(fit.sample) else refit_on_sample(fit, rows)

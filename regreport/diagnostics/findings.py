@@ -1,0 +1,75 @@
+"""What the diagnosis concludes: plain results, ready to be told."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from regreport.document import Verdict
+from regreport.models.accuracy import Scores
+from regreport.models.fit import Fit
+
+Aspect = Literal["effects", "uncertainty", "predictions", "ranges"]
+RepairKind = Literal[
+    "curve", "interaction", "transform", "variance", "errors", "outliers", "robust", "serial", "firth",
+    "ridge", "recalibration", "combined",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    verdict: Verdict
+    summary: str  # whole sentences with no test names or p-values: where, how large, and what follows
+    terms: tuple[str, ...] = ()
+    rows: tuple[int, ...] = ()  # 1-based, as read
+    explained_by: str | None = None
+    harms: tuple[Aspect, ...] = ()  # what the finding makes unreliable
+
+
+@dataclass(frozen=True)
+class Trust:
+    aspect: Aspect
+    rating: Literal["yes", "caution", "no", "unknown"]
+    reason: str  # one short sentence
+
+
+@dataclass(frozen=True)
+class Performance:
+    """Out of fold, on the same folds and rows for every model, in the response column's own units."""
+
+    scores: Scores
+    log_density: float  # mean per row, with the Jacobian of any transform; higher is better
+    coverage: float  # of the prediction intervals; NaN for a classifier
+    coverage_by_third: tuple[float, ...]  # at low, middle and high predictions
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """One repair of the user's model, really refitted (on the sample, for large data) and checked again."""
+
+    kind: RepairKind
+    title: str  # "A quadratic curve in horsepower"
+    aimed_at: tuple[str, ...]
+    fit: Fit  # its formula and options reproduce it
+    clears: tuple[str, ...]  # checks that were `fail` or `explained` and now are neither
+    leaves: tuple[str, ...]  # checks that fail after it
+    performance: Performance
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    fit: Fit  # on every row
+    repairs: tuple[str, ...]  # phrases: "a quadratic curve in horsepower"
+    checks: Mapping[str, Check]
+    performance: Performance
+    changes: tuple[str, ...]  # a sentence for each conclusion that changes; none if all stand
+    summary: str
+
+
+@dataclass(frozen=True)
+class Repairs:
+    original: Performance | None = None  # of the user's model; None when nothing was tried
+    remedies: tuple[Remedy, ...] = ()
+    recommended: Recommendation | None = None
+    summary: str = ""  # why there is no recommendation, when a check fails and there is none

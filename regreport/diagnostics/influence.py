@@ -1,0 +1,121 @@
+"""How unusual each row is and how much it moves the fit, in closed form."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regreport.arrays import Floats, Ints
+from regreport.models.covariance import LEVERAGE_SLACK, RowScores, row_scores
+from regreport.models.families import probabilities, row_deviances
+from regreport.models.fit import Fit
+from regreport.models.problem import Block, stack
+from regreport.models.solution import Solution
+
+KEPT_PER_MEASURE = 50
+
+
+@dataclass(frozen=True)
+class RowMeasures:
+    """With weighted (Pearson) residual e, leverage h, p parameters, and s₍ᵢ₎ for σ without the row:
+
+    studentized e / (s₍ᵢ₎√(1 − h)); Cook's distance e²h / (p σ² (1 − h)²); DFFITS studentized · √(h / (1 − h)).
+    A classifier has σ = 1, and its studentized residual is ±√(d + h e² / (1 − h)), with d the row's deviance.
+    All three are NaN where the leverage is one or the fit is perfect.
+    """
+
+    row: Ints
+    observed: Floats
+    fitted: Floats  # a mean, the event's probability, or (multinomial) that of the row's own class
+    residual: Floats  # observed − fitted, unweighted
+    leverage: Floats
+    studentized: Floats
+    cooks_distance: Floats
+    dffits: Floats
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """What measuring a row needs of the fit; small enough to send to where the rows are."""
+
+    solution: Solution
+    family: str
+    sigma: float
+    df_residual: float
+
+    def measure(self, block: Block) -> RowMeasures:
+        seen = block.original
+        predictor = seen.x @ self.solution.coefficients
+        scores, freedom, deleted = self._parts(block)
+        squares, leverage = scores.pearson_squares, scores.leverage
+        if self.family == "gaussian":
+            observed, fitted = seen.y, predictor[:, 0]
+            sign = (
+                np.sign(block.y - block.x @ self.solution.coefficients[:, 0]) if seen is not block else None
+            )
+            size = np.sqrt(squares / freedom) / deleted
+        else:
+            chances, sign = probabilities(predictor), None
+            binary = self.family == "binomial"
+            observed = seen.y if binary else np.ones(len(seen))
+            fitted = chances[:, 1] if binary else chances[np.arange(len(seen)), seen.y.astype(int)]
+            size = np.sqrt(seen.weight * row_deviances(seen.y, predictor) + (1 - freedom) * squares / freedom)
+        studentized = size * (np.sign(observed - fitted) if sign is None else sign)
+        pull = np.einsum("ij,ij->i", scores.scores, scores.scores)
+        cooks = pull / (freedom**2 * self.solution.parameters * (self.sigma or np.nan) ** 2)
+        dffits = studentized * np.sqrt((1 - freedom) / freedom)
+        return RowMeasures(
+            block.row, observed, fitted, observed - fitted, leverage, studentized, cooks, dffits
+        )
+
+    def dfbetas(self, block: Block) -> Floats:
+        """Rows × coefficients: (b − b₍ᵢ₎) / (s₍ᵢ₎ √(XᵀWX)⁻¹ⱼⱼ)."""
+        scores, freedom, deleted = self._parts(block)
+        lengths = np.linalg.norm(self.solution.root, axis=1)
+        change = scores.scores @ self.solution.root.T / (freedom * deleted)[:, None]
+        return np.asarray(change / np.where(lengths > 0, lengths, np.nan))
+
+    def _parts(self, block: Block) -> tuple[RowScores, Floats, Floats]:
+        scores = row_scores(block, self.solution, self.family != "gaussian")
+        freedom = 1 - scores.leverage / self.solution.coefficients.shape[1]
+        freedom = np.where(freedom < LEVERAGE_SLACK, np.nan, freedom)
+        if self.family != "gaussian":
+            return scores, freedom, np.ones(len(block))
+        if not self.sigma or self.df_residual <= 1:
+            return scores, freedom, np.full(len(block), np.nan)
+        total = self.sigma**2 * self.df_residual
+        rest = np.maximum(total - scores.pearson_squares / freedom, total * 1e-30)
+        return scores, freedom, np.sqrt(rest / (self.df_residual - 1))
+
+
+def gauge_of(fit: Fit) -> Gauge:
+    sigma = 1.0 if fit.outcome.is_classifier else fit.statistics.sigma
+    return Gauge(fit.solution.portable, fit.outcome.family, sigma, fit.statistics.df_residual)
+
+
+@dataclass(frozen=True)
+class Influence:
+    sample: RowMeasures  # in the order of `dataset.sample`
+    extreme_rows: Block  # of all rows, those with the largest residuals, leverages and Cook's distances
+    extremes: RowMeasures  # of those rows, by falling Cook's distance; leverage one comes first
+
+
+def measure_influence(fit: Fit) -> Influence:
+    """One pass."""
+    gauge = gauge_of(fit)
+
+    def extremes(block: Block) -> Block:
+        found = gauge.measure(block)
+        sizes = (np.abs(found.studentized), found.leverage, found.cooks_distance)
+        kept = min(KEPT_PER_MEASURE, len(block))
+        tops = (
+            [np.argpartition(-np.nan_to_num(size), kept - 1)[:kept] for size in sizes]
+            if kept
+            else [block.row]
+        )
+        return block.take(np.unique(np.concatenate(tops)))
+
+    rows = fit.blocks.reduce(extremes, lambda a, b: extremes(stack([a, b])))
+    found = gauge.measure(rows)
+    pull = np.where(found.leverage > 1 - LEVERAGE_SLACK, np.inf, np.nan_to_num(found.cooks_distance))
+    rows = rows.take(np.lexsort((rows.row, -pull)))
+    return Influence(gauge.measure(fit.sample), rows, gauge.measure(rows))

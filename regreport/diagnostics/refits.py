@@ -1,0 +1,121 @@
+"""A repair of the search, as the formula and options that make it in a real fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from regreport.design.bases import BASES
+from regreport.design.expressions import Call, Expression, parse_expression, spell, variables_of
+from regreport.design.formula import Formula
+from regreport.diagnostics.search.repairs import (
+    Curve,
+    Interaction,
+    Repair,
+    Serial,
+    Spread,
+    Tails,
+    Transform,
+)
+from regreport.diagnostics.search.workspace import Workspace
+from regreport.models.fit import Fit
+from regreport.options import BY_FITTED
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A model in the making: the user's, and the changes so far."""
+
+    formula: Formula
+    changes: tuple[tuple[str, Any], ...] = ()  # of options
+    phrases: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        return self.formula.expanded, frozenset(self.changes)
+
+    def setting(self, phrase: str, **changes: Any) -> "Recipe":
+        return Recipe(self.formula, (*self.changes, *changes.items()), (*self.phrases, phrase))
+
+    def rewritten(self, phrase: str, formula: Formula) -> "Recipe":
+        return replace(self, formula=formula, phrases=(*self.phrases, phrase))
+
+
+def apply(recipe: Recipe, repair: Repair, fit: Fit, space: Workspace, log_alone: Sequence[str] = ()) -> Recipe:
+    """`log_alone` names the variables whose logarithm does the job without the variable itself."""
+    formula = recipe.formula
+    match repair:
+        case Curve():
+            return recipe.rewritten(*_curved(formula, repair, space, repair.variable in log_alone))
+        case Interaction(first=first, second=second):
+            pair = (_main_effect(formula, space, first), _main_effect(formula, space, second))
+            mains = [(factor,) for factor in pair if not any(variables_of(*t) == variables_of(factor) for t in formula.terms)]
+            return recipe.rewritten(f"an interaction of {first} with {second}", formula.with_terms([*formula.terms, *mains, pair]))
+        case Transform():
+            phrase, text = _transformed(spell(formula.response), repair)
+            return recipe.rewritten(phrase, formula.with_response(parse_expression(text, str)))
+        case Spread(driver=driver):
+            return recipe.setting(f"weights for a spread that follows {driver or 'the predicted value'}", variance=driver or BY_FITTED)
+        case Serial():
+            return recipe.setting("AR(1) errors", ar1=True, **({"cov": None} if fit.options.cov == "HAC" else {}))
+        case Tails():
+            return recipe.setting("Student-t errors", robust="t", **_sandwich(fit))
+    return recipe
+
+
+def robustly(recipe: Recipe, fit: Fit) -> Recipe:
+    return recipe.setting("a robust fit, which gives outlying rows little or no weight", robust="mm", **_sandwich(fit))
+
+
+def _sandwich(fit: Fit) -> dict[str, None]:
+    return {"cov": None} if fit.options.cov == "classical" else {}
+
+
+def _main_effect(formula: Formula, space: Workspace, name: str) -> Expression:
+    """The variable as the formula now has it, where that is one column or a factor."""
+    own = [term[0] for term in formula.terms if len(term) == 1 and variables_of(*term) == (name,)]
+    return own[0] if len(own) == 1 and getattr(own[0], "function", "") not in BASES else space.features[name].expression
+
+
+def _curved(formula: Formula, curve: Curve, space: Workspace, alone: bool) -> tuple[str, Formula]:
+    carrier = space.features[curve.variable].expression
+    inner, name = spell(carrier), curve.variable
+    uses = [(factor, term) for term in formula.terms for factor in term if variables_of(factor) == (name,)]
+
+    def spanned(factor: Expression) -> bool:
+        """The carrier, or a power or basis of it, for which a wider basis stands in."""
+        while isinstance(factor, Call) and factor != carrier and factor.function in (*BASES, "I", "^", "scale", "center"):
+            factor = factor.arguments[0]
+        return factor == carrier
+
+    def replacing(text: str) -> Formula:
+        new = parse_expression(text, str)
+        terms = [tuple(dict.fromkeys(new if spanned(f) else f for f in term)) for term in formula.terms]
+        return formula.with_terms([*terms, (new,)])
+
+    def adding(*texts: str) -> Formula:
+        return formula.with_terms([*formula.terms, *((parse_expression(text, str),) for text in texts)])
+
+    if curve.shape == "log":
+        if alone and all(factor == carrier for factor, _ in uses):
+            return f"the logarithm of {name} in its place", replacing(f"log({inner})")
+        return f"a logarithmic curve in {name}", adding(f"log({inner})")
+    if curve.shape == "cr":
+        return f"a spline in {name}", replacing(f"cr({inner}, df={curve.size})")
+    phrase = f"a {'quadratic' if curve.size == 2 else 'cubic'} curve in {name}"
+    has_basis = any(getattr(factor, "function", "") in ("bs", "cr", "gaussian", "sigmoid") for factor, _ in uses)
+    if formula.intercept and not has_basis and all(len(term) == 1 for _, term in uses):
+        return phrase, replacing(f"poly({inner}, {curve.size})")
+    return phrase, adding(*(f"I({inner}^{power})" for power in range(2, curve.size + 1)))
+
+
+def _transformed(response: str, transform: Transform) -> tuple[str, str]:
+    """A phrase and the new response, which rises with the old so that signs keep their meaning."""
+    inner = f"{response} + {transform.shift:.12g}" if transform.shift else response
+    base, name = (f"({inner})" if transform.shift else inner), inner.replace("`", "")
+    if transform.power == 0:
+        return f"the logarithm of {name}", f"log({inner})"
+    if transform.power == 0.5:
+        return f"the square root of {name}", f"sqrt({inner})"
+    if transform.power == -1:
+        return f"the (negated) inverse of {name}", f"I(-1 / {base})"
+    return f"the power {transform.power:g} of {name}", f"I({'-' * (transform.power < 0)}{base}^{transform.power:g})"

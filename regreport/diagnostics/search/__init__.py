@@ -1,0 +1,1 @@
+"""Candidate repairs compete on one penalized likelihood scale; the winners name the causes."""

@@ -1,0 +1,135 @@
+"""The search: add the best repair, drop those it makes needless, and go on until none pays its way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from regreport.diagnostics.search.error_proposals import error_proposals
+from regreport.diagnostics.search.mean_proposals import Proposal, mean_proposals
+from regreport.diagnostics.search.outlier_proposals import OutlierFinder
+from regreport.diagnostics.search.repairs import MeanRepair, Outliers, Repair, Spread, State, Transform
+from regreport.diagnostics.search.trial import Trial, Trials
+
+MAX_STEPS = 8
+RIVALS = 3
+# An opening move is followed to its end if it gains at least this share of what the best one does.
+RIVAL_SHARE = 0.25
+# A curve whose one-step gain falls short by more than this is not fitted.
+SHORTFALL = 2.0
+# A curve has vanished when, without some rows, it gains less than this share of before, or of its cost.
+VANISHED_SHARE, VANISHED_COST_SHARE = 0.25, 0.5
+
+
+@dataclass(frozen=True)
+class Round:
+    """Every repair that was worth fitting on top of one model, the best first."""
+
+    moves: Sequence[Trial]
+    slight: Sequence[Proposal]  # real, but negligible
+
+
+@dataclass(frozen=True)
+class Search:
+    trials: Trials
+    given: State = field(default_factory=State)  # what the user's model already does
+    banned: tuple[type[Repair], ...] = ()
+    rivals: int = RIVALS
+    _rounds: dict[frozenset[Repair], Round] = field(default_factory=dict)
+
+    @cached_property
+    def finder(self) -> OutlierFinder:
+        return OutlierFinder(self.trials)
+
+    @cached_property
+    def start(self) -> Trial:
+        return self.trials(self.given)
+
+    @cached_property
+    def best(self) -> Trial:
+        """One fault can pass for another at first, so the leading openings are each followed up."""
+        gains = {type(move.state.repairs[-1]): move for move in reversed(self.round(self.start).moves)}
+        openings = sorted(gains.values(), key=lambda move: -move.score)
+        lead = openings[0].score - self.start.score if openings else 0.0
+        if lead <= 0:
+            return self.start
+        rivals = [move for move in openings if move.score - self.start.score > RIVAL_SHARE * lead - 2]
+        ends = [self._climb(move) for move in rivals[: self.rivals]]
+        return self._blame_isolated_rows(max(ends, key=lambda trial: trial.score))
+
+    def round(self, trial: Trial) -> Round:
+        key = frozenset(trial.state.repairs)
+        if key not in self._rounds:
+            self._rounds[key] = self._explore(trial)
+        return self._rounds[key]
+
+    def slight(self, kind: type[Repair]) -> Trial | None:
+        """The best model with one more repair of this kind, if that is real but too small to be made."""
+        best, rows = self.best, self.trials.space.mass
+        for move in self.round(best).moves if not best.state.one(kind) else ():
+            repair = move.state.repairs[-1]
+            if isinstance(repair, kind) and move.score + repair.bulk(rows) > best.score:
+                return move
+        return None
+
+    def is_rounding(self, trial: Trial) -> bool:
+        """Whether the residuals are down to the digits with which the response was recorded."""
+        if trial.errors is None or trial.state.one(Transform):
+            return False
+        residuals = (trial.y - trial.fitted)[trial.kept]
+        return bool(residuals.std() <= 1.25 * trial.space.resolution)
+
+    def _explore(self, trial: Trial) -> Round:
+        if self.is_rounding(trial):
+            return Round([], [])
+        means = mean_proposals(self.trials, trial)
+        slight = [found for found in means if found.is_real and found.merit <= 0]
+        repairs = [
+            *(found.repair for found in means if found.merit > -SHORTFALL),
+            *error_proposals(self.trials, trial),
+            *self.finder.proposals(trial),
+        ]
+        fixed = {repair.slot for repair in self.given.repairs}
+        moves = []
+        for repair in repairs:
+            if isinstance(repair, self.banned) or repair.slot in fixed:
+                continue
+            state = trial.state.plus(repair)
+            # A new scale changes the spread, so the old variance model must earn its place again.
+            moves.append(
+                self.trials(state.minus(*state.all(Spread)) if isinstance(repair, Transform) else state)
+            )
+        return Round(sorted(moves, key=lambda move: -move.score), slight)
+
+    def _climb(self, trial: Trial) -> Trial:
+        for _ in range(MAX_STEPS):
+            moves = self.round(trial).moves
+            if not moves or moves[0].score <= trial.score + 1e-6:
+                break
+            trial = self._prune(moves[0])
+        return self._prune(trial, newest_too=True)
+
+    def _prune(self, trial: Trial, newest_too: bool = False) -> Trial:
+        while True:
+            made = trial.state.repairs[len(self.given.repairs) : None if newest_too else -1]
+            best = max(
+                (self.trials(trial.state.minus(r)) for r in made), key=lambda t: t.score, default=trial
+            )
+            if best.score <= trial.score:
+                return trial
+            trial = best
+
+    def _blame_isolated_rows(self, trial: Trial) -> Trial:
+        """A curve that mostly vanishes without a few isolated rows is their doing, whatever they score."""
+        if trial.errors is None or any(repair.isolated for repair in trial.state.all(Outliers)):
+            return trial
+        for repair in trial.state.all(MeanRepair):
+            straight = self.trials(trial.state.minus(repair))
+            columns = self.trials.columns_of(repair, trial.state)
+            before = straight.addition(columns).gain
+            for rows in self.finder.isolated(straight):
+                without = self.trials(straight.state.plus(rows))
+                after = without.addition(columns).gain
+                if after < min(VANISHED_SHARE * before, VANISHED_COST_SHARE * repair.cost):
+                    kept = Search(self.trials, State((*self.given.repairs, rows)), self.banned, 1)
+                    return kept.best
+        return trial

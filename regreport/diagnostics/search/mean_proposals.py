@@ -1,0 +1,134 @@
+"""Curves and interactions worth fitting: screened all at once, then the leaders scored exactly."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regreport.arrays import Floats
+from regreport.design.expressions import Variable
+from regreport.diagnostics.search.repairs import Bend, Curve, Interaction, MeanRepair, State, price
+from regreport.diagnostics.search.trial import Addition, Trial, Trials
+from regreport.diagnostics.search.workspace import Feature, Workspace
+from regreport.models.families import indicators, probabilities
+
+# Each shape's share of the chance that a correct model is accused.
+CURVE_ALPHAS = {
+    ("poly", 2): 0.006,
+    ("log", 1): 0.003,
+    ("poly", 3): 0.001,
+    ("cr", 4): 0.002,
+    ("cr", 8): 0.0005,
+}
+INTERACTION_ALPHA, BEND_ALPHA = 0.005, 0.002
+LEADERS = 2
+MOST_INTERACTION_LEVELS = 25
+ROWS_PER_ADDED_COLUMN = 4
+
+
+@dataclass(frozen=True)
+class Proposal:
+    repair: MeanRepair
+    addition: Addition
+    bulk: float
+
+    @property
+    def is_real(self) -> bool:
+        return self.addition.gain > self.repair.cost
+
+    @property
+    def merit(self) -> float:
+        return self.addition.gain - self.repair.cost - self.bulk
+
+
+def mean_proposals(trials: Trials, trial: Trial) -> list[Proposal]:
+    """The best curve, the best interaction and the bend, each priced for the search that found it."""
+    space, state = trial.space, trial.state
+    scores, weights = _row_scores(trial)
+    groups: list[list[Proposal]] = [[], [], []]
+    for feature in _curved_leaders(space, scores, weights, state):
+        earlier = [curve for curve in state.all(Curve) if curve.variable == feature.name]
+        without = trials(state.minus(*earlier)) if earlier else trial
+        head_start = trial.score - without.score
+        for repair, alpha in _curves(feature):
+            found = (
+                _priced(trials, without, repair, alpha, len(space.bends[0]))
+                if repair not in earlier
+                else None
+            )
+            if found and earlier:
+                found = replace(found, addition=replace(found.addition, gain=found.addition.gain - head_start))
+            groups[0] += filter(None, [found])
+    pairs, tried = _interacting_leaders(space, scores, weights)
+    groups[1] += filter(None, (_priced(trials, trial, pair, INTERACTION_ALPHA, tried) for pair in pairs))
+    if space.bendable and not state.one(Bend):
+        groups[2] += filter(None, [_priced(trials, trial, Bend(), BEND_ALPHA, 1)])
+    return [max(group, key=lambda proposal: proposal.merit) for group in groups if group]
+
+
+def _priced(trials: Trials, trial: Trial, repair: MeanRepair, alpha: float, tried: int) -> Proposal | None:
+    addition = trial.addition(trials.columns_of(repair, trial.state))
+    spare = trial.space.information - (trial.x.shape[1] - trial.space.block.x.shape[1])
+    if not 0 < addition.df * ROWS_PER_ADDED_COLUMN <= spare:
+        return None
+    repair = replace(repair, cost=price(addition.df, alpha, tried) * addition.dependence, columns=addition.df)
+    return Proposal(repair, addition, repair.bulk(trial.space.mass))
+
+
+def _curves(feature: Feature) -> Iterator[tuple[Curve, float]]:
+    for (shape, size), alpha in CURVE_ALPHAS.items():
+        loggable = isinstance(feature.expression, Variable) and feature.values.min() > 0
+        if feature.distinct > size and (shape != "log" or loggable):
+            yield Curve(feature.name, shape, size), alpha
+
+
+def _row_scores(trial: Trial) -> tuple[Floats, Floats]:
+    """Each row's pull on the linear predictors and its variance, both rows × predictors, roughly."""
+    block = trial.space.block
+    if trial.spread is None:
+        chances = probabilities(trial.predictor)[:, 1:]
+        weight = (block.weight * trial.kept)[:, None]
+        return weight * (indicators(block.y, chances.shape[1] + 1)[:, 1:] - chances), weight * chances * (
+            1 - chances
+        )
+    z = trial.standardized * trial.kept
+    if trial.errors and trial.errors.robust:
+        z = z * trial.errors.robust.weights(z * trial.errors.scale)
+    return (z / trial.spread)[:, None], (trial.kept / trial.spread**2)[:, None]
+
+
+def _curved_leaders(space: Workspace, scores: Floats, weights: Floats, state: State) -> list[Feature]:
+    features, squares = space.bends
+    if len(features) <= LEADERS:
+        return features
+    quadratic = np.sum((squares @ scores) ** 2 / (squares**2 @ weights + 1e-300), axis=1)
+    stepwise = [
+        sum(
+            np.sum(np.bincount(f.bins, s) ** 2 / (np.bincount(f.bins, w) + 1e-300))
+            for s, w in zip(scores.T, weights.T, strict=True)
+        )
+        for f in features
+    ]
+    leaders = [*np.argsort(-quadratic)[:LEADERS], *np.argsort(np.negative(stepwise))[: LEADERS - 1]]
+    return [features[i] for i in sorted(set(leaders))]
+
+
+def _interacting_leaders(space: Workspace, scores: Floats, weights: Floats) -> tuple[list[Interaction], int]:
+    features = [
+        f for f in space.features.values() if not f.is_factor or f.distinct <= MOST_INTERACTION_LEVELS
+    ]
+    if len(features) < 2:
+        return [], 0
+    z = np.hstack([feature.columns for feature in features])
+    squares = z * z
+    chi = sum(
+        ((z.T * s) @ z) ** 2 / ((squares.T * w) @ squares + 1e-300)
+        for s, w in zip(scores.T, weights.T, strict=True)
+    )
+    sizes = np.array([feature.columns.shape[1] for feature in features])
+    starts = np.cumsum(sizes) - sizes
+    df = np.outer(sizes, sizes) * scores.shape[1]
+    excess = (np.add.reduceat(np.add.reduceat(chi, starts, axis=0), starts, axis=1) - df) / np.sqrt(df)
+    first, second = np.triu_indices(len(features), 1)
+    leaders = np.argsort(-excess[first, second], kind="stable")[: LEADERS + 1]
+    return [Interaction(features[first[i]].name, features[second[i]].name) for i in leaders], len(first)

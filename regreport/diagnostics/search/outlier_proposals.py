@@ -1,0 +1,140 @@
+"""Sets of rows worth setting aside: found by a high-breakdown fit, or isolated in the predictors."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from regreport.arrays import Floats, Mask
+from regreport.diagnostics.search.repairs import Outliers, Shape, State, price
+from regreport.diagnostics.search.trial import Trial, Trials
+from regreport.diagnostics.search.workspace import Workspace, orthonormal
+from regreport.models.error_model import leverages
+from regreport.models.families import row_deviances
+from regreport.models.robust import mm_fit, weighted_fits
+
+LARGEST_SHARE = 0.3
+SCATTERED_COST, ISOLATED_ALPHA = 4.0, 0.002
+LEAST_GAP = 0.6  # between isolated rows and the rest, in robust standard deviations
+FAR = 3.0  # in error scales from the fit to the other rows
+MOST_GROUPS, MOST_DIMENSIONS, STRAY_CLASS_ROWS = 4, 60, 5
+
+
+@dataclass(frozen=True)
+class OutlierFinder:
+    trials: Trials
+
+    @cached_property
+    def groups(self) -> list[Mask]:
+        return isolated_groups(self.trials.space)
+
+    def proposals(self, trial: Trial) -> list[Outliers]:
+        if trial.errors is None:
+            return self._stray_classes(trial)
+        # Student's t would hide the very rows that are looked for.
+        state = trial.state.minus(*trial.state.all(Shape))
+        scattered = [repair for repair in state.all(Outliers) if not repair.isolated]
+        found = [
+            *self.isolated(self.trials(state)),
+            *self._scattered(self.trials(state.minus(*scattered)), self.trials(state)),
+        ]
+        return [repair for repair in found if repair not in state.repairs]
+
+    def isolated(self, trial: Trial) -> list[Outliers]:
+        """The isolated group that lies furthest from the fit to all other rows, if any lies far."""
+        assert trial.spread is not None
+        x, y = orthonormal(trial.x / trial.spread[:, None]), trial.y / trial.spread
+        ranked = []
+        for group in self.groups:
+            rest = trial.kept & ~group
+            residuals = y - x @ weighted_fits(x, y, rest[None] * 1.0)[0]
+            spare = rest.sum() - x.shape[1]
+            scale = np.sqrt(residuals[rest] @ residuals[rest] / max(spare, 1))
+            z = residuals[group] / max(scale, 1e-9)
+            far = np.abs(z) > FAR if np.median(np.abs(z)) < FAR or len(z) < 5 else np.abs(z) > FAR / 3
+            if spare > 3 and far.mean() > 0.5:
+                places = np.flatnonzero(group)[far]
+                cost = price(min(len(places), 2), ISOLATED_ALPHA, len(self.groups)) + (~far).sum()
+                ranked.append((np.sum(z[far] ** 2), Outliers(tuple(places.tolist()), True, cost=float(cost))))
+        return [repair for _, repair in sorted(ranked, key=lambda pair: -pair[0])[:2]]
+
+    def _scattered(self, trial: Trial, latest: Trial) -> list[Outliers]:
+        """Rows far from the MM fit, by its own scale, at a strict cut-off and a loose one."""
+        assert latest.spread is not None and latest.errors is not None
+        space, kept = trial.space, trial.kept
+        x, y = orthonormal((trial.x / latest.spread[:, None])[kept]), (trial.y / latest.spread)[kept]
+        cores = [
+            latest.kept[kept],
+            leverages(x) <= np.quantile(leverages(x), 0.75),
+            *(~g[kept] for g in self.groups),
+        ]
+        least = space.resolution / float(np.median(latest.spread)) if trial.y is space.block.y else 1e-6
+        fit = mm_fit(x, y, least, space.seed, cores)
+        sizes = np.abs(y - x @ fit.coefficients) / fit.scale
+        strict = max(float(-ndtri(0.1 / len(y))), FAR)
+        sets = dict.fromkeys(
+            tuple(np.flatnonzero(kept)[sizes > cut].tolist())
+            for cut in (strict, min(strict, FAR), 1.5 * strict)
+        )
+        most = min(LARGEST_SHARE * len(space), (space.spare_rows - 2) / 2)
+        return [Outliers(places, cost=SCATTERED_COST) for places in sets if 0 < len(places) <= most]
+
+    def _stray_classes(self, trial: Trial) -> list[Outliers]:
+        """The most influential rows, where a fit without them finds their class next to impossible."""
+        if trial.state.all(Outliers):
+            return []
+        _, basis, residuals = trial.local
+        pull = (np.einsum("ij,ij->i", basis, basis) * residuals**2).reshape(trial.space.width, -1).sum(axis=0)
+        if pull.max() < 0.5:
+            return []
+        leaders = np.sort(np.argsort(-pull)[:STRAY_CLASS_ROWS])
+        leaders = leaders[pull[leaders] > pull.max() / 5]
+        without = self.trials(State((*trial.state.repairs, Outliers(tuple(leaders.tolist())))))
+        surprise = row_deviances(trial.y, without.predictor)[leaders] / 2
+        places = leaders[surprise > np.log(20 * len(trial.y))]
+        return [replace(Outliers(tuple(places.tolist())), cost=SCATTERED_COST)] if len(places) else []
+
+
+def isolated_groups(space: Workspace) -> list[Mask]:
+    """Rows beyond a gap: in one numeric predictor, in distance from the medians, or in robust
+    Mahalanobis distance. The widest gaps around the most rows come first."""
+    values = np.array([f.values for f in space.features.values() if not f.is_grouping]).reshape(
+        -1, len(space)
+    )
+    low, middle, high = np.quantile(values, [0.25, 0.5, 0.75], axis=1)
+    z = ((values.T - middle) / np.where(high > low, (high - low) / 1.349, np.inf)).T[high > low]
+    if not len(z):
+        return []
+    distances = [*z, *-z]
+    if 1 < len(z) <= MOST_DIMENSIONS and len(space) > 4 * len(z):
+        distances.append(radius := np.sqrt(np.sum(z * z, axis=0)))
+        for _ in range(3):
+            core = z[:, radius <= np.quantile(radius, 0.7)]
+            centred = z - core.mean(axis=1, keepdims=True)
+            radius = np.sqrt(
+                np.einsum("ij,ij->j", centred, np.linalg.solve(np.cov(core) + 1e-6 * np.eye(len(z)), centred))
+            )
+        distances.append(radius)
+    return _beyond_gaps(np.array(distances))
+
+
+def _beyond_gaps(distances: Floats) -> list[Mask]:
+    most = int(LARGEST_SHARE * distances.shape[1])
+    if not most:
+        return []
+    falling = -np.sort(-distances, axis=1)[:, : most + 1]
+    gaps = falling[:, :-1] - falling[:, 1:]
+    # Far out in a long tail, wide gaps are natural.
+    merits = np.where(
+        (gaps > LEAST_GAP) & (falling[:, :-1] > 2),
+        gaps / np.maximum(falling[:, 1:], 2) * np.arange(1, most + 1),
+        0,
+    )
+    groups: dict[bytes, Mask] = {}
+    for place in np.argsort(-merits, axis=None, kind="stable")[: 8 * MOST_GROUPS]:
+        which, count = divmod(int(place), most)
+        if merits[which, count] > 0 and len(groups) < MOST_GROUPS:
+            group = distances[which] >= falling[which, count]
+            groups.setdefault(group.tobytes(), group)
+    return list(groups.values())

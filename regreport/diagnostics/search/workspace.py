@@ -1,0 +1,230 @@
+"""The arrays that the search works on: a fit's sample, and the columns that a repair could add."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from regreport.arrays import Floats, Ints
+from regreport.design.bases import BASES, natural_spline
+from regreport.design.expressions import Call, Expression, Variable, variables_of
+from regreport.diagnostics.search.repairs import Curve, Interaction
+from regreport.models.error_model import rounding_scale
+from regreport.models.fit import Fit
+from regreport.models.problem import Block, driver_values
+
+# Rows × columns² that one trial fit may cost, and the rows used of data that is sampled anyway.
+TRIAL_BUDGET, ROWS_OF_LARGE_DATA = 1.5e8, 8_000
+BINS = 10
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A predictor as the model sees it: `log(x)` where that is its term, else the column itself."""
+
+    name: str
+    expression: Expression
+    values: Floats  # level numbers from 0, for a factor
+    is_factor: bool
+
+    @staticmethod
+    def of(values: Floats) -> "Feature":
+        """Numbers that are no column, such as the fitted values."""
+        return Feature("", Variable(""), values, False)
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(np.unique(self.values))
+
+    @property
+    def is_grouping(self) -> bool:
+        return self.is_factor or self.distinct <= 2
+
+    @cached_property
+    def standard(self) -> Floats:
+        return np.asarray((self.values - self.values.mean()) / (self.values.std() or 1))
+
+    @cached_property
+    def bins(self) -> Ints:
+        if self.is_grouping:
+            return np.unique(self.values, return_inverse=True)[1]
+        return np.searchsorted(np.quantile(self.values, np.arange(1, BINS) / BINS), self.values)
+
+    @cached_property
+    def columns(self) -> Floats:
+        """Centred, so that products of them are nearly free of the main effects."""
+        if not self.is_factor:
+            return self.standard[:, None]
+        dummies = self.bins[:, None] == np.arange(1, self.distinct)
+        return np.asarray(dummies - dummies.mean(axis=0))
+
+    def curve(self, shape: str, size: int) -> Floats:
+        if shape == "log":
+            return np.log(self.values)[:, None]
+        if shape == "poly":
+            return np.cumprod(np.tile(self.standard[:, None], size), axis=1)
+        return natural_spline(self.standard, size)(self.standard)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    block: Block  # its x is orthonormal, and spans the model
+    frame: pd.DataFrame  # the same rows
+    features: Mapping[str, Feature]  # those that a curve or an interaction may use
+    drivers: Mapping[str, Feature]  # what the spread may follow, in their own units
+    width: int  # of the linear predictor
+    classifier: bool
+    ordered: bool
+    transformable: bool
+    bendable: bool
+    seed: int
+    _columns: dict[Curve | Interaction, Floats] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.block)
+
+    @cached_property
+    def spare_rows(self) -> int:
+        return len(self) - self.block.x.shape[1]
+
+    @cached_property
+    def information(self) -> float:
+        """The rows that inform a curve: for a classifier, those outside the commonest class or inside it."""
+        if not self.classifier:
+            return self.spare_rows
+        counts = np.bincount(self.block.y.astype(int))
+        return 2 * float(min(counts.max(), len(self) - counts.max()))
+
+    @property
+    def mass(self) -> float:
+        """About how many rows of unit variance the data is worth."""
+        return self.information / 5 if self.classifier else len(self)
+
+    @cached_property
+    def resolution(self) -> float:
+        """The standard deviation that rounding the response to its recorded digits would add."""
+        y = self.block.y
+        scale = rounding_scale(y, np.ones(1))
+        for decimals in range(-9, 10):
+            step = 10.0**-decimals
+            if (
+                step > 1e3 * scale
+                and np.abs(y / step - np.round(y / step)).max() < 1e-6
+                and step <= np.ptp(y)
+            ):
+                return float(step / np.sqrt(12))
+        return scale
+
+    @cached_property
+    def bends(self) -> tuple[list[Feature], Floats]:
+        """The features that can curve, and the part of each one's square that the model lacks."""
+        features = [feature for feature in self.features.values() if not feature.is_grouping]
+        squares = np.array([feature.standard**2 for feature in features]).reshape(-1, len(self))
+        return features, squares - (squares @ self.block.x) @ self.block.x.T
+
+    def columns_of(self, repair: Curve | Interaction) -> Floats:
+        if repair not in self._columns:
+            if isinstance(repair, Curve):
+                columns = self.features[repair.variable].curve(repair.shape, repair.size)
+            else:
+                first, second = self.features[repair.first].columns, self.features[repair.second].columns
+                columns = (first[:, :, None] * second[:, None, :]).reshape(len(self), -1)
+            self._columns[repair] = columns
+        return self._columns[repair]
+
+
+def is_too_wide(fit: Fit) -> bool:
+    """Whether a penalized fit has so many columns that only its predictions can be examined."""
+    return bool(fit.options.penalty) and len(fit.sample) < 2 * fit.problem.span.rank + 10
+
+
+def workspace_of(fit: Fit, extra: Sequence[str] = (), large: bool = False) -> Workspace:
+    """`extra` names complete columns outside the model that curves and the spread may follow too."""
+    problem, options, wide = fit.problem, fit.options, is_too_wide(fit)
+    chosen = _affordable_rows(fit, large)
+    block, frame = problem.sample.take(chosen), fit.dataset.sample.iloc[chosen]
+    x = block.x @ problem.span.root
+    if wide:
+        predictions = np.where(
+            np.isnan(fit.held_out), problem.sample.x @ fit.solution.coefficients, fit.held_out
+        )
+        x = np.column_stack([np.ones(len(block)), predictions[chosen]])
+    if wide or len(block) < len(problem.sample):
+        x = orthonormal(x)
+    weight = block.weight / fit.solution.noise.variances(block.x, block.driver)
+    names = [] if wide else [*fit.design.formula.predictors, *extra]
+    features = {name: _feature(fit, name, frame) for name in names}
+    drivers = {
+        name: known
+        if (known := features.get(name)) and known.expression == Variable(name)
+        else _plain(fit, name, frame)
+        for name in dict.fromkeys([*names, *filter(None, [options.time])])
+    }
+    scale = fit.outcome.scale
+    return Workspace(
+        block=Block(
+            np.asfortranarray(x),
+            block.y,
+            weight / weight.mean() ** (not fit.outcome.is_classifier),
+            block.row,
+            block.fold,
+            block.cluster,
+        ),
+        frame=frame,
+        features={name: feature for name, feature in features.items() if feature.distinct > 1},
+        drivers={name: feature for name, feature in drivers.items() if feature.distinct > 1},
+        width=fit.outcome.width,
+        classifier=fit.outcome.is_classifier,
+        ordered=options.time is not None,
+        transformable=scale is not None and not scale.curved and problem.has_constant,
+        bendable=wide or len(fit.design.formula.predictors) > 1,
+        seed=options.seed,
+    )
+
+
+def orthonormal(columns: Floats, against: Floats | None = None) -> Floats:
+    """An orthonormal basis of what the columns add to `against`, which is orthonormal already."""
+    lengths = np.sqrt(np.einsum("ij,ij->j", columns, columns))
+    columns = columns / np.where(lengths > 0, lengths, 1)
+    if against is not None:
+        columns = columns - against @ (against.T @ columns)
+    values, vectors = np.linalg.eigh(columns.T @ columns)
+    kept = values > 1e-11
+    return np.asarray(columns @ (vectors[:, kept] / np.sqrt(values[kept])))
+
+
+def _affordable_rows(fit: Fit, large: bool) -> Ints:
+    rows, columns = len(fit.sample), fit.problem.span.rank * fit.outcome.width
+    most = max(TRIAL_BUDGET / columns**2, 6 * columns, 3_000) if columns else rows
+    if (large or fit.dataset.sampled) and not fit.outcome.is_classifier:
+        most = min(most, ROWS_OF_LARGE_DATA)
+    if rows <= most:
+        return np.arange(rows)
+    # With a time column, whole stretches are kept, so that neighbours stay neighbours.
+    run = 250 if fit.options.time else 1
+    runs = np.random.default_rng(fit.options.seed).permutation(rows // run)[: int(most) // run]
+    return (np.sort(runs)[:, None] * run + np.arange(run)).ravel()
+
+
+def _plain(fit: Fit, name: str, frame: pd.DataFrame) -> Feature:
+    column, design = fit.dataset.columns[name], fit.design
+    is_factor = column.kind == "text" or (name in design.formula.predictors and design.is_categorical(name))
+    return Feature(name, Variable(name), driver_values(column, frame), is_factor)
+
+
+def _feature(fit: Fit, name: str, frame: pd.DataFrame) -> Feature:
+    evaluator = fit.design.evaluator
+    own = [factor for factor in fit.design.factors_of(name) if variables_of(factor) == (name,)]
+    if not own or evaluator.is_text(Variable(name)):
+        return _plain(fit, name, frame)
+    if all(map(evaluator.is_factor, own)):
+        return Feature(name, own[0], evaluator.codes(own[0], frame).astype(float), True)
+    inner = [
+        f.arguments[0] if isinstance(f, Call) and f.function in BASES else f
+        for f in own
+        if not evaluator.is_factor(f)
+    ]
+    expression = Variable(name) if Variable(name) in inner else inner[0]
+    return Feature(name, expression, evaluator.numbers(expression, frame), False)

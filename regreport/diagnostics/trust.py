@@ -1,0 +1,57 @@
+"""Four separate ratings of what can be relied on, from the checks."""
+
+from collections.abc import Mapping
+
+from regreport.diagnostics.findings import Aspect, Check, Trust
+from regreport.models.fit import Fit
+from regreport.words import listing
+
+CAUSES = {
+    "separation": "perfect separation",
+    "linearity": "a pattern that the model misses",
+    "constant_variance": "unequal spread",
+    "outliers": "outlying rows",
+    "normality": "errors that are not bell-shaped",
+    "independence": "errors that run on from row to row",
+    "calibration": "probabilities that are off",
+    "collinearity": "overlapping predictors",
+    "sample_size": "too few rows",
+    "unused_columns": "a column that is left out",
+}
+SOUND: dict[Aspect, str] = {
+    "effects": "No check found anything that would bias them.",
+    "uncertainty": "No check found anything that would distort the intervals.",
+    "predictions": "No check found a pattern in the errors.",
+    "ranges": "No check found anything that would spoil their coverage.",
+}
+# The checks without which an aspect cannot be vouched for.
+NEEDED: dict[Aspect, str] = {
+    "effects": "linearity",
+    "uncertainty": "constant_variance",
+    "predictions": "linearity",
+    "ranges": "normality",
+}
+
+
+def rate_trust(fit: Fit, checks: Mapping[str, Check]) -> tuple[Trust, ...]:
+    """A classifier predicts no ranges, so it has three ratings."""
+    aspects = [aspect for aspect in SOUND if aspect != "ranges" or not fit.outcome.is_classifier]
+    return tuple(_rate(aspect, fit, checks) for aspect in aspects)
+
+
+def _rate(aspect: Aspect, fit: Fit, checks: Mapping[str, Check]) -> Trust:
+    if not fit.solution.converged and fit.solution.infinite is None:
+        return Trust(aspect, "no", "The fit did not converge.")
+    if aspect == "uncertainty" and fit.covariance.kind == "none":
+        return Trust(aspect, "unknown", "This kind of fit has no standard errors.")
+    harmful = [check for check in checks.values() if aspect in check.harms]
+    if failed := [CAUSES.get(check.name, check.name) for check in harmful if check.verdict == "fail"]:
+        return Trust(aspect, "no", f"Because of {listing(failed)}.")
+    if harmful:
+        return Trust(aspect, "caution", f"Mind {listing(CAUSES.get(c.name, c.name) for c in harmful)}.")
+    if aspect == "effects" and fit.options.penalty:
+        return Trust(aspect, "caution", "The penalty shrinks them toward zero on purpose.")
+    needed = checks.get(NEEDED[aspect])
+    if needed and needed.verdict == "skipped":
+        return Trust(aspect, "unknown", "The check that this rests on could not be made.")
+    return Trust(aspect, "yes", SOUND[aspect])

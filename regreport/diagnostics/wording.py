@@ -1,0 +1,48 @@
+"""Phrases that several checks and repairs share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from regreport.design.expressions import name_of
+from regreport.diagnostics.search.repairs import Curve, Interaction, MeanRepair
+from regreport.models.fit import Fit
+from regreport.words import listing, number, percent
+
+
+def amount(fit: Fit, size: float) -> str:
+    """A difference in the formula's response: a percentage where that is a logarithm."""
+    scale = fit.outcome.scale
+    if scale and scale.log_slope and (logs := size / abs(scale.log_slope)) < 1:
+        return f"{percent(float(np.expm1(logs)))} of {scale.name}"
+    return f"{number(size, 2)} in {name_of(fit.design.formula.response)}"
+
+
+def rows_phrase(rows: Sequence[int]) -> str:
+    """`row 3`, `rows 3 and 8`, or `14 rows (3, 8, 9, 20 and 10 more)`."""
+    if len(rows) > 6:
+        return f"{len(rows):,} rows ({listing(rows, 5)})"
+    return f"row{'s' * (len(rows) > 1)} {listing(rows)}"
+
+
+def capital(phrase: str) -> str:
+    return phrase[:1].upper() + phrase[1:]
+
+
+def times(ratio: float) -> str:
+    """`3.4 times`, with the digit that tells 1.04 from 1."""
+    return f"{number(ratio, 2 if ratio >= 1.15 else 3)} times"
+
+
+def places_of(repairs: Sequence[MeanRepair]) -> tuple[str, ...]:
+    names = [repair.variable for repair in repairs if isinstance(repair, Curve)]
+    return (*names, *(f"{r.first}:{r.second}" for r in repairs if isinstance(r, Interaction)))
+
+
+def errors_sentence(low: float, high: float) -> str:
+    """From the least and most of (sound standard error) / (reported one)."""
+    if high >= 1.15 and high >= 1 / low:
+        return f"Standard errors are up to {times(high)} too small, so effects look surer than they are."
+    if low <= 1 / 1.15:
+        return f"Standard errors are up to {times(1 / low)} too large, so real effects may be missed."
+    return f"Standard errors are off by at most {percent(max(high - 1, 1 - low, 0.01))}."
