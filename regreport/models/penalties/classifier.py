@@ -183,7 +183,7 @@ class ClassifierSolver:
 
     def optimum(self, lambdas: Floats) -> Optimum:
         lambda_, blocks, sample = float(lambdas[-1]), self.problem.blocks, self.problem.sample
-        first, squares, weights = blocks.reduce(partial(_moments, sample.x[0].copy()), np.add)
+        first, squares, weights = blocks.reduce(partial(_moments, sample.x[0].copy()), lambda a, b: a + b)
         shift, weight = first / weights, float(weights[0])
         scaling = self.scaler.learn(sample.x[0] + shift, np.sqrt(np.maximum(squares / weights - shift**2, 0)))
         rough, path = self._follow(sample, lambdas)
@@ -194,7 +194,7 @@ class ClassifierSolver:
         order = np.concatenate([descent.free, descent.penalized])
         factor = _square_root(descent.hessian[order][:, order])
         found = hat_root(factor, descent.w, len(descent.free), self.penalty, lambda_)
-        root = np.zeros((descent.theta.size, found.shape[1]))
+        root: Floats = np.zeros((descent.theta.size, found.shape[1]))
         root[order] = found
         root = scaling.restore(_differences(root.reshape(*descent.theta.shape, found.shape[1])))
         classes, columns = np.unravel_index(descent.penalized, descent.theta.shape)

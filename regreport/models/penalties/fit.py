@@ -80,7 +80,7 @@ def _with_no_penalty(problem: Problem, solver: Solver, penalty: Penalty) -> Fit:
 def _bayesian(problem: Problem, solver: LinearSolver) -> Fit:
     folds = problem.dataset.folds
     size = folds.count
-    counts = problem.blocks.reduce(lambda block: np.bincount(block.fold, minlength=size), np.add)
+    counts = problem.blocks.reduce(lambda block: np.bincount(block.fold, minlength=size), lambda a, b: a + b)
     held_out = []
     for split in folds.splits:
         rows = solver.training(split.train)

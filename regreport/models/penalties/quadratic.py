@@ -79,7 +79,7 @@ def minimize(
     if not penalty.selects:
         return _newton(loss, penalty, lambda_, start, tolerance)
     if penalty.is_convex:
-        start = elastic_path(loss, penalty.r, np.array([lambda_]), start, max(tolerance, 1e-8))[0]
+        start = elastic_path(loss, penalty.r, np.array([lambda_]), start, max(tolerance, 1e-8)).ravel()
         if tolerance > EXACT:
             return start
     return _active_set(loss, penalty, lambda_, start, tolerance, jumps)
@@ -87,7 +87,7 @@ def minimize(
 
 def follow_path(loss: Quadratic, penalty: Penalty, lambdas: Floats, tolerance: float = ROUGH) -> Floats:
     """λ × coefficients, each from the one before."""
-    path = [np.zeros(len(loss.pull))]
+    path: list[Floats] = [np.zeros(len(loss.pull))]
     if penalty.r and len(loss.pull):
         return elastic_path(loss, penalty.r, lambdas, path[0], tolerance)
     for lambda_ in lambdas:
@@ -104,8 +104,8 @@ def optimality_gap(loss: Quadratic, penalty: Penalty, lambda_: float, w: Floats)
         slack = (downhill - lambda_ * penalty.slope(w))[w != 0]
         gap = np.sum(slack**2 / np.diag(loss.gram)[w != 0]) / 2
     elif r == 1:
-        shrink = lambda_ / max(np.abs(downhill).max(initial=0), lambda_)
-        squares = max(loss.total - w @ (loss.pull + downhill), 0)
+        shrink = lambda_ / float(np.abs(downhill).max(initial=lambda_))
+        squares = max(loss.total - float(w @ (loss.pull + downhill)), 0)
         gap = (1 - shrink) ** 2 * squares / 2 + lambda_ * penalty(w) - shrink * downhill @ w
     else:
         dual = q / (q - 1)
