@@ -1,0 +1,133 @@
+"""What a report calls things: checks, terms, rows, values and the response."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from regreport.data.dataset import Column, Dataset
+from regreport.data.loading import row_labels
+from regreport.design.evaluation import inside_factor
+from regreport.design.expressions import name_of
+from regreport.design.matrix import Term
+from regreport.document import Axis
+from regreport.models.fit import Fit
+from regreport.words import listing, number, p_value
+
+CHECK_TITLES = {
+    "separation": "Separation",
+    "linearity": "Shape of the relationship",
+    "constant_variance": "Even spread",
+    "outliers": "Outliers",
+    "normality": "Bell-shaped errors",
+    "independence": "Independent errors",
+    "calibration": "Calibration",
+    "collinearity": "Overlap between predictors",
+    "sample_size": "Enough rows",
+    "unused_columns": "Columns left out",
+}
+CHECK_WORDS = {
+    "linearity": "shape",
+    "constant_variance": "spread",
+    "normality": "bell shape",
+    "collinearity": "overlap",
+    "unused_columns": "columns left out",
+}
+CURRENCIES = ("$", "€", "£", "¥")
+
+
+def check_title(name: str) -> str:
+    return CHECK_TITLES.get(name, capitalized(name.replace("_", " ")))
+
+
+def check_words(names: Iterable[str]) -> str:
+    """Checks by their short names, as a list in a sentence."""
+    return listing((CHECK_WORDS.get(name, name.replace("_", " ")) for name in names), 10)
+
+
+def capitalized(text: str) -> str:
+    """For our own phrases only: a column's name keeps its case."""
+    return text[:1].upper() + text[1:]
+
+
+def level_text(fit: Fit) -> str:
+    return f"{100 * fit.options.level:.6g}%"
+
+
+def p_text(value: float) -> str:
+    return f"p {p_value(value)}" if value < 0.001 else f"p = {p_value(value)}"
+
+
+def term_label(term: Term) -> str:
+    return " × ".join(name_of(inside_factor(factor)) for factor in term.factors) or "Intercept"
+
+
+def response_name(fit: Fit) -> str:
+    """The column itself, where a transformed response has a way back to it."""
+    scale = fit.outcome.scale
+    return scale.name if scale and scale.name else fit.outcome.name
+
+
+def in_units(value: float, column: Column | None) -> str:
+    """An amount, or a difference, of a column. A difference of percentages is in points."""
+    unit, text = column.unit if column else None, number(_rounded(value))
+    if column and column.kind == "date":
+        return f"{text} days"
+    if unit in CURRENCIES:
+        return f"−{unit}{text[1:]}" if value < 0 else f"{unit}{text}"
+    return f"{text} {'percentage points' if unit == '%' else unit}" if unit else text
+
+
+def response_amount(value: float, fit: Fit) -> str:
+    return in_units(value, fit.dataset.columns.get(response_name(fit)))
+
+
+def _rounded(value: float) -> float:
+    """Estimates in a sentence: 23,400 and not 23,417."""
+    return float(f"{value:.3g}") if abs(value) >= 1000 else value
+
+
+def value_text(value: float, column: Column) -> str:
+    """A value of a numeric column."""
+    if column.kind == "date":
+        return str(pd.Timestamp(value, unit="D").round("s")).removesuffix(" 00:00:00")
+    if column.kind == "boolean":
+        return str(bool(value))
+    if 1000 <= value < 2200:  # may well be a year
+        return f"{value:.0f}"
+    text = number(value, 4)
+    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+
+
+def column_axis(column: Column) -> Axis:
+    label = f"{column.name} ({column.unit})" if column.unit else column.name
+    return Axis(label, style="date" if column.kind == "date" else "number")
+
+
+def row_names(dataset: Dataset, rows: Iterable[int]) -> list[str]:
+    """`row 12`, or the row's id where there is one and the sample holds it."""
+    numbers = [int(row) for row in rows]
+    if dataset.label is None:
+        return [f"row {row}" for row in numbers]
+    known = dataset.sample.loc[dataset.sample.index.isin(numbers), [dataset.label.name]]
+    labels = dict(zip(known.index, row_labels(dataset, known), strict=True))
+    return [
+        f"row {row}" if labels.get(row, str(row)) == str(row) else f"{labels[row]} (row {row})"
+        for row in numbers
+    ]
+
+
+def rows_text(rows: Iterable[int], limit: int = 6) -> str:
+    """`row 3`, `rows 3, 8 and 9`."""
+    numbers = list(rows)
+    return f"{'row' if len(numbers) == 1 else 'rows'} {listing(numbers, limit)}"
+
+
+def interval_text(low: float, high: float) -> str:
+    return f"{number(low)} to {number(high)}" if np.isfinite([low, high]).all() else "–"
+
+
+def sample_note(fit: Fit) -> str:
+    """A sentence to add to a caption, with its leading space."""
+    dataset = fit.dataset
+    return f" Drawn from a sample of {len(dataset.sample):,} rows." if dataset.sampled else ""
