@@ -1,6 +1,7 @@
 """Sentences on what in the data may mislead."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -22,6 +23,7 @@ from regreport.errors import DataError
 
 _CODES = {9.0 * int("1" * digits) for digits in range(2, 10)} | {999.9, 9999.9, 99.99, 999.99, 998, 9998}
 _CODES |= {-code for code in _CODES} | {-9, -88, -888, -8888, -77, -777, -99.9}
+_SPREADSHEET_EPOCH = 25_569  # the serial number of 1970-01-01
 
 
 def _rows(rows: Sequence[int]) -> str:
@@ -46,11 +48,22 @@ def missing_codes(dataset: Dataset, scan: Scan) -> Iterator[str]:
                 )
 
 
+def serial_dates(dataset: Dataset, scan: Scan) -> Iterator[str]:
+    """Spreadsheets export an unformatted date as days since 1899. These bounds are 1954 and 2064."""
+    for name, (low, high) in scan.ranges.items():
+        named_as_date = re.search(r"(?<![a-z])(date|datum|day)(?![a-z])", name.lower())
+        if named_as_date and dataset.columns[name].kind == "number" and 20_000 < low <= high < 60_000:
+            yield (
+                f"{name} was used as a number, though it looks like spreadsheet dates from "
+                f"{date_text(math.floor(low) - _SPREADSHEET_EPOCH)} on. A slope is then per day."
+            )
+
+
 def doubtful_totals(rows: Sequence[int]) -> Iterator[str]:
     if rows:
         yield (
-            f"A label such as Total or Average is on {_rows(rows)}, which was kept because its numbers do not "
-            "add up the other rows. If it is a summary, remove it."
+            f"A label such as Total or Average is on {_rows(rows)}, but the numbers there do not add up "
+            "the other rows, so they were used. If they are summaries, remove them."
         )
 
 
@@ -60,8 +73,9 @@ def text_markers(
     for name in names:
         found = {cell: count for (column, cell), count in sorted(markers.items()) if column == name}
         if missing := [cell for cell in found if cell in parsers[name].markers]:
+            cells = words.listing(map(quoted, missing), conjunction="or")
             yield (
-                f"In the text column {name}, {words.listing(map(quoted, missing), conjunction='or')} was read "
+                f"In the text column {name}, {cells} was read "
                 f"as missing ({words.count(sum(found[cell] for cell in missing), 'row')}). If it is a real "
                 'value, list the true markers with --na, or pass --na "" for none.'
             )
@@ -104,7 +118,8 @@ def duplicates_in_memory(dataset: Dataset, table: pa.Table, scan: Scan) -> Itera
     if len(copies) and _varied(dataset.sample, dataset.rows_used**2 / 2):
         yield (
             f"{words.count(len(copies), 'row repeats', 'rows repeat')} an earlier row in every column "
-            f"({_rows(copies.tolist())}). Repeats were kept; if they are copies, the intervals are too narrow."
+            f"({_rows(copies.tolist())}). Repeats were kept; if they are copies, the intervals are "
+            "too narrow."
         )
 
 
@@ -139,7 +154,7 @@ def dropped_rows_differ(dataset: Dataset, dropped: pd.DataFrame) -> Iterator[str
             found.append((size, _contrast(name, column, lost.mean(), kept.mean())))
     if found:
         contrasts = "; ".join(contrast for _, contrast in sorted(found, reverse=True)[:3])
-        yield f"The dropped rows differ from the kept ones: {contrasts}. The results may not hold for such rows."
+        yield f"The dropped rows differ from the kept ones: {contrasts}. Results may not hold for such rows."
 
 
 def _difference(lost: Floats, kept: Floats) -> float:

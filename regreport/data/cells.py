@@ -92,9 +92,8 @@ class Parser:
                     problems[code] = str(problem)
         if len(bad := np.flatnonzero(np.isin(codes, list(problems)))):
             code = codes[bad[0]]
-            raise DataError(
-                f"Row {rows[bad[0]]} of {self.column.name} holds {quoted(texts[code].strip())}, {problems[code]}"
-            )
+            cell = quoted(texts[code].strip())
+            raise DataError(f"Row {rows[bad[0]]} of {self.column.name} holds {cell}, {problems[code]}")
         return values[codes]
 
     def _quickly(self, cells: pa.ChunkedArray) -> Floats | None:

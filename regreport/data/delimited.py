@@ -27,7 +27,7 @@ from regreport.errors import DataError
 
 CHUNK_CHARACTERS = 8_000_000
 _ENCODING_BYTES = 4_000_000
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 _ZIP = b"PK\x03\x04"
@@ -217,10 +217,24 @@ def _records(lines: Iterator[str] | Sequence[str], sep: str) -> Iterator[list[st
     return csv.reader(lines, delimiter=sep, skipinitialspace=True)
 
 
+def _find_encoding(path: Path, name: str, stream: bool) -> str:
+    with _bytes(path, name) as raw:
+        start = raw.read(_ENCODING_BYTES if stream else -1)
+    if start.isascii() and b"\0" not in start:
+        return "utf-8"
+    import chardet  # slow to start, and needed only when there is a choice
+
+    found = chardet.detect(start, max_bytes=len(start) + 1, include_encodings=_ENCODINGS)
+    return found["encoding"] or "utf-8"
+
+
 def _find_separator(lines: Sequence[str]) -> str:
     sample = "".join([line for line in lines if line.strip()][:40])
     sample = sample[: sample.find("\n", 50_000) + 1 or 200_000]
+    rows = sample.splitlines()
     present = [sep for sep in _SEPARATORS if sep in sample]
+    if present == [",", " "] and all("," in row for row in rows):
+        present.pop()  # the spaces are inside cells
     if len(present) < 2:
         return present[0] if present else ","
     import clevercsv  # slow to import, and needed only when there is a choice
@@ -228,7 +242,6 @@ def _find_separator(lines: Sequence[str]) -> str:
     dialect = clevercsv.Detector().detect(sample, delimiters=present)
     sep = str(dialect.delimiter or ",") if dialect else present[0]
     # Text that is aligned by eye mixes tabs with spaces.
-    rows = sample.splitlines()
     aligned = sep == "\t" and len({row.rstrip().count("\t") for row in rows}) > 1
     return " " if aligned and len(set(map(len, _records(rows, " ")))) == 1 else sep
 
@@ -236,16 +249,7 @@ def _find_separator(lines: Sequence[str]) -> str:
 def read_delimited(
     path: Path, name: str, options: ReadOptions, wanted: Sequence[str], stream: bool
 ) -> Contents:
-    import chardet
-
-    with _bytes(path, name) as raw:
-        start = raw.read(_ENCODING_BYTES if stream else -1)
-    encoding = (
-        options.encoding
-        or chardet.detect(start, max_bytes=len(start) + 1, include_encodings=_ENCODINGS)["encoding"]
-    )
-    if encoding is None or encoding == "ascii":
-        encoding = "utf-8"  # only the start of a large file was seen
+    encoding = options.encoding or _find_encoding(path, name, stream)
     with _bytes(path, name) as raw, io.TextIOWrapper(raw, encoding) as text:
         lines = [line.strip("\ufeff") for line in islice(text, HEAD_ROWS + (options.header_row or 0))]
         if lines and len(re.findall("[\x01-\x08\x0e-\x19]", lines[0][:200])) > 1:

@@ -119,6 +119,7 @@ def _describe(source: Source, parser: Parser) -> Column:
 def _cautions(source: Source, dataset: Dataset, scan: Scan) -> Iterator[str]:
     yield from cautions.doubtful_totals(scan.doubtful_totals)
     yield from cautions.missing_codes(dataset, scan)
+    yield from cautions.serial_dates(dataset, scan)
     if (table := source.contents.table) is None:
         yield from cautions.duplicates_in_stream(dataset, scan)
     else:

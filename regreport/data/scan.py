@@ -18,7 +18,7 @@ from regreport.errors import DataError
 from regreport.limits import MAX_CLASSES, MAX_FACTOR_LEVELS
 
 SHOWN_ROWS = 10
-TOTAL = "it is a total of other rows"
+TOTAL = "the row is a total of other rows"
 _DROPPED_SAMPLE = 2_000
 _HASH_SAMPLE = 50_000
 # Spellings are merged after the pass, so there may be more of them than of levels.
@@ -65,8 +65,9 @@ class Scanner:
             values = frame[weights].to_numpy()
             if (negative := values < 0).any():
                 raise DataError(
-                    f"Row {frame.index[negative.argmax()]} of {weights} is {plain_text(values[negative][0])}, "
-                    "but weights cannot be negative. Correct it, or give the row a weight of 0."
+                    f"Row {frame.index[negative.argmax()]} of {weights} is "
+                    f"{plain_text(values[negative][0])}, but weights cannot be negative. Correct it, or give "
+                    "the row a weight of 0."
                 )
             reasons[f"the weight {weights} is zero"] = values == 0
         seen = np.zeros(len(frame), bool)

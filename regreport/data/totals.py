@@ -17,8 +17,8 @@ from regreport.data.numbers import read_number
 from regreport.errors import DataError
 
 _LABEL = (
-    r"(?i)^\s*(((grand|sub)[ -]?)?totals?( .{0,30})?|.{1,30} (sub)?total|sum|summe|gesamt|gesamtsumme|insgesamt"
-    r"|totale|totaal|average|mean|mittelwert)[\s:.]*$"
+    r"(?i)^\s*(((grand|sub)[ -]?)?totals?( .{0,30})?|.{1,30} (sub)?total|sum|summe|gesamt"
+    r"|gesamtsumme|insgesamt|totale|totaal|average|mean|mittelwert)[\s:.]*$"
 )
 _ROUNDING = 2e-3
 

@@ -1,0 +1,175 @@
+"""Streams and clusters must give what the same table gives in memory."""
+
+import io
+import os
+import signal
+import socket
+import sys
+
+import dask.dataframe as dd
+import distributed
+import numpy as np
+import pandas as pd
+import pytest
+
+from regreport.data import cluster, loading, progress
+from regreport.data.dataset import Column, Roles
+from regreport.data.loading import load_dataset, read_new_rows, row_labels, subset
+from regreport.data.rows import LazyRows
+from regreport.data.source import ReadOptions, open_source
+from regreport.errors import DataError, OptionError
+
+NAMES = ("y", "x", "g")
+
+
+def assert_same(dataset, expected):
+    for field in ("rows_read", "rows_used", "dropped", "fingerprint", "warnings"):
+        assert getattr(dataset, field) == getattr(expected, field)
+    assert dataset.columns["g"].levels == expected.columns["g"].levels
+    pd.testing.assert_frame_equal(dataset.sample[list(NAMES)], expected.sample[list(NAMES)])
+
+    def listed(data):
+        folds = data.folds
+        return data.rows.reduce(
+            lambda block: list(zip(block.index, block.y, block.g, folds.assign(block), strict=True)),
+            list.__add__,
+        )
+
+    assert listed(dataset) == listed(expected)
+
+
+def write(frame, path):
+    if path.suffix == ".parquet":
+        frame.to_parquet(path, row_group_size=400)
+    else:
+        frame.to_csv(path, index=False)
+    return path
+
+
+@pytest.mark.parametrize("roles", [{}, {"time": "t"}, {"cluster": "firm"}])
+@pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.parquet"])
+def test_a_stream_equals_memory(name, roles, survey, load, stream, tmp_path):
+    survey.loc[2900, "g"] = "B"
+    expected = load(survey, *NAMES, roles=roles, sample_size=300)
+    stream()
+    dataset = load(write(survey, tmp_path / name), *NAMES, roles=roles, sample_size=300)
+    assert_same(dataset, expected)
+    assert dataset.spare == ()
+    assert max(map(len, dataset.rows)) <= 700
+
+
+def test_late_faults_name_their_row(survey, load, stream, tmp_path):
+    stream()
+    typo = write(
+        survey.assign(x=survey.x.astype(object).mask(survey.index == 2800, "8O")), tmp_path / "a.csv"
+    )
+    with pytest.raises(DataError, match='Row 2801 of x holds "8O"'):
+        load(typo, *NAMES)
+    assert load(typo, "y", spare=True).spare == ("g", "t", "firm")
+    unsorted = write(survey.assign(t=survey.t.mask(survey.index == 700, 0)), tmp_path / "b.parquet")
+    with pytest.raises(DataError, match="row 701 is earlier than row 700"):
+        load(unsorted, "y", roles={"time": "t"})
+    ragged = write(survey, tmp_path / "c.csv")
+    ragged.write_text(ragged.read_text() + "1,2\n")
+    with pytest.raises(DataError, match="Line 3002"):
+        load(ragged, "y")
+
+
+def test_later_rows_settle_a_type(survey, load, stream, tmp_path):
+    stream()
+    days = pd.Series(pd.date_range("1970-01-01", periods=3000, freq="8min"))
+    path = write(survey.assign(t=days.dt.strftime("%d/%m/%Y %H:%M"), g=survey.g[2000:]), tmp_path / "t.csv")
+    dataset = load(path, "y", "g", roles={"time": "t"})
+    assert (dataset.columns["t"].dates, dataset.columns["g"].kind) == ("dmy", "text")
+    assert dataset.sample.t.max() == pytest.approx(2999 * 8 / 1440)
+
+
+def test_repeats_and_labels_in_a_stream(survey, load, stream, tmp_path):
+    stream()
+    pd.concat([survey, survey]).rename(index="r{}".format).to_csv(tmp_path / "t.csv")
+    dataset = load(tmp_path / "t.csv", "y", "x", sample_size=50)
+    assert "About 50% of the rows repeat" in dataset.warnings[0]
+    assert row_labels(dataset, list(dataset.rows)[-1])[-1] == "r2999"
+
+
+def test_blocks_allow_for_dummies(load):
+    dataset = load({"y": np.arange(30_000), "g": [f"g{k}" for k in range(500)] * 60}, "y", "g")
+    assert max(map(len, dataset.rows)) * 501 <= 2_000_000
+
+
+@pytest.mark.parametrize(("budget", "reads"), [(10, 1), (2, 3)])
+def test_the_cache_is_bounded(budget, reads):
+    passes = []
+    rows = LazyRows(lambda: passes.append(1) or [1, 2, 3]).cached(lambda _: 1, budget).map(str)
+    assert not passes
+    assert [list(rows) for _ in range(3)] == [["1", "2", "3"]] * 3
+    assert len(passes) == reads
+
+
+def test_new_rows_stream(survey, stream, tmp_path):
+    stream()
+    blocks = list(read_new_rows(open_source(write(survey, tmp_path / "t.csv")), [Column("x", "number")]))
+    assert len(blocks) > 3
+    np.testing.assert_array_equal(pd.concat(blocks).x, survey.x)
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_progress_shows_only_on_a_terminal(terminal, monkeypatch):
+    output = io.StringIO()
+    output.isatty = lambda: terminal
+    monkeypatch.setattr(sys, "stderr", output)
+    monkeypatch.setattr(progress, "PATIENCE_SECONDS", 0)
+    monkeypatch.setenv("TERM", "xterm")
+    assert list(progress.tracked(["ab", "cd"], 4)) == ["ab", "cd"]
+    assert "Passing over" in output.getvalue() if terminal else output.getvalue() == ""
+
+
+def uneven(frame):
+    cuts = [0, 0, 1, 1, 3, *range(300, 3001, 300), 3000]
+    return dd.from_map(lambda k: frame[cuts[k] : cuts[k + 1]], range(len(cuts) - 1), meta=frame[:0])
+
+
+def test_a_dask_frame_needs_no_cluster(survey, load):
+    assert_same(load(uneven(survey), *NAMES, sample_size=300), load(survey, *NAMES, sample_size=300))
+
+
+def test_an_unreachable_scheduler(survey, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as held:  # bound by this test and not listening, so it refuses
+        held.bind(("127.0.0.1", 0))
+        with pytest.raises(OptionError, match="cannot be reached"):
+            open_source(survey, ReadOptions(scheduler=f"tcp://127.0.0.1:{held.getsockname()[1]}"))
+
+
+def test_on_two_worker_processes(survey, load, stream, tmp_path, monkeypatch):
+    """One test, as a cluster takes seconds to start."""
+    expected = load(survey, *NAMES, sample_size=300)
+    roles = Roles(("y",), ("x", "g"))
+    stream()
+    monkeypatch.setattr("regreport.data.delimited.CHUNK_CHARACTERS", 8_000_000)  # as on the workers
+    monkeypatch.setattr(loading, "CACHE_BYTES", 0)
+    for start in range(0, 3000, 1000):
+        write(survey[start : start + 1000], tmp_path / f"{start}.csv")
+    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**settings) as local:
+        options = ReadOptions(scheduler=local.scheduler_address)
+        for data in (survey, write(survey, tmp_path / "t.parquet"), tmp_path / "*.csv", uneven(survey)):
+            with open_source(data, options) as source:
+                dataset = load_dataset(source, roles, sample_size=300)
+                assert_same(dataset, expected)
+                assert os.getpid() not in dataset.rows.reduce(lambda _: {os.getpid()}, set.union)
+            assert sum(map(len, dataset.rows)) == expected.rows_used  # still readable once closed
+
+        marker = tmp_path / "killed"
+
+        def rows_after_a_kill(block):
+            if 1500 in block.index and not marker.exists():
+                marker.touch()
+                os.kill(os.getpid(), signal.SIGKILL)  # this is a worker of the cluster above
+            return list(block.index)
+
+        with open_source(uneven(survey), options) as source:
+            dataset = load_dataset(source, roles, sample_size=300)
+            assert subset(dataset, lambda frame: frame.index > 1000).rows_used == 1999
+            assert dataset.rows.reduce(rows_after_a_kill, list.__add__) == list(survey.dropna().index + 1)
+        assert marker.exists()
