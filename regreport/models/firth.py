@@ -26,7 +26,7 @@ def solve_firth(problem: Problem) -> Solution:
     stopped = f"Firth's fit did not converge in {MAX_ITERATIONS} iterations, so it has no standard errors."
     return Solution(
         coefficients=fit.coefficients,
-        estimable=unflatten(fit.kept, len(zero)).any(axis=1),
+        estimable=fit.estimable,
         root=fit.root,
         parameters=fit.root.shape[1],
         fold_coefficients=fit_folds(problem, refit, fit.coefficients, fit.kept),

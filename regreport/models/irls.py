@@ -27,6 +27,10 @@ class Newton:
     step: Floats  # the last one proposed
     path: tuple[Floats, ...]  # the coefficients behind each deviance
 
+    @property
+    def estimable(self) -> Mask:
+        return np.asarray(self.kept.reshape(-1, len(self.coefficients)).any(axis=0))
+
 
 def summarize(coefficients: Floats, block: Block) -> tuple[Floats, float]:
     """The R factor of the working regression, and the deviance."""

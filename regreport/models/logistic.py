@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from regreport.arrays import Floats, Mask
-from regreport.models.families import unflatten
 from regreport.models.irls import MAX_ITERATIONS, Newton, irls, irls_in_memory, probe, reach
 from regreport.models.problem import Block, Problem, too_few_rows
 from regreport.models.separation import Separation, find_separation, separation_remark
@@ -40,7 +39,7 @@ def solve_logistic(problem: Problem) -> Solution:
     stopped = f"The fit did not converge in {MAX_ITERATIONS} iterations, so it has no standard errors."
     return Solution(
         coefficients=fit.coefficients,
-        estimable=unflatten(fit.kept, len(zero)).any(axis=1),
+        estimable=fit.estimable,
         root=fit.root,
         parameters=fit.root.shape[1],
         fold_coefficients=fit_folds(problem, refit, fit.coefficients, fit.kept),

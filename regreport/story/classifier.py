@@ -1,0 +1,254 @@
+"""The parts of a report that are particular to logistic and multinomial models."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regreport.analysis import Analysis
+from regreport.document import (
+    Audience,
+    Axis,
+    Bars,
+    Chart,
+    Fact,
+    Facts,
+    Panel,
+    Paragraph,
+    Part,
+    Section,
+    Table,
+)
+from regreport.models.accuracy import auc, score
+from regreport.models.families import probabilities
+from regreport.models.fit import Fit
+from regreport.story.classifier_chances import moves, sigmoid_of
+from regreport.story.classifier_checks import classifier_before_after, classifier_check_parts
+from regreport.story.classifier_effects import (
+    by_size,
+    change_table,
+    curve_chart,
+    effect_sentences,
+    odds_table,
+    subject,
+    value_name,
+)
+from regreport.story.classifier_figures import (
+    MOST_PANELS,
+    confusion_table,
+    cutoffs,
+    predicted_rows,
+    roc_chart,
+)
+from regreport.story.classifier_maths import mathematics
+from regreport.words import listing, number, percent
+
+__all__ = [
+    "classifier_before_after",
+    "classifier_check_parts",
+    "classifier_effect_sentences",
+    "classifier_facts",
+    "classifier_headline_chart",
+    "classifier_sections",
+]
+
+
+def classifier_sections(analysis: Analysis, audience: Audience) -> list[Section]:
+    fit = analysis.fit
+    sections = [_effects(analysis, audience)]
+    if not _stopped_short(fit):
+        sections += _accuracy(fit, audience)
+    return [*sections, mathematics(fit)] if audience == "student" else sections
+
+
+def classifier_facts(analysis: Analysis) -> list[Fact]:
+    fit = analysis.fit
+    classes, sizes = fit.outcome.classes, _class_sizes(fit)
+    if fit.outcome.event:
+        facts = [
+            Fact("Event", classes[1], f"{percent(sizes[1] / sizes.sum())} of rows; against {classes[0]}")
+        ]
+    else:
+        facts = [Fact("Classes", str(len(classes)), f"each against {classes[0]}")]
+    held_out, baseline = fit.accuracy.cross_validated, fit.accuracy.baseline
+    if _stopped_short(fit) or np.isnan(held_out.log_loss):
+        return facts
+    return [
+        *facts,
+        Fact("AUC on unseen rows", _fixed(held_out.auc), "0.5 is guessing, 1 is a perfect ranking"),
+        Fact(
+            "Called right",
+            f"{1 - held_out.error_rate:.1%}",
+            f"{1 - baseline.error_rate:.1%} by always saying the commonest class",
+        ),
+        Fact(
+            "Log loss",
+            number(held_out.log_loss),
+            f"{number(baseline.log_loss)} with no predictors; lower is better",
+        ),
+    ]
+
+
+def classifier_effect_sentences(analysis: Analysis) -> list[str]:
+    fit = analysis.fit
+    if _stopped_short(fit):
+        return ["The fit did not converge, so its coefficients say nothing reliable about the predictors."]
+    return effect_sentences(fit, moves(fit, analysis.effects))
+
+
+def classifier_headline_chart(analysis: Analysis) -> Chart:
+    """The probability along the predictor that moves it most."""
+    fit = analysis.fit
+    if chart := curve_chart(fit, _ranked(analysis)[:1], "headline"):
+        return chart
+    classes, sizes = fit.outcome.classes, _class_sizes(fit)
+    shares = sizes / sizes.sum()
+    bars = Bars(np.arange(len(classes), dtype=float), shares)
+    return Chart(
+        "headline",
+        f"The classes of {fit.outcome.name}",
+        [Panel(Axis("Share of rows", style="percent"), Axis(categories=classes), [bars])],
+        "Without predictors, these shares are the best prediction for every row.",
+        f"The commonest is {classes[int(sizes.argmax())]}, with {percent(shares.max())} of the rows.",
+    )
+
+
+def _stopped_short(fit: Fit) -> bool:
+    return not fit.solution.converged and fit.solution.infinite is None
+
+
+def _fixed(value: float) -> str:
+    return "–" if np.isnan(value) else f"{value:.3f}"
+
+
+def _class_sizes(fit: Fit) -> np.ndarray:
+    classes = len(fit.outcome.classes)
+    return fit.problem.blocks.reduce(
+        lambda block: np.bincount(block.y.astype(int), minlength=classes), np.add
+    )
+
+
+def _ranked(analysis: Analysis) -> list[str]:
+    return [move.effects[0].variable for move in by_size(moves(analysis.fit, analysis.effects))]
+
+
+def _effects(analysis: Analysis, audience: Audience) -> Section:
+    fit = analysis.fit
+    classes, sizes = fit.outcome.classes, _class_sizes(fit)
+    if fit.outcome.event:
+        opening = (
+            f"The model gives the probability that {subject(fit)} (the event, in {sizes[1]:,} of "
+            f"{sizes.sum():,} rows) rather than {classes[0]} (the reference). The odds are that probability "
+            "divided by its complement: 20% is odds of 1 to 4."
+        )
+    else:
+        each = listing((f"{name} ({size:,} rows)" for name, size in zip(classes, sizes, strict=True)), 8)
+        opening = (
+            f"The model gives a probability to each class of {fit.outcome.name}: {each}. Its coefficients "
+            f"compare each class with {classes[0]}, the reference, so a class can gain on {classes[0]} and "
+            "still become less likely."
+        )
+    parts: list[Part | None] = [Paragraph(opening)]
+    if _stopped_short(fit):
+        parts.append(
+            Paragraph("The fit did not converge, so no odds ratios or probabilities are given.", "warning")
+        )
+    elif found := moves(fit, analysis.effects):
+        variables = [move.effects[0].variable for move in by_size(found)][:MOST_PANELS]
+        parts += [change_table(fit, found), *_sigmoid(fit)]
+        parts.append(curve_chart(fit, variables, "probability_curves") if len(variables) > 1 else None)
+        parts.append(odds_table(fit) if audience != "client" else None)
+    return Section("probabilities", "Odds and probabilities", [part for part in parts if part])
+
+
+def _sigmoid(fit: Fit) -> list[Part]:
+    found = sigmoid_of(fit)
+    if found is None:
+        return []
+    name, middle, scale = found.variable, found.midpoint.value, found.scale.value
+    values = fit.dataset.sample[name]
+    text = (
+        f"The curve is the sigmoid 1 / (1 + exp(−({name} − μ) / s)). It crosses 50% where {name} is "
+        f"{value_name(fit, name, middle)}, and going from μ to μ + s takes it to 73%."
+    )
+    if not values.min() <= middle <= values.max():
+        text += " That midpoint lies outside the data, so it is an extrapolation."
+    if fit.solution.inference and np.isnan(found.scale.low):
+        text += " The slope could be zero, so neither figure has a bounded interval."
+    level = percent(fit.options.level)
+    facts = [
+        Fact(
+            label,
+            number(e.value, 4),
+            "" if np.isnan(e.low) else f"{level} interval {number(e.low, 4)} to {number(e.high, 4)}",
+        )
+        for label, e in (("Midpoint μ", found.midpoint), ("Scale s", found.scale))
+    ]
+    return [
+        Facts(facts),
+        Paragraph(text + (" The scale is negative because the curve falls." if scale < 0 else "")),
+    ]
+
+
+def _accuracy(fit: Fit, audience: Audience) -> list[Section]:
+    accuracy, classes = fit.accuracy, fit.outcome.classes
+    y, chances = predicted_rows(fit.problem.sample.y, probabilities(fit.held_out))
+    if not len(y):
+        return []
+    held_out, baseline = accuracy.cross_validated, accuracy.baseline
+    gain = 1 - held_out.log_loss / baseline.log_loss
+    verdict = (
+        f"{percent(gain)} lower than with no predictors ({number(baseline.log_loss)})"
+        if gain > 0.005
+        else f"hardly different from that with no predictors ({number(baseline.log_loss)})"
+        if gain > -0.005
+        else f"worse than with no predictors ({number(baseline.log_loss)})"
+    )
+    text = (
+        f"Each row here is predicted by a fit that left it out ({fit.dataset.folds.description}). The log "
+        f"loss, which punishes confident mistakes most, is {number(held_out.log_loss)}: {verdict}."
+    )
+    if fit.dataset.sampled:
+        text += (
+            f" Those fits, the AUC, the curves and the confusion matrix rest on a sample of "
+            f"{len(fit.sample):,} rows."
+        )
+    if fit.options.weights:
+        text += " Every row counts alike in these scores, whatever its weight."
+    # The baseline's own AUC only measures how the folds differ, so guessing is shown in its place.
+    columns = (held_out, accuracy.all_rows, replace(baseline, auc=0.5))
+    measures = {"Log loss": "log_loss", "Brier score": "brier", "Error rate": "error_rate", "AUC": "auc"}
+    values = [[getattr(scores, name) for scores in columns] for name in measures.values()]
+    scores = Table(
+        "classifier_scores",
+        "Scores",
+        ["Measure", "Unseen rows", "Rows fitted", "No predictors"],
+        [[label, *map(number, row)] for label, row in zip(measures, values, strict=True)],
+        note="Lower is better, except for the AUC."
+        + ("" if fit.outcome.event else " That is the mean over the classes, each against the rest."),
+        values=[[None, *row] for row in values],
+    )
+    parts: list[Part | None] = [
+        Paragraph(text),
+        scores if audience != "client" else None,
+        confusion_table(y, chances, classes),
+        roc_chart(y, chances, classes),
+        _per_class(fit) if len(classes) > 2 and audience != "client" else None,
+    ]
+    return [Section("classification", "How well it classifies", [part for part in parts if part])]
+
+
+def _per_class(fit: Fit) -> Table:
+    y, chances = predicted_rows(fit.problem.sample.y, probabilities(fit.held_out))
+    rows = []
+    for k, name in enumerate(fit.outcome.classes):
+        own, p = y == k, chances[:, k]
+        precision = cutoffs(own, p).average_precision if own.any() else np.nan
+        loss = score(1.0 * own, np.column_stack([1 - p, p])).log_loss
+        rows.append([name, percent(own.mean()), number(loss), _fixed(auc(own, p)), _fixed(precision)])
+    return Table(
+        "class_scores",
+        "Each class against the rest",
+        ["Class", "Share of rows", "Log loss", "AUC", "Average precision"],
+        rows,
+        note="On unseen rows. Guessing gives an average precision equal to the class's share.",
+    )

@@ -1,0 +1,145 @@
+"""The likelihood and the method that maximizes it, worked with this data's numbers."""
+
+import numpy as np
+
+from regreport.document import Equation, Paragraph, Part, Section, Table
+from regreport.models.families import probabilities
+from regreport.models.fit import Fit
+from regreport.models.irls import probe
+from regreport.words import number
+
+MOST_TERMS, MOST_STEPS, MOST_SHOWN = 6, 12, 4
+
+
+def latex(value: float, digits: int = 4) -> str:
+    mantissa, _, exponent = f"{value:.{digits}g}".partition("e")
+    return rf"{mantissa} \cdot 10^{{{int(exponent)}}}" if exponent else mantissa
+
+
+def mathematics(fit: Fit) -> Section:
+    parts = [*_model(fit), *_likelihood(fit), *_method(fit)]
+    return Section("classifier_mathematics", "The likelihood, and how it is maximized", parts)
+
+
+def _model(fit: Fit) -> list[Part]:
+    classes, sample, coefficients = fit.outcome.classes, fit.problem.sample, fit.solution.coefficients
+    if len(classes) == 2:
+        parts: list[Part] = [
+            Equation(
+                r"p_i = \sigma(\eta_i) = \frac{1}{1 + e^{-\eta_i}}, \qquad \eta_i = w^\top x_i",
+                f"The sigmoid σ turns row i's log-odds η into its probability of {classes[1]}.",
+            )
+        ]
+    else:
+        parts = [
+            Equation(
+                r"p_{ik} = \frac{e^{\eta_{ik}}}{\sum_j e^{\eta_{ij}}}, \qquad \eta_{ik} = w_k^\top x_i, "
+                r"\qquad w_0 = 0",
+                f"Softmax turns row i's scores into probabilities that add to 1. Class 0 is {classes[0]}.",
+            )
+        ]
+    if fit.solution.infinite is not None or not fit.solution.converged:
+        return parts
+    first = int(sample.row.argmin())
+    x = sample.x[first]
+    predictor = x @ coefficients
+    chances, own = probabilities(predictor[None])[0], int(sample.y[first])
+    if len(classes) == 2:
+        products = [rf"({latex(w)})({latex(v)})" for w, v in zip(coefficients[:, 0], x, strict=True)]
+        total = " + ".join(products if len(x) <= MOST_SHOWN else [*products[: MOST_SHOWN - 1], r"\cdots"])
+        worked = rf"\eta = {total} = {latex(predictor[0])}, \qquad p = {latex(chances[1], 3)}"
+    else:
+        scores, shares = (
+            ", ".join(
+                [*(latex(v, 3) for v in values[:MOST_TERMS]), *[r"\ldots"] * (len(values) > MOST_TERMS)]
+            )
+            for values in (np.append(0, predictor), chances)
+        )
+        worked = rf"\eta = ({scores}), \qquad p = ({shares})"
+    caption = (
+        f"Row {sample.row[first]}. It is {classes[own]}, to which the model gives a probability of "
+        f"{number(chances[own])}."
+    )
+    return [*parts, Equation(worked, caption)]
+
+
+def _likelihood(fit: Fit) -> list[Part]:
+    statistics, weight = fit.statistics, "v_i " if fit.options.weights else ""
+    terms = (
+        r"\left[ y_i \log p_i + (1 - y_i) \log (1 - p_i) \right]" if fit.outcome.event else r"\log p_{i, y_i}"
+    )
+    deviance, null = round(statistics.deviance, 6), statistics.null_deviance
+    return [
+        Equation(
+            rf"\ell(w) = \sum_{{i=1}}^{{{fit.dataset.rows_used}}} {weight}{terms} = "
+            rf"{latex(-deviance / 2 + 0.0, 6)}",
+            "The log-likelihood adds up the log of the probability given to what happened"
+            f"{', times the weight v' * bool(weight)}. Cross-entropy is minus its mean.",
+        ),
+        Equation(
+            rf"D = -2\ell = {latex(deviance, 6)}, \qquad R^2_{{\mathrm{{McF}}}} = 1 - \frac{{D}}{{D_0}} = "
+            rf"1 - \frac{{{latex(deviance, 6)}}}{{{latex(null, 6)}}} = "
+            rf"{latex(statistics.pseudo_r_squared, 3)}",
+            "The deviance D, and McFadden's pseudo-R², which compares it with D₀, that of the class "
+            "shares alone.",
+        ),
+    ]
+
+
+def _method(fit: Fit) -> list[Part]:
+    options, sample = fit.options, fit.problem.sample
+    if options.penalty:
+        return [Paragraph("This fit minimizes the cross-entropy plus a penalty, so ℓ is not at its maximum.")]
+    if options.loss == "mse":
+        return [Paragraph("This fit minimizes squared error instead, so ℓ is not at its maximum.")]
+    if options.firth:
+        return [
+            Equation(
+                r"\ell^*(w) = \ell(w) + \frac{1}{2} \log \det I(w)",
+                "Firth's fit maximizes this instead. The information I vanishes as probabilities near 0 or "
+                "1, so the added term keeps every estimate finite.",
+            )
+        ]
+    weight = "v_i " if options.weights else ""
+    if fit.outcome.event:
+        slope = (
+            rf"\nabla \ell = \sum_i {weight}(y_i - p_i) x_i, \qquad I = X^\top W X, \qquad W_{{ii}} = "
+            rf"{weight}p_i (1 - p_i)"
+        )
+        step = (
+            r"w \leftarrow w + I^{-1} \nabla \ell = (X^\top W X)^{-1} X^\top W z, \qquad z_i = \eta_i + "
+            r"\frac{y_i - p_i}{p_i (1 - p_i)}"
+        )
+    else:
+        slope = (
+            rf"\nabla_k \ell = \sum_i {weight}(y_{{ik}} - p_{{ik}}) x_i, \qquad I_{{jk}} = \sum_i "
+            rf"{weight}p_{{ij}} (\delta_{{jk}} - p_{{ik}}) x_i x_i^\top"
+        )
+        step = r"w \leftarrow w + I^{-1} \nabla \ell"
+    parts: list[Part] = [
+        Equation(
+            slope,
+            "The gradient is zero at the maximum. The information I is the curvature; its inverse is "
+            "the classical covariance.",
+        ),
+        Equation(
+            step,
+            "Newton's step is a weighted least-squares fit, repeated with new weights (IRLS). A step "
+            "that lowers ℓ is halved.",
+        ),
+    ]
+    run = probe(sample, np.zeros_like(fit.solution.coefficients), 1e-5)
+    shown = np.flatnonzero(fit.solution.estimable)[:MOST_SHOWN]
+    rows = [
+        [str(i), number(deviance, 8), *(number(value, 5) for value in coefficients[shown, 0])]
+        for i, (deviance, coefficients) in enumerate(zip(run.deviances, run.path, strict=True))
+    ]
+    note = (
+        "Near the maximum, each step about doubles the number of correct digits."
+        if run.converged
+        else "The deviance levels off while some coefficients keep growing, which is the mark of separation."
+    )
+    note += "" if fit.outcome.event else f" The coefficients are those of {fit.outcome.classes[1]}."
+    note += f" These steps are on a sample of {len(sample):,} rows." if fit.dataset.sampled else ""
+    header = ["Step", "Deviance", *(fit.design.labels[j] for j in shown)]
+    return [*parts, Table("irls_steps", "IRLS from a start at zero", header, rows[:MOST_STEPS], (), note)]
