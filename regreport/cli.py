@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from regreport.commands.compare import compare
+from regreport.commands.demo import DEMO_LIST, demo
 from regreport.commands.fit import fit
 from regreport.commands.messages import warn
 from regreport.commands.predict import predict
@@ -26,6 +27,7 @@ app = typer.Typer(
 )
 for command in (fit, compare, predict):
     app.command()(command)
+app.command(epilog=DEMO_LIST)(demo)
 
 
 def _print_version(wanted: bool) -> None:

@@ -95,7 +95,9 @@ class Report(Result):
     def recommended(self) -> "Report | None":
         """The repaired model, if a repair is needed and one works."""
         found = self._analysis.repairs.recommended
-        return found and Report(replace(self._analysis, fit=found.fit), self._data, self._style)
+        if found is None:
+            return None
+        return Report(replace(self._analysis, fit=found.fit), self._data, self._style)
 
     @property
     def methods(self) -> str:

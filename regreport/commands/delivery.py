@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from regreport.results import Result, TableFormat
 
 CHECK_FAILED = 1
+FILES: tuple[str, ...] = ("output", "json", "rows", "script")
 TABLE_FORMATS: dict[str, "TableFormat"] = {".md": "markdown", ".tex": "latex", ".csv": "csv"}
 # From the keywords that are not about output to the result, and the report of the model that it is about.
 # It must hand the files that it reads to `Outputs.protect` as soon as it knows them.
@@ -32,7 +33,7 @@ def deliver(data: str, flags: dict[str, Any], work: Work, kind: str = "report") 
         wanted.setdefault("output", f"{_stem(data)}-{kind}.html")
     requests = [_table_request(text) for text in wanted.get("table", ())]
     with Outputs([data]) as outputs:
-        files = {k: outputs.claim(wanted[k]) for k in ("output", "json", "rows", "script") if k in wanted}
+        files = {name: outputs.claim(wanted[name]) for name in FILES if name in wanted}
         tables = [(key, format, outputs.claim(path)) for key, format, path in requests]
         result, report = work(keywords, outputs)
         for key, format, file in tables:

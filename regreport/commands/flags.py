@@ -27,10 +27,10 @@ class Flag:
     def parameter(self) -> inspect.Parameter:
         spellings = self.spellings or (flag(self.keyword),)
         option = typer.Option(*spellings, metavar=self.metavar or None, help=self.help, show_default=False)
-        annotation = Annotated[self.kind | None if self.metavar else bool, option]
-        default = None if self.metavar else False
+        kind, default = (self.kind | None, None) if self.metavar else (bool, False)
+        annotated: Any = Annotated  # built at run time, which a type checker cannot follow
         return inspect.Parameter(
-            self.keyword, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+            self.keyword, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotated[kind, option]
         )
 
 

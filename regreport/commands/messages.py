@@ -2,8 +2,8 @@
 
 import sys
 
-from regreport.render.text import printable
-
 
 def warn(text: str) -> None:
+    from regreport.render.text import printable  # which brings NumPy with it
+
     print(printable(text), file=sys.stderr)

@@ -1,0 +1,157 @@
+"""Examples on real data. Every table ships with statsmodels, which marks each as public domain."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from regreport.report import Report
+    from regreport.results import Result
+
+DEFAULT = "engel"
+
+
+@dataclass(frozen=True)
+class Demo:
+    name: str
+    shows: str
+    title: str
+    credit: str
+    load: Callable[[], "pd.DataFrame"]
+    formula: str
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+    command: str = "fit"
+
+    @property
+    def file(self) -> str:
+        """What the report's commands call the data."""
+        return f"{self.name}.csv"
+
+
+def _table(name: str) -> "pd.DataFrame":
+    return import_module(f"statsmodels.datasets.{name}").load_pandas().data
+
+
+def _engel() -> "pd.DataFrame":
+    return _table("engel").rename(columns={"foodexp": "food"})
+
+
+def _carbon_dioxide() -> "pd.DataFrame":
+    weekly = _table("co2")["co2"]
+    years = weekly.groupby(weekly.index.year).agg(["mean", "count"]).rename_axis("year")
+    # The level swings with the seasons, so a year with long gaps has no fair mean.
+    return years.loc[years["count"] >= 45, "mean"].round(2).rename("co2").reset_index()
+
+
+def _states() -> "pd.DataFrame":
+    return _table("statecrime").reset_index()[["state", "violent", "hs_grad"]]
+
+
+def _sea() -> "pd.DataFrame":
+    months = _table("elnino").set_axis(["year", *range(1, 13)], axis=1)
+    return months.melt("year", var_name="month", value_name="temperature").astype({"year": int, "month": int})
+
+
+def _voters() -> "pd.DataFrame":
+    names = {
+        "PID": "party", "selfLR": "own_views", "ClinLR": "clinton_views", "DoleLR": "dole_views",
+        "TVnews": "tv_news", "educ": "education", "age": "age", "income": "income", "popul": "town_size",
+    }  # fmt: skip
+    survey = _table("anes96")
+    return (
+        survey[list(names)].rename(columns=names).assign(vote=survey["vote"].map({0: "Clinton", 1: "Dole"}))
+    )
+
+
+def _employment() -> "pd.DataFrame":
+    names = {"TOTEMP": "employed", "GNPDEFL": "prices", "UNEMP": "unemployed", "POP": "population"}
+    return _table("longley").rename(columns={**names, "ARMED": "armed_forces"}).rename(columns=str.lower)
+
+
+_ANES = "the American National Election Studies, 1996"
+_ALL = (
+    Demo(
+        "engel",
+        "a fan of growing spread, with its weighted and transformed refits",
+        "Food spending and income in Belgium, 1857",
+        "Engel's household budgets, as used by Koenker and Bassett (1982)",
+        _engel,
+        "food ~ income",
+    ),
+    Demo(
+        "co2",
+        "a straight line through a curve",
+        "Carbon dioxide at Mauna Loa, by year",
+        "yearly means of the weekly record of Keeling and Whorf (2004)",
+        _carbon_dioxide,
+        "co2 ~ year",
+    ),
+    Demo(
+        "states",
+        "one outlier that moves the estimates",
+        "Violent crime and schooling in the states of the US, 2009",
+        "the Statistical Abstract of the United States",
+        _states,
+        "violent ~ hs_grad",
+        {"id": "state"},
+    ),
+    Demo(
+        "longley",
+        "predictors that overlap too much to be told apart",
+        "Employment in the US, 1947 to 1962",
+        "Longley (1967)",
+        _employment,
+        "employed ~ prices + gnp + unemployed + armed_forces + population + year",
+    ),
+    Demo(
+        "seasons",
+        "choosing the degree of a polynomial",
+        "Sea temperature off Peru through the year",
+        "the US National Oceanic and Atmospheric Administration's Niño 1+2 series",
+        _sea,
+        "temperature ~ poly(month, {1..10})",
+        {"cluster": "year"},
+        "compare",
+    ),
+    Demo(
+        "party",
+        "a lasso, with its path and validation curve",
+        "Party identification in the US, 1996",
+        _ANES,
+        lambda: _voters().drop(columns="vote"),
+        "party ~ .",
+        {"penalty": "lasso"},
+    ),
+    Demo(
+        "vote",
+        "a logistic model fitted by gradient descent",
+        "Voting for Dole or Clinton, 1996",
+        _ANES,
+        lambda: _voters()[["vote", "own_views", "age", "income"]],
+        "vote ~ own_views + age + income",
+        {"solver": "gd"},
+    ),
+)
+DEMOS = {demo.name: demo for demo in _ALL}
+
+
+def run_demo(demo: Demo, **keywords: Any) -> tuple["Result", "Report"]:
+    """The result, and the report of the model that it is about."""
+    from regreport.comparing import plan_comparison
+    from regreport.data.source import ReadOptions
+    from regreport.inputs import Input, settings_from
+    from regreport.report import fit_input
+
+    data = Input(demo.load(), ReadOptions())
+    contents = replace(data.source.contents, notes=(f"The data is in the public domain: {demo.credit}.",))
+    data.source, data.path = replace(data.source, name=demo.file, contents=contents), demo.file
+    keywords = {"title": demo.title, **demo.keywords, **keywords}
+    if demo.command == "compare":
+        comparison = plan_comparison(demo.formula, None, keywords).run(data)
+        return comparison, comparison.winner
+    options, _, style = settings_from(keywords)
+    report = fit_input(data, demo.formula, options, style)
+    return report, report
