@@ -1,5 +1,6 @@
 """Transforms that are learned on the training rows and replayed on any others."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -186,8 +187,10 @@ def _spline(call: Call, spread: Spread, sample: Floats) -> Basis:
     return _centred_spline(knots, sample) if natural else BSpline(knots, degree)
 
 
-def natural_spline(values: Floats, size: int) -> NaturalSpline:
-    """What `cr(x, df=size)` learns from these values."""
+def natural_spline(values: Floats, size: int, inner: Sequence[float] = ()) -> NaturalSpline:
+    """What `cr(x, df=size)` or `cr(x, knots=inner)` learns from these values."""
+    if inner:
+        return _centred_spline([float(values.min()), *inner, float(values.max())], values)
     return _centred_spline(np.quantile(np.unique(values), np.linspace(0, 1, size + 1)).tolist(), values)
 
 

@@ -18,7 +18,11 @@ from regreport.diagnostics.findings import Check
 from regreport.diagnostics.search.repairs import Transform
 from regreport.diagnostics.trust import CAUSES
 
-ANY, GAUSSIAN, CLASSIFIER = ("gaussian", "binomial", "multinomial"), ("gaussian",), ("binomial", "multinomial")
+ANY, GAUSSIAN, CLASSIFIER = (
+    ("gaussian", "binomial", "multinomial"),
+    ("gaussian",),
+    ("binomial", "multinomial"),
+)
 CHECKS: tuple[tuple[Callable[[Evidence], Check], tuple[str, ...]], ...] = (
     (lambda evidence: check_separation(evidence.fit), CLASSIFIER),
     (check_linearity, ANY),
@@ -47,8 +51,14 @@ def run_checks(evidence: Evidence, explain: bool = True) -> Mapping[str, Check]:
     failed = [name for name, check in checks.items() if check.verdict == "fail"]
     for name, check in checks.items():
         if cause := _cause_of(check, evidence, failed) if explain or name == "calibration" else None:
-            summary = f"{SYMPTOMS[name]}, but that comes from {CAUSES[cause]}, and goes away with its repair." if name in SYMPTOMS else f"{check.summary} This comes from {CAUSES[cause]}."
-            checks[name] = replace(check, verdict="explained", summary=summary, explained_by=cause, harms=(), rows=())
+            summary = (
+                f"{SYMPTOMS[name]}, but that comes from {CAUSES[cause]}, and goes away with its repair."
+                if name in SYMPTOMS
+                else f"{check.summary} This comes from {CAUSES[cause]}."
+            )
+            checks[name] = replace(
+                check, verdict="explained", summary=summary, explained_by=cause, harms=(), rows=()
+            )
     return checks
 
 

@@ -1,6 +1,6 @@
 """From the winning repairs to the faults of the model as the user wrote it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,10 +45,11 @@ class SpreadFault:
     driver: str | None  # None for the fitted value
     size: SpreadSize
     scales: Floats  # of each row's error, with the user's weights applied
+    slight: bool = False
 
     @property
     def matters(self) -> bool:
-        return self.size.matters
+        return self.size.matters and not self.slight
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,9 @@ def diagnose(search: Search) -> Diagnosis:
     shape = shape_size(best.errors.residuals) if best.errors else None
     if transform := best.state.one(Transform):
         return Diagnosis(search, best, *_implied_faults(search, best, transform), shape)
-    return Diagnosis(search, best, _mean_fault(search, best), spread_fault(search.slight(Spread) or best), shape)
+    return Diagnosis(
+        search, best, _mean_fault(search, best), spread_fault(best) or _slight_spread(search), shape
+    )
 
 
 def _mean_fault(search: Search, best: Trial) -> MeanFault | None:
@@ -104,6 +107,13 @@ def _mean_fault(search: Search, best: Trial) -> MeanFault | None:
     columns = {repair: trials.columns_of(repair, best.state) for repair in repairs}
     repairs.sort(key=lambda repair: trials(best.state.minus(repair)).log_likelihood)
     size = straight.addition(np.hstack(list(columns.values()))).size
+    if best.errors is None:
+        # One step understates a curve in the log-odds; the likelihood ratio does not.
+        weigh, _, _ = straight.local
+        excess = 2 * (best.log_likelihood - straight.log_likelihood) - sum(
+            repair.columns for repair in repairs
+        )
+        size = max(size, float(np.sqrt(max(excess, 0) / np.sum(weigh(np.ones((len(best.y), 1))) ** 2))))
     return MeanFault(tuple(repairs), size, best.predictor - straight.predictor)
 
 
@@ -112,6 +122,12 @@ def spread_fault(best: Trial) -> SpreadFault | None:
     return (
         None if spread is None or best.spread is None else _measure_spread(best, spread.driver, best.spread)
     )
+
+
+def _slight_spread(search: Search) -> SpreadFault | None:
+    trial = search.slight(Spread)
+    fault = None if trial is None else spread_fault(trial)
+    return fault and replace(fault, slight=True)
 
 
 def _measure_spread(trial: Trial, driver: str | None, scales: Floats) -> SpreadFault:
@@ -150,7 +166,9 @@ def _implied_faults(
         missed = centre - block.x @ np.linalg.lstsq(block.x[kept], centre[kept], rcond=None)[0]
         mean = MeanFault(_curves_behind(search, best), float(size), missed[:, None])
     spread = best.state.one(Spread)
-    fault = _measure_spread(best, spread.driver if spread else None, scales)
+    # The transform makes the spread follow the prediction; a variance model may add more than that.
+    driver = spread.driver if spread and np.log(best.spread).std() > 1.5 * np.log(slopes).std() else None
+    fault = _measure_spread(best, driver, scales)
     sizes = np.abs(left * fault.scales[kept])
     follows = (
         np.corrcoef(sizes, np.log(fault.scales[kept]))[0, 1] if np.ptp(fault.scales) and np.ptp(sizes) else 0

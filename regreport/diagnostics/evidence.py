@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from regreport.arrays import Ints
 from regreport.diagnostics.diagnosis import Diagnosis, diagnose
 from regreport.diagnostics.inflation import Overlap, measure_overlap
@@ -24,6 +26,7 @@ class Evidence:
     extra: tuple[str, ...] = ()  # complete columns outside the model that the search may use
     rivals: int = RIVALS
     large: bool = False  # whether the fit's rows are themselves a sample of many more
+    twin: "Evidence | None" = None  # of the same fit with other standard errors, whose search is shared
 
     @cached_property
     def on_sample(self) -> Fit:
@@ -56,9 +59,13 @@ class Evidence:
 
     @cached_property
     def search(self) -> Search:
+        if self.twin:
+            return self.twin.search
         made = {Serial(): self.fit.options.ar1, Tails(): self.fit.options.robust == "t"}
         given: list[Repair] = [repair for repair, is_made in made.items() if is_made]
-        return Search(Trials(workspace_of(self.fit, self.extra, self.large)), State(tuple(given)), rivals=self.rivals)
+        return Search(
+            Trials(workspace_of(self.fit, self.extra, self.large)), State(tuple(given)), rivals=self.rivals
+        )
 
     @cached_property
     def diagnosis(self) -> Diagnosis:
@@ -67,7 +74,21 @@ class Evidence:
     @cached_property
     def strays(self) -> Strays | None:
         searched = self.search.start.space.block.row
-        return find_strays(self.fit, lambda: _restricted(self.on_sample, searched), self.diagnosis, self.influence)
+        return find_strays(
+            self.fit, lambda: _restricted(self.on_sample, searched), self.diagnosis, self.influence
+        )
+
+    @property
+    def strays_matter(self) -> bool:
+        return self.strays is not None and self.strays.pull.matters and not self.fit.options.robust
+
+    @cached_property
+    def without_strays(self) -> Fit:
+        """The model on the sample less any outliers that matter, so that their harm is not laid to another fault."""
+        if self.strays is None or not self.strays_matter:
+            return self.on_sample
+        rows = self.search.start.space.block.row
+        return refit_on_sample(self.fit, rows[~np.isin(rows, self.strays.rows)])
 
 
 def _restricted(fit: Fit, rows: Ints) -> Fit:

@@ -47,27 +47,55 @@ def single_plans(evidence: Evidence, failed: Sequence[str]) -> Iterator[Plan]:
     fit = evidence.fit
     start = Recipe(fit.design.formula)
     if "separation" in failed:
-        yield Plan("firth", ("separation",), start.setting("Firth's penalized likelihood", firth=True, solver=None, loss=None, step=None, starts=None))
+        yield Plan(
+            "firth",
+            ("separation",),
+            start.setting(
+                "Firth's penalized likelihood", firth=True, solver=None, loss=None, step=None, starts=None
+            ),
+        )
     if "collinearity" in failed:
         ridge = start.setting("a ridge penalty", penalty="ridge", cov=None)
-        yield Plan("ridge", ("collinearity",), ridge, "It steadies the estimates by shrinking them, and gives no p-values.")
+        yield Plan(
+            "ridge",
+            ("collinearity",),
+            ridge,
+            "It steadies the estimates by shrinking them, and gives no p-values.",
+        )
     if evidence.obstacle:
         return
     search, state = evidence.search, evidence.diagnosis.best.state
     aims = tuple(name for name in ("linearity", "constant_variance") if name in failed)
     if "linearity" in failed:
-        plain = _continued(search, (Bend, Transform)) if state.one(Bend) or state.one(Transform) else search.best
+        plain = (
+            _continued(search, (Bend, Transform)) if state.one(Bend) or state.one(Transform) else search.best
+        )
         if repairs := _worthwhile(search, plain):
-            kind: RepairKind = "curve" if any(isinstance(repair, Curve) for repair in repairs) else "interaction"
+            kind: RepairKind = (
+                "curve" if any(isinstance(repair, Curve) for repair in repairs) else "interaction"
+            )
             yield Plan(kind, ("linearity",), _recipe(evidence, plain, repairs))
     if aims or ("normality" in failed and not state.one(Tails)):
         for transform in state.all(Transform) or transform_proposals(search.trials, search.start)[:1]:
-            yield Plan("transform", aims or ("normality",), _recipe(evidence, search.best, [transform]), MEDIAN_REMARK)
+            yield Plan(
+                "transform",
+                aims or ("normality",),
+                _recipe(evidence, search.best, [transform]),
+                MEDIAN_REMARK,
+            )
     if "constant_variance" in failed and evidence.diagnosis.spread:
-        yield Plan("variance", ("constant_variance",), _recipe(evidence, search.best, [Spread(_driver(evidence))]))
+        yield Plan(
+            "variance", ("constant_variance",), _recipe(evidence, search.best, [Spread(_driver(evidence))])
+        )
         if fit.covariance.kind == "classical":
             remark = "The estimates and predictions stay as they are; only the standard errors are repaired."
-            yield Plan("errors", ("constant_variance",), start.setting("HC3 standard errors", cov="HC3"), remark, False)
+            yield Plan(
+                "errors",
+                ("constant_variance",),
+                start.setting("HC3 standard errors", cov="HC3"),
+                remark,
+                False,
+            )
     if "outliers" in failed and evidence.strays:
         remark = "It is still scored on the rows that it leaves out."
         if dropped := _dropping(evidence, start):
@@ -79,7 +107,9 @@ def single_plans(evidence: Evidence, failed: Sequence[str]) -> Iterator[Plan]:
         yield Plan("serial", ("independence",), _recipe(evidence, search.best, [Serial()]))
         if fit.covariance.kind != "HAC":
             remark = "The estimates stay as they are; only the standard errors are widened or narrowed."
-            yield Plan("errors", ("independence",), start.setting("HAC standard errors", cov="HAC"), remark, False)
+            yield Plan(
+                "errors", ("independence",), start.setting("HAC standard errors", cov="HAC"), remark, False
+            )
 
 
 def whole_plan(evidence: Evidence, failed: Sequence[str]) -> Plan | None:
@@ -90,17 +120,24 @@ def whole_plan(evidence: Evidence, failed: Sequence[str]) -> Plan | None:
     if best.state.one(Bend):
         best = _continued(search, (Bend,))
     state = best.state
-    rescaled = bool(state.one(Transform)) and bool({"linearity", "constant_variance", "normality"} & set(failed))
+    rescaled = bool(state.one(Transform)) and bool(
+        {"linearity", "constant_variance", "normality"} & set(failed)
+    )
     repairs: list[Repair] = [*state.all(Transform)] if rescaled else []
     if rescaled or "linearity" in failed:
         repairs += _worthwhile(search, best)
-    if (spread := state.one(Spread)) and "constant_variance" in failed and (not rescaled or _spread_matters(best)):
-        repairs.append(spread)
+    uneven = "constant_variance" in failed and (not rescaled or _spread_matters(best))
+    # There is one variance model to a fit; what it leaves is a matter for the standard errors.
+    repairs += state.all(Spread) if uneven and not evidence.fit.options.variance else []
     repairs += state.all(Serial) if "independence" in failed else []
     repairs += state.all(Tails) if "normality" in failed else []
     recipe = _recipe(evidence, best, repairs)
+    if uneven and evidence.fit.options.variance and evidence.fit.covariance.kind == "classical":
+        recipe = recipe.setting("HC3 standard errors", cov="HC3")
     if "outliers" in failed and evidence.strays:
-        recipe = _dropping(evidence, recipe) or (recipe if Tails() in repairs else robustly(recipe, evidence.fit))
+        recipe = _dropping(evidence, recipe) or (
+            recipe if Tails() in repairs else robustly(recipe, evidence.fit)
+        )
     if not recipe.phrases:
         return None
     return Plan("combined", tuple(failed), recipe, MEDIAN_REMARK if rescaled else "")
@@ -124,15 +161,21 @@ def _driver(evidence: Evidence) -> str | None:
 def _worthwhile(search: Search, trial: Trial) -> list[MeanRepair]:
     """Curves first, so that an interaction is written with the variables as the curves leave them."""
     trials, state = search.trials, trial.state
-    sizes = {r: trials(state.minus(r)).addition(trials.columns_of(r, state)).size for r in state.all(MeanRepair)}
+    sizes = {
+        r: trials(state.minus(r)).addition(trials.columns_of(r, state)).size for r in state.all(MeanRepair)
+    }
     least = min(WORTHWHILE, max(sizes.values(), default=0))
-    kept = [repair for repair, size in sizes.items() if size >= (WORTHWHILE if state.one(Transform) else least)]
+    kept = [
+        repair for repair, size in sizes.items() if size >= (WORTHWHILE if state.one(Transform) else least)
+    ]
     return sorted(kept, key=lambda repair: isinstance(repair, Interaction))
 
 
 def _recipe(evidence: Evidence, trial: Trial, repairs: Sequence[Repair]) -> Recipe:
     recipe = Recipe(evidence.fit.design.formula)
-    logs = [r.variable for r in repairs if isinstance(r, Curve) and r.shape == "log" and _log_suffices(trial, r)]
+    logs = [
+        r.variable for r in repairs if isinstance(r, Curve) and r.shape == "log" and _log_suffices(trial, r)
+    ]
     for repair in repairs:
         recipe = apply(recipe, repair, evidence.fit, trial.space, logs)
     return recipe
@@ -159,4 +202,4 @@ def _dropping(evidence: Evidence, recipe: Recipe) -> Recipe | None:
     if strays.in_sample and len(evidence.search.start.space) < fit.dataset.rows_used:
         return None
     dropped = (*fit.options.drop_rows, *strays.rows)
-    return recipe.setting(f"a fit without {rows_phrase(strays.rows)}", drop_rows=dropped)
+    return recipe.setting(f"a fit without {rows_phrase(sorted(dropped))}", drop_rows=dropped)

@@ -1,7 +1,7 @@
 """A repair of the search, as the formula and options that make it in a real fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from regreport.design.bases import BASES
@@ -22,25 +22,45 @@ from regreport.options import BY_FITTED
 
 
 @dataclass(frozen=True)
+class Change:
+    phrase: str
+    options: tuple[tuple[str, Any], ...] = ()
+
+
+@dataclass(frozen=True)
 class Recipe:
-    """A model in the making: the user's, and the changes so far."""
+    """A model in the making: its formula so far, and each change from the user's."""
 
     formula: Formula
-    changes: tuple[tuple[str, Any], ...] = ()  # of options
-    phrases: tuple[str, ...] = ()
+    steps: tuple[Change, ...] = ()
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        return {name: value for step in self.steps for name, value in step.options}
+
+    @property
+    def phrases(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(step.phrase for step in self.steps))
 
     @property
     def key(self) -> tuple[object, ...]:
-        return self.formula.expanded, frozenset(self.changes)
+        return self.formula.expanded, frozenset(self.changes.items())
 
-    def setting(self, phrase: str, **changes: Any) -> "Recipe":
-        return Recipe(self.formula, (*self.changes, *changes.items()), (*self.phrases, phrase))
+    def setting(self, phrase: str, **options: Any) -> "Recipe":
+        return self.then(Recipe(self.formula, (Change(phrase, tuple(options.items())),)))
 
     def rewritten(self, phrase: str, formula: Formula) -> "Recipe":
-        return replace(self, formula=formula, phrases=(*self.phrases, phrase))
+        return self.then(Recipe(formula, (Change(phrase),)))
+
+    def then(self, later: "Recipe") -> "Recipe":
+        """A later setting of an option takes the place of the earlier one, and of its phrase."""
+        kept = [step for step in self.steps if not (step.options and step.options[0][0] in later.changes)]
+        return Recipe(later.formula, (*kept, *later.steps))
 
 
-def apply(recipe: Recipe, repair: Repair, fit: Fit, space: Workspace, log_alone: Sequence[str] = ()) -> Recipe:
+def apply(
+    recipe: Recipe, repair: Repair, fit: Fit, space: Workspace, log_alone: Sequence[str] = ()
+) -> Recipe:
     """`log_alone` names the variables whose logarithm does the job without the variable itself."""
     formula = recipe.formula
     match repair:
@@ -48,22 +68,35 @@ def apply(recipe: Recipe, repair: Repair, fit: Fit, space: Workspace, log_alone:
             return recipe.rewritten(*_curved(formula, repair, space, repair.variable in log_alone))
         case Interaction(first=first, second=second):
             pair = (_main_effect(formula, space, first), _main_effect(formula, space, second))
-            mains = [(factor,) for factor in pair if not any(variables_of(*t) == variables_of(factor) for t in formula.terms)]
-            return recipe.rewritten(f"an interaction of {first} with {second}", formula.with_terms([*formula.terms, *mains, pair]))
+            mains = [
+                (factor,)
+                for factor in pair
+                if not any(variables_of(*t) == variables_of(factor) for t in formula.terms)
+            ]
+            return recipe.rewritten(
+                f"an interaction of {first} with {second}", formula.with_terms([*formula.terms, *mains, pair])
+            )
         case Transform():
             phrase, text = _transformed(spell(formula.response), repair)
             return recipe.rewritten(phrase, formula.with_response(parse_expression(text, str)))
         case Spread(driver=driver):
-            return recipe.setting(f"weights for a spread that follows {driver or 'the predicted value'}", variance=driver or BY_FITTED)
+            return recipe.setting(
+                f"weights for a spread that follows {driver or 'the predicted value'}",
+                variance=driver or BY_FITTED,
+            )
         case Serial():
-            return recipe.setting("AR(1) errors", ar1=True, **({"cov": None} if fit.options.cov == "HAC" else {}))
+            return recipe.setting(
+                "AR(1) errors", ar1=True, **({"cov": None} if fit.options.cov == "HAC" else {})
+            )
         case Tails():
             return recipe.setting("Student-t errors", robust="t", **_sandwich(fit))
     return recipe
 
 
 def robustly(recipe: Recipe, fit: Fit) -> Recipe:
-    return recipe.setting("a robust fit, which gives outlying rows little or no weight", robust="mm", **_sandwich(fit))
+    return recipe.setting(
+        "a robust fit, which gives outlying rows little or no weight", robust="mm", **_sandwich(fit)
+    )
 
 
 def _sandwich(fit: Fit) -> dict[str, None]:
@@ -73,7 +106,11 @@ def _sandwich(fit: Fit) -> dict[str, None]:
 def _main_effect(formula: Formula, space: Workspace, name: str) -> Expression:
     """The variable as the formula now has it, where that is one column or a factor."""
     own = [term[0] for term in formula.terms if len(term) == 1 and variables_of(*term) == (name,)]
-    return own[0] if len(own) == 1 and getattr(own[0], "function", "") not in BASES else space.features[name].expression
+    return (
+        own[0]
+        if len(own) == 1 and getattr(own[0], "function", "") not in BASES
+        else space.features[name].expression
+    )
 
 
 def _curved(formula: Formula, curve: Curve, space: Workspace, alone: bool) -> tuple[str, Formula]:
@@ -83,7 +120,11 @@ def _curved(formula: Formula, curve: Curve, space: Workspace, alone: bool) -> tu
 
     def spanned(factor: Expression) -> bool:
         """The carrier, or a power or basis of it, for which a wider basis stands in."""
-        while isinstance(factor, Call) and factor != carrier and factor.function in (*BASES, "I", "^", "scale", "center"):
+        while (
+            isinstance(factor, Call)
+            and factor != carrier
+            and factor.function in (*BASES, "I", "^", "scale", "center")
+        ):
             factor = factor.arguments[0]
         return factor == carrier
 
@@ -99,10 +140,15 @@ def _curved(formula: Formula, curve: Curve, space: Workspace, alone: bool) -> tu
         if alone and all(factor == carrier for factor, _ in uses):
             return f"the logarithm of {name} in its place", replacing(f"log({inner})")
         return f"a logarithmic curve in {name}", adding(f"log({inner})")
+    if curve.shape == "knots":
+        knots = ", ".join(f"{knot:.15g}" for knot in space.features[name].wide_knots(curve.size))
+        return f"a spline in {name}", replacing(f"cr({inner}, knots=[{knots}])")
     if curve.shape == "cr":
         return f"a spline in {name}", replacing(f"cr({inner}, df={curve.size})")
     phrase = f"a {'quadratic' if curve.size == 2 else 'cubic'} curve in {name}"
-    has_basis = any(getattr(factor, "function", "") in ("bs", "cr", "gaussian", "sigmoid") for factor, _ in uses)
+    has_basis = any(
+        getattr(factor, "function", "") in ("bs", "cr", "gaussian", "sigmoid") for factor, _ in uses
+    )
     if formula.intercept and not has_basis and all(len(term) == 1 for _, term in uses):
         return phrase, replacing(f"poly({inner}, {curve.size})")
     return phrase, adding(*(f"I({inner}^{power})" for power in range(2, curve.size + 1)))
@@ -118,4 +164,7 @@ def _transformed(response: str, transform: Transform) -> tuple[str, str]:
         return f"the square root of {name}", f"sqrt({inner})"
     if transform.power == -1:
         return f"the (negated) inverse of {name}", f"I(-1 / {base})"
-    return f"the power {transform.power:g} of {name}", f"I({'-' * (transform.power < 0)}{base}^{transform.power:g})"
+    return (
+        f"the power {transform.power:g} of {name}",
+        f"I({'-' * (transform.power < 0)}{base}^{transform.power:g})",
+    )

@@ -1,6 +1,6 @@
 """Refit each repair for real, check it again, and recommend one model."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,6 +19,9 @@ from regreport.loading import without_rows
 from regreport.models.fit import Fit, fit_model
 from regreport.words import listing, percent
 
+RECHECK_RIVALS = 2
+# In log-likelihood per row, out of fold.
+SIMPLER_ALLOWANCE = 0.03
 NO_REFIT = {
     "sample_size": "Only more rows, fewer terms or a penalty can help with too few rows.",
     "collinearity": "To tell overlapping predictors apart, drop or combine them, or collect rows where they differ.",
@@ -32,26 +35,62 @@ def try_repairs(evidence: Evidence, checks: Mapping[str, Check]) -> Repairs:
         return Repairs()
     workshop = Workshop(evidence, checks)
     whole = whole_plan(evidence, failed)
-    plans = {plan.recipe.key: plan for plan in [*filter(None, [whole]), *single_plans(evidence, failed)]}
-    # The whole repair goes last, unless it is one of the single ones.
-    ordered = sorted(plans.values(), key=lambda plan: plan.kind == "combined")
-    tried = list(workshop.attempts(ordered))
-    if not tried:
-        return Repairs(summary=" ".join(["No refit can repair this.", *filter(None, map(NO_REFIT.get, failed))]))
-    remedies = tuple(attempt.remedy for attempt in tried)
-    helpful = [attempt for attempt in tried if workshop.helps(attempt, failed)]
-    if not helpful:
+    plans = {plan.recipe.key: plan for plan in single_plans(evidence, failed)}
+    if whole:
+        plans.setdefault(whole.recipe.key, whole)
+    tried = {plan.recipe.key: attempt for plan in plans.values() if (attempt := workshop.attempt(plan))}
+    fullest = tried.get(whole.recipe.key) if whole else None
+    attempts = list(tried.values())
+    if fullest and (further := workshop.follow_up(fullest)):
+        attempts.append(further)
+        fullest = further if further.harm < fullest.harm else fullest
+    advice = list(filter(None, map(NO_REFIT.get, failed)))
+    if not attempts:
+        return Repairs(summary=" ".join(["No refit can repair this.", *advice]))
+    remedies = tuple(attempt.remedy for attempt in attempts)
+    chosen = _choose([attempt for attempt in attempts if workshop.helps(attempt, failed)], fullest)
+    if chosen is None or (recommended := workshop.recommend(chosen)) is None:
         summary = "None of the repairs that were tried leaves a sounder model, so none is recommended."
-        return Repairs(workshop.original, remedies, None, " ".join([summary, *filter(None, map(NO_REFIT.get, failed))]))
-    best = min(helpful, key=lambda a: (len(a.remedy.leaves), a.plan.recipe.key != (whole and whole.recipe.key) and not a.plan.simpler, len(a.plan.recipe.phrases), -a.remedy.performance.log_density))
-    return Repairs(workshop.original, remedies, workshop.recommend(best))
+        return Repairs(workshop.original, remedies, None, " ".join([summary, *advice]))
+    return Repairs(workshop.original, remedies, recommended)
 
 
-@dataclass(frozen=True)
+def _choose(helpful: list["Attempt"], fullest: "Attempt | None") -> "Attempt | None":
+    """Of those that leave the least harm, the simplest that predicts nearly as well as the fullest."""
+    if not helpful:
+        return None
+    fewest = min(attempt.harm for attempt in helpful)
+    finalists = [attempt for attempt in helpful if attempt.harm == fewest]
+    if fullest and fullest in finalists:
+        least, left = fullest.remedy.performance.log_density - SIMPLER_ALLOWANCE, set(fullest.remedy.leaves)
+        finalists = [
+            a
+            for a in finalists
+            if a is fullest
+            or (
+                a.plan.simpler
+                and set(a.remedy.leaves) <= left
+                and not a.remedy.performance.log_density < least
+            )
+        ]
+    return min(
+        finalists,
+        key=lambda a: (len(a.plan.recipe.phrases), a is not fullest, -a.remedy.performance.log_density),
+    )
+
+
+@dataclass(frozen=True, eq=False)
 class Attempt:
     plan: Plan
     remedy: Remedy
     evidence: Evidence
+    checks: Mapping[str, Check]
+
+    @property
+    def harm(self) -> int:
+        """How much its failed checks still spoil; a wrong effect counts twice."""
+        harms = [harm for name in self.remedy.leaves for harm in self.checks[name].harms]
+        return len(harms) + harms.count("effects")
 
 
 @dataclass(frozen=True)
@@ -69,35 +108,57 @@ class Workshop:
         return performance(self.reference, self.reference.dataset, self.reference)
 
     def refit(self, recipe: Recipe, dataset: Dataset) -> Fit:
-        options = replace(self.evidence.fit.options, **dict(recipe.changes))
+        options = replace(self.evidence.fit.options, **recipe.changes)
         fresh = sorted(set(options.drop_rows) - set(self.evidence.fit.options.drop_rows))
         rows = replace(without_rows(dataset, fresh), folds=dataset.folds)
         return fit_model(rows, recipe.formula, options)
 
-    def attempts(self, plans: list[Plan]) -> Iterator[Attempt]:
+    def attempt(self, plan: Plan) -> Attempt | None:
+        try:
+            fit = self.refit(plan.recipe, self.reference.dataset)
+            measured = performance(fit, self.reference.dataset, self.reference)
+        except RegreportError:  # it does not go with the user's options, or leaves too few rows
+            return None
+        twin = self.evidence if plan.kind == "errors" else None
+        evidence = Evidence(fit, self.evidence.extra, RECHECK_RIVALS, self.evidence.fit.dataset.sampled, twin)
+        after = run_checks(evidence)
+        sound = ("pass", "note", "skipped") if fit.statistics.perfect_fit else ("pass", "note")
         troubled = [name for name, check in self.checks.items() if check.verdict in ("fail", "explained")]
-        for plan in plans:
-            try:
-                fit = self.refit(plan.recipe, self.reference.dataset)
-                measured = performance(fit, self.reference.dataset, self.reference)
-            except RegreportError:  # it does not go with the user's options, or leaves too few rows
-                continue
-            evidence = Evidence(fit, self.evidence.extra, rivals=2, large=self.evidence.fit.dataset.sampled)
-            after = run_checks(evidence)
-            clears = tuple(name for name in troubled if after[name].verdict in ("pass", "note") or (fit.statistics.perfect_fit and after[name].verdict == "skipped"))
-            leaves = tuple(name for name, check in after.items() if check.verdict == "fail")
-            title = capital(listing(plan.recipe.phrases, 9))
-            yield Attempt(plan, Remedy(plan.kind, title, plan.aimed_at, fit, clears, leaves, measured, plan.remark), evidence)
+        # What it aimed at may live on as a symptom of another fault, which is not this repair's business.
+        cured = [
+            n
+            for n in plan.aimed_at
+            if after[n].verdict == "explained" and after[n].explained_by not in plan.aimed_at
+        ]
+        clears = tuple(name for name in troubled if after[name].verdict in sound or name in cured)
+        leaves = tuple(name for name, check in after.items() if check.verdict == "fail")
+        title = capital(listing(plan.recipe.phrases, 9))
+        remedy = Remedy(plan.kind, title, plan.aimed_at, fit, clears, leaves, measured, plan.remark)
+        return Attempt(plan, remedy, evidence, after)
+
+    def follow_up(self, attempt: Attempt) -> Attempt | None:
+        """A repair can bring a smaller fault to light; this adds one round of repairs for those."""
+        plan = attempt.plan
+        more = whole_plan(attempt.evidence, attempt.remedy.leaves) if attempt.remedy.leaves else None
+        if more is None or (recipe := plan.recipe.then(more.recipe)).key == plan.recipe.key:
+            return None
+        return self.attempt(Plan("combined", plan.aimed_at, recipe, plan.remark or more.remark))
 
     def helps(self, attempt: Attempt, failed: list[str]) -> bool:
         """It clears a cause, leaves no more than there were, and does not predict much worse for it."""
         remedy, before = attempt.remedy, self.original.scores
-        if not set(remedy.clears) & set(failed) or len(remedy.leaves) > len(failed) or not remedy.fit.solution.converged:
+        if (
+            not set(remedy.clears) & set(failed)
+            or len(remedy.leaves) > len(failed)
+            or not remedy.fit.solution.converged
+        ):
             return False
         after = remedy.performance.scores
         if remedy.kind == "ridge":
             return not (after.rmse > 0.99 * before.rmse or after.log_loss > 0.99 * before.log_loss)
-        return bool({"outliers", "separation"} & set(remedy.aimed_at)) or not (after.mae > 1.15 * before.mae or after.log_loss > 1.1 * before.log_loss)
+        return bool({"outliers", "separation"} & set(remedy.aimed_at)) or not (
+            after.mae > 1.15 * before.mae or after.log_loss > 1.1 * before.log_loss
+        )
 
     def recommend(self, attempt: Attempt) -> Recommendation | None:
         own, remedy = self.evidence.fit, attempt.remedy
@@ -105,16 +166,27 @@ class Workshop:
             fit = self.refit(attempt.plan.recipe, own.dataset) if own.dataset.sampled else remedy.fit
         except RegreportError:  # a row outside the sample is out of a transform's range
             return None
-        checks = run_checks(attempt.evidence)
         phrases = attempt.plan.recipe.phrases
         left = [CAUSES[name] for name in remedy.leaves]
         outcome = f"It still shows {listing(left)}." if left else "With that, no check fails."
         summary = " ".join(filter(None, [f"Use {listing(phrases, 9)}.", outcome, self._gain(remedy)]))
-        return Recommendation(fit, phrases, checks, remedy.performance, changed_conclusions(own, fit), summary)
+        return Recommendation(
+            fit, phrases, attempt.checks, remedy.performance, changed_conclusions(own, fit), summary
+        )
 
     def _gain(self, remedy: Remedy) -> str:
+        if remedy.fit.options.drop_rows != self.evidence.fit.options.drop_rows:
+            return "Leave rows out only if they are errors or outside what the model is for, and say that you did."
+        if remedy.fit.options.robust == "mm":
+            return (
+                "It describes the bulk of the rows, and its prediction ranges do not cover the outlying ones."
+            )
         before, after = self.original.scores, remedy.performance.scores
-        name, ratio = ("log loss", after.log_loss / before.log_loss) if remedy.fit.outcome.is_classifier else ("average error", after.mae / before.mae)
+        name, ratio = (
+            ("log loss", after.log_loss / before.log_loss)
+            if remedy.fit.outcome.is_classifier
+            else ("average error", after.mae / before.mae)
+        )
         if not abs(ratio - 1) >= 0.02:
             return f"On held-out rows its {name} is about the same."
         return f"On held-out rows its {name} is {percent(abs(1 - ratio))} {'smaller' if ratio < 1 else 'larger'}."

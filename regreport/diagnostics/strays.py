@@ -30,7 +30,9 @@ class Strays:
     in_sample: bool  # found by the search; else among the extremes of all rows
 
 
-def find_strays(fit: Fit, searched: Callable[[], Fit], diagnosis: Diagnosis, influence: Influence) -> Strays | None:
+def find_strays(
+    fit: Fit, searched: Callable[[], Fit], diagnosis: Diagnosis, influence: Influence
+) -> Strays | None:
     """`searched` gives the same model fitted to just the rows that were searched."""
     best = diagnosis.best
     rows = best.space.block.row[best.state.set_aside]
@@ -43,7 +45,9 @@ def find_strays(fit: Fit, searched: Callable[[], Fit], diagnosis: Diagnosis, inf
 
 
 def _measured(fit: Fit, rows: Ints) -> Strays:
-    return Strays(tuple(sorted(rows.tolist())), pull_of(fit, fit.sample.take(np.isin(fit.sample.row, rows))), True)
+    return Strays(
+        tuple(sorted(rows.tolist())), pull_of(fit, fit.sample.take(np.isin(fit.sample.row, rows))), True
+    )
 
 
 def _among_tails(fit: Fit, best: Trial, influence: Influence) -> Strays | None:
@@ -68,4 +72,6 @@ def _among_extremes(fit: Fit, best: Trial, influence: Influence) -> Strays | Non
     far = np.abs(found.studentized) > max(-ndtri(0.005 / fit.dataset.rows_used), GROSS * usual)
     if not far.any():
         return None
-    return Strays(tuple(sorted(found.row[far].tolist())), pull_of(fit, influence.extreme_rows.take(far)), False)
+    return Strays(
+        tuple(sorted(found.row[far].tolist())), pull_of(fit, influence.extreme_rows.take(far)), False
+    )

@@ -82,6 +82,7 @@ def fit_errors(
 ) -> ErrorFit:
     """Alternate between the coefficients and the error model until the fit moves by under
     `tolerance` standard errors. `basis` is orthonormal under the weights."""
+    basis = np.asfortranarray(basis)
     coefficients = basis.T @ (weight * y)
     variance: Variance | None = None
     robust: Robust | None = None
@@ -109,7 +110,7 @@ def fit_errors(
         if plan.robust == "mm" and turn < 4 and (turn == 0 or varies or plan.serial):
             robust = Robust(mm_fit(white, whiten(y, precision, rho), least_scale, seed).scale)
         elif plan.robust == "t" and turn < 6:
-            robust = fit_student(residuals, least_scale)
+            robust = fit_student(residuals, least_scale, robust)
         if robust:
             trust = robust.weights(residuals) + 1e-9
         step = weighted_fits(white, residuals, trust[None])[0]
@@ -119,7 +120,7 @@ def fit_errors(
     fitted = basis @ coefficients
     residuals = whiten(y - fitted, precision, rho)
     if plan.robust == "t":
-        robust = fit_student(residuals, least_scale)
+        robust = fit_student(residuals, least_scale, robust)
     scale = robust.scale if robust else max(float(np.sqrt(np.mean(residuals**2))), least_scale)
     return ErrorFit(coefficients, fitted, variance, precision, rho, robust, white, residuals, scale)
 

@@ -48,16 +48,20 @@ def student_log_density(z: Floats, degrees: float | Floats) -> Floats:
     return np.asarray(constant - (degrees + 1) / 2 * np.log1p(z * z / degrees))
 
 
-def fit_student(residuals: Floats, least_scale: float) -> Robust:
+def fit_student(residuals: Floats, least_scale: float, near: Robust | None = None) -> Robust:
     """The scale and degrees of freedom of greatest likelihood, over a grid of the latter."""
-    squares, degrees = residuals**2, STUDENT_DEGREES[:, None]
+    grid = STUDENT_DEGREES
+    if near and near.degrees:
+        place = int(np.searchsorted(grid, near.degrees))
+        grid = grid[max(place - 1, 0) : place + 2]
+    squares, degrees = residuals**2, grid[:, None]
     variance = np.full_like(degrees, max(float(np.median(squares)) / 0.55, least_scale**2))
     for _ in range(5):
         weights = 1 / (degrees * variance + squares)
         variance = np.maximum(weights @ squares / weights.sum(axis=1), least_scale**2)[:, None]
     likelihood = student_log_density(residuals / np.sqrt(variance), degrees).mean(axis=1)
     best = int(np.argmax(likelihood - np.log(variance[:, 0]) / 2))
-    return Robust(float(np.sqrt(variance[best, 0])), float(STUDENT_DEGREES[best]))
+    return Robust(float(np.sqrt(variance[best, 0])), float(grid[best]))
 
 
 def weighted_fits(basis: Floats, y: Floats, weights: Floats) -> Floats:
@@ -87,20 +91,22 @@ class HighBreakdown:
 
 
 def mm_fit(
-    basis: Floats, y: Floats, least_scale: float, seed: int, cores: Sequence[Mask] = ()
+    basis: Floats, y: Floats, least_scale: float, seed: int | None, cores: Sequence[Mask] = ()
 ) -> HighBreakdown:
     """Yohai's MM estimate: the fit of least M-scale, found as in fast-S, then made efficient.
 
-    The starts are small random subsets, least squares, and least squares on each of `cores`.
+    The starts are least squares, least squares on each of `cores` and, given a seed, small random subsets.
     """
+    basis = np.asfortranarray(basis)
     rows, columns = basis.shape
-    generator = np.random.default_rng(seed)
+    generator = np.random.default_rng(seed or 0)
     chosen = generator.permutation(rows)[: max(SEARCH_ROWS, 5 * columns)]
     starts = weighted_fits(basis, y, np.array([np.ones(rows), *cores], dtype=float))
     offset = starts[0]
     y, starts = y - basis @ offset, starts - offset
-    part, response = basis[chosen], y[chosen]
-    if columns <= SUBSET_COLUMNS:
+    part, response = np.asfortranarray(basis[chosen]), y[chosen]
+    thorough = seed is not None and columns <= SUBSET_COLUMNS
+    if thorough:
         subsets = generator.integers(len(part), size=(SUBSETS, columns + 1 + columns // 5))
         small = part[subsets]
         gram = small.transpose(0, 2, 1) @ small + 1e-6 * np.mean(part**2) * np.eye(columns)
@@ -108,7 +114,7 @@ def mm_fit(
         misses = np.partition(np.abs(response - trials @ part.T), len(part) // 2, axis=1)[:, len(part) // 2]
         starts = np.vstack([starts, trials[np.argsort(misses)[:REFINED]]])
     scales = m_scale(response - starts @ part.T, columns, least_scale)
-    for _ in range(10 if columns <= SUBSET_COLUMNS else 4):
+    for _ in range(10 if thorough else 3):
         residuals = response - starts @ part.T
         scales = m_scale(residuals, columns, least_scale, scales)
         starts = weighted_fits(
@@ -119,6 +125,6 @@ def mm_fit(
     for _ in range(30):
         weights = bisquare_weights((y - best @ basis.T) / (MM_TUNING * scale)) + 1e-9
         previous, best = best, weighted_fits(basis, y, weights)
-        if np.abs(basis @ (best - previous)[0]).max() < 0.01 * scale:
+        if np.abs(basis @ (best - previous)[0]).max() < (0.01 if thorough else 0.1) * scale:
             break
     return HighBreakdown(offset + best[0], scale)

@@ -29,22 +29,35 @@ def check_collinearity(evidence: Evidence) -> Check:
     groups = _groups(evidence)
     aliased = _aliased(evidence)
     if len(groups) < 2:
-        return aliased or Check(NAME, "pass", "With fewer than two predictors there is no overlap to worry about.")
+        return aliased or Check(
+            NAME, "pass", "With fewer than two predictors there is no overlap to worry about."
+        )
     if fit.options.penalty and len(fit.design.names) >= len(fit.sample):
         summary = "With more columns than rows the predictors must overlap, and the penalty decides how they share the credit."
         return Check(NAME, "note", summary, harms=("effects",))
     overlap = evidence.overlap.among([column for group in groups for column in group.columns])
-    inflation = {g.name: overlap.inflation(g.columns) ** (1 / max(sum(overlap.kept[c] for c in g.columns), 1)) for g in groups}
-    noted = sorted((g for g in groups if inflation[g.name] >= NOTED_INFLATION), key=lambda g: -inflation[g.name])
+    inflation = {
+        g.name: overlap.inflation(g.columns) ** (1 / max(sum(overlap.kept[c] for c in g.columns), 1))
+        for g in groups
+    }
+    noted = sorted(
+        (g for g in groups if inflation[g.name] >= NOTED_INFLATION), key=lambda g: -inflation[g.name]
+    )
     if not noted:
-        return aliased or Check(NAME, "pass", "No predictor overlaps enough with the others to blur its effect.")
+        return aliased or Check(
+            NAME, "pass", "No predictor overlaps enough with the others to blur its effect."
+        )
     names, widest = tuple(group.name for group in noted), times(inflation[noted[0].name] ** 0.5)
     what = f"{listing(names)} overlap{'s' * (len(names) == 1)} strongly with {'other predictors' if len(names) != 2 else 'each other or with other predictors'}"
     also = f" {aliased.summary}" if aliased else ""
     if fit.options.penalty:
-        summary = f"{what}. The penalty steadies the estimates, but how the credit is shared is partly its doing."
+        summary = (
+            f"{what}. The penalty steadies the estimates, but how the credit is shared is partly its doing."
+        )
         return Check(NAME, "note", summary + also, names)
-    useless = tuple(g.name for g in noted if inflation[g.name] >= SEVERE_INFLATION and _is_useless(evidence, g))
+    useless = tuple(
+        g.name for g in noted if inflation[g.name] >= SEVERE_INFLATION and _is_useless(evidence, g)
+    )
     what += f", which makes intervals up to {widest} as wide as they would otherwise be."
     if useless:
         summary = f"{what} The data cannot say even which way {listing(useless)} act{'s' * (len(useless) == 1)}. Predictions for rows like these are not harmed."

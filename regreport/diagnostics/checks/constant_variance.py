@@ -22,19 +22,27 @@ def check_constant_variance(evidence: Evidence) -> Check:
     weighted = bool(fit.options.weights or fit.options.variance)
     if fault is None:
         after = ", once the weights are applied" if weighted else ""
-        return Check(NAME, "pass", f"Nothing shows the errors to be wider in some places than in others{after}.")
+        return Check(
+            NAME, "pass", f"Nothing shows the errors to be wider in some places than in others{after}."
+        )
     driver, features = fault.driver, evidence.search.start.space.features
     if driver is None and len(features) == 1:
         (driver,) = features
     size, terms = fault.size, (driver,) if driver else ()
-    what = ("Even with the weights, the" if weighted else "The") + f" spread of the errors {_how(evidence, fault, driver)}."
-    if not size.matters:
-        return Check(NAME, "note", f"{what} That is too little to mislead.", terms)
+    what = (
+        "Even with the weights, the" if weighted else "The"
+    ) + f" spread of the errors {_how(evidence, fault, driver)}."
+    if not fault.matters:
+        return Check(NAME, "note", f"{what} That is too little, or too unsure, to call for a repair.", terms)
     harms: list[Aspect] = []
     sentences = [what]
     if fit.covariance.kind == "classical":
-        low, high = error_ratios(fit, fit.covariance_as("HC3").errors)
-        sentences.append(errors_sentence(low, high))
+        sound = evidence.without_strays
+        low, high = error_ratios(sound, sound.covariance_as("HC3").errors)
+        sentence = errors_sentence(low, high)
+        sentences.append(
+            f"Outliers aside, {sentence[0].lower()}{sentence[1:]}" if evidence.strays_matter else sentence
+        )
         harms += ["uncertainty"] if max(high, 1 / low) >= 1.15 or size.ratio < SPREAD_RATIO else []
     elif fit.covariance.kind not in ("none", "posterior"):
         sentences.append("The standard errors that were chosen allow for this.")
@@ -59,11 +67,15 @@ def _how(evidence: Evidence, fault: SpreadFault, driver: str | None) -> str:
             names = [column.levels[int(end)] for end in ends]
         else:
             known = evidence.fit.design.evaluator
-            names = list(name_levels(known, feature.expression, ends).names if feature.name in known.columns else ends)
+            names = list(
+                name_levels(known, feature.expression, ends).names if feature.name in known.columns else ends
+            )
         ratio = times(by_level.max() / by_level.min())
         return f"differs by {driver}: it is {ratio} as wide where {driver} is {names[0]} as where it is {names[1]}"
     values = start.fitted if feature is None else feature.values
     trend = pd.Series(values).rank().corr(pd.Series(fault.scales).rank())
-    verb = "grows with" if trend > MONOTONE else "shrinks with rising" if trend < -MONOTONE else "changes with"
+    verb = (
+        "grows with" if trend > MONOTONE else "shrinks with rising" if trend < -MONOTONE else "changes with"
+    )
     subject = driver or ("the predicted value" if trend > -MONOTONE else "predictions")
     return f"{verb} {subject}: it is {times(fault.size.ratio)} as wide in the widest fifth of the rows as in the narrowest"

@@ -20,7 +20,11 @@ def check_independence(evidence: Evidence) -> Check:
     fit = evidence.fit
     if fit.options.time is None:
         allowed = f" The errors do allow for groups of {fit.options.cluster}." if fit.options.cluster else ""
-        return Check(NAME, "skipped", f"The rows have no declared order. If they have one, name it with --time.{allowed}")
+        return Check(
+            NAME,
+            "skipped",
+            f"The rows have no declared order. If they have one, name it with --time.{allowed}",
+        )
     if evidence.obstacle:
         return Check(NAME, "skipped", evidence.obstacle)
     best, time = evidence.diagnosis.best, fit.options.time
@@ -30,7 +34,10 @@ def check_independence(evidence: Evidence) -> Check:
         rho = max((autocorrelation(part) for part in np.split(residuals, best.space.width)), key=abs)
         found = bool(chdtrc(1, len(best.space) * rho**2) < ALPHA)
     else:
-        rho, found = best.errors.rho if best.errors else 0.0, bool(best.state.one(Serial)) and not fit.options.ar1
+        rho, found = (
+            best.errors.rho if best.errors else 0.0,
+            bool(best.state.one(Serial)) and not fit.options.ar1,
+        )
     if not found:
         return _longer_lags(evidence, residuals)
     what = (
@@ -40,10 +47,23 @@ def check_independence(evidence: Evidence) -> Check:
     if abs(rho) < SERIAL_RHO:
         return Check(NAME, "note", f"{what} That is too weak to change a conclusion.", (time,))
     if fit.covariance.kind in ("none", "posterior"):
-        return Check(NAME, "fail", f"{what} The rows hold less information than their number suggests.", (time,), harms=("uncertainty",))
+        return Check(
+            NAME,
+            "fail",
+            f"{what} The rows hold less information than their number suggests.",
+            (time,),
+            harms=("uncertainty",),
+        )
     ratios = _error_ratios(evidence, rho)
-    if fit.covariance.kind == "cluster" or (fit.covariance.kind == "HAC" and ratios.max() < 1.2 * ERROR_RATIO):
-        return Check(NAME, "note", f"{what} The standard errors that were chosen allow for {'this within each cluster' if fit.options.cluster else 'most of this'}.", (time,))
+    if fit.covariance.kind == "cluster" or (
+        fit.covariance.kind == "HAC" and ratios.max() < 1.2 * ERROR_RATIO
+    ):
+        return Check(
+            NAME,
+            "note",
+            f"{what} The standard errors that were chosen allow for {'this within each cluster' if fit.options.cluster else 'most of this'}.",
+            (time,),
+        )
     worst = int(np.argmax(np.abs(np.log(ratios))))
     way = "too small, so effects look surer than they are" if ratios[worst] > 1 else "too large"
     label = np.array(fit.design.labels)[fit.solution.estimable][worst]
@@ -60,7 +80,9 @@ def _error_ratios(evidence: Evidence, rho: float) -> Floats:
     root = fit.solution.root[: x.shape[1]]
     shares = (x @ root @ root.T)[:, fit.solution.estimable]
     carried = lfilter([1.0], [1.0, -rho], shares, axis=0)
-    inflation = np.sqrt(np.maximum(2 * np.sum(shares * carried, axis=0) / np.sum(shares**2, axis=0) - 1, 1e-6))
+    inflation = np.sqrt(
+        np.maximum(2 * np.sum(shares * carried, axis=0) / np.sum(shares**2, axis=0) - 1, 1e-6)
+    )
     if fit.covariance.kind != "HAC":
         return np.asarray(inflation)
     allowed = fit.covariance.errors / fit.covariance_as("classical").errors
@@ -70,14 +92,20 @@ def _error_ratios(evidence: Evidence, rho: float) -> Floats:
 def _longer_lags(evidence: Evidence, residuals: Floats) -> Check:
     """A season, or whatever AR(1) errors leave: the largest autocorrelation up to two dozen rows apart."""
     fit, lags = evidence.fit, np.arange(1, min(MOST_LAGS, len(residuals) // 4) + 1)
-    correlations = np.array([residuals[lag:] @ residuals[:-lag] for lag in lags]) / (residuals @ residuals or 1)
+    correlations = np.array([residuals[lag:] @ residuals[:-lag] for lag in lags]) / (
+        residuals @ residuals or 1
+    )
     worst, time = int(np.argmax(np.abs(correlations))), str(fit.options.time)
     if chdtrc(1, len(residuals) * correlations[worst] ** 2) * len(lags) > ALPHA:
         after = ", once the AR(1) errors are allowed for" if fit.options.ar1 else ""
-        return Check(NAME, "pass", f"In the order of {time}, nothing shows one error to foretell the next{after}.")
+        return Check(
+            NAME, "pass", f"In the order of {time}, nothing shows one error to foretell the next{after}."
+        )
     apart = "neighbouring errors" if not worst else f"errors {lags[worst]} rows apart"
     what = f"In the order of {time}, {apart} are correlated ({number(correlations[worst], 2)})"
     if abs(correlations[worst]) < 1.5 * SERIAL_RHO or fit.covariance.lags >= lags[worst]:
         return Check(NAME, "note", f"{what}, which changes the standard errors little.", (time,))
-    advice = "as with a season or a longer memory. Standard errors may be off until the formula has a term for it."
+    advice = (
+        "as with a season or a longer memory. Standard errors may be off until the formula has a term for it."
+    )
     return Check(NAME, "fail", f"{what}, {advice}", (time,), harms=("uncertainty",))

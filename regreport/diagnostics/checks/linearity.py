@@ -41,7 +41,11 @@ def _what(evidence: Evidence, fault: MeanFault) -> str:
         seen = f" It shows most as {clauses[0]}." if curved else ""
         return f"The model misses a curve: effects are larger where the response is high.{seen}"
     if not clauses:
-        return f"The model misses a curve{scale} that follows its own predictions rather than one predictor." if evidence.search.start.space.bendable else f"The model misses a curve{scale}."
+        return (
+            f"The model misses a curve{scale} that follows its own predictions rather than one predictor."
+            if evidence.search.start.space.bendable
+            else f"The model misses a curve{scale}."
+        )
     return f"The model misses {', and '.join(clauses)}{scale and ',' + scale}."
 
 
@@ -49,7 +53,9 @@ def _size(evidence: Evidence, fault: MeanFault) -> str:
     best, fit = evidence.diagnosis.best, evidence.fit
     missed = np.abs(fault.missed[:, 0])
     if fit.outcome.is_classifier:
-        missed = 100 * np.abs(probabilities(best.predictor) - probabilities(best.predictor - fault.missed)).max(axis=1)
+        missed = 100 * np.abs(
+            probabilities(best.predictor) - probabilities(best.predictor - fault.missed)
+        ).max(axis=1)
     if not missed.any():
         return f"It amounts to about {number(fault.size, 1)} {'in log-odds' if fit.outcome.is_classifier else 'of a typical error'}."
     typical, worst = float(missed[best.kept].mean()), float(np.quantile(missed[best.kept], MOST_MISSED))
@@ -58,5 +64,9 @@ def _size(evidence: Evidence, fault: MeanFault) -> str:
             f"This puts its probabilities off by {number(typical, 2)} percentage points on average, and by "
             f"{number(worst, 2)} or more for one row in twenty."
         )
-    further = f", and by {amount(fit, worst).split(' ')[0]} or more for one row in twenty" if len(missed) >= 40 else ""
+    further = (
+        f", and by {amount(fit, worst).split(' ')[0]} or more for one row in twenty"
+        if len(missed) >= 40
+        else ""
+    )
     return f"This puts its predictions off by {amount(fit, typical)} on average{further}."

@@ -1,6 +1,6 @@
 """Are the errors near enough to a bell curve for prediction ranges to hold?"""
 
-from regreport.diagnostics.consequences import HEAVY_DEGREES, SKEWNESS, ShapeSize, shape_size
+from regreport.diagnostics.consequences import HEAVY_DEGREES, HEAVY_MIDDLE, SKEWNESS, ShapeSize, shape_size
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.search.repairs import Skew, Tails, Transform
@@ -21,20 +21,33 @@ def check_normality(evidence: Evidence) -> Check:
     skewed, heavy = state.one(Skew) is not None, state.one(Tails) is not None
     if state.one(Transform) and not any(f and f.matters for f in (diagnosis.mean, diagnosis.spread)):
         # All that the transform did was to even out the errors.
-        shape, skewed, heavy = shape_size(evidence.search.start.standardized[diagnosis.best.kept]), True, False
+        shape, skewed, heavy = (
+            shape_size(evidence.search.start.standardized[diagnosis.best.kept]),
+            True,
+            False,
+        )
     if heavy and fit.options.robust == "t":
         return Check(NAME, "pass", "The model allows for heavy tails, through its Student-t errors.")
     if not (skewed or heavy) and shape.p_value > NOTE_ALPHA:
         return Check(NAME, "pass", "Nothing shows the errors to depart from a bell curve.")
     degrees = errors.robust.degrees if errors.robust else None
-    matters = (skewed and abs(shape.skewness) >= SKEWNESS) or (heavy and (degrees or 99) <= HEAVY_DEGREES)
+    matters = (skewed and abs(shape.skewness) >= SKEWNESS) or (heavy and _is_heavy(degrees, shape))
     lopsided = skewed or (not heavy and shape.skewness**2 > shape.kurtosis**2 / 4)
     what = _lopsided(shape) if lopsided else _tails(shape)
     if not matters:
         return Check(NAME, "note", f"{what} That is close enough for most uses.")
     if fit.covariance.kind != "none" and fit.statistics.df_residual >= AVERAGING_ROWS:
-        return Check(NAME, "fail", f"{what} The coefficients' intervals are little affected.", harms=("ranges",))
+        return Check(
+            NAME, "fail", f"{what} The coefficients' intervals are little affected.", harms=("ranges",)
+        )
     return Check(NAME, "fail", what, harms=("uncertainty", "ranges"))
+
+
+def _is_heavy(degrees: float | None, shape: ShapeSize) -> bool:
+    surely, maybe = HEAVY_DEGREES
+    return degrees is not None and (
+        degrees <= surely or (degrees <= maybe and shape.middle_half >= HEAVY_MIDDLE)
+    )
 
 
 def _lopsided(shape: ShapeSize) -> str:

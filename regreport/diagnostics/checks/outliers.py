@@ -24,7 +24,9 @@ def check_outliers(evidence: Evidence) -> Check:
     strays = _strays(evidence)
     found = [check for check in (strays, pinned) if check]
     if not found:
-        return _levers(evidence) or Check(NAME, "pass", "No row lies far enough from the pattern of the rest to stand out.")
+        return _levers(evidence) or Check(
+            NAME, "pass", "No row lies far enough from the pattern of the rest to stand out."
+        )
     failed = [check for check in found if check.verdict == "fail"]
     return Check(
         NAME,
@@ -52,14 +54,33 @@ def _strays(evidence: Evidence) -> Check | None:
         what = f"About {share} of the rows lie {where}, such as {rows_phrase(rows[:4])}."
     they = "it" if one else "them"
     if fit.options.robust:
-        return Check(NAME, "note", f"{what} The robust fit limits the weight that it gives {they}.", rows=rows[:LISTED_ROWS])
+        return Check(
+            NAME,
+            "note",
+            f"{what} The robust fit limits the weight that it gives {they}.",
+            rows=rows[:LISTED_ROWS],
+        )
     if not pull.matters:
-        return Check(NAME, "note", f"{what} Leaving {they} out would change the results little.", rows=rows[:LISTED_ROWS])
+        return Check(
+            NAME,
+            "note",
+            f"{what} Leaving {they} out would change the results little.",
+            rows=rows[:LISTED_ROWS],
+        )
     harms: tuple[Aspect, ...] = ("effects", "predictions") if pull.moves_estimate else ()
     harms += ("uncertainty", "ranges") if pull.noise_ratio >= 1.15 or not harms else ()
-    advice = f"Check {they} for errors of entry, or for a reason why {'it differs' if one else 'they differ'}."
+    advice = (
+        f"Check {they} for errors of entry, or for a reason why {'it differs' if one else 'they differ'}."
+    )
     terms = (pull.term,) if pull.moves_estimate else ()
-    return Check(NAME, "fail", f"{what} {_consequence(evidence, pull, they)} {advice}", terms, rows[:LISTED_ROWS], harms=harms)
+    return Check(
+        NAME,
+        "fail",
+        f"{what} {_consequence(evidence, pull, they)} {advice}",
+        terms,
+        rows[:LISTED_ROWS],
+        harms=harms,
+    )
 
 
 def _consequence(evidence: Evidence, pull: Pull, they: str) -> str:
@@ -85,7 +106,9 @@ def _pinned(evidence: Evidence) -> Check | None:
     if not exact.any() or fit.solution.infinite is not None or fit.outcome.is_classifier:
         return None
     block, root = influence.extreme_rows.take(exact), fit.solution.root
-    leaning = np.abs((block.x * np.sqrt(block.weight)[:, None]) @ root @ root.T) > 1e-6 * np.linalg.norm(root, axis=1)
+    leaning = np.abs((block.x * np.sqrt(block.weight)[:, None]) @ root @ root.T) > 1e-6 * np.linalg.norm(
+        root, axis=1
+    )
     numeric = [
         (term.name, rows)
         for term in fit.design.terms
@@ -98,7 +121,9 @@ def _pinned(evidence: Evidence) -> Check | None:
     they = "it" if len(rows) == 1 else "them"
     if not numeric:
         alone = "is the only row of its kind" if len(rows) == 1 else "are each the only row of their kind"
-        summary = f"{capital(rows_phrase(rows))} {alone}, so the model fits {they} exactly and cannot check {they}."
+        summary = (
+            f"{capital(rows_phrase(rows))} {alone}, so the model fits {they} exactly and cannot check {they}."
+        )
         return Check(NAME, "note", summary, rows=tuple(rows))
     terms = tuple(name for name, _ in numeric)
     summary = (

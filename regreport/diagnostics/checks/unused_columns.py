@@ -26,7 +26,9 @@ def check_unused_columns(evidence: Evidence) -> Check:
     columns = {name: _columns(evidence, name, best.space.frame) for name in spare}
     additions = {name: best.addition(z) for name, z in columns.items() if z is not None}
     if not additions:
-        return Check(NAME, "skipped", "The other columns have too many levels or too few values to compare with.")
+        return Check(
+            NAME, "skipped", "The other columns have too many levels or too few values to compare with."
+        )
     found = [
         name
         for name, added in sorted(additions.items(), key=lambda item: -item[1].size)
@@ -35,9 +37,19 @@ def check_unused_columns(evidence: Evidence) -> Check:
         and (added.size >= LEAST_LOG_ODDS if fit.outcome.is_classifier else added.size**2 >= LEAST_SHARE)
     ]
     if not found:
-        return Check(NAME, "pass", f"The errors follow none of the {count(len(additions), 'other column')} to a degree that matters." if len(additions) > 1 else f"The errors do not follow {next(iter(additions))}, the one other column, to a degree that matters.")
+        return Check(
+            NAME,
+            "pass",
+            f"The errors follow none of the {count(len(additions), 'other column')} to a degree that matters."
+            if len(additions) > 1
+            else f"The errors do not follow {next(iter(additions))}, the one other column, to a degree that matters.",
+        )
     size = additions[found[0]].size
-    share = "" if fit.outcome.is_classifier else f" {found[0]} alone would explain about {percent(size**2 / (1 + size**2))} of the variation that is left."
+    share = (
+        ""
+        if fit.outcome.is_classifier
+        else f" {found[0]} alone would explain about {percent(size**2 / (1 + size**2))} of the variation that is left."
+    )
     summary = (
         f"The errors follow {listing(found, 4)}, which the formula leaves out.{share} Whether such a column belongs "
         "in the model depends on the question; adding it may change the other effects."

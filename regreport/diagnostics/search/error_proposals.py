@@ -113,4 +113,7 @@ def transform_proposals(trials: Trials, trial: Trial) -> list[Transform]:
             Transform(power, shift, cost=cost + (power != 0) * 0.5)
             for power in dict.fromkeys([named[0], nearest])
         ]
-    return [Transform(nearest, shift, cost=cost + 0.5), Transform(best, shift, cost=cost + max(3, 1.5 * allowance))]
+    return [
+        Transform(nearest, shift, cost=cost + 0.5),
+        Transform(best, shift, cost=cost + max(3, 1.5 * allowance)),
+    ]

@@ -1,17 +1,30 @@
 """The search: add the best repair, drop those it makes needless, and go on until none pays its way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from regreport.diagnostics.search.error_proposals import error_proposals
 from regreport.diagnostics.search.mean_proposals import Proposal, mean_proposals
 from regreport.diagnostics.search.outlier_proposals import OutlierFinder
-from regreport.diagnostics.search.repairs import MeanRepair, Outliers, Repair, Spread, State, Transform
+from regreport.diagnostics.search.repairs import (
+    Bend,
+    Curve,
+    MeanRepair,
+    Outliers,
+    Repair,
+    Spread,
+    State,
+    Transform,
+    price,
+)
 from regreport.diagnostics.search.trial import Trial, Trials
 
 MAX_STEPS = 8
 RIVALS = 3
+# Per row. A transform tells the same story as a bend with a fan, and can be acted on.
+BEND_HANDICAP = 0.04
+SUPPLE_SIZES = (6, 10, 16)
 # An opening move is followed to its end if it gains at least this share of what the best one does.
 RIVAL_SHARE = 0.25
 # A curve whose one-step gain falls short by more than this is not fitted.
@@ -54,7 +67,9 @@ class Search:
             return self.start
         rivals = [move for move in openings if move.score - self.start.score > RIVAL_SHARE * lead - 2]
         ends = [self._climb(move) for move in rivals[: self.rivals]]
-        return self._blame_isolated_rows(max(ends, key=lambda trial: trial.score))
+        handicap = BEND_HANDICAP * self.trials.space.mass * any(end.state.one(Transform) for end in ends)
+        winner = max(ends, key=lambda trial: trial.score - handicap * bool(trial.state.one(Bend)))
+        return self._blame_stiff_curve(self._blame_isolated_rows(winner))
 
     def round(self, trial: Trial) -> Round:
         key = frozenset(trial.state.repairs)
@@ -118,15 +133,44 @@ class Search:
                 return trial
             trial = best
 
+    def _blame_stiff_curve(self, trial: Trial) -> Trial:
+        """A curve that is too stiff leaves a fan or outliers in a long tail. They must outlast a supple one."""
+        suspects = [
+            r for r in trial.state.repairs if isinstance(r, Spread | Outliers) and r not in self.given.repairs
+        ]
+        for curve in trial.state.all(Curve) if suspects and trial.errors else ():
+            for size in SUPPLE_SIZES:
+                if min(trial.space.features[curve.variable].distinct / 3, trial.space.spare_rows / 8) < size:
+                    break
+                wider = replace(curve, shape="knots", size=size)
+                gained = trial.addition(self.trials.columns_of(wider, trial.state))
+                if not gained.df or gained.gain < price(gained.df, 0.1):
+                    continue
+                supple = self._prune(self.trials(trial.state.plus(wider)), newest_too=True)
+                if (
+                    wider in supple.state.repairs
+                    and set(suspects) - set(supple.state.repairs)
+                    and supple.score > trial.score
+                ):
+                    return self._blame_stiff_curve(supple)
+        return trial
+
     def _blame_isolated_rows(self, trial: Trial) -> Trial:
         """A curve that mostly vanishes without a few isolated rows is their doing, whatever they score."""
         if trial.errors is None or any(repair.isolated for repair in trial.state.all(Outliers)):
             return trial
+        plain = trial.state.minus(
+            *(
+                r
+                for r in trial.state.repairs
+                if isinstance(r, MeanRepair | Spread | Outliers) and r not in self.given.repairs
+            )
+        )
         for repair in trial.state.all(MeanRepair):
-            straight = self.trials(trial.state.minus(repair))
+            straight = self.trials(plain)
             columns = self.trials.columns_of(repair, trial.state)
             before = straight.addition(columns).gain
-            for rows in self.finder.isolated(straight):
+            for rows in (r for r in self.finder.proposals(straight) if r.isolated):
                 without = self.trials(straight.state.plus(rows))
                 after = without.addition(columns).gain
                 if after < min(VANISHED_SHARE * before, VANISHED_COST_SHARE * repair.cost):

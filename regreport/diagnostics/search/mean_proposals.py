@@ -57,7 +57,9 @@ def mean_proposals(trials: Trials, trial: Trial) -> list[Proposal]:
                 else None
             )
             if found and earlier:
-                found = replace(found, addition=replace(found.addition, gain=found.addition.gain - head_start))
+                found = replace(
+                    found, addition=replace(found.addition, gain=found.addition.gain - head_start)
+                )
             groups[0] += filter(None, [found])
     pairs, tried = _interacting_leaders(space, scores, weights)
     groups[1] += filter(None, (_priced(trials, trial, pair, INTERACTION_ALPHA, tried) for pair in pairs))

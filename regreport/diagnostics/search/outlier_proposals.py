@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, xlogy
 
-from regreport.arrays import Floats, Mask
-from regreport.diagnostics.search.repairs import Outliers, Shape, State, price
+from regreport.arrays import Floats, Ints, Mask
+from regreport.diagnostics.search.repairs import Outliers, Shape, Spread, State, price
 from regreport.diagnostics.search.trial import Trial, Trials
 from regreport.diagnostics.search.workspace import Workspace, orthonormal
 from regreport.models.error_model import leverages
@@ -17,6 +17,9 @@ from regreport.models.robust import mm_fit, weighted_fits
 LARGEST_SHARE = 0.3
 SCATTERED_COST, ISOLATED_ALPHA = 4.0, 0.002
 LEAST_GAP = 0.6  # between isolated rows and the rest, in robust standard deviations
+# Rows only a little past the cut-off are more likely a heavy tail, so each costs more.
+GROSS, MILD_COST = 5.0, 0.6
+LEAST_HUDDLE = 4
 FAR = 3.0  # in error scales from the fit to the other rows
 MOST_GROUPS, MOST_DIMENSIONS, STRAY_CLASS_ROWS = 4, 60, 5
 
@@ -64,21 +67,31 @@ class OutlierFinder:
         assert latest.spread is not None and latest.errors is not None
         space, kept = trial.space, trial.kept
         x, y = orthonormal((trial.x / latest.spread[:, None])[kept]), (trial.y / latest.spread)[kept]
-        cores = [
-            latest.kept[kept],
-            leverages(x) <= np.quantile(leverages(x), 0.75),
-            *(~g[kept] for g in self.groups),
-        ]
         least = space.resolution / float(np.median(latest.spread)) if trial.y is space.block.y else 1e-6
-        fit = mm_fit(x, y, least, space.seed, cores)
-        sizes = np.abs(y - x @ fit.coefficients) / fit.scale
+        cores = [latest.kept[kept], *(~group[kept] for group in self.groups[:1])]
+        # The model as given and its curves get the full search; later models start from what that found.
+        if latest.state.all(Outliers) or latest.state.one(Spread):
+            fit = mm_fit(x, y, least, None, cores)
+        else:
+            leverage = leverages(x)
+            cores += [leverage <= np.quantile(leverage, 0.75), *(~group[kept] for group in self.groups[1:])]
+            fit = mm_fit(x, y, least, space.seed, cores)
+        z = (y - x @ fit.coefficients) / fit.scale
+        sizes = np.abs(z)
         strict = max(float(-ndtri(0.1 / len(y))), FAR)
         sets = dict.fromkeys(
             tuple(np.flatnonzero(kept)[sizes > cut].tolist())
             for cut in (strict, min(strict, FAR), 1.5 * strict)
         )
         most = min(LARGEST_SHARE * len(space), (space.spare_rows - 2) / 2)
-        return [Outliers(places, cost=SCATTERED_COST) for places in sets if 0 < len(places) <= most]
+        mild = np.zeros(len(space))
+        mild[kept] = sizes < GROSS
+        found = [
+            Outliers(places, cost=SCATTERED_COST + MILD_COST * float(mild[list(places)].sum()))
+            for places in sets
+            if 0 < len(places) <= most
+        ]
+        return found + (_huddle(space, np.flatnonzero(kept), z) if kept.all() else [])
 
     def _stray_classes(self, trial: Trial) -> list[Outliers]:
         """The most influential rows, where a fit without them finds their class next to impossible."""
@@ -94,6 +107,27 @@ class OutlierFinder:
         surprise = row_deviances(trial.y, without.predictor)[leaders] / 2
         places = leaders[surprise > np.log(20 * len(trial.y))]
         return [replace(Outliers(tuple(places.tolist())), cost=SCATTERED_COST)] if len(places) else []
+
+
+def _huddle(space: Workspace, places: Ints, z: Floats) -> list[Outliers]:
+    """Far rows that miss alike and fill a stretch of one predictor: a cluster inside a long tail, with
+    no gap around it. It pays for the stretch, and for being told from the sound rows there."""
+    far = z[np.abs(z) > FAR]
+    if len(far) < LEAST_HUDDLE or abs(centre := float(np.median(far))) < 1.5 * FAR:
+        return []
+    members = (np.abs(z - centre) < FAR) & (np.abs(z) > FAR)
+    size, numeric = int(members.sum()), [f.values for f in space.features.values() if not f.is_grouping]
+    if not numeric or not max(LEAST_HUDDLE, 0.8 * len(far)) <= size <= LARGEST_SHARE * len(z):
+        return []
+    among = min(int(np.sum((v >= v[members].min()) & (v <= v[members].max()))) for v in numeric)
+    if size < among / 2 or z[members].std() > 1.3:
+        return []
+    telling = -xlogy(size, size / among) - xlogy(among - size, 1 - size / among)
+    return [
+        Outliers(
+            tuple(places[members].tolist()), True, cost=float(price(2, ISOLATED_ALPHA, len(z)) + telling)
+        )
+    ]
 
 
 def isolated_groups(space: Workspace) -> list[Mask]:

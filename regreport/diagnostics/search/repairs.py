@@ -39,7 +39,7 @@ class MeanRepair(Repair):
 @dataclass(frozen=True)
 class Curve(MeanRepair):
     variable: str
-    shape: str  # "log", "poly" or "cr"
+    shape: str  # "log", "poly", "cr", or "knots" for a spline whose knots reach into a long tail
     size: int = 1  # the degree, or the spline's columns
 
     @property

@@ -128,11 +128,8 @@ class Trials:
         if key not in self._done:
             self._done[key] = self._fit(state)
         found = self._done[key]
-        return (
-            found
-            if found.state.repairs == state.repairs and found.state.cost == state.cost
-            else replace(found, state=state)
-        )
+        is_same = found.state == state and found.state.cost(1) == state.cost(1)
+        return found if is_same else replace(found, state=state)
 
     def columns_of(self, repair: MeanRepair, state: State) -> Floats:
         if isinstance(repair, Curve | Interaction):
@@ -187,7 +184,7 @@ def _gaussian(space: Workspace, state: State, x: Floats, kept: Mask) -> Trial:
     if not kept.all() or np.ptp(weight):
         values, vectors = np.linalg.eigh((x[rows].T * weight[rows]) @ x[rows])
         spanned = values > 1e-11 * values[-1]
-        basis = x @ (vectors[:, spanned] / np.sqrt(values[spanned]))
+        basis = ((vectors[:, spanned] / np.sqrt(values[spanned])).T @ x.T).T
     least = space.resolution * float(np.exp(log_slopes.mean()) * np.sqrt(np.median(weight)))
     errors = fit_errors(basis[rows], y[rows], weight[rows], plan, least, tolerance=SEARCH_TOLERANCE)
     fitted = basis @ errors.coefficients

@@ -60,9 +60,20 @@ class Feature:
         dummies = self.bins[:, None] == np.arange(1, self.distinct)
         return np.asarray(dummies - dummies.mean(axis=0))
 
+    def wide_knots(self, size: int) -> list[float]:
+        """Rounded, and halfway between quantiles and even steps, so that a long tail gets some too."""
+        values = np.unique(self.values)
+        blend = (np.linspace(0, 1, len(values)) + (values - values[0]) / np.ptp(values)) / 2
+        places = np.interp(np.linspace(0, 1, size + 1)[1:-1], blend, np.arange(len(values)))
+        knots = values[np.unique(np.minimum(places.astype(int), len(values) - 3).clip(1))]
+        digits = 2 - int(np.floor(np.log10(np.diff([values[0], *knots, values[-1]]).min())))
+        return [round(float(knot), digits) for knot in knots]
+
     def curve(self, shape: str, size: int) -> Floats:
         if shape == "log":
             return np.log(self.values)[:, None]
+        if shape == "knots":
+            return natural_spline(self.values, size, self.wide_knots(size))(self.values)
         if shape == "poly":
             return np.cumprod(np.tile(self.standard[:, None], size), axis=1)
         return natural_spline(self.standard, size)(self.standard)
@@ -192,7 +203,8 @@ def orthonormal(columns: Floats, against: Floats | None = None) -> Floats:
         columns = columns - against @ (against.T @ columns)
     values, vectors = np.linalg.eigh(columns.T @ columns)
     kept = values > 1e-11
-    return np.asarray(columns @ (vectors[:, kept] / np.sqrt(values[kept])))
+    # Column-major, which the weighted products that follow are much faster on.
+    return np.asarray(((vectors[:, kept] / np.sqrt(values[kept])).T @ columns.T).T)
 
 
 def _affordable_rows(fit: Fit, large: bool) -> Ints:
