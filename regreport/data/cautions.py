@@ -59,6 +59,17 @@ def serial_dates(dataset: Dataset, scan: Scan) -> Iterator[str]:
             )
 
 
+def numbers_with_units(dataset: Dataset) -> Iterator[str]:
+    for name in dataset.roles.predictors:
+        levels = dataset.columns[name].levels
+        matches = [re.fullmatch(r"-?\d[\d.,]* ?([^\d.,+-][^\d]{0,7})", level) for level in levels]
+        if len(levels) > 2 and len({match and match[1] for match in matches}) == 1 and matches[0]:
+            yield (
+                f"{name} was used as {len(levels):,} categories because its values carry a unit, as in "
+                f"{quoted(levels[0])}. Remove the unit to use it as a number."
+            )
+
+
 def doubtful_totals(rows: Sequence[int]) -> Iterator[str]:
     if rows:
         yield (

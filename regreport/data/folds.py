@@ -113,7 +113,8 @@ def _row_keys(frame: pd.DataFrame) -> Hashes:
 
 
 def _spread(keys: Hashes, count: int, seed: int) -> Ints:
-    return (mix(keys, seed + _FOLD_STREAM) % np.uint64(count)).astype(np.intp)
+    folds: Ints = (mix(keys, seed + _FOLD_STREAM) % np.uint64(count)).astype(np.intp)
+    return folds
 
 
 def _hashed(count: int, seed: int, frame: pd.DataFrame) -> Ints:

@@ -15,7 +15,8 @@ def mix(values: NDArray[Any], seed: int = 0) -> Hashes:
     state = values.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + offset
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return state ^ (state >> np.uint64(31))
+    hashes: Hashes = state ^ (state >> np.uint64(31))
+    return hashes
 
 
 def value_bits(column: pd.Series) -> Hashes:

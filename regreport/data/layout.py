@@ -43,9 +43,10 @@ def find_layout(
     below = [position for position in filled if position > header]
     body = [records[position] for position in below]
     headings = [tidy(cell) for cell in records[header]]
-    if _lacks_first_heading(headings, body):
-        headings.insert(0, "")
     notes = []
+    if _lacks_first_heading(headings, body, sep):
+        headings.insert(0, "")
+        notes.append("The header is one name short, so the first column was read as row names.")
     if above := filled.index(header):
         notes.append(
             f"The names are on line {header + 1}; {words.count(above, 'line')} above it held no data."
@@ -80,6 +81,8 @@ def is_footnote(record: Record, width: int) -> bool:
         return True
     if _REMARK.match(cells[0]) and (len(record) != width or 2 * len(cells) <= width):
         return True
+    if not record[0].strip() and len(record) == width:
+        return False
     return width > 1 and not any(map(_is_value, cells)) and (len(cells) == 1 or len(record) != width)
 
 
@@ -140,14 +143,15 @@ def _find_header(file: str, records: Sequence[Record], wanted: Sequence[str]) ->
     return header
 
 
-def _lacks_first_heading(headings: Sequence[str], body: Sequence[Record]) -> bool:
+def _lacks_first_heading(headings: Sequence[str], body: Sequence[Record], sep: str | None) -> bool:
     """R's write.table gives the row names no heading at all."""
     if not body or any(len(record) != len(headings) + 1 for record in body):
         return False
     first = [cell or "" for cell in _column(body, 0)]
     if not any(_column(body, len(headings))) or len(set(first)) < len(first):
         return False
-    return _counts_rows(first) or not any(map(read_number, first))
+    # Between commas, 1,5 and 2,5 may be unquoted decimals.
+    return (sep != "," and _counts_rows(first)) or not any(map(read_number, first))
 
 
 def _is_units(record: Record, body: Sequence[Record]) -> bool:

@@ -120,6 +120,7 @@ def _cautions(source: Source, dataset: Dataset, scan: Scan) -> Iterator[str]:
     yield from cautions.doubtful_totals(scan.doubtful_totals)
     yield from cautions.missing_codes(dataset, scan)
     yield from cautions.serial_dates(dataset, scan)
+    yield from cautions.numbers_with_units(dataset)
     if (table := source.contents.table) is None:
         yield from cautions.duplicates_in_stream(dataset, scan)
     else:
@@ -148,6 +149,8 @@ def _read(source: Source, roles: Roles, label: str | None, others: Sequence[str]
     parsers = {}
     for name, learn in learners.items():
         try:
+            if name in optional and _is_free_text(name, table[name][:1000], learn):
+                continue
             parsers[name] = learn(table[name] if order is None else table[name].take(order))
         except DataError:
             if name not in optional:
@@ -163,6 +166,11 @@ def _read(source: Source, roles: Roles, label: str | None, others: Sequence[str]
             positions[order + 1] = np.arange(1, len(order) + 1)
     blocks = memory_blocks(table, Typing(parsers, optional), order)
     return _Reading(parsers, LazyRows(partial(_with_totals, blocks, totals)), positions)
+
+
+def _is_free_text(name: str, head: pa.ChunkedArray, learn: Learner) -> bool:
+    """Spares the work of typing a million names that would then be left out."""
+    return learn(head).column.kind == "text" and len(distinct_texts(head, name)[0]) > 200
 
 
 def _with_totals(blocks: LazyRows[Block], totals: Totals) -> Iterator[Block]:

@@ -33,7 +33,8 @@ class Sampler:
         run, step = np.divmod(self.places(frame).astype(np.uint64), np.uint64(max(self.size // RUNS, 1)))
         # Multiples of the golden ratio spread the chosen runs evenly over time.
         spread = run * np.uint64(0x9E3779B97F4A7C15) + mix(np.zeros(1), self.seed)
-        return (spread >> np.uint64(24) << np.uint64(24)) + step
+        keys: Hashes = (spread >> np.uint64(24) << np.uint64(24)) + step
+        return keys
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,11 @@ from regreport.data.numbers import read_number
 from regreport.errors import DataError
 
 _LABEL = (
-    r"(?i)^\s*(((grand|sub)[ -]?)?totals?( .{0,30})?|.{1,30} (sub)?total|sum|summe|gesamt"
-    r"|gesamtsumme|insgesamt|totale|totaal|average|mean|mittelwert)[\s:.]*$"
+    r"(?i)^\s*(((grand|sub)[ -]?)?totals?( .{0,30})?|.{1,30} (sub)?total|summe|gesamt|gesamtsumme|insgesamt"
+    r"|totale|totaal)[\s:.]*$"
 )
+# These are also ordinary levels, of a rating or a season, so they count only in the last rows.
+_CLOSING_LABEL = r"(?i)^\s*(sum|average|mean|mittelwert)[\s:.]*$"
 _ROUNDING = 2e-3
 
 
@@ -50,6 +52,9 @@ def find_totals(table: pa.Table, labels: Sequence[str], typist: Typist, whole: b
         if is_text(table[name].type):
             cells = table[name].cast(pa.large_string())
             found = pc.match_substring_regex(cells, _LABEL).fill_null(False).to_numpy()
+            closing = pc.match_substring_regex(cells, _CLOSING_LABEL).fill_null(False).to_numpy()
+            if closing.any() and (found | closing)[closing.argmax() :].all():
+                found = found | closing
             marked |= found
             if found.any() and (others := cells.filter(~found).drop_null()[:20].to_pylist()):
                 misplaced |= all(map(read_number, others)) and found.sum() <= 3

@@ -21,7 +21,8 @@ def read_workbook(path: Path, name: str, options: ReadOptions, wanted: Sequence[
     names = layout.contents.names
     body = [record for record in records[layout.start :] if any(map(str.strip, record))]
     end = len(body)
-    while end and is_footnote(body[end - 1], len(names)):
+    margin = next((at for at, name in enumerate(names) if name not in layout.contents.hidden), 0)
+    while end and is_footnote(body[end - 1][margin:], len(names) - margin):
         end -= 1
     others = words.listing(map(quoted, list(sheets)[1:]))
     note = f"The sheet {quoted(sheet)} was read" + (f", not {others}; --sheet chooses." if others else ".")

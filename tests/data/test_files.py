@@ -72,7 +72,9 @@ FORMS = {
     "padding": CLEAN.replace(",", " , ").replace("York", '"York"'),
     "upper case": HEADER.upper() + BODY,
     "row names": '"",' + HEADER + "".join(f"r{k},{line}\n" for k, line in enumerate(BODY.split())),
-    "write.table": HEADER + "".join(f"{k},{line}\n" for k, line in enumerate(BODY.split(), 1)),
+    "write.table": (HEADER + "".join(f"{k},{row}\n" for k, row in enumerate(BODY.split(), 1))).replace(
+        ",", " "
+    ),
     "total": CLEAN + "4525.8,351.75,Total\n",
     "code fence": f"```csv\n{CLEAN}```\n",
 }
@@ -119,6 +121,7 @@ def test_bad_options(options):
     ("content", "message"),
     [
         ("", "is empty"),
+        ("rent,area\n1,5,2\n2,5,3\n", "Line 2 .* 3 cells"),
         (HEADER, "no rows"),
         ("1,2,3\n4,5,6\n", "no header"),
         (CLEAN.replace("1104.9", "1,104.9"), "Line 3 .* 4 cells"),

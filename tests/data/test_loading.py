@@ -66,7 +66,14 @@ def test_totals(load):
     ]
 
 
+def test_average_is_a_level_unless_it_closes_the_table(load):
+    rated = load({"g": ["Good", "Poor", "Average", "Good"], "y": [1, 3, 2, 2]}, "y", "g")
+    assert (rated.rows_used, rated.warnings) == (4, ())
+    assert load({"g": ["Good", "Poor", "Average"], "y": [1, 4, 2.5]}, "y", "g").rows_used == 2
+
+
 def test_warnings(load, survey):
+    assert "carry a unit" in load({"y": [1, 2, 3], "x": ["5 kg", "6 kg", "7.5 kg"]}, "y", "x").warnings[0]
     assert load(survey, "y", "x", "g").warnings == ()
     coded = survey.assign(x=survey.x.mask(survey.index == 5, -999))
     assert "--na=-999" in load(coded, "y", "x").warnings[0]

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import regreport
 from regreport.data import cluster, loading, progress
 from regreport.data.dataset import Column, Roles
 from regreport.data.loading import load_dataset, read_new_rows, row_labels, subset
@@ -173,3 +174,16 @@ def test_on_two_worker_processes(survey, load, stream, tmp_path, monkeypatch):
             assert subset(dataset, lambda frame: frame.index > 1000).rows_used == 1999
             assert dataset.rows.reduce(rows_after_a_kill, list.__add__) == list(survey.dropna().index + 1)
         assert marker.exists()
+
+        # More rows than the sample holds, so that the exact passes run on the workers.
+        rng = np.random.default_rng(1)
+        large = pd.DataFrame({"x": rng.normal(size=24_000), "g": ["a", "b"] * 11_990 + ["late"] * 20})
+        large["y"] = large.x + large.x**2 + rng.normal(size=len(large))
+        here = regreport.fit(large, "y ~ x + g").to_dict()
+        spread = dd.from_pandas(large, npartitions=3)
+        there = regreport.fit(spread, "y ~ x + g", scheduler=local.scheduler_address).to_dict()
+    for field in ("estimate", "std_error"):
+        values = [[term[field] for term in result["model"]["coefficients"]] for result in (here, there)]
+        np.testing.assert_allclose(*values, rtol=1e-8)
+    verdicts = [{name: check["verdict"] for name, check in r["checks"].items()} for r in (here, there)]
+    assert verdicts[0] == verdicts[1]
