@@ -69,8 +69,8 @@ def methods_paragraph(analysis: Analysis) -> str:
         )
     if recommended := analysis.repairs.recommended:
         sentences.append(
-            f"A model with {listing(recommended.repairs)} was then chosen on the same data, so its p-values "
-            "and intervals are optimistic."
+            f"A repair ({listing(recommended.repairs)}) was then chosen on the same data, so the repaired "
+            "model's p-values and intervals are optimistic."
         )
     return " ".join([*sentences, f"The analysis used regreport {VERSION}."])
 

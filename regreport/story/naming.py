@@ -131,3 +131,12 @@ def sample_note(fit: Fit) -> str:
     """A sentence to add to a caption, with its leading space."""
     dataset = fit.dataset
     return f" Drawn from a sample of {len(dataset.sample):,} rows." if dataset.sampled else ""
+
+
+def tex(value: float, digits: int = 4) -> str:
+    """A number inside an equation."""
+    if not np.isfinite(value):
+        return r"\text{undefined}" if np.isnan(value) else r"\infty" if value > 0 else r"-\infty"
+    text = number(value, digits).replace("−", "-").replace(",", r"\,")
+    mantissa, _, exponent = text.partition("e")
+    return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else text

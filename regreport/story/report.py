@@ -2,25 +2,39 @@
 
 from regreport.analysis import Analysis
 from regreport.document import Audience, Document, Section
+from regreport.story.checks import checks_section, unchecked_section
+from regreport.story.client import client_sections
 from regreport.story.coefficients import coefficients_section
+from regreport.story.curves import curves_section
 from regreport.story.data import data_section
+from regreport.story.mathematics import mathematics_section
 from regreport.story.methods import methods_section
 from regreport.story.naming import response_name
+from regreport.story.repairs import repairs_sections
 from regreport.story.summary import summary_section
+from regreport.story.unusual import unusual_section
 from regreport.words import listing
 
 LONGEST_SUBTITLE_FORMULA = 200
 
 
 def tell(analysis: Analysis, audience: Audience = "analyst", title: str | None = None) -> Document:
+    if audience == "client":
+        return _document(analysis, client_sections(analysis), audience, title)
     sections = [
         summary_section(analysis),
         data_section(analysis.fit.dataset),
+        mathematics_section(analysis) if audience == "student" else None,
         coefficients_section(analysis),
+        curves_section(analysis),
         *_sections_of_its_kind(analysis, audience),
+        checks_section(analysis, audience),
+        *repairs_sections(analysis),
+        unusual_section(analysis),
+        unchecked_section(analysis),
         methods_section(analysis),
     ]
-    return _document(analysis, sections, audience, title)
+    return _document(analysis, [section for section in sections if section], audience, title)
 
 
 def tell_summary(analysis: Analysis, title: str | None = None) -> Document:

@@ -9,12 +9,25 @@ from regreport.analysis import Analysis
 from regreport.diagnostics.findings import Aspect
 from regreport.diagnostics.trust import CAUSES
 from regreport.document import (
-    Axis, Bullets, Chart, Columns, Fact, Facts, Finding, Findings, Line, Panel, Paragraph, Part, Points,
-    Section, Verdict,
+    Axis,
+    Bullets,
+    Chart,
+    Columns,
+    Fact,
+    Facts,
+    Finding,
+    Findings,
+    Line,
+    Panel,
+    Paragraph,
+    Part,
+    Points,
+    Section,
+    Verdict,
 )  # fmt: skip
 from regreport.models.accuracy import Accuracy
 from regreport.models.fit import Fit
-from regreport.story.effects import effect_sentences, effects_caveat
+from regreport.story.effects import MOST_SENTENCES, effect_sentences, effects_caveat
 from regreport.story.naming import check_title, response_amount, response_name, row_names, sample_note
 from regreport.words import count, listing, percent
 
@@ -57,7 +70,20 @@ def summary_section(analysis: Analysis, with_chart: bool = True) -> Section:
     parts.append(top_findings(analysis))
     recommended = analysis.repairs.recommended
     if recommended:
-        parts.append(Paragraph(f"Recommended instead: the model with {listing(recommended.repairs)}."))
+        parts.append(
+            Findings(
+                [
+                    Finding(
+                        "note" if any(c.verdict == "fail" for c in recommended.checks.values()) else "pass",
+                        "Recommended model",
+                        recommended.summary,
+                        "Repair",
+                        "recommended",
+                    )
+                ],
+                "What to do",
+            )
+        )
     elif analysis.failed and analysis.repairs.summary:
         parts.append(Paragraph(analysis.repairs.summary))
     return Section("summary", "Summary", parts)
@@ -101,23 +127,24 @@ def _no_better_than_baseline(fit: Fit) -> bool:
     return model.rmse >= baseline.rmse and model.mae >= baseline.mae
 
 
-def warnings_of(analysis: Analysis) -> list[Paragraph]:
+def warnings_of(analysis: Analysis, plain: bool = False) -> list[Paragraph]:
+    """`plain` leaves out the solver's own remarks, which are written for an analyst."""
     fit, texts = analysis.fit, []
     if analysis.cross_check.disagrees:
         texts.append(
             "A second program, statsmodels, gives different numbers for this model. Do not rely on the "
-            "estimates or their ranges until the difference is understood; Methods gives its size."
+            "estimates or their ranges until the difference is understood."
         )
     if not fit.solution.converged and fit.solution.infinite is None:
         steps = f" after {count(fit.solution.iterations, 'step')}" if fit.solution.iterations else ""
         texts.append(f"The solver stopped{steps} before the estimates had settled.")
-    texts += [*fit.solution.remarks, *fit.dataset.warnings[:MOST_WARNINGS]]
+    texts += [*(() if plain else fit.solution.remarks), *fit.dataset.warnings[:MOST_WARNINGS]]
     if (more := len(fit.dataset.warnings) - MOST_WARNINGS) > 0:
         texts.append(f"The data has {count(more, 'more warning')}.")
     return [Paragraph(text, "warning") for text in texts]
 
 
-def what_was_modelled(fit: Fit) -> str:
+def what_was_modelled(fit: Fit, plain: bool = False) -> str:
     outcome, predictors = fit.outcome, fit.design.formula.predictors
     subject = response_name(fit)
     if outcome.family == "binomial":
@@ -125,7 +152,8 @@ def what_was_modelled(fit: Fit) -> str:
     elif outcome.family == "multinomial":
         subject = f"which of {len(outcome.classes)} classes {outcome.name} falls in"
     basis = f"from {listing(predictors)}" if predictors else "with no predictors"
-    scale = f", working on the scale of {outcome.name}" if subject != outcome.name and outcome.scale else ""
+    rescaled = subject != outcome.name and outcome.scale and not plain
+    scale = f", working on the scale of {outcome.name}" if rescaled else ""
     weights = f" Rows are weighted by {fit.options.weights}." if fit.options.weights else ""
     return f"The model predicts {subject} {basis}{scale}.{weights}"
 
@@ -169,14 +197,16 @@ def scorecard(analysis: Analysis, linked: bool = True) -> Findings:
     return Findings(items, "What can be trusted", compact=True)
 
 
-def effects_in_words(analysis: Analysis) -> list[Part]:
-    fit = analysis.fit
-    if fit.outcome.is_classifier:
+def effect_items(analysis: Analysis, limit: int = MOST_SENTENCES) -> list[str]:
+    if analysis.fit.outcome.is_classifier:
         from regreport.story.classifier import classifier_effect_sentences
 
-        sentences = classifier_effect_sentences(analysis)
-    else:
-        sentences = effect_sentences(fit, analysis.effects)
+        return classifier_effect_sentences(analysis)[: limit + 1]
+    return effect_sentences(analysis.fit, analysis.effects, limit)
+
+
+def effects_in_words(analysis: Analysis) -> list[Part]:
+    fit, sentences = analysis.fit, effect_items(analysis)
     if not sentences:
         return []
     doubted = any(trust.aspect == "effects" and trust.rating == "no" for trust in analysis.trust)

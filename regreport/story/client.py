@@ -1,0 +1,146 @@
+"""Two printed pages for a reader who knows no statistics."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from regreport.analysis import Analysis
+from regreport.diagnostics.findings import Aspect
+from regreport.diagnostics.trust import CAUSES
+from regreport.document import Bullets, Columns, Fact, Facts, Finding, Findings, Paragraph, Part, Section
+from regreport.models.fit import Fit
+from regreport.story.naming import level_text, response_amount, response_name
+from regreport.story.summary import (
+    RATINGS,
+    effect_items,
+    headline_chart,
+    headline_facts,
+    own_units,
+    verdict_sentence,
+    warnings_of,
+    what_was_modelled,
+)  # fmt: skip
+from regreport.words import count, listing, percent
+
+MOST_EFFECTS, MOST_PROBLEMS, MOST_WARNINGS, LONGEST = 4, 4, 3, 320
+QUESTIONS: Mapping[Aspect, str] = {
+    "effects": "The size of each effect",
+    "uncertainty": "The range around each effect",
+    "predictions": "Predictions",
+    "ranges": "The range around a prediction",
+}
+PROBLEMS = {
+    "separation": "Some groups in the data always have the same outcome, so the size of their effect cannot be measured.",
+    "linearity": "The data follows a pattern that the model misses, so it predicts too high in some places and too low in others.",
+    "constant_variance": "The model misses by much more for some kinds of case than for others, so one margin of error does not suit all.",
+    "outliers": "Some rows are so unlike the rest that they sway the results. They should be checked against their source.",
+    "normality": "The model's misses do not follow the usual bell curve, so the range given for a single prediction can mislead.",
+    "independence": "One miss tends to be tied to the one before it, so the stated ranges can mislead.",
+    "calibration": "The chances that the model gives do not match how often things really happen.",
+    "collinearity": "Some inputs move together so closely that their separate effects cannot be told apart.",
+    "sample_size": "There is too little data for a model with this many parts.",
+}
+REASSURANCE = {"yes": "No problem was found.", "unknown": "This could not be judged."}
+
+
+def client_sections(analysis: Analysis) -> list[Section]:
+    fit, recommended = analysis.fit, analysis.repairs.recommended
+    opening: list[Part] = [
+        Paragraph(verdict_sentence(analysis), "lead"),
+        *(
+            replace(warning, text=_brief(warning.text))
+            for warning in warnings_of(analysis, plain=True)[:MOST_WARNINGS]
+        ),
+        Paragraph(_brief(what_was_modelled(fit, plain=True))),
+        Facts(_facts(analysis)),
+    ]
+    if recommended:
+        sentences, source = effect_items(Analysis(recommended.fit), MOST_EFFECTS), recommended.fit
+        title = "What a corrected model says"
+    else:
+        sentences, source, title = effect_items(analysis, MOST_EFFECTS), fit, "What the model says"
+    said: list[Part] = [
+        Bullets([_brief(text) for text in sentences], title),
+        Paragraph(_reading(source), "aside"),
+    ]
+    chart = headline_chart(Analysis(recommended.fit) if recommended else analysis)
+    if recommended:
+        chart = replace(chart, title=f"{chart.title}, corrected model")
+    opening.append(Columns(said, [chart]) if sentences else chart)
+    return [Section("summary", "Summary", opening), _trust(analysis)]
+
+
+def _brief(text: str) -> str:
+    """Whole sentences as far as they fit, so that long names cannot push the report past two pages."""
+    if len(text) <= LONGEST:
+        return text
+    end = text.rfind(". ", 0, LONGEST)
+    return text[: end + 1] if end > 0 else text[:LONGEST] + "…"
+
+
+def _facts(analysis: Analysis) -> list[Fact]:
+    fit, facts = analysis.fit, headline_facts(analysis)
+    accuracy, recommended = own_units(fit), analysis.repairs.recommended
+    if not fit.outcome.is_classifier:
+        facts = [fact for fact in facts if fact.label != "Variation explained"]
+        if recommended and recommended.performance.scores.mae >= 0:
+            error = response_amount(recommended.performance.scores.mae, fit)
+            facts.append(Fact("After correction", error, f"average miss in {response_name(fit)}"))
+        return facts
+    if not accuracy.cross_validated.error_rate >= 0:
+        return facts[:1]
+    guess = f"{percent(1 - accuracy.baseline.error_rate)} by always naming the commonest outcome"
+    return [
+        facts[0],
+        Fact("Called right on unseen rows", percent(1 - accuracy.cross_validated.error_rate), guess),
+    ]
+
+
+def _reading(fit: Fit) -> str:
+    parts = ["Each comparison is between cases that are otherwise alike in the model's inputs."] * (
+        len(fit.design.formula.predictors) > 1
+    )
+    if fit.covariance.kind != "none" and not fit.statistics.perfect_fit:
+        parts.append(f"A range covers the values that fit the data, at {level_text(fit)} confidence.")
+    return " ".join([*parts, "Things that go together need not cause each other."])
+
+
+def _trust(analysis: Analysis) -> Section:
+    fit, recommended = analysis.fit, analysis.repairs.recommended
+    items = [
+        Finding(
+            RATINGS[t.rating][0],
+            QUESTIONS[t.aspect],
+            REASSURANCE.get(t.rating, t.reason),
+            RATINGS[t.rating][1],
+        )
+        for t in analysis.trust
+    ]
+    problems = [PROBLEMS[name] for name in analysis.failed if name in PROBLEMS]
+    parts: list[Part] = [
+        Findings(items, "The model as first proposed" if recommended else "", compact=True),
+        Bullets(problems[:MOST_PROBLEMS], "What is wrong with it"),
+    ]
+    if recommended:
+        left = [
+            CAUSES.get(name, name) for name, check in recommended.checks.items() if check.verdict == "fail"
+        ]
+        text = "The corrected model " + (
+            f"is better, but still shows {listing(left)}." if left else "fails none of the checks."
+        )
+        if dropped := set(recommended.fit.options.drop_rows) - set(fit.options.drop_rows):
+            text += f" It sets aside {count(len(dropped), 'row')}, which is right only if such rows are mistakes or a different kind of case."
+        text += " It was chosen after a look at this data, so it may do a little worse on new cases."
+        if recommended.fit.outcome.scale and recommended.fit.outcome.scale.curved:
+            text += " It predicts the middle case rather than the average, so do not add its predictions up to get a total."
+        parts.append(Paragraph(text))
+    elif analysis.failed:
+        parts.append(
+            Paragraph("No correction was found that gives a sounder model, so treat these results as rough.")
+        )
+    limits = [
+        "It cannot show that changing one of the inputs would change the outcome.",
+        "It describes cases like those in this data, and may not hold for other times, places or extremes.",
+    ]
+    return Section(
+        "trust", "What to trust, and what not", [*parts, Bullets(limits, "What this report cannot tell you")]
+    )

@@ -1,0 +1,201 @@
+"""Before and after each repair, in the view that shows the fault that it is aimed at."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regreport.analysis import Analysis
+from regreport.diagnostics.findings import Remedy
+from regreport.document import Axis, Chart, Intervals, Line, Mark, Panel, Rule, Tone
+from regreport.models.fit import Fit
+from regreport.story.curves import curve_panel, curve_variables
+from regreport.story.naming import level_text, sample_note
+from regreport.story.residuals import (
+    Drawn,
+    Residuals,
+    along_column,
+    along_fitted,
+    correlogram,
+    panels_for,
+    quantile_panel,
+    residual_panel,
+    spread_panel,
+)  # fmt: skip
+from regreport.words import listing, number
+
+MOST_INTERVALS = 12
+FAMILIAR_POWERS = {-1.0: "the inverse", 0.0: "the logarithm", 0.5: "the square root", 1.0: "no transform"}
+LOOK_FOR = {
+    "linearity": "In the residuals, a bend in the smoothed line should be gone.",
+    "constant_variance": "In the sizes of the residuals, the smoothed line should have become level.",
+    "normality": "In the sorted residuals, the points should have come back to the line.",
+    "outliers": "The marked rows should no longer pull the fit toward themselves.",
+    "independence": "The correlations should have fallen into the band.",
+}
+
+
+def before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart | None:
+    fit, after = analysis.fit, remedy.fit
+    if fit.outcome.is_classifier:
+        from regreport.story.classifier import classifier_before_after
+
+        chart = classifier_before_after(fit, remedy)
+        return replace(chart, key=key) if chart else None
+    only_errors = (
+        replace(after.options, cov=fit.options.cov) == fit.options
+        and after.design.formula.expanded == fit.design.formula.expanded
+    )
+    if only_errors or remedy.kind == "ridge":
+        return _intervals_chart(analysis.evidence.on_sample, after, key)
+    aims = [name for name in LOOK_FOR if name in remedy.aimed_at]
+    aims = ([name for name in aims if name in analysis.failed] or aims)[:2]
+    if after.statistics.perfect_fit:
+        aims = aims[:1]
+    panels, look_for, shows = [], [], []
+    both = Residuals(fit), Residuals(after)
+    for aim in aims:
+        pair, text = _pair(analysis, aim, *both)
+        panels += [
+            replace(panel, title=title) for panel, title in zip(pair, ("Before", "After"), strict=False)
+        ]
+        look_for.append(LOOK_FOR[aim])
+        shows.append(text)
+    if not panels:
+        return None
+    return Chart(key, "Before and after", panels, " ".join(look_for), " ".join(shows) + sample_note(fit))
+
+
+def _pair(analysis: Analysis, aim: str, before: Residuals, after: Residuals) -> tuple[list[Panel], str]:
+    check = analysis.checks[aim]
+    sides: tuple[tuple[Residuals, Tone], ...] = ((before, "model"), (after, "repair"))
+    if aim == "outliers" or after.fit.statistics.perfect_fit:
+        return _fits(before, after, check.rows)
+    if aim == "independence":
+        first, second = (correlogram(*side) for side in sides)
+        text = f"The correlation of neighbouring residuals goes from {number(first.first, 2)} to {number(second.first, 2)}."
+        return [first.panel, second.panel], text
+    if aim == "normality":
+        plots = [quantile_panel(*side) for side in sides]
+        return [plot.panel for plot in plots], _outcome(
+            "The sorted residuals", "leave", "stay", plots[0].escapes, plots[1].escapes
+        )
+    drawn: list[Drawn] = []
+    for residuals, tone in sides:
+        if aim == "linearity":
+            drawn += panels_for(residuals, check.terms[:1], tone) or [
+                residual_panel(residuals, along_fitted(residuals), tone)
+            ]
+        else:
+            named = [name for name in check.terms if name in residuals.fit.dataset.sample]
+            drawn.append(
+                spread_panel(
+                    residuals,
+                    along_column(residuals.fit, named[0]) if named else along_fitted(residuals),
+                    tone,
+                )
+            )
+    subject = "The mean of the residuals" if aim == "linearity" else "The typical size of the residuals"
+    return [item.panel for item in drawn], _outcome(
+        subject, "leaves", "stays", drawn[0].escapes, drawn[1].escapes
+    )
+
+
+def _outcome(subject: str, leaves: str, stays: str, before: bool, after: bool) -> str:
+    if before == after:
+        return (
+            f"{subject} {leaves if before else stays + ' within'} the range of chance both before and after."
+        )
+    if before:
+        return f"{subject} {leaves} the range of chance before the repair and {stays} within it after."
+    return f"{subject} {stays} within the range of chance before the repair but {leaves} it after."
+
+
+def _fits(before: Residuals, after: Residuals, flagged: tuple[int, ...]) -> tuple[list[Panel], str]:
+    """The data with each fit where one predictor allows it, else each fit's residuals."""
+    sides: tuple[tuple[Residuals, Tone], ...] = ((before, "model"), (after, "repair"))
+    left_out = before.fit.dataset.sample.index.difference(after.fit.dataset.sample.index)
+    typical = [
+        number(float(np.median(np.abs(_misses(side)[~side.fit.dataset.sample.index.isin(flagged)]))))
+        for side in (before, after)
+    ]
+    text = f"The median miss{' among the other rows' * bool(flagged)} goes from {typical[0]} to {typical[1]}."
+    if len(left_out):
+        text += " The rows left out are not drawn after the repair."
+    if len(before.fit.design.formula.predictors) == 1 and (names := curve_variables(before.fit)):
+        found = [curve_panel(side.fit, names[0], tone, flagged) for side, tone in sides]
+        if found[0] and found[1]:
+            return [found[0][0], found[1][0]], text
+    return [residual_panel(side, along_fitted(side), tone, flagged).panel for side, tone in sides], text
+
+
+def _misses(residuals: Residuals) -> np.ndarray:
+    scale, y = residuals.fit.outcome.scale, residuals.fit.problem.sample.y
+    misses = scale.inverse(y) - scale.inverse(residuals.fitted) if scale else residuals.raw
+    return np.where(residuals.fit.statistics.perfect_fit, 0.0, misses)
+
+
+def _intervals_chart(before: Fit, after: Fit, key: str) -> Chart | None:
+    """Each coefficient in units of its own standard error before the repair."""
+    pairs = [
+        (old, new)
+        for old, new in zip(before.coefficients, after.coefficients, strict=False)
+        if old.term == new.term
+        and old.std_error > 0
+        and (old.term != "Intercept" or len(before.coefficients) == 1)
+    ][:MOST_INTERVALS]
+    if not pairs:
+        return None
+    units, at = np.array([old.std_error for old, _ in pairs]), np.arange(float(len(pairs)))
+    marks: list[Mark] = [Rule("x", 0.0)]
+    sides: tuple[tuple[Tone, str], ...] = (("model", "Before"), ("repair", "After"))
+    for side, (tone, legend) in enumerate(sides):
+        ends = (
+            np.array([[pair[side].estimate, pair[side].conf_low, pair[side].conf_high] for pair in pairs]).T
+            / units
+        )
+        ends = np.where(np.isnan(ends), ends[0], ends)
+        marks.append(Intervals(at + 0.36 * side - 0.18, ends[0], ends[1], ends[2], tone, legend))
+    ratios = np.array([new.std_error for _, new in pairs]) / units
+    if np.isnan(ratios).all():
+        shows = "After the repair there are estimates but no intervals."
+    else:
+        extent = dict.fromkeys(number(float(ratio), 2) for ratio in (np.nanmin(ratios), np.nanmax(ratios)))
+        shows = f"The estimates stay as they were, and the intervals drawn become {' to '.join(extent)} times as wide."
+    panel = Panel(
+        Axis("Estimate ÷ its standard error before"), Axis(categories=[old.label for old, _ in pairs]), marks
+    )
+    look_for = f"Each coefficient with its {level_text(before)} interval. A conclusion changes where only one of a pair crosses zero."
+    return Chart(key, "Before and after", [panel], look_for, shows)
+
+
+def box_cox_chart(analysis: Analysis) -> Chart | None:
+    found, fit = analysis.box_cox, analysis.fit
+    if found is None:
+        return None
+    inside = [name for power, name in FAMILIAR_POWERS.items() if found.low <= power <= found.high]
+    shows = (
+        f"The best power is {number(found.power, 2)}, with a {level_text(fit)} interval from {number(found.low, 2)} "
+        f"to {number(found.high, 2)}. "
+    )
+    shows += (
+        f"That allows {listing(inside, conjunction='or')}."
+        if inside
+        else "That holds none of the familiar powers −1, 0, ½ and 1."
+    )
+    if any(remedy.kind == "transform" for remedy in analysis.repairs.remedies) and not set(inside) - {
+        "no transform"
+    }:
+        shows += (
+            " A familiar power close by is easier to read, and is judged by the checks like any other repair."
+        )
+    marks: list[Mark] = [
+        Line(found.powers, found.profile),
+        Rule("y", found.cutoff, legend=f"{level_text(fit)} limit"),
+        Rule("x", found.power, "model"),
+    ]
+    look_for = (
+        f"How well each power of {fit.outcome.name} suits your model as it stands: 1 is no transform, ½ the square root, "
+        "0 the logarithm and −1 the inverse. Powers where the curve is above the level line fit about equally well."
+    )
+    panel = Panel(Axis("Power λ"), Axis("Log-likelihood, less its maximum"), marks)
+    return Chart("box-cox", "Choosing a transform (Box-Cox)", [panel], look_for, shows + sample_note(fit))
