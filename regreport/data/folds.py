@@ -126,7 +126,8 @@ def _look_up(
 ) -> Ints:
     keys = _row_keys(frame) if column is None else value_bits(frame[column])
     place = np.searchsorted(known, keys).clip(max=len(known) - 1)
-    return np.where(known[place] == keys, folds[place], _spread(keys, count, seed))
+    found: Ints = np.where(known[place] == keys, folds[place], _spread(keys, count, seed))
+    return found
 
 
 def _by_time(time: str, starts: Floats, frame: pd.DataFrame) -> Ints:
