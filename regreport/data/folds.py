@@ -131,4 +131,5 @@ def _look_up(
 
 
 def _by_time(time: str, starts: Floats, frame: pd.DataFrame) -> Ints:
-    return np.searchsorted(starts, frame[time].to_numpy(), side="right")
+    stretches: Ints = np.searchsorted(starts, frame[time].to_numpy(), side="right")
+    return stretches
