@@ -15,6 +15,7 @@ from regreport.design.formula import Formula
 from regreport.design.matrix import Design
 from regreport.models.accuracy import Accuracy, held_out_predictor, measure_accuracy
 from regreport.models.covariance import Covariance, covariance
+from regreport.models.descent import solve_descent, wants_descent
 from regreport.models.families import flatten
 from regreport.models.firth import solve_firth
 from regreport.models.least_squares import solve_least_squares
@@ -121,7 +122,9 @@ class Fit:
         """In design order, class after class."""
         solution, design, degrees = self.solution, self.design, self.covariance.degrees
         estimates = flatten(np.where(solution.estimable[:, None], solution.coefficients, np.nan))
-        undefined = np.isnan(estimates) | (False if solution.infinite is None else flatten(solution.infinite))
+        undefined = np.isnan(estimates) | (
+            False if solution.infinite is None else solution.infinite.ravel(order="F")
+        )
         errors = np.where(undefined, np.nan, self.covariance.errors)
         testable = (errors > 0) & solution.inference & (not self.statistics.perfect_fit)
         statistics = estimates / np.where(testable, errors, np.nan)
@@ -154,6 +157,8 @@ def solve(problem: Problem) -> Fit:
         from regreport.models.penalties.fit import fit_penalized
 
         return fit_penalized(problem)
+    if wants_descent(problem.options):
+        return Fit(problem, solve_descent(problem))
     if problem.options.firth:
         return Fit(problem, solve_firth(problem))
     if problem.outcome.is_classifier:

@@ -158,7 +158,8 @@ def confusion_table(
             f"Right if always {classes[majority]}",
         ],
         body,
-        note=f"Calling each row its most probable class gets {margin if right != usual else 'as many right as'} "
+        note="Calling each row its most probable class gets "
+        f"{margin if right != usual else 'as many right as'} "
         f"always saying {classes[majority]}.",
         highlight=size,
     )
