@@ -9,6 +9,7 @@ from regreport.models.fit import Fit
 from regreport.models.penalties.fit import penalty_name
 from regreport.models.penalties.optimum import Optimum
 from regreport.models.penalties.record import PenaltyRecord
+from regreport.story.naming import term_label
 from regreport.story.penalty_bayes import bayes_parts
 from regreport.story.penalty_charts import geometry_chart, path_chart, selection_chart, validation_chart
 from regreport.story.penalty_maths import equivalents_section, mathematics_section
@@ -17,7 +18,7 @@ from regreport.words import count, listing, number, percent
 
 
 def penalty_sections(analysis: Analysis, audience: Audience) -> list[Section]:
-    """None for a fit with no penalty, or with λ = 0."""
+    """Empty for a fit with no penalty, or with λ = 0."""
     fit, record = analysis.fit, analysis.fit.solution.detail
     if not isinstance(record, PenaltyRecord) or not (optimum := record.optimum) or not len(optimum.w):
         return []
@@ -41,7 +42,7 @@ def penalty_sections(analysis: Analysis, audience: Audience) -> list[Section]:
 def _dropped_terms(fit: Fit) -> list[str]:
     solution = fit.solution
     return [
-        term.name
+        term_label(term)
         for term in fit.design.terms
         if term.factors
         and solution.estimable[term.columns].any()
@@ -80,11 +81,11 @@ def _penalty_parts(fit: Fit, record: PenaltyRecord, optimum: Optimum) -> list[Pa
     parts: list[Part | None] = [
         Paragraph(_introduction(fit, record), "lead"),
         Facts([*facts, *held_out_fact(fit, record.unpenalized, "without the penalty")]),
-        validation_chart(record),
+        validation_chart(fit, record),
         Paragraph(_on_honesty(fit, record), "aside") if record.tuning else None,
         path_chart(fit, record),
         selection_chart(fit, record),
-        _beside_unpenalized(fit, record),
+        _beside_unpenalized(fit, record, optimum),
     ]
     return [part for part in parts if part]
 
@@ -121,7 +122,7 @@ def _on_honesty(fit: Fit, record: PenaltyRecord) -> str:
     )
 
 
-def _beside_unpenalized(fit: Fit, record: PenaltyRecord) -> Table:
+def _beside_unpenalized(fit: Fit, record: PenaltyRecord, optimum: Optimum) -> Table:
     plain, estimates = record.unpenalized, fit.coefficients
     agreeing = flatten(record.resamples.agreeing(fit.solution.coefficients))
     selected = flatten((record.resamples.coefficients != 0).mean(axis=0))
@@ -130,7 +131,8 @@ def _beside_unpenalized(fit: Fit, record: PenaltyRecord) -> Table:
         infinite = False if plain.solution.infinite is None else plain.solution.infinite.ravel(order="F")
         values = np.array([c.estimate for c in plain.coefficients])
         columns["Unpenalized"] = np.where(infinite, np.copysign(np.inf, values), values)
-    known = ~np.isnan(columns["Penalized"])
+    penalized = fit.solution.estimable & (np.arange(len(fit.design.names)) >= optimum.scaling.free)
+    known = np.tile(penalized, fit.outcome.width)
     shares = {"Selected": np.where(known, selected, np.nan)} if record.penalty.selects else {}
     shares["Same sign"] = np.where(known & (flatten(fit.solution.coefficients) != 0), agreeing, np.nan)
     shown, note = leading_rows(flatten(sizes_of(fit, fit.solution.coefficients)))

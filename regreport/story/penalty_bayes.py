@@ -6,6 +6,7 @@ from regreport.document import Axis, Chart, Fact, Facts, Intervals, Line, Panel,
 from regreport.models.fit import Fit
 from regreport.models.penalties.bayes import Precisions
 from regreport.models.penalties.record import PenaltyRecord
+from regreport.story.naming import interval_text, level_text
 from regreport.story.penalty_words import held_out_fact, leading_rows, sizes_of
 from regreport.words import number, percent
 
@@ -60,7 +61,7 @@ def _interval_chart(fit: Fit, plain: Fit | None) -> Chart | None:
             )
         )
         widths.append((table[2] - table[1])[order])
-    shows = f"The {percent(fit.options.level)} credible intervals"
+    shows = f"The {level_text(fit)} credible intervals"
     if plain and (compared := widths[1] > 0).any():
         ratio = float(np.median(widths[0][compared] / widths[1][compared]))
         shows += f" are typically {percent(ratio)} as wide as the confidence intervals of least squares."
@@ -81,15 +82,14 @@ def _interval_chart(fit: Fit, plain: Fit | None) -> Chart | None:
 
 def _table(fit: Fit, plain: Fit | None) -> Table:
     shown, note = leading_rows(sizes_of(fit, fit.solution.coefficients)[:, 0])
-    level = percent(fit.options.level)
+    level = level_text(fit)
     header = ["Term", "Posterior mean", f"{level} credible interval"]
     header += ["Least squares", f"{level} confidence interval"] if plain else []
     rows = []
     for i in shown:
         rows.append([fit.design.labels[i]])
         for c in (model.coefficients[i] for model in (fit, plain) if model):
-            interval = "–" if np.isnan(c.conf_low) else f"{number(c.conf_low)} to {number(c.conf_high)}"
-            rows[-1] += [number(c.estimate), interval]
+            rows[-1] += [number(c.estimate), interval_text(c.conf_low, c.conf_high)]
     note += "" if plain else "The rows are too few for least squares."
     title = "Posterior and least-squares coefficients" if plain else "Posterior coefficients"
     return Table("penalty-coefficients", title, header, rows, note=note.strip())

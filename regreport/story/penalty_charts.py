@@ -9,19 +9,21 @@ from regreport.models.penalties.contours import Plane, leading_plane, region_edg
 from regreport.models.penalties.optimum import Optimum
 from regreport.models.penalties.penalty import Penalty
 from regreport.models.penalties.record import PenaltyRecord
+from regreport.story.naming import sample_note, term_label
 from regreport.story.penalty_words import coefficient_label, penalized_label, sizes_of
 from regreport.words import count, listing, number, percent
 
 NAMED_PATHS, MOST_PATHS, MOST_BARS = 7, 60, 25
 STEADY = 0.9
+THINNEST_REGION = 0.05  # below this q, the region cannot be told from the axes
 LAMBDA_AXIS = Axis("λ (stronger penalty to the right)", log=True)
 
 
-def _sample_note(record: PenaltyRecord) -> str:
-    return f" It rests on a sample of {len(record.problem.sample):,} rows." if record.on_sample else ""
+def _sample_note(fit: Fit, record: PenaltyRecord) -> str:
+    return sample_note(fit) if record.on_sample else ""
 
 
-def validation_chart(record: PenaltyRecord) -> Chart | None:
+def validation_chart(fit: Fit, record: PenaltyRecord) -> Chart | None:
     if not (curve := record.validation):
         return None
     lambdas, error, margin = curve.lambdas, curve.error, curve.standard_error
@@ -41,7 +43,7 @@ def validation_chart(record: PenaltyRecord) -> Chart | None:
         else:
             shows += (
                 f" The one-standard-error rule picks λ = {number(lambdas[simple])}, with an error of "
-                f"{number(error[simple])}; --lambda {lambdas[simple]:g} fits that more cautious model."
+                f"{number(error[simple])}."
             )
         if simple == 0 and len(lambdas) > 1:
             shows += " Even the strongest penalty tried is within one standard error of the best."
@@ -55,7 +57,7 @@ def validation_chart(record: PenaltyRecord) -> Chart | None:
         [Panel(LAMBDA_AXIS, Axis(f"Held-out {measure}", log=logarithmic), marks)],
         "Too weak a penalty fits noise and too strong a one misses the signal. The one-standard-error rule "
         "takes the strongest penalty whose error is within one standard error of the least.",
-        f"{shows} The curve is from {record.problem.dataset.folds.description}.{_sample_note(record)}",
+        f"{shows} The curve is from {fit.dataset.folds.description}.{_sample_note(fit, record)}",
     )
 
 
@@ -86,7 +88,7 @@ def path_chart(fit: Fit, record: PenaltyRecord) -> Chart | None:
         [Panel(LAMBDA_AXIS, Axis("Coefficient per standard deviation"), marks)],
         "Each line follows one coefficient as the penalty grows. Lines that swing or change sign usually "
         "belong to columns that overlap.",
-        shows + _sample_note(record),
+        shows + _sample_note(fit, record),
     )
 
 
@@ -103,7 +105,7 @@ def selection_chart(fit: Fit, record: PenaltyRecord) -> Chart | None:
         Bars(at[kept[order]], shares[order][kept[order]], "model", "in the model"),
         Bars(at[~kept[order]], shares[order][~kept[order]], "guide", "left out"),
     ]
-    steady = [terms[i].name for i in np.argsort(-shares, kind="stable") if shares[i] >= STEADY]
+    steady = [term_label(terms[i]) for i in np.argsort(-shares, kind="stable") if shares[i] >= STEADY]
     drawn = {"stretches": "short stretches of time", "folds": "folds of the rows"}.get(
         resamples.unit, resamples.unit
     )
@@ -115,7 +117,7 @@ def selection_chart(fit: Fit, record: PenaltyRecord) -> Chart | None:
         f"{drawn}, each fitted at the same λ."
     )
     if shaky := int(np.sum(kept & (shares < STEADY))):
-        shows += f" {count(shaky, 'term')} in the model {'is' if shaky == 1 else 'are'} selected less often."
+        shows += f" The model also keeps {count(shaky, 'term')} selected less often than that."
     if len(terms) > MOST_BARS:
         shows += f" The {MOST_BARS} most selected of {len(terms):,} terms are drawn."
     return Chart(
@@ -124,18 +126,18 @@ def selection_chart(fit: Fit, record: PenaltyRecord) -> Chart | None:
         [
             Panel(
                 Axis("Share of resamples", limits=(0, 1), style="percent"),
-                Axis(categories=[terms[i].name for i in order]),
+                Axis(categories=[term_label(terms[i]) for i in order]),
                 [bars for bars in marks if len(bars.at)],
             )
         ],
         "A short bar means that the term's place depends on which rows happened to be drawn. A long bar is "
         "no proof of an effect: a weak penalty keeps useless terms too.",
-        shows + _sample_note(record),
+        shows + _sample_note(fit, record),
     )
 
 
 def geometry_chart(record: PenaltyRecord, optimum: Optimum) -> Chart | None:
-    if not (plane := leading_plane(optimum)):
+    if record.penalty.q < THINNEST_REGION or not (plane := leading_plane(optimum)):
         return None
     first, second = (penalized_label(record, optimum, place) for place in plane.places)
     scale = "standardized " if record.problem.options.standardize else ""
@@ -171,7 +173,9 @@ def _contour_panel(penalty: Penalty, plane: Plane, first: str, second: str) -> P
     away, reach = estimate - centre, float(np.abs(edge).max())
     distance = float(np.hypot(*away))
     # Where the penalty moves the estimate very little, only wider contours are large enough to see.
-    factors = [0.5, 1.5] if distance > reach / 8 else [k * reach / (distance or 1) / 8 for k in (1.5, 3)]
+    factors = (
+        [0.5, 1.5] if distance > reach / 2 else [k * max(1, reach / (distance or 1) / 8) for k in (2, 3.5)]
+    )
     others = [plane.contour(centre + factor * away) for factor in factors]
     touching = plane.contour(estimate)
     marks: list[Mark] = [

@@ -5,7 +5,7 @@ import numpy as np
 from regreport.document import Equation, Paragraph, Part, Section, Table
 from regreport.models.penalties.bayes import Precisions
 from regreport.models.penalties.equivalents import Equivalent, equivalents, textbook_lambdas
-from regreport.models.penalties.optimum import Optimum
+from regreport.models.penalties.optimum import CONVERGED_GAP, Optimum
 from regreport.models.penalties.penalty import Penalty
 from regreport.models.penalties.record import PenaltyRecord
 from regreport.story.penalty_words import penalized_label
@@ -44,9 +44,11 @@ def equivalents_section(record: PenaltyRecord, optimum: Optimum) -> Section:
     if problem.outcome.is_classifier and record.penalty.r:
         notes.append('Before version 1.8, scikit-learn also needs penalty="elasticnet".')
     if record.penalty.r:
-        notes.append("Tighten the libraries' tolerances, which can stop them short of the optimum.")
+        notes.append("Default tolerances can leave small differences, and statsmodels may stop well short.")
     if record.precisions:
         notes.append("These give the posterior mean.")
+        if optimum.scaling.free:
+            notes.append("BayesianRidge differs slightly: it spends no degree of freedom on the intercept.")
     table = Table(
         "penalty-equivalents",
         "Settings that give the same coefficients",
@@ -98,6 +100,7 @@ def _objective(record: PenaltyRecord, optimum: Optimum) -> Equation:
     classifier, size = record.problem.outcome.is_classifier, record.penalty(optimum.w)
     loss = r"-\frac{1}{n} \log L" if classifier else r"\frac{\mathrm{RSS}}{2n}"
     least = "No small change to w makes it lower." if not record.penalty.is_convex else "No w makes it lower."
+    least = least if optimum.gap <= CONVERGED_GAP else "The solver may have stopped short of its minimum."
     return Equation(
         rf"{loss} + \lambda \cdot {_penalty_tex(record.penalty)} = {_tex(optimum.loss)} + "
         rf"{_tex(record.lambda_)} \cdot {_tex(size)} = {_tex(optimum.loss + record.lambda_ * size)}",

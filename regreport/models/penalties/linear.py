@@ -22,7 +22,7 @@ from regreport.models.penalties.quadratic import (
 from regreport.models.penalties.scaling import Scaler, Scaling
 from regreport.models.problem import Block, Problem, stack
 
-COSTLY_COLUMNS = 150
+COSTLY_COLUMNS, AMPLE_ROWS = 150, 100_000
 
 
 @dataclass(frozen=True)
@@ -55,10 +55,13 @@ class Scaled:
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        both = _short(np.column_stack([self.z, self.y]))
+        # With the longest columns first, small singular values keep their digits beside huge ones.
+        order = np.argsort(-np.linalg.norm(self.z, axis=0), kind="stable")
+        both = _short(np.column_stack([self.z[:, order], self.y]))
         left, values, directions = np.linalg.svd(both[:, :-1], full_matrices=False)
         along = both[:, -1] @ left
-        return Spectrum(values, directions, along, float(np.sum((both[:, -1] - left @ along) ** 2)))
+        beyond = float(np.sum((both[:, -1] - left @ along) ** 2))
+        return Spectrum(values, directions[:, np.argsort(order)], along, beyond)
 
     def restore(self, path: Floats) -> Floats:
         intercept = np.full((len(path), self.scaling.free), self.mean)
@@ -102,13 +105,16 @@ class LinearSolver:
 
     @property
     def costly(self) -> bool:
-        return len(self.scaler.excluded) > (COSTLY_COLUMNS if self.penalty.q == 2 else COSTLY_COLUMNS / 3)
+        """With ample rows a few inner folds choose λ as well as all of them, so savings start sooner."""
+        patient = self.penalty.q == 2 and self.rows < AMPLE_ROWS
+        return len(self.scaler.excluded) > (COSTLY_COLUMNS if patient else COSTLY_COLUMNS / 3)
 
     @cached_property
     def grid(self) -> Floats:
         loss = self.whole.quadratic
         depth = 2.5 if self.rows <= 1.5 * len(loss.pull) else 5.5 if self.penalty.is_ridge else 4
-        return lambda_grid(self.penalty, loss.gram, loss.pull, depth, 12 if self.penalty.q == 2 else 6)
+        quick = self.penalty.is_ridge or (self.penalty.q == 2 and len(loss.pull) <= COSTLY_COLUMNS)
+        return lambda_grid(self.penalty, loss.gram, loss.pull, depth, 12 if quick else 6)
 
     def scaled(self, factor: Floats) -> Scaled:
         weight = float(factor[:, 0] @ factor[:, 0])

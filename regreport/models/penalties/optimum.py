@@ -66,8 +66,8 @@ def hat_root(factor: Floats, w: Floats, free: int, penalty: Penalty, strength: f
     """
     moving = (w != 0) | (not penalty.selects)
     active = np.concatenate([np.ones(free, bool), moving])
-    curvature = np.concatenate([np.zeros(free), strength * penalty.curvature(w[moving])])
-    found = factorize(triangle(np.vstack([np.diag(np.sqrt(curvature)), factor[:, active]])))
+    prior = np.concatenate([np.zeros(free), np.sqrt(strength) * np.sqrt(penalty.curvature(w[moving]))])
+    found = factorize(triangle(np.vstack([np.diag(prior), factor[:, active]])))
     root = np.zeros((len(active), found.rank))
     root[active] = found.root
     return root

@@ -12,6 +12,7 @@ from regreport.models.penalties.penalty import Penalty
 # Relative to the loss at w = 0: near enough to compare values of λ, and as near as rounding allows.
 ROUGH, EXACT = 1e-5, 1e-22
 MAX_SWEEPS, MAX_STEPS, MAX_HALVINGS = 1000, 300, 60
+MAX_IDLE = 15  # steps that gain nothing, while rounding keeps the gap open
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,8 @@ def minimize(
     if penalty.is_ridge or not len(start):
         return solve_positive(loss.gram, np.full(len(start), lambda_), loss.pull)
     if not penalty.selects:
-        return _newton(loss, penalty, lambda_, start, tolerance)
+        with np.errstate(over="ignore"):  # a trial step whose penalty overflows is simply refused
+            return _newton(loss, penalty, lambda_, start, tolerance)
     if penalty.is_convex:
         start = elastic_path(loss, penalty.r, np.array([lambda_]), start, max(tolerance, 1e-8)).ravel()
         if tolerance > EXACT:
@@ -100,6 +102,10 @@ def optimality_gap(loss: Quadratic, penalty: Penalty, lambda_: float, w: Floats)
     at zero. For q < 1 there is no such bound, and this is what moving the nonzero coefficients,
     each alone, could still gain."""
     downhill, q, r = loss.downhill(w), penalty.q, penalty.r
+    # The slope is known only to rounding, which would swamp a tiny λ. That doubt is counted separately.
+    rounding = 1e-15 * (np.abs(loss.gram) @ np.abs(w) + np.abs(loss.pull))
+    ideal = np.where(w == 0, 0, lambda_ * penalty.slope(w))
+    downhill = np.clip(ideal, downhill - rounding, downhill + rounding)
     if not penalty.is_convex:
         slack = (downhill - lambda_ * penalty.slope(w))[w != 0]
         gap = np.sum(slack**2 / np.diag(loss.gram)[w != 0]) / 2
@@ -112,13 +118,14 @@ def optimality_gap(loss: Quadratic, penalty: Penalty, lambda_: float, w: Floats)
         with np.errstate(over="ignore"):
             conjugate = np.sum((np.maximum(np.abs(downhill) / lambda_ - r, 0) / (1 - r)) ** dual) / dual
             gap = lambda_ * (penalty(w) + (1 - r) * conjugate) - downhill @ w
-    return float(max(gap, 0) / (loss.total / 2 or 1))
+    return float((max(gap, 0) + rounding @ np.abs(w)) / (loss.total / 2 or 1))
 
 
 def _newton(loss: Quadratic, penalty: Penalty, lambda_: float, w: Floats, tolerance: float) -> Floats:
     """For a smooth penalty, q > 1."""
     if not w.any():
         w = _smooth_start(loss, penalty, lambda_)
+    idle = 0
     for _ in range(MAX_STEPS):
         slack = loss.downhill(w) - lambda_ * penalty.slope(w)
         # Below q = 2 the curvature is unbounded at zero, and would pin a coefficient there.
@@ -136,17 +143,16 @@ def _newton(loss: Quadratic, penalty: Penalty, lambda_: float, w: Floats, tolera
                 break
             step = step / 2
         w = w + step
-        if expected <= tolerance * loss.total and (
-            optimality_gap(loss, penalty, lambda_, w) <= max(10 * tolerance, 1e-13)
-        ):
-            break
+        if expected <= tolerance * loss.total:
+            idle += 1
+            if idle > MAX_IDLE or optimality_gap(loss, penalty, lambda_, w) <= max(10 * tolerance, 1e-13):
+                break
     return w
 
 
 def _smooth_start(loss: Quadratic, penalty: Penalty, lambda_: float) -> Floats:
     """Each coefficient as if it were alone, held back by the loss or the penalty, whichever is sooner."""
-    with np.errstate(over="ignore"):
-        by_penalty = (np.abs(loss.pull) / lambda_) ** (1 / (penalty.q - 1))
+    by_penalty = (np.abs(loss.pull) / lambda_) ** (1 / (penalty.q - 1))
     by_loss = np.abs(loss.pull) / np.maximum(np.diag(loss.gram), 1e-300)
     return np.asarray(np.sign(loss.pull) * np.minimum(by_loss, by_penalty))
 

@@ -132,3 +132,18 @@ def test_the_contour_touches_the_region_without_entering_it(options):
     budget = penalty(plane.estimate)
     assert_allclose(penalty.each(region_edge(penalty, plane.estimate)).sum(axis=0), budget)
     assert penalty.each(plane.contour(plane.estimate)).sum(axis=0).min() == pytest.approx(budget)
+
+
+def test_the_ridge_path_keeps_its_digits_on_raw_powers():
+    frame = simulated().assign(x0=np.linspace(40, 230, 120))
+    fit = fit_of(frame, "y ~ poly(x0, 9, raw=True)", penalty="ridge", lambda_=0.01, standardize=False)
+    step = fit.solution.detail.solver.path(tuple(range(10)), np.array([0.01]))[0]
+    assert_allclose(fit.sample.x @ step, fit.sample.x @ fit.solution.coefficients, atol=1e-5)
+
+
+def test_convergence_is_claimed_only_when_the_gap_shows_it():
+    frame = simulated()
+    assert fit_of(frame, penalty="lasso", lambda_=1e-30).solution.converged
+    frame = frame.assign(x0=np.linspace(40, 230, 120))
+    hopeless = fit_of(frame, "y ~ poly(x0, 14, raw=True)", penalty="lasso", lambda_=1e-12).solution
+    assert not hopeless.converged and "could not confirm" in hopeless.remarks[0]
