@@ -66,7 +66,8 @@ def hat_root(factor: Floats, w: Floats, free: int, penalty: Penalty, strength: f
     """
     moving = (w != 0) | (not penalty.selects)
     active = np.concatenate([np.ones(free, bool), moving])
-    prior = np.concatenate([np.zeros(free), np.sqrt(strength) * np.sqrt(penalty.curvature(w[moving]))])
+    stiffness = np.sqrt(strength) * np.sqrt(penalty.curvature(w[moving]))
+    prior = np.concatenate([np.zeros(free), np.minimum(stiffness, 1e150)])  # its square must stay finite
     found = factorize(triangle(np.vstack([np.diag(prior), factor[:, active]])))
     root = np.zeros((len(active), found.rank))
     root[active] = found.root
