@@ -117,7 +117,7 @@ def test_predict_from_a_result(capsys):
     assert run(["predict", "model.json", "new.csv", "--level", "0.5"]) == 0
     printed = capsys.readouterr()
     own = pd.read_csv(io.StringIO(printed.out))
-    wanted = smf.ols("bent ~ x", DATA).fit().get_prediction({"x": [5, 50]}).summary_frame(0.5)
+    wanted = smf.ols("bent ~ x", DATA).fit().get_prediction(pd.DataFrame({"x": [5, 50]})).summary_frame(0.5)
     assert_allclose(own.pred_high[[0, 2]], wanted.obs_ci_upper)
     assert list(own.label) == ["'@first", "second", "third"]
     assert "Outside the training range: 1 row" in printed.err and "missing value: 1 row" in printed.err

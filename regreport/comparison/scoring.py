@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import add
 
 import numpy as np
 import pandas as pd
@@ -57,7 +58,7 @@ def cross_validated(fit: Fit) -> Losses:
     def pair(block: Block) -> tuple[Floats, Floats]:
         return in_own_units(outcome, block.y, held_out_predictor(block, coefficients, folds))
 
-    sums = fit.problem.blocks.reduce(lambda block: _by_fold(block.fold, folds.count, *pair(block)), np.add)
+    sums = fit.problem.blocks.reduce(lambda block: _by_fold(block.fold, folds.count, *pair(block)), add)
     return _losses(sums, *pair(fit.problem.sample))
 
 
@@ -81,7 +82,7 @@ def held_out(fit: Fit, dataset: Dataset, rivals: Sequence[Fit] = (), baseline: b
         fold, y, predicted = scored(frame)
         return _by_fold(fold, folds.count, y, predicted)
 
-    sums = dataset.rows.reduce(summarize, np.add)
+    sums = dataset.rows.reduce(summarize, add)
     if not sums[:, 0].any():
         raise DataError(
             "No held-out row can be predicted, since each has a level that the training rows lack. Leave "
@@ -153,7 +154,7 @@ def _mean_response(fit: Fit) -> Floats:
             return np.asarray(indicators(block.y, len(outcome.classes)).sum(axis=0))
         return np.asarray((outcome.scale.inverse(block.y) if outcome.scale else block.y).sum())
 
-    return np.asarray(fit.problem.blocks.reduce(total, np.add) / fit.dataset.rows_used)
+    return np.asarray(fit.problem.blocks.reduce(total, add) / fit.dataset.rows_used)
 
 
 def _has_known_levels(design: Design, outcome: Outcome, frame: pd.DataFrame) -> Mask:

@@ -83,7 +83,7 @@ def predictor_of(fit: Fit) -> Predictor:
         values = frame[numeric].to_numpy(float)
         return np.array([values.min(axis=0, initial=np.inf), -values.max(axis=0, initial=-np.inf)])
 
-    low, negated_high = dataset.rows.reduce(extremes, np.minimum).tolist()
+    low, negated_high = dataset.rows.reduce(extremes, lambda a, b: np.minimum(a, b)).tolist()
     return Predictor(
         design=fit.design,
         outcome=fit.outcome,

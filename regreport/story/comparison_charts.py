@@ -93,7 +93,7 @@ def curves_chart(contest: Contest) -> Chart | None:
         shows += f" The curves hold {listing(curves.held)} at the middle or commonest value."
     else:
         shows += sample_note(candidates[0].fit)
-    return Chart("curves", f"Fitted curves in {curves.variable}", panels, look_for, shows)
+    return Chart("compared-curves", f"Fitted curves in {curves.variable}", panels, look_for, shows)
 
 
 def _character(contest: Contest, place: int) -> str:
