@@ -256,7 +256,8 @@ def judge_calibration(
         return Check(
             "calibration",
             "note",
-            f"The probabilities of {slight.class_} are slightly off, by {points(slight.gap)} on average. "
+            f"The probabilities of class {slight.class_} are slightly off, by {points(slight.gap)} on "
+            f"average. "
             f"{_worst_group(slight)} Over all rows the gap is too small to matter.",
         )
     if in_sample is not None:
@@ -282,7 +283,9 @@ def points(gap: float) -> str:
 
 
 def _agreement(found: Sequence[Calibration]) -> str:
-    subject = f"The probabilities of {found[0].class_}" if len(found) == 1 else "Each class's probabilities"
+    subject = (
+        f"The probabilities of class {found[0].class_}" if len(found) == 1 else "Each class's probabilities"
+    )
     sentence = f"{subject} show no clear departure from how often it happens."
     fewest = min(min(c.observed, 1 - c.observed) * c.curve.trials.sum() for c in found)
     return sentence + (" With so few rows in a class, only a large one would show." if fewest < 50 else "")
@@ -298,7 +301,7 @@ def _worst_group(found: Calibration) -> str:
 
 
 def _fault(found: Calibration) -> str:
-    subject, shift = f"the probabilities of {found.class_}", found.predicted - found.observed
+    subject, shift = f"the probabilities of class {found.class_}", found.predicted - found.observed
     if abs(shift) > 0.75 * found.gap:
         return (
             f"{subject} are too {'high' if shift > 0 else 'low'}: they average {percent(found.predicted)}, "

@@ -92,7 +92,9 @@ def solve_descent(problem: Problem) -> Solution:
         return replace(direct, remarks=(*direct.remarks, limit), detail=record)
     remarks = [] if converged else [ending_remark(record)]
     folds = direct.fold_coefficients
-    if not converged:
+    if not converged and not classifier:
+        folds = problem.refit_folds(lambda rows: _stop_alike(rows, record))
+    elif not converged:
         folds = np.full_like(folds, np.nan)
     elif name == "mse":
         remarks.append(
@@ -180,6 +182,16 @@ def _goal(problem: Problem, name: str, frame: Frame, direct: Solution) -> Goal:
         return bool(moved < 1e-3 * noise / np.sqrt(problem.dataset.rows_used) + 1e-11 * frame.unit)
 
     return Goal(1e-8, at_least_squared_error if name == "mse" else at_optimum, frame.unit)
+
+
+def _stop_alike(rows: Block, record: Descent) -> Floats:
+    """The same unfinished descent on a fold, so that its prediction ranges show how far off it is."""
+    loss, goal = (
+        least_squares_loss(MemoryRows([rows]), record.frame),
+        Goal(0, lambda _: False, record.frame.unit),
+    )
+    run = descend(loss, record.frame.zero, record.step, goal, record.final.iterations)
+    return record.frame.coefficients(run.point)
 
 
 def _refit_squared(rows: Block, record: Descent) -> Floats:

@@ -72,7 +72,9 @@ def classifier_loss(blocks: Rows[Block], frame: Frame, squared: bool) -> Loss:
     """Cross-entropy, or the mean squared error of the probabilities (the Brier score). One pass a call."""
 
     def loss(point: Floats) -> tuple[float, Floats]:
-        sums = blocks.reduce(partial(_loss_sums, frame.coefficients(point), squared), np.add)
+        sums: Floats = blocks.reduce(
+            partial(_loss_sums, frame.coefficients(point), squared), lambda a, b: a + b
+        )
         return float(sums[1] / sums[0]), frame.transform.T @ sums[2:].reshape(frame.origin.shape) / sums[0]
 
     return loss

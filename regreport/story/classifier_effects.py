@@ -255,7 +255,7 @@ def _curve(crowd: Crowd, variable: str) -> tuple[Panel, str]:
     least, most = int(means[:, k].argmin()), int(means[:, k].argmax())
     labels = names or [value_name(fit, variable, value) for value in values]
     ends = [f"{chance(means[i, k])} at {labels[i]}" for i in sorted((least, most))]
-    span = f"along {variable} the chance of {classes[k]} " + (
+    span = f"along {variable} the chance that {subject(fit, k)} " + (
         f"goes from {ends[0]} to {ends[1]}"
         if np.ptp(means[:, k]) > 1e-9
         else f"stays at {chance(means[0, k])}"

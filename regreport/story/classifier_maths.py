@@ -46,7 +46,7 @@ def _model(fit: Fit) -> list[Part]:
     chances, own = probabilities(predictor[None])[0], int(sample.y[first])
     if len(classes) == 2:
         products = [rf"({latex(w)})({latex(v)})" for w, v in zip(coefficients[:, 0], x, strict=True)]
-        total = " + ".join(products if len(x) <= MOST_SHOWN else [*products[: MOST_SHOWN - 1], r"\cdots"])
+        total = " + ".join(products if len(x) <= 2 else [*products[:2], r"\cdots"])
         worked = rf"\eta = {total} = {latex(predictor[0])}, \qquad p = {latex(chances[1], 3)}"
     else:
         scores, shares = (
