@@ -6,8 +6,8 @@ from functools import cached_property
 
 from regreport.diagnostics.box_cox import BoxCox, box_cox
 from regreport.diagnostics.checking import run_checks
-from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.cross_check import CrossCheck, cross_check
+from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check, Repairs, Trust
 from regreport.diagnostics.inflation import variance_inflation
 from regreport.diagnostics.influence import Influence

@@ -30,12 +30,14 @@ def load_for(
     formulas = [parse_formula(text, others, source.resolve) for text in texts]
     response = variables_of(*(formula.response for formula in formulas))
     predictors = [name for formula in formulas for name in formula.predictors]
-    roles = Roles(response, (), **columns)
     if options.variance and options.variance != BY_FITTED:
         columns["variance"] = source.resolve(options.variance)
         predictors.append(columns["variance"])
     options = replace(options, **columns)  # type: ignore[arg-type]
-    dataset = load_dataset(source, replace(roles, predictors=tuple(dict.fromkeys(predictors))), options.seed)
+    names = tuple(dict.fromkeys(predictors))
+    factors = tuple(dict.fromkeys(name for formula in formulas for name in formula.factored))
+    roles = Roles(response, names, options.weights, options.time, options.cluster, options.id, factors)
+    dataset = load_dataset(source, roles, options.seed)
     return without_rows(dataset, options.drop_rows), formulas, options
 
 

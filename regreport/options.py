@@ -3,6 +3,7 @@
 import math
 import numbers
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -92,7 +93,7 @@ class Options:
             raise OptionError(f"--drop-rows takes row numbers such as 3,17, not {self.drop_rows}.") from None
 
     def _check_ranges(self) -> None:
-        ranges = {
+        ranges: dict[str, tuple[Callable[[Any], bool], str]] = {
             "level": (lambda v: 0 < v < 1, "between 0 and 1, such as 0.95"),
             "lambda_": (lambda v: v >= 0, "zero or more"),
             "l1_ratio": (lambda v: 0 <= v <= 1, "from 0 to 1"),

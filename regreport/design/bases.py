@@ -51,7 +51,7 @@ class Powers:
     degree: int
 
     def __call__(self, x: Floats) -> Floats:
-        return np.power(x[:, None], np.arange(1.0, self.degree + 1))
+        return np.asarray(x[:, None] ** np.arange(1.0, self.degree + 1))
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Orthogonal:
     mixing: list[list[float]]  # from Legendre polynomials of (x − centre) / scale
 
     def __call__(self, x: Floats) -> Floats:
-        return legvander((x - self.centre) / self.scale, len(self.mixing) - 1) @ np.array(self.mixing)
+        return np.asarray(legvander((x - self.centre) / self.scale, len(self.mixing) - 1) @ self.mixing)
 
 
 @dataclass(frozen=True)

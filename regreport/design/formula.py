@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from regreport.design.expressions import (
     TOKEN,
+    Call,
     Expression,
     Variable,
     parse_expression,
@@ -44,6 +46,13 @@ class Formula:
     @cached_property
     def predictors(self) -> tuple[str, ...]:
         return variables_of(*(factor for term in self.terms for factor in term))
+
+    @property
+    def factored(self) -> tuple[str, ...]:
+        """The columns that stand alone inside `C()`."""
+        factors = (self.response, *(factor for term in self.terms for factor in term))
+        wrapped = (f.arguments[0] for f in factors if isinstance(f, Call) and f.function == "C")
+        return variables_of(*(inner for inner in wrapped if isinstance(inner, Variable)))
 
     def with_terms(self, terms: Iterable[Factors]) -> "Formula":
         return Formula(self.response, tuple(sorted(dict.fromkeys(terms), key=len)), self.intercept)
@@ -113,7 +122,7 @@ def _check_brackets(tokens: Sequence[re.Match[str]]) -> None:
 
 
 def _refuse_spaced_name(text: str, tokens: Sequence[re.Match[str]]) -> None:
-    for first, second in zip(tokens, tokens[1:], strict=False):
+    for first, second in pairwise(tokens):
         if {first.lastgroup, second.lastgroup} <= {"name", "number"}:
             raise FormulaError(
                 f"The formula has no operator between {first.group()} and {second.group()}. Add a +, or "
@@ -198,7 +207,8 @@ def _expand(skeleton: str, text: str) -> list[list[str]]:
 
 def _bound_expansion(root: Any) -> None:
     """Count the products that formulaic would form, without forming them."""
-    order, sizes = [root], {}
+    order = [root]
+    sizes: dict[int, int] = {}
     for node in order:
         order.extend(getattr(node, "args", ()))
     for node in reversed(order):

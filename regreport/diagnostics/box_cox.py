@@ -25,7 +25,7 @@ class BoxCox:
 
 
 def box_cox(fit: Fit) -> BoxCox | None:
-    """On the sample. None unless the response is positive and the model is least squares with rows to spare."""
+    """On the sample. It needs a positive response, a constant in the model and rows to spare."""
     sample = fit.problem.sample
     if fit.outcome.is_classifier or fit.statistics.perfect_fit or sample.y.min() <= 0 or not np.ptp(sample.y):
         return None

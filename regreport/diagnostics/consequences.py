@@ -34,7 +34,7 @@ class SpreadSize:
 
 
 def spread_size(scales: Floats, x: Floats, level: float = 0.95) -> SpreadSize:
-    """`scales` are the rows' error scales and `x` an orthogonal basis of the model, both with any weights applied."""
+    """`scales` are the rows' error scales and `x` a basis of the model, both with any weights applied."""
     variances = np.sort(scales**2) / np.mean(scales**2)
     end = max(int(ENDS * len(scales)), 1)
     narrow, wide = variances[:end], variances[-end:]

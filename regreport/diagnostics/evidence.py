@@ -84,7 +84,7 @@ class Evidence:
 
     @cached_property
     def without_strays(self) -> Fit:
-        """The model on the sample less any outliers that matter, so that their harm is not laid to another fault."""
+        """The model on the sample less outliers that matter, whose harm is not another fault's."""
         if self.strays is None or not self.strays_matter:
             return self.on_sample
         rows = self.search.start.space.block.row

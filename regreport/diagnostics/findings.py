@@ -9,6 +9,7 @@ from regreport.models.accuracy import Scores
 from regreport.models.fit import Fit
 
 Aspect = Literal["effects", "uncertainty", "predictions", "ranges"]
+EVERY_ASPECT: tuple[Aspect, ...] = ("effects", "uncertainty", "predictions", "ranges")
 RepairKind = Literal[
     "curve", "interaction", "transform", "variance", "errors", "outliers", "robust", "serial", "firth",
     "ridge", "recalibration", "combined",

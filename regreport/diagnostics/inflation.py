@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regreport.arrays import Floats
+from regreport.data.rows import MemoryRows, Rows
 from regreport.data.triangle import merge_triangles, triangle
 from regreport.models.families import linearize
 from regreport.models.fit import Fit
@@ -42,41 +43,43 @@ class Overlap:
 
 
 def measure_overlap(fit: Fit) -> Overlap:
-    """A binomial model's columns are weighted by p(1 − p), as its covariance is."""
-    solution, binomial = fit.solution, fit.outcome.family == "binomial"
-    coefficients, on_sample = solution.coefficients, False
-    reweight = binomial and solution.infinite is None
-
-    def summarize(block: Block) -> Floats:
-        root_weight = np.sqrt(block.weight)
-        if reweight:
-            root_weight = linearize(block.y, block.weight, block.x @ coefficients, True).mixing[0, 0]
-        return triangle(root_weight, block.x * root_weight[:, None])
-
-    if (
-        fit.design.formula.intercept
-        and fit.outcome.family != "multinomial"
-        and solution.inference
-        and solution.infinite is None
-        and solution.estimable[0]
-    ):
-        # The fit's own factor already holds the centred columns, below the intercept's row.
-        upper = np.zeros((len(coefficients) + 1,) * 2)
-        places = np.flatnonzero(solution.estimable) + 1
-        upper[np.ix_(places, places)] = triangle(np.linalg.inv(solution.root[solution.estimable]))
-        upper[0], upper[1] = upper[1].copy(), 0
-    elif (
-        on_sample := fit.dataset.sampled and fit.dataset.rows_used * len(coefficients) ** 2 > ALL_ROWS_BUDGET
-    ):
-        upper = summarize(fit.sample)
-    else:
-        upper = fit.blocks.reduce(summarize, merge_triangles)
+    upper, on_sample = _own_factor(fit), False
+    if upper is None:
+        on_sample = (
+            fit.dataset.sampled and fit.dataset.rows_used * len(fit.design.names) ** 2 > ALL_ROWS_BUDGET
+        )
+        upper = _factor_with_constant(fit, MemoryRows([fit.sample]) if on_sample else fit.blocks)
     centred = upper[1:, 1:]
     lengths = np.linalg.norm(centred, axis=0)
     varies = lengths > 1e-11 * np.linalg.norm(upper[:, 1:], axis=0)
     centred = centred * varies / np.where(varies, lengths, 1)
     span = factorize(centred)
     return Overlap(centred, span.root, span.kept.tolist(), on_sample)
+
+
+def _own_factor(fit: Fit) -> Floats | None:
+    """With an intercept, the fit's own R factor already holds the centred columns below its first row."""
+    solution = fit.solution
+    plain = solution.inference and solution.infinite is None and not fit.options.firth
+    if not (plain and fit.design.formula.intercept and fit.outcome.width == 1):
+        return None
+    upper = np.zeros((len(solution.estimable) + 1,) * 2)
+    places = np.flatnonzero(solution.estimable) + 1
+    upper[np.ix_(places, places)] = triangle(np.linalg.inv(solution.root[solution.estimable]))
+    upper[[0, 1]] = upper[[1, 0]]
+    return upper
+
+
+def _factor_with_constant(fit: Fit, blocks: Rows[Block]) -> Floats:
+    """A binomial model's columns are weighted by p(1 − p), as its covariance is."""
+    coefficients = fit.solution.coefficients
+    reweight = fit.outcome.family == "binomial" and fit.solution.converged
+
+    def summarize(block: Block) -> Floats:
+        root_weight = linearize(block.y, block.weight, block.x @ coefficients[:, :1], reweight).mixing[0, 0]
+        return triangle(root_weight, block.x * root_weight[:, None])
+
+    return blocks.reduce(summarize, merge_triangles)
 
 
 def variance_inflation(fit: Fit, overlap: Overlap) -> Mapping[str, float]:

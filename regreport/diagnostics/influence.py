@@ -18,9 +18,9 @@ KEPT_PER_MEASURE = 50
 class RowMeasures:
     """With weighted (Pearson) residual e, leverage h, p parameters, and s₍ᵢ₎ for σ without the row:
 
-    studentized e / (s₍ᵢ₎√(1 − h)); Cook's distance e²h / (p σ² (1 − h)²); DFFITS studentized · √(h / (1 − h)).
-    A classifier has σ = 1, and its studentized residual is ±√(d + h e² / (1 − h)), with d the row's deviance.
-    All three are NaN where the leverage is one or the fit is perfect.
+    studentized e / (s₍ᵢ₎√(1 − h)); Cook's distance e²h / (p σ² (1 − h)²); DFFITS studentized ·
+    √(h / (1 − h)). A classifier has σ = 1, and its studentized residual is ±√(d + h e² / (1 − h)),
+    with d the row's deviance. All three are NaN where the leverage is one or the fit is perfect.
     """
 
     row: Ints
@@ -47,6 +47,9 @@ class Gauge:
         predictor = seen.x @ self.solution.coefficients
         scores, freedom, deleted = self._parts(block)
         squares, leverage = scores.pearson_squares, scores.leverage
+        size: Floats
+        fitted: Floats
+        observed: Floats
         if self.family == "gaussian":
             observed, fitted = seen.y, predictor[:, 0]
             sign = (

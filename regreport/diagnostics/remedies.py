@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from regreport.data.dataset import Dataset
 from regreport.diagnostics.checking import run_checks
 from regreport.diagnostics.conclusions import changed_conclusions
@@ -24,7 +26,7 @@ RECHECK_RIVALS = 2
 SIMPLER_ALLOWANCE = 0.03
 NO_REFIT = {
     "sample_size": "Only more rows, fewer terms or a penalty can help with too few rows.",
-    "collinearity": "To tell overlapping predictors apart, drop or combine them, or collect rows where they differ.",
+    "collinearity": "Drop or combine overlapping predictors, or collect rows in which they differ.",
     "normality": "Take prediction ranges from the errors' own quantiles rather than from a bell curve.",
 }
 
@@ -176,17 +178,12 @@ class Workshop:
 
     def _gain(self, remedy: Remedy) -> str:
         if remedy.fit.options.drop_rows != self.evidence.fit.options.drop_rows:
-            return "Leave rows out only if they are errors or outside what the model is for, and say that you did."
+            return "Leave rows out only if they are errors or foreign to the question, and say so."
         if remedy.fit.options.robust == "mm":
-            return (
-                "It describes the bulk of the rows, and its prediction ranges do not cover the outlying ones."
-            )
+            return "It describes the bulk of the rows; its prediction ranges do not cover the outliers."
         before, after = self.original.scores, remedy.performance.scores
-        name, ratio = (
-            ("log loss", after.log_loss / before.log_loss)
-            if remedy.fit.outcome.is_classifier
-            else ("average error", after.mae / before.mae)
-        )
-        if not abs(ratio - 1) >= 0.02:
-            return f"On held-out rows its {name} is about the same."
-        return f"On held-out rows its {name} is {percent(abs(1 - ratio))} {'smaller' if ratio < 1 else 'larger'}."
+        name, ratio = "average error", after.mae / (before.mae or np.nan)
+        if remedy.fit.outcome.is_classifier:
+            name, ratio = "log loss", after.log_loss / (before.log_loss or np.nan)
+        change = f"{percent(abs(1 - ratio))} {'smaller' if ratio < 1 else 'larger'}"
+        return f"On held-out rows its {name} is {change if abs(ratio - 1) >= 0.02 else 'about the same'}."

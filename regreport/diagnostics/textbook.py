@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from operator import add
 
 import numpy as np
 from scipy.special import chdtrc, fdtr, fdtrc
@@ -163,7 +164,7 @@ def jarque_bera(fit: Fit) -> Test:
 
     if not unit:
         return Test(reason="the residuals do not vary")
-    mean, second, third, fourth = fit.blocks.reduce(summarize, np.add) / rows
+    mean, second, third, fourth = fit.blocks.reduce(summarize, add) / rows
     variance = second - mean**2
     skewness = (third - 3 * mean * second + 2 * mean**3) / variance**1.5
     kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / variance**2
@@ -213,7 +214,7 @@ def durbin_watson(fit: Fit) -> Test:
         steps = np.diff(np.concatenate([_residuals(before(block), coefficients), residuals]))
         return np.array([steps @ steps, residuals @ residuals])
 
-    steps, total = fit.blocks.reduce(summarize, np.add)
+    steps, total = fit.blocks.reduce(summarize, add)
     return Test(float(steps / total))
 
 

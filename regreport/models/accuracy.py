@@ -1,6 +1,7 @@
 """How well predictions match: on the rows fitted, out of fold, and for a model with no predictors."""
 
 from dataclasses import dataclass
+from operator import add
 
 import numpy as np
 import pandas as pd
@@ -118,7 +119,7 @@ def measure_accuracy(problem: Problem, solution: Solution) -> Accuracy:
             found += [(scale.inverse(block.y), values) for values in predicted]
         return found
 
-    sums = problem.blocks.reduce(lambda block: np.array([loss_sums(*pair) for pair in pairs(block)]), np.add)
+    sums = problem.blocks.reduce(lambda block: np.array([loss_sums(*pair) for pair in pairs(block)]), add)
     scores = [scores_from(total, *pair) for total, pair in zip(sums, pairs(sample), strict=True)]
     return Accuracy(
         scores[0], scores[1], scores[2], Accuracy(scores[3], scores[4], scores[5]) if scores[3:] else None

@@ -1,6 +1,7 @@
 """Covariance of the coefficients: classical, or a sandwich whose filling is summed over blocks."""
 
 from dataclasses import dataclass
+from operator import add
 
 import numpy as np
 import pandas as pd
@@ -108,7 +109,7 @@ def covariance(
         pinned = part.directions[: len(block)][exact]
         return np.array([scores.T @ scores, pinned.T @ pinned])
 
-    filling, pinned = blocks.reduce(summarize, np.add)
+    filling, pinned = blocks.reduce(summarize, add)
     factor = _factor(solution, filling * (rows / residual_df if kind == "HC1" else 1))
     if power:
         # A coefficient that leans on a row of leverage one has the variance 0/0.
@@ -145,4 +146,4 @@ def _bartlett(blocks: Rows[Block], solution: Solution, classifier: bool, lags: i
         half = scores.T @ smoothed
         return np.asarray(half + half.T)
 
-    return blocks.reduce(summarize, np.add)
+    return blocks.reduce(summarize, add)

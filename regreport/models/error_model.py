@@ -44,7 +44,7 @@ class ErrorFit:
         density = student_log_density(z, degrees) if degrees else -(z * z + np.log(2 * np.pi)) / 2
         density += np.log(self.precision) / 2 - np.log(self.scale)
         density[0] += np.log1p(-(self.rho**2)) / 2
-        return density
+        return np.asarray(density)
 
     def whiten(self, values: Floats) -> Floats:
         return whiten(values, self.precision, self.rho)
@@ -83,10 +83,11 @@ def fit_errors(
     """Alternate between the coefficients and the error model until the fit moves by under
     `tolerance` standard errors. `basis` is orthonormal under the weights."""
     basis = np.asfortranarray(basis)
-    coefficients = basis.T @ (weight * y)
+    coefficients: Floats = basis.T @ (weight * y)
     variance: Variance | None = None
     robust: Robust | None = None
-    precision, rho, trust = weight, 0.0, np.ones(len(y))
+    trust: Floats = np.ones(len(y))
+    precision, rho = weight, 0.0
     white = whiten(basis, precision, rho)
     varies = plan.by_fitted or plan.driver is not None
     if plan.robust == "mm":

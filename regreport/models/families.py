@@ -61,13 +61,13 @@ class Linearized:
 
     def expand(self, x: Floats) -> Floats:
         if len(self.mixing) == 1:
-            return x * self.mixing[0, 0][:, None]
+            return np.asarray(x * self.mixing[0, 0][:, None])
         return np.block([[x * weight[:, None] for weight in row] for row in self.mixing])
 
     def per_row(self, values: Floats) -> Floats:
         """Values of the expanded rows, summed for each row of data."""
         width, _, rows = self.mixing.shape
-        return values if width == 1 else values.reshape(width, rows, *values.shape[1:]).sum(axis=0)
+        return np.asarray(values.reshape(width, rows, *values.shape[1:]).sum(axis=0) if width > 1 else values)
 
 
 def linearize(y: Floats, weight: Floats, predictor: Floats, classifier: bool) -> Linearized:

@@ -64,9 +64,9 @@ def learn_outcome(design: Design, dataset: Dataset, options: Options) -> Outcome
             lambda a, b: a.add(b, fill_value=0).iloc[: 100 * MAX_CLASSES],
         ).sort_index()
         values = counts.index.to_numpy()
-    family = options.family or (
-        "binomial" if len(values) == 2 else "multinomial" if is_factor else "gaussian"
-    )
+    # Numbers such as 3, 4, 4 are a measurement on few rows: one row cannot be a class.
+    two_classes = len(values) == 2 and (is_factor or set(values) == {0, 1} or counts.min() > 1)
+    family = options.family or ("binomial" if two_classes else "multinomial" if is_factor else "gaussian")
     if len(values) > MAX_CLASSES and family != "gaussian":
         raise DataError(
             f"The response {name} has {len(values):,} different values, too many to be classes (the limit "
@@ -130,5 +130,6 @@ def _check_options(family: str, name: str, options: Options) -> None:
         misfits.append("--penalty bayes")
     if misfits:
         raise OptionError(
-            f"{misfits[0]} does not apply, because {name} is modelled as {family}. Leave it out, or set --family."
+            f"{misfits[0]} does not apply, because {name} is modelled as {family}. Leave it out, or "
+            "set --family."
         )

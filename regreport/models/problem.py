@@ -1,7 +1,7 @@
 """A model posed on data: numeric blocks that any solver can take."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from typing import Any
 

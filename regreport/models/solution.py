@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from regreport.arrays import Floats, Mask
 from regreport.data.rows import Rows
 from regreport.models.problem import Block
@@ -22,7 +24,7 @@ class Noise:
         """Each row's variance, relative to σ²."""
         if self.variance is None:
             return 1.0
-        return self.variance(x @ self.pilot if driver is None else driver)
+        return self.variance(x @ np.array(self.pilot) if driver is None else driver)
 
 
 @dataclass(frozen=True)

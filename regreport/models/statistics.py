@@ -1,6 +1,7 @@
 """Figures for the model as a whole, by statsmodels' conventions."""
 
 from dataclasses import dataclass
+from operator import add
 
 import numpy as np
 from scipy.special import xlogy
@@ -43,7 +44,7 @@ def _of_classifier(problem: Problem, solution: Solution) -> Statistics:
     coefficients = solution.coefficients
     sums = problem.blocks.reduce(
         lambda b: np.append(np.bincount(b.y.astype(int), b.weight, classes), deviance(b, coefficients)),
-        np.add,
+        add,
     )
     totals, total = sums[:-1], float(sums[-1])
     null = float(-2 * xlogy(totals, totals / totals.sum()).sum())
@@ -78,7 +79,7 @@ def _of_gaussian(problem: Problem, solution: Solution) -> Statistics:
 
     blocks = problem.blocks if solution.working is None else solution.working
     working_ss, residual_ss, total_ss, size, shift, weights, log_weights, heavy = blocks.reduce(
-        summarize, np.add
+        summarize, add
     ).tolist()
     total_ss -= shift**2 / weights if constant else 0
     perfect = working_ss <= PERFECT**2 * size

@@ -26,7 +26,7 @@ class Trend:
         return np.asarray(np.log(distance + self.offset) - self.centre)
 
     def __call__(self, values: Floats) -> Floats:
-        return np.exp(self.power * self.feature(values))
+        return np.asarray(np.exp(self.power * self.feature(values)))
 
     @property
     def is_bowl(self) -> bool:

@@ -14,6 +14,7 @@ NOTED_INFLATION, SEVERE_INFLATION = 5.0, 50.0
 # An interval is useless when, for one standard deviation of the predictor, its half-width passes this
 # many standard deviations of the response, or twice as much in log-odds, and it includes zero.
 USELESS_WIDTH = 0.25
+SHARING = "The penalty steadies the estimates, but how they share the credit is partly its doing."
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def check_collinearity(evidence: Evidence) -> Check:
             NAME, "pass", "With fewer than two predictors there is no overlap to worry about."
         )
     if fit.options.penalty and len(fit.design.names) >= len(fit.sample):
-        summary = "With more columns than rows the predictors must overlap, and the penalty decides how they share the credit."
+        summary = "With more columns than rows the predictors must overlap. " + SHARING
         return Check(NAME, "note", summary, harms=("effects",))
     overlap = evidence.overlap.among([column for group in groups for column in group.columns])
     inflation = {
@@ -48,21 +49,19 @@ def check_collinearity(evidence: Evidence) -> Check:
             NAME, "pass", "No predictor overlaps enough with the others to blur its effect."
         )
     names, widest = tuple(group.name for group in noted), times(inflation[noted[0].name] ** 0.5)
-    what = f"{listing(names)} overlap{'s' * (len(names) == 1)} strongly with {'other predictors' if len(names) != 2 else 'each other or with other predictors'}"
+    what = f"{listing(names)} {'each overlap' if names[1:] else 'overlaps'} strongly with other predictors"
     also = f" {aliased.summary}" if aliased else ""
     if fit.options.penalty:
-        summary = (
-            f"{what}. The penalty steadies the estimates, but how the credit is shared is partly its doing."
-        )
-        return Check(NAME, "note", summary + also, names)
-    useless = tuple(
-        g.name for g in noted if inflation[g.name] >= SEVERE_INFLATION and _is_useless(evidence, g)
-    )
+        return Check(NAME, "note", f"{what}. {SHARING}{also}", names)
+    useless = [g.name for g in noted if inflation[g.name] >= SEVERE_INFLATION and _is_useless(evidence, g)]
     what += f", which makes intervals up to {widest} as wide as they would otherwise be."
-    if useless:
-        summary = f"{what} The data cannot say even which way {listing(useless)} act{'s' * (len(useless) == 1)}. Predictions for rows like these are not harmed."
-        return Check(NAME, "fail", summary + also, names, harms=("effects",))
-    return Check(NAME, "note", f"{what} The intervals shown already allow for it.{also}", names)
+    if not useless:
+        return Check(NAME, "note", f"{what} The intervals shown already allow for it.{also}", names)
+    summary = (
+        f"{what} The data cannot say even which way {listing(useless)} {'act' if useless[1:] else 'acts'}. "
+        f"Predictions for rows like these are not harmed.{also}"
+    )
+    return Check(NAME, "fail", summary, names, harms=("effects",))
 
 
 def _groups(evidence: Evidence) -> list[Group]:
@@ -92,10 +91,12 @@ def _aliased(evidence: Evidence) -> Check | None:
     lost = np.flatnonzero(~fit.solution.estimable).tolist()
     if not lost:
         return None
-    labels, one = [fit.design.labels[column] for column in lost], len(lost) == 1
-    summary = (
-        f"{listing(labels)} add{'s' * one} nothing to the columns before {'it' if one else 'them'}, so "
-        f"{'it has' if one else 'they have'} no estimate; the other estimates take in any effect of {'its' if one else 'theirs'}."
+    labels = [fit.design.labels[column] for column in lost]
+    nothing = (
+        "add nothing to the columns before them, so they have"
+        if lost[1:]
+        else ("adds nothing to the columns before it, so it has")
     )
+    summary = f"{listing(labels)} {nothing} no estimate; any effect is credited to those columns."
     terms = tuple(dict.fromkeys(fit.design.term_of(column).name for column in lost))
     return Check(NAME, "note", summary, terms, harms=("effects",))

@@ -1,9 +1,8 @@
 """Are the errors equally spread, once any weights are applied?"""
 
-import numpy as np
 import pandas as pd
 
-from regreport.design.learning import name_levels
+from regreport.data.dataset import Column
 from regreport.diagnostics.consequences import SPREAD_RATIO, error_ratios
 from regreport.diagnostics.diagnosis import SpreadFault
 from regreport.diagnostics.evidence import Evidence
@@ -61,21 +60,20 @@ def _how(evidence: Evidence, fault: SpreadFault, driver: str | None) -> str:
     feature = start.space.drivers.get(driver or "")
     if feature and feature.is_grouping:
         by_level = pd.Series(fault.scales).groupby(feature.values).mean()
-        ends = np.array([by_level.idxmax(), by_level.idxmin()])
         column = evidence.fit.dataset.columns[feature.name]
-        if column.levels:
-            names = [column.levels[int(end)] for end in ends]
-        else:
-            known = evidence.fit.design.evaluator
-            names = list(
-                name_levels(known, feature.expression, ends).names if feature.name in known.columns else ends
-            )
+        widest, narrowest = (_level(column, value) for value in (by_level.idxmax(), by_level.idxmin()))
         ratio = times(by_level.max() / by_level.min())
-        return f"differs by {driver}: it is {ratio} as wide where {driver} is {names[0]} as where it is {names[1]}"
+        return f"differs by {driver}: it is {ratio} as wide at {widest} as at {narrowest}"
     values = start.fitted if feature is None else feature.values
     trend = pd.Series(values).rank().corr(pd.Series(fault.scales).rank())
-    verb = (
-        "grows with" if trend > MONOTONE else "shrinks with rising" if trend < -MONOTONE else "changes with"
-    )
-    subject = driver or ("the predicted value" if trend > -MONOTONE else "predictions")
-    return f"{verb} {subject}: it is {times(fault.size.ratio)} as wide in the widest fifth of the rows as in the narrowest"
+    subject = driver or "the prediction"
+    way = f"changes with {subject}"
+    if abs(trend) > MONOTONE:
+        way = f"{'grows' if trend > 0 else 'shrinks'} as {subject} rises"
+    ratio = times(fault.size.ratio)
+    return f"{way}: it is {ratio} as wide in the widest fifth of the rows as in the narrowest"
+
+
+def _level(column: Column, value: float) -> str:
+    name = column.levels[int(value)] if column.levels else bool(value) if column.kind == "boolean" else None
+    return f"{column.name} = {f'{value:.15g}' if name is None else name}"

@@ -4,16 +4,18 @@ import numpy as np
 from scipy.special import chdtrc
 
 from regreport.arrays import Floats
-from regreport.diagnostics.consequences import ERROR_RATIO, SERIAL_RHO
+from regreport.diagnostics.consequences import SERIAL_RHO
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.search.repairs import Serial
 from regreport.diagnostics.wording import times
-from regreport.models.error_model import autocorrelation
+from regreport.models.error_model import autocorrelation, whiten
 from regreport.words import number
 
 NAME = "independence"
 ALPHA, MOST_LAGS = 0.003, 24
+# HAC errors run somewhat small even where they serve; past this they have not done the job.
+HAC_SHORTFALL = 1.5
 
 
 def check_independence(evidence: Evidence) -> Check:
@@ -29,6 +31,9 @@ def check_independence(evidence: Evidence) -> Check:
         return Check(NAME, "skipped", evidence.obstacle)
     best, time = evidence.diagnosis.best, fit.options.time
     residuals = best.local[2]
+    if best.errors:
+        # Rows that were set aside stay in, tamed: their places may be the pattern.
+        residuals = whiten(np.clip(best.standardized, -3, 3), np.ones(1), best.errors.rho)
     best = evidence.search.slight(Serial) or best
     if fit.outcome.is_classifier:
         rho = max((autocorrelation(part) for part in np.split(residuals, best.space.width)), key=abs)
@@ -54,20 +59,19 @@ def check_independence(evidence: Evidence) -> Check:
             (time,),
             harms=("uncertainty",),
         )
-    ratios = _error_ratios(evidence, rho)
-    if fit.covariance.kind == "cluster" or (
-        fit.covariance.kind == "HAC" and ratios.max() < 1.2 * ERROR_RATIO
-    ):
+    if fit.covariance.kind == "cluster":
         return Check(
-            NAME,
-            "note",
-            f"{what} The standard errors that were chosen allow for {'this within each cluster' if fit.options.cluster else 'most of this'}.",
-            (time,),
+            NAME, "note", f"{what} The clustered errors allow for this within each cluster.", (time,)
         )
+    ratios = _error_ratios(evidence, rho)
+    if fit.covariance.kind == "HAC" and ratios.max() < HAC_SHORTFALL:
+        return Check(NAME, "note", f"{what} The HAC standard errors allow for most of this.", (time,))
     worst = int(np.argmax(np.abs(np.log(ratios))))
-    way = "too small, so effects look surer than they are" if ratios[worst] > 1 else "too large"
-    label = np.array(fit.design.labels)[fit.solution.estimable][worst]
-    size = f"The standard error of {'the intercept' if label == 'Intercept' else label} is about {times(max(ratios[worst], 1 / ratios[worst]))} {way}."
+    way = "too small, so it looks surer than it is" if ratios[worst] > 1 else "too large"
+    label = str(np.array(fit.design.labels)[fit.solution.estimable][worst]).replace(
+        "Intercept", "the intercept"
+    )
+    size = f"The standard error of {label} is about {times(max(ratios[worst], 1 / ratios[worst]))} {way}."
     return Check(NAME, "fail", f"{what} {size}", (time,), harms=("uncertainty",))
 
 

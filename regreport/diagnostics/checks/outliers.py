@@ -86,7 +86,8 @@ def _strays(evidence: Evidence) -> Check | None:
 def _consequence(evidence: Evidence, pull: Pull, they: str) -> str:
     clauses = []
     if pull.moves_estimate:
-        moved = f"the coefficient of {pull.label} would be {number(pull.without_rows)} and not {number(pull.with_rows)}"
+        moved = f"the coefficient of {pull.label} would be {number(pull.without_rows)}"
+        moved += f" and not {number(pull.with_rows)}"
         if evidence.fit.covariance.kind == "classical":
             moved += f", a shift of {number(pull.in_errors, 2)} standard errors"
         clauses.append(moved)
@@ -127,9 +128,9 @@ def _pinned(evidence: Evidence) -> Check | None:
         return Check(NAME, "note", summary, rows=tuple(rows))
     terms = tuple(name for name, _ in numeric)
     summary = (
-        f"The estimate for {listing(terms, 4)} rests wholly on {rows_phrase(rows)}: without {they} there would "
-        f"be no estimate, and any error in {they} goes straight into the result unseen. More rows with other "
-        "values are the only repair."
+        f"The estimate for {listing(terms, 4)} rests wholly on {rows_phrase(rows)}: without {they} there "
+        f"would be no estimate, and any error in {they} goes into the result unseen. The only repair is "
+        "more rows with other values."
     )
     return Check(NAME, "fail", summary, terms, tuple(rows), harms=("effects", "uncertainty", "predictions"))
 
@@ -145,9 +146,7 @@ def _levers(evidence: Evidence) -> Check | None:
     heavy = (found.leverage > max(HIGH_LEVERAGE, 3 * usual)) | (found.cooks_distance > HIGH_COOKS)
     if not heavy.any():
         return None
-    rows, one = sorted(found.row[heavy].tolist()), heavy.sum() == 1
-    summary = (
-        f"{capital(rows_phrase(rows))} weigh{'s' * int(one)} heavily in the fit, being unusual in the predictors, but "
-        f"nothing shows {'it to be an outlier' if one else 'them to be outliers'}."
-    )
+    rows = sorted(found.row[heavy].tolist())
+    weighs, outliers = ("weigh", "them to be outliers") if rows[1:] else ("weighs", "it to be an outlier")
+    summary = f"{capital(rows_phrase(rows))} {weighs} heavily in the fit, but nothing shows {outliers}."
     return Check(NAME, "note", summary, rows=tuple(rows))

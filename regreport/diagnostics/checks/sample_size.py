@@ -1,59 +1,60 @@
 """Are there enough rows, or events, for this many coefficients?"""
 
+from operator import add
+
 import numpy as np
 
 from regreport.diagnostics.evidence import Evidence
-from regreport.diagnostics.findings import Check
+from regreport.diagnostics.findings import EVERY_ASPECT, Check
+from regreport.models.fit import Fit
 from regreport.words import count, number
 
 NAME = "sample_size"
 COMFORTABLE_PER_TERM, COMFORTABLE_ROWS = 10, 30
 FEW_CLUSTERS = 20
-EVERYTHING = ("effects", "uncertainty", "predictions", "ranges")
 
 
 def check_sample_size(evidence: Evidence) -> Check:
     fit = evidence.fit
-    size, unit = fit.dataset.rows_used, "row"
-    terms = (
-        max(fit.statistics.df_model / fit.outcome.width, 1)
-        if fit.outcome.is_classifier
-        else fit.solution.parameters
-    )
-    have = count(size, unit)
-    if fit.outcome.is_classifier:
-        classes = len(fit.outcome.classes)
-        counts = fit.blocks.reduce(lambda block: np.bincount(block.y.astype(int), minlength=classes), np.add)
-        size = int(counts.min())
-        have = f'{count(size, unit)} of the {"rarer" if classes == 2 else "rarest"} class ("{fit.outcome.classes[counts.argmin()]}")'
-    used = (
-        f"{number(terms, 2)} effective coefficients"
-        if fit.options.penalty
-        else count(round(terms), "coefficient")
-    )
-    what = f"There are {have} for {used}{' besides the intercept' * (fit.outcome.is_classifier and fit.statistics.df_model > 0 and fit.design.formula.intercept)}"
+    size, terms, what = _event_count(fit) if fit.outcome.is_classifier else _row_count(fit)
     per_term = size / max(terms, 1)
     if not fit.options.penalty and _is_useless(evidence, size, per_term):
         summary = f"{what}: too few to estimate them. Collect more rows, drop terms or use a penalty."
-        return Check(NAME, "fail", summary, harms=EVERYTHING)
+        return Check(NAME, "fail", summary, harms=EVERY_ASPECT)
     if 0 < fit.covariance.clusters < FEW_CLUSTERS:
-        summary = f"{what}, but only {fit.covariance.clusters} clusters, so the clustered errors are themselves rough and may be too small."
+        rough = "so the clustered errors are themselves rough, and may be too small"
+        summary = f"{what}, but only {fit.covariance.clusters} clusters, {rough}."
         return Check(NAME, "note", summary, harms=("uncertainty",))
-    if per_term < COMFORTABLE_PER_TERM or fit.dataset.rows_used < COMFORTABLE_ROWS:
-        risk = (
-            "estimates may be too large and intervals rough"
-            if fit.outcome.is_classifier
-            else "the checks can find only gross faults"
-            if size < COMFORTABLE_ROWS
-            else "the model fits these rows better than it will predict new ones"
-        )
+    if per_term >= COMFORTABLE_PER_TERM and fit.dataset.rows_used >= COMFORTABLE_ROWS:
+        return Check(NAME, "pass", f"{what}, which is enough.")
+    if fit.outcome.is_classifier:
+        risk = "the intervals are rough and the estimates may be exaggerated"
+    elif size < COMFORTABLE_ROWS:
+        risk = "the checks can find only gross faults"
+    else:
         return Check(
-            NAME,
-            "note",
-            f"{what}. That is few, so {risk}.",
-            harms=("uncertainty",) if fit.outcome.is_classifier or size < COMFORTABLE_ROWS else (),
+            NAME, "note", f"{what}. That is few, so new rows will be predicted less well than these."
         )
-    return Check(NAME, "pass", f"{what}, which is enough.")
+    return Check(NAME, "note", f"{what}. That is few, so {risk}.", harms=("uncertainty",))
+
+
+def _row_count(fit: Fit) -> tuple[int, float, str]:
+    rows, terms = fit.dataset.rows_used, fit.solution.parameters
+    return rows, terms, f"There are {count(rows, 'row')} for {_coefficients(fit, terms)}"
+
+
+def _event_count(fit: Fit) -> tuple[int, float, str]:
+    classes, terms = fit.outcome.classes, fit.statistics.df_model / fit.outcome.width
+    counts = fit.blocks.reduce(lambda block: np.bincount(block.y.astype(int), minlength=len(classes)), add)
+    rarest = f'the {"rarest" if classes[2:] else "rarer"} class ("{classes[counts.argmin()]}")'
+    used = _coefficients(fit, terms) + " besides the intercept" * fit.problem.has_constant
+    return int(counts.min()), terms, f"There are {count(counts.min(), 'row')} of {rarest} for {used}"
+
+
+def _coefficients(fit: Fit, terms: float) -> str:
+    if fit.options.penalty:
+        return f"the equivalent of {number(terms, 2)} coefficients"
+    return count(round(terms), "coefficient")
 
 
 def _is_useless(evidence: Evidence, size: int, per_term: float) -> bool:

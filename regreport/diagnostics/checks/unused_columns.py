@@ -8,7 +8,7 @@ from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.search.repairs import price
 from regreport.models.problem import driver_values
-from regreport.words import count, listing, percent
+from regreport.words import listing, percent
 
 NAME = "unused_columns"
 ALPHA, LEAST_SHARE, LEAST_LOG_ODDS = 0.01, 0.02, 0.2
@@ -37,23 +37,14 @@ def check_unused_columns(evidence: Evidence) -> Check:
         and (added.size >= LEAST_LOG_ODDS if fit.outcome.is_classifier else added.size**2 >= LEAST_SHARE)
     ]
     if not found:
-        return Check(
-            NAME,
-            "pass",
-            f"The errors follow none of the {count(len(additions), 'other column')} to a degree that matters."
-            if len(additions) > 1
-            else f"The errors do not follow {next(iter(additions))}, the one other column, to a degree that matters.",
-        )
-    size = additions[found[0]].size
-    share = (
-        ""
-        if fit.outcome.is_classifier
-        else f" {found[0]} alone would explain about {percent(size**2 / (1 + size**2))} of the variation that is left."
-    )
-    summary = (
-        f"The errors follow {listing(found, 4)}, which the formula leaves out.{share} Whether such a column belongs "
-        "in the model depends on the question; adding it may change the other effects."
-    )
+        summary = f"The errors do not follow {listing(additions, 4, 'or')} to a degree that matters."
+        return Check(NAME, "pass", summary)
+    summary = f"The errors follow {listing(found, 4)}, which the formula leaves out."
+    if not fit.outcome.is_classifier:
+        squared = additions[found[0]].size ** 2
+        share = percent(squared / (1 + squared))
+        summary += f" {found[0]} alone would explain about {share} of the variation that is left."
+    summary += " Whether such a column belongs in the model depends on the question."
     return Check(NAME, "note", summary, tuple(found))
 
 

@@ -134,7 +134,7 @@ class Search:
             trial = best
 
     def _blame_stiff_curve(self, trial: Trial) -> Trial:
-        """A curve that is too stiff leaves a fan or outliers in a long tail. They must outlast a supple one."""
+        """A stiff curve leaves a fan or outliers in a long tail. They must outlast a supple one."""
         suspects = [
             r for r in trial.state.repairs if isinstance(r, Spread | Outliers) and r not in self.given.repairs
         ]

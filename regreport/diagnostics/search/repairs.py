@@ -5,7 +5,6 @@ from typing import ClassVar, TypeVar
 
 from scipy.special import chdtri
 
-
 # In log-likelihood per row. The least fault that fails a check is worth about 0.02.
 BULK_PER_REPAIR, BULK_PER_COLUMN = 0.005, 0.003
 

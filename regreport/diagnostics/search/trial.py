@@ -65,6 +65,7 @@ class Trial:
     @cached_property
     def standardized(self) -> Floats:
         """Every row's error over its scale, for a gaussian model."""
+        assert self.spread is not None
         return (self.y - self.fitted) / self.spread
 
     @cached_property

@@ -75,7 +75,7 @@ class Feature:
         if shape == "knots":
             return natural_spline(self.values, size, self.wide_knots(size))(self.values)
         if shape == "poly":
-            return np.cumprod(np.tile(self.standard[:, None], size), axis=1)
+            return np.cumprod(np.tile(self.standard[:, None], size), axis=1, dtype=np.float64)
         return natural_spline(self.standard, size)(self.standard)
 
 
@@ -98,7 +98,7 @@ class Workspace:
 
     @cached_property
     def spare_rows(self) -> int:
-        return len(self) - self.block.x.shape[1]
+        return len(self) - int(self.block.x.shape[1])
 
     @cached_property
     def information(self) -> float:
@@ -156,7 +156,7 @@ def workspace_of(fit: Fit, extra: Sequence[str] = (), large: bool = False) -> Wo
     problem, options, wide = fit.problem, fit.options, is_too_wide(fit)
     chosen = _affordable_rows(fit, large)
     block, frame = problem.sample.take(chosen), fit.dataset.sample.iloc[chosen]
-    x = block.x @ problem.span.root
+    x: Floats = block.x @ problem.span.root
     if wide:
         predictions = np.where(
             np.isnan(fit.held_out), problem.sample.x @ fit.solution.coefficients, fit.held_out

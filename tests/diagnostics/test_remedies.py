@@ -1,0 +1,89 @@
+"""The recommended model is the one that made the data."""
+
+import numpy as np
+import pytest
+import statsmodels.formula.api as smf
+from scipy import signal, special, stats
+
+from regreport.options import Options
+from tests.fitting import analysed, column, fitted, mixed_frame, r_data
+
+FRAME = mixed_frame(rows=400).sort_values("t").reset_index(drop=True)
+A, B = FRAME.a, FRAME.b - 50
+RANDOM = np.random.default_rng(8)
+NOISE, HEAVY, UNIFORM = RANDOM.normal(size=400), RANDOM.standard_t(2.5, 400), RANDOM.random(400)
+
+
+@pytest.mark.parametrize(
+    ("y", "formula", "options"),
+    [
+        ((A - 4) ** 2 / 3 + NOISE, "y ~ poly(a, 2) + b", {}),
+        (8 * np.log(A) + NOISE, "y ~ log(a) + b", {}),
+        (A * B / 20 + NOISE, "y ~ a + b + a:b", {}),
+        (np.exp(0.3 * A + 0.03 * B + 0.3 * NOISE), "log(y) ~ a + b", {}),
+        ((3 + A + 0.1 * B + 0.4 * NOISE) ** 2, "sqrt(y) ~ a + b", {}),
+        (B + A * NOISE, "y ~ a + b", {"variance": "a"}),
+        (A + NOISE + 25 * (FRAME.index == 6), "y ~ a + b", {"drop_rows": (7,)}),
+        (A + signal.lfilter([1], [1, -0.7], NOISE), "y ~ a + b", {"ar1": True}),
+        ((A - 4) ** 2 + B + A * NOISE, "y ~ poly(a, 2) + b", {"variance": "a"}),
+        ((special.expit(1.5 - 0.3 * (A - 5) ** 2) > UNIFORM) * 1, "y ~ poly(a, 2) + b", {}),
+    ],
+)
+def test_recommendation(y, formula, options):
+    frame = FRAME.assign(y=y)
+    recommended = analysed(frame, "y ~ a + b", time="t").repairs.recommended
+    assert recommended.fit.design.formula.text == formula
+    assert recommended.fit.options == Options(time="t", **options)
+    assert all(check.verdict != "fail" for check in recommended.checks.values())
+    pasted = fitted(frame, formula, time="t", **options)
+    assert column(pasted, "estimate") == pytest.approx(column(recommended.fit, "estimate"))
+
+
+def test_a_sound_model_gets_no_repair():
+    repairs = analysed(FRAME, "y ~ a + b + g").repairs
+    assert (repairs.remedies, repairs.recommended) == ((), None)
+
+
+def test_heavy_tails_get_student_errors():
+    assert analysed(FRAME.assign(y=A + HEAVY), "y ~ a").repairs.recommended.fit.options.robust == "t"
+
+
+def test_zeros_get_a_shifted_transform():
+    frame = FRAME.assign(y=np.floor(np.exp(0.55 * A - 0.6 + 0.4 * NOISE)))
+    assert frame.y.min() == 0
+    assert analysed(frame, "y ~ a").repairs.recommended.fit.design.formula.text.startswith("log(y + 1) ~")
+
+
+def test_it_says_so_when_nothing_helps():
+    repairs = analysed(r_data("anscombe"), "y4 ~ x4").repairs
+    assert repairs.recommended is None
+    assert "No refit" in repairs.summary
+
+
+def test_a_changed_conclusion_is_told():
+    changes = analysed(r_data("starsCYG", "robustbase"), "log.light ~ log.Te").repairs.recommended.changes
+    assert changes == ("The effect of log.Te could not be told from zero, and is now clearly positive.",)
+
+
+def test_a_transform_is_scored_in_the_original_units_with_its_jacobian():
+    frame = FRAME.assign(y=np.exp(0.3 * A + 0.3 * NOISE))
+    analysis = analysed(frame, "y ~ a")
+    (remedy,) = [remedy for remedy in analysis.repairs.remedies if remedy.kind == "transform"]
+    rows = frame.iloc[analysis.fit.sample.row - 1].assign(fold=analysis.fit.sample.fold)
+    for _, test in rows.groupby("fold"):
+        rows.loc[test.index, "median"] = np.exp(
+            smf.ols("np.log(y) ~ a", rows.drop(test.index)).fit().predict(test)
+        )
+    sigma = np.sqrt(smf.ols("np.log(y) ~ a", rows).fit().scale)
+    assert remedy.performance.scores.mae == pytest.approx((rows.y - rows["median"]).abs().mean())
+    expected = stats.lognorm.logpdf(rows.y, sigma, scale=rows["median"]).mean()
+    assert remedy.performance.log_density == pytest.approx(expected, abs=0.005)
+    assert min(remedy.performance.coverage_by_third) > 0.9 > analysis.repairs.original.coverage_by_third[2]
+
+
+def test_the_recommended_model_of_large_data_is_fitted_to_every_row():
+    frame = mixed_frame(rows=4_000)
+    frame["y"] += (frame.a - 4) ** 2 / 3
+    recommended = analysed(frame, "y ~ a + b + g", sample_size=500).repairs.recommended.fit
+    expected = smf.ols("y ~ a + I(a**2) + b + g", frame).fit()
+    assert recommended.statistics.deviance == pytest.approx(expected.ssr)
