@@ -43,9 +43,9 @@ def fit_caveats(analysis: Analysis) -> list[str]:
     extremes = analysis.influence.extremes
     if len(pinned := np.sort(extremes.row[extremes.leverage > 1 - LEVERAGE_SLACK])):
         found.append(
-            f"{capitalized(rows_text(pinned.tolist()))} {'has' if len(pinned) == 1 else 'have'} leverage one: "
-            "the model passes through such a row whatever its value, so some estimate rests on it alone and "
-            "its zero residual says nothing."
+            f"{capitalized(rows_text(pinned.tolist()))} {'has' if len(pinned) == 1 else 'have'} leverage "
+            "one: the model passes through such a row whatever its value, so some estimate rests on it "
+            "alone and its zero residual says nothing."
             + (
                 " Standard errors that lean on it are undefined."
                 if fit.covariance.kind in ("HC2", "HC3")
@@ -67,8 +67,8 @@ def fit_caveats(analysis: Analysis) -> list[str]:
         )
     if missing := [name for name in fit.design.evaluator.columns if fit.dataset.columns[name].missing]:
         found.append(
-            f"Rows with no value for {listing(missing, conjunction='or')} were left out and nothing was filled "
-            "in, so the estimates describe the complete rows."
+            f"Rows with no value for {listing(missing, conjunction='or')} were left out and nothing was "
+            "filled in, so the estimates describe the complete rows."
         )
     return [*found, *noise_sentences(fit), *scale_sentences(fit)]
 
@@ -76,14 +76,15 @@ def fit_caveats(analysis: Analysis) -> list[str]:
 def _no_intercept(fit: Fit) -> str:
     if fit.problem.has_constant:
         return (
-            "The formula has no intercept, but its columns add up to one. A coefficient of a category is then "
-            "that category's own baseline, and its test asks whether the baseline is zero."
+            "The formula has no intercept, but its columns add up to one. A coefficient of a category is "
+            "then that category's own baseline, and its test asks whether the baseline is zero."
         )
     if fit.outcome.is_classifier:
         return "With no intercept, the model is forced to give equal chances where every term is zero."
     return (
-        f"With no intercept, the model is forced to predict 0 for {fit.outcome.name} where every term is zero. "
-        "R² is then measured about zero, and cannot be compared with that of a model with an intercept."
+        f"With no intercept, the model is forced to predict 0 for {fit.outcome.name} where every term is "
+        "zero. R² is then measured about zero, and cannot be compared with that of a model with an "
+        "intercept."
     )
 
 

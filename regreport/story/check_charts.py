@@ -6,16 +6,17 @@ import numpy as np
 
 from regreport.analysis import Analysis
 from regreport.diagnostics.findings import Check
-from regreport.document import Axis, Bars, Chart, Line, Mark, Panel, Points, Rule
+from regreport.document import Axis, Bars, Chart, Line, Mark, Panel, Rule
 from regreport.models.fit import Fit
 from regreport.story.effects import contribution
-from regreport.story.naming import check_words, row_names, sample_note, term_label
+from regreport.story.naming import check_title, row_names, sample_note, term_label
 from regreport.story.residuals import (
     Drawn,
     Residuals,
     along_column,
     along_fitted,
     correlogram,
+    named_points,
     panels_for,
     quantile_panel,
     residual_panel,
@@ -23,7 +24,7 @@ from regreport.story.residuals import (
 )  # fmt: skip
 from regreport.words import count, listing, number
 
-MOST_PANELS, MOST_BARS, LABELLED_ROWS, NAMED_ROWS = 6, 15, 4, 30
+MOST_PANELS, MOST_BARS, LABELLED_ROWS, FEW_ROWS = 6, 15, 4, 30
 COOK_CONTOUR, NOTED_WIDENING = 0.5, 5**0.5
 
 
@@ -33,17 +34,25 @@ def band_sentence(drawn: Sequence[Drawn]) -> str:
         return f"The mean stays within what chance allows{' in every panel' * (len(drawn) > 1)}."
     if not within:
         return f"The mean strays further than chance allows{' in every panel' * (len(drawn) > 1)}."
-    return f"The mean strays further than chance allows along {listing(out)}, but not along {listing(within, conjunction='or')}."
+    return (
+        f"The mean strays further than chance allows along {listing(out)}, but not along "
+        f"{listing(within, conjunction='or')}."
+    )
 
 
-def reconciled(check: Check, visible: bool) -> str:
+def reconciled(fit: Fit, check: Check, visible: bool) -> str:
     """A sentence, with its leading space, for when the picture and the verdict seem to differ."""
     if check.verdict == "explained" and check.explained_by:
-        return f" This is a symptom of the fault under {check_words([check.explained_by])}." * visible
+        return f" This is a symptom of the fault under “{check_title(check.explained_by)}”." * visible
+    if not visible and len(fit.sample) < FEW_ROWS:
+        return f" With only {len(fit.sample)} rows the band is wide, so go by the points themselves."
     if check.verdict == "fail" and not visible:
         return " The band is cautious, and the check, which tests for the fault directly, is more sensitive."
     if check.verdict == "pass" and visible:
-        return " The check does not count this as a fault: it may be chance, too slight, or the mark of another finding."
+        return (
+            " The check does not count this as a fault: it may be chance, too slight, or the mark of "
+            "another finding."
+        )
     return ""
 
 
@@ -67,12 +76,13 @@ def linearity_chart(analysis: Analysis, residuals: Residuals, check: Check) -> C
         residual_panel(residuals, along_fitted(residuals)),
         *panels_for(residuals, terms[: MOST_PANELS - 1]),
     ]
-    shows = band_sentence(drawn) + reconciled(check, any(item.escapes for item in drawn))
+    shows = band_sentence(drawn) + reconciled(analysis.fit, check, any(item.escapes for item in drawn))
     if len(terms) >= MOST_PANELS:
         shows += " Drawn are the predictors at fault, if any, then those that move the predictions most."
     look_for = (
-        "A residual is the observed value less the fitted one. If the model has the right shape, their mean is "
-        "zero everywhere and the smoothed line stays inside the band. An arch or a wave is a missed curve."
+        "A residual is the observed value less the fitted one. If the model has the right shape, their "
+        "mean is zero everywhere and the smoothed line stays inside the band. An arch or a wave is a "
+        "missed curve."
     )
     if any(item.panel.x.categories for item in drawn):
         look_for += " For categories, each bar should reach zero."
@@ -86,11 +96,11 @@ def spread_chart(analysis: Analysis, residuals: Residuals, check: Check) -> Char
     columns = [along_column(fit, name) for name in check.terms[:3] if name in fit.dataset.sample]
     drawn = [spread_panel(residuals, along) for along in (along_fitted(residuals), *columns)]
     shows = band_sentence(drawn).replace("The mean", "The typical size") + reconciled(
-        check, any(d.escapes for d in drawn)
+        fit, check, any(d.escapes for d in drawn)
     )
     look_for = (
-        "The size of each residual, whatever its sign. With an even spread the smoothed line is level and stays "
-        "inside the band. A slope means that some predictions are much less sure than others."
+        "The size of each residual, whatever its sign. With an even spread the smoothed line is level and "
+        "stays inside the band. A slope means that some predictions are much less sure than others."
     )
     panels = [item.panel for item in drawn]
     return Chart(
@@ -105,23 +115,25 @@ def spread_chart(analysis: Analysis, residuals: Residuals, check: Check) -> Char
 def quantile_chart(analysis: Analysis, residuals: Residuals, check: Check) -> Chart:
     plot = quantile_panel(residuals)
     low, high = plot.below[0], plot.above[1]
-    values = residuals.standardized
     shows = (
         "Points leave the band outward on both sides: large errors in either direction are too common."
         if low and high
-        else f"Points leave the band outward on the {'high' if high else 'low'} side: there are more, or larger, "
-        f"{'positive' if high else 'negative'} errors than expected."
+        else (
+            f"Points leave the band outward on the {'high' if high else 'low'} side: there are more, or "
+            f"larger, {'positive' if high else 'negative'} errors than expected."
+        )
         if low or high
         else "Some points leave the band, though not toward larger errors."
         if plot.escapes
         else "Every point lies inside the band."
     )
-    shows += f" The residuals run from {number(np.nanmin(values), 2)} to {number(np.nanmax(values), 2)}."
+    shows += f" The residuals run from {number(plot.least, 2)} to {number(plot.greatest, 2)}."
     look_for = (
-        "The sorted residuals against the values that the assumed distribution would give. If it is right, they "
-        "follow the line and stay inside the band. Ends that peel away are heavy tails, and a bow is skew."
+        "The sorted residuals against the values that the assumed distribution would give. If it is "
+        "right, they follow the line and stay inside the band. Ends that peel away are heavy tails, and a "
+        "bow is skew."
     )
-    shows += reconciled(check, plot.escapes) + sample_note(analysis.fit)
+    shows += reconciled(analysis.fit, check, plot.escapes) + sample_note(analysis.fit)
     return Chart("qq", "Distribution of the residuals (Q-Q)", [plot.panel], look_for, shows)
 
 
@@ -147,34 +159,39 @@ def leverage_chart(analysis: Analysis, residuals: Residuals | None, check: Check
         return None
     y, flagged = np.nan_to_num(y), np.isin(rows, check.rows)
     order = np.lexsort((-np.where(pinned, np.inf, pull), ~flagged))
-    top, rest = order[:NAMED_ROWS], order[NAMED_ROWS:]
-    marks: list[Mark] = [Rule("y", 0.0)]
-    for part, tone in ((flagged, "alert"), (~flagged, "data")):
-        named, unnamed = top[part[top]], rest[part[rest]]
-        labelled = int(part[top[:LABELLED_ROWS]].sum())
-        legend = "Named by the check" if tone == "alert" else None
-        if len(named) and tone in ("alert", "data"):
-            marks.append(
-                Points(x[named], y[named], tone, legend, row_names(fit.dataset, rows[named]), labelled)
-            )
-        if len(unnamed) and tone in ("alert", "data"):
-            marks.append(Points(x[unnamed], y[unnamed], tone))
+    marked, rest = order[flagged[order]], order[~flagged[order]]
+    marks: list[Mark] = [
+        Rule("y", 0.0),
+        *named_points(fit, x[rest], y[rest], rows[rest], labelled=max(LABELLED_ROWS - len(marked), 0)),
+        *named_points(fit, x[marked], y[marked], rows[marked], "alert", LABELLED_ROWS, "Named by the check"),
+    ]
     look_for = (
-        "Leverage is how unusual a row's predictors are. A row far to the right and far from zero pulls the fit "
-        "toward itself. Rows in a group can hide each other here, which the check allows for."
+        "Leverage is how unusual a row's predictors are. A row far to the right and far from zero pulls "
+        "the fit toward itself. Rows in a group can hide each other here, which the check allows for."
     )
     strongest = int(np.nanargmax(np.where(pinned, np.nan, pull)))
     name = row_names(fit.dataset, rows[[strongest]])[0]
     if robust:
-        shows = f"Furthest from the robust fit is {name}, at {number(pull[strongest], 2)} times the errors' scale."
+        shows = (
+            f"Furthest from the robust fit is {name}, at {number(pull[strongest], 2)} times the errors' "
+            "scale."
+        )
     else:
         marks += _cook_contours(x, y, fit.solution.parameters) if residuals else []
         shows = (
-            f"The strongest single pull{' that can be measured' * bool(pinned.any())} is that of {name}, with a "
-            f"Cook's distance of {number(pull[strongest], 2)}; {COOK_CONTOUR} or more is usually called large."
+            f"The strongest single pull{' that can be measured' * bool(pinned.any())} is that of {name}, "
+            f"with a Cook's distance of {number(pull[strongest], 2)}; {COOK_CONTOUR} or more is usually "
+            "called large."
+        )
+    if not robust and check.verdict == "pass" and pull[strongest] >= COOK_CONTOUR:
+        shows += (
+            " The check passes because the row is not far enough from the pattern of the rest to stand out."
         )
     if pinned.any():
-        shows += f" {count(int(pinned.sum()), 'row')} with leverage one {'is' if pinned.sum() == 1 else 'are'} drawn at zero."
+        shows += (
+            f" {count(int(pinned.sum()), 'row')} with leverage one {'is' if pinned.sum() == 1 else 'are'} "
+            "drawn at zero."
+        )
     if fit.dataset.sampled:
         shows += sample_note(fit) if robust else " Drawn are the sample and the most extreme of all the rows."
     panel = Panel(
@@ -201,14 +218,19 @@ def time_chart(analysis: Analysis, residuals: Residuals) -> Chart:
     time = along_column(fit, str(fit.options.time))
     drawn, lagged = residual_panel(residuals, time), correlogram(residuals)
     shows = (
-        f"Neighbouring residuals have a correlation of {number(lagged.first, 2)}, and {lagged.outside or 'none'} "
-        f"of the first {lagged.lags} lags {'lies' if lagged.outside < 2 else 'lie'} outside the band."
+        f"Neighbouring residuals have a correlation of {number(lagged.first, 2)}, and "
+        f"{lagged.outside or 'none'} of the first {lagged.lags} lags "
+        f"{'lies' if lagged.outside < 2 else 'lie'} outside the band."
     )
     if fit.solution.noise.rho:
-        shows += " The correlations are those left after the AR(1) part is taken out; the first panel still holds it."
+        shows += (
+            " The correlations are those left after the AR(1) part is taken out; the first panel still "
+            "holds it."
+        )
     look_for = (
-        "Independent errors show no runs or waves in time, and about one correlation in twenty falls outside the "
-        "band by chance. Correlations that start high and fade mean that each error carries over into the next."
+        "Independent errors show no runs or waves in time, and about one correlation in twenty falls "
+        "outside the band by chance. Correlations that start high and fade mean that each error carries "
+        "over into the next."
     )
     return Chart("time", "Residuals in time", [drawn.panel, lagged.panel], look_for, shows + sample_note(fit))
 
@@ -235,8 +257,9 @@ def inflation_chart(analysis: Analysis) -> Chart | None:
     if len(set(held)) < len(held):
         shows += " Powers and interactions overlap with their own variables by design, which is not a fault."
     look_for = (
-        "How many times wider overlap with the other terms makes each term's interval in an unpenalized fit: the "
-        "square root of its variance inflation factor (VIF), per column. At 1 there is no overlap."
+        "How many times wider overlap with the other terms makes each term's interval in an unpenalized "
+        "fit: the square root of its variance inflation factor (VIF), per column. At 1 there is no "
+        "overlap."
     )
     panel = Panel(Axis("Times as wide"), Axis(categories=labels), marks)
     return Chart("inflation", "Widening of intervals by overlap", [panel], look_for, shows)
@@ -246,6 +269,12 @@ def unused_chart(analysis: Analysis, residuals: Residuals, check: Check) -> Char
     drawn = panels_for(residuals, check.terms[:3])
     if not drawn:
         return None
-    look_for = "If a column that the formula leaves out had nothing to add, the residuals' mean would be zero all along it."
-    shows = band_sentence(drawn) + sample_note(analysis.fit)
+    look_for = (
+        "If a column that the formula leaves out had nothing to add, the residuals' mean would be zero "
+        "all along it."
+    )
+    shows = band_sentence(drawn)
+    if not all(item.escapes for item in drawn):
+        shows += " The check also allows for a column's overlap with the predictors, which can hide it here."
+    shows += sample_note(analysis.fit)
     return Chart("unused", "Residuals against columns left out", [d.panel for d in drawn], look_for, shows)

@@ -78,16 +78,16 @@ def blind_spots(analysis: Analysis) -> list[str]:
     fit, spots = analysis.fit, []
     if predictors := fit.design.formula.predictors:
         spots += [
-            f"Cause and effect. Something that is not in the model may drive both {listing(predictors, 3, 'or')} "
-            "and the outcome, or the influence may run the other way.",
+            "Cause and effect. Something that is not in the model may drive both "
+            f"{listing(predictors, 3, 'or')} and the outcome, or the influence may run the other way.",
             "Errors in measuring the predictors, which distort the effects and leave no trace in the fit.",
         ]
     dropped = (
         ", including the rows that were dropped" if fit.dataset.rows_used < fit.dataset.rows_read else ""
     )
     spots.append(
-        f"Whether these rows stand for the cases that you care about{dropped}. The results may not hold at other "
-        "times, in other places or beyond the range of this data."
+        f"Whether these rows stand for the cases that you care about{dropped}. The results may not hold at "
+        "other times, in other places or beyond the range of this data."
     )
     if not fit.options.cluster:
         spots.append(

@@ -29,11 +29,26 @@ QUESTIONS: Mapping[Aspect, str] = {
     "ranges": "The range around a prediction",
 }
 PROBLEMS = {
-    "separation": "Some groups in the data always have the same outcome, so the size of their effect cannot be measured.",
-    "linearity": "The data follows a pattern that the model misses, so it predicts too high in some places and too low in others.",
-    "constant_variance": "The model misses by much more for some kinds of case than for others, so one margin of error does not suit all.",
-    "outliers": "Some rows are so unlike the rest that they sway the results. They should be checked against their source.",
-    "normality": "The model's misses do not follow the usual bell curve, so the range given for a single prediction can mislead.",
+    "separation": (
+        "Some groups in the data always have the same outcome, so the size of their effect cannot be "
+        "measured."
+    ),
+    "linearity": (
+        "The data follows a pattern that the model misses, so it predicts too high in some places and too "
+        "low in others."
+    ),
+    "constant_variance": (
+        "The model misses by much more for some kinds of case than for others, so one margin of error "
+        "does not suit all."
+    ),
+    "outliers": (
+        "Some rows are so unlike the rest that they sway the results. They should be checked against "
+        "their source."
+    ),
+    "normality": (
+        "The model's misses do not follow the usual bell curve, so the range given for a single "
+        "prediction can mislead."
+    ),
     "independence": "One miss tends to be tied to the one before it, so the stated ranges can mislead.",
     "calibration": "The chances that the model gives do not match how often things really happen.",
     "collinearity": "Some inputs move together so closely that their separate effects cannot be told apart.",
@@ -128,10 +143,16 @@ def _trust(analysis: Analysis) -> Section:
             f"is better, but still shows {listing(left)}." if left else "fails none of the checks."
         )
         if dropped := set(recommended.fit.options.drop_rows) - set(fit.options.drop_rows):
-            text += f" It sets aside {count(len(dropped), 'row')}, which is right only if such rows are mistakes or a different kind of case."
+            text += (
+                f" It sets aside {count(len(dropped), 'row')}, which is right only if such rows are "
+                "mistakes or a different kind of case."
+            )
         text += " It was chosen after a look at this data, so it may do a little worse on new cases."
         if recommended.fit.outcome.scale and recommended.fit.outcome.scale.curved:
-            text += " It predicts the middle case rather than the average, so do not add its predictions up to get a total."
+            text += (
+                " It predicts the middle case rather than the average, so do not add its predictions up "
+                "to get a total."
+            )
         parts.append(Paragraph(text))
     elif analysis.failed:
         parts.append(

@@ -71,9 +71,9 @@ def coefficients_table(fit: Fit, key: str = "coefficients") -> Table:
     note = f"Estimates are in {_estimate_units(fit)} per unit of each term."
     if any(term.factors and "poly(" in term.name for term in fit.design.terms):
         note += " The columns of a polynomial make sense only together."
-    if np.isnan([row[1:] for row in values]).any():
+    if any("–" in row[1:] for row in rows):
         note += " A dash marks a number that is not defined."
-    return Table(key, "Coefficients", ["Term", *columns], rows, note=note, values=values)
+    return Table(key, "Coefficient estimates", ["Term", *columns], rows, note=note, values=values)
 
 
 def _estimate_units(fit: Fit) -> str:
@@ -105,11 +105,7 @@ def interval_chart(fit: Fit) -> Chart | None:
     chosen = np.sort(np.argsort(-np.abs(ends[:, 0]) / (ends[:, 2] - ends[:, 1]))[:MOST_INTERVALS])
     chosen = chosen[np.argsort(-np.abs(ends[chosen, 0]), kind="stable")]
     labels, at = [_label(usable[place][0]) for place in chosen], np.arange(float(len(chosen)))
-    marks = [
-        Intervals(at[part], ends[chosen[part], 0], ends[chosen[part], 1], ends[chosen[part], 2], tone)
-        for part, tone in ((clear[chosen], "model"), (~clear[chosen], "data"))
-        if part.any() and tone in ("model", "data")
-    ]
+    marks = [Intervals(at, ends[chosen, 0], ends[chosen, 1], ends[chosen, 2])]
     change = "log-odds" if fit.outcome.is_classifier else fit.outcome.name
     panel = Panel(Axis(f"Change in {change}"), Axis(categories=labels), [*marks, Rule("x", 0.0)])
     away = int(clear.sum())
@@ -124,9 +120,9 @@ def interval_chart(fit: Fit) -> Chart | None:
         shows += f" Drawn are the {len(chosen)} that lie most standard errors from it."
     shows += f" The largest change drawn is that of {labels[0]}."
     look_for = (
-        "So that terms in different units can be compared, each shows the change for two standard deviations "
-        f"of its column, or from 0 to 1 for a category, with its {level_text(fit)} interval. An interval that "
-        "crosses zero leaves the direction open."
+        "So that terms in different units can be compared, each shows the change for two standard "
+        f"deviations of its column, or from 0 to 1 for a category, with its {level_text(fit)} interval. An "
+        "interval that crosses zero leaves the direction open."
     )
     return Chart("coefficients", "Coefficients on a common scale", [panel], look_for, shows)
 
@@ -142,14 +138,17 @@ def _term_table(analysis: Analysis) -> Table:
         for name, test in zip(names, tests, strict=True)
     ]
     kind = tests[0].kind
-    note = "Each term is tested with all its columns at once, given the other terms except interactions that hold it."
+    note = (
+        "Each term is tested with all its columns at once, given the other terms except interactions that "
+        "hold it."
+    )
     if kind == "F":
         note += f" The denominator has {number(fit.covariance.degrees)} degrees of freedom."
     if len(analysis.term_tests) > MOST_TERM_TESTS:
         note += f" Only the first {MOST_TERM_TESTS} terms are listed."
     header = ["Term", "df", kind if kind == "F" else f"χ² ({kind})", "p"]
     values = [[None, test.df, test.statistic, test.p_value] for test in tests]
-    return Table("terms", "Term tests", header, rows, note=note, values=values)
+    return Table("terms", "Type II tests", header, rows, note=note, values=values)
 
 
 def _statistics_table(fit: Fit) -> Table:

@@ -82,12 +82,15 @@ def curve_chart(fit: Fit, key: str, tone: Tone = "model") -> Chart | None:
         look_for += f" The prediction band should hold {level} of the rows."
     if not alone:
         look_for += (
-            " The other predictors are held at their medians or commonest levels, and each point is the curve "
-            "plus that row's residual."
+            " The other predictors are held at their medians or commonest levels, and each point is the "
+            "curve plus that row's residual."
         )
     shares = {name: percent(share) for name, (_, share) in drawn.items() if not np.isnan(share)}
     if len(shares) > 1:
-        shows = f"The prediction band holds {listing(f'{share} of the rows along {name}' for name, share in shares.items())}."
+        shows = (
+            "The prediction band holds "
+            f"{listing(f'{share} of the rows along {name}' for name, share in shares.items())}."
+        )
     elif shares:
         shows = f"The prediction band holds {next(iter(shares.values()))} of the rows."
     elif fit.statistics.perfect_fit:
@@ -129,7 +132,14 @@ def curve_panel(
     back = fit.outcome.scale.inverse if fit.outcome.scale else np.asarray
     shown = back(y)
     finite = np.isfinite(shown)
-    marks: list[Mark] = scatter(fit, x[finite], shown[finite], sample.row[finite], flagged)
+    marks: list[Mark] = scatter(
+        fit,
+        x[finite],
+        shown[finite],
+        sample.row[finite],
+        flagged,
+        (y - np.interp(x, grid, forecast.value))[finite],
+    )
     # A wild curve or band must not squash the data.
     low, high = shown[finite].min(), shown[finite].max()
     floor, ceiling, inside = low - 0.5 * (high - low), high + 0.5 * (high - low), np.nan
@@ -177,7 +187,8 @@ def _basis_chart(fit: Fit) -> Chart | None:
     if not panels:
         return None
     look_for = (
-        "The model multiplies each of these fixed functions by a coefficient and adds them up. A function that "
-        "is flat in some region leaves the shape there alone; one that spans the range lets distant rows bend it."
+        "The model multiplies each of these fixed functions by a coefficient and adds them up. A function "
+        "that is flat in some region leaves the shape there alone; one that spans the range lets distant "
+        "rows bend it."
     )
     return Chart("bases", "Basis functions", panels, look_for, f"The model uses {listing(described)}.")

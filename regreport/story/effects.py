@@ -99,7 +99,7 @@ def effects_table(fit: Fit, effects: Sequence[Effect], key: str = "effects") -> 
         note += f" Only the first {MOST_TABLE_ROWS} are listed."
     level = level_text(fit)
     header = ["Comparison", f"Change in {response_name(fit)}", f"{level} low", f"{level} high"]
-    return Table(key, "Effects in the data's own units", header, rows, note=note, values=values)
+    return Table(key, "The effect of each predictor", header, rows, note=note, values=values)
 
 
 def _sentence(fit: Fit, effects: Sequence[Effect]) -> str:
@@ -145,7 +145,8 @@ def _levels_sentence(fit: Fit, effects: Sequence[Effect], known: Sequence[Effect
         cut = len(effects) == MOST_LEVELS and fit.dataset.sample[variable].nunique() > MOST_LEVELS + 1
         text = (
             f"{opening} at the {'next' if cut else 'other'} {len(changes)} levels runs from "
-            f"{_direction(fit, changes[lowest])} ({lowest}) to {_direction(fit, changes[highest])} ({highest})."
+            f"{_direction(fit, changes[lowest])} ({lowest}) to {_direction(fit, changes[highest])} "
+            f"({highest})."
         )
         if unclear := sum(change.unclear for change in changes.values()):
             text += (
@@ -171,7 +172,7 @@ def _step(fit: Fit, effect: Effect) -> Step:
         if column.kind == "date" and span >= 365:
             return Step(f"each year later in {variable}", 365.25 / span)
         size = 10.0 ** math.floor(math.log10(span) + 1e-9)
-        return Step(f"each increase of {in_units(size, column)} in {variable}", size / span)
+        return Step(f"each increase of {in_units(size, column, exact=True)} in {variable}", size / span)
     if grid[0] > 0 and effect.start > 0 and _is_line(np.log(grid), curve):
         ratio = math.log(effect.end / effect.start)
         if ratio > math.log(2):

@@ -45,7 +45,8 @@ def _design(fit: Fit) -> list[Part]:
     )
     text = (
         f"The formula turns the data into a design matrix X with n = {count(rows, 'row')} and "
-        f"{count(size, 'column')}: {listing(fit.design.labels, SHOWN_COLUMNS + 1)}. The vector y holds {response}."
+        f"{count(size, 'column')}: {listing(fit.design.labels, SHOWN_COLUMNS + 1)}. The vector y holds "
+        f"{response}."
     )
     caption = f"Shown for {rows_text(sample.row[first].tolist())}."
     return [Paragraph(text), Equation(rf"X = {x}, \quad y = {_matrix(sample.y[first], more)}", caption)]
@@ -61,12 +62,18 @@ def _least_squares(fit: Fit) -> list[Part]:
     def products(block: Block) -> Floats:
         return (block.x[:, shown].T * block.weight) @ np.column_stack([block.x[:, shown], block.y])
 
-    sums = fit.blocks.reduce(products, np.add)
-    model = "The model says that each response is a linear function of its row of X, plus an independent normal error."
+    sums = fit.blocks.reduce(products, lambda earlier, later: earlier + later)
+    model = (
+        "The model says that each response is a linear function of its row of X, plus an independent "
+        "normal error."
+    )
     if weighted:
         model += " A row of weight w has variance σ²/w, and W is the diagonal matrix of the weights."
     if rho:
-        model += " With AR(1) errors this holds once each row, scaled to equal variance, has had ρ times the one before taken from it, so from here on X and y are those differences."
+        model += (
+            " With AR(1) errors this holds once each row, scaled to equal variance, has had ρ times the "
+            "one before taken from it, so from here on X and y are those differences."
+        )
     constant = r" + \frac{1}{2} \sum_i \log w_i" * weighted + r" + \frac{1}{2} \log(1 - \rho^2)" * bool(rho)
     solved = (
         "The estimates solve them. The program does so by a QR factorization of X, which keeps more digits."
@@ -77,18 +84,22 @@ def _least_squares(fit: Fit) -> list[Part]:
     parts: list[Part] = [
         Paragraph(model),
         Equation(
-            rf"y_i = x_i^\top \beta + \varepsilon_i, \quad \varepsilon_i \sim N(0, \sigma^2{' / w_i' * weighted})"
+            r"y_i = x_i^\top \beta + \varepsilon_i, \quad \varepsilon_i \sim N(0, "
+            rf"\sigma^2{' / w_i' * weighted})"
         ),
         Equation(
-            rf"\ell(\beta, \sigma^2) = -\frac{{n}}{{2}} \log(2 \pi \sigma^2){constant} - \frac{{1}}{{2 \sigma^2}} \sum_i {w}(y_i - x_i^\top \beta)^2",
-            "The log-likelihood. β appears only in the sum of squares, RSS, so the most likely β is the one of least squares.",
+            rf"\ell(\beta, \sigma^2) = -\frac{{n}}{{2}} \log(2 \pi \sigma^2){constant} - \frac{{1}}{{2 "
+            rf"\sigma^2}} \sum_i {w}(y_i - x_i^\top \beta)^2",
+            "The log-likelihood. β appears only in the sum of squares, RSS, so the most likely β is "
+            "the one of least squares.",
         ),
         Equation(
             rf"X^\top {big_w}X \, \hat\beta = X^\top {big_w}y",
             "Setting the gradient to zero gives the normal equations.",
         ),
         Equation(
-            f"{_matrix(sums[:, :-1], more, more)} {_matrix(fit.solution.coefficients[shown, 0], more)} = {_matrix(sums[:, -1], more)}",
+            f"{_matrix(sums[:, :-1], more, more)} {_matrix(fit.solution.coefficients[shown, 0], more)} "
+            f"= {_matrix(sums[:, -1], more)}",
             solved,
         ),
     ]
@@ -101,15 +112,21 @@ def _least_squares(fit: Fit) -> list[Part]:
     return [
         *parts,
         Equation(
-            rf"\hat\sigma^2_{{\mathrm{{ML}}}} = \frac{{\mathrm{{RSS}}}}{{n}} = \frac{{{tex(rss)}}}{{{tex(rows)}}} = {tex(statistics.noise_variance)}, "
-            rf"\quad s^2 = \frac{{\mathrm{{RSS}}}}{{n - p}} = \frac{{{tex(rss)}}}{{{tex(statistics.df_residual)}}} = {tex(statistics.sigma**2)}",
-            f"The most likely noise variance is biased low, because the fit uses up p = {len(kept)} degrees of freedom; s² corrects for that.",
+            rf"\hat\sigma^2_{{\mathrm{{ML}}}} = \frac{{\mathrm{{RSS}}}}{{n}} = "
+            rf"\frac{{{tex(rss)}}}{{{tex(rows)}}} = {tex(statistics.noise_variance)}, \quad s^2 = "
+            rf"\frac{{\mathrm{{RSS}}}}{{n - p}} = \frac{{{tex(rss)}}}{{{tex(statistics.df_residual)}}} = "
+            rf"{tex(statistics.sigma**2)}",
+            f"The most likely noise variance is biased low, because the fit uses up p = {len(kept)} "
+            "degrees of freedom; s² corrects for that.",
         ),
         Equation(
-            rf"\ell_{{\max}} = {tex(statistics.log_likelihood, 5)}, \quad \mathrm{{AIC}} = -2 \ell_{{\max}} + 2p = {tex(statistics.aic, 5)}"
+            rf"\ell_{{\max}} = {tex(statistics.log_likelihood, 5)}, \quad \mathrm{{AIC}} = -2 "
+            rf"\ell_{{\max}} + 2p = {tex(statistics.aic, 5)}"
         ),
         Equation(
-            rf"R^2 = 1 - \frac{{\mathrm{{RSS}}}}{{\mathrm{{TSS}}}} = 1 - \frac{{{tex(statistics.deviance)}}}{{{tex(statistics.null_deviance)}}} = {tex(statistics.r_squared)}",
+            rf"R^2 = 1 - \frac{{\mathrm{{RSS}}}}{{\mathrm{{TSS}}}} = 1 - "
+            rf"\frac{{{tex(statistics.deviance)}}}{{{tex(statistics.null_deviance)}}} = "
+            rf"{tex(statistics.r_squared)}",
             f"TSS is the {'weighted ' * weighted}sum of squares of y about {about}."
             + " Both sums are of the rows before differencing." * bool(rho),
         ),
@@ -124,11 +141,14 @@ def _robust(fit: Fit) -> list[Part]:
         weight = rf"\frac{{{tex(robust.degrees + 1)}}}{{{tex(robust.degrees)} + z_i^2}}"
     return [
         Paragraph(
-            "A robust fit solves the normal equations with weights that fall as a row's residual grows, and repeats until they settle."
+            "A robust fit solves the normal equations with weights that fall as a row's residual "
+            "grows, and repeats until they settle."
         ),
         Equation(
-            rf"X^\top W X \, \hat\beta = X^\top W y, \quad w_i = {weight}, \quad z_i = \frac{{e_i}}{{{tex(robust.scale)}}}",
-            "e is the residual, after any weights or AR(1) differences, and the divisor is the robust scale of the errors.",
+            rf"X^\top W X \, \hat\beta = X^\top W y, \quad w_i = {weight}, \quad z_i = "
+            rf"\frac{{e_i}}{{{tex(robust.scale)}}}",
+            "e is the residual, after any weights or AR(1) differences, and the divisor is the robust "
+            "scale of the errors.",
         ),
     ]
 
@@ -152,20 +172,27 @@ def _inference(fit: Fit) -> list[Part]:
         }.get(fit.covariance.kind, "row by row")
         variance = Equation(
             rf"\mathrm{{Var}}(\hat\beta) = {bread} \, M \, {bread}",
-            f"A sandwich: M holds products of the scores (a row of X times its weighted residual), {filling}. The standard errors are the roots of the diagonal.",
+            "A sandwich: M holds products of the scores (a row of X times its weighted residual), "
+            f"{filling}. The standard errors are the roots of the diagonal.",
         )
 
     def decision(p: float) -> str:
-        return f"{p_text(p)}, so at the {100 * alpha:.6g}% level it is {'rejected' if p < alpha else 'not rejected'}."
+        return (
+            f"{p_text(p)}, so at the {100 * alpha:.6g}% level it is "
+            f"{'rejected' if p < alpha else 'not rejected'}."
+        )
 
     parts: list[Part] = [
         variance,
         Equation(
-            rf"t = \frac{{\hat\beta_j}}{{\mathrm{{SE}}}} = \frac{{{tex(one.estimate)}}}{{{tex(one.std_error)}}} = {tex(one.statistic)}",
-            f"The hypothesis that the coefficient of {one.label} is zero. On {degrees:,.0f} degrees of freedom, {decision(one.p_value)}",
+            rf"t = \frac{{\hat\beta_j}}{{\mathrm{{SE}}}} = "
+            rf"\frac{{{tex(one.estimate)}}}{{{tex(one.std_error)}}} = {tex(one.statistic)}",
+            f"The hypothesis that the coefficient of {one.label} is zero. On {degrees:,.0f} degrees of "
+            f"freedom, {decision(one.p_value)}",
         ),
         Equation(
-            rf"{tex(one.estimate)} \pm {tex(critical_value(fit.options.level, degrees))} \times {tex(one.std_error)} = [{tex(one.conf_low)}, \; {tex(one.conf_high)}]",
+            rf"{tex(one.estimate)} \pm {tex(critical_value(fit.options.level, degrees))} \times "
+            rf"{tex(one.std_error)} = [{tex(one.conf_low)}, \; {tex(one.conf_high)}]",
             f"Its {level_text(fit)} confidence interval.",
         ),
     ]
@@ -175,7 +202,8 @@ def _inference(fit: Fit) -> list[Part]:
         parts.append(
             Equation(
                 rf"F = \frac{{b^\top V^{{-1}} b}}{{{overall.df}}} = {tex(overall.statistic)}",
-                f"The hypothesis that all coefficients{aside} are zero, where b holds them and V is their covariance. Here {decision(overall.p_value)}",
+                f"The hypothesis that all coefficients{aside} are zero, where b holds them and V is "
+                f"their covariance. Here {decision(overall.p_value)}",
             )
         )
     return parts

@@ -106,15 +106,15 @@ def refit_code(analysis: Analysis, fit: Fit) -> list[Code]:
 def _sample_sentence(fit: Fit) -> str:
     learned = " The model of the errors was also learned on it." if fit.solution.working is not None else ""
     return (
-        f"Coefficients, standard errors and model statistics use all {fit.dataset.rows_used:,} rows, as does the "
-        f"search for the most influential ones. A seeded sample of {len(fit.dataset.sample):,} rows is behind "
-        "the scatter plots and their smoothers, the column summaries, the search for faults, the comparison of "
-        f"repairs, rank statistics and any test marked as sampled.{learned}"
+        f"Coefficients, standard errors and model statistics use all {fit.dataset.rows_used:,} rows, as "
+        f"does the search for the most influential ones. A seeded sample of {len(fit.dataset.sample):,} "
+        "rows is behind the scatter plots and their smoothers, the column summaries, the search for "
+        f"faults, the comparison of repairs, rank statistics and any test marked as sampled.{learned}"
     )
 
 
 @cache
-def _versions() -> str:
+def versions_text() -> str:
     libraries = [f"{name} {version(name)}" for name in LIBRARIES]
     return ", ".join([f"regreport {VERSION}", f"Python {platform.python_version()}", *libraries])
 
@@ -126,6 +126,6 @@ def _settings_table(fit: Fit) -> Table:
         ["Seed", str(fit.options.seed)],
         ["Data", fit.dataset.name],
         ["Fingerprint of the values used", fit.dataset.fingerprint],
-        ["Versions", _versions()],
+        ["Versions", versions_text()],
     ]
     return Table("settings", "Settings", ["Setting", "Value"], [row for row in rows if row[1]], (0, 1))

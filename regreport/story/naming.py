@@ -25,6 +25,10 @@ CHECK_TITLES = {
     "collinearity": "Overlap between predictors",
     "sample_size": "Enough rows",
     "unused_columns": "Columns left out",
+    "regions": "Groups and ranges",
+    "coding": "Which outcome is modelled",
+    "held_out": "Held-out error",
+    "shift": "Shift in the predictors",
 }
 CHECK_WORDS = {
     "linearity": "shape",
@@ -68,11 +72,12 @@ def response_name(fit: Fit) -> str:
     return scale.name if scale and scale.name else fit.outcome.name
 
 
-def in_units(value: float, column: Column | None) -> str:
+def in_units(value: float, column: Column | None, exact: bool = False) -> str:
     """An amount, or a difference, of a column. A difference of percentages is in points."""
     unit, text = column.unit if column else None, number(_rounded(value))
+    text = _trimmed(text) if exact else text
     if column and column.kind == "date":
-        return f"{text} days"
+        return f"{text} day{'s' * (value != 1)}"
     if unit in CURRENCIES:
         return f"−{unit}{text[1:]}" if value < 0 else f"{unit}{text}"
     return f"{text} {'percentage points' if unit == '%' else unit}" if unit else text
@@ -93,9 +98,12 @@ def value_text(value: float, column: Column) -> str:
         return str(pd.Timestamp(value, unit="D").round("s")).removesuffix(" 00:00:00")
     if column.kind == "boolean":
         return str(bool(value))
-    if 1000 <= value < 2200:  # may well be a year
+    if 1000 <= value < 10_000:  # no separator, since it may be a year
         return f"{value:.0f}"
-    text = number(value, 4)
+    return _trimmed(number(value, 4))
+
+
+def _trimmed(text: str) -> str:
     return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
 
 

@@ -24,6 +24,7 @@ from regreport.story.residuals import (
 from regreport.words import listing, number
 
 MOST_INTERVALS = 12
+STILL, NEWLY = "both before and after.", "it after the repair."
 FAMILIAR_POWERS = {-1.0: "the inverse", 0.0: "the logarithm", 0.5: "the square root", 1.0: "no transform"}
 LOOK_FOR = {
     "linearity": "In the residuals, a bend in the smoothed line should be gone.",
@@ -59,7 +60,8 @@ def before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart | None:
             replace(panel, title=title) for panel, title in zip(pair, ("Before", "After"), strict=False)
         ]
         look_for.append(LOOK_FOR[aim])
-        shows.append(text)
+        slight = aim in remedy.clears and text.endswith((STILL, NEWLY))
+        shows.append(text + " What is left is too slight or too unsure to fail the check." * slight)
     if not panels:
         return None
     return Chart(key, "Before and after", panels, " ".join(look_for), " ".join(shows) + sample_note(fit))
@@ -72,7 +74,10 @@ def _pair(analysis: Analysis, aim: str, before: Residuals, after: Residuals) -> 
         return _fits(before, after, check.rows)
     if aim == "independence":
         first, second = (correlogram(*side) for side in sides)
-        text = f"The correlation of neighbouring residuals goes from {number(first.first, 2)} to {number(second.first, 2)}."
+        text = (
+            f"The correlation of neighbouring residuals goes from {number(first.first, 2)} to "
+            f"{number(second.first, 2)}."
+        )
         return [first.panel, second.panel], text
     if aim == "normality":
         plots = [quantile_panel(*side) for side in sides]
@@ -82,7 +87,7 @@ def _pair(analysis: Analysis, aim: str, before: Residuals, after: Residuals) -> 
     drawn: list[Drawn] = []
     for residuals, tone in sides:
         if aim == "linearity":
-            drawn += panels_for(residuals, check.terms[:1], tone) or [
+            drawn += panels_for(residuals, _added(before.fit, after.fit), tone) or [
                 residual_panel(residuals, along_fitted(residuals), tone)
             ]
         else:
@@ -101,23 +106,31 @@ def _pair(analysis: Analysis, aim: str, before: Residuals, after: Residuals) -> 
 
 
 def _outcome(subject: str, leaves: str, stays: str, before: bool, after: bool) -> str:
-    if before == after:
-        return (
-            f"{subject} {leaves if before else stays + ' within'} the range of chance both before and after."
-        )
+    if before and after:
+        return f"{subject} {leaves} the range of chance {STILL}"
     if before:
         return f"{subject} {leaves} the range of chance before the repair and {stays} within it after."
-    return f"{subject} {stays} within the range of chance before the repair but {leaves} it after."
+    if after:
+        return f"{subject} {stays} within the range of chance before, but {leaves} {NEWLY}"
+    return f"{subject} {stays} within the range of chance both times, so go by the points and their scale."
+
+
+def _added(before: Fit, after: Fit) -> tuple[str, ...]:
+    """The column, or the pair, of the first term that a repair adds."""
+    known = set(before.design.formula.terms)
+    added = [term.variables for term in after.design.terms if term.factors and term.factors not in known]
+    return tuple(":".join(variables) for variables in added[:1])
 
 
 def _fits(before: Residuals, after: Residuals, flagged: tuple[int, ...]) -> tuple[list[Panel], str]:
     """The data with each fit where one predictor allows it, else each fit's residuals."""
     sides: tuple[tuple[Residuals, Tone], ...] = ((before, "model"), (after, "repair"))
     left_out = before.fit.dataset.sample.index.difference(after.fit.dataset.sample.index)
-    typical = [
-        number(float(np.median(np.abs(_misses(side)[~side.fit.dataset.sample.index.isin(flagged)]))))
+    medians = [
+        float(np.median(np.abs(_misses(side)[~side.fit.dataset.sample.index.isin(flagged)])))
         for side in (before, after)
     ]
+    typical = [number(median if median > 1e-9 * max(medians) else 0) for median in medians]
     text = f"The median miss{' among the other rows' * bool(flagged)} goes from {typical[0]} to {typical[1]}."
     if len(left_out):
         text += " The rows left out are not drawn after the repair."
@@ -160,11 +173,17 @@ def _intervals_chart(before: Fit, after: Fit, key: str) -> Chart | None:
         shows = "After the repair there are estimates but no intervals."
     else:
         extent = dict.fromkeys(number(float(ratio), 2) for ratio in (np.nanmin(ratios), np.nanmax(ratios)))
-        shows = f"The estimates stay as they were, and the intervals drawn become {' to '.join(extent)} times as wide."
+        shows = (
+            f"The estimates stay as they were, and the intervals drawn become {' to '.join(extent)} times "
+            "as wide."
+        )
     panel = Panel(
         Axis("Estimate ÷ its standard error before"), Axis(categories=[old.label for old, _ in pairs]), marks
     )
-    look_for = f"Each coefficient with its {level_text(before)} interval. A conclusion changes where only one of a pair crosses zero."
+    look_for = (
+        f"Each coefficient with its {level_text(before)} interval. A conclusion changes where only one of "
+        "a pair crosses zero."
+    )
     return Chart(key, "Before and after", [panel], look_for, shows)
 
 
@@ -174,17 +193,15 @@ def box_cox_chart(analysis: Analysis) -> Chart | None:
         return None
     inside = [name for power, name in FAMILIAR_POWERS.items() if found.low <= power <= found.high]
     shows = (
-        f"The best power is {number(found.power, 2)}, with a {level_text(fit)} interval from {number(found.low, 2)} "
-        f"to {number(found.high, 2)}. "
+        f"The best power is {number(found.power, 2)}, with a {level_text(fit)} interval from "
+        f"{number(found.low, 2)} to {number(found.high, 2)}. "
     )
     shows += (
         f"That allows {listing(inside, conjunction='or')}."
         if inside
         else "That holds none of the familiar powers −1, 0, ½ and 1."
     )
-    if any(remedy.kind == "transform" for remedy in analysis.repairs.remedies) and not set(inside) - {
-        "no transform"
-    }:
+    if not inside:
         shows += (
             " A familiar power close by is easier to read, and is judged by the checks like any other repair."
         )
@@ -194,8 +211,9 @@ def box_cox_chart(analysis: Analysis) -> Chart | None:
         Rule("x", found.power, "model"),
     ]
     look_for = (
-        f"How well each power of {fit.outcome.name} suits your model as it stands: 1 is no transform, ½ the square root, "
-        "0 the logarithm and −1 the inverse. Powers where the curve is above the level line fit about equally well."
+        f"How well each power of {fit.outcome.name} suits your model as it stands: 1 is no transform, ½ "
+        "the square root, 0 the logarithm and −1 the inverse. Powers where the curve is above the level "
+        "line fit about equally well."
     )
     panel = Panel(Axis("Power λ"), Axis("Log-likelihood, less its maximum"), marks)
     return Chart("box-cox", "Choosing a transform (Box-Cox)", [panel], look_for, shows + sample_note(fit))

@@ -14,7 +14,7 @@ from regreport.story.methods import refit_code
 from regreport.story.naming import check_title, check_words, level_text, response_name, rows_text
 from regreport.story.repair_charts import before_after, box_cox_chart
 from regreport.story.summary import effect_items
-from regreport.words import count, number, percent
+from regreport.words import count, number
 
 MOST_COMPARED = 30
 
@@ -25,19 +25,16 @@ def repairs_sections(analysis: Analysis, with_code: bool = True) -> list[Section
     if not repairs.remedies:
         return [Section("repairs", "Repairs", [Paragraph(repairs.summary)])] if repairs.summary else []
     opening = (
-        f"{count(len(repairs.remedies), 'repair')} of your model {'was' if len(repairs.remedies) == 1 else 'were each'} "
-        f"fitted and checked again{' on the sample' * analysis.fit.dataset.sampled}."
+        f"{count(len(repairs.remedies), 'repair')} of your model "
+        f"{'was' if len(repairs.remedies) == 1 else 'were each'} fitted and checked "
+        f"again{' on the sample' * analysis.fit.dataset.sampled}."
     )
     parts: list[Part] = [Paragraph(f"{opening} {repairs.summary}".strip()), _comparison(analysis)]
-    if any(remedy.kind == "transform" for remedy in repairs.remedies) and (
-        profile := box_cox_chart(analysis)
-    ):
-        first = next(remedy for remedy in repairs.remedies if remedy.kind == "transform")
-        extras = {id(first): [profile]}
-    else:
-        extras = {}
+    transform = next((remedy for remedy in repairs.remedies if remedy.kind == "transform"), None)
     for place, remedy in enumerate(repairs.remedies, 1):
-        body = [*_remedy_parts(analysis, remedy, place, with_code), *extras.get(id(remedy), [])]
+        body = _remedy_parts(analysis, remedy, place, with_code)
+        if remedy is transform and (profile := box_cox_chart(analysis)):
+            body.append(profile)
         parts.append(
             Section(f"repair-{place}", remedy.title, body, folded=not _is_recommended(analysis, remedy))
         )
@@ -70,7 +67,10 @@ def _comparison(analysis: Analysis) -> Table:
     rows, values = [], []
     for name, performance, failing in entries:
         scores, shares = _measures(fit, performance)
-        cells = [*(number(score, 4) for score in scores), *(percent(share) for share in shares)]
+        cells = [
+            *(number(score, 4) for score in scores),
+            *(f"{share:.0%}" if share >= 0 else "–" for share in shares),
+        ]
         rows.append([name, *cells, check_words(failing) or "none"])
         values.append([None, *scores, *shares, None])
     note = f"All on the same held-out rows, by {fit.dataset.folds.description}."
@@ -80,9 +80,10 @@ def _comparison(analysis: Analysis) -> Table:
     else:
         header = ["RMSE", "MAE", "Log density", "Covers", "Low", "Middle", "High"]
         note += (
-            f" RMSE and MAE are errors in units of {response_name(fit)}; lower is better. Log density is the "
-            "likelihood per row, in the same units for every model; higher is better. Covers is the share of rows "
-            f"inside the {level_text(fit)} prediction range: overall, then by thirds of the predictions."
+            f" RMSE and MAE are errors in units of {response_name(fit)}; lower is better. Log density is "
+            "the likelihood per row, in the same units for every model; higher is better. Covers is the "
+            f"share of rows inside the {level_text(fit)} prediction range: overall, then by thirds of the "
+            "predictions."
         )
     header = ["Model", *header, "Checks that fail"]
     return Table("repairs", "The repairs compared", header, rows, (0, len(header) - 1), note, chosen, values)
@@ -189,11 +190,6 @@ def _recommended(analysis: Analysis, recommended: Recommendation, with_code: boo
         *scale_sentences(fit),
         *noise_sentences(fit),
     ]
-    if dropped := sorted(set(fit.options.drop_rows) - set(analysis.fit.options.drop_rows)):
-        cautions.append(
-            f"It leaves out {rows_text(dropped, 12)}. That is right only if {'the row is a mistake or belongs' if len(dropped) == 1 else 'they are mistakes or belong'} "
-            "to another population, which the numbers alone cannot tell. Say so when you report it."
-        )
     left = [
         c for c in recommended.checks.values() if c.verdict == "fail" or (c.verdict == "note" and c.harms)
     ]

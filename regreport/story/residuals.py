@@ -16,7 +16,7 @@ from regreport.models.problem import driver_values
 from regreport.story.naming import column_axis, row_names
 from regreport.story.smoother import autocorrelations, group_means, quantile_envelope, smooth
 
-MOST_GROUPS, NAMED_POINTS, MOST_LAGS = 30, 25, 20
+MOST_GROUPS, NAMED_POINTS, LABELLED_POINTS, MOST_LAGS = 30, 25, 4, 20
 BAND = "Expected if nothing is wrong"
 
 
@@ -113,20 +113,31 @@ def along_column(fit: Fit, name: str) -> Along:
     return Along(name, places, Axis(label, categories=names))
 
 
-def scatter(fit: Fit, x: Floats, y: Floats, rows: Ints, flagged: tuple[int, ...] = ()) -> list[Mark]:
-    """The flagged rows stand out and are labelled; the furthest of the rest are named on pointing."""
-    order = np.argsort(-np.abs(y), kind="stable")
+def named_points(
+    fit: Fit,
+    x: Floats,
+    y: Floats,
+    rows: Ints,
+    tone: Tone = "data",
+    labelled: int = 0,
+    legend: str | None = None,
+) -> list[Mark]:
+    """Points in order of importance, the first of them named. Nothing if there are none."""
+    names = row_names(fit.dataset, rows[:NAMED_POINTS])
+    return [Points(x, y, tone, legend, names, labelled)] if len(x) else []
+
+
+def scatter(
+    fit: Fit, x: Floats, y: Floats, rows: Ints, flagged: tuple[int, ...] = (), size: Floats | None = None
+) -> list[Mark]:
+    """Flagged rows stand out and are labelled. Of the rest, the largest in `size` or y are named."""
+    order = np.argsort(-np.abs(y if size is None else size), kind="stable")
     alert = np.isin(rows[order], flagged)
-    marked, top, rest = order[alert], order[~alert][:NAMED_POINTS], order[~alert][NAMED_POINTS:]
-    named, unnamed = marked[:NAMED_POINTS], marked[NAMED_POINTS:]
-    names = row_names(fit.dataset, rows[np.concatenate([named, top])])
-    marks = [
-        Points(x[rest], y[rest]),
-        Points(x[top], y[top], names=names[len(named) :]),
-        Points(x[unnamed], y[unnamed], "alert"),
-        Points(x[named], y[named], "alert", names=names[: len(named)], labelled=4),
+    marked, rest = order[alert], order[~alert]
+    return [
+        *named_points(fit, x[rest], y[rest], rows[rest]),
+        *named_points(fit, x[marked], y[marked], rows[marked], "alert", LABELLED_POINTS),
     ]
-    return [mark for mark in marks if len(mark.x)]
 
 
 def trend_panel(
@@ -215,6 +226,8 @@ class QuantilePlot:
     panel: Panel
     below: tuple[bool, bool]  # whether any point falls below the band, in the lower and the upper half
     above: tuple[bool, bool]
+    least: float
+    greatest: float
 
     @property
     def escapes(self) -> bool:
@@ -224,7 +237,11 @@ class QuantilePlot:
 def quantile_panel(residuals: Residuals, tone: Tone = "model", flagged: tuple[int, ...] = ()) -> QuantilePlot:
     fit, known = residuals.fit, ~np.isnan(residuals.standardized)
     values, robust = residuals.standardized[known], fit.solution.noise.robust
-    degrees = robust.degrees if robust else None
+    degrees, df = robust.degrees if robust else None, fit.statistics.df_residual
+    label = f"Expected under Student's t ({degrees:g} df)" if degrees else "Expected under a bell curve"
+    if not robust and df > 2:
+        # Left in its own σ, one wild row among few could never leave the band.
+        values, degrees = values * np.sqrt((df - 1) / np.maximum(df - values**2, 1e-9)), df - 1
     envelope = quantile_envelope(values, degrees)
     x, y = envelope.expected, values[envelope.order]
     # Heavy tails give a band that would flatten everything else.
@@ -234,11 +251,16 @@ def quantile_panel(residuals: Residuals, tone: Tone = "model", flagged: tuple[in
         *scatter(fit, x, y, fit.problem.sample.row[known][envelope.order], flagged),
         Line(x[[0, -1]], x[[0, -1]], tone),
     ]
-    label = f"Expected under Student's t ({degrees:g} df)" if degrees else "Expected under a bell curve"
     below, above = (
         (bool(out[x < 0].any()), bool(out[x >= 0].any())) for out in (y < envelope.low, y > envelope.high)
     )
-    return QuantilePlot(Panel(Axis(label), Axis("Standardized residual"), marks), below, above)
+    return QuantilePlot(
+        Panel(Axis(label), Axis("Residual ÷ scale" if robust else "Studentized residual"), marks),
+        below,
+        above,
+        float(y[0]),
+        float(y[-1]),
+    )
 
 
 @dataclass(frozen=True)

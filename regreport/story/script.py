@@ -179,7 +179,8 @@ def _penalized(fit: Fit, record: PenaltyRecord) -> tuple[str, list[str]]:
     lines += [
         f"model = {name}({settings}, fit_intercept={free})",
         "model.fit(Z, y, sample_weight=weight)",
-        f"w = {'np.column_stack([model.intercept_, np.atleast_2d(model.coef_)])' if free else 'np.atleast_2d(model.coef_)'} / scale",
+        "w = np.atleast_2d(model.coef_)",
+        "w = np.column_stack([model.intercept_, w]) / scale" if free else "w = w / scale",
         *(["w = w[1:] - w[0]  # each class against the reference"] if fit.outcome.width > 1 else []),
         *(["w[:, 0] -= w @ centre"] if intercept else []),
         "estimates = pd.DataFrame(w.T, index=X.columns)",

@@ -69,7 +69,8 @@ def reading_lines(fit: Fit, path: str | None, reading: Sequence[str]) -> list[st
     return [
         *lines,
         f"if len(data) != {dataset.rows_used}:",
-        f"    raise SystemExit(f'The report used {dataset.rows_used} rows, not {{len(data)}}. Adjust how the file is read.')",
+        f"    raise SystemExit(f'The report used {dataset.rows_used} rows, not {{len(data)}}. Adjust "
+        "how the file is read.')",
     ]
 
 

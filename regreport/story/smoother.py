@@ -114,4 +114,4 @@ def quantile_envelope(values: Floats, degrees: float | None = None) -> Quantiles
 def autocorrelations(values: Floats, lags: int) -> Floats:
     """Σ eₜ·eₜ₋ₖ / Σ eₜ² of the centred values, for k from 1."""
     centred = values - values.mean()
-    return np.array([centred[k:] @ centred[:-k] for k in range(1, lags + 1)]) / float(centred @ centred)
+    return np.array([centred[k:] @ centred[:-k] / (centred @ centred) for k in range(1, lags + 1)])

@@ -21,17 +21,17 @@ from regreport.document import (
     Panel,
     Paragraph,
     Part,
-    Points,
     Section,
     Verdict,
 )  # fmt: skip
 from regreport.models.accuracy import Accuracy
 from regreport.models.fit import Fit
 from regreport.story.effects import MOST_SENTENCES, effect_sentences, effects_caveat
-from regreport.story.naming import check_title, response_amount, response_name, row_names, sample_note
+from regreport.story.naming import check_title, response_amount, response_name, sample_note
+from regreport.story.residuals import Residuals, named_points
 from regreport.words import count, listing, percent
 
-MOST_FINDINGS, MOST_WARNINGS, NAMED_POINTS = 4, 5, 30
+MOST_FINDINGS, MOST_WARNINGS = 4, 5
 ASPECTS: Mapping[Aspect, str] = {
     "effects": "Effects",
     "uncertainty": "Their uncertainty",
@@ -85,7 +85,8 @@ def summary_section(analysis: Analysis, with_chart: bool = True) -> Section:
             )
         )
     elif analysis.failed and analysis.repairs.summary:
-        parts.append(Paragraph(analysis.repairs.summary))
+        advice = Finding("note", "No model is recommended", analysis.repairs.summary, "No repair", "repairs")
+        parts.append(Findings([advice], "What to do"))
     return Section("summary", "Summary", parts)
 
 
@@ -234,18 +235,15 @@ def headline_chart(analysis: Analysis) -> Chart:
 
 def observed_chart(fit: Fit) -> Chart:
     sample, scale, name = fit.problem.sample, fit.outcome.scale, response_name(fit)
-    observed, predicted = sample.y, sample.x @ fit.solution.coefficients[:, 0]
+    observed, predicted = sample.y, Residuals(fit).fitted
     if scale:
         observed, predicted = scale.inverse(observed), scale.inverse(predicted)
     misses = np.abs(observed - predicted)
     order = np.argsort(-misses, kind="stable")
     order = order[np.isfinite(misses[order])]
     ends = np.array([f(np.concatenate([observed, predicted[order]])) for f in (np.min, np.max)])
-    names = row_names(fit.dataset, sample.row[order[:NAMED_POINTS]])
-    top, rest = order[:NAMED_POINTS], order[NAMED_POINTS:]
     marks = [
-        Points(predicted[rest], observed[rest]),
-        Points(predicted[top], observed[top], names=names),
+        *named_points(fit, predicted[order], observed[order], sample.row[order]),
         Line(ends, ends, "guide", dashed=True),
     ]
     if fit.statistics.perfect_fit:

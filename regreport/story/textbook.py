@@ -7,7 +7,7 @@ from regreport.analysis import Analysis
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.textbook import Test
 from regreport.document import Audience, Equation, Paragraph, Part, Section, Table
-from regreport.story.naming import check_words, p_text, tex
+from regreport.story.naming import check_title, p_text, tex
 from regreport.words import listing, number, p_value
 
 ALPHA = 0.05
@@ -33,7 +33,8 @@ TESTS = {
         r"\chi^2 = n R^2", "R² is that of the squared residuals regressed on the columns.",
     ),
     "white": Described(
-        "constant_variance", "White", "the variance follows neither the columns nor their squares and products",
+        "constant_variance", "White",
+        "the variance follows neither the columns nor their squares and products",
         r"\chi^2 = n R^2", "R² is that of the squared residuals regressed on all of those.",
     ),
     "goldfeld_quandt": Described(
@@ -44,7 +45,7 @@ TESTS = {
     "bonferroni_outlier": Described(
         "outliers", "Bonferroni outlier", "the largest residual is no larger than normal errors allow",
         r"t = \max_i \frac{|e_i|}{s_{(i)} \sqrt{1 - h_i}}",
-        "s₍ᵢ₎ is σ estimated without row i, and h its leverage. The p-value is multiplied by the number of rows.",
+        "s₍ᵢ₎ is σ estimated without row i, h its leverage. The p-value is multiplied by the number of rows.",
     ),
     "jarque_bera": Described(
         "normality", "Jarque-Bera", "the errors have the skewness and kurtosis of a normal distribution",
@@ -121,18 +122,27 @@ def _remark(analysis: Analysis, check: Check, rejecting: list[str]) -> str:
         caveat = " These tests assume an ordinary least-squares fit, so here they are only a rough guide."
     if not rejecting:
         if check.verdict == "fail":
-            return f"No test here rejects at 5%. Each looks for one kind of departure, and the check looks for others too.{caveat}"
+            return (
+                "No test here rejects at 5%. Each looks for one kind of departure, and the check looks "
+                f"for others too.{caveat}"
+            )
         return caveat.strip()
     opening = f"{listing(rejecting)} reject{'s' * (len(rejecting) == 1)} at 5%"
     if check.verdict == "explained" and check.explained_by:
-        cause = check_words([check.explained_by])
-        return f"{opening}, but one fault can trip several tests. This one goes once the fault under {cause} is repaired.{caveat}"
+        cause = f"“{check_title(check.explained_by)}”"
+        return (
+            f"{opening}, but one fault can trip several tests. The check finds nothing more once the fault "
+            f"under {cause} is repaired.{caveat}"
+        )
     if check.verdict == "note":
-        return f"{opening}. A test asks whether there is any departure at all; the verdict asks whether it is large enough to matter.{caveat}"
+        return (
+            f"{opening}. A test asks whether there is any departure at all; the verdict asks whether it is "
+            f"large enough to matter.{caveat}"
+        )
     if check.verdict == "pass":
         other = "another fault can trip a test, " if analysis.failed else ""
         return (
-            f"{opening}, yet the check passes: {other}one test in twenty rejects a sound model by chance, and a "
-            f"test reacts to departures too slight to matter.{caveat}"
+            f"{opening}, yet the check passes: {other}one test in twenty rejects a sound model by chance, "
+            f"and a test reacts to departures too slight to matter.{caveat}"
         )
     return caveat.strip()

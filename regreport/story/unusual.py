@@ -25,7 +25,10 @@ def unusual_section(analysis: Analysis) -> Section | None:
     if robust:
         text = "These rows lie furthest from the robust fit, which gives them the least weight."
     elif flagged:
-        text = "First come rows that the outlier check names, marked with an asterisk, then any others that pull hardest on the fit."
+        text = (
+            "First come rows that the outlier check names, marked with an asterisk, then any others that "
+            "pull hardest on the fit."
+        )
     else:
         text = "These rows pull hardest on the fit. Some rows always do, so being listed is not a fault."
     text += " All of them are in the model. Check a row against its source before you change or drop it."
@@ -90,8 +93,9 @@ def _influence_table(analysis: Analysis, flagged: tuple[int, ...]) -> Table:
         "DFBETAS",
     ]
     note = (
-        f"The average leverage is {number(fit.solution.parameters / fit.dataset.rows_used, 2)}. Cook's distance is the row's pull on "
-        "all the fitted values. DFBETAS is how far the row raises the named coefficient, in classical standard errors"
+        f"The average leverage is {number(fit.solution.parameters / fit.dataset.rows_used, 2)}. Cook's "
+        "distance is the row's pull on all the fitted values. DFBETAS is how far the row raises the named "
+        "coefficient, in classical standard errors"
         + (
             "; the intercept is left aside."
             if fit.design.formula.intercept and len(fit.design.names) > 1

@@ -1,0 +1,45 @@
+"""Effects in words, against NumPy's own least squares."""
+
+import numpy as np
+
+from regreport.story.effects import effect_sentences
+from regreport.words import number, percent
+from tests.story.tales import analyse, table
+
+DATA = table()
+
+
+def said(formula, **options):
+    analysis = analyse(DATA, formula, **options)
+    return " ".join(effect_sentences(analysis.fit, analysis.effects))
+
+
+def test_a_straight_effect_is_per_round_step_however_it_is_spelled():
+    expected = (
+        f"Each increase of 10 in x goes with y that is {number(10 * np.polyfit(DATA.x, DATA.y, 1)[0])} higher"
+    )
+    for formula in ("y ~ x", "y ~ scale(x)", "I(y / 100) ~ x", "I(-y) ~ x"):
+        assert said(formula).startswith(expected)
+
+
+def test_a_logged_response_reads_as_a_percentage_in_any_base():
+    share = percent(np.expm1(10 * np.polyfit(DATA.x, np.log(DATA.grown), 1)[0]))
+    assert f"grown that is {share} higher" in said("log(grown) ~ x")
+    assert said("log10(grown) ~ x") == said("log(grown) ~ x")
+
+
+def test_a_logged_predictor_reads_per_doubling():
+    size = number(np.polyfit(np.log2(DATA.x), DATA.y, 1)[0])
+    assert said("y ~ log(x)").startswith(f"Each doubling of x goes with y that is {size} higher")
+
+
+def test_an_inverse_response_keeps_its_direction():
+    assert "higher" in (text := said("I(1 / y) ~ x")) and "lower" not in text and "typical row" in text
+
+
+def test_curves_interactions_and_doubt_are_admitted():
+    assert "arch is highest near x" in said("arch ~ poly(x, 2)")
+    assert "lets it vary with z" in said("crossed ~ x * z")
+    assert "in z goes with no clear change in y" in said("y ~ x + z + g")
+    assert "twice cannot be separated" in said("y ~ x + twice")
+    assert "sets the effect of z to zero" in said("y ~ x + z", penalty="lasso", lambda_=2)

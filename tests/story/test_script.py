@@ -1,0 +1,74 @@
+"""The script is run, and what statsmodels or scikit-learn gives is compared with the report."""
+
+import numpy as np
+import pytest
+
+from regreport.story.script import reproducing_script
+from tests.story.tales import analyse, table
+
+CASES = [
+    ("y ~ x * g + log(x) + I(z^2) + I((z > 0) & (g == 'b'))", {}),
+    ("log(y) ~ 0 + g + poly(x, 3) + scale(gappy)", {"cov": "HC3", "weights": "w"}),
+    ("y ~ bs(x, df=5) + cr(z, df=3) + factor(k)", {"drop_rows": (3, 4)}),
+    ("y ~ gaussian(x, 4) + sigmoid(z, 3):g + poly(t, 2, raw=True)", {"cluster": "k"}),
+    ("y ~ x + twice + z", {"cov": "HAC", "time": "t"}),
+    ("grown ~ x", {"variance": "fitted"}),
+    ("grown ~ x", {"variance": "g", "ar1": True, "time": "t"}),
+    ("wild ~ x", {"robust": "mm"}),
+    ("wild ~ x", {"robust": "t"}),
+    ("yes ~ z + g", {"event": "no", "weights": "w"}),
+    ("yes ~ z", {"cov": "HC3"}),
+    ("kind ~ z", {}),
+    ("kind ~ z", {"weights": "w"}),
+    ("y ~ x + z + g", {"penalty": "lasso", "weights": "w"}),
+    ("y ~ x + z", {"penalty": "ridge", "lambda_": 0.3, "penalize_intercept": True, "standardize": False}),
+    ("y ~ 0 + x + z", {"penalty": "elasticnet", "lambda_": 0.3}),
+    ("y ~ x + z", {"penalty": "bayes"}),
+    ("yes ~ x + z", {"penalty": "lasso", "lambda_": 0.02}),
+    ("kind ~ x + z", {"penalty": "ridge", "lambda_": 0.05}),
+]
+
+
+def run(analysis):
+    scope = {}
+    exec(reproducing_script(analysis), scope)
+    return scope
+
+
+@pytest.fixture
+def path(tmp_path):
+    table().to_csv(tmp_path / "it's.csv", index=False)
+    return str(tmp_path / "it's.csv")
+
+
+@pytest.mark.parametrize(("formula", "options"), CASES)
+def test_the_script_gives_the_reported_numbers(path, formula, options):
+    analysis = analyse(path, formula, **options)
+    scope, reported = run(analysis), [c for c in analysis.fit.coefficients if not np.isnan(c.estimate)]
+    assert np.ravel(scope["estimates"], "F") == pytest.approx([c.estimate for c in reported], 1e-3, 1e-6)
+    if "errors" in scope:
+        assert np.ravel(scope["errors"], "F") == pytest.approx([c.std_error for c in reported], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"), [("yes ~ z", {"firth": True}), ("y ~ x", {"penalty": "lq", "q": 1.5})]
+)
+def test_the_script_says_what_the_libraries_cannot_do(path, formula, options):
+    analysis = analyse(path, formula, **options)
+    assert "the estimates differ" in reproducing_script(analysis)
+    assert len(run(analysis)["estimates"]) == 2
+
+
+def test_names_and_levels_stay_text(tmp_path):
+    name = 'a\'] + "{b}" # \\'
+    data = table().rename(columns={"g": name}).replace({name: {"b": "'); print(\"x"}})
+    data.to_csv(tmp_path / "d.csv", index=False)
+    analysis = analyse(str(tmp_path / "d.csv"), f"y ~ `{name}`")
+    assert list(run(analysis)["estimates"]) == pytest.approx([c.estimate for c in analysis.fit.coefficients])
+
+
+def test_the_script_stops_when_it_reads_other_rows(path):
+    analysis = analyse(path, "y ~ x")
+    table(rows=50).to_csv(path, index=False)
+    with pytest.raises(SystemExit, match="used 120 rows, not 50"):
+        run(analysis)
