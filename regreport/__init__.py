@@ -7,12 +7,14 @@ from regreport.errors import DataError, FormulaError, OptionError, OutputError, 
 from regreport.version import VERSION
 
 if TYPE_CHECKING:
+    from regreport.audits import Audit, audit
     from regreport.comparing import Comparison, compare
     from regreport.report import Report, fit
     from regreport.saved import SavedModel, load
 
 __version__ = VERSION
 __all__ = [
+    "Audit",
     "Comparison",
     "DataError",
     "FormulaError",
@@ -21,6 +23,7 @@ __all__ = [
     "RegreportError",
     "Report",
     "SavedModel",
+    "audit",
     "compare",
     "fit",
     "load",
@@ -29,9 +32,11 @@ __all__ = [
 # Imported on first use, so that `regreport --help` does not wait for NumPy and pandas.
 # No module may share a name with an export, since importing it would replace the export.
 _HOMES = {
+    "Audit": "audits",
     "Comparison": "comparing",
     "Report": "report",
     "SavedModel": "saved",
+    "audit": "audits",
     "compare": "comparing",
     "fit": "report",
     "load": "saved",

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from regreport.commands.audit import audit
 from regreport.commands.compare import compare
 from regreport.commands.demo import DEMO_LIST, demo
 from regreport.commands.fit import fit
@@ -25,7 +26,7 @@ app = typer.Typer(
     no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (fit, compare, predict):
+for command in (fit, compare, audit, predict):
     app.command()(command)
 app.command(epilog=DEMO_LIST)(demo)
 

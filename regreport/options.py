@@ -21,6 +21,7 @@ CHOICES = {
 CHECK_NAMES = (
     "separation", "linearity", "constant_variance", "outliers", "normality", "independence",
     "calibration", "collinearity", "sample_size", "unused_columns",
+    "regions", "convergence", "intercept", "coding", "held_out", "shift",  # only an audit makes these
 )  # fmt: skip
 BY_FITTED = "fitted"
 MAX_STARTS = 100

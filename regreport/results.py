@@ -148,5 +148,7 @@ class Figures(Mapping[str, "Figure"]):
 
 def coefficient_frame(coefficients: list[Json]) -> pd.DataFrame:
     """Indexed by term or, for a multinomial model, by class and term."""
-    frame = pd.DataFrame(coefficients).drop(columns="label")
+    numbers = ["estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high"]
+    frame = pd.DataFrame(coefficients, columns=None if coefficients else ["term", "label", *numbers])
+    frame = frame.drop(columns="label")
     return frame.set_index(["class", "term"] if "class" in frame else "term").astype(float)

@@ -17,6 +17,12 @@ CAUSES = {
     "collinearity": "overlapping predictors",
     "sample_size": "too few rows",
     "unused_columns": "a column that is left out",
+    "regions": "places where the predictions are off",
+    "convergence": "a fit that is short of its optimum",
+    "intercept": "a missing or penalized intercept",
+    "coding": "an outcome that is modelled backwards",
+    "held_out": "much larger errors on held-out rows",
+    "shift": "held-out rows unlike the training rows",
 }
 SOUND: dict[Aspect, str] = {
     "effects": "No check found anything that would bias them.",

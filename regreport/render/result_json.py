@@ -29,7 +29,7 @@ def result_json(analysis: Analysis) -> Json:
     return record(
         format=FORMAT,
         data=data_json(fit.dataset),
-        model=_sealed(_model(analysis, fit), fit),
+        model=model_json(analysis, fit),
         accuracy=fit.accuracy,
         effects=analysis.effects,
         term_tests=analysis.term_tests,
@@ -118,6 +118,11 @@ def _model(analysis: Analysis, fit: Fit) -> Json:
         statistics=fit.statistics,
         **({detail.key: detail} if hasattr(detail, "to_json") else {}),
     )
+
+
+def model_json(analysis: Analysis, fit: Fit) -> Json:
+    """With its predictor and checksum."""
+    return _sealed(_model(analysis, fit), fit)
 
 
 def versions() -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""Checks of a model, or of predictions, that someone else made."""

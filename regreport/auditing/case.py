@@ -1,0 +1,183 @@
+"""One audit: what was handed over, and the route by which it is checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from regreport.adapters.foreign import Foreign
+from regreport.analysis import Analysis
+from regreport.auditing.examination import Examination
+from regreport.auditing.fitting import check_coding, check_convergence, check_intercept, is_its_own_fit
+from regreport.auditing.held_out import HeldOut, check_held_out, check_shift, compare_rows
+from regreport.auditing.predictions import Predictions
+from regreport.auditing.rebuilding import Rebuilt, rebuild, stated_coefficients
+from regreport.auditing.tables import predictions_of
+from regreport.diagnostics.calibration import judge_calibration
+from regreport.diagnostics.checking import SYMPTOMS, run_checks
+from regreport.diagnostics.cross_check import CrossCheck
+from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.findings import Check, Repairs
+from regreport.diagnostics.remedies import try_repairs
+from regreport.models.fit import Coefficient, fit_model
+from regreport.options import Options
+
+CLASS_WEIGHTS = (
+    "The class weights cause this: they tilt the probabilities toward the classes that they favour. Refit "
+    "without them and move the cutoff instead, or recalibrate."
+)
+
+
+@dataclass(frozen=True)
+class ForeignAnalysis(Analysis):
+    """The usual checks of a fit, with whatever the audit finds besides."""
+
+    foreign: Foreign | None = None
+    rebuilt: Rebuilt | None = None
+    meant: str | None = None
+    compared: tuple[Check, ...] = ()
+
+    @cached_property
+    def fitting(self) -> tuple[Check, ...]:
+        assert self.foreign is not None
+        found = [check_convergence(self.foreign, self.rebuilt), check_intercept(self.foreign, self.evidence)]
+        return (*found, *_coding(self.foreign, self.meant))
+
+    @cached_property
+    def _usual(self) -> Mapping[str, Check]:
+        checks, problem = dict(run_checks(self.evidence)), self.fit.problem
+        if self._forgot_constant:
+            formula = replace(problem.design.formula, intercept=True, written=None)
+            after = run_checks(Evidence(fit_model(problem.dataset, formula, problem.options)))
+            for name in SYMPTOMS.keys() & checks.keys():
+                if checks[name].verdict in ("fail", "explained") and after[name].verdict in ("pass", "note"):
+                    summary = f"{SYMPTOMS[name]}, but that goes away once the model has a constant."
+                    checks[name] = Check(name, "explained", summary, explained_by="intercept")
+        return checks
+
+    @property
+    def _forgot_constant(self) -> bool:
+        """A formula leaves the constant out on purpose, and is judged as `regreport.fit` would judge it."""
+        needed = any(check.name == "intercept" and check.verdict == "fail" for check in self.fitting)
+        return needed and not self.fit.problem.has_constant and not (self.foreign and self.foreign.formula)
+
+    @cached_property
+    def distorted(self) -> Check | None:
+        """The calibration check, where class weights make it fail."""
+        foreign = self.foreign
+        if not (foreign and foreign.linear and foreign.linear.class_weights is not None):
+            return None
+        check = judge_calibration(foreign.y, foreign.predictions, foreign.weights, foreign.classes)
+        return replace(check, summary=f"{check.summary} {CLASS_WEIGHTS}") if check.verdict == "fail" else None
+
+    @cached_property
+    def checks(self) -> Mapping[str, Check]:
+        """A sound fit has exactly the checks of `regreport.fit`."""
+        found = [check for check in self.fitting if check.verdict not in ("pass", "skipped")]
+        every = (*found, *self._usual.values(), *filter(None, [self.distorted]), *self.compared)
+        return {check.name: check for check in every}
+
+    @cached_property
+    def repairs(self) -> Repairs:
+        if self._forgot_constant:
+            return Repairs(summary="Refit the model with a constant, and audit it again.")
+        if not self.distorted:
+            return try_repairs(self.evidence, self._usual)
+        found = try_repairs(self.evidence, {n: c for n, c in self._usual.items() if n != "calibration"})
+        remark = "The repairs are fitted without the class weights, which is part of their gain."
+        return replace(found, summary=f"{found.summary} {remark}".strip()) if found.remedies else found
+
+    @cached_property
+    def cross_check(self) -> CrossCheck:
+        return CrossCheck(reason="an audited model is compared with regreport's own refit instead")
+
+
+@dataclass(frozen=True)
+class Case:
+    """A linear model that was fitted to these rows gets the checks of a fit. Anything else is examined
+    through its predictions: on the held-out rows, where there are some."""
+
+    options: Options
+    given: Predictions | None = None
+    foreign: Foreign | None = None
+    tested: Foreign | None = None  # the same model on held-out rows
+    command: str | None = None
+
+    @cached_property
+    def rebuilt(self) -> Rebuilt | None:
+        return rebuild(self.foreign, self.options) if self.foreign else None
+
+    @cached_property
+    def analysis(self) -> ForeignAnalysis | None:
+        foreign, rebuilt = self.foreign, self.rebuilt
+        if foreign is None or rebuilt is None or not is_its_own_fit(foreign, rebuilt):
+            return None
+        return ForeignAnalysis(
+            rebuilt.fit, None, (), foreign, rebuilt, self.options.event, self._compared(False)
+        )
+
+    @cached_property
+    def predictions(self) -> Predictions:
+        if self.given:
+            return self.given
+        assert self.foreign is not None
+        return predictions_of(self.foreign, self.options)
+
+    @cached_property
+    def examination(self) -> Examination:
+        if self.tested is None or self.analysis:
+            return Examination(self.predictions)
+        return Examination(predictions_of(self.tested, replace(self.options, weights=None)))
+
+    @cached_property
+    def held_out(self) -> HeldOut | None:
+        return compare_rows(self.foreign, self.tested) if self.foreign and self.tested else None
+
+    @property
+    def coefficients(self) -> tuple[Coefficient, ...]:
+        if self.analysis and self.rebuilt:
+            return self.rebuilt.stated
+        return stated_coefficients(self.foreign) if self.foreign else ()
+
+    @cached_property
+    def fitting(self) -> tuple[Check, ...]:
+        """On how the model was fitted, including the checks that passed."""
+        if self.analysis:
+            return self.analysis.fitting
+        if (foreign := self.foreign) is None or foreign.linear is None:
+            return ()
+        found = (check_convergence(foreign, self.rebuilt), check_intercept(foreign, None))
+        return (*found, *_coding(foreign, self.options.event))
+
+    @cached_property
+    def checks(self) -> Mapping[str, Check]:
+        if self.analysis:
+            return self.analysis.checks
+        checks = dict(self.examination.checks)
+        linear = self.foreign and self.foreign.linear
+        if linear and linear.class_weights is not None and (own := checks["calibration"]).verdict == "fail":
+            checks["calibration"] = replace(own, summary=f"{own.summary} {CLASS_WEIGHTS}")
+        found = [check for check in self.fitting if check.verdict not in ("pass", "skipped")]
+        return {check.name: check for check in (*found, *checks.values(), *self._compared(not linear))}
+
+    @property
+    def failed(self) -> list[str]:
+        return [name for name, check in self.checks.items() if check.verdict == "fail"]
+
+    @property
+    def recalibrates(self) -> bool:
+        """Whether a recalibration is called for, and gains on rows that it has not seen."""
+        check = self.checks.get("calibration")
+        if not (self.analysis is None or self.analysis.distorted) or not (check and check.verdict == "fail"):
+            return False
+        # A flexible model's training rows say nothing of the calibration that new rows need.
+        if self.foreign and not self.foreign.linear and not self.tested:
+            return False
+        found = self.examination.predictions.recalibration
+        return bool(found and found.gain > 0)
+
+    def _compared(self, flexible: bool) -> tuple[Check, ...]:
+        return (check_held_out(self.held_out, flexible), check_shift(self.held_out)) if self.held_out else ()
+
+
+def _coding(foreign: Foreign, meant: str | None) -> list[Check]:
+    return [check_coding(foreign, meant)] if len(foreign.classes) == 2 else []

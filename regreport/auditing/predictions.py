@@ -1,0 +1,241 @@
+"""Predictions exactly as they were given, and the regression of the outcome on them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+
+from regreport.arrays import Floats
+from regreport.data.dataset import Dataset, Roles
+from regreport.data.loading import load_dataset
+from regreport.data.source import Source
+from regreport.design.expressions import quote
+from regreport.design.formula import parse_formula
+from regreport.design.learning import name_levels
+from regreport.errors import DataError, OptionError
+from regreport.loading import ROLES
+from regreport.models.accuracy import Scores, loss_sums, score, scores_from
+from regreport.models.families import indicators, probabilities
+from regreport.models.fit import Fit, solve
+from regreport.models.outcome import Outcome
+from regreport.models.problem import pose
+from regreport.options import Options
+from regreport.words import count, listing, number
+
+LEAST_ROWS = 3
+# A probability of exactly 0 has no log-odds. It is taken to lie below the smallest other one.
+FLOOR_RANGE = (1e-9, 0.005)
+ROUNDING_PER_CLASS = 0.0051
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    """The scores before and after, on the same rows, each predicted by a recalibration that left it out."""
+
+    before: Scores
+    after: Scores
+
+    @property
+    def gain(self) -> float:
+        """The share of the RMSE, or of the log loss, that it removes."""
+        before, after = (s.log_loss if np.isnan(s.rmse) else s.rmse for s in (self.before, self.after))
+        return 1 - after / before if before > 0 else np.nan
+
+
+@dataclass(frozen=True)
+class Predictions:
+    dataset: Dataset
+    columns: tuple[str, ...]  # a single one, or one for each class in the outcome's order
+    fit: Fit  # of the outcome on the predictions, or on their log-odds: the recalibration
+    unit: float = 1.0  # 100 for percentages
+    called: tuple[str, ...] = ()  # where the predictions name a class: the levels of their column
+    assumptions: tuple[str, ...] = ()  # sentences on how they were understood
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.fit.outcome
+
+    @property
+    def y(self) -> Floats:
+        return self.fit.problem.sample.y
+
+    @cached_property
+    def given(self) -> Floats:
+        """For the sample."""
+        return self.values(self.dataset.sample)
+
+    def values(self, frame: pd.DataFrame) -> Floats:
+        """Numbers, or rows × classes probabilities; a class that is named gets all the probability."""
+        classes = self.outcome.classes
+        if self.called:
+            places = self.fit.design.evaluator.codes(self.fit.design.formula.terms[0][0], frame)
+            return indicators(pd.Index(classes).get_indexer(list(self.called))[places], len(classes))
+        values: Floats = frame[list(self.columns)].to_numpy(float) / self.unit
+        if not classes:
+            return values[:, 0]
+        return values if values.shape[1] > 1 else np.column_stack([1 - values, values])
+
+    def observed(self, frame: pd.DataFrame) -> Floats:
+        return self.outcome.encode(self.fit.design, frame)
+
+    @cached_property
+    def scores(self) -> Scores:
+        sums = self.dataset.rows.reduce(
+            lambda f: loss_sums(self.observed(f), self.values(f)), lambda a, b: a + b
+        )
+        found = scores_from(sums, self.y, self.given)
+        return Scores(error_rate=found.error_rate) if self.called else found
+
+    @cached_property
+    def baseline(self) -> Scores:
+        """Of giving every row of the sample its mean, or its class shares."""
+        classes = len(self.outcome.classes)
+        guess = (indicators(self.y, classes) if classes else self.y).mean(axis=0)
+        return score(self.y, np.ones_like(self.given) * guess)
+
+    @cached_property
+    def recalibrated(self) -> Floats:
+        """The sample, shaped like `given`."""
+        return self._shaped(self.fit.problem.sample.x @ self.fit.solution.coefficients)
+
+    @cached_property
+    def recalibration(self) -> Recalibration | None:
+        tested = ~np.isnan(self.fit.held_out[:, 0])
+        if self.called or not tested.any() or not self.fit.solution.converged:
+            return None
+        y, after = self.y[tested], self._shaped(self.fit.held_out[tested])
+        return Recalibration(score(y, self.given[tested]), score(y, after))
+
+    def _shaped(self, predictor: Floats) -> Floats:
+        return probabilities(predictor) if self.outcome.is_classifier else predictor[:, 0]
+
+
+def load_predictions(
+    source: Source, observed: str, predicted: Sequence[str], options: Options, may_name_classes: bool = True
+) -> Predictions:
+    roles = {role: source.resolve(name) for role in ROLES if (name := getattr(options, role))}
+    observed, columns = source.resolve(observed), tuple(map(source.resolve, predicted))
+    if not columns or len({observed, *columns}) <= len(columns):
+        raise OptionError("--observed and --predicted must name different columns, each of them once.")
+    options = replace(options, **roles)  # type: ignore[arg-type]
+    dataset = load_dataset(
+        source,
+        Roles((observed,), columns, options.weights, options.time, options.cluster, options.id),
+        options.seed,
+        spare=True,
+    )
+    if dataset.rows_used < LEAST_ROWS:
+        raise DataError(
+            f"Only {count(dataset.rows_used, 'row')} of {dataset.name} can be used, and an audit needs "
+            f"at least {LEAST_ROWS} with both an observed and a predicted value."
+        )
+    if len(columns) > 1 and options.family is None and dataset.sample[observed].nunique() > 2:
+        options = replace(options, family="multinomial")
+    outcome = pose(dataset, parse_formula(f"{quote(observed)} ~ 1"), options).outcome
+    texts = [name for name in columns if dataset.columns[name].kind == "text"]
+    named = texts or (may_name_classes and _names_classes(dataset, columns[0], outcome))
+    if outcome.is_classifier and len(columns) == 1 and named:
+        return _of_classes(dataset, columns[0], outcome, options)
+    if texts:
+        levels = listing(dataset.columns[texts[0]].levels, 3)
+        raise DataError(f"{texts[0]} holds text ({levels}), not numbers. Check --predicted.")
+    if outcome.is_classifier:
+        return _of_probabilities(dataset, columns, outcome, options)
+    if len(columns) > 1:
+        raise OptionError(f"{observed} is a number, so --predicted takes one column. Audit each in turn.")
+    return Predictions(dataset, columns, _regress(dataset, [quote(columns[0])], options))
+
+
+def _regress(dataset: Dataset, terms: Sequence[str], options: Options) -> Fit:
+    formula = parse_formula(f"{quote(dataset.roles.response[0])} ~ {' + '.join(terms)}")
+    return solve(pose(dataset, formula, options))
+
+
+def _names_classes(dataset: Dataset, column: str, outcome: Outcome) -> bool:
+    is_number = dataset.columns[outcome.name].kind != "text"
+    return is_number and bool(np.isin(dataset.sample[column], outcome.values).all())
+
+
+def _of_classes(dataset: Dataset, column: str, outcome: Outcome, options: Options) -> Predictions:
+    fit = _regress(dataset, [f"C({quote(column)})"], options)
+    evaluator, described = fit.design.evaluator, dataset.columns[column]
+    (levels,) = (found for text, found in evaluator.levels.items() if text == f"C({quote(column)})")
+    names = tuple(levels.names)
+    if described.kind != "text" and dataset.columns[outcome.name].kind != "text":
+        names = tuple(name_levels(evaluator, fit.design.formula.response, np.array(levels.values)).names)
+    if unknown := [name for name in names if name not in outcome.classes]:
+        raise DataError(
+            f"{column} predicts {listing(unknown, 3)}, but {outcome.name} holds only "
+            f"{listing(outcome.classes)}. Spell the classes alike, or give probabilities."
+        )
+    remark = f"{column} names a class for each row, and gives no probability."
+    return Predictions(dataset, (column,), fit, called=names, assumptions=(remark,))
+
+
+def _of_probabilities(
+    dataset: Dataset, columns: tuple[str, ...], outcome: Outcome, options: Options
+) -> Predictions:
+    classes = outcome.classes
+    if len(columns) != len(classes) and (len(columns), len(classes)) != (1, 2):
+        raise OptionError(
+            f"{outcome.name} has {len(classes)} classes ({listing(classes)}), so --predicted needs a column "
+            f"of probabilities for each, and it names {len(columns)}."
+        )
+    unit = 100.0 if all(dataset.columns[name].unit == "%" for name in columns) else 1.0
+    floor = _check_range(dataset, columns, outcome, unit)
+    clip = partial(_clipped, columns, unit, floor)
+    inside = replace(dataset, rows=dataset.rows.map(clip), sample=clip(dataset.sample))
+    if len(columns) == 1:
+        name = quote(columns[0])
+        terms = [f"log({name} / ({unit:g} - {name}))"]
+        remark = f"{columns[0]} is read as the probability that {outcome.name} is {outcome.event}."
+    else:
+        columns = _by_class(columns, outcome)
+        terms = [f"log({quote(name)} / {quote(columns[0])})" for name in columns[1:]]
+        pairs = listing((f"{name} for {k}" for name, k in zip(columns, classes, strict=True)), 8)
+        remark = f"The probabilities are read as {pairs}."
+    return Predictions(dataset, columns, _regress(inside, terms, options), unit, assumptions=(remark,))
+
+
+def _check_range(dataset: Dataset, columns: tuple[str, ...], outcome: Outcome, unit: float) -> float:
+    """Refuses what is no probability, and returns the value that stands in for zero."""
+
+    def extremes(frame: pd.DataFrame) -> Floats:
+        values = frame[list(columns)].to_numpy(float) / unit
+        margins, off = np.minimum(values, 1 - values), np.abs(values.sum(axis=1) - 1)
+        return np.array([part.min(initial=np.inf) for part in (values, -values, margins[margins > 0], -off)])
+
+    low, high, least, off = dataset.rows.reduce(extremes, lambda a, b: np.minimum(a, b)) * [1, -1, 1, -1]
+    if low < -1e-9 or high > 1 + 1e-6:
+        fix = "Divide percentages by 100" if low >= 0 else "Turn log-odds into probabilities"
+        raise DataError(
+            f"{outcome.name} holds classes, so {listing(columns)} should hold probabilities from 0 to 1, but "
+            f"the values run from {number(low)} to {number(high)}. {fix}, or use --family gaussian if "
+            f"{outcome.name} was modelled as a number."
+        )
+    if len(columns) > 1 and off > ROUNDING_PER_CLASS * len(columns):
+        raise DataError(
+            f"{listing(columns)} should add up to 1 in each row, and are off by up to {number(off)}. Give "
+            "one column for each class, from one model."
+        )
+    return float(np.clip(least / 4, *FLOOR_RANGE))
+
+
+def _clipped(columns: tuple[str, ...], unit: float, floor: float, frame: pd.DataFrame) -> pd.DataFrame:
+    frame = frame.copy()
+    frame[list(columns)] = frame[list(columns)].clip(unit * floor, unit * (1 - floor))
+    return frame
+
+
+def _by_class(columns: tuple[str, ...], outcome: Outcome) -> tuple[str, ...]:
+    """By the class that each name ends or starts with, else as given for the classes in sorted order."""
+    for has in (str.endswith, str.startswith):
+        owners = [
+            max((k for k in outcome.classes if has(name.casefold(), k.casefold())), key=len, default=None)
+            for name in columns
+        ]
+        if set(owners) == set(outcome.classes):
+            return tuple(columns[owners.index(k)] for k in outcome.classes)
+    return tuple(columns[place] for place in np.argsort(np.argsort(outcome.values)))

@@ -1,0 +1,52 @@
+"""A foreign model's rows as tables that the data layer can load."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regreport.adapters.foreign import Foreign
+from regreport.arrays import Floats
+from regreport.auditing.predictions import Predictions, load_predictions
+from regreport.data.source import ReadOptions, open_source
+from regreport.options import Options
+
+
+def add_column(table: pd.DataFrame, name: str, values: Any) -> str:
+    """Under this name, or the nearest that is free."""
+    taken = {str(column).casefold() for column in (*table.columns, *table.index.names)}
+    while name.casefold() in taken:
+        name += "_"
+    table[name] = values.array if isinstance(values, pd.Series) else values
+    return name
+
+
+def outcome_values(y: Floats, classes: tuple[str, ...]) -> Any:
+    return pd.Categorical.from_codes(y.astype(int), list(classes)) if classes else y
+
+
+def outcome_options(foreign: Foreign) -> dict[str, Any]:
+    """Those that the outcome's values would not imply."""
+    classes = foreign.classes
+    if len(classes) == 2:
+        return {"event": None if classes == ("0", "1") else classes[1], "family": None}
+    implied = not classes and len(np.unique(foreign.y)) > 2
+    return {"event": None, "family": None if implied else "multinomial" if classes else "gaussian"}
+
+
+def predictions_of(foreign: Foreign, options: Options) -> Predictions:
+    table, classes, own = foreign.table.iloc[foreign.used].copy(), foreign.classes, foreign.predictions
+    table = table.drop(columns=foreign.response, errors="ignore") if foreign.formula else table
+    observed = add_column(table, foreign.response, outcome_values(foreign.y, classes))
+    if foreign.names_classes or not classes:
+        values = outcome_values(own.argmax(axis=1), classes) if classes else own
+        predicted = [add_column(table, "predicted", values)]
+    else:
+        shown = range(len(classes) == 2, len(classes))
+        predicted = [add_column(table, f"probability of {classes[k]}", own[:, k]) for k in shown]
+    changes = outcome_options(foreign)
+    if foreign.weights is not None:
+        changes["weights"] = add_column(table, "weights", foreign.weights)
+    chosen = Options(**options.given() | changes)
+    source = open_source(table, ReadOptions())
+    return load_predictions(source, observed, predicted, chosen, may_name_classes=foreign.names_classes)
