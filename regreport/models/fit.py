@@ -143,6 +143,8 @@ class Fit:
         headings = [
             (name, label, k) for k in classes for name, label in zip(design.names, design.labels, strict=True)
         ]
+        if solution.infinite is not None:
+            table[solution.infinite.ravel(order="F"), 0] *= np.inf
         return tuple(
             Coefficient(*heading, *row) for heading, row in zip(headings, table.tolist(), strict=True)
         )

@@ -13,7 +13,7 @@ from regreport.models.covariance import LEVERAGE_SLACK
 from regreport.words import listing, number, percent
 
 NAME = "outliers"
-HIGH_LEVERAGE, HIGH_COOKS = 0.5, 1.0
+HIGH_LEVERAGE, HIGH_COOKS = 0.5, 0.5
 LISTED_ROWS = 1_000
 
 

@@ -13,6 +13,7 @@ from regreport.diagnostics.search.repairs import (
     MeanRepair,
     Outliers,
     Repair,
+    Shape,
     Spread,
     State,
     Transform,
@@ -21,15 +22,15 @@ from regreport.diagnostics.search.repairs import (
 from regreport.diagnostics.search.trial import Trial, Trials
 
 MAX_STEPS = 8
-RIVALS = 3
+RIVALS, FEW_ROWS = 3, 4
 # Per row. A transform tells the same story as a bend with a fan, and can be acted on.
 BEND_HANDICAP = 0.04
 SUPPLE_SIZES = (6, 10, 16)
 # An opening move is followed to its end if it gains at least this share of what the best one does.
 RIVAL_SHARE = 0.25
-# A curve whose one-step gain falls short by more than this is not fitted.
+# A repair that falls short of its cost by more than this is not pursued.
 SHORTFALL = 2.0
-# A curve has vanished when, without some rows, it gains less than this share of before, or of its cost.
+# A repair has vanished when, without some rows, it gains less than this share of before, or of its cost.
 VANISHED_SHARE, VANISHED_COST_SHARE = 0.25, 0.5
 
 
@@ -62,14 +63,13 @@ class Search:
         """One fault can pass for another at first, so the leading openings are each followed up."""
         gains = {type(move.state.repairs[-1]): move for move in reversed(self.round(self.start).moves)}
         openings = sorted(gains.values(), key=lambda move: -move.score)
-        lead = openings[0].score - self.start.score if openings else 0.0
-        if lead <= 0:
-            return self.start
-        rivals = [move for move in openings if move.score - self.start.score > RIVAL_SHARE * lead - 2]
-        ends = [self._climb(move) for move in rivals[: self.rivals]]
+        lead = max(openings[0].score - self.start.score, 0) if openings else 0.0
+        # Two faults can each hide the other, so an opening that falls a little short is tried too.
+        rivals = [move for move in openings if move.score - self.start.score > RIVAL_SHARE * lead - SHORTFALL]
+        ends = [self.start, *(self._climb(move) for move in rivals[: self.rivals])]
         handicap = BEND_HANDICAP * self.trials.space.mass * any(end.state.one(Transform) for end in ends)
         winner = max(ends, key=lambda trial: trial.score - handicap * bool(trial.state.one(Bend)))
-        return self._blame_stiff_curve(self._blame_isolated_rows(winner))
+        return self._blame_stiff_curve(self._blame_few_rows(winner))
 
     def round(self, trial: Trial) -> Round:
         key = frozenset(trial.state.repairs)
@@ -155,25 +155,28 @@ class Search:
                     return self._blame_stiff_curve(supple)
         return trial
 
-    def _blame_isolated_rows(self, trial: Trial) -> Trial:
-        """A curve that mostly vanishes without a few isolated rows is their doing, whatever they score."""
-        if trial.errors is None or any(repair.isolated for repair in trial.state.all(Outliers)):
+    def _blame_few_rows(self, trial: Trial) -> Trial:
+        """A repair that mostly vanishes without a few outlying rows is their doing, whatever they score."""
+        made = [repair for repair in trial.state.repairs if repair not in self.given.repairs]
+        suspects = [repair for repair in made if isinstance(repair, MeanRepair | Spread | Shape)]
+        if trial.errors is None or not suspects or any(rows.isolated for rows in trial.state.all(Outliers)):
             return trial
-        plain = trial.state.minus(
-            *(
-                r
-                for r in trial.state.repairs
-                if isinstance(r, MeanRepair | Spread | Outliers) and r not in self.given.repairs
-            )
-        )
-        for repair in trial.state.all(MeanRepair):
-            straight = self.trials(plain)
-            columns = self.trials.columns_of(repair, trial.state)
-            before = straight.addition(columns).gain
-            for rows in (r for r in self.finder.proposals(straight) if r.isolated):
-                without = self.trials(straight.state.plus(rows))
-                after = without.addition(columns).gain
-                if after < min(VANISHED_SHARE * before, VANISHED_COST_SHARE * repair.cost):
-                    kept = Search(self.trials, State((*self.given.repairs, rows)), self.banned, 1)
-                    return kept.best
+        plain = self.trials(trial.state.minus(*suspects, *(r for r in made if isinstance(r, Outliers))))
+        for rows in self.finder.proposals(plain):
+            if any(self._vanishes(repair, plain, rows) for repair in suspects):
+                return Search(self.trials, State((*self.given.repairs, rows)), self.banned, 1).best
         return trial
+
+    def _vanishes(self, repair: Repair, plain: Trial, rows: Outliers) -> bool:
+        if not rows.isolated and (isinstance(repair, MeanRepair) or len(rows.places) > FEW_ROWS):
+            return False
+        without = self.trials(plain.state.plus(rows))
+        if isinstance(repair, MeanRepair):
+            columns = self.trials.columns_of(repair, plain.state)
+            before, after = (trial.addition(columns).gain for trial in (plain, without))
+        elif without.score > plain.score:
+            pairs = ((self.trials(trial.state.plus(repair)), trial) for trial in (plain, without))
+            before, after = (more.log_likelihood - less.log_likelihood for more, less in pairs)
+        else:
+            return False
+        return after < min(VANISHED_SHARE * before, VANISHED_COST_SHARE * repair.cost)
