@@ -118,13 +118,13 @@ def _with_columns(data: Any, observed: Any, predicted: Any) -> tuple[Any, str, l
     else:
         table = (pd.DataFrame(data) if isinstance(data, Mapping) else as_table(data, "data")).copy()
 
-    def placed(values: Any, what: str, name: object = None) -> str:
+    def placed(values: Any, what: str, name: object = None, taken: str | None = None) -> str:
         column = as_column(values, what, len(table))
         labels = values.index if isinstance(values, pd.Series) else table.index
         if not labels.equals(table.index) and labels.is_unique and labels.isin(table.index).all():
-            raise DataError(f"{what} has the same row labels as the rest, in another order. Sort them alike.")
+            raise DataError(f"{what} has the same row labels in another order. Sort them alike.")
         name = name or (column.name if isinstance(column.name, str) else what)
-        if name in table and table[name].reset_index(drop=True).equals(column.reset_index(drop=True)):
+        if name != taken and name in table and table[name].equals(column.set_axis(table.index)):
             return str(name)
         return add_column(table, what if name in table else str(name), column)
 
@@ -132,7 +132,7 @@ def _with_columns(data: Any, observed: Any, predicted: Any) -> tuple[Any, str, l
     if are_names:
         return table, name, list(names)
     if np.ndim(predicted) < 2 or np.shape(predicted)[1] == 1:
-        return table, name, [placed(predicted, "predicted")]
+        return table, name, [placed(predicted, "predicted", taken=name)]
     given = predicted if isinstance(predicted, pd.DataFrame) else pd.DataFrame(np.asarray(predicted))
     # Unnamed columns are in the sorted order of the classes, so their names must not end like a class's.
     titles = [str(c) if given is predicted else f"predicted ({place})" for place, c in enumerate(given, 1)]

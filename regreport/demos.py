@@ -126,6 +126,15 @@ _ALL = (
         {"penalty": "lasso"},
     ),
     Demo(
+        "audit",
+        "an audit of a scikit-learn pipeline whose class weights distort its probabilities",
+        "Audit of a classifier of strong Republicans, 1996",
+        _ANES,
+        lambda: _voters().assign(strong=lambda table: (table["party"] == 6).astype(int)),
+        "strong ~ own_views + clinton_views + age + income",
+        command="audit",
+    ),
+    Demo(
         "vote",
         "a logistic model fitted by gradient descent",
         "Voting for Dole or Clinton, 1996",
@@ -138,6 +147,21 @@ _ALL = (
 DEMOS = {demo.name: demo for demo in _ALL}
 
 
+def _audit_pipeline(demo: Demo, keywords: Mapping[str, Any]) -> "Report":
+    """Every third row is held out."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    from regreport.audits import audit
+    from regreport.design.formula import names_in
+
+    table, (response, *predictors) = demo.load(), names_in(demo.formula)
+    x, y, held = table[predictors], table[response], table.index % 3 == 0
+    model = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced"))
+    return audit(model.fit(x[~held], y[~held]), x[~held], y[~held], x[held], y[held], **keywords)
+
+
 def run_demo(demo: Demo, **keywords: Any) -> tuple["Result", "Report"]:
     """The result, and the report of the model that it is about."""
     from regreport.comparing import plan_comparison
@@ -145,6 +169,9 @@ def run_demo(demo: Demo, **keywords: Any) -> tuple["Result", "Report"]:
     from regreport.inputs import Input, settings_from
     from regreport.report import fit_input
 
+    if demo.command == "audit":
+        audited = _audit_pipeline(demo, {"title": demo.title, **keywords})
+        return audited, audited
     data = Input(demo.load(), ReadOptions())
     contents = replace(data.source.contents, notes=(f"The data is in the public domain: {demo.credit}.",))
     data.source, data.path = replace(data.source, name=demo.file, contents=contents), demo.file

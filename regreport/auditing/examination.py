@@ -178,7 +178,7 @@ class Examination:
     def _linearity(self, check: Check) -> Check:
         fault = self.evidence.diagnosis.mean
         if fault is None:
-            return replace(check, summary="The errors follow no curve.")
+            return replace(check, summary="No clear curve shows in the errors, beyond any overall bias.")
         own, best = self.predictions.columns, self.evidence.diagnosis.best
         places = [
             " and ".join("the predictions" if name in own else name for name in term.split(":"))

@@ -57,12 +57,13 @@ def _test(fit: Fit, name: str, tested: Sequence[Term], above: Sequence[Term]) ->
         and fit.covariance.kind == "classical"
         and not (fit.dataset.sampled or fit.options.firth or cost > REFIT_BUDGET)
     )
-    kind = "likelihood ratio" if by_likelihood else "Wald" if classifier else "F"
+    large_sample = classifier or np.isinf(fit.covariance.degrees)
+    kind = "likelihood ratio" if by_likelihood else "Wald" if large_sample else "F"
     if not df or (solution.infinite is not None and solution.infinite[own].any()):
         return TermTest(name, kind, np.nan, df, np.nan)
     measure = _deviance_without if by_likelihood else _wald
     statistic = float(np.maximum(measure(fit, own + ignored) - measure(fit, ignored), 0))
-    if classifier:
+    if large_sample:
         return TermTest(name, kind, statistic, df, float(chdtrc(df, statistic)))
     return TermTest(name, kind, statistic / df, df, float(fdtrc(df, fit.covariance.degrees, statistic / df)))
 

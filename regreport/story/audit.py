@@ -18,6 +18,7 @@ from regreport.document import (
     Paragraph,
     Part,
     Section,
+    Table,
 )  # fmt: skip
 from regreport.story.audit_charts import check_parts, headline_chart
 from regreport.story.audit_methods import limits_of, methods_section
@@ -47,7 +48,7 @@ def tell_audit(case: Case, audience: Audience = "analyst", title: str | None = N
         return _document(case, sections, audience, title)
     recalibration = recalibration_parts(case)
     sections += [
-        data_section(case.predictions.dataset),
+        _data(case),
         *_model(case),
         Section("accuracy", "Accuracy", [scores_table(case)]),
         _checks(case),
@@ -148,6 +149,19 @@ def _model(case: Case) -> list[Section]:
     return [Section("model", "The model as it was handed over", parts)]
 
 
+def _data(case: Case) -> Section:
+    """The predictions are loaded as predictors, of the recalibration."""
+
+    def relabelled(part: Part) -> Part:
+        if not isinstance(part, Table):
+            return part
+        rows = [[row[0], row[1].replace("predictor", "prediction"), *row[2:]] for row in part.rows]
+        return replace(part, rows=rows)
+
+    section = data_section(case.predictions.dataset)
+    return replace(section, parts=[relabelled(part) for part in section.parts])
+
+
 def _title(name: str) -> str:
     return TITLES.get(name) or check_title(name)
 
@@ -203,11 +217,12 @@ def _facts(case: Case) -> list[Fact]:
         )
     ]
     if bias:
+        mean = bias.mean_error.value if abs(bias.mean_error.value) > 1e-4 * scores.rmse else 0
         return [
             *facts,
             Fact("Average miss", number(scores.mae), f"{number(guess.mae)} by guessing the mean"),
             Fact("RMSE", number(scores.rmse), f"{number(guess.rmse)} by guessing the mean"),
-            Fact("Average error", number(bias.mean_error.value), "observed − predicted; ideally 0"),
+            Fact("Average error", number(mean), "observed − predicted; ideally 0"),
         ]
     usual = f"{percent(1 - guess.error_rate)} by always saying the commonest class"
     facts.append(Fact("Called right", percent(1 - scores.error_rate), usual))

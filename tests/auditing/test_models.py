@@ -51,6 +51,17 @@ def test_other_rows_are_not_called_a_failed_fit():
     assert report.checks["calibration"].verdict == "fail"
 
 
+def test_only_the_formulas_columns_can_shift():
+    report = regreport.audit(smf.ols("y ~ x + g", DATA).fit(), X_test=DATA[:99], y_test=DATA.y[:99])
+    assert report.checks["shift"].verdict == "pass"  # though t, which it leaves out, has moved
+
+
+def test_terms_are_tested_as_statsmodels_does_with_z():
+    results = smf.ols("y ~ z", DATA).fit(cov_type="HC3")
+    (test,) = regreport.audit(results).to_dict()["term_tests"]
+    assert test["p_value"] == pytest.approx(results.pvalues["z"])
+
+
 def test_a_forest_with_held_out_rows_that_have_shifted():
     model, held = RandomForestRegressor(10, random_state=0).fit(X, DATA.y), OTHER[["x", "z"]] + [0, 1.5]
     report = regreport.audit(model, X, DATA.y, held, OTHER.y)

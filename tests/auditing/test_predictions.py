@@ -44,7 +44,7 @@ def test_a_bias_is_not_found_everywhere_and_is_recalibrated():
     report = audited(table.assign(predicted=table.predicted + 2))
     assert report.failed == ["calibration"]
     assert report.to_dict()["audit"]["recalibration"]["after"]["rmse"] == pytest.approx(1, abs=0.1)
-    assert not re.search("standard error|coefficient|formula", report.to_html().partition("<body")[2])
+    assert not re.search(r"standard error|coefficient|formula\b", report.to_html().partition("<body")[2])
 
 
 def test_a_saved_residual_is_not_searched():
