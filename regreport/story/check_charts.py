@@ -29,6 +29,8 @@ COOK_CONTOUR, NOTED_WIDENING = 0.5, 5**0.5
 
 
 def band_sentence(drawn: Sequence[Drawn]) -> str:
+    if not (drawn := [item for item in drawn if item.has_trend]):
+        return "The rows that can be drawn all lie at one place, so there is no trend to see."
     out, within = ([item.name for item in drawn if item.escapes is side] for side in (True, False))
     if not out:
         return f"The mean stays within what chance allows{' in every panel' * (len(drawn) > 1)}."
@@ -45,7 +47,7 @@ def reconciled(fit: Fit, check: Check, visible: bool) -> str:
     if check.verdict == "explained" and check.explained_by:
         return f" This is a symptom of the fault under “{check_title(check.explained_by)}”." * visible
     if not visible and len(fit.sample) < FEW_ROWS:
-        return f" With only {len(fit.sample)} rows the band is wide, so go by the points themselves."
+        return f" With only {len(fit.sample)} rows chance allows a great deal, so go by the points."
     if check.verdict == "fail" and not visible:
         return " The band is cautious, and the check, which tests for the fault directly, is more sensitive."
     if check.verdict == "pass" and visible:

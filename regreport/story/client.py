@@ -54,13 +54,16 @@ PROBLEMS = {
     "collinearity": "Some inputs move together so closely that their separate effects cannot be told apart.",
     "sample_size": "There is too little data for a model with this many parts.",
 }
+CORRECTED = (
+    "The model as first proposed did not pass its checks, so the findings here come from a corrected one."
+)
 REASSURANCE = {"yes": "No problem was found.", "unknown": "This could not be judged."}
 
 
 def client_sections(analysis: Analysis) -> list[Section]:
     fit, recommended = analysis.fit, analysis.repairs.recommended
     opening: list[Part] = [
-        Paragraph(verdict_sentence(analysis), "lead"),
+        Paragraph(CORRECTED if recommended else verdict_sentence(analysis), "lead"),
         *(
             replace(warning, text=_brief(warning.text))
             for warning in warnings_of(analysis, plain=True)[:MOST_WARNINGS]

@@ -142,7 +142,7 @@ def curve_panel(
     )
     # A wild curve or band must not squash the data.
     low, high = shown[finite].min(), shown[finite].max()
-    floor, ceiling, inside = low - 0.5 * (high - low), high + 0.5 * (high - low), np.nan
+    floor, ceiling, inside = 2 * low - high, 2 * high - low, np.nan
     kind, level = "credible" if options.penalty == "bayes" else "confidence", level_text(fit)
     bands: list[tuple[np.ndarray, np.ndarray, Tone, str]] = []
     if not fit.statistics.perfect_fit:
@@ -153,12 +153,20 @@ def curve_panel(
             )
         if np.isfinite(forecast.mean_low).all():
             bands.append((forecast.mean_low, forecast.mean_high, tone, f"{level} {kind} band"))
+    curve, far = back(forecast.value), 100 * (high - low)
+    drawn = [shown[finite], curve]
     for one, other, colour, legend in bands:
-        ends = np.sort([back(one), back(other)], axis=0).clip(floor, ceiling)
+        ends = np.sort([back(one), back(other)], axis=0).clip(low - far, high + far)
         marks.append(Band(grid, ends[0], ends[1], colour, legend))
-    curve = back(forecast.value)
-    marks.append(Line(grid, np.where((floor <= curve) & (curve <= ceiling), curve, np.nan), tone, "Fit"))
-    return Panel(column_axis(fit.dataset.columns[name]), Axis(response_name(fit)), marks), inside
+        drawn += list(ends)
+    marks.append(Line(grid, curve.clip(low - far, high + far), tone, "Fit"))
+    least, most = float(min(map(np.min, drawn))), float(max(map(np.max, drawn)))
+    room = 0.04 * (high - low)
+    limits = (
+        None if floor <= least and most <= ceiling else (max(least - room, floor), min(most + room, ceiling))
+    )
+    axis = Axis(response_name(fit), limits=limits)
+    return Panel(column_axis(fit.dataset.columns[name]), axis, marks), inside
 
 
 def _basis_chart(fit: Fit) -> Chart | None:

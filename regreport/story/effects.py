@@ -71,7 +71,7 @@ def effect_sentences(fit: Fit, effects: Sequence[Effect], limit: int = MOST_SENT
     order = sorted(groups, key=rank)
     sentences = [_sentence(fit, groups[name]) for name in order[:limit]]
     if rest := order[limit:]:
-        sentences.append(f"The model also holds {listing(rest, 5)}.")
+        sentences.append(f"The model also uses {listing(rest, 5)}.")
     return sentences
 
 

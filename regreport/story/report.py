@@ -64,7 +64,11 @@ def _document(analysis: Analysis, sections: list[Section], audience: Audience, t
     predictors, formula = fit.design.formula.predictors, fit.design.formula.text
     if len(formula) > LONGEST_SUBTITLE_FORMULA:
         formula = formula[:LONGEST_SUBTITLE_FORMULA] + "…"
-    named = listing(predictors) if len(predictors) <= 3 else f"{len(predictors):,} predictors"
+    named = (
+        listing(predictors)
+        if len(predictors) <= 3
+        else f"{len(predictors):,} {'inputs' if audience == 'client' else 'predictors'}"
+    )
     usual = (
         f"How {response_name(fit)} relates to {named}" if predictors else f"A model of {response_name(fit)}"
     )

@@ -83,6 +83,10 @@ class Drawn:
     panel: Panel
     escapes: bool  # whether anything leaves the band
 
+    @property
+    def has_trend(self) -> bool:
+        return any(isinstance(mark, Line | Intervals) for mark in self.panel.marks)
+
 
 def along_fitted(residuals: Residuals) -> Along:
     fitted = residuals.fitted
@@ -245,9 +249,10 @@ def quantile_panel(residuals: Residuals, tone: Tone = "model", flagged: tuple[in
     envelope = quantile_envelope(values, degrees)
     x, y = envelope.expected, values[envelope.order]
     # Heavy tails give a band that would flatten everything else.
-    reach = 1.5 * max(np.abs(y).max(), np.abs(x).max())
+    reach = 2 * float(max(np.abs(y).max(), np.abs(x).max()))
+    limits = (-reach, reach) if envelope.high[-1] > reach else None
     marks = [
-        Band(x, envelope.low.clip(-reach), envelope.high.clip(max=reach), legend=BAND),
+        Band(x, envelope.low, envelope.high, legend=BAND),
         *scatter(fit, x, y, fit.problem.sample.row[known][envelope.order], flagged),
         Line(x[[0, -1]], x[[0, -1]], tone),
     ]
@@ -255,7 +260,9 @@ def quantile_panel(residuals: Residuals, tone: Tone = "model", flagged: tuple[in
         (bool(out[x < 0].any()), bool(out[x >= 0].any())) for out in (y < envelope.low, y > envelope.high)
     )
     return QuantilePlot(
-        Panel(Axis(label), Axis("Residual ÷ scale" if robust else "Studentized residual"), marks),
+        Panel(
+            Axis(label), Axis("Residual ÷ scale" if robust else "Studentized residual", limits=limits), marks
+        ),
         below,
         above,
         float(y[0]),
