@@ -15,6 +15,7 @@ from regreport.inputs import Input, Style
 from regreport.names import known
 from regreport.outputs import FilePath, Outputs
 from regreport.render.result_json import Json, json_text
+from regreport.threads import one_thread
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -106,6 +107,7 @@ class Result(ABC):
 
         return render_page(self._document(style), style.template)
 
+    @one_thread()
     def _document(self, style: Style) -> Document:
         key = (style.audience, style.title)
         if key not in self._documents:

@@ -8,6 +8,7 @@ from regreport.arrays import Floats
 from regreport.models.fit import Fit, critical_value
 from regreport.models.least_squares import weighted_triangle
 from regreport.models.rank import factorize
+from regreport.threads import one_thread
 
 WIDEST_POWER = 1024.0
 
@@ -24,6 +25,7 @@ class BoxCox:
     cutoff: float  # the profile's height at `low` and `high`
 
 
+@one_thread()
 def box_cox(fit: Fit) -> BoxCox | None:
     """On the sample. It needs a positive response, a constant in the model and rows to spare."""
     sample = fit.problem.sample

@@ -17,6 +17,7 @@ from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.search.repairs import Transform
 from regreport.diagnostics.trust import CAUSES
+from regreport.threads import one_thread
 
 ANY, GAUSSIAN, CLASSIFIER = (
     ("gaussian", "binomial", "multinomial"),
@@ -44,6 +45,7 @@ SYMPTOMS = {
 }
 
 
+@one_thread()
 def run_checks(evidence: Evidence, explain: bool = True) -> Mapping[str, Check]:
     """Without `explain`, a symptom is left as a pass."""
     found = (check(evidence) for check, families in CHECKS if evidence.fit.outcome.family in families)

@@ -9,6 +9,7 @@ import numpy as np
 from regreport.arrays import Floats
 from regreport.models.families import flatten
 from regreport.models.fit import Fit, refit_on_sample
+from regreport.threads import one_thread
 
 # Of the scaled columns. Past it, statsmodels' pseudo-inverse has too few digits to arbitrate.
 WORST_CONDITION = 1e6
@@ -29,6 +30,7 @@ class CrossCheck:
         return self.estimates > 10 * AGREEMENT or self.errors > AGREEMENT
 
 
+@one_thread()
 def cross_check(fit: Fit) -> CrossCheck:
     if reason := _obstacle(fit):
         return CrossCheck(reason=reason)

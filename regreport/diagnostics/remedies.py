@@ -19,6 +19,7 @@ from regreport.diagnostics.wording import capital
 from regreport.errors import RegreportError
 from regreport.loading import without_rows
 from regreport.models.fit import Fit, fit_model
+from regreport.threads import one_thread
 from regreport.words import listing, percent
 
 RECHECK_RIVALS = 2
@@ -31,6 +32,7 @@ NO_REFIT = {
 }
 
 
+@one_thread()
 def try_repairs(evidence: Evidence, checks: Mapping[str, Check]) -> Repairs:
     failed = [name for name, check in checks.items() if check.verdict == "fail"]
     if not failed:

@@ -15,6 +15,7 @@ from regreport.models.fit import Fit, two_sided
 from regreport.models.least_squares import weighted_triangle
 from regreport.models.problem import Block, preceding
 from regreport.models.rank import regress
+from regreport.threads import one_thread
 
 # Products of columns carry more rounding than the columns do.
 AUXILIARY_TOLERANCE = 1e-9
@@ -32,6 +33,7 @@ class Test:
     reason: str = ""  # why there is no statistic
 
 
+@one_thread()
 def textbook_tests(fit: Fit, influence: Influence) -> Mapping[str, Test]:
     if fit.outcome.is_classifier:
         from regreport.diagnostics.checks.calibration import calibration_tests  # it imports Test from here

@@ -25,6 +25,7 @@ from regreport.models.problem import Block, Problem, pose
 from regreport.models.solution import Solution
 from regreport.models.statistics import Statistics, measure_statistics
 from regreport.options import Options
+from regreport.threads import one_thread
 
 
 @dataclass(frozen=True)
@@ -150,10 +151,12 @@ class Fit:
         )
 
 
+@one_thread()
 def fit_model(dataset: Dataset, formula: Formula, options: Options) -> Fit:
     return solve(pose(dataset, formula, options))
 
 
+@one_thread()
 def solve(problem: Problem) -> Fit:
     if problem.options.penalty:
         from regreport.models.penalties.fit import fit_penalized

@@ -10,6 +10,7 @@ from regreport.design.matrix import Term
 from regreport.models.families import flatten
 from regreport.models.fit import Fit
 from regreport.models.irls import irls_in_memory
+from regreport.threads import one_thread
 
 # Rows × columns² × refits, past which a classifier gets Wald tests in place of likelihood ratios.
 REFIT_BUDGET = 2e9
@@ -24,6 +25,7 @@ class TermTest:
     p_value: float
 
 
+@one_thread()
 def term_tests(fit: Fit) -> tuple[TermTest, ...]:
     """Type II: each term given all others except the interactions that contain it."""
     if not fit.solution.inference or fit.statistics.perfect_fit:

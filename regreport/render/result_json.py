@@ -17,12 +17,14 @@ from regreport.models.fit import Fit
 from regreport.models.predictor import predictor_of
 from regreport.options import Options, command_line
 from regreport.render.predictor_json import checksum, predictor_json
+from regreport.threads import one_thread
 from regreport.version import VERSION
 
 FORMAT = 1
 Json = dict[str, Any]
 
 
+@one_thread()
 def result_json(analysis: Analysis) -> Json:
     fit, repairs = analysis.fit, analysis.repairs
     recommended = repairs.recommended
