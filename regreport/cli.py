@@ -64,6 +64,8 @@ def run(arguments: list[str] | None = None) -> int:
 def main() -> None:
     # As an exception, termination removes unfinished files just as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Starting a pool of BLAS threads that will stay idle (see threads.py) only slows the imports.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     status = run()
     try:
         sys.stdout.flush()

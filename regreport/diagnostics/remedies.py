@@ -42,9 +42,9 @@ def try_repairs(evidence: Evidence, checks: Mapping[str, Check]) -> Repairs:
     plans = {plan.recipe.key: plan for plan in single_plans(evidence, failed)}
     if whole:
         plans.setdefault(whole.recipe.key, whole)
-    tried = {plan.recipe.key: attempt for plan in plans.values() if (attempt := workshop.attempt(plan))}
-    fullest = tried.get(whole.recipe.key) if whole else None
-    attempts = list(tried.values())
+    last = whole.recipe.key if whole else None
+    tried = {key: workshop.attempt(plan, follow=key == last) for key, plan in plans.items()}
+    fullest, attempts = tried.get(last) if last else None, list(filter(None, tried.values()))
     if fullest and (further := workshop.follow_up(fullest)):
         attempts.append(further)
         fullest = further if further.harm < fullest.harm else fullest
@@ -87,8 +87,8 @@ def _choose(helpful: list["Attempt"], fullest: "Attempt | None") -> "Attempt | N
 class Attempt:
     plan: Plan
     remedy: Remedy
-    evidence: Evidence
     checks: Mapping[str, Check]
+    more: Plan | None  # for the faults that it leaves
 
     @property
     def harm(self) -> int:
@@ -117,7 +117,7 @@ class Workshop:
         rows = replace(without_rows(dataset, fresh), folds=dataset.folds)
         return fit_model(rows, recipe.formula, options)
 
-    def attempt(self, plan: Plan) -> Attempt | None:
+    def attempt(self, plan: Plan, follow: bool = False) -> Attempt | None:
         try:
             fit = self.refit(plan.recipe, self.reference.dataset)
             measured = performance(fit, self.reference.dataset, self.reference)
@@ -138,12 +138,12 @@ class Workshop:
         leaves = tuple(name for name, check in after.items() if check.verdict == "fail")
         title = capital(listing(plan.recipe.phrases, 9))
         remedy = Remedy(plan.kind, title, plan.aimed_at, fit, clears, leaves, measured, plan.remark)
-        return Attempt(plan, remedy, evidence, after)
+        more = whole_plan(evidence, leaves) if leaves and follow else None
+        return Attempt(plan, remedy, after, more)
 
     def follow_up(self, attempt: Attempt) -> Attempt | None:
         """A repair can bring a smaller fault to light; this adds one round of repairs for those."""
-        plan = attempt.plan
-        more = whole_plan(attempt.evidence, attempt.remedy.leaves) if attempt.remedy.leaves else None
+        plan, more = attempt.plan, attempt.more
         if more is None or (recipe := plan.recipe.then(more.recipe)).key == plan.recipe.key:
             return None
         return self.attempt(Plan("combined", plan.aimed_at, recipe, plan.remark or more.remark))

@@ -33,7 +33,6 @@ class ErrorFit:
     precision: Floats  # w / v
     rho: float
     robust: Robust | None
-    basis: Floats  # whitened
     residuals: Floats  # whitened
     scale: float
 
@@ -123,7 +122,7 @@ def fit_errors(
     if plan.robust == "t":
         robust = fit_student(residuals, least_scale, robust)
     scale = robust.scale if robust else max(float(np.sqrt(np.mean(residuals**2))), least_scale)
-    return ErrorFit(coefficients, fitted, variance, precision, rho, robust, white, residuals, scale)
+    return ErrorFit(coefficients, fitted, variance, precision, rho, robust, residuals, scale)
 
 
 def _fit_variance(

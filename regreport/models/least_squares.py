@@ -17,6 +17,7 @@ from regreport.options import BY_FITTED
 
 ROBUST_PASSES = 60
 FEW_VALUES = 2
+REFINED_CELLS = 1_000_000
 
 
 def weighted_triangle(block: Block, *added: Floats) -> Floats:
@@ -30,10 +31,19 @@ def weighted_triangle(block: Block, *added: Floats) -> Floats:
 
 def fold_triangles(blocks: Rows[Block], folds: int) -> list[Floats]:
     """One pass: an R factor for each fold, from which the fit and its cross-validation both follow."""
-    return blocks.reduce(
-        lambda block: [weighted_triangle(block.take(np.flatnonzero(block.fold == k))) for k in range(folds)],
-        lambda earlier, later: [merge_triangles(a, b) for a, b in zip(earlier, later, strict=True)],
-    )
+
+    def summarize(block: Block) -> list[Floats]:
+        # One gather along each column is much faster than picking each fold's rows in turn.
+        order = np.argsort(block.fold.astype(np.int8), kind="stable")
+        columns = np.empty((block.x.shape[1] + 1, len(block)))
+        np.take(block.x.T, order, axis=1, out=columns[:-1], mode="clip")
+        columns[-1] = block.y[order]
+        if (block.weight != 1).any():
+            columns *= np.sqrt(block.weight[order])
+        ends = np.cumsum(np.bincount(block.fold, minlength=folds))
+        return [triangle(part.T) for part in np.split(columns, ends[:-1], axis=1)]
+
+    return blocks.reduce(summarize, lambda earlier, later: list(map(merge_triangles, earlier, later)))
 
 
 def solve_least_squares(problem: Problem) -> Solution:
@@ -86,8 +96,10 @@ def training_triangles(triangles: list[Floats], problem: Problem) -> list[Floats
 
 def _refined(fit: Regression, block: Block) -> Floats:
     """One step of iterative refinement in extended precision, where the design is ill-conditioned."""
+    if block.x.size > REFINED_CELLS:
+        return fit.coefficients
     lengths = np.linalg.norm(block.x * np.sqrt(block.weight)[:, None], axis=0)
-    if not 1e2 < np.abs(fit.root * lengths[:, None]).max() < 1e7 or block.x.size > 1e6:
+    if not 1e2 < np.abs(fit.root * lengths[:, None]).max() < 1e7:
         return fit.coefficients
     x = block.x.astype(np.longdouble)
     gradient = (block.weight * (block.y - x @ fit.coefficients)) @ x

@@ -10,6 +10,7 @@ import pandas as pd
 from regreport.arrays import Floats, Mask
 from regreport.design.scales import Step
 from regreport.diagnostics.search.repairs import (
+    Bend,
     Curve,
     Interaction,
     MeanRepair,
@@ -77,7 +78,7 @@ class Trial:
             near = linearize(block.y[kept], block.weight[kept], self.predictor[kept], classifier=True)
             return (lambda z: near.expand(z[kept])), orthonormal(near.expand(self.x[kept])), near.residual
         trust = np.sqrt(errors.robust.weights(errors.residuals)) if errors.robust else np.ones(1)
-        basis = orthonormal(errors.basis * trust[:, None])
+        basis = orthonormal(errors.whiten(self.x[kept]) * trust[:, None])
         return (lambda z: errors.whiten(z[kept]) * trust[:, None]), basis, errors.residuals * trust
 
     def addition(self, columns: Floats) -> Addition:
@@ -123,6 +124,7 @@ class Trials:
 
     space: Workspace
     _done: dict[frozenset[object], Trial] = field(default_factory=dict)
+    _bases: dict[frozenset[object], Floats] = field(default_factory=dict)
 
     def __call__(self, state: State) -> Trial:
         key = frozenset(state.repairs)
@@ -138,10 +140,17 @@ class Trials:
         plain = State(tuple(r for r in state.repairs if isinstance(r, Transform | Outliers)))
         return bend_columns(self(plain).predictor)
 
+    def _basis(self, state: State) -> Floats:
+        """Shared by all states with the same curves; a bend's columns depend on more than that."""
+        x, curves = self.space.block.x, state.all(MeanRepair)
+        key = frozenset[object](state.repairs if state.one(Bend) else curves)
+        if curves and key not in self._bases:
+            added = np.hstack([self.columns_of(repair, state) for repair in curves])
+            self._bases[key] = np.vstack([x.T, orthonormal(added, x).T]).T
+        return self._bases.get(key, x)
+
     def _fit(self, state: State) -> Trial:
-        space, x = self.space, self.space.block.x
-        if added := [self.columns_of(repair, state) for repair in state.all(MeanRepair)]:
-            x = np.hstack([x, orthonormal(np.hstack(added), x)])
+        space, x = self.space, self._basis(state)
         kept = np.ones(len(space), dtype=bool)
         kept[state.set_aside] = False
         if not space.classifier:

@@ -16,7 +16,7 @@ from regreport.models.fit import Fit
 from regreport.models.problem import Block, driver_values
 
 # Rows × columns² that one trial fit may cost, and the rows used of data that is sampled anyway.
-TRIAL_BUDGET, ROWS_OF_LARGE_DATA = 1.5e8, 8_000
+TRIAL_BUDGET, ROWS_OF_LARGE_DATA = 1.5e8, 5_000
 BINS = 10
 
 
