@@ -1,13 +1,16 @@
 """Blocks of rows, and the one way to compute over them: summarize each block and merge."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import reduce
 from typing import Generic, TypeVar
 
 B = TypeVar("B")
 C = TypeVar("C")
 S = TypeVar("S")
+THREADS = 2
 
 
 class Rows(ABC, Generic[B]):
@@ -40,7 +43,7 @@ class MemoryRows(Rows[B]):
 
 
 class LazyRows(Rows[B]):
-    """Blocks that are made afresh on each pass, so that only one is held at a time."""
+    """Blocks that are made afresh on each pass, so that only a few are held at a time."""
 
     def __init__(self, generate: Callable[[], Iterable[B]]) -> None:
         self._generate = generate
@@ -50,6 +53,20 @@ class LazyRows(Rows[B]):
 
     def map(self, convert: Callable[[B], C]) -> "LazyRows[C]":
         return LazyRows(lambda: map(convert, self))
+
+    def reduce(self, summarize: Callable[[B], S], merge: Callable[[S, S], S]) -> S:
+        """Blocks are summarized on other threads while the next one is read. They merge in order."""
+        with ThreadPoolExecutor(THREADS) as pool:
+
+            def summaries() -> Iterator[S]:
+                pending: deque[Future[S]] = deque()
+                for block in self:
+                    pending.append(pool.submit(summarize, block))
+                    if len(pending) > THREADS:
+                        yield pending.popleft().result()
+                yield from (future.result() for future in pending)
+
+            return reduce(merge, summaries())
 
     def flat_map(self, convert: Callable[[B], Iterable[C]]) -> "LazyRows[C]":
         return LazyRows(lambda: (piece for block in self for piece in convert(block)))

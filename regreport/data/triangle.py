@@ -21,7 +21,7 @@ def triangle(*columns: Floats) -> Floats:
         slab[:above] = upper[:above]
         np.concatenate([part[start : start + step] for part in parts], axis=1, out=slab[above:])
         depth = min(slab.shape)
-        factored = lapack.dgeqrt(min(depth, 32 if width > 128 else 8), slab, overwrite_a=True)[0]
+        factored = lapack.dgeqrf(slab, lwork=64 * width, overwrite_a=True)[0]
         upper[:depth] = np.triu(factored[:depth])
     return upper
 
