@@ -1,17 +1,35 @@
-"""Which of a model's conclusions another model changes: a sign, or whether an effect is clear."""
+"""Which of a model's conclusions another model changes: a sign, a size, or whether an effect is clear."""
 
 import numpy as np
 
 from regreport.models.effects import Effect, effects
 from regreport.models.fit import Fit
-from regreport.words import number
+from regreport.words import listing, number
+
+# An estimate has moved when it leaves its old interval, and by this share of itself.
+LARGE_SHIFT = 0.15
+MOST_PER_FACTOR = 3
 
 
 def changed_conclusions(before: Fit, after: Fit) -> tuple[str, ...]:
     """Effects are compared over the same move of each variable, so a change of terms does no harm."""
     repaired = {_key(effect): effect for effect in effects(after, like=before)}
-    pairs = ((effect, repaired.get(_key(effect))) for effect in effects(before))
-    return tuple(filter(None, (_change(old, new) for old, new in pairs if new)))
+    same_scale = before.design.formula.response == after.design.formula.response
+    changes: dict[str, list[tuple[Effect, str]]] = {}
+    for old in effects(before):
+        if (new := repaired.get(_key(old))) and (change := _change(old, new, same_scale)):
+            changes.setdefault(old.variable, []).append((old, change))
+    return tuple(sentence for found in changes.values() for sentence in _told(found))
+
+
+def _told(changes: list[tuple[Effect, str]]) -> list[str]:
+    first = changes[0][0]
+    if len(changes) <= MOST_PER_FACTOR or first.levels is None:
+        return [change for _, change in changes]
+    levels = listing(dict.fromkeys(effect.levels[1] for effect, _ in changes if effect.levels))
+    return [
+        f"How {first.variable} {levels} differ from {first.levels[0]} changes in sign, size or certainty."
+    ]
 
 
 def _key(effect: Effect) -> tuple[object, ...]:
@@ -22,7 +40,11 @@ def _is_clear(effect: Effect) -> bool | None:
     return None if np.isnan(effect.low) else bool(effect.low > 0 or effect.high < 0)
 
 
-def _change(old: Effect, new: Effect) -> str | None:
+def _has_moved(old: Effect, new: Effect) -> bool:
+    return not old.low <= new.estimate <= old.high and abs(new.estimate / old.estimate - 1) >= LARGE_SHIFT
+
+
+def _change(old: Effect, new: Effect, same_scale: bool) -> str | None:
     if np.isnan(new.estimate):
         return None
     what = f"The effect of {old.variable}"
@@ -38,6 +60,10 @@ def _change(old: Effect, new: Effect) -> str | None:
     match _is_clear(old), _is_clear(new):
         case True, True if was != now:
             return f"{what} changes sign, from {was} to {now}."
+        case True, True if same_scale and _has_moved(old, new):
+            per_unit = old.straight and new.straight and not old.levels
+            sizes = [number(e.estimate / (e.end - e.start if per_unit else 1)) for e in (old, new)]
+            return f"{what} keeps its sign, but goes from {sizes[0]} to {sizes[1]}{' a unit' * per_unit}."
         case True, False:
             return f"{what} was clearly {was}, and can no longer be told from zero."
         case False, True:

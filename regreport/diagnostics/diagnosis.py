@@ -161,7 +161,7 @@ def _implied_faults(
         added * (left / np.maximum(1 - leverages(np.hstack([basis, added])), 0.05) ** 0.5)[:, None]
     )
     mean = None
-    if added.size and (effect / error) ** 2 / 2 > price(1, IMPLIED_ALPHA):
+    if added.size and error and (effect / error) ** 2 / 2 > price(1, IMPLIED_ALPHA):
         size = np.sqrt(max(effect**2 - error**2, 0) / (left @ left))
         missed = centre - block.x @ np.linalg.lstsq(block.x[kept], centre[kept], rcond=None)[0]
         mean = MeanFault(_curves_behind(search, best), float(size), missed[:, None])
@@ -178,7 +178,7 @@ def _implied_faults(
 
 def _curves_behind(search: Search, best: Trial) -> tuple[MeanRepair, ...]:
     """Where the missed pattern shows most on the user's own scale."""
-    plain = search.trials(State(tuple(best.state.all(Outliers))))
+    plain = search.trials(State((*best.state.all(Outliers), *best.state.all(Shape))))
     found = [
         p for p in mean_proposals(search.trials, plain) if p.merit > 0 and not isinstance(p.repair, Bend)
     ]

@@ -134,10 +134,9 @@ def whole_plan(evidence: Evidence, failed: Sequence[str]) -> Plan | None:
     recipe = _recipe(evidence, best, repairs)
     if uneven and evidence.fit.options.variance and evidence.fit.covariance.kind == "classical":
         recipe = recipe.setting("HC3 standard errors", cov="HC3")
-    if "outliers" in failed and evidence.strays:
-        recipe = _dropping(evidence, recipe) or (
-            recipe if Tails() in repairs else robustly(recipe, evidence.fit)
-        )
+    # Student-t errors already give far rows little weight, and need no row to be dropped.
+    if "outliers" in failed and evidence.strays and Tails() not in repairs:
+        recipe = _dropping(evidence, recipe) or robustly(recipe, evidence.fit)
     if not recipe.phrases:
         return None
     return Plan("combined", tuple(failed), recipe, MEDIAN_REMARK if rescaled else "")

@@ -57,6 +57,8 @@ def _rate(aspect: Aspect, fit: Fit, checks: Mapping[str, Check]) -> Trust:
         return Trust(aspect, "caution", f"Mind {listing(CAUSES.get(c.name, c.name) for c in harmful)}.")
     if aspect == "effects" and fit.options.penalty:
         return Trust(aspect, "caution", "The penalty shrinks them toward zero on purpose.")
+    if aspect == "effects" and _rate("uncertainty", fit, checks).rating == "no":
+        return Trust(aspect, "caution", "Nothing was found to bias them, but their precision is in doubt.")
     needed = checks.get(NEEDED[aspect])
     if needed and needed.verdict == "skipped":
         return Trust(aspect, "unknown", "The check that this rests on could not be made.")

@@ -15,7 +15,7 @@ def amount(fit: Fit, size: float) -> str:
     scale = fit.outcome.scale
     if scale and scale.log_slope and (logs := size / abs(scale.log_slope)) < 1:
         return f"{percent(float(np.expm1(logs)))} of {scale.name}"
-    return f"{number(size, 2)} in {name_of(fit.design.formula.response)}"
+    return f"{number(float(f'{size:.2g}'), 2)} in {name_of(fit.design.formula.response)}"
 
 
 def rows_phrase(rows: Sequence[int]) -> str:
@@ -41,7 +41,9 @@ def places_of(repairs: Sequence[MeanRepair]) -> tuple[str, ...]:
 
 def errors_sentence(low: float, high: float) -> str:
     """From the least and most of (sound standard error) / (reported one)."""
-    if high >= 1.15 and high >= 1 / low:
+    if high >= 1.15 and low <= 1 / 1.15:
+        return f"Standard errors are up to {times(high)} too small, and some {times(1 / low)} too large."
+    if high >= 1.15:
         return f"Standard errors are up to {times(high)} too small, so effects look surer than they are."
     if low <= 1 / 1.15:
         return f"Standard errors are up to {times(1 / low)} too large, so real effects may be missed."

@@ -47,8 +47,9 @@ def test_engels_fan_is_sized_by_statsmodels_errors():
     ratio = reference.HC3_se["income"] / reference.bse["income"]
     assert analysis.failed == ("constant_variance",)
     assert f"up to {ratio:.1f} times too small" in analysis.checks["constant_variance"].summary
+    assert "from 0.485 to 0.58" in analysis.repairs.recommended.changes[0]
     ratings = {trust.aspect: trust.rating for trust in analysis.trust}
-    assert ratings == {"effects": "yes", "uncertainty": "no", "predictions": "yes", "ranges": "no"}
+    assert ratings == {"effects": "caution", "uncertainty": "no", "predictions": "yes", "ranges": "no"}
 
 
 def test_a_slight_fault_on_many_rows_is_a_note_though_the_tests_reject():

@@ -98,5 +98,12 @@ def _aliased(evidence: Evidence) -> Check | None:
         else ("adds nothing to the columns before it, so it has")
     )
     summary = f"{listing(labels)} {nothing} no estimate; any effect is credited to those columns."
+    if not fit.dataset.sampled and not np.ptp(fit.problem.sample.x[:, lost], axis=0).any():
+        same = (
+            "are each the same in every row, so they have"
+            if lost[1:]
+            else "is the same in every row, so it has"
+        )
+        summary = f"{listing(labels)} {same} no estimate."
     terms = tuple(dict.fromkeys(fit.design.term_of(column).name for column in lost))
     return Check(NAME, "note", summary, terms, harms=("effects",))

@@ -105,6 +105,8 @@ def _longer_lags(evidence: Evidence, residuals: Floats) -> Check:
         return Check(
             NAME, "pass", f"In the order of {time}, nothing shows one error to foretell the next{after}."
         )
+    # A season shows as strongly at its multiples, and the shortest is the one to name.
+    worst = int(np.argmax((lags[worst] % lags == 0) & (correlations / correlations[worst] >= 0.8)))
     apart = "neighbouring errors" if not worst else f"errors {lags[worst]} rows apart"
     what = f"In the order of {time}, {apart} are correlated ({number(correlations[worst], 2)})"
     if abs(correlations[worst]) < 1.5 * SERIAL_RHO or fit.covariance.lags >= lags[worst]:

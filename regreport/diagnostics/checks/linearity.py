@@ -6,6 +6,7 @@ from regreport.diagnostics.diagnosis import MeanFault
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Check
 from regreport.diagnostics.search.repairs import Curve, Interaction, Transform
+from regreport.diagnostics.search.workspace import Feature
 from regreport.diagnostics.wording import amount, places_of
 from regreport.models.families import probabilities
 from regreport.words import count, listing, number
@@ -19,6 +20,9 @@ def check_linearity(evidence: Evidence) -> Check:
         return Check(NAME, "skipped", evidence.obstacle)
     if not evidence.fit.design.formula.predictors and not evidence.extra:
         return Check(NAME, "skipped", "The model has no predictors, so it has no shape to check.")
+    features = list(evidence.search.start.space.features.values())
+    if len(features) == 1 and _has_two_measurements(only := features[0]):
+        return Check(NAME, "skipped", f"{only.name} takes only two values, so no curve in it can be seen.")
     fault = evidence.diagnosis.mean
     if fault is None:
         return Check(NAME, "pass", "No missed curve or interaction shows in the errors.")
@@ -28,13 +32,18 @@ def check_linearity(evidence: Evidence) -> Check:
     return Check(NAME, "fail", summary, terms, harms=EVERY_ASPECT)
 
 
+def _has_two_measurements(feature: Feature) -> bool:
+    return not feature.is_factor and feature.distinct == 2 and set(feature.values) != {0, 1}
+
+
 def _what(evidence: Evidence, fault: MeanFault) -> str:
     best = evidence.diagnosis.best
     curved = [repair.variable for repair in fault.repairs if isinstance(repair, Curve)]
     pairs = [f"{r.first} depends on {r.second}" for r in fault.repairs if isinstance(r, Interaction)]
+    response = evidence.fit.outcome.name
     if best.state.one(Transform) and len(best.space.features) > 1:
         seen = f" It shows most as a curve in {curved[0]}." if curved else ""
-        return f"The model misses that effects are larger where the response is high.{seen}"
+        return f"The model misses a curve: effects are larger where {response} is high.{seen}"
     clauses = [f"{'curves' if curved[1:] else 'a curve'} in {listing(curved, 4)}"] if curved else []
     clauses += [f"that the effect of {pair}" for pair in pairs[:2]]
     clauses += [count(len(pairs) - 2, "more such interaction")] if pairs[2:] else []
@@ -57,6 +66,6 @@ def _size(evidence: Evidence, fault: MeanFault) -> str:
     typical, worst = (
         f"{number(size, 2)} percentage points" if classifier else amount(fit, size) for size in sizes
     )
-    further = f", and by {worst} or more for one row in twenty" if len(missed) >= 40 else ""
+    further = f", and for one row in twenty by over {worst}" if len(missed) >= 40 else ""
     subject = "probabilities" if classifier else "predictions"
     return f"This puts its {subject} off by {typical} on average{further}."

@@ -3,7 +3,7 @@
 from regreport.diagnostics.consequences import HEAVY_DEGREES, HEAVY_MIDDLE, SKEWNESS, ShapeSize, shape_size
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
-from regreport.diagnostics.search.repairs import Skew, Tails, Transform
+from regreport.diagnostics.search.repairs import Shape, Skew, Tails, Transform
 from regreport.words import percent
 
 NAME = "normality"
@@ -34,13 +34,27 @@ def check_normality(evidence: Evidence) -> Check:
     matters = (skewed and abs(shape.skewness) >= SKEWNESS) or (heavy and _is_heavy(degrees, shape))
     lopsided = skewed or (not heavy and shape.skewness**2 > shape.kurtosis**2 / 4)
     what = _lopsided(shape) if lopsided else _tails(shape)
+    if len(state.repairs) > len(state.all(Shape)) and shape is diagnosis.shape:
+        what = f"Other findings aside, {what[0].lower()}{what[1:]}"
+    pile = _pile(evidence)
+    matters |= bool(pile) and (abs(shape.skewness) >= SKEWNESS or shape.middle_half > HEAVY_MIDDLE)
     if not matters:
-        return Check(NAME, "note", f"{what} That is close enough for most uses.")
+        return Check(NAME, "note", f"{what} That is close enough for most uses.{pile}")
     if fit.covariance.kind != "none" and fit.statistics.df_residual >= AVERAGING_ROWS:
-        return Check(
-            NAME, "fail", f"{what} The coefficients' intervals are little affected.", harms=("ranges",)
-        )
-    return Check(NAME, "fail", what, harms=("uncertainty", "ranges"))
+        summary = f"{what} The coefficients' intervals are little affected.{pile}"
+        return Check(NAME, "fail", summary, harms=("ranges",))
+    return Check(NAME, "fail", what + pile, harms=("uncertainty", "ranges"))
+
+
+def _pile(evidence: Evidence) -> str:
+    space, name = evidence.diagnosis.best.space, evidence.fit.outcome.name
+    if space.pile is None:
+        return ""
+    advice = "A model of whether it is, and another for the other rows, may suit it better."
+    if len(space.tally[0]) == 2:
+        advice = "With only two values, a logistic model may suit it better."
+    share, value = percent(float(space.pile.mean())), space.block.y[space.pile][0]
+    return f" In {share} of the rows {name} is exactly {value:.12g}. {advice}"
 
 
 def _is_heavy(degrees: float | None, shape: ShapeSize) -> bool:
@@ -59,9 +73,11 @@ def _lopsided(shape: ShapeSize) -> str:
 
 
 def _tails(shape: ShapeSize) -> str:
+    if shape.kurtosis > 0 and shape.middle_half < 0.54:
+        return "The few largest errors are somewhat larger than a bell curve would give."
     kind = (
         "heavy tails, with more small errors and more very large ones than a bell curve"
-        if shape.kurtosis > 0
+        if shape.kurtosis > 0 or shape.middle_half > HEAVY_MIDDLE
         else "a flatter shape than a bell curve, as when they come from two groups or have hard limits"
     )
     return (

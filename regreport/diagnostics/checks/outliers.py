@@ -6,7 +6,7 @@ from regreport.arrays import Floats
 from regreport.design.expressions import variables_of
 from regreport.diagnostics.consequences import Pull
 from regreport.diagnostics.evidence import Evidence
-from regreport.diagnostics.findings import Aspect, Check
+from regreport.diagnostics.findings import EVERY_ASPECT, Aspect, Check
 from regreport.diagnostics.search.repairs import Outliers
 from regreport.diagnostics.wording import capital, rows_phrase, times
 from regreport.models.covariance import LEVERAGE_SLACK
@@ -132,7 +132,7 @@ def _pinned(evidence: Evidence) -> Check | None:
         f"would be no estimate, and any error in {they} goes into the result unseen. The only repair is "
         "more rows with other values."
     )
-    return Check(NAME, "fail", summary, terms, tuple(rows), harms=("effects", "uncertainty", "predictions"))
+    return Check(NAME, "fail", summary, terms, tuple(rows), harms=EVERY_ASPECT)
 
 
 def _is_indicator(columns: Floats) -> bool:
@@ -148,5 +148,8 @@ def _levers(evidence: Evidence) -> Check | None:
         return None
     rows = sorted(found.row[heavy].tolist())
     weighs, outliers = ("weigh", "them to be outliers") if rows[1:] else ("weighs", "it to be an outlier")
-    summary = f"{capital(rows_phrase(rows))} {weighs} heavily in the fit, but nothing shows {outliers}."
+    after = " once the other findings are allowed for" if evidence.diagnosis.best.state.repairs else ""
+    summary = (
+        f"{capital(rows_phrase(rows))} {weighs} heavily in the fit, but nothing shows {outliers}{after}."
+    )
     return Check(NAME, "note", summary, rows=tuple(rows))

@@ -19,7 +19,8 @@ def check_sample_size(evidence: Evidence) -> Check:
     size, terms, what = _event_count(fit) if fit.outcome.is_classifier else _row_count(fit)
     per_term = size / max(terms, 1)
     if not fit.options.penalty and _is_useless(evidence, size, per_term):
-        summary = f"{what}: too few to estimate them. Collect more rows, drop terms or use a penalty."
+        advice = "Collect more rows, drop terms or use a penalty." if terms else "Collect more rows."
+        summary = f"{what}: too few for estimates to rely on. {advice}"
         return Check(NAME, "fail", summary, harms=EVERY_ASPECT)
     if 0 < fit.covariance.clusters < FEW_CLUSTERS:
         rough = "so the clustered errors are themselves rough, and may be too small"
@@ -27,7 +28,9 @@ def check_sample_size(evidence: Evidence) -> Check:
         return Check(NAME, "note", summary, harms=("uncertainty",))
     if per_term >= COMFORTABLE_PER_TERM and fit.dataset.rows_used >= COMFORTABLE_ROWS:
         return Check(NAME, "pass", f"{what}, which is enough.")
-    if fit.outcome.is_classifier:
+    if fit.outcome.is_classifier and fit.covariance.kind == "none":
+        risk = "the estimates may change much from one sample to the next"
+    elif fit.outcome.is_classifier:
         risk = "the intervals are rough and the estimates may be exaggerated"
     elif size < COMFORTABLE_ROWS:
         risk = "the checks can find only gross faults"
