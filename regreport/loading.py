@@ -9,7 +9,7 @@ from regreport.data.source import Source
 from regreport.design.expressions import variables_of
 from regreport.design.formula import Formula, names_in, parse_formula
 from regreport.errors import OptionError
-from regreport.options import BY_FITTED, Options
+from regreport.options import Options, variance_option
 from regreport.words import listing
 
 ROLES = ("weights", "time", "cluster", "id")
@@ -30,9 +30,9 @@ def load_for(
     formulas = [parse_formula(text, others, source.resolve) for text in texts]
     response = variables_of(*(formula.response for formula in formulas))
     predictors = [name for formula in formulas for name in formula.predictors]
-    if options.variance and options.variance != BY_FITTED:
-        columns["variance"] = source.resolve(options.variance)
-        predictors.append(columns["variance"])
+    if options.variance_column:
+        predictors.append(source.resolve(options.variance_column))
+        columns["variance"] = variance_option(predictors[-1])
     options = replace(options, **columns)  # type: ignore[arg-type]
     names = tuple(dict.fromkeys(predictors))
     factors = tuple(dict.fromkeys(name for formula in formulas for name in formula.factored))

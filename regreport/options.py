@@ -24,7 +24,13 @@ CHECK_NAMES = (
     "regions", "convergence", "intercept", "coding", "held_out", "shift",  # only an audit makes these
 )  # fmt: skip
 BY_FITTED = "fitted"
+FITTED_COLUMN = "`fitted`"  # how --variance names a column of that name
 MAX_STARTS = 100
+
+
+def variance_option(column: str | None) -> str:
+    """What --variance says for a spread that follows this column or, with None, the prediction."""
+    return FITTED_COLUMN if column == BY_FITTED else column or BY_FITTED
 
 
 def flag(name: str) -> str:
@@ -62,6 +68,10 @@ class Options:
         self._normalize()
         self._check_ranges()
         self._check_combinations()
+
+    @property
+    def variance_column(self) -> str | None:
+        return {BY_FITTED: None, FITTED_COLUMN: BY_FITTED}.get(self.variance or "", self.variance)
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""

@@ -64,7 +64,7 @@ class Gauge:
             size = np.sqrt(seen.weight * row_deviances(seen.y, predictor) + (1 - freedom) * squares / freedom)
         studentized = size * (np.sign(observed - fitted) if sign is None else sign)
         pull = np.einsum("ij,ij->i", scores.scores, scores.scores)
-        cooks = pull / (freedom**2 * self.solution.parameters * (self.sigma or np.nan) ** 2)
+        cooks = pull / (freedom**2 * (self.solution.parameters or np.nan) * (self.sigma or np.nan) ** 2)
         dffits = studentized * np.sqrt((1 - freedom) / freedom)
         return RowMeasures(
             block.row, observed, fitted, observed - fitted, leverage, studentized, cooks, dffits

@@ -18,7 +18,7 @@ from regreport.diagnostics.search.repairs import (
 )
 from regreport.diagnostics.search.workspace import Workspace
 from regreport.models.fit import Fit
-from regreport.options import BY_FITTED
+from regreport.options import variance_option
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def apply(
         case Spread(driver=driver):
             return recipe.setting(
                 f"weights for a spread that follows {driver or 'the predicted value'}",
-                variance=driver or BY_FITTED,
+                variance=variance_option(driver),
             )
         case Serial():
             return recipe.setting(

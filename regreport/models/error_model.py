@@ -83,6 +83,8 @@ def fit_errors(
     `tolerance` standard errors. `basis` is orthonormal under the weights."""
     basis = np.asfortranarray(basis)
     coefficients: Floats = basis.T @ (weight * y)
+    # A large offset in y magnifies any want of orthogonality, and a second step takes that out.
+    coefficients += basis.T @ (weight * (y - basis @ coefficients))
     variance: Variance | None = None
     robust: Robust | None = None
     trust: Floats = np.ones(len(y))
@@ -136,4 +138,4 @@ def _fit_variance(
 
 def rounding_scale(y: Floats, weight: Floats) -> float:
     """Residuals of this size, once weighted, are arithmetic and not data."""
-    return float(1e-12 * np.sqrt(np.mean(weight * y * y))) or 1e-100
+    return float(1e-13 * np.sqrt(np.mean(weight * y * y))) or 1e-100

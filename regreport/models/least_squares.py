@@ -8,6 +8,7 @@ import numpy as np
 from regreport.arrays import Floats
 from regreport.data.rows import MemoryRows, Rows
 from regreport.data.triangle import merge_triangles, triangle
+from regreport.errors import OptionError
 from regreport.models.error_model import ErrorPlan, fit_errors, rounding_scale
 from regreport.models.problem import Block, Problem, preceding, too_few_rows
 from regreport.models.rank import Regression, factorize, regress
@@ -116,11 +117,17 @@ def variance_is_grouped(problem: Problem, name: str) -> bool:
 def _learn_noise(problem: Problem) -> tuple[Noise, Floats]:
     sample, options = problem.sample, problem.options
     root = factorize(weighted_triangle(sample)[:-1, :-1]).root
-    by_fitted = options.variance == BY_FITTED and sample.driver is None
-    grouped = sample.driver is not None and variance_is_grouped(problem, str(options.variance))
+    by_fitted = options.variance == BY_FITTED
+    grouped = sample.driver is not None and variance_is_grouped(problem, str(options.variance_column))
     plan = ErrorPlan(sample.driver, by_fitted, grouped, options.ar1, options.robust)
     least = rounding_scale(sample.y, sample.weight)
     fit = fit_errors(sample.x @ root, sample.y, sample.weight, plan, least, options.seed, tolerance=1e-6)
+    tiny = 1e-6 * np.median(np.diff(np.unique(sample.y))) if fit.robust else 0.0
+    if fit.robust and np.mean(np.abs(fit.fitted - sample.y) < tiny) > 0.5 and np.ptp(fit.fitted) < tiny:
+        raise OptionError(
+            f"Most rows have the very same {problem.outcome.name}, so a robust fit would follow those "
+            "and ignore all the others. Leave out --robust, or model the other rows by themselves."
+        )
     coefficients = root @ fit.coefficients
     return Noise(
         fit.variance, fit.rho, fit.robust, coefficients.tolist() if by_fitted else None

@@ -93,7 +93,7 @@ def predictor_of(fit: Fit) -> Predictor:
         scale=float(scale / np.sqrt(1 - noise.rho**2)),
         degrees=degrees,
         weights=fit.options.weights,
-        driver=dataset.columns.get(fit.options.variance or ""),
+        driver=dataset.columns.get(fit.options.variance_column or ""),
         ranges={name: (a, -b) for name, a, b in zip(numeric, low, negated_high, strict=True)},
         level=fit.options.level,
         id=fit.options.id,

@@ -109,10 +109,12 @@ def pose(dataset: Dataset, formula: Formula, options: Options) -> Problem:
     if dataset.rows_used < 2:
         raise too_few_rows(dataset, len(design.names))
     outcome = learn_outcome(design, dataset, options)
-    driver = dataset.columns.get(options.variance or "")
+    driver = dataset.columns.get(options.variance_column or "")
     convert = partial(_block, design, outcome, options, dataset.folds, driver)
     sample = convert(dataset.sample)
     _check_magnitudes(sample, design, outcome)
+    if not dataset.sampled and not sample.x.any():
+        raise DataError("Every predictor is zero in every row. Add an intercept or a predictor that varies.")
     frames = list(dataset.rows) if isinstance(dataset.rows, MemoryRows) else []
     whole = len(frames) == 1 and frames[0].index.equals(dataset.sample.index)
     return Problem(

@@ -13,7 +13,7 @@ from regreport.models.robust import student_log_density
 from regreport.models.solution import Solution
 
 # Residuals this small beside the response are rounding in the arithmetic.
-PERFECT = 1e-13
+PERFECT, CANCELLED = 1e-13, 1e-15
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,9 @@ def _of_gaussian(problem: Problem, solution: Solution) -> Statistics:
         summarize, add
     ).tolist()
     total_ss -= shift**2 / weights if constant else 0
-    perfect = working_ss <= PERFECT**2 * size
+    # Terms that cancel, as in end − start, leave rounding in proportion to themselves.
+    terms = np.abs(problem.sample.x[:1000]) @ np.abs(coefficients)
+    perfect = working_ss <= max(PERFECT**2 * size, CANCELLED**2 * weights * float(np.mean(terms**2)))
     variance, residual_df = (0.0 if perfect else working_ss / rows), rows - used
     likelihood = np.nan
     if noise.robust is None and variance:

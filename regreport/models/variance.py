@@ -26,7 +26,8 @@ class Trend:
         return np.asarray(np.log(distance + self.offset) - self.centre)
 
     def __call__(self, values: Floats) -> Floats:
-        return np.asarray(np.exp(self.power * self.feature(values)))
+        # The bound binds only on rows that the model was not fitted to.
+        return np.exp(np.clip(self.power * self.feature(values), -2 * WIDEST_LOG_RANGE, 2 * WIDEST_LOG_RANGE))
 
     @property
     def is_bowl(self) -> bool:

@@ -87,8 +87,8 @@ def _variance(fit: Fit) -> list[str]:
     noise = fit.solution.noise
     if (variance := noise.variance) is None:
         return []
-    column = fit.dataset.columns.get(fit.options.variance or "")
-    driver = f"data[{fit.options.variance!r}]"
+    column = fit.dataset.columns.get(fit.options.variance_column or "")
+    driver = f"data[{fit.options.variance_column!r}]"
     if noise.pilot is not None:
         pilot = [value for value, kept in zip(noise.pilot, fit.solution.estimable, strict=True) if kept]
         driver = f"(X @ np.array({pilot!r}))"

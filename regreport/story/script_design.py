@@ -45,7 +45,14 @@ OPERATORS = {"^": "**", **{sign: sign for sign in ("+", "-", "*", "/")}}
 
 def reading_lines(fit: Fit, path: str | None, reading: Sequence[str]) -> list[str]:
     dataset, options, roles = fit.dataset, fit.options, fit.dataset.roles
-    used = [*roles.response, *roles.predictors, roles.weights, roles.time, roles.cluster, options.variance]
+    used = [
+        *roles.response,
+        *roles.predictors,
+        roles.weights,
+        roles.time,
+        roles.cluster,
+        options.variance_column,
+    ]
     columns = [dataset.columns[name] for name in dict.fromkeys(used) if name and name in dataset.columns]
     given = dict(zip(reading[::2], reading[1::2], strict=False))
     lines = []

@@ -27,7 +27,8 @@ def error_proposals(trials: Trials, trial: Trial) -> list[Repair]:
         cost = price(1, SERIAL_ALPHA)
         found += [Serial(cost=cost)] if len(z) * autocorrelation(z) ** 2 / 2 > PROMISE * cost else []
     skewness, kurtosis = moments(z)
-    if kurtosis > 0 and len(z) * kurtosis**2 / 48 > 0.5 and not state.one(Tails):
+    # Student's t would settle on a pile, and take every other row for a tail.
+    if kurtosis > 0 and len(z) * kurtosis**2 / 48 > 0.5 and not state.one(Tails) and trial.space.pile is None:
         found.append(Tails(cost=price(1, TAILS_ALPHA)))
     if len(z) * skewness**2 / 12 > PROMISE * price(1, SKEW_ALPHA) and not state.one(Skew):
         found.append(Skew(cost=price(1, SKEW_ALPHA)))
@@ -55,7 +56,7 @@ def _spreads(trials: Trials, trial: Trial) -> list[Spread]:
         if not feature.is_grouping or feature.distinct * ROWS_PER_GROUP <= space.spare_rows
     }
     straight = len(space.features) == 1 and space.block.x.shape[1] <= 2
-    if np.ptp(trial.fitted) > 1e-9 * np.abs(trial.fitted).max() and not straight:
+    if np.ptp(trial.fitted) > 1e-13 * np.abs(trial.fitted).max() and not straight:
         drivers[None] = Feature.of(trial.fitted)
     ranked = []
     for name, feature in drivers.items():
@@ -86,7 +87,9 @@ def shift_for(y: Floats) -> float:
 def transform_proposals(trials: Trials, trial: Trial) -> list[Transform]:
     """Box-Cox given the other repairs, rounded to a named power where its interval allows."""
     space = trial.space
-    if not space.transformable:
+    # No scale spreads out two values, or a pile of most rows; it would gain only by its slope there.
+    is_stuck = len(space.tally[0]) <= 2 or (space.pile is not None and space.pile.mean() > 0.5)
+    if not space.transformable or is_stuck:
         return []
     plain = trials(trial.state.minus(*trial.state.all(Spread), *trial.state.all(Shape)))
     weigh, basis, _ = plain.local

@@ -91,7 +91,11 @@ class Search:
         if trial.errors is None or trial.state.one(Transform):
             return False
         residuals = (trial.y - trial.fitted)[trial.kept]
-        return bool(residuals.std() <= 1.25 * trial.space.resolution)
+        resolution = trial.space.resolution
+        # Rounding moves no row by more than half a step, and the fit's own error adds a little.
+        steps = 0.55 + 0.7 * (trial.x.shape[1] / len(residuals)) ** 0.5
+        is_bounded = abs(residuals).max() <= steps * 12**0.5 * resolution
+        return bool(is_bounded and residuals.std() <= 1.25 * resolution)
 
     def _explore(self, trial: Trial) -> Round:
         if self.is_rounding(trial):

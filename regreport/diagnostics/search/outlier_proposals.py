@@ -14,7 +14,7 @@ from regreport.models.error_model import leverages
 from regreport.models.families import row_deviances
 from regreport.models.robust import mm_fit, weighted_fits
 
-LARGEST_SHARE = 0.3
+LARGEST_SHARE, SHARE_BESIDE_PILE = 0.3, 0.1
 SCATTERED_COST, ISOLATED_ALPHA = 4.0, 0.002
 LEAST_GAP = 0.6  # between isolated rows and the rest, in robust standard deviations
 # Rows only a little past the cut-off are more likely a heavy tail, so each costs more.
@@ -42,12 +42,19 @@ class OutlierFinder:
             *self.isolated(self.trials(state)),
             *self._scattered(self.trials(state.minus(*scattered)), self.trials(state)),
         ]
-        return [repair for repair in found if repair not in state.repairs]
+        return [repair for repair in found if repair not in state.repairs and not self._is_bulk(repair)]
+
+    def _is_bulk(self, rows: Outliers) -> bool:
+        """Beside a pile, the other rows are the data: only a few of them can be outliers."""
+        pile = self.trials.space.pile
+        return pile is not None and (~pile[list(rows.places)]).sum() > max(
+            SHARE_BESIDE_PILE * (~pile).sum(), 1
+        )
 
     def isolated(self, trial: Trial) -> list[Outliers]:
         """The isolated group that lies furthest from the fit to all other rows, if any lies far."""
         assert trial.spread is not None
-        x, y = orthonormal(trial.x / trial.spread[:, None]), trial.y / trial.spread
+        x, y = orthonormal(trial.x / trial.spread[:, None]), trial.standardized
         ranked = []
         for group in self.groups:
             rest = trial.kept & ~group
@@ -67,7 +74,7 @@ class OutlierFinder:
         assert latest.spread is not None and latest.errors is not None
         space, kept = trial.space, trial.kept
         x, y = orthonormal((trial.x / latest.spread[:, None])[kept]), (trial.y / latest.spread)[kept]
-        least = space.resolution / float(np.median(latest.spread)) if trial.y is space.block.y else 1e-6
+        least = space.least_scale / float(np.median(latest.spread)) if trial.y is space.block.y else 1e-6
         cores = [latest.kept[kept], *(~group[kept] for group in self.groups[:1])]
         # The model as given and its curves get the full search; later models start from what that found.
         if latest.state.all(Outliers) or latest.state.one(Spread):
@@ -77,6 +84,8 @@ class OutlierFinder:
             cores += [leverage <= np.quantile(leverage, 0.75), *(~group[kept] for group in self.groups[1:])]
             fit = mm_fit(x, y, least, space.seed, cores)
         z = (y - x @ fit.coefficients) / fit.scale
+        if space.pile is not None and (others := ~space.pile[kept]).any():
+            z /= max(float(np.median(np.abs(z[others]))), 1)  # a pile sets no scale for the other rows
         sizes = np.abs(z)
         strict = max(float(-ndtri(0.1 / len(y))), FAR)
         sets = dict.fromkeys(

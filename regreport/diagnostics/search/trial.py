@@ -113,7 +113,7 @@ def bartlett(space: Workspace) -> float:
 
 def bend_columns(predictor: Floats) -> Floats:
     z = (predictor - predictor.mean(axis=0)) / np.maximum(
-        predictor.std(axis=0), 1e-9 * np.abs(predictor).max() + 1e-300
+        predictor.std(axis=0), 1e-13 * np.abs(predictor).max() + 1e-300
     )
     return np.hstack([z * z, z * z * z])
 
@@ -195,7 +195,7 @@ def _gaussian(space: Workspace, state: State, x: Floats, kept: Mask) -> Trial:
         values, vectors = np.linalg.eigh((x[rows].T * weight[rows]) @ x[rows])
         spanned = values > 1e-11 * values[-1]
         basis = ((vectors[:, spanned] / np.sqrt(values[spanned])).T @ x.T).T
-    least = space.resolution * float(np.exp(log_slopes.mean()) * np.sqrt(np.median(weight)))
+    least = space.least_scale * float(np.exp(log_slopes.mean()) * np.sqrt(np.median(weight)))
     errors = fit_errors(basis[rows], y[rows], weight[rows], plan, least, tolerance=SEARCH_TOLERANCE)
     fitted = basis @ errors.coefficients
     relative = (
@@ -205,7 +205,7 @@ def _gaussian(space: Workspace, state: State, x: Floats, kept: Mask) -> Trial:
     densities = errors.log_densities
     if state.one(Skew):
         z = errors.residuals / errors.scale
-        densities = densities + _skewed_log_density(z) + (z * z + np.log(2 * np.pi)) / 2
+        densities = densities + _skewed_log_density(z, least / errors.scale) + (z * z + np.log(2 * np.pi)) / 2
     total = (
         densities.sum()
         if kept.all()
@@ -219,10 +219,11 @@ def _normal(z: Floats, mean: float, sd: float) -> Floats:
     return np.asarray(-(((z - mean) / sd) ** 2 + np.log(2 * np.pi)) / 2 - np.log(sd))
 
 
-def _skewed_log_density(z: Floats) -> Floats:
+def _skewed_log_density(z: Floats, least: float) -> Floats:
     """Of the best shifted lognormal, leaning whichever way the residuals do."""
     z = z if np.mean((z - z.mean()) ** 3) > 0 else -z
-    logs = np.log(z - z.min() + SKEW_GAPS[:, None])
+    # Its edge lies half a step of rounding or more below the lowest, so that ties cannot make a spike.
+    logs = np.log(z - z.min() + np.maximum(SKEW_GAPS, np.sqrt(3) * least)[:, None])
     spreads = np.maximum(logs.std(axis=1), 1e-6)
     best = int(np.argmin(np.log(spreads) + logs.mean(axis=1)))
     return np.asarray(_normal(logs[best], logs[best].mean(), spreads[best]) - logs[best])

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from regreport.arrays import Floats, Ints
+from regreport.arrays import Floats, Ints, Mask
 from regreport.design.bases import BASES, natural_spline
 from regreport.design.expressions import Call, Expression, Variable, variables_of
 from regreport.diagnostics.search.repairs import Curve, Interaction
@@ -18,6 +18,8 @@ from regreport.models.problem import Block, driver_values
 # Rows × columns² that one trial fit may cost, and the rows used of data that is sampled anyway.
 TRIAL_BUDGET, ROWS_OF_LARGE_DATA = 1.5e8, 5_000
 BINS = 10
+# One value is a pile when it holds this share of the rows, and this many times as many as any other.
+PILE_SHARE, PILE_LEAD, LEAST_BESIDE_PILE = 0.2, 3, 5
 
 
 @dataclass(frozen=True)
@@ -118,15 +120,40 @@ class Workspace:
         """The standard deviation that rounding the response to its recorded digits would add."""
         y = self.block.y
         scale = rounding_scale(y, np.ones(1))
-        for decimals in range(-9, 10):
-            step = 10.0**-decimals
-            if (
-                step > 1e3 * scale
-                and np.abs(y / step - np.round(y / step)).max() < 1e-6
-                and step <= np.ptp(y)
-            ):
-                return float(step / np.sqrt(12))
+        values = self.tally[0] - y.min()
+        # Halves, or inches given in centimetres, have a step that is no power of ten.
+        gaps = np.diff(values).min() / np.arange(1, 5) if len(values) > 2 else ()
+        for step in sorted([*gaps, *10.0 ** np.arange(-9, 10)], reverse=True):
+            if 1e3 * scale < step <= values[-1] * (1 + 1e-9):
+                steps = values / step
+                if np.abs(steps - np.round(steps)).max() < 1e-6:
+                    return float(step / np.sqrt(12))
         return scale
+
+    @cached_property
+    def tally(self) -> tuple[Floats, Ints]:
+        """The response's distinct values, and the rows at each."""
+        return np.unique(self.block.y, return_counts=True)
+
+    @cached_property
+    def pile(self) -> Mask | None:
+        """The rows that share one response, such as a spend of zero, where far more do than any other."""
+        values, counts = self.tally
+        most, runner_up = np.sort(np.append(counts, 0))[:-3:-1]
+        if most < max(PILE_SHARE * len(self), PILE_LEAD * runner_up, LEAST_BESIDE_PILE):
+            return None
+        rows = np.asarray(self.block.y == values[counts.argmax()])
+        return rows if len(self) - most >= LEAST_BESIDE_PILE else None
+
+    @cached_property
+    def least_scale(self) -> float:
+        """No error scale is smaller. Without this, a model could gain without end by fitting a pile."""
+        if self.pile is None:
+            return self.resolution
+        x, y = self.block.x, self.block.y
+        misses = (y - y[self.pile][0], y - x @ (x.T @ y))
+        step = min(float(np.median(np.abs(miss[~self.pile]))) for miss in misses)
+        return max(self.resolution, step / float(np.sqrt(12)))
 
     @cached_property
     def bends(self) -> tuple[list[Feature], Floats]:
