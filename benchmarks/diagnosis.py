@@ -50,9 +50,7 @@ def fan_coverage(rows: int, seed: int) -> dict[str, Any]:
     found: dict[str, Any] = {"rows": rows}
     for name, model in (("as asked", report), ("recommended", report.recommended or report)):
         ranges, table = model.predict(new), model.coefficients
-        found[f"new rows, {name}"] = (
-            new["y"].between(ranges["prediction_low"], ranges["prediction_high"]).mean()
-        )
+        found[f"new rows, {name}"] = new["y"].between(ranges["pred_low"], ranges["pred_high"]).mean()
         slopes = table.reindex([f"x{j + 1}" for j in range(len(case.slopes))])
         # A recommended transform or curve has no coefficient that the true slope could be held against.
         if model.formula == case.formula:

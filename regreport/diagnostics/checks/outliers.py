@@ -143,7 +143,9 @@ def _levers(evidence: Evidence) -> Check | None:
     """Rows that weigh heavily without being outliers."""
     fit, found = evidence.fit, evidence.influence.extremes
     usual = fit.solution.parameters / fit.dataset.rows_used
-    heavy = (found.leverage > max(HIGH_LEVERAGE, 3 * usual)) | (found.cooks_distance > HIGH_COOKS)
+    # A missed curve or a fan inflates the distances of sound rows.
+    high_cooks = HIGH_COOKS * (2 if evidence.diagnosis.best.state.repairs else 1)
+    heavy = (found.leverage > max(HIGH_LEVERAGE, 3 * usual)) | (found.cooks_distance > high_cooks)
     if not heavy.any():
         return None
     rows = sorted(found.row[heavy].tolist())
