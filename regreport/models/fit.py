@@ -103,7 +103,8 @@ class Fit:
             return self.given_covariance
         if not self.solution.inference:
             return Covariance("none", np.full((self.solution.coefficients.size, 1), np.nan), np.inf)
-        usual = "HC3" if self.solution.noise.robust else "classical"
+        # Fitted weights are never quite right, and classical errors take them as exact.
+        usual = "HC3" if self.solution.noise.robust or self.solution.noise.variance else "classical"
         return self.covariance_as("cluster" if self.options.cluster else self.options.cov or usual)
 
     def covariance_as(self, kind: str) -> Covariance:

@@ -20,6 +20,7 @@ class Trend:
     offset: float
     power: float = 0.0
     centre: float = 0.0  # makes the variances' geometric mean 1
+    floor: float = 0.0  # keeps a few rows at the narrow end from taking all the weight
 
     def feature(self, values: Floats) -> Floats:
         distance = np.abs(np.clip(values, self.low, self.high) - self.anchor)
@@ -27,7 +28,8 @@ class Trend:
 
     def __call__(self, values: Floats) -> Floats:
         # The bound binds only on rows that the model was not fitted to.
-        return np.exp(np.clip(self.power * self.feature(values), -2 * WIDEST_LOG_RANGE, 2 * WIDEST_LOG_RANGE))
+        logs = np.clip(self.power * self.feature(values), -2 * WIDEST_LOG_RANGE, 2 * WIDEST_LOG_RANGE)
+        return np.asarray(np.maximum(np.exp(logs), self.floor))
 
     @property
     def is_bowl(self) -> bool:
@@ -49,7 +51,7 @@ class Groups:
 Variance = Trend | Groups
 # Log-likelihood that a bowl must gain over a fan, and any other fan over a plain power of the values.
 BOWL_COST, SHIFT_COST = 2.5, 0.75
-WIDEST_LOG_RANGE = 14.0
+WIDEST_LOG_RANGE, FLOORED_SHARE = 14.0, 0.03
 
 
 def trend_shapes(values: Floats) -> list[Trend]:
@@ -80,7 +82,9 @@ def fit_trend(values: Floats, squares: Floats, freedom: Floats, shapes: list[Tre
             break
     costs = [BOWL_COST if shape.is_bowl else SHIFT_COST if shape.offset else 0.0 for shape in shapes]
     best = int(np.argmin(freedom.sum() / 2 * np.log(total) + costs))
-    return replace(shapes[best], power=float(power[best]), centre=shapes[best].centre + float(means[best]))
+    trend = replace(shapes[best], power=float(power[best]), centre=shapes[best].centre + float(means[best]))
+    logs, floored = trend.power * trend.feature(values), int(FLOORED_SHARE * len(values))
+    return replace(trend, floor=float(np.exp(np.partition(logs, floored)[floored])))
 
 
 def fit_groups(values: Floats, squares: Floats, freedom: Floats) -> Groups:

@@ -99,6 +99,7 @@ def _variance(fit: Fit) -> list[str]:
         distance = f"np.abs({driver}.clip({variance.low!r}, {variance.high!r}) - {variance.anchor!r})"
         source = (
             f"np.exp({variance.power!r} * (np.log({distance} + {variance.offset!r}) - {variance.centre!r}))"
+            f".clip(lower={variance.floor!r})"
         )
     return [
         "# Each row's relative variance, from the model of the spread that the report fitted.",

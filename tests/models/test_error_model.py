@@ -52,4 +52,4 @@ def test_variance_model_recovers_the_spread_and_is_weighted_least_squares(driver
     block = fit.sample
     standardized = spread.to_numpy(float)[block.row - 1] * np.sqrt(block.weight)
     assert standardized.std() / standardized.mean() < 0.06
-    assert column(fit, "std_error") == pytest.approx(sm.WLS(block.y, block.x, block.weight).fit().bse)
+    assert column(fit, "std_error") == pytest.approx(sm.WLS(block.y, block.x, block.weight).fit().HC3_se)
