@@ -117,3 +117,33 @@ def test_a_penalty_that_keeps_no_column():
     report = regreport.fit(table(NOISE), "y ~ 0 + x", penalty="lasso", lambda_=1e6)
     np.testing.assert_array_equal(report.rows.residual, NOISE)
     assert report.rows.cooks_distance.isna().all()
+
+
+def test_the_command_for_a_penalized_fit_without_outliers():
+    frame = table(X + NOISE + 40 * (np.arange(ROWS) == 3))[:40]
+    recommended = regreport.fit(frame, "y ~ x + u", penalty="ridge").recommended
+    pasted = regreport.fit(frame, "y ~ x + u", penalty="ridge", drop_rows=[4])
+    pd.testing.assert_frame_equal(recommended.coefficients, pasted.coefficients)
+
+
+@pytest.mark.parametrize("unit", [1, 2.54, 1e-9])
+def test_an_exact_exponential_needs_only_a_logarithm(unit):
+    report = regreport.fit(table(unit * np.exp(2 * X))[:30], "y ~ x + u")
+    assert report.checks["normality"].verdict != "fail"
+    assert (report.recommended.formula, report.recommended.failed) == ("log(y) ~ x + u", [])
+
+
+def test_a_repair_that_fits_exactly():
+    report = regreport.fit(pd.DataFrame({"x": range(10), "y": np.arange(10) ** 2}), "y ~ x")
+    np.testing.assert_allclose(report.recommended.predict(pd.DataFrame({"x": [20]})).prediction, 400)
+
+
+def test_a_few_buyers_among_a_few_rows_are_not_all_dropped():
+    frame = pd.DataFrame({"x": X[:10], "y": [3.1, 0, 0, 7.4, 0, 0, 0, 0, 0, 1.9]})
+    assert len(analysed(frame, "y ~ x").checks["outliers"].rows) < 3
+
+
+def test_an_aliased_column_changes_nothing_about_serial_errors():
+    frame = table(np.cumsum(NOISE), t=np.arange(ROWS), dose=0.0)
+    with_it, without = (analysed(frame, f, time="t", cov="HAC") for f in ("y ~ x + dose", "y ~ x"))
+    assert with_it.checks["independence"] == without.checks["independence"]

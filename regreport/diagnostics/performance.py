@@ -7,6 +7,7 @@ from regreport.data.dataset import Dataset
 from regreport.design.scales import Scale
 from regreport.diagnostics.findings import Performance
 from regreport.models.accuracy import held_out_predictor, score
+from regreport.models.error_model import rounding_scale
 from regreport.models.families import probabilities
 from regreport.models.fit import Fit
 from regreport.models.predictor import predictor_of
@@ -31,7 +32,7 @@ def performance(fit: Fit, dataset: Dataset, reference: Fit) -> Performance:
     model = predictor_of(fit)
     forecast, degrees = model.forecast(frame, level), min(model.degrees, NEARLY_NORMAL)
     margin = forecast.high - forecast.value
-    spread = margin / stdtrit(degrees, (1 + level) / 2)
+    spread = np.maximum(margin / stdtrit(degrees, (1 + level) / 2), rounding_scale(y, np.ones(1)))
     errors = y - predictor[:, 0]
     densities = student_log_density(errors / spread, degrees) - np.log(spread) + scale.log_jacobian(observed)
     covered = (np.abs(errors) <= margin)[tested]

@@ -111,11 +111,11 @@ class Workshop:
     def original(self) -> Performance:
         return performance(self.reference, self.reference.dataset, self.reference)
 
-    def refit(self, recipe: Recipe, dataset: Dataset) -> Fit:
+    def refit(self, recipe: Recipe, dataset: Dataset, same_folds: bool = True) -> Fit:
         options = replace(self.evidence.fit.options, **recipe.changes)
         fresh = sorted(set(options.drop_rows) - set(self.evidence.fit.options.drop_rows))
-        rows = replace(without_rows(dataset, fresh), folds=dataset.folds)
-        return fit_model(rows, recipe.formula, options)
+        rows = without_rows(dataset, fresh)
+        return fit_model(replace(rows, folds=dataset.folds) if same_folds else rows, recipe.formula, options)
 
     def attempt(self, plan: Plan, follow: bool = False) -> Attempt | None:
         try:
@@ -166,8 +166,10 @@ class Workshop:
 
     def recommend(self, attempt: Attempt) -> Recommendation | None:
         own, remedy = self.evidence.fit, attempt.remedy
+        # Without some rows, the command draws new folds, and they may choose another penalty.
+        differs = own.dataset.sampled or remedy.fit.options.drop_rows != own.options.drop_rows
         try:
-            fit = self.refit(attempt.plan.recipe, own.dataset) if own.dataset.sampled else remedy.fit
+            fit = self.refit(attempt.plan.recipe, own.dataset, same_folds=False) if differs else remedy.fit
         except RegreportError:  # a row outside the sample is out of a transform's range
             return None
         phrases = attempt.plan.recipe.phrases

@@ -65,9 +65,8 @@ def _tricube(distances: Floats, sizes: Floats, neighbours: float) -> Floats:
     order = np.argsort(distances, axis=1)
     reach = (np.cumsum(sizes[order], axis=1) < neighbours).sum(axis=1).clip(1, len(sizes) - 1)
     rows = np.arange(len(distances))
-    return np.asarray(
-        np.maximum(1 - (distances / (1.1 * distances[rows, order[rows, reach], None])) ** 3, 0) ** 3
-    )
+    widths = np.maximum(1.1 * distances[rows, order[rows, reach], None], 1e-30)
+    return np.asarray(np.maximum(1 - (distances / widths) ** 3, 0) ** 3)
 
 
 def _local_variances(offsets: Floats, sizes: Floats, squares: Floats) -> Floats:

@@ -89,8 +89,9 @@ def _error_ratios(evidence: Evidence, rho: float) -> Floats:
     )
     if fit.covariance.kind != "HAC":
         return np.asarray(inflation)
-    allowed = fit.covariance.errors / fit.covariance_as("classical").errors
-    return np.asarray(inflation / allowed[: x.shape[1]][fit.solution.estimable])
+    columns = np.flatnonzero(fit.solution.estimable)
+    allowed = fit.covariance.errors[columns] / fit.covariance_as("classical").errors[columns]
+    return np.asarray(inflation / allowed)
 
 
 def _longer_lags(evidence: Evidence, residuals: Floats) -> Check:

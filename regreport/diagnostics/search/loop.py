@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from regreport.diagnostics.search.error_proposals import error_proposals
 from regreport.diagnostics.search.mean_proposals import Proposal, mean_proposals
 from regreport.diagnostics.search.outlier_proposals import OutlierFinder
@@ -19,7 +21,7 @@ from regreport.diagnostics.search.repairs import (
     Transform,
     price,
 )
-from regreport.diagnostics.search.trial import Trial, Trials
+from regreport.diagnostics.search.trial import Trial, Trials, transformed
 
 MAX_STEPS = 8
 RIVALS, FEW_ROWS = 3, 4
@@ -88,9 +90,10 @@ class Search:
 
     def is_rounding(self, trial: Trial) -> bool:
         """Whether the residuals are down to the digits with which the response was recorded."""
-        if trial.errors is None or trial.state.one(Transform):
+        if trial.errors is None:
             return False
-        residuals = (trial.y - trial.fitted)[trial.kept]
+        _, log_slopes = transformed(trial.space.block.y, trial.state.one(Transform))
+        residuals = ((trial.y - trial.fitted) / np.exp(log_slopes))[trial.kept]
         resolution = trial.space.resolution
         # Rounding moves no row by more than half a step, and the fit's own error adds a little.
         steps = 0.55 + 0.7 * (trial.x.shape[1] / len(residuals)) ** 0.5

@@ -143,7 +143,7 @@ class Workspace:
         if most < max(PILE_SHARE * len(self), PILE_LEAD * runner_up, LEAST_BESIDE_PILE):
             return None
         rows = np.asarray(self.block.y == values[counts.argmax()])
-        return rows if len(self) - most >= LEAST_BESIDE_PILE else None
+        return rows if len(self) - most >= min(LEAST_BESIDE_PILE, max(len(self) / 5, 2)) else None
 
     @cached_property
     def least_scale(self) -> float:
