@@ -15,6 +15,7 @@ import polars as pl
 import pyarrow as pa
 import pyreadstat
 import pytest
+import xlwt
 
 from regreport.data.loading import row_labels
 from regreport.data.source import ReadOptions, open_source
@@ -172,6 +173,20 @@ def test_workbook(tmp_path, load):
     assert_rents(load(path, *TABLE, options={"sheet": "2"}))
     with pytest.raises(DataError, match='"Rents"'):
         load(path, *TABLE, options={"sheet": "Prices"})
+
+
+def test_an_old_workbook(tmp_path, load):
+    book = xlwt.Workbook()
+    sheet, as_date = book.add_sheet("Rents"), xlwt.easyxf(num_format_str="DD/MM/YYYY")
+    sheet.write(0, 0, "Rents")
+    for line, row in enumerate([tuple(TABLE), *zip(*TABLE.values(), strict=True)], 2):
+        for place, cell in enumerate(row):
+            sheet.write(line, place, cell)
+        sheet.write(line, len(row), "day" if line == 2 else date(1970, 1, line), as_date)
+    book.save(path := tmp_path / "rents.xls")
+    dataset = load(path, *TABLE)
+    assert_rents(dataset)
+    assert list(dataset.sample.sort_index().day) == [2, 3, 4, 5]
 
 
 @pytest.mark.parametrize("suffix", ["dta", "sav"])

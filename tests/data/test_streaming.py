@@ -1,6 +1,8 @@
 """Streams and clusters must give what the same table gives in memory."""
 
+import importlib
 import io
+import multiprocessing
 import os
 import signal
 import socket
@@ -13,12 +15,14 @@ import pandas as pd
 import pytest
 
 import regreport
-from regreport.data import cluster, loading, progress
+from regreport.data import cluster, delimited, loading, progress
 from regreport.data.dataset import Column, Roles
 from regreport.data.loading import load_dataset, read_new_rows, row_labels, subset
 from regreport.data.rows import LazyRows
 from regreport.data.source import ReadOptions, open_source
 from regreport.errors import DataError, OptionError
+from regreport.models.fit import fit_model
+from tests.fitting import column, fitted
 
 NAMES = ("y", "x", "g")
 
@@ -142,8 +146,65 @@ def test_an_unreachable_scheduler(survey, monkeypatch):
             open_source(survey, ReadOptions(scheduler=f"tcp://127.0.0.1:{held.getsockname()[1]}"))
 
 
-def test_on_two_worker_processes(survey, load, stream, tmp_path, monkeypatch):
-    """One test, as a cluster takes seconds to start."""
+@pytest.fixture(scope="module")
+def scheduler():
+    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**settings) as local:
+        yield local.scheduler_address
+
+
+def test_a_local_cluster_is_started_and_stopped(survey):
+    before = set(multiprocessing.active_children())
+    with open_source(survey, ReadOptions(scheduler="local")) as source:
+        workers = {child.pid: child for child in set(multiprocessing.active_children()) - before}
+        dataset = load_dataset(source, Roles(("y",), ("x",)), sample_size=300)
+        assert dataset.rows.reduce(lambda _: {os.getpid()}, set.union) <= set(workers)
+        assert dataset.rows.reduce(len, int.__add__) == survey.x.count()
+    assert not any(worker.is_alive() for worker in workers.values())
+
+
+def test_one_csv_is_split_across_workers(scheduler, survey, load, stream, tmp_path):
+    survey["remark"] = 'a "quoted" line,\nand a second: é'
+    expected, usual = load(survey, *NAMES, sample_size=300), delimited.CHUNK_CHARACTERS
+    stream()
+
+    def set_chunk(size):
+        importlib.import_module("regreport.data.delimited").CHUNK_CHARACTERS = size
+
+    with distributed.Client(scheduler, set_as_default=False) as client:
+        client.run(set_chunk, delimited.CHUNK_CHARACTERS)
+        try:
+            with open_source(write(survey, tmp_path / "t.csv"), ReadOptions(scheduler=scheduler)) as source:
+                assert len(source.contents.parts[0].split()) > 5
+                dataset = load_dataset(source, Roles(("y",), ("x", "g")), sample_size=300)
+                assert_same(dataset, expected)
+                assert os.getpid() not in dataset.rows.reduce(lambda _: {os.getpid()}, set.union)
+        finally:
+            client.run(set_chunk, usual)
+
+
+@pytest.mark.parametrize(
+    ("formula", "keywords"),
+    [
+        ("high ~ x", {}),
+        ("grade ~ x", {}),
+        ("y ~ x + t + g", {"penalty": "lasso"}),
+        ("y ~ x + g", {"cluster": "firm"}),
+    ],
+)
+def test_every_kind_of_fit_on_workers(formula, keywords, scheduler, survey):
+    survey = survey.assign(high=survey.y > 0.5, grade=pd.cut(survey.y, [-9, -1, 1, 9], labels=list("lmh")))
+    expected = fitted(survey, formula, sample_size=300, **keywords)
+    with open_source(dd.from_pandas(survey, npartitions=2), ReadOptions(scheduler=scheduler)) as source:
+        # A sample of a tenth, so that the exact passes run on the workers.
+        dataset = load_dataset(source, expected.dataset.roles, sample_size=300)
+        fit = fit_model(dataset, expected.design.formula, expected.options)
+        assert os.getpid() not in fit.blocks.reduce(lambda _: {os.getpid()}, set.union)
+        for name in ("estimate", "std_error"):
+            np.testing.assert_allclose(column(fit, name), column(expected, name), rtol=1e-8)
+
+
+def test_on_two_worker_processes(scheduler, survey, load, stream, tmp_path, monkeypatch):
     expected = load(survey, *NAMES, sample_size=300)
     roles = Roles(("y",), ("x", "g"))
     stream()
@@ -151,37 +212,35 @@ def test_on_two_worker_processes(survey, load, stream, tmp_path, monkeypatch):
     monkeypatch.setattr(loading, "CACHE_BYTES", 0)
     for start in range(0, 3000, 1000):
         write(survey[start : start + 1000], tmp_path / f"{start}.csv")
-    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(**settings) as local:
-        options = ReadOptions(scheduler=local.scheduler_address)
-        for data in (survey, write(survey, tmp_path / "t.parquet"), tmp_path / "*.csv", uneven(survey)):
-            with open_source(data, options) as source:
-                dataset = load_dataset(source, roles, sample_size=300)
-                assert_same(dataset, expected)
-                assert os.getpid() not in dataset.rows.reduce(lambda _: {os.getpid()}, set.union)
-            assert sum(map(len, dataset.rows)) == expected.rows_used  # still readable once closed
-
-        marker = tmp_path / "killed"
-
-        def rows_after_a_kill(block):
-            if 1500 in block.index and not marker.exists():
-                marker.touch()
-                os.kill(os.getpid(), signal.SIGKILL)  # this is a worker of the cluster above
-            return list(block.index)
-
-        with open_source(uneven(survey), options) as source:
+    options = ReadOptions(scheduler=scheduler)
+    for data in (survey, write(survey, tmp_path / "t.parquet"), tmp_path / "*.csv", uneven(survey)):
+        with open_source(data, options) as source:
             dataset = load_dataset(source, roles, sample_size=300)
-            assert subset(dataset, lambda frame: frame.index > 1000).rows_used == 1999
-            assert dataset.rows.reduce(rows_after_a_kill, list.__add__) == list(survey.dropna().index + 1)
-        assert marker.exists()
+            assert_same(dataset, expected)
+            assert os.getpid() not in dataset.rows.reduce(lambda _: {os.getpid()}, set.union)
+        assert sum(map(len, dataset.rows)) == expected.rows_used  # still readable once closed
 
-        # More rows than the sample holds, so that the exact passes run on the workers.
-        rng = np.random.default_rng(1)
-        large = pd.DataFrame({"x": rng.normal(size=24_000), "g": ["a", "b"] * 11_990 + ["late"] * 20})
-        large["y"] = large.x + large.x**2 + rng.normal(size=len(large))
-        here = regreport.fit(large, "y ~ x + g").to_dict()
-        spread = dd.from_pandas(large, npartitions=3)
-        there = regreport.fit(spread, "y ~ x + g", scheduler=local.scheduler_address).to_dict()
+    marker = tmp_path / "killed"
+
+    def rows_after_a_kill(block):
+        if 1500 in block.index and not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)  # this is a worker of the cluster above
+        return list(block.index)
+
+    with open_source(uneven(survey), options) as source:
+        dataset = load_dataset(source, roles, sample_size=300)
+        assert subset(dataset, lambda frame: frame.index > 1000).rows_used == 1999
+        assert dataset.rows.reduce(rows_after_a_kill, list.__add__) == list(survey.dropna().index + 1)
+    assert marker.exists()
+
+    # More rows than the sample holds, so that the exact passes run on the workers.
+    rng = np.random.default_rng(1)
+    large = pd.DataFrame({"x": rng.normal(size=24_000), "g": ["a", "b"] * 11_990 + ["late"] * 20})
+    large["y"] = large.x + large.x**2 + rng.normal(size=len(large))
+    here = regreport.fit(large, "y ~ x + g").to_dict()
+    spread = dd.from_pandas(large, npartitions=3)
+    there = regreport.fit(spread, "y ~ x + g", scheduler=scheduler).to_dict()
     for field in ("estimate", "std_error"):
         values = [[term[field] for term in result["model"]["coefficients"]] for result in (here, there)]
         np.testing.assert_allclose(*values, rtol=1e-8)
