@@ -40,19 +40,20 @@ def _engel() -> "pd.DataFrame":
 
 
 def _carbon_dioxide() -> "pd.DataFrame":
-    weekly = _table("co2")["co2"]
+    weekly = _table("co2")["co2"].loc[:"1990"]
     years = weekly.groupby(weekly.index.year).agg(["mean", "count"]).rename_axis("year")
     # The level swings with the seasons, so a year with long gaps has no fair mean.
     return years.loc[years["count"] >= 45, "mean"].round(2).rename("co2").reset_index()
 
 
 def _states() -> "pd.DataFrame":
-    return _table("statecrime").reset_index()[["state", "violent", "hs_grad"]]
+    names = {"violent": "violent_crime", "hs_grad": "graduates", "single": "single_parents"}
+    return _table("statecrime").reset_index().rename(columns=names)
 
 
-def _sea() -> "pd.DataFrame":
-    months = _table("elnino").set_axis(["year", *range(1, 13)], axis=1)
-    return months.melt("year", var_name="month", value_name="temperature").astype({"year": int, "month": int})
+def _seasons() -> "pd.DataFrame":
+    weekly = _table("co2")["co2"].loc["2000"]
+    return weekly.set_axis(weekly.index.day_of_year).rename_axis("day").reset_index()
 
 
 def _voters() -> "pd.DataFrame":
@@ -66,11 +67,18 @@ def _voters() -> "pd.DataFrame":
     )
 
 
+def _republicans() -> "pd.DataFrame":
+    voters = _voters()
+    strong = (voters["party"] == 6).map({True: "yes", False: "no"})
+    return voters.drop(columns=["party", "vote"]).assign(strong_republican=strong)
+
+
 def _employment() -> "pd.DataFrame":
     names = {"TOTEMP": "employed", "GNPDEFL": "prices", "UNEMP": "unemployed", "POP": "population"}
     return _table("longley").rename(columns={**names, "ARMED": "armed_forces"}).rename(columns=str.lower)
 
 
+_ABSTRACT = "the Statistical Abstract of the United States, 2009"
 _ANES = "the American National Election Studies, 1996"
 _ALL = (
     Demo(
@@ -84,18 +92,18 @@ _ALL = (
     Demo(
         "co2",
         "a straight line through a curve",
-        "Carbon dioxide at Mauna Loa, by year",
+        "Carbon dioxide at Mauna Loa, 1959 to 1990",
         "yearly means of the weekly record of Keeling and Whorf (2004)",
         _carbon_dioxide,
         "co2 ~ year",
     ),
     Demo(
         "states",
-        "one outlier that moves the estimates",
+        "one outlier, and the fits with and without its pull",
         "Violent crime and schooling in the states of the US, 2009",
-        "the Statistical Abstract of the United States",
-        _states,
-        "violent ~ hs_grad",
+        _ABSTRACT,
+        lambda: _states()[["state", "violent_crime", "graduates"]],
+        "violent_crime ~ graduates",
         {"id": "state"},
     ),
     Demo(
@@ -108,30 +116,29 @@ _ALL = (
     ),
     Demo(
         "seasons",
-        "choosing the degree of a polynomial",
-        "Sea temperature off Peru through the year",
-        "the US National Oceanic and Atmospheric Administration's Niño 1+2 series",
-        _sea,
-        "temperature ~ poly(month, {1..10})",
-        {"cluster": "year"},
-        "compare",
+        "choosing the degree of a polynomial, from too stiff to too flexible",
+        "Carbon dioxide at Mauna Loa through the year 2000",
+        "the weekly record of Keeling and Whorf (2004)",
+        _seasons,
+        "co2 ~ poly(day, {1..14})",
+        command="compare",
     ),
     Demo(
-        "party",
+        "poverty",
         "a lasso, with its path and validation curve",
-        "Party identification in the US, 1996",
-        _ANES,
-        lambda: _voters().drop(columns="vote"),
-        "party ~ .",
-        {"penalty": "lasso"},
+        "Poverty in the states of the US, 2009",
+        _ABSTRACT,
+        _states,
+        "poverty ~ .",
+        {"penalty": "lasso", "id": "state"},
     ),
     Demo(
         "audit",
         "an audit of a scikit-learn pipeline whose class weights distort its probabilities",
         "Audit of a classifier of strong Republicans, 1996",
         _ANES,
-        lambda: _voters().assign(strong=lambda table: (table["party"] == 6).astype(int)),
-        "strong ~ own_views + clinton_views + age + income",
+        _republicans,
+        "strong_republican ~ own_views + clinton_views + dole_views + education + age + income + town_size",
         command="audit",
     ),
     Demo(
@@ -157,9 +164,10 @@ def _audit_pipeline(demo: Demo, keywords: Mapping[str, Any]) -> "Report":
     from regreport.design.formula import names_in
 
     table, (response, *predictors) = demo.load(), names_in(demo.formula)
-    x, y, held = table[predictors], table[response], table.index % 3 == 0
+    held = table.index % 3 == 0
+    train, test = ((rows[predictors], rows[response]) for rows in (table[~held].reset_index(), table[held]))
     model = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced"))
-    return audit(model.fit(x[~held], y[~held]), x[~held], y[~held], x[held], y[held], **keywords)
+    return audit(model.fit(*train), *train, *test, **keywords)
 
 
 def run_demo(demo: Demo, **keywords: Any) -> tuple["Result", "Report"]:

@@ -125,7 +125,7 @@ def quantile_chart(analysis: Analysis, residuals: Residuals, check: Check) -> Ch
             f"larger, {'positive' if high else 'negative'} errors than expected."
         )
         if low or high
-        else "Some points leave the band, though not toward larger errors."
+        else "Some points leave the band, but on the inner side, where errors are smaller than expected."
         if plot.escapes
         else "Every point lies inside the band."
     )

@@ -4,10 +4,10 @@ from regreport.analysis import Analysis
 from regreport.diagnostics.findings import Check
 from regreport.document import Audience, Bullets, Finding, Findings, Paragraph, Part, Section
 from regreport.story import check_charts
-from regreport.story.naming import check_title
+from regreport.story.naming import check_summary, check_title
 from regreport.story.residuals import Residuals
 from regreport.story.textbook import textbook_section
-from regreport.words import count, listing
+from regreport.words import count
 
 MEANINGS = {
     "fail": "Fail marks a cause that changes estimates, intervals or predictions.",
@@ -15,6 +15,7 @@ MEANINGS = {
     "note": "Note marks something worth knowing that does not call for a repair.",
     "pass": "Pass means that no sign of the problem was found, which does not prove that there is none.",
 }
+SHIFTED = "The probabilities fail the calibration check, and that alone can put groups outside the band."
 
 
 def checks_section(analysis: Analysis, audience: Audience = "analyst") -> Section:
@@ -30,7 +31,7 @@ def checks_section(analysis: Analysis, audience: Audience = "analyst") -> Sectio
 
 def _subsection(analysis: Analysis, residuals: Residuals | None, check: Check, audience: Audience) -> Section:
     parts = [
-        Paragraph(check.summary),
+        Paragraph(check_summary(analysis.fit, check)),
         *_figures(analysis, residuals, check),
         textbook_section(analysis, check, audience),
     ]
@@ -47,6 +48,8 @@ def _figures(analysis: Analysis, residuals: Residuals | None, check: Check) -> l
         from regreport.story.classifier import classifier_check_parts
 
         own: list[Part | None] = [*classifier_check_parts(analysis, check.name)]
+        if check.name == "linearity" and check.verdict == "pass" and "calibration" in analysis.failed:
+            own.append(Paragraph(SHIFTED, "aside"))
         return own or [
             check_charts.leverage_chart(analysis, None, check) if check.name == "outliers" else None
         ]
@@ -78,8 +81,9 @@ def blind_spots(analysis: Analysis) -> list[str]:
     fit, spots = analysis.fit, []
     if predictors := fit.design.formula.predictors:
         spots += [
-            "Cause and effect. Something that is not in the model may drive both "
-            f"{listing(predictors, 3, 'or')} and the outcome, or the influence may run the other way.",
+            "Cause and effect. Something that is not in the model may drive both the outcome and "
+            f"{predictors[0] if len(predictors) == 1 else 'a predictor'}, or the influence may run the "
+            "other way.",
             "Errors in measuring the predictors, which distort the effects and leave no trace in the fit.",
         ]
     dropped = (

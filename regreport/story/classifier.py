@@ -30,7 +30,6 @@ from regreport.story.classifier_effects import (
     effect_sentences,
     odds_table,
     subject,
-    value_name,
 )
 from regreport.story.classifier_figures import (
     MOST_PANELS,
@@ -40,6 +39,7 @@ from regreport.story.classifier_figures import (
     roc_chart,
 )
 from regreport.story.classifier_maths import mathematics
+from regreport.story.naming import value_text
 from regreport.words import listing, number, percent
 
 __all__ = [
@@ -168,7 +168,7 @@ def _sigmoid(fit: Fit) -> list[Part]:
     values = fit.dataset.sample[name]
     text = (
         f"The curve is the sigmoid 1 / (1 + exp(−({name} − μ) / s)). It crosses 50% where {name} is "
-        f"{value_name(fit, name, middle)}, and going from μ to μ + s takes it to 73%."
+        f"{value_text(middle, fit.dataset.columns[name], 3)}, and going from μ to μ + s takes it to 73%."
     )
     if not values.min() <= middle <= values.max():
         text += " That midpoint lies outside the data, so it is an extrapolation."

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from regreport.arrays import Floats
 from regreport.diagnostics.calibration import Estimate, bin_rows
@@ -14,6 +13,7 @@ from regreport.models.fit import Fit
 from regreport.models.problem import driver_values
 from regreport.story.classifier_chances import Crowd, Move, crowd_of, margin_of
 from regreport.story.classifier_figures import shown_classes, with_range
+from regreport.story.naming import value_text
 from regreport.words import listing, number, percent
 
 MOST_SENTENCES, MOST_LEVELS, GRID = 4, 12, 41
@@ -28,17 +28,11 @@ def chance(value: float) -> str:
     return "under 0.01%" if value < 1e-4 else "over 99.9%" if value > 0.999 else percent(value)
 
 
-def value_name(fit: Fit, variable: str, value: float) -> str:
-    if fit.dataset.columns[variable].kind == "date":
-        return str(pd.Timestamp(value, unit="D").date())
-    whole = value == round(value) and 1500 <= value <= 2200  # most likely a year
-    return str(round(value)) if whole else number(value)
-
-
 def ends_of(fit: Fit, effect: Effect) -> tuple[str, str]:
     if effect.levels:
         return effect.levels
-    return value_name(fit, effect.variable, effect.start), value_name(fit, effect.variable, effect.end)
+    column = fit.dataset.columns[effect.variable]
+    return value_text(effect.start, column, 3), value_text(effect.end, column, 3)
 
 
 def by_size(found: Sequence[Move]) -> list[Move]:
@@ -93,8 +87,15 @@ def _sentence(fit: Fit, move: Move, alone: bool) -> str:
     if not binary:
         return f"{sentence}."
     ratio = odds_ratio(effect.estimate, effect.low, effect.high)
-    sure = "" if np.isnan(ratio.low) else f" (plausibly {number(ratio.low, 2)} to {number(ratio.high, 2)})"
-    return f"{sentence}: the odds are multiplied by {number(ratio.value, 2)}{sure}."
+    value, low, high = (number(end, _ratio_digits(end) - 1) for end in (ratio.value, ratio.low, ratio.high))
+    sure = "" if np.isnan(ratio.low) else f" (plausibly {low} to {high})"
+    return f"{sentence}: the odds are multiplied by {value}{sure}."
+
+
+def _ratio_digits(ratio: float) -> int:
+    """A ratio such as 1.000003 needs its digits."""
+    away = abs(ratio - 1)
+    return int(np.clip(2 - np.floor(np.log10(away)), 3, 8)) if 0 < away < 1 else 3
 
 
 def odds_ratio(estimate: float, low: float, high: float) -> Estimate:
@@ -114,9 +115,7 @@ def odds_table(fit: Fit) -> Table | None:
             )
             names = [*filter(None, [coefficient.class_]), coefficient.label]
             figures = [ratio.value, ratio.low, ratio.high]
-            # A ratio such as 1.000003 needs its digits.
-            away = abs(ratio.value - 1)
-            digits = int(np.clip(2 - np.floor(np.log10(away)), 3, 8)) if 0 < away < 1 else 3
+            digits = _ratio_digits(ratio.value)
             cells = ["no finite estimate" if lost else number(ratio.value, digits)]
             rows.append([*names, *cells, number(ratio.low, digits), number(ratio.high, digits)])
             values.append([*(None for _ in names), *(None if np.isnan(v) else v for v in figures)])
@@ -176,7 +175,9 @@ def curve_chart(fit: Fit, variables: Sequence[str], key: str) -> Chart | None:
     crowd, panels, spans = crowd_of(fit, 1000), [], []
     for variable in variables:
         try:
-            panel, span = _curve(crowd, variable)
+            # Levels are few, so they can be averaged over as many rows as in the table of changes.
+            few = fit.design.is_categorical(variable)
+            panel, span = _curve(crowd_of(fit, 10_000) if few else crowd, variable)
         except DataError:  # the variable's values leave a transform's domain in other rows
             continue
         panels.append(panel)
@@ -253,8 +254,8 @@ def _curve(crowd: Crowd, variable: str) -> tuple[Panel, str]:
             marks += [Line(at, means[:, k], tone, legend), Points(bins.at, bins.observed, dots, observed)]
     k = max(shown, key=lambda k: np.ptp(means[:, k]))
     least, most = int(means[:, k].argmin()), int(means[:, k].argmax())
-    labels = names or [value_name(fit, variable, value) for value in values]
-    ends = [f"{chance(means[i, k])} at {labels[i]}" for i in sorted((least, most))]
+    labels = names or [value_text(value, column, 3) for value in values]
+    ends = [f"{chance(means[i, k])} (at {labels[i]})" for i in sorted((least, most))]
     span = f"along {variable} the chance that {subject(fit, k)} " + (
         f"goes from {ends[0]} to {ends[1]}"
         if np.ptp(means[:, k]) > 1e-9

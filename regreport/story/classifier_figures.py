@@ -90,8 +90,8 @@ def roc_chart(y: Floats, probabilities: Floats, classes: Sequence[str], key: str
         precision.append(Line(np.array(UNIT), np.full(2, y.mean()), "guide", "Guessing", dashed=True))
         half = int(np.searchsorted(found.recall, 0.5))
         shows = (
-            f"A random row of class {classes[1]} is ranked above one of class {classes[0]} "
-            f"{percent(areas[classes[1]])} of the time (the AUC). At the cutoff that catches "
+            f"A random row of class {classes[1]} is ranked above one of class {classes[0]} in "
+            f"{percent(areas[classes[1]])} of such pairs (the AUC). At the cutoff that catches "
             f"{percent(found.recall[half])} of class {classes[1]}, {percent(found.precision[half])} "
             f"of the "
             f"rows flagged belong to it, against {percent(y.mean())} of all rows."

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from regreport.analysis import Analysis
 from regreport.diagnostics.findings import Aspect
-from regreport.diagnostics.trust import CAUSES
+from regreport.diagnostics.trust import CAUSES, rate_trust
 from regreport.document import Bullets, Columns, Fact, Facts, Finding, Findings, Paragraph, Part, Section
 from regreport.models.fit import Fit
+from regreport.story.effects import has_ranges
 from regreport.story.naming import level_text, response_amount, response_name
 from regreport.story.summary import (
     RATINGS,
@@ -21,7 +22,7 @@ from regreport.story.summary import (
 )  # fmt: skip
 from regreport.words import count, listing, percent
 
-MOST_EFFECTS, MOST_PROBLEMS, MOST_WARNINGS, LONGEST = 4, 4, 3, 320
+MOST_EFFECTS, MOST_PROBLEMS, MOST_WARNINGS, LONGEST = 7, 4, 3, 320
 QUESTIONS: Mapping[Aspect, str] = {
     "effects": "The size of each effect",
     "uncertainty": "The range around each effect",
@@ -54,35 +55,29 @@ PROBLEMS = {
     "collinearity": "Some inputs move together so closely that their separate effects cannot be told apart.",
     "sample_size": "There is too little data for a model with this many parts.",
 }
-CORRECTED = (
-    "The model as first proposed did not pass its checks, so the findings here come from a corrected one."
-)
+CORRECTED = "The first model did not pass its checks, so the findings here come from a corrected one."
 REASSURANCE = {"yes": "No problem was found.", "unknown": "This could not be judged."}
 
 
 def client_sections(analysis: Analysis) -> list[Section]:
-    fit, recommended = analysis.fit, analysis.repairs.recommended
+    """Every finding and rating is that of one model: the recommended one, if there is one."""
+    recommended = analysis.repairs.recommended
+    shown = Analysis(recommended.fit) if recommended else analysis
     opening: list[Part] = [
         Paragraph(CORRECTED if recommended else verdict_sentence(analysis), "lead"),
         *(
             replace(warning, text=_brief(warning.text))
             for warning in warnings_of(analysis, plain=True)[:MOST_WARNINGS]
         ),
-        Paragraph(_brief(what_was_modelled(fit, plain=True))),
-        Facts(_facts(analysis)),
+        Paragraph(_brief(what_was_modelled(shown.fit, plain=True))),
+        Facts(_facts(analysis, shown)),
     ]
-    if recommended:
-        sentences, source = effect_items(Analysis(recommended.fit), MOST_EFFECTS), recommended.fit
-        title = "What a corrected model says"
-    else:
-        sentences, source, title = effect_items(analysis, MOST_EFFECTS), fit, "What the model says"
+    sentences = [_brief(text) for text in effect_items(shown, MOST_EFFECTS)]
     said: list[Part] = [
-        Bullets([_brief(text) for text in sentences], title),
-        Paragraph(_reading(source), "aside"),
+        Bullets(sentences, f"What the {'corrected ' * bool(recommended)}model says"),
+        Paragraph(_reading(shown.fit), "aside"),
     ]
-    chart = headline_chart(Analysis(recommended.fit) if recommended else analysis)
-    if recommended:
-        chart = replace(chart, title=f"{chart.title}, corrected model")
+    chart = headline_chart(shown)
     opening.append(Columns(said, [chart]) if sentences else chart)
     return [Section("summary", "Summary", opening), _trust(analysis)]
 
@@ -95,15 +90,22 @@ def _brief(text: str) -> str:
     return text[: end + 1] if end > 0 else text[:LONGEST] + "…"
 
 
-def _facts(analysis: Analysis) -> list[Fact]:
-    fit, facts = analysis.fit, headline_facts(analysis)
-    accuracy, recommended = own_units(fit), analysis.repairs.recommended
+def _facts(analysis: Analysis, shown: Analysis) -> list[Fact]:
+    fit, facts = shown.fit, headline_facts(shown)
+    accuracy, repairs = own_units(fit), analysis.repairs
     if not fit.outcome.is_classifier:
-        facts = [fact for fact in facts if fact.label != "Variation explained"]
-        if recommended and recommended.performance.scores.mae >= 0:
-            error = response_amount(recommended.performance.scores.mae, fit)
-            facts.append(Fact("After correction", error, f"average miss in {response_name(fit)}"))
-        return facts
+        if not (repairs.recommended and repairs.original and repairs.recommended.performance.scores.mae >= 0):
+            return [fact for fact in facts if fact.label != "Variation explained"]
+        # Both are scored on the same rows, those that the correction sets aside included.
+        after, before = (
+            response_amount(p.scores.mae, fit) for p in (repairs.recommended.performance, repairs.original)
+        )
+        guess = response_amount(own_units(analysis.fit).baseline.mae, fit)
+        return [
+            facts[0],
+            Fact("Typical error", after, f"average miss in {response_name(fit)} on unseen rows"),
+            Fact("Before correction", before, f"{guess} by guessing the mean"),
+        ]
     if not accuracy.cross_validated.error_rate >= 0:
         return facts[:1]
     guess = f"{percent(1 - accuracy.baseline.error_rate)} by always naming the commonest outcome"
@@ -117,13 +119,14 @@ def _reading(fit: Fit) -> str:
     parts = ["Each comparison is between cases that are otherwise alike in the model's inputs."] * (
         len(fit.design.formula.predictors) > 1
     )
-    if fit.covariance.kind != "none" and not fit.statistics.perfect_fit:
+    if has_ranges(fit):
         parts.append(f"A range covers the values that fit the data, at {level_text(fit)} confidence.")
     return " ".join([*parts, "Things that go together need not cause each other."])
 
 
 def _trust(analysis: Analysis) -> Section:
     fit, recommended = analysis.fit, analysis.repairs.recommended
+    ratings = rate_trust(recommended.fit, recommended.checks) if recommended else analysis.trust
     items = [
         Finding(
             RATINGS[t.rating][0],
@@ -131,13 +134,10 @@ def _trust(analysis: Analysis) -> Section:
             REASSURANCE.get(t.rating, t.reason),
             RATINGS[t.rating][1],
         )
-        for t in analysis.trust
+        for t in ratings
     ]
-    problems = [PROBLEMS[name] for name in analysis.failed if name in PROBLEMS]
-    parts: list[Part] = [
-        Findings(items, "The model as first proposed" if recommended else "", compact=True),
-        Bullets(problems[:MOST_PROBLEMS], "What is wrong with it"),
-    ]
+    problems = [PROBLEMS[name] for name in analysis.failed if name in PROBLEMS][:MOST_PROBLEMS]
+    parts: list[Part] = [Findings(items, "The corrected model" if recommended else "", compact=True)]
     if recommended:
         left = [
             CAUSES.get(name, name) for name, check in recommended.checks.items() if check.verdict == "fail"
@@ -150,17 +150,21 @@ def _trust(analysis: Analysis) -> Section:
                 f" It sets aside {count(len(dropped), 'row')}, which is right only if such rows are "
                 "mistakes or a different kind of case."
             )
-        text += " It was chosen after a look at this data, so it may do a little worse on new cases."
+        text += (
+            " It was chosen after a look at this data, so it may do a little worse on new cases, and its "
+            "ranges may be a little too narrow."
+        )
         if recommended.fit.outcome.scale and recommended.fit.outcome.scale.curved:
             text += (
                 " It predicts the middle case rather than the average, so do not add its predictions up "
                 "to get a total."
             )
-        parts.append(Paragraph(text))
+        parts += [Paragraph(text), Bullets(problems, "What was wrong with the first model")]
     elif analysis.failed:
-        parts.append(
-            Paragraph("No correction was found that gives a sounder model, so treat these results as rough.")
-        )
+        parts += [
+            Bullets(problems, "What is wrong with it"),
+            Paragraph("No correction was found that gives a sounder model, so treat these results as rough."),
+        ]
     limits = [
         "It cannot show that changing one of the inputs would change the outcome.",
         "It describes cases like those in this data, and may not hold for other times, places or extremes.",

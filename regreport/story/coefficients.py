@@ -56,16 +56,15 @@ def coefficients_table(fit: Fit, key: str = "coefficients") -> Table:
             columns |= {"z" if math.isinf(fit.covariance.degrees) else "t": "statistic", "p": "p_value"}
         columns |= {f"{level} low": "conf_low", f"{level} high": "conf_high"}
     rows, values = [], []
-    shape = fit.solution.coefficients.shape
-    infinite = np.zeros(shape, bool) if fit.solution.infinite is None else fit.solution.infinite
-    for coefficient, unbounded in zip(fit.coefficients, infinite.ravel(order="F"), strict=True):
+    for coefficient in fit.coefficients:
         numbers = {field: getattr(coefficient, field) for field in columns.values()}
-        if unbounded:
-            numbers["estimate"] = math.copysign(math.inf, coefficient.estimate)
         cells = [
             p_value(value) if field == "p_value" else number(value, 3 if field == "statistic" else 4)
             for field, value in numbers.items()
         ]
+        if math.isinf(coefficient.estimate):
+            # Many directions may separate the classes, and the sign belongs only to the one that was found.
+            cells[0], numbers["estimate"] = "no finite estimate", None
         rows.append([_label(coefficient), *cells])
         values.append([None, *numbers.values()])
     note = f"Estimates are in {_estimate_units(fit)} per unit of each term."

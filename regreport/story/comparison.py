@@ -190,7 +190,9 @@ def _split_sentence(contest: Contest) -> str:
     aside = total - contest.analysis.fit.dataset.rows_used
     manner = "at random"
     if rule.time or rule.cluster:
-        manner = f"as the latest by {rule.time}" if rule.time else f"at random, each {rule.cluster} whole"
+        manner = (
+            f"as the latest by {rule.time}" if rule.time else f"at random (keeping each {rule.cluster} whole)"
+        )
     text = f"Every model uses the same {total:,} rows."
     if aside:
         text += (

@@ -105,7 +105,9 @@ def _character(contest: Contest, place: int) -> str:
     if own.parameters < winner.parameters:
         return "underfitted" if own.clearly_worse and not fits_closer else "the simplest"
     if own.parameters > winner.parameters:
-        return "overfitted" if own.clearly_worse and fits_closer else "the largest"
+        # A gap can be sure and still too small to see.
+        visible = error_of(own.validation) > 1.01 * error_of(winner.validation)
+        return "overfitted" if own.clearly_worse and fits_closer and visible else "the largest"
     return "the same size"
 
 

@@ -73,7 +73,8 @@ def step_chart(fit: Fit, record: Descent) -> Chart | None:
         "A step too small, and a step too large",
         [Panel(Axis("Iteration", style="integer"), Axis("Loss", limits=(0, 1.05 * top)), lines)],
         "All three start at zero. Too small a step creeps. A step over 2 divided by the sharpest curvature "
-        f"(here {number(2 / curvatures[1], 2)}, near the minimum) jumps across the valley and cannot settle.",
+        f"(a step of {number(2 / curvatures[1], 2)} here, near the minimum) jumps across the valley and "
+        "cannot settle.",
         f"The automatic step covers 99% of the fall in loss by iteration {near}. After {slow.iterations} "
         f"iterations the small step has covered {percent((start - slow.losses[-1]) / (start - least))}. The "
         f"large one raises the loss in {rises} of its {wild.iterations} iterations and ends at "

@@ -16,6 +16,7 @@ from regreport.errors import DataError
 from regreport.models.effects import MOST_LEVELS, Effect, rows_to_average
 from regreport.models.fit import Fit
 from regreport.story.naming import in_units, level_text, response_amount, response_name, value_text
+from regreport.story.tables import without_empty_columns
 from regreport.words import count, listing, number, percent
 
 MOST_SENTENCES, MOST_TABLE_ROWS, LEVELS_SPELLED_OUT = 5, 60, 3
@@ -68,18 +69,37 @@ def effect_sentences(fit: Fit, effects: Sequence[Effect], limit: int = MOST_SENT
         doubtful = all(math.isnan(e.estimate) or (e.low <= 0 <= e.high and e.straight) for e in groups[name])
         return doubtful, -contribution(fit, name)
 
-    order = sorted(groups, key=rank)
+    removed = [name for name in groups if _is_removed(fit, name)]
+    order = sorted((name for name in groups if name not in removed), key=rank)
     sentences = [_sentence(fit, groups[name]) for name in order[:limit]]
     if rest := order[limit:]:
         sentences.append(f"The model also uses {listing(rest, 5)}.")
+    if removed:
+        sentences.append(
+            f"The penalty sets the effect{'s' * (len(removed) > 1)} of {listing(removed)} to zero."
+        )
     return sentences
+
+
+def _is_removed(fit: Fit, variable: str) -> bool:
+    columns = [column for term in terms_with(fit, variable) for column in term.columns]
+    solution = fit.solution
+    return bool(
+        fit.options.penalty and solution.estimable[columns].any() and not solution.coefficients[columns].any()
+    )
+
+
+def has_ranges(fit: Fit) -> bool:
+    infinite = fit.solution.infinite
+    unbounded = infinite is not None and infinite.all()
+    return fit.covariance.kind != "none" and not fit.statistics.perfect_fit and not unbounded
 
 
 def effects_caveat(fit: Fit) -> str:
     parts = []
     if len(fit.design.formula.predictors) > 1:
         parts.append("Each holds the other predictors fixed.")
-    if fit.covariance.kind != "none" and not fit.statistics.perfect_fit:
+    if has_ranges(fit):
         kind = "credible" if fit.options.penalty == "bayes" else "confidence"
         parts.append(f"Ranges are {level_text(fit)} {kind} intervals.")
     return " ".join([*parts, "These are associations in the data, which need not be causes."])
@@ -99,7 +119,9 @@ def effects_table(fit: Fit, effects: Sequence[Effect], key: str = "effects") -> 
         note += f" Only the first {MOST_TABLE_ROWS} are listed."
     level = level_text(fit)
     header = ["Comparison", f"Change in {response_name(fit)}", f"{level} low", f"{level} high"]
-    return Table(key, "The effect of each predictor", header, rows, note=note, values=values)
+    return without_empty_columns(
+        Table(key, "The effect of each predictor", header, rows, note=note, values=values)
+    )
 
 
 def _sentence(fit: Fit, effects: Sequence[Effect]) -> str:
@@ -107,8 +129,6 @@ def _sentence(fit: Fit, effects: Sequence[Effect]) -> str:
     known = [effect for effect in effects if not math.isnan(effect.estimate)]
     if not known:
         return f"The effect of {first.variable} cannot be separated from that of the other predictors."
-    if fit.options.penalty and not any(effect.estimate for effect in known) and not first.interacts:
-        return f"The penalty sets the effect of {first.variable} to zero."
     text = _levels_sentence(fit, effects, known) if first.levels else _number_sentence(fit, first)
     if first.interacts:
         others = (name for term in terms_with(fit, first.variable) for name in term.variables)

@@ -1,5 +1,6 @@
 """What a report calls things: checks, terms, rows, values and the response."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -10,6 +11,7 @@ from regreport.data.loading import row_labels
 from regreport.design.evaluation import inside_factor
 from regreport.design.expressions import name_of
 from regreport.design.matrix import Term
+from regreport.diagnostics.findings import Check
 from regreport.document import Axis
 from regreport.models.fit import Fit
 from regreport.words import listing, number, p_value
@@ -37,6 +39,8 @@ CHECK_WORDS = {
     "collinearity": "overlap",
     "unused_columns": "columns left out",
 }
+YEAR = re.compile("year|yr", re.IGNORECASE)
+MOST_ROWS_NAMED = 4
 CURRENCIES = ("$", "€", "£", "¥")
 
 
@@ -92,15 +96,15 @@ def _rounded(value: float) -> float:
     return float(f"{value:.3g}") if abs(value) >= 1000 else value
 
 
-def value_text(value: float, column: Column) -> str:
+def value_text(value: float, column: Column, digits: int = 4) -> str:
     """A value of a numeric column."""
     if column.kind == "date":
         return str(pd.Timestamp(value, unit="D").round("s")).removesuffix(" 00:00:00")
     if column.kind == "boolean":
         return str(bool(value))
-    if 1000 <= value < 10_000:  # no separator, since it may be a year
+    if 1800 <= value <= 2100 and (value % 1 == 0 or YEAR.search(column.name)):  # most likely a year
         return f"{value:.0f}"
-    return _trimmed(number(value, 4))
+    return _trimmed(number(value, digits))
 
 
 def _trimmed(text: str) -> str:
@@ -123,6 +127,16 @@ def row_names(dataset: Dataset, rows: Iterable[int]) -> list[str]:
         f"row {row}" if labels.get(row, str(row)) == str(row) else f"{labels[row]} (row {row})"
         for row in numbers
     ]
+
+
+def check_summary(fit: Fit, check: Check) -> str:
+    """A check names rows by number; the reader knows them by their `--id`."""
+    if not (fit.options.id and 0 < len(check.rows) <= MOST_ROWS_NAMED):
+        return check.summary
+    names = row_names(fit.dataset, check.rows)
+    if names == [f"row {row}" for row in check.rows]:
+        return check.summary
+    return f"{check.summary} {'The row is' if len(names) == 1 else 'The rows are'} {listing(names)}."
 
 
 def rows_text(rows: Iterable[int], limit: int = 6) -> str:

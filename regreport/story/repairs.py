@@ -14,6 +14,7 @@ from regreport.story.methods import refit_code
 from regreport.story.naming import check_title, check_words, level_text, response_name, rows_text
 from regreport.story.repair_charts import before_after, box_cox_chart
 from regreport.story.summary import effect_items
+from regreport.story.tables import without_empty_columns
 from regreport.words import count, number
 
 MOST_COMPARED = 30
@@ -78,10 +79,10 @@ def _comparison(analysis: Analysis) -> Table:
         header = ["Log loss", "Brier score", "AUC"]
         note += " Lower is better for the log loss and the Brier score, and higher for the AUC."
     else:
-        header = ["RMSE", "MAE", "Log density", "Covers", "Low", "Middle", "High"]
+        header = ["RMSE", "MAE", "Log density", "Covers", "Low third", "Middle third", "High third"]
         note += (
             f" RMSE and MAE are errors in units of {response_name(fit)}; lower is better. Log density is "
-            "the likelihood per row, in the same units for every model; higher is better. Covers is the "
+            "the log-likelihood per row, in the same units for every model; higher is better. Covers is the "
             f"share of rows inside the {level_text(fit)} prediction range: overall, then by thirds of the "
             "predictions."
         )
@@ -149,14 +150,8 @@ def _with_and_without(analysis: Analysis) -> Table | None:
     note = "If the columns tell different stories, the conclusions rest on a few rows."
     if len(fit.coefficients) > MOST_COMPARED:
         note += f" Only the first {MOST_COMPARED} coefficients are listed."
-    return Table(
-        "without-outliers",
-        "Estimates with and without the pull of outlying rows",
-        header,
-        rows,
-        note=note,
-        values=values,
-    )
+    title = "Estimates with and without the pull of outlying rows"
+    return without_empty_columns(Table("without-outliers", title, header, rows, note=note, values=values))
 
 
 def _recommended(analysis: Analysis, recommended: Recommendation, with_code: bool) -> Section:

@@ -27,7 +27,7 @@ from regreport.document import (
 from regreport.models.accuracy import Accuracy
 from regreport.models.fit import Fit
 from regreport.story.effects import MOST_SENTENCES, effect_sentences, effects_caveat
-from regreport.story.naming import check_title, response_amount, response_name, sample_note
+from regreport.story.naming import check_summary, check_title, response_amount, response_name, sample_note
 from regreport.story.residuals import Residuals, named_points
 from regreport.words import count, listing, percent
 
@@ -152,11 +152,18 @@ def what_was_modelled(fit: Fit, plain: bool = False) -> str:
         subject = f"the chance that {outcome.name} is {outcome.event}"
     elif outcome.family == "multinomial":
         subject = f"which of {len(outcome.classes)} classes {outcome.name} falls in"
-    basis = f"from {listing(predictors)}" if predictors else "with no predictors"
+    basis = f"from {listing(predictors, 8)}" if predictors else "with no predictors"
     rescaled = subject != outcome.name and outcome.scale and not plain
     scale = f", working on the scale of {outcome.name}" if rescaled else ""
     weights = f" Rows are weighted by {fit.options.weights}." if fit.options.weights else ""
-    return f"The model predicts {subject} {basis}{scale}.{weights}"
+    held = ""
+    if fit.options.penalty:
+        held = (
+            " Its effects are held back on purpose, which makes them steadier and smaller."
+            if plain
+            else " A penalty shrinks its coefficients."
+        )
+    return f"The model predicts {subject} {basis}{scale}.{weights}{held}"
 
 
 def headline_facts(analysis: Analysis) -> list[Fact]:
@@ -211,6 +218,8 @@ def effects_in_words(analysis: Analysis) -> list[Part]:
     if not sentences:
         return []
     doubted = any(trust.aspect == "effects" and trust.rating == "no" for trust in analysis.trust)
+    # A classifier's effects are stated as probabilities, so they are no better than its calibration.
+    doubted |= fit.outcome.is_classifier and "calibration" in analysis.failed
     title = "What the model says, if taken at face value" if doubted else "What the model says"
     return [Bullets(sentences, title), Paragraph(effects_caveat(fit), "aside")]
 
@@ -221,7 +230,10 @@ def top_findings(analysis: Analysis) -> Findings:
     failures = [check for check in checks if check.verdict == "fail"]
     notes = sorted((check for check in checks if check.verdict == "note"), key=lambda check: not check.harms)
     shown = [*failures, *notes[: max(MOST_FINDINGS - len(failures), 0)]]
-    items = [Finding(c.verdict, check_title(c.name), c.summary, link=f"check-{c.name}") for c in shown]
+    items = [
+        Finding(c.verdict, check_title(c.name), check_summary(analysis.fit, c), link=f"check-{c.name}")
+        for c in shown
+    ]
     return Findings(items, "Main findings")
 
 

@@ -63,7 +63,9 @@ def place_labels(names: Sequence[Name], dots: Floats, width: float, height: floa
     dots_x, dots_y = dots[:, 0] * width, dots[:, 1] * height
     half = LINE_HEIGHT / 2
     for name in names:
-        text = shorten(name.text, width / 2)
+        # A row's number in brackets gives way before its name does.
+        brief = name.text if text_width(name.text) <= width / 2 else name.text.partition(" (row ")[0]
+        text = shorten(brief, width / 2)
         size, anchor = text_width(text), name.x * width
         choices = []
         for right, up, align in _PLACES:
