@@ -11,11 +11,11 @@ from regreport.models.fit import Fit, critical_value, two_sided
 from regreport.models.problem import Block
 
 # Past these a fault changes conclusions; docs/checks.md gives the reasoning.
-CURVE_SIZE = 0.22
+CURVE_SIZE, IMPLIED_CURVE_SIZE = 0.22, 0.15
 SPREAD_RATIO, ERROR_RATIO = 1.5, 1.25
 SERIAL_RHO = 0.2
 NOISE_RATIO, SHIFT_IN_ERRORS, SHIFT_SHARE, SHIFT_IN_NOISE = 1.06, 1.0, 0.1, 0.05
-HEAVY_DEGREES, HEAVY_MIDDLE, SKEWNESS = (3.5, 6.0), 0.575, 0.75
+HEAVY_DEGREES, HEAVY_MIDDLE, SKEWNESS = (4.0, 6.0), 0.57, 0.75
 ENDS = 0.2
 
 

@@ -5,7 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regreport.arrays import Floats
-from regreport.diagnostics.consequences import CURVE_SIZE, ShapeSize, SpreadSize, shape_size, spread_size
+from regreport.diagnostics.consequences import (
+    CURVE_SIZE,
+    ENDS,
+    IMPLIED_CURVE_SIZE,
+    ShapeSize,
+    SpreadSize,
+    shape_size,
+    spread_size,
+)
 from regreport.diagnostics.search.loop import Search
 from regreport.diagnostics.search.mean_proposals import mean_proposals
 from regreport.diagnostics.search.repairs import (
@@ -25,6 +33,7 @@ from regreport.models.error_model import leverages
 
 # Once a transform has won, little more is needed to believe in the faults that it implies.
 IMPLIED_ALPHA = 0.1
+IMPLIED_SPREAD_RATIO = 1.3
 # A symptom is a repair that comes within this much log-likelihood of paying its way.
 SYMPTOM_SLACK = 1.5
 
@@ -34,10 +43,11 @@ class MeanFault:
     repairs: tuple[MeanRepair, ...]  # the largest first; none where a transform of the response is all
     size: float  # of the missed pattern: in residual standard deviations, or in log-odds
     missed: Floats  # the pattern: each row's better linear predictors less the model's own
+    least: float = CURVE_SIZE  # the size from which it matters
 
     @property
     def matters(self) -> bool:
-        return self.size >= CURVE_SIZE
+        return self.size >= self.least
 
 
 @dataclass(frozen=True)
@@ -102,7 +112,9 @@ def _mean_fault(search: Search, best: Trial) -> MeanFault | None:
     trials, repairs = search.trials, best.state.all(MeanRepair)
     if not repairs:
         slight = search.round(best).slight
-        return MeanFault((slight[0].repair,), slight[0].addition.size, best.predictor * 0) if slight else None
+        return next(
+            (MeanFault((p.repair,), p.addition.size, best.predictor * 0, np.inf) for p in slight), None
+        )
     straight = trials(best.state.minus(*repairs))
     columns = {repair: trials.columns_of(repair, best.state) for repair in repairs}
     repairs.sort(key=lambda repair: trials(best.state.minus(repair)).log_likelihood)
@@ -160,20 +172,34 @@ def _implied_faults(
     error = np.linalg.norm(
         added * (left / np.maximum(1 - leverages(np.hstack([basis, added])), 0.05) ** 0.5)[:, None]
     )
+    implied = float(np.sum(added.T @ curve))
+    is_sure = bool(error) and (effect / error) ** 2 / 2 > price(1, IMPLIED_ALPHA)
+    # A transform that needs no curve to undo it stands for one, unless the data lean the other way.
+    is_likely = not best.state.one(MeanRepair) and effect * implied > 0.6 * implied**2
     mean = None
-    if added.size and error and (effect / error) ** 2 / 2 > price(1, IMPLIED_ALPHA):
-        size = np.sqrt(max(effect**2 - error**2, 0) / (left @ left))
+    if (is_sure or is_likely) and left.any():
+        size = max(np.sqrt(max(effect**2 - error**2, 0)), abs(implied) * is_likely) / np.linalg.norm(left)
         missed = centre - block.x @ np.linalg.lstsq(block.x[kept], centre[kept], rcond=None)[0]
-        mean = MeanFault(_curves_behind(search, best), float(size), missed[:, None])
+        least = IMPLIED_CURVE_SIZE if is_likely else CURVE_SIZE
+        mean = MeanFault(_curves_behind(search, best), float(size), missed[:, None], least)
     spread = best.state.one(Spread)
     # The transform makes the spread follow the prediction; a variance model may add more than that.
     driver = spread.driver if spread and np.log(best.spread).std() > 1.5 * np.log(slopes).std() else None
     fault = _measure_spread(best, driver, scales)
-    sizes = np.abs(left * fault.scales[kept])
-    follows = (
-        np.corrcoef(sizes, np.log(fault.scales[kept]))[0, 1] if np.ptp(fault.scales) and np.ptp(sizes) else 0
+    return mean, fault if _follows(np.abs(left * fault.scales[kept]), fault.scales[kept]) else None
+
+
+def _follows(sizes: Floats, scales: Floats) -> bool:
+    """Whether residuals are surely larger where the scales are, and by enough to see."""
+    if not (np.ptp(scales) and np.ptp(sizes)):
+        return False
+    correlation, end = np.corrcoef(sizes, np.log(scales))[0, 1], max(int(ENDS * len(sizes)), 1)
+    narrow, wide = np.quantile(scales, [end / len(sizes), 1 - end / len(sizes)])
+    visible = (
+        sizes[scales >= wide * (1 - 1e-9)].mean()
+        > IMPLIED_SPREAD_RATIO * sizes[scales <= narrow * (1 + 1e-9)].mean()
     )
-    return mean, fault if follows > 0 and len(sizes) * follows**2 / 2 > price(1, IMPLIED_ALPHA / 5) else None
+    return bool(visible and correlation > 0 and len(sizes) * correlation**2 / 2 > price(1, IMPLIED_ALPHA / 5))
 
 
 def _curves_behind(search: Search, best: Trial) -> tuple[MeanRepair, ...]:

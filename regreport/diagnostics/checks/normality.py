@@ -7,7 +7,7 @@ from regreport.diagnostics.search.repairs import Shape, Skew, Tails, Transform
 from regreport.words import percent
 
 NAME = "normality"
-NOTE_ALPHA = 0.005
+NOTE_ALPHA, BESIDE_OTHERS = 0.005, 2.0
 # With this many rows to spare, the estimates are near normal even if the errors are not.
 AVERAGING_ROWS = 50
 
@@ -31,7 +31,9 @@ def check_normality(evidence: Evidence) -> Check:
     if not (skewed or heavy) and shape.p_value > NOTE_ALPHA:
         return Check(NAME, "pass", "Nothing shows the errors to depart from a bell curve.")
     degrees = errors.robust.degrees if errors.robust else None
-    matters = (skewed and abs(shape.skewness) >= SKEWNESS) or (heavy and _is_heavy(degrees, shape))
+    matters = (skewed and abs(shape.skewness) >= SKEWNESS) or (
+        heavy and _is_heavy(degrees, shape) and _is_sure(evidence)
+    )
     lopsided = skewed or (not heavy and shape.skewness**2 > shape.kurtosis**2 / 4)
     what = _lopsided(shape) if lopsided else _tails(shape)
     if len(state.repairs) > len(state.all(Shape)) and shape is diagnosis.shape:
@@ -39,7 +41,7 @@ def check_normality(evidence: Evidence) -> Check:
     pile = _pile(evidence)
     matters |= bool(pile) and (abs(shape.skewness) >= SKEWNESS or shape.middle_half > HEAVY_MIDDLE)
     if not matters:
-        return Check(NAME, "note", f"{what} That is close enough for most uses.{pile}")
+        return Check(NAME, "note", f"{what} That is too slight, or too unsure, to call for a repair.{pile}")
     if fit.covariance.kind != "none" and fit.statistics.df_residual >= AVERAGING_ROWS:
         summary = f"{what} The coefficients' intervals are little affected.{pile}"
         return Check(NAME, "fail", summary, harms=("ranges",))
@@ -55,6 +57,13 @@ def _pile(evidence: Evidence) -> str:
         advice = "With only two values, a logistic model may suit it better."
     share, value = percent(float(space.pile.mean())), space.block.y[space.pile][0]
     return f" In {share} of the rows {name} is exactly {value:.12g}. {advice}"
+
+
+def _is_sure(evidence: Evidence) -> bool:
+    """An imperfect repair of another fault leaves a slight tail, so beside one the bar is higher."""
+    best = evidence.diagnosis.best
+    without = evidence.search.trials(best.state.minus(*best.state.all(Tails)))
+    return not without.state.repairs or best.score - without.score > BESIDE_OTHERS
 
 
 def _is_heavy(degrees: float | None, shape: ShapeSize) -> bool:

@@ -8,7 +8,7 @@ from regreport.diagnostics.search.trial import Trial, Trials, bartlett, transfor
 from regreport.diagnostics.search.workspace import Feature
 from regreport.models.error_model import autocorrelation
 
-SPREAD_ALPHA, SERIAL_ALPHA, TAILS_ALPHA, SKEW_ALPHA, TRANSFORM_ALPHA = 0.008, 0.008, 0.016, 0.003, 0.002
+SPREAD_ALPHA, SERIAL_ALPHA, TAILS_ALPHA, SKEW_ALPHA, TRANSFORM_ALPHA = 0.008, 0.008, 0.04, 0.003, 0.002
 # For choosing among shapes of variance, and for choosing a shift where the response is negative.
 SHAPE_SEARCH_COST, SHIFT_COST = 0.5, 4.0
 NAMED_POWERS = (0.0, 0.5, -1.0)

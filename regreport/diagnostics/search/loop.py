@@ -1,6 +1,6 @@
 """The search: add the best repair, drop those it makes needless, and go on until none pays its way."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -71,7 +71,7 @@ class Search:
         ends = [self.start, *(self._climb(move) for move in rivals[: self.rivals])]
         handicap = BEND_HANDICAP * self.trials.space.mass * any(end.state.one(Transform) for end in ends)
         winner = max(ends, key=lambda trial: trial.score - handicap * bool(trial.state.one(Bend)))
-        return self._blame_stiff_curve(self._blame_few_rows(winner))
+        return self._blame_few_rows(winner) or self._blame_stiff_curve(winner)
 
     def round(self, trial: Trial) -> Round:
         key = frozenset(trial.state.repairs)
@@ -145,34 +145,30 @@ class Search:
         suspects = [
             r for r in trial.state.repairs if isinstance(r, Spread | Outliers) and r not in self.given.repairs
         ]
-        for curve in trial.state.all(Curve) if suspects and trial.errors else ():
-            for size in SUPPLE_SIZES:
-                if min(trial.space.features[curve.variable].distinct / 3, trial.space.spare_rows / 8) < size:
-                    break
-                wider = replace(curve, shape="knots", size=size)
-                gained = trial.addition(self.trials.columns_of(wider, trial.state))
-                if not gained.df or gained.gain < price(gained.df, 0.1):
-                    continue
-                supple = self._prune(self.trials(trial.state.plus(wider)), newest_too=True)
-                if (
-                    wider in supple.state.repairs
-                    and set(suspects) - set(supple.state.repairs)
-                    and supple.score > trial.score
-                ):
-                    return self._blame_stiff_curve(supple)
+        for wider in _supple_curves(trial) if suspects and trial.errors else ():
+            gained = trial.addition(self.trials.columns_of(wider, trial.state))
+            if not gained.df or gained.gain < price(gained.df, 0.1):
+                continue
+            supple = self._prune(self.trials(trial.state.plus(wider)), newest_too=True)
+            if (
+                wider in supple.state.repairs
+                and set(suspects) - set(supple.state.repairs)
+                and supple.score > trial.score
+            ):
+                return self._blame_stiff_curve(supple)
         return trial
 
-    def _blame_few_rows(self, trial: Trial) -> Trial:
+    def _blame_few_rows(self, trial: Trial) -> Trial | None:
         """A repair that mostly vanishes without a few outlying rows is their doing, whatever they score."""
         made = [repair for repair in trial.state.repairs if repair not in self.given.repairs]
         suspects = [repair for repair in made if isinstance(repair, MeanRepair | Spread | Shape)]
-        if trial.errors is None or not suspects or any(rows.isolated for rows in trial.state.all(Outliers)):
-            return trial
+        if trial.errors is None or not suspects or self.given.one(Outliers):
+            return None
         plain = self.trials(trial.state.minus(*suspects, *(r for r in made if isinstance(r, Outliers))))
         for rows in self.finder.proposals(plain):
-            if any(self._vanishes(repair, plain, rows) for repair in suspects):
+            if rows not in made and any(self._vanishes(repair, plain, rows) for repair in suspects):
                 return Search(self.trials, State((*self.given.repairs, rows)), self.banned, 1).best
-        return trial
+        return None
 
     def _vanishes(self, repair: Repair, plain: Trial, rows: Outliers) -> bool:
         if not rows.isolated and (isinstance(repair, MeanRepair) or len(rows.places) > FEW_ROWS):
@@ -186,4 +182,14 @@ class Search:
             before, after = (more.log_likelihood - less.log_likelihood for more, less in pairs)
         else:
             return False
-        return after < min(VANISHED_SHARE * before, VANISHED_COST_SHARE * repair.cost)
+        unsure = after < min(VANISHED_SHARE * before, VANISHED_COST_SHARE * repair.cost)
+        return unsure or after < min(VANISHED_SHARE**2 * before, repair.cost)
+
+
+def _supple_curves(trial: Trial) -> Iterator[Curve | Bend]:
+    for size in SUPPLE_SIZES:
+        if size <= trial.space.spare_rows / 8:
+            yield from (replace(bend, size=size) for bend in trial.state.all(Bend))
+            for curve in trial.state.all(Curve):
+                if size <= trial.space.features[curve.variable].distinct / 3:
+                    yield replace(curve, shape="knots", size=size)

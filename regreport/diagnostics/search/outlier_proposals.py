@@ -124,12 +124,12 @@ def _huddle(space: Workspace, places: Ints, z: Floats) -> list[Outliers]:
     far = z[np.abs(z) > FAR]
     if len(far) < LEAST_HUDDLE or abs(centre := float(np.median(far))) < 1.5 * FAR:
         return []
-    members = (np.abs(z - centre) < FAR) & (np.abs(z) > FAR)
+    members = (np.abs(z - centre) < max(FAR, abs(centre) / 2)) & (np.abs(z) > FAR)
     size, numeric = int(members.sum()), [f.values for f in space.features.values() if not f.is_grouping]
     if not numeric or not max(LEAST_HUDDLE, 0.8 * len(far)) <= size <= LARGEST_SHARE * len(z):
         return []
     among = min(int(np.sum((v >= v[members].min()) & (v <= v[members].max()))) for v in numeric)
-    if size < among / 2 or z[members].std() > 1.3:
+    if size < among / 2 or z[members].std() > max(1.3, abs(centre) / 5):
         return []
     telling = -xlogy(size, size / among) - xlogy(among - size, 1 - size / among)
     return [
@@ -169,11 +169,10 @@ def _beyond_gaps(distances: Floats) -> list[Mask]:
     falling = -np.sort(-distances, axis=1)[:, : most + 1]
     gaps = falling[:, :-1] - falling[:, 1:]
     # Far out in a long tail, wide gaps are natural.
-    merits = np.where(
-        (gaps > LEAST_GAP) & (falling[:, :-1] > 2),
-        gaps / np.maximum(falling[:, 1:], 2) * np.arange(1, most + 1),
-        0,
-    )
+    counts = np.arange(1, most + 1)
+    # Between many rows and the rest, even a narrow gap is no accident.
+    apart = (gaps > LEAST_GAP) & (falling[:, :-1] > 2) | (counts >= LEAST_HUDDLE) & (gaps > LEAST_GAP / 2)
+    merits = np.where(apart & (falling[:, :-1] > 1.2), gaps / np.maximum(falling[:, 1:], 2) * counts, 0)
     groups: dict[bytes, Mask] = {}
     for place in np.argsort(-merits, axis=None, kind="stable")[: 8 * MOST_GROUPS]:
         which, count = divmod(int(place), most)

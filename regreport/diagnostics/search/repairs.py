@@ -60,6 +60,8 @@ class Interaction(MeanRepair):
 class Bend(MeanRepair):
     """A curve in the model's own predictions. It names the fault, but no formula can express it."""
 
+    size: int = 0  # of a spline; 0 for a cubic
+
 
 @dataclass(frozen=True)
 class Transform(Repair):

@@ -22,7 +22,7 @@ from regreport.diagnostics.search.repairs import (
     Tails,
     Transform,
 )
-from regreport.diagnostics.search.workspace import Workspace, orthonormal
+from regreport.diagnostics.search.workspace import Feature, Workspace, orthonormal
 from regreport.models.error_model import ErrorFit, ErrorPlan, fit_errors
 from regreport.models.families import linearize, row_deviances
 from regreport.models.irls import irls_in_memory
@@ -138,6 +138,9 @@ class Trials:
         if isinstance(repair, Curve | Interaction):
             return self.space.columns_of(repair)
         plain = State(tuple(r for r in state.repairs if isinstance(r, Transform | Outliers)))
+        fitted = Feature.of(self(plain).fitted)
+        if isinstance(repair, Bend) and 0 < repair.size <= fitted.distinct / 3:
+            return fitted.curve("knots", repair.size)
         return bend_columns(self(plain).predictor)
 
     def _basis(self, state: State) -> Floats:
