@@ -121,12 +121,13 @@ def _mathml(latex: str) -> Markup:
 
     mathml = convert(latex, display="block")
     # Browsers space a leading minus or a bar as if it joined two terms, and run log into its argument.
-    mathml = re.sub(r"(&#x000(?:3D|28|2C);</mo>)<mo>(&#x02212;)", r'\1<mo form="prefix">\2', mathml)
+    opening = r"(?:&#x000(?:3D|28|2C);|\[)</mo>(?:<mtext>&#x000A0;</mtext>)?"
+    mathml = re.sub(rf"({opening})<mo>(&#x02212;)", r'\1<mo form="prefix">\2', mathml)
     mathml = mathml.replace(
         '<mo stretchy="false">&#x0007C;', '<mo stretchy="false" lspace="0" rspace="0">&#x0007C;'
     )
     mathml = re.sub(r"<mi>(log|exp)</mi>", r'<mo lspace="0.15em" rspace="0.15em">\1</mo>', mathml)
-    return Markup(mathml)
+    return Markup(re.sub(r"<mi>(&#x000B1;|&#x0223C;|&#x0007E;|~)</mi>", r"<mo>\1</mo>", mathml))
 
 
 def _svg(layout: Layout, description: str) -> Markup:

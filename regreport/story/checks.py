@@ -86,9 +86,7 @@ def blind_spots(analysis: Analysis) -> list[str]:
             "other way.",
             "Errors in measuring the predictors, which distort the effects and leave no trace in the fit.",
         ]
-    dropped = (
-        ", including the rows that were dropped" if fit.dataset.rows_used < fit.dataset.rows_read else ""
-    )
+    dropped = ", including those left out of the fit" if fit.dataset.rows_used < fit.dataset.rows_read else ""
     spots.append(
         f"Whether these rows stand for the cases that you care about{dropped}. The results may not hold at "
         "other times, in other places or beyond the range of this data."

@@ -41,6 +41,7 @@ from regreport.words import count, listing, number
 
 # Sections of the winner's own report that the comparison has its own version of.
 _REPLACED = ("summary", "data", "methods")
+FAR_BEHIND = 1.5
 
 
 def tell_comparison(
@@ -124,10 +125,16 @@ def _margin_sentence(contest: Contest) -> str:
     if all(rival.gap.size == 0 for _, rival in rivals):
         return "The models all predict equally well, so the choice between them is arbitrary."
     whom = f"model {close[0]}" if len(close) == 1 else f"models {listing(close, 10)}"
-    text = f"Its lead over {whom} is within noise, so other rows could well reverse it."
+    text = f"Its lead over {whom} is within noise, so other rows could reverse it."
     if contest.simplest != contest.winner:
         text += (
             f" The simplest model that it does not clearly beat is {model_name(contest, contest.simplest)}."
+        )
+    best = error_of(contest.candidates[contest.winner].validation)
+    if far := [n for n in close if error_of(contest.candidates[n - 1].validation) > FAR_BEHIND * best]:
+        text += (
+            f" That does not make {'model' if len(far) == 1 else 'models'} {listing(far, 10)} as good: "
+            f"the error is over {FAR_BEHIND} times the winner's, but too uneven across folds to be sure."
         )
     return text
 
