@@ -172,21 +172,22 @@ def _implied_faults(
     error = np.linalg.norm(
         added * (left / np.maximum(1 - leverages(np.hstack([basis, added])), 0.05) ** 0.5)[:, None]
     )
+    spread = best.state.one(Spread)
+    # The transform makes the spread follow the prediction; a variance model may add more than that.
+    driver = spread.driver if spread and np.log(best.spread).std() > 1.5 * np.log(slopes).std() else None
+    fault = _measure_spread(best, driver, scales)
+    is_uneven = _follows(np.abs(left * fault.scales[kept]), fault.scales[kept])
     implied = float(np.sum(added.T @ curve))
     is_sure = bool(error) and (effect / error) ** 2 / 2 > price(1, IMPLIED_ALPHA)
-    # A transform that needs no curve to undo it stands for one, unless the data lean the other way.
-    is_likely = not best.state.one(MeanRepair) and effect * implied > 0.6 * implied**2
+    # A transform that evens the spread, with no curve to undo it, implies one unless the data lean away.
+    is_likely = is_uneven and not best.state.one(MeanRepair) and effect * implied > 0.6 * implied**2
     mean = None
     if (is_sure or is_likely) and left.any():
         size = max(np.sqrt(max(effect**2 - error**2, 0)), abs(implied) * is_likely) / np.linalg.norm(left)
         missed = centre - block.x @ np.linalg.lstsq(block.x[kept], centre[kept], rcond=None)[0]
         least = IMPLIED_CURVE_SIZE if is_likely else CURVE_SIZE
         mean = MeanFault(_curves_behind(search, best), float(size), missed[:, None], least)
-    spread = best.state.one(Spread)
-    # The transform makes the spread follow the prediction; a variance model may add more than that.
-    driver = spread.driver if spread and np.log(best.spread).std() > 1.5 * np.log(slopes).std() else None
-    fault = _measure_spread(best, driver, scales)
-    return mean, fault if _follows(np.abs(left * fault.scales[kept]), fault.scales[kept]) else None
+    return mean, fault if is_uneven else None
 
 
 def _follows(sizes: Floats, scales: Floats) -> bool:

@@ -41,7 +41,7 @@ def check_normality(evidence: Evidence) -> Check:
     pile = _pile(evidence)
     matters |= bool(pile) and (abs(shape.skewness) >= SKEWNESS or shape.middle_half > HEAVY_MIDDLE)
     if not matters:
-        return Check(NAME, "note", f"{what} That is too slight, or too unsure, to call for a repair.{pile}")
+        return Check(NAME, "note", f"{what} That is too slight or unsure to need a repair.{pile}")
     if fit.covariance.kind != "none" and fit.statistics.df_residual >= AVERAGING_ROWS:
         summary = f"{what} The coefficients' intervals are little affected.{pile}"
         return Check(NAME, "fail", summary, harms=("ranges",))

@@ -167,7 +167,10 @@ class Search:
         plain = self.trials(trial.state.minus(*suspects, *(r for r in made if isinstance(r, Outliers))))
         for rows in self.finder.proposals(plain):
             if rows not in made and any(self._vanishes(repair, plain, rows) for repair in suspects):
-                return Search(self.trials, State((*self.given.repairs, rows)), self.banned, 1).best
+                blamed = Search(self.trials, State((*self.given.repairs, rows)), self.banned, 1).best
+                # The end of a long tail is isolated too. Blaming it must make the story no longer.
+                if not rows.isolated or len(blamed.state.repairs) <= len(trial.state.repairs):
+                    return blamed
         return None
 
     def _vanishes(self, repair: Repair, plain: Trial, rows: Outliers) -> bool:
