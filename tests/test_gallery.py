@@ -1,0 +1,58 @@
+"""The gallery, built afresh. The committed copies name library versions, so only their list is compared."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from regreport.demos import DEMOS, run_demo
+from reports.build import build
+from tests.render.browser import page_faults
+
+COMMITTED = Path(__file__).parent.parent / "reports"
+
+
+def test_every_report_is_small_repeatable_and_sound_in_a_browser(tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    build(first)
+    # Another process, so that the order of sets differs too.
+    environment = {**os.environ, "PYTHONHASHSEED": "random"}
+    subprocess.run([sys.executable, COMMITTED / "build.py", second], check=True, env=environment)
+    pages = sorted(first.glob("*.html"))
+    assert [page.name for page in pages] == sorted(page.name for page in COMMITTED.glob("*.html"))
+    assert (first / "README.md").read_text("utf-8") == (COMMITTED / "README.md").read_text("utf-8")
+    assert [page.name for page in pages if page.stat().st_size >= 1_500_000] == []
+    assert [page.name for page in pages if page.read_bytes() != (second / page.name).read_bytes()] == []
+    assert [f"{page.name}: {fault}" for page in pages for fault in page_faults(page)] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "fault", "tried"),
+    [
+        ("co2", "linearity", {"curve"}),
+        ("engel", "constant_variance", {"variance", "transform"}),
+        ("states", "outliers", {"outliers", "robust"}),
+    ],
+)
+def test_a_fault_ends_in_a_repair_that_works(name, fault, tried):
+    _, report = run_demo(DEMOS[name])
+    assert list(report.failed) == [fault]
+    assert tried <= {remedy["kind"] for remedy in report.to_dict()["remedies"]}
+    assert not report.recommended.failed
+
+
+def test_the_degrees_run_from_too_stiff_to_too_flexible():
+    errors = run_demo(DEMOS["seasons"])[0].candidates.validation_error
+    assert min(errors.iloc[0], errors.iloc[-1]) > 2 * errors.min()
+
+
+def test_the_lasso_removes_some_terms_and_keeps_others():
+    slopes = run_demo(DEMOS["poverty"])[1].coefficients.estimate.drop("Intercept")
+    assert 0 < (slopes == 0).sum() < len(slopes)
+
+
+def test_the_audit_blames_the_class_weights():
+    check = run_demo(DEMOS["audit"])[1].checks["calibration"]
+    assert check.verdict == "fail" and "class weights" in check.summary
