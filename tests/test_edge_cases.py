@@ -147,3 +147,17 @@ def test_an_aliased_column_changes_nothing_about_serial_errors():
     frame = table(np.cumsum(NOISE), t=np.arange(ROWS), dose=0.0)
     with_it, without = (analysed(frame, f, time="t", cov="HAC") for f in ("y ~ x + dose", "y ~ x"))
     assert with_it.checks["independence"] == without.checks["independence"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_resistant_fit_keeps_the_rows_that_lie_exactly_on_it(seed):
+    groups = np.random.default_rng(seed).choice(list("abc"), ROWS)
+    frame = table(5 + 2 * X + BUYS * (3 + NOISE * np.exp(2 * U)), g=groups)
+    estimates = regreport.fit(frame, "y ~ x:g", robust="mm").coefficients.estimate
+    np.testing.assert_allclose(estimates, [5, 2, 2, 2], rtol=1e-6)
+
+
+def test_errors_that_shrink_are_not_said_to_vanish():
+    check = analysed(table(X + NOISE + 1000 * (np.arange(ROWS) == 3)), "y ~ x").checks["outliers"]
+    ratio = float(check.summary.split(" times smaller")[0].split()[-1])
+    assert ratio == pytest.approx(1000 / ROWS**0.5 / NOISE.std(), rel=0.05)

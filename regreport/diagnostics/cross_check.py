@@ -72,6 +72,8 @@ def cross_check(fit: Fit) -> CrossCheck:
     # An error that is zero but for rounding, as a clustered one can be, is no yardstick.
     floor = 1e-3 * fit.covariance_as("classical").errors[places] + 1e-7 * np.abs(own_estimates)
     gaps = np.abs([estimates - own_estimates, errors - own_errors]) / np.maximum(own_errors, floor)
+    if np.isnan(gaps[1]).all():
+        return CrossCheck(float(gaps[0].max()), np.nan, sampled, "it gave no standard errors to compare")
     return CrossCheck(float(gaps[0].max()), float(np.nanmax(gaps[1])), sampled, reason)
 
 

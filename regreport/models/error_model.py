@@ -92,6 +92,9 @@ def fit_errors(
     white = whiten(basis, precision, rho)
     varies = plan.by_fitted or plan.driver is not None
     if plan.robust == "mm":
+        # Wild rows keep a weight of 1e-9, and a scale below their pull would disown every row.
+        misses = np.abs(whiten(y - basis @ coefficients, precision, rho))
+        least_scale = max(least_scale, 3e-9 * float(misses.mean()))
         resistant = mm_fit(white, whiten(y, precision, rho), least_scale, seed)
         coefficients = resistant.coefficients
         trust = Robust(resistant.scale).weights(whiten(y - basis @ coefficients, precision, rho))

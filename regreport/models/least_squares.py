@@ -122,8 +122,7 @@ def _learn_noise(problem: Problem) -> tuple[Noise, Floats]:
     plan = ErrorPlan(sample.driver, by_fitted, grouped, options.ar1, options.robust)
     least = rounding_scale(sample.y, sample.weight)
     fit = fit_errors(sample.x @ root, sample.y, sample.weight, plan, least, options.seed, tolerance=1e-6)
-    tiny = 1e-6 * np.median(np.diff(np.unique(sample.y))) if fit.robust else 0.0
-    if fit.robust and np.mean(np.abs(fit.fitted - sample.y) < tiny) > 0.5 and np.ptp(fit.fitted) < tiny:
+    if fit.robust and _follows_ties(sample.y, fit.fitted):
         raise OptionError(
             f"Most rows have the very same {problem.outcome.name}, so a robust fit would follow those "
             "and ignore all the others. Leave out --robust, or model the other rows by themselves."
@@ -132,6 +131,13 @@ def _learn_noise(problem: Problem) -> tuple[Noise, Floats]:
     return Noise(
         fit.variance, fit.rho, fit.robust, coefficients.tolist() if by_fitted else None
     ), coefficients
+
+
+def _follows_ties(y: Floats, fitted: Floats) -> bool:
+    """Whether most rows share one response, and the fit is flat at that value."""
+    middle = np.median(y)
+    others = np.abs(y - middle)[y != middle]
+    return bool(0 < len(others) < len(y) / 2 and np.abs(fitted - middle).max() < 1e-4 * np.median(others))
 
 
 def _whitened(blocks: Rows[Block], noise: Noise) -> Rows[Block]:

@@ -91,7 +91,7 @@ def _consequence(evidence: Evidence, pull: Pull, they: str) -> str:
         if evidence.fit.covariance.kind == "classical":
             moved += f", a shift of {number(pull.in_errors, 2)} standard errors"
         clauses.append(moved)
-    if pull.noise_ratio > 20:
+    if pull.noise_ratio > 1e4:
         clauses.append("the errors would all but vanish")
     elif pull.noise_ratio >= 2:
         clauses.append(f"the typical error would be {times(pull.noise_ratio)} smaller")
