@@ -1,6 +1,7 @@
 """Whole processes, timed side by side: `python -m benchmarks.speed [CASE ...]`. It needs Linux."""
 
 import argparse
+import compileall
 import os
 import resource
 import statistics
@@ -124,6 +125,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--folder", type=Path, help="keeps the generated data (6 GB) for the next run")
     options = parser.parse_args()
+    # As pip does on installing, and has done for the baseline's libraries.
+    compileall.compile_dir(Path(__file__).parents[1] / "regreport", quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.folder or Path(scratch), options.repeats)
         print("| Work | regreport | Baseline | Time | Memory |\n| --- | --- | --- | --- | --- |")

@@ -13,6 +13,7 @@ from regreport.commands.demo import DEMO_LIST, demo
 from regreport.commands.fit import fit
 from regreport.commands.messages import warn
 from regreport.commands.predict import predict
+from regreport.commands.process import tune_process
 from regreport.errors import RegreportError
 from regreport.version import VERSION
 
@@ -58,14 +59,16 @@ def run(arguments: list[str] | None = None) -> int:
     except RegreportError as error:
         warn(f"Error: {error}")
         return BAD_INPUT
+    except MemoryError:
+        warn("Error: Out of memory. Allow more, or use fewer terms. Large CSV and Parquet files need least.")
+        return BAD_INPUT
     return 0
 
 
 def main() -> None:
     # As an exception, termination removes unfinished files just as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    # Starting a pool of BLAS threads that will stay idle (see threads.py) only slows the imports.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_process()
     status = run()
     try:
         sys.stdout.flush()

@@ -6,6 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
@@ -98,6 +99,16 @@ def test_bad_input_exits_2_with_a_message_and_no_files(arguments, words, capsys)
     printed = capsys.readouterr()
     assert words in printed.err and printed.out == ""
     assert written() == []
+
+
+def test_running_out_of_memory_is_not_blamed_on_the_file(monkeypatch, capsys):
+    def exhausted(*arguments, **options):
+        raise pa.ArrowMemoryError("malloc of size 64 failed")
+
+    DATA.to_parquet("data.parquet")
+    monkeypatch.setattr("pyarrow.parquet.ParquetFile", exhausted)
+    assert run(["fit", "data.parquet", "y ~ x"]) == 2
+    assert "Out of memory" in capsys.readouterr().err
 
 
 def test_ctrl_c_while_writing_leaves_nothing(monkeypatch):

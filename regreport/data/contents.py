@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import pyarrow as pa
 
 ROW_NAMES = "(row names)"
-BLOCK_CELLS = 2_000_000
+BLOCK_CELLS = 1_000_000
 
 
 class Part(Protocol):

@@ -17,6 +17,8 @@ def _reading(name: str) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError, ValueError) as error:
+        if isinstance(error, MemoryError) or "Failed to launch worker thread" in str(error):
+            raise MemoryError from error  # no fault of the file
         raise DataError(
             f"{name} cannot be read: {error}. Check that it is whole, or save it again."
         ) from None

@@ -53,7 +53,8 @@ class RowScores:
 
 def row_scores(block: Block, solution: Solution, classifier: bool) -> RowScores:
     local = linearize(block.y, block.weight, block.x @ solution.coefficients, classifier)
-    basis = local.expand(block.x) @ solution.root
+    # Transposed, so that the product is stored by columns as the design is, which is faster.
+    basis = (solution.root.T @ local.expand(block.x).T).T
     leverage = local.per_row(np.einsum("ij,ij->i", basis, basis))
     return RowScores(
         local.per_row(basis * local.residual[:, None]), leverage, local.per_row(local.residual**2), basis

@@ -130,7 +130,7 @@ def test_bad_options(options):
         (CLEAN.replace("95,York", '95,"York'), "never closed"),
         (CLEAN.replace("town", "area"), "more than one column"),
         (CLEAN.replace("area", "aera"), 'Did you mean "aera"'),
-        (gzip.compress(CLEAN.encode())[:-12], "cannot be read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot be read"),
         (b"PAR1 and nothing more", "cannot be read"),
     ],
 )
