@@ -80,7 +80,9 @@ def small(bench: Bench) -> None:
 
 def large(bench: Bench) -> None:
     data = bench.data("faulty", 1_000_000, 20)
-    bench.compare("HTML report, 1,000,000 × 20, a curve and a fan", bench.report(data), bench.script(data, 20))
+    bench.compare(
+        "HTML report, 1,000,000 × 20, a curve and a fan", bench.report(data), bench.script(data, 20)
+    )
 
 
 def logistic(bench: Bench) -> None:

@@ -73,6 +73,15 @@ class Options:
     def variance_column(self) -> str | None:
         return {BY_FITTED: None, FITTED_COLUMN: BY_FITTED}.get(self.variance or "", self.variance)
 
+    @property
+    def descends(self) -> bool:
+        return self.solver == "gd" or self.loss == "mse"
+
+    @property
+    def takes_error_model(self) -> bool:
+        """Whether `variance`, `robust` and `ar1` can go with this way of fitting."""
+        return not (self.penalty or self.descends or self.firth)
+
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
         return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
@@ -122,8 +131,7 @@ class Options:
             object.__setattr__(self, name, (int if name in ("starts", "seed") else float)(float(value)))
 
     def _check_combinations(self) -> None:
-        given = self.given()
-        descends = self.solver == "gd" or self.loss == "mse"
+        given, descends = self.given(), self.descends
         tuned = self.penalty not in (None, "bayes")
         needs = {
             "lambda_": (tuned, "--penalty ridge, lasso, elasticnet or lq"),

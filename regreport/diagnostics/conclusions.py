@@ -68,6 +68,10 @@ def _change(old: Effect, new: Effect, same_scale: bool) -> str | None:
             return f"{what} was clearly {was}, and can no longer be told from zero."
         case False, True:
             return f"{what} could not be told from zero, and is now clearly {now}."
-        case (True, None) | (None, None) if old.estimate * new.estimate < 0:
+        case None, _ if old.estimate == 0 and new.estimate:
+            return f"{what} was zero, and is now {now}."
+        case _, None if new.estimate == 0 and old.estimate:
+            return f"{what} was {was}, and is now zero."
+        case (True, None) | (None, _) if old.estimate * new.estimate < 0:
             return f"{what} changes sign, from {was} to {now}."
     return None

@@ -127,16 +127,17 @@ def whole_plan(evidence: Evidence, failed: Sequence[str]) -> Plan | None:
     if rescaled or "linearity" in failed:
         repairs += _worthwhile(search, best)
     uneven = "constant_variance" in failed and (not rescaled or _spread_matters(best))
-    # There is one variance model to a fit; what it leaves is a matter for the standard errors.
-    repairs += state.all(Spread) if uneven and not evidence.fit.options.variance else []
-    repairs += state.all(Serial) if "independence" in failed else []
-    repairs += state.all(Tails) if "normality" in failed else []
+    if flexible := evidence.fit.options.takes_error_model:
+        # There is one variance model to a fit; what it leaves is a matter for the standard errors.
+        repairs += state.all(Spread) if uneven and not evidence.fit.options.variance else []
+        repairs += state.all(Serial) if "independence" in failed else []
+        repairs += state.all(Tails) if "normality" in failed else []
     recipe = _recipe(evidence, best, repairs)
     if uneven and evidence.fit.options.variance and evidence.fit.covariance.kind == "classical":
         recipe = recipe.setting("HC3 standard errors", cov="HC3")
     # Student-t errors already give far rows little weight, and need no row to be dropped.
     if "outliers" in failed and evidence.strays and Tails() not in repairs:
-        recipe = _dropping(evidence, recipe) or robustly(recipe, evidence.fit)
+        recipe = _dropping(evidence, recipe) or (robustly(recipe, evidence.fit) if flexible else recipe)
     if not recipe.phrases:
         return None
     return Plan("combined", tuple(failed), recipe, MEDIAN_REMARK if rescaled else "")

@@ -25,6 +25,7 @@ from regreport.words import listing, percent
 RECHECK_RIVALS = 2
 # In log-likelihood per row, out of fold.
 SIMPLER_ALLOWANCE = 0.03
+NOTABLY_WORSE = 1.1
 NO_REFIT = {
     "sample_size": "Only more rows, fewer terms or a penalty can help with too few rows.",
     "collinearity": "Drop or combine overlapping predictors, or collect rows in which they differ.",
@@ -190,4 +191,9 @@ class Workshop:
         if remedy.fit.outcome.is_classifier:
             name, ratio = "log loss", after.log_loss / (before.log_loss or np.nan)
         change = f"{percent(abs(1 - ratio))} {'smaller' if ratio < 1 else 'larger'}"
-        return f"On held-out rows its {name} is {change if abs(ratio - 1) >= 0.02 else 'about the same'}."
+        sentence = f"On held-out rows its {name} is {change if abs(ratio - 1) >= 0.02 else 'about the same'}"
+        if (worse := after.rmse / (before.rmse or np.nan)) > max(ratio, 1) * NOTABLY_WORSE:
+            sentence += (
+                f", but its worst misses are greater, which makes its RMSE {percent(worse - 1)} larger"
+            )
+        return f"{sentence}."

@@ -1,11 +1,12 @@
 """Two printed pages for a reader who knows no statistics."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from regreport.analysis import Analysis
-from regreport.diagnostics.findings import Aspect
+from regreport.diagnostics.findings import Aspect, Trust
 from regreport.diagnostics.trust import CAUSES, rate_trust
+from regreport.diagnostics.wording import rows_phrase
 from regreport.document import Bullets, Columns, Fact, Facts, Finding, Findings, Paragraph, Part, Section
 from regreport.models.fit import Fit
 from regreport.story.effects import has_ranges
@@ -56,6 +57,7 @@ PROBLEMS = {
     "sample_size": "There is too little data for a model with this many parts.",
 }
 CORRECTED = "The first model did not pass its checks, so the findings here come from a corrected one."
+UNPREDICTED = "It may be far off for unusual cases, like those named below."
 REASSURANCE = {"yes": "No problem was found.", "unknown": "This could not be judged."}
 
 
@@ -124,9 +126,27 @@ def _reading(fit: Fit) -> str:
     return " ".join([*parts, "Things that go together need not cause each other."])
 
 
+def _ratings(analysis: Analysis) -> Sequence[Trust]:
+    recommended = analysis.repairs.recommended
+    if recommended is None:
+        return analysis.trust
+    ratings, options = rate_trust(recommended.fit, recommended.checks), recommended.fit.options
+    if "outliers" not in analysis.failed or not (options.robust or options.drop_rows):
+        return ratings
+    # Setting rows aside, or giving them little weight, does nothing to predict them.
+    return [
+        Trust(t.aspect, "caution", UNPREDICTED) if t.aspect == "predictions" and t.rating != "no" else t
+        for t in ratings
+    ]
+
+
+def _problem(analysis: Analysis, name: str) -> str:
+    rows = analysis.checks[name].rows
+    return PROBLEMS[name] + (f" See {rows_phrase(rows)}." if name == "outliers" and rows else "")
+
+
 def _trust(analysis: Analysis) -> Section:
     fit, recommended = analysis.fit, analysis.repairs.recommended
-    ratings = rate_trust(recommended.fit, recommended.checks) if recommended else analysis.trust
     items = [
         Finding(
             RATINGS[t.rating][0],
@@ -134,9 +154,9 @@ def _trust(analysis: Analysis) -> Section:
             REASSURANCE.get(t.rating, t.reason),
             RATINGS[t.rating][1],
         )
-        for t in ratings
+        for t in _ratings(analysis)
     ]
-    problems = [PROBLEMS[name] for name in analysis.failed if name in PROBLEMS][:MOST_PROBLEMS]
+    problems = [_problem(analysis, name) for name in analysis.failed if name in PROBLEMS][:MOST_PROBLEMS]
     parts: list[Part] = [Findings(items, "The corrected model" if recommended else "", compact=True)]
     if recommended:
         left = [

@@ -79,7 +79,7 @@ def response_name(fit: Fit) -> str:
 def in_units(value: float, column: Column | None, exact: bool = False) -> str:
     """An amount, or a difference, of a column. A difference of percentages is in points."""
     unit, text = column.unit if column else None, number(_rounded(value))
-    text = _trimmed(text) if exact else text
+    text = trimmed(text) if exact else text
     if column and column.kind == "date":
         return f"{text} day{'s' * (value != 1)}"
     if unit in CURRENCIES:
@@ -104,10 +104,10 @@ def value_text(value: float, column: Column, digits: int = 4) -> str:
         return str(bool(value))
     if 1800 <= value <= 2100 and (value % 1 == 0 or YEAR.search(column.name)):  # most likely a year
         return f"{value:.0f}"
-    return _trimmed(number(value, digits))
+    return trimmed(number(value, digits))
 
 
-def _trimmed(text: str) -> str:
+def trimmed(text: str) -> str:
     return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
 
 

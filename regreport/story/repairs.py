@@ -9,7 +9,7 @@ from regreport.models.fit import Fit
 from regreport.story.caveats import errors_phrase, noise_sentences, scale_sentences
 from regreport.story.coefficients import coefficients_part
 from regreport.story.curves import curve_chart
-from regreport.story.effects import effects_caveat
+from regreport.story.effects import effects_caveat, has_ranges
 from regreport.story.methods import refit_code
 from regreport.story.naming import check_title, check_words, level_text, response_name, rows_text
 from regreport.story.repair_charts import before_after, box_cox_chart
@@ -166,7 +166,8 @@ def _recommended(analysis: Analysis, recommended: Recommendation, with_code: boo
     if recommended.changes:
         parts.append(Bullets(recommended.changes, "Conclusions that change"))
     elif sentences:
-        parts.append(Paragraph("No conclusion about the direction or the significance of an effect changes."))
+        tested = " or the significance" if has_ranges(analysis.fit) and has_ranges(fit) else ""
+        parts.append(Paragraph(f"No conclusion about the direction{tested} of an effect changes."))
     if not fit.outcome.is_classifier and (chart := curve_chart(fit, "recommended-curve", "repair")):
         parts.append(chart)
     errors = errors_phrase(fit)

@@ -7,7 +7,7 @@ from regreport.diagnostics.influence import gauge_of
 from regreport.document import Paragraph, Section, Table
 from regreport.models.covariance import LEVERAGE_SLACK
 from regreport.models.problem import stack
-from regreport.story.naming import response_name, row_names, sample_note
+from regreport.story.naming import response_name, row_names, sample_note, trimmed
 from regreport.story.residuals import Residuals
 from regreport.words import number
 
@@ -54,7 +54,8 @@ def _influence_table(analysis: Analysis, flagged: tuple[int, ...]) -> Table:
         label = moved.label if moved.class_ is None else f"[{moved.class_}] {moved.label}"
         if np.isnan(shifts[i, place]):
             label = "fitted exactly" if found.leverage[i] > 1 - LEVERAGE_SLACK else "–"
-        seen = fit.outcome.classes[int(block.y[i])] if fit.outcome.is_classifier else number(observed[i], 4)
+        classes = fit.outcome.classes
+        seen = classes[int(block.y[i])] if fit.outcome.is_classifier else trimmed(number(observed[i], 4))
         measures = [found.studentized[i], found.leverage[i], found.cooks_distance[i]]
         mark = " *" * (found.row[i] in flagged)
         rows.append(
@@ -125,7 +126,7 @@ def _discounted_table(analysis: Analysis) -> Table:
     weights = robust.weights(sizes[order] * robust.scale) / robust.weights(np.zeros(1))
     numbers = np.column_stack([observed, fitted, sizes[order], weights]).tolist()
     rows = [
-        [name, number(row[0], 4), number(row[1], 4), number(row[2], 2), f"{row[3]:.2f}"]
+        [name, trimmed(number(row[0], 4)), number(row[1], 4), number(row[2], 2), f"{row[3]:.2f}"]
         for name, row in zip(row_names(fit.dataset, sample.row[order]), numbers, strict=True)
     ]
     header = ["Row", response_name(fit), "Fitted", "Residual ÷ scale", "Weight"]

@@ -1,10 +1,13 @@
 """The recommended model is the one that made the data."""
 
+import re
+
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
 from scipy import signal, special, stats
 
+from regreport.diagnostics.conclusions import changed_conclusions
 from regreport.options import Options
 from tests.fitting import analysed, column, fitted, mixed_frame, r_data
 
@@ -63,6 +66,28 @@ def test_it_says_so_when_nothing_helps():
 def test_a_changed_conclusion_is_told():
     changes = analysed(r_data("starsCYG", "robustbase"), "log.light ~ log.Te").repairs.recommended.changes
     assert changes == ("The effect of log.Te could not be told from zero, and is now clearly positive.",)
+
+
+def test_a_penalized_fit_gets_the_repairs_that_go_with_a_penalty():
+    frame = FRAME.assign(y=np.exp(0.08 * (A - 5) ** 2 + 0.03 * B + 0.1 * HEAVY))
+    recommended = analysed(frame, "y ~ a + b", penalty="ridge").repairs.recommended
+    assert re.fullmatch(r"log\(y\) ~ (poly|cr)\(a, .*\) \+ b", recommended.fit.design.formula.text)
+    assert recommended.fit.options == Options(penalty="ridge")
+
+
+def test_an_effect_that_the_lasso_takes_up_or_drops_is_a_changed_conclusion():
+    frame = FRAME.assign(y=A + 0.03 * B + NOISE)
+    strong, weak = (fitted(frame, "y ~ a + b", penalty="lasso", lambda_=size) for size in (1, 0.01))
+    assert changed_conclusions(strong, weak) == ("The effect of b was zero, and is now positive.",)
+    assert changed_conclusions(weak, strong) == ("The effect of b was positive, and is now zero.",)
+
+
+def test_a_repair_that_misses_a_few_rows_by_far_more_says_so():
+    frame = FRAME.assign(y=np.exp(0.3 * A + 0.15 * HEAVY.clip(-8, 8)))
+    frame.loc[0, "a"] = 18
+    repairs = analysed(frame, "y ~ a").repairs
+    assert repairs.recommended.performance.scores.rmse > 1.1 * repairs.original.scores.rmse
+    assert "its worst misses are greater" in repairs.recommended.summary
 
 
 def test_a_transform_is_scored_in_the_original_units_with_its_jacobian():

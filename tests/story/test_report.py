@@ -85,6 +85,13 @@ def test_a_wide_model_stays_small():
     assert len(prose(document.sections[:1])) < 3000
 
 
+def test_a_client_is_not_told_that_rows_set_aside_are_well_predicted():
+    analysis = analyse(DATA.assign(y=DATA.y + 60 * (DATA.index == 6)), "y ~ x + g")
+    text = prose(tell(analysis, "client").sections)
+    assert "Predictions It may be far off for unusual cases" in text
+    assert "See row 7." in text
+
+
 def test_the_client_report_prints_on_two_pages(tmp_path):
     long = {name: f"{name}_as_measured_at_the_second_visit" for name in ("x", "z", "g", "k", "t")}
     data = DATA.assign(bad=DATA.grown * (1 + 4 * (DATA.index < 2))).rename(columns=long)

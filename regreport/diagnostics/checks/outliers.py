@@ -59,6 +59,7 @@ def _strays(evidence: Evidence) -> Check | None:
             "note",
             f"{what} The robust fit limits the weight that it gives {they}.",
             rows=rows[:LISTED_ROWS],
+            harms=("predictions", "ranges") if fit.options.robust == "mm" else ("predictions",),
         )
     if not pull.matters:
         return Check(
