@@ -216,7 +216,9 @@ def _theirs(
             solution = replace(solution, root=root)
     else:
         solution = (refit if problem is refit.problem else solve(problem)).solution
-    solution = replace(solution, method=foreign.name, iterations=linear.iterations)
+    solution = replace(
+        solution, method=f"the {foreign.name} that was handed over", iterations=linear.iterations
+    )
     if solution.infinite is not None or (agrees and not solution.estimable.all()):
         # No one set of coefficients is the fit here. The refit's give the same predictions.
         return Fit(problem, solution)

@@ -54,7 +54,7 @@ def run_checks(evidence: Evidence, explain: bool = True) -> Mapping[str, Check]:
     for name, check in checks.items():
         if cause := _cause_of(check, evidence, failed) if explain or name == "calibration" else None:
             summary = (
-                f"{SYMPTOMS[name]}, but that comes from {CAUSES[cause]}, and goes away with its repair."
+                f"{SYMPTOMS[name]}, but that comes from {CAUSES[cause]}, and goes away with the repair."
                 if name in SYMPTOMS
                 else f"{check.summary} This comes from {CAUSES[cause]}."
             )

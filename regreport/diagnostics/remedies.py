@@ -56,6 +56,8 @@ def try_repairs(evidence: Evidence, checks: Mapping[str, Check]) -> Repairs:
     chosen = _choose([attempt for attempt in attempts if workshop.helps(attempt, failed)], fullest)
     if chosen is None or (recommended := workshop.recommend(chosen)) is None:
         summary = "None of the repairs that were tried leaves a sounder model, so none is recommended."
+        if any(a.remedy.kind == "ridge" and not workshop.predicts_better(a.remedy) for a in attempts):
+            summary += " A ridge penalty gives up the p-values and predicts hardly better, if at all."
         return Repairs(workshop.original, remedies, None, " ".join([summary, *advice]))
     return Repairs(workshop.original, remedies, recommended)
 
@@ -160,10 +162,14 @@ class Workshop:
             return False
         after = remedy.performance.scores
         if remedy.kind == "ridge":
-            return not (after.rmse > 0.99 * before.rmse or after.log_loss > 0.99 * before.log_loss)
+            return self.predicts_better(remedy)
         return bool({"outliers", "separation"} & set(remedy.aimed_at)) or not (
             after.mae > 1.15 * before.mae or after.log_loss > 1.1 * before.log_loss
         )
+
+    def predicts_better(self, remedy: Remedy) -> bool:
+        before, after = self.original.scores, remedy.performance.scores
+        return not (after.rmse > 0.99 * before.rmse or after.log_loss > 0.99 * before.log_loss)
 
     def recommend(self, attempt: Attempt) -> Recommendation | None:
         own, remedy = self.evidence.fit, attempt.remedy

@@ -27,7 +27,7 @@ CAUSES = {
 SOUND: dict[Aspect, str] = {
     "effects": "No check found anything that would bias them.",
     "uncertainty": "No check found anything that would distort the intervals.",
-    "predictions": "No check found a pattern in the errors.",
+    "predictions": "No check found a pattern in the errors that matters.",
     "ranges": "No check found anything that would spoil their coverage.",
 }
 # The checks without which an aspect cannot be vouched for.
@@ -54,7 +54,8 @@ def _rate(aspect: Aspect, fit: Fit, checks: Mapping[str, Check]) -> Trust:
     if failed := [CAUSES.get(check.name, check.name) for check in harmful if check.verdict == "fail"]:
         return Trust(aspect, "no", f"Because of {listing(failed)}.")
     if harmful:
-        return Trust(aspect, "caution", f"Mind {listing(CAUSES.get(c.name, c.name) for c in harmful)}.")
+        doubts = listing(CAUSES.get(check.name, check.name) for check in harmful)
+        return Trust(aspect, "caution", f"Some doubt comes from {doubts}.")
     if aspect == "effects" and fit.options.penalty:
         return Trust(aspect, "caution", "The penalty shrinks them toward zero on purpose.")
     if aspect == "effects" and _rate("uncertainty", fit, checks).rating == "no":

@@ -111,7 +111,8 @@ def _opening(case: Case, summary: Section) -> Section:
         lead = "This is not the fit that was asked for, so none of its numbers should be relied on."
         parts[0] = Paragraph(lead, "lead")
     if case.recalibrates:
-        parts.append(Paragraph(recalibration_sentence(case)))
+        advice = Finding("pass", "Recalibration", recalibration_sentence(case), "Repair", "recalibration")
+        parts.append(Findings([advice], "What to do"))
     return replace(summary, parts=parts)
 
 

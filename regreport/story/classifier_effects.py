@@ -13,7 +13,7 @@ from regreport.models.fit import Fit
 from regreport.models.problem import driver_values
 from regreport.story.classifier_chances import Crowd, Move, crowd_of, margin_of
 from regreport.story.classifier_figures import shown_classes, with_range
-from regreport.story.naming import value_text
+from regreport.story.naming import value_texts
 from regreport.words import listing, number, percent
 
 MOST_SENTENCES, MOST_LEVELS, GRID = 4, 12, 41
@@ -32,7 +32,8 @@ def ends_of(fit: Fit, effect: Effect) -> tuple[str, str]:
     if effect.levels:
         return effect.levels
     column = fit.dataset.columns[effect.variable]
-    return value_text(effect.start, column, 3), value_text(effect.end, column, 3)
+    start, end = value_texts([effect.start, effect.end], column, 3)
+    return start, end
 
 
 def by_size(found: Sequence[Move]) -> list[Move]:
@@ -254,7 +255,7 @@ def _curve(crowd: Crowd, variable: str) -> tuple[Panel, str]:
             marks += [Line(at, means[:, k], tone, legend), Points(bins.at, bins.observed, dots, observed)]
     k = max(shown, key=lambda k: np.ptp(means[:, k]))
     least, most = int(means[:, k].argmin()), int(means[:, k].argmax())
-    labels = names or [value_text(value, column, 3) for value in values]
+    labels = names or value_texts(list(values), column, 3)
     ends = [f"{chance(means[i, k])} (at {labels[i]})" for i in sorted((least, most))]
     span = f"along {variable} the chance that {subject(fit, k)} " + (
         f"goes from {ends[0]} to {ends[1]}"

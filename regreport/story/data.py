@@ -4,7 +4,7 @@ import numpy as np
 
 from regreport.data.dataset import Column, Dataset
 from regreport.document import Bullets, Paragraph, Part, Section, Table
-from regreport.story.naming import rows_text, value_text
+from regreport.story.naming import rows_text, value_texts
 from regreport.words import count, listing, percent
 
 MOST_COLUMNS, FOLDED_FROM = 100, 16
@@ -83,6 +83,7 @@ def _values(dataset: Dataset, column: Column) -> str:
     numbers = values.to_numpy(float)
     distinct, times = np.unique(numbers, return_counts=True)
     if len(distinct) <= 3:
-        return ", ".join(f"{value_text(v, column)} ({n:,})" for v, n in zip(distinct, times, strict=True))
-    low, middle, high = (value_text(float(v), column) for v in np.quantile(numbers, [0, 0.5, 1]))
+        texts = value_texts(distinct.tolist(), column)
+        return ", ".join(f"{text} ({n:,})" for text, n in zip(texts, times, strict=True))
+    low, middle, high = value_texts(np.quantile(numbers, [0, 0.5, 1]).tolist(), column)
     return f"{low} to {high}, median {middle}"

@@ -15,7 +15,14 @@ from regreport.document import Table
 from regreport.errors import DataError
 from regreport.models.effects import MOST_LEVELS, Effect, rows_to_average
 from regreport.models.fit import Fit
-from regreport.story.naming import in_units, level_text, response_amount, response_name, value_text
+from regreport.story.naming import (
+    in_units,
+    level_text,
+    response_amount,
+    response_name,
+    value_text,
+    value_texts,
+)
 from regreport.story.tables import without_empty_columns
 from regreport.words import count, listing, number, percent
 
@@ -182,9 +189,8 @@ def _step(fit: Fit, effect: Effect) -> Step:
     if effect.levels:
         return Step(f"{variable}: {effect.levels[1]} vs {effect.levels[0]}")
     span = effect.end - effect.start
-    whole = (
-        f"a rise in {variable} from {value_text(effect.start, column)} to {value_text(effect.end, column)}"
-    )
+    start, end = value_texts([effect.start, effect.end], column)
+    whole = f"a rise in {variable} from {start} to {end}"
     if _varies_by_row(fit):
         return Step(whole, remark="" if effect.straight else _turning(fit, variable))
     grid, curve = (np.arange(2.0),) * 2 if effect.straight else _partial_curve(fit, variable)

@@ -1,7 +1,7 @@
 """What a report calls things: checks, terms, rows, values and the response."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -96,15 +96,24 @@ def _rounded(value: float) -> float:
     return float(f"{value:.3g}") if abs(value) >= 1000 else value
 
 
+def value_texts(values: Sequence[float], column: Column, digits: int = 4) -> list[str]:
+    """Values that stand side by side, so that either all are written as years or none is."""
+    likely = YEAR.search(column.name) or any(value % 1 == 0 for value in values)
+    years = bool(likely) and all(1800 <= value <= 2100 for value in values)
+    return [_value_text(float(value), column, digits, years) for value in values]
+
+
 def value_text(value: float, column: Column, digits: int = 4) -> str:
     """A value of a numeric column."""
+    return value_texts([value], column, digits)[0]
+
+
+def _value_text(value: float, column: Column, digits: int, is_year: bool) -> str:
     if column.kind == "date":
         return str(pd.Timestamp(value, unit="D").round("s")).removesuffix(" 00:00:00")
     if column.kind == "boolean":
         return str(bool(value))
-    if 1800 <= value <= 2100 and (value % 1 == 0 or YEAR.search(column.name)):  # most likely a year
-        return f"{value:.0f}"
-    return trimmed(number(value, digits))
+    return f"{value:.0f}" if is_year else trimmed(number(value, digits))
 
 
 def trimmed(text: str) -> str:

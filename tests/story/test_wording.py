@@ -3,7 +3,7 @@
 import numpy as np
 
 from regreport.document import Findings, Table, walk
-from regreport.story.naming import value_text
+from regreport.story.naming import value_text, value_texts
 from regreport.story.report import tell
 from tests.story.tales import analyse, prose, table
 
@@ -44,3 +44,4 @@ def test_the_summary_calls_outliers_by_their_id():
 def test_only_a_likely_year_goes_without_a_separator():
     column = analyse(DATA, "y ~ x").fit.dataset.columns["x"]
     assert [value_text(value, column) for value in (1984.0, 4958.0)] == ["1984", "4,958"]
+    assert value_texts([1870.0, 4806.0], column) == ["1,870", "4,806"]
