@@ -66,7 +66,9 @@ def run_checks(evidence: Evidence, explain: bool = True) -> Mapping[str, Check]:
 
 def _cause_of(check: Check, evidence: Evidence, failed: list[str]) -> str | None:
     if check.name == "calibration" and check.verdict == "fail":
-        return next((name for name in ("separation", "linearity", "sample_size") if name in failed), None)
+        return next(
+            (name for name in ("separation", "linearity", "outliers", "sample_size") if name in failed), None
+        )
     if check.name not in SYMPTOMS or check.verdict != "pass" or not failed or evidence.obstacle:
         return None
     cure = evidence.diagnosis.cure_of(check.name)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regreport.arrays import Floats, Mask
+from regreport.arrays import Floats, Ints, Mask
 from regreport.diagnostics.search.error_proposals import moments
+from regreport.errors import RegreportError
 from regreport.models.covariance import row_scores
-from regreport.models.fit import Fit, critical_value, two_sided
+from regreport.models.fit import Fit, critical_value, refit_on_sample, two_sided
 from regreport.models.problem import Block
 
 # Past these a fault changes conclusions; docs/checks.md gives the reasoning.
@@ -92,8 +93,11 @@ class Pull:
 
 
 def pull_of(fit: Fit, rows: Block) -> Pull:
-    """b − b₍ᵢ₎ = (XᵀWX − XᵢᵀWᵢXᵢ)⁻¹ XᵢᵀWᵢeᵢ: exact for least squares, one Newton step for a classifier."""
+    """b − b₍ᵢ₎ = (XᵀWX − XᵢᵀWᵢXᵢ)⁻¹ XᵢᵀWᵢeᵢ. That is exact for least squares. For a classifier it is one
+    Newton step, which falls far short for a row that has bent the fit, so a refit takes its place."""
     solution, classifier = fit.solution, fit.outcome.is_classifier
+    if classifier and not fit.dataset.sampled and (rest := _refit_without(fit, rows.row)) is not None:
+        return _describe(fit, (solution.coefficients - rest).ravel(order="F"), 1.0)
     part = row_scores(rows, solution, classifier)
     score, rank = part.scores.sum(axis=0), solution.root.shape[1]
     step = np.linalg.lstsq(np.eye(rank) - part.directions.T @ part.directions, score, rcond=1e-9)[0]
@@ -102,6 +106,14 @@ def pull_of(fit: Fit, rows: Block) -> Pull:
         solution.root @ step,
         _noise_ratio(fit, float(part.pearson_squares.sum() + score @ step), len(rows)),
     )
+
+
+def _refit_without(fit: Fit, rows: Ints) -> Floats | None:
+    try:
+        solution = refit_on_sample(fit, np.setdiff1d(fit.sample.row, rows)).solution
+    except RegreportError:
+        return None
+    return solution.coefficients if solution.converged and solution.infinite is None else None
 
 
 def _noise_ratio(fit: Fit, removed: float, rows: int) -> float:

@@ -25,7 +25,7 @@ from regreport.diagnostics.search.repairs import (
     price,
 )
 from regreport.diagnostics.search.trial import Trial
-from regreport.diagnostics.search.workspace import orthonormal
+from regreport.diagnostics.search.workspace import SIMPLE_CURVES, orthonormal
 from regreport.diagnostics.wording import rows_phrase
 
 MOST_NAMED_ROWS = 40
@@ -72,7 +72,7 @@ def single_plans(evidence: Evidence, failed: Sequence[str]) -> Iterator[Plan]:
         )
         if repairs := _worthwhile(search, plain):
             kind: RepairKind = (
-                "curve" if any(isinstance(repair, Curve) for repair in repairs) else "interaction"
+                "interaction" if all(isinstance(repair, Interaction) for repair in repairs) else "curve"
             )
             yield Plan(kind, ("linearity",), _recipe(evidence, plain, repairs))
     if aims or ("normality" in failed and not state.one(Tails)):
@@ -103,7 +103,11 @@ def single_plans(evidence: Evidence, failed: Sequence[str]) -> Iterator[Plan]:
         yield Plan("robust", ("outliers",), robustly(start, fit), simpler=not dropped)
     if "normality" in failed and state.one(Tails):
         yield Plan("robust", ("normality",), _recipe(evidence, search.best, [Tails()]))
-    if "independence" in failed:
+    if "independence" in failed and not search.start.space.ordered:
+        if not fit.options.cluster:
+            phrase = f"standard errors clustered by {fit.options.time}"
+            yield Plan("errors", ("independence",), start.setting(phrase, cluster=fit.options.time, cov=None))
+    elif "independence" in failed:
         yield Plan("serial", ("independence",), _recipe(evidence, search.best, [Serial()]))
         if fit.covariance.kind != "HAC":
             remark = "The estimates stay as they are; only the standard errors are widened or narrowed."
@@ -173,16 +177,18 @@ def _worthwhile(search: Search, trial: Trial) -> list[MeanRepair]:
 
 def _recipe(evidence: Evidence, trial: Trial, repairs: Sequence[Repair]) -> Recipe:
     recipe = Recipe(evidence.fit.design.formula)
-    logs = [
-        r.variable for r in repairs if isinstance(r, Curve) and r.shape == "log" and _log_suffices(trial, r)
+    alone = [
+        r.variable
+        for r in repairs
+        if isinstance(r, Curve) and r.shape in SIMPLE_CURVES and _suffices(trial, r)
     ]
     for repair in repairs:
-        recipe = apply(recipe, repair, evidence.fit, trial.space, logs)
+        recipe = apply(recipe, repair, evidence.fit, trial.space, alone)
     return recipe
 
 
-def _log_suffices(trial: Trial, curve: Curve) -> bool:
-    """Whether x adds nothing once log x is in: the Wald statistic of its coefficient in the trial."""
+def _suffices(trial: Trial, curve: Curve) -> bool:
+    """Whether x adds nothing once its curve is in: the Wald statistic of its coefficient in the trial."""
     space = trial.space
     others = [f.columns for name, f in space.features.items() if name != curve.variable]
     others += [space.columns_of(r) for r in trial.state.all(MeanRepair) if isinstance(r, Curve | Interaction)]

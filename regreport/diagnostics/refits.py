@@ -8,6 +8,7 @@ from regreport.design.bases import BASES
 from regreport.design.expressions import Call, Expression, parse_expression, spell, variables_of
 from regreport.design.formula import Formula
 from regreport.diagnostics.search.repairs import (
+    Constant,
     Curve,
     Interaction,
     Repair,
@@ -19,6 +20,12 @@ from regreport.diagnostics.search.repairs import (
 from regreport.diagnostics.search.workspace import Workspace
 from regreport.models.fit import Fit
 from regreport.options import variance_option
+
+SIMPLE_TERMS = {
+    "log": ("logarithm", "a logarithmic curve", "log({})"),
+    "inverse": ("inverse", "an inverse curve", "I(1 / {})"),
+    "sqrt": ("square root", "a square-root curve", "sqrt({})"),
+}
 
 
 @dataclass(frozen=True)
@@ -58,14 +65,14 @@ class Recipe:
         return Recipe(later.formula, (*kept, *later.steps))
 
 
-def apply(
-    recipe: Recipe, repair: Repair, fit: Fit, space: Workspace, log_alone: Sequence[str] = ()
-) -> Recipe:
-    """`log_alone` names the variables whose logarithm does the job without the variable itself."""
+def apply(recipe: Recipe, repair: Repair, fit: Fit, space: Workspace, alone: Sequence[str] = ()) -> Recipe:
+    """`alone` names the variables whose curve does the job without the variable itself."""
     formula = recipe.formula
     match repair:
         case Curve():
-            return recipe.rewritten(*_curved(formula, repair, space, repair.variable in log_alone))
+            return recipe.rewritten(*_curved(formula, repair, space, repair.variable in alone))
+        case Constant():
+            return recipe.rewritten("an intercept", Formula(formula.response, formula.terms, True))
         case Interaction(first=first, second=second):
             pair = (_main_effect(formula, space, first), _main_effect(formula, space, second))
             mains = [
@@ -136,10 +143,17 @@ def _curved(formula: Formula, curve: Curve, space: Workspace, alone: bool) -> tu
     def adding(*texts: str) -> Formula:
         return formula.with_terms([*formula.terms, *((parse_expression(text, str),) for text in texts)])
 
-    if curve.shape == "log":
+    if curve.shape in SIMPLE_TERMS:
+        noun, phrase, text = SIMPLE_TERMS[curve.shape]
         if alone and all(factor == carrier for factor, _ in uses):
-            return f"the logarithm of {name} in its place", replacing(f"log({inner})")
-        return f"a logarithmic curve in {name}", adding(f"log({inner})")
+            return f"the {noun} of {name} in its place", replacing(text.format(inner))
+        return f"{phrase} in {name}", adding(text.format(inner))
+    if curve.shape == "exp":
+        origin = space.features[name].origin
+        centred = f"({inner} {'-' if origin > 0 else '+'} {abs(origin):.15g})" if origin else inner
+        return f"an exponential curve in {name}", adding(f"exp({curve.at:.15g} * {centred})")
+    if curve.shape == "step":
+        return f"a step in {name}", adding(f"I({inner} > {repr(curve.at).removesuffix('.0')})")
     if curve.shape == "knots":
         knots = ", ".join(f"{knot:.15g}" for knot in space.features[name].wide_knots(curve.size))
         return f"a spline in {name}", replacing(f"cr({inner}, knots=[{knots}])")

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from scipy.signal import lfilter
+from scipy.special import expit
 from statsmodels.datasets import engel
 
 from benchmarks.simulation import BINARY_KINDS, KINDS, simulate
@@ -136,3 +138,99 @@ def test_a_wide_penalized_fit_is_checked_through_its_predictions():
     frame["y"] = 3 * frame.x0 + 0.3 * random.normal(size=80) + 6 * (frame.index == 9)
     check = analysed(frame, "y ~ .", penalty="lasso", lambda_=0.3).checks["outliers"]
     assert (check.verdict, check.rows) == ("fail", (10,))
+
+
+def draws(seed, rows=400):
+    return np.random.default_rng(seed).normal(size=(3, rows))
+
+
+@pytest.mark.parametrize(
+    ("spread", "curve", "term"),
+    [
+        (np.exp, lambda x: 5 + 4 / x, "I(1 / x)"),
+        (np.positive, lambda x: np.exp(1.8 * x), "exp(1.8"),
+        (np.positive, lambda x: 10.0 * (x > 0), "I(x > 0)"),
+    ],
+)
+def test_a_steep_or_sudden_curve_is_the_only_cause(spread, curve, term):
+    x, z, noise = draws(1)
+    analysis = analysed(
+        pd.DataFrame({"x": spread(x), "z": z, "y": curve(spread(x)) + z + noise}), "y ~ x + z"
+    )
+    assert analysis.failed == ("linearity",)
+    assert term in analysis.repairs.recommended.fit.design.formula.text
+
+
+def test_the_nile_drops_after_1898():
+    # R's help for the data set puts a changepoint near that year.
+    analysis = analysed(r_data("Nile"), "value ~ time", time="time")
+    assert "I(time > 1898)" in analysis.repairs.recommended.fit.design.formula.text
+
+
+def test_the_long_tail_of_a_curve_is_not_outliers():
+    random = np.random.default_rng(9)
+    x, z = random.lognormal(0, 1, 100), random.normal(size=100)
+    frame = pd.DataFrame({"x": x, "z": z, "y": 5 + z + 5 * np.sqrt(x) + random.normal(size=100)})
+    assert analysed(frame, "y ~ x + z").failed == ("linearity",)
+
+
+def test_a_missing_intercept_is_named_and_added():
+    x, _, noise = draws(2)
+    analysis = analysed(pd.DataFrame({"x": x + 5, "y": 10 + 2 * x + 30 + noise}), "y ~ 0 + x")
+    assert "misses an intercept" in analysis.checks["linearity"].summary
+    assert analysis.repairs.recommended.fit.design.formula.text == "y ~ x"
+
+
+def test_weights_that_do_not_match_the_errors_are_the_cause():
+    x, w, noise = draws(3)
+    analysis = analysed(pd.DataFrame({"x": x, "w": np.exp(w), "y": x + noise}), "y ~ x", weights="w")
+    assert analysis.failed == ("constant_variance",)
+    assert "The weights are not the inverses" in analysis.checks["constant_variance"].summary
+    assert analysis.repairs.recommended.fit.options.variance == "w"
+
+
+def test_skewed_errors_are_not_taken_for_a_fan():
+    random = np.random.default_rng(8)
+    frame = pd.DataFrame(random.normal(size=(400, 3)), columns=list("abc"))
+    frame["y"] = 10 + frame.sum(axis=1) + random.exponential(size=400)
+    assert analysed(frame, "y ~ a + b + c").failed == ("normality",)
+
+
+@pytest.mark.parametrize(("rows", "place"), [(1, 100), (20, 6)])
+def test_rows_that_bend_a_logistic_fit_are_outliers_sized_by_statsmodels(rows, place):
+    x, jitter, _ = draws(4, 1_000)
+    y = (np.random.default_rng(5).random(1_000) < expit(1.3 * x)) * 1
+    x[:rows], y[:rows] = place + 0.2 * jitter[:rows], 0
+    frame = pd.DataFrame({"x": x, "y": y})
+    analysis, slope = analysed(frame, "y ~ x"), smf.logit("y ~ x", frame[rows:]).fit(disp=False).params["x"]
+    assert (analysis.failed, analysis.checks["outliers"].rows) == (("outliers",), tuple(range(1, rows + 1)))
+    assert f"would be {slope:.2f}" in analysis.checks["outliers"].summary
+
+
+def test_a_weak_first_lag_does_not_hide_a_season():
+    x, _, noise = draws(6, 2_000)
+    frame = pd.DataFrame({"t": range(2_000), "x": x, "y": x + lfilter([1], [1, -0.03, 0, 0, -0.8], noise)})
+    check = analysed(frame, "y ~ x", time="t").checks["independence"]
+    assert check.verdict == "fail"
+    assert "4 rows apart" in check.summary
+
+
+def test_rows_of_one_moment_are_not_read_as_a_sequence():
+    x, shocks, noise = draws(7)
+    frame = pd.DataFrame({"t": np.arange(400) // 10, "x": x, "y": x + noise}).sort_values("y")
+    analysis = analysed(frame, "y ~ x", time="t")
+    assert (analysis.failed, analysis.checks["independence"].verdict) == ((), "skipped")
+    shaken = analysed(frame.assign(y=frame.y + shocks[frame.t]), "y ~ x", time="t")
+    assert "Rows with the same t have errors that are alike" in shaken.checks["independence"].summary
+    assert shaken.repairs.recommended.fit.options.cluster == "t"
+
+
+def test_a_panel_is_followed_within_each_cluster():
+    x, _, noise = draws(8, 600)
+    errors = lfilter([1], [1, -0.8], noise.reshape(20, 30), axis=0)
+    frame = pd.DataFrame({"t": np.arange(600) // 30, "firm": np.arange(600) % 30, "x": x})
+    frame["y"] = x + errors.ravel()
+    residuals = smf.ols("y ~ x", frame).fit().resid_pearson.clip(-3, 3)  # as the check tames them
+    check = analysed(frame, "y ~ x", time="t", cluster="firm").checks["independence"]
+    assert check.verdict == "note"
+    assert f"({np.corrcoef(residuals[30:], residuals[:-30])[0, 1]:.2f})" in check.summary

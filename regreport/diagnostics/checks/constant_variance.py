@@ -28,9 +28,10 @@ def check_constant_variance(evidence: Evidence) -> Check:
     if driver is None and len(features) == 1:
         (driver,) = features
     size, terms = fault.size, (driver,) if driver else ()
-    what = (
-        "Even with the weights, the" if weighted else "The"
-    ) + f" spread of the errors {_how(evidence, fault, driver)}."
+    opening = "Even with the weights, the" if weighted else "The"
+    if driver and driver == fit.options.weights:
+        opening = "The weights are not the inverses of the errors' variances. With them applied, the"
+    what = f"{opening} spread of the errors {_how(evidence, fault, driver)}."
     if not fault.matters:
         return Check(NAME, "note", f"{what} That is too little, or too unsure, to call for a repair.", terms)
     harms: list[Aspect] = []

@@ -1,7 +1,8 @@
 """In the declared order, does one row's error foretell the next?"""
 
 import numpy as np
-from scipy.special import chdtrc
+import pandas as pd
+from scipy.special import chdtrc, fdtrc
 
 from regreport.arrays import Floats
 from regreport.diagnostics.consequences import SERIAL_RHO
@@ -16,12 +17,15 @@ NAME = "independence"
 ALPHA, MOST_LAGS = 0.003, 24
 # HAC errors run somewhat small even where they serve; past this they have not done the job.
 HAC_SHORTFALL = 1.5
+SHARED_MOMENT = 0.1
 
 
 def check_independence(evidence: Evidence) -> Check:
     fit = evidence.fit
     if fit.options.time is None:
-        allowed = f" The errors do allow for groups of {fit.options.cluster}." if fit.options.cluster else ""
+        allowed = f" The errors do allow for groups of {fit.options.cluster}." * (
+            fit.covariance.kind == "cluster"
+        )
         return Check(
             NAME,
             "skipped",
@@ -34,6 +38,8 @@ def check_independence(evidence: Evidence) -> Check:
     if best.errors:
         # Rows that were set aside stay in, tamed: their places may be the pattern.
         residuals = whiten(np.clip(best.standardized, -3, 3), np.ones(1), best.errors.rho)
+    if not best.space.ordered:
+        return _tied_times(evidence, residuals)
     best = evidence.search.slight(Serial) or best
     if fit.outcome.is_classifier:
         rho = max((autocorrelation(part) for part in np.split(residuals, best.space.width)), key=abs)
@@ -50,7 +56,8 @@ def check_independence(evidence: Evidence) -> Check:
         f"(correlation {number(rho, 2)})."
     )
     if abs(rho) < SERIAL_RHO:
-        return Check(NAME, "note", f"{what} That is too weak to change a conclusion.", (time,))
+        weak = Check(NAME, "note", f"{what} That is too weak to change a conclusion.", (time,))
+        return longer if (longer := _longer_lags(evidence, residuals)).verdict == "fail" else weak
     if fit.covariance.kind in ("none", "posterior"):
         return Check(
             NAME,
@@ -66,13 +73,54 @@ def check_independence(evidence: Evidence) -> Check:
     ratios = _error_ratios(evidence, rho)
     if fit.covariance.kind == "HAC" and ratios.max() < HAC_SHORTFALL:
         return Check(NAME, "note", f"{what} The HAC standard errors allow for most of this.", (time,))
-    worst = int(np.argmax(np.abs(np.log(ratios))))
+    varies = np.ptp(fit.problem.sample.x, axis=0)[fit.solution.estimable] > 0
+    worst = int(np.argmax(np.abs(np.log(ratios)) * (varies if varies.any() else 1)))
     way = "too small, so it looks surer than it is" if ratios[worst] > 1 else "too large"
     label = str(np.array(fit.design.labels)[fit.solution.estimable][worst]).replace(
         "Intercept", "the intercept"
     )
     size = f"The standard error of {label} is about {times(max(ratios[worst], 1 / ratios[worst]))} {way}."
     return Check(NAME, "fail", f"{what} {size}", (time,), harms=("uncertainty",))
+
+
+def _tied_times(evidence: Evidence, residuals: Floats) -> Check:
+    """Many rows to a moment: errors are compared within each cluster, and among the rows of a moment."""
+    options, space = evidence.fit.options, evidence.search.start.space
+    time, errors = str(options.time), pd.Series(residuals[: len(space)])
+    shared, p = _intraclass(errors, space.frame[time].to_numpy())
+    if p < ALPHA and shared >= SHARED_MOMENT and options.cluster != time:
+        summary = (
+            f"Rows with the same {time} have errors that are alike (correlation {number(shared, 2)}), so "
+            f"they hold less information than it seems. Add factor({time}), or cluster by {time}."
+        )
+        return Check(NAME, "fail", summary, (time,), harms=("uncertainty",))
+    if options.cluster == time:
+        summary = f"Rows with the same {time} are treated as one cluster. Their order was not examined."
+        return Check(NAME, "note", summary, (time,))
+    if space.block.cluster is None:
+        summary = (
+            f"Many rows share a value of {time}, so none is next after another. If they follow several "
+            "people or sites over time, name the column that tells those apart with --cluster."
+        )
+        return Check(NAME, "skipped", summary)
+    before, within = errors.groupby(space.block.cluster).shift(), f"Within each {options.cluster}"
+    rho = float(errors.corr(before, min_periods=3))
+    if not chdtrc(1, before.count() * rho**2) < ALPHA:
+        return Check(NAME, "pass", f"{within}, nothing shows one error to foretell the next in {time}.")
+    summary = f"{within}, each error is correlated with the one before it in {time} ({number(rho, 2)})."
+    allowed = " The clustered errors allow for this." * (evidence.fit.covariance.kind == "cluster")
+    return Check(NAME, "note", summary + allowed, (time,))
+
+
+def _intraclass(errors: pd.Series, groups: Floats) -> tuple[float, float]:
+    """(F − 1) / (F − 1 + mean group size), and the p-value of that one-way F."""
+    grouped = errors.groupby(groups)
+    between, within = grouped.ngroups - 1, len(errors) - grouped.ngroups
+    means = grouped.transform("mean")
+    if min(between, within) < 1 or not (noise := float(np.sum((errors - means) ** 2)) / within):
+        return 0.0, 1.0
+    ratio = float(np.sum((means - errors.mean()) ** 2)) / between / noise
+    return (ratio - 1) / (ratio - 1 + len(errors) / grouped.ngroups), float(fdtrc(between, within, ratio))
 
 
 def _error_ratios(evidence: Evidence, rho: float) -> Floats:

@@ -5,7 +5,7 @@ import numpy as np
 from regreport.diagnostics.diagnosis import MeanFault
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Check
-from regreport.diagnostics.search.repairs import Curve, Interaction, Transform
+from regreport.diagnostics.search.repairs import Constant, Curve, Interaction, Transform
 from regreport.diagnostics.search.workspace import Feature
 from regreport.diagnostics.wording import amount, places_of
 from regreport.models.families import probabilities
@@ -44,7 +44,13 @@ def _what(evidence: Evidence, fault: MeanFault) -> str:
     if best.state.one(Transform) and len(best.space.features) > 1:
         seen = f" It shows most as a curve in {curved[0]}." if curved else ""
         return f"The model misses a curve: effects are larger where {response} is high.{seen}"
+    steps = [r.variable for r in fault.repairs if isinstance(r, Curve) and r.shape == "step"]
+    curved = [name for name in curved if name not in steps]
     clauses = [f"{'curves' if curved[1:] else 'a curve'} in {listing(curved, 4)}"] if curved else []
+    clauses += [f"a sudden step along {listing(steps, 4)}"] if steps else []
+    clauses += ["an intercept: it is forced through zero, and the data are not"] * (
+        Constant() in fault.repairs
+    )
     clauses += [f"that the effect of {pair}" for pair in pairs[:2]]
     clauses += [count(len(pairs) - 2, "more such interaction")] if pairs[2:] else []
     if not clauses:

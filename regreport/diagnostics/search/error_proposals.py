@@ -15,6 +15,7 @@ NAMED_POWERS = (0.0, 0.5, -1.0)
 POWERS = np.array([-2, -1.5, -1, -0.75, -0.5, -0.25, 0, 0.25, 0.5, 0.75, 1])
 # A cheap estimate of a gain must reach this share of the cost before the repair is really fitted.
 PROMISE = 0.4
+SKEWED = 1.0
 ROWS_PER_GROUP = 4
 
 
@@ -58,6 +59,8 @@ def _spreads(trials: Trials, trial: Trial) -> list[Spread]:
     straight = len(space.features) == 1 and space.block.x.shape[1] <= 2
     if np.ptp(trial.fitted) > 1e-13 * np.abs(trial.fitted).max() and not straight:
         drivers[None] = Feature.of(trial.fitted)
+    # The likelihood of a variance model takes errors for normal, and gains by chance from skewed ones.
+    promise = 1.0 if abs(moments(trial.errors.residuals)[0]) > SKEWED else PROMISE
     ranked = []
     for name, feature in drivers.items():
         counts, sums = np.bincount(feature.bins[kept]), np.bincount(feature.bins[kept], sizes)
@@ -68,7 +71,7 @@ def _spreads(trials: Trials, trial: Trial) -> list[Spread]:
             shapes = (feature.standard[kept], feature.bins[kept], np.abs(feature.bins[kept] - 4.5))
             gain = max((shape @ sizes) ** 2 / len(sizes) / (shape.var() or 1) for shape in shapes) / 2
             cost = price(1, SPREAD_ALPHA, len(drivers)) + SHAPE_SEARCH_COST
-        if gain > PROMISE * cost + (feature.distinct / 4 if feature.is_grouping else 0):
+        if gain > promise * cost + (feature.distinct / 4 if feature.is_grouping else 0):
             ranked.append((gain - cost, Spread(name, cost=cost)))
     return [repair for _, repair in sorted(ranked, key=lambda pair: -pair[0])[:2]]
 

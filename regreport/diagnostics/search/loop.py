@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from regreport.arrays import Floats
 from regreport.diagnostics.search.error_proposals import error_proposals
 from regreport.diagnostics.search.mean_proposals import Proposal, mean_proposals
 from regreport.diagnostics.search.outlier_proposals import OutlierFinder
@@ -24,7 +25,7 @@ from regreport.diagnostics.search.repairs import (
 from regreport.diagnostics.search.trial import Trial, Trials, transformed
 
 MAX_STEPS = 8
-RIVALS, FEW_ROWS = 3, 4
+RIVALS, FEW_ROWS, TAIL_SPREAD = 3, 4, 1.5
 # Per row. A transform tells the same story as a bend with a fan, and can be acted on.
 BEND_HANDICAP = 0.04
 SUPPLE_SIZES = (6, 10, 16)
@@ -162,7 +163,7 @@ class Search:
         """A repair that mostly vanishes without a few outlying rows is their doing, whatever they score."""
         made = [repair for repair in trial.state.repairs if repair not in self.given.repairs]
         suspects = [repair for repair in made if isinstance(repair, MeanRepair | Spread | Shape)]
-        if trial.errors is None or not suspects or self.given.one(Outliers):
+        if not suspects or self.given.one(Outliers):
             return None
         plain = self.trials(trial.state.minus(*suspects, *(r for r in made if isinstance(r, Outliers))))
         for rows in self.finder.proposals(plain):
@@ -176,6 +177,8 @@ class Search:
     def _vanishes(self, repair: Repair, plain: Trial, rows: Outliers) -> bool:
         if not rows.isolated and (isinstance(repair, MeanRepair) or len(rows.places) > FEW_ROWS):
             return False
+        if isinstance(repair, Curve) and _is_tail(rows, plain.space.features[repair.variable].values):
+            return False
         without = self.trials(plain.state.plus(rows))
         if isinstance(repair, MeanRepair):
             columns = self.trials.columns_of(repair, plain.state)
@@ -187,6 +190,13 @@ class Search:
             return False
         unsure = after < min(VANISHED_SHARE * before, VANISHED_COST_SHARE * repair.cost)
         return unsure or after < min(VANISHED_SHARE**2 * before, repair.cost)
+
+
+def _is_tail(rows: Outliers, values: Floats) -> bool:
+    """Many rows strung out along a predictor are where its curve shows, not a cluster that fakes one."""
+    own, rest = values[list(rows.places)], np.delete(values, rows.places)
+    gap = max(own.min() - rest.max(), rest.min() - own.max())
+    return bool(len(own) > FEW_ROWS and own.std() > TAIL_SPREAD * rest.std() and gap < np.ptp(own) / 2)
 
 
 def _supple_curves(trial: Trial) -> Iterator[Curve | Bend]:

@@ -1,15 +1,14 @@
 """Curves and interactions worth fitting: screened all at once, then the leaders scored exactly."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from regreport.arrays import Floats
-from regreport.design.expressions import Variable
-from regreport.diagnostics.search.repairs import Bend, Curve, Interaction, MeanRepair, State, price
+from regreport.diagnostics.search.repairs import Bend, Constant, Curve, Interaction, MeanRepair, State, price
+from regreport.diagnostics.search.sharp_curves import sharp_curves
 from regreport.diagnostics.search.trial import Addition, Trial, Trials
-from regreport.diagnostics.search.workspace import Feature, Workspace
+from regreport.diagnostics.search.workspace import SIMPLE_CURVES, Feature, Workspace
 from regreport.models.families import indicators, probabilities
 
 # Each shape's share of the chance that a correct model is accused.
@@ -20,7 +19,11 @@ CURVE_ALPHAS = {
     ("cr", 4): 0.002,
     ("cr", 8): 0.0005,
 }
-INTERACTION_ALPHA, BEND_ALPHA = 0.005, 0.002
+INTERACTION_ALPHA, BEND_ALPHA, CONSTANT_ALPHA, SHARP_ALPHA = 0.005, 0.002, 0.01, 0.001
+# In residual standard deviations, or log-odds. A weaker curve leaves too little for its shape to matter.
+STRONG_CURVE = 0.5
+# Per row. A shape that is harder to read must fit clearly better than the usual ones.
+SHARP_LEAD = 0.02
 LEADERS = 2
 MOST_INTERACTION_LEVELS = 25
 ROWS_PER_ADDED_COLUMN = 4
@@ -42,29 +45,17 @@ class Proposal:
 
 
 def mean_proposals(trials: Trials, trial: Trial) -> list[Proposal]:
-    """The best curve, the best interaction and the bend, each priced for the search that found it."""
+    """The best curve and interaction, the bend and an intercept, each priced for the search that found it."""
     space, state = trial.space, trial.state
     scores, weights = _row_scores(trial)
-    groups: list[list[Proposal]] = [[], [], []]
-    for feature in _curved_leaders(space, scores, weights, state):
-        earlier = [curve for curve in state.all(Curve) if curve.variable == feature.name]
-        without = trials(state.minus(*earlier)) if earlier else trial
-        head_start = trial.score - without.score
-        for repair, alpha in _curves(feature):
-            found = (
-                _priced(trials, without, repair, alpha, len(space.bends[0]))
-                if repair not in earlier
-                else None
-            )
-            if found and earlier:
-                found = replace(
-                    found, addition=replace(found.addition, gain=found.addition.gain - head_start)
-                )
-            groups[0] += filter(None, [found])
+    leaders = _curved_leaders(space, scores, weights, state)
+    groups = [[found for feature in leaders for found in _curves(trials, trial, feature)], [], [], []]
     pairs, tried = _interacting_leaders(space, scores, weights)
     groups[1] += filter(None, (_priced(trials, trial, pair, INTERACTION_ALPHA, tried) for pair in pairs))
     if space.bendable and not state.one(Bend):
         groups[2] += filter(None, [_priced(trials, trial, Bend(), BEND_ALPHA, 1)])
+    if not space.has_constant and not state.one(Constant):
+        groups[3] += filter(None, [_priced(trials, trial, Constant(), CONSTANT_ALPHA, 1)])
     return [max(group, key=lambda proposal: proposal.merit) for group in groups if group]
 
 
@@ -77,11 +68,28 @@ def _priced(trials: Trials, trial: Trial, repair: MeanRepair, alpha: float, trie
     return Proposal(repair, addition, repair.bulk(trial.space.mass))
 
 
-def _curves(feature: Feature) -> Iterator[tuple[Curve, float]]:
-    for (shape, size), alpha in CURVE_ALPHAS.items():
-        loggable = isinstance(feature.expression, Variable) and feature.values.min() > 0
-        if feature.distinct > size and (shape != "log" or loggable):
-            yield Curve(feature.name, shape, size), alpha
+def _curves(trials: Trials, trial: Trial, feature: Feature) -> list[Proposal]:
+    """Each would take the place of any curve that the feature has, so it must gain more than that did."""
+    earlier = [curve for curve in trial.state.all(Curve) if curve.variable == feature.name]
+    without = trials(trial.state.minus(*earlier)) if earlier else trial
+    tried = len(trial.space.bends[0])
+    usual = [
+        _priced(trials, without, Curve(feature.name, shape, size), alpha, tried)
+        for (shape, size), alpha in CURVE_ALPHAS.items()
+        if feature.distinct > size and (shape != "log" or feature.is_positive)
+    ]
+    priced = list(filter(None, usual))
+    if any(found.is_real and found.addition.size > STRONG_CURVE for found in priced):
+        bar = max(found.merit for found in priced) + SHARP_LEAD * trial.space.mass
+        for curve, shapes in sharp_curves(without, feature):
+            found = _priced(trials, without, curve, SHARP_ALPHA, tried * shapes)
+            priced += [found] if found and (curve.shape in SIMPLE_CURVES or found.merit > bar) else []
+    head_start = trial.score - without.score
+    return [
+        replace(found, addition=replace(found.addition, gain=found.addition.gain - head_start))
+        for found in priced
+        if found.repair not in earlier
+    ]
 
 
 def _row_scores(trial: Trial) -> tuple[Floats, Floats]:

@@ -21,6 +21,7 @@ LEAST_GAP = 0.6  # between isolated rows and the rest, in robust standard deviat
 GROSS, MILD_COST = 5.0, 0.6
 LEAST_HUDDLE = 4
 FAR = 3.0  # in error scales from the fit to the other rows
+LEAST_MISFIT, SURPRISE = 1.0, 3.0  # as minus the log of the chance given to the true class
 MOST_GROUPS, MOST_DIMENSIONS, STRAY_CLASS_ROWS = 4, 60, 5
 
 
@@ -34,7 +35,7 @@ class OutlierFinder:
 
     def proposals(self, trial: Trial) -> list[Outliers]:
         if trial.errors is None:
-            return self._stray_classes(trial)
+            return [] if trial.state.all(Outliers) else [*self._odd_group(trial), *self._stray_classes(trial)]
         # Student's t would hide the very rows that are looked for.
         state = trial.state.minus(*trial.state.all(Shape))
         scattered = [repair for repair in state.all(Outliers) if not repair.isolated]
@@ -102,10 +103,21 @@ class OutlierFinder:
         ]
         return found + (_huddle(space, np.flatnonzero(kept), z) if kept.all() else [])
 
+    def _odd_group(self, trial: Trial) -> list[Outliers]:
+        """The isolated group whose classes most surprise a fit to all other rows, if most of them do."""
+        cost, found = price(2, ISOLATED_ALPHA, len(self.groups)), []
+        for group in self.groups:
+            # A group that the fit gets right even so has done it no harm.
+            if row_deviances(trial.y[group], trial.predictor[group]).sum() / 2 < LEAST_MISFIT:
+                continue
+            rows = Outliers(tuple(np.flatnonzero(group).tolist()), True, cost=cost)
+            without = self.trials(trial.state.plus(rows))
+            if np.median(row_deviances(trial.y[group], without.predictor[group])) / 2 > SURPRISE:
+                found.append((without.score, rows))
+        return [max(found, key=lambda pair: pair[0])[1]] if found else []
+
     def _stray_classes(self, trial: Trial) -> list[Outliers]:
         """The most influential rows, where a fit without them finds their class next to impossible."""
-        if trial.state.all(Outliers):
-            return []
         _, basis, residuals = trial.local
         pull = (np.einsum("ij,ij->i", basis, basis) * residuals**2).reshape(trial.space.width, -1).sum(axis=0)
         if pull.max() < 0.5:

@@ -38,8 +38,10 @@ class MeanRepair(Repair):
 @dataclass(frozen=True)
 class Curve(MeanRepair):
     variable: str
-    shape: str  # "log", "poly", "cr", or "knots" for a spline whose knots reach into a long tail
+    # "log", "inverse", "sqrt", "exp", "step", "poly", "cr", or "knots" for a spline that reaches into a tail
+    shape: str
     size: int = 1  # the degree, or the spline's columns
+    at: float = 0.0  # the exponential's rate, or the place of the step
 
     @property
     def slot(self) -> tuple[object, ...]:
@@ -54,6 +56,11 @@ class Interaction(MeanRepair):
     @property
     def slot(self) -> tuple[object, ...]:
         return ("Interaction", self.first, self.second)
+
+
+@dataclass(frozen=True)
+class Constant(MeanRepair):
+    """An intercept, for a model that has none."""
 
 
 @dataclass(frozen=True)

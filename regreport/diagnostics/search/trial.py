@@ -6,11 +6,13 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import xlogy
 
 from regreport.arrays import Floats, Mask
 from regreport.design.scales import Step
 from regreport.diagnostics.search.repairs import (
     Bend,
+    Constant,
     Curve,
     Interaction,
     MeanRepair,
@@ -137,6 +139,8 @@ class Trials:
     def columns_of(self, repair: MeanRepair, state: State) -> Floats:
         if isinstance(repair, Curve | Interaction):
             return self.space.columns_of(repair)
+        if isinstance(repair, Constant):
+            return np.ones((len(self.space), 1))
         plain = State(tuple(r for r in state.repairs if isinstance(r, Transform | Outliers)))
         fitted = Feature.of(self(plain).fitted)
         if isinstance(repair, Bend) and 0 < repair.size <= fitted.distinct / 3:
@@ -164,10 +168,17 @@ class Trials:
         fit = irls_in_memory(replace(space.block, x=x).take(kept), start, SEARCH_TOLERANCE / 4)
         predictor = x @ fit.coefficients
         densities = -space.block.weight * row_deviances(space.block.y, predictor) / 2
-        # A row that is set aside is one whose class was drawn blindly.
-        stray = (~kept).mean()
-        total = densities[kept].sum() + (~kept).sum() * (np.log((stray or 1) / (space.width + 1)) - 1)
+        total = densities[kept].sum() + _stray_classes(space, state)
         return Trial(space, state, kept, x, space.block.y, predictor, float(total))
+
+
+def _stray_classes(space: Workspace, state: State) -> float:
+    """Isolated rows have class shares of their own. Any other that is set aside pays for being singled
+    out, and its class was drawn blindly."""
+    isolated = [place for repair in state.all(Outliers) if repair.isolated for place in repair.places]
+    counts, others = np.bincount(space.block.y[isolated].astype(int)), len(state.set_aside) - len(isolated)
+    blind = others * (np.log((others or 1) / len(space) / (space.width + 1)) - 1)
+    return float(xlogy(counts, counts / max(len(isolated), 1)).sum() + blind)
 
 
 def transformed(y: Floats, transform: Transform | None) -> tuple[Floats, Floats]:

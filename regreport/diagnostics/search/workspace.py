@@ -17,7 +17,8 @@ from regreport.models.problem import Block, driver_values
 
 # Rows × columns² that one trial fit may cost, and the rows used of data that is sampled anyway.
 TRIAL_BUDGET, ROWS_OF_LARGE_DATA = 1.5e8, 5_000
-BINS = 10
+BINS, MOST_TIED = 10, 0.2
+SIMPLE_CURVES: Mapping[str, np.ufunc] = {"log": np.log, "inverse": np.reciprocal, "sqrt": np.sqrt}
 # One value is a pile when it holds this share of the rows, and this many times as many as any other.
 PILE_SHARE, PILE_LEAD, LEAST_BESIDE_PILE = 0.2, 3, 5
 
@@ -71,9 +72,23 @@ class Feature:
         digits = 2 - int(np.floor(np.log10(np.diff([values[0], *knots, values[-1]]).min())))
         return [round(float(knot), digits) for knot in knots]
 
-    def curve(self, shape: str, size: int) -> Floats:
-        if shape == "log":
-            return np.log(self.values)[:, None]
+    @cached_property
+    def is_positive(self) -> bool:
+        """Whether it is a plain column that can take a logarithm or a power."""
+        return isinstance(self.expression, Variable) and bool(self.values.min() > 0)
+
+    @cached_property
+    def origin(self) -> float:
+        """A round value near the mean, from which an exponential cannot overflow."""
+        return round(float(self.values.mean()), -int(np.floor(np.log10(self.values.std()))))
+
+    def curve(self, shape: str, size: int, at: float = 0.0) -> Floats:
+        if shape in SIMPLE_CURVES:
+            return np.asarray(SIMPLE_CURVES[shape](self.values))[:, None]
+        if shape == "exp":
+            return np.exp(at * (self.values - self.origin))[:, None]
+        if shape == "step":
+            return (self.values > at).astype(float)[:, None]
         if shape == "knots":
             return natural_spline(self.values, size, self.wide_knots(size))(self.values)
         if shape == "poly":
@@ -92,6 +107,7 @@ class Workspace:
     ordered: bool
     transformable: bool
     bendable: bool
+    has_constant: bool
     seed: int
     _columns: dict[Curve | Interaction, Floats] = field(default_factory=dict)
 
@@ -165,7 +181,7 @@ class Workspace:
     def columns_of(self, repair: Curve | Interaction) -> Floats:
         if repair not in self._columns:
             if isinstance(repair, Curve):
-                columns = self.features[repair.variable].curve(repair.shape, repair.size)
+                columns = self.features[repair.variable].curve(repair.shape, repair.size, repair.at)
             else:
                 first, second = self.features[repair.first].columns, self.features[repair.second].columns
                 columns = (first[:, :, None] * second[:, None, :]).reshape(len(self), -1)
@@ -176,6 +192,19 @@ class Workspace:
 def is_too_wide(fit: Fit) -> bool:
     """Whether a penalized fit has so many columns that only its predictions can be examined."""
     return bool(fit.options.penalty) and len(fit.sample) < 2 * fit.problem.span.rank + 10
+
+
+def has_single_order(fit: Fit) -> bool:
+    """Whether each row has one that comes before it. Rows of one moment have an order only if they came
+    in order, and then not if they are different clusters' rows, as in a panel."""
+    time, sample = fit.options.time, fit.problem.sample
+    if time is None:
+        return False
+    tied = np.diff(fit.dataset.sample[time].to_numpy(float)) == 0
+    if tied.mean() <= MOST_TIED:
+        return True
+    is_panel = sample.cluster is not None and (sample.cluster[1:] != sample.cluster[:-1])[tied].mean() > 0.5
+    return not is_panel and bool((np.diff(sample.row) > 0).all())
 
 
 def workspace_of(fit: Fit, extra: Sequence[str] = (), large: bool = False) -> Workspace:
@@ -198,7 +227,7 @@ def workspace_of(fit: Fit, extra: Sequence[str] = (), large: bool = False) -> Wo
         name: known
         if (known := features.get(name)) and known.expression == Variable(name)
         else _plain(fit, name, frame)
-        for name in dict.fromkeys([*names, *filter(None, [options.time])])
+        for name in dict.fromkeys([*names, *filter(None, [options.time, options.weights])])
     }
     scale = fit.outcome.scale
     return Workspace(
@@ -215,9 +244,10 @@ def workspace_of(fit: Fit, extra: Sequence[str] = (), large: bool = False) -> Wo
         drivers={name: feature for name, feature in drivers.items() if feature.distinct > 1},
         width=fit.outcome.width,
         classifier=fit.outcome.is_classifier,
-        ordered=options.time is not None,
+        ordered=has_single_order(fit),
         transformable=scale is not None and not scale.curved and problem.has_constant,
         bendable=wide or len(fit.design.formula.predictors) > 1,
+        has_constant=wide or problem.has_constant,
         seed=options.seed,
     )
 
