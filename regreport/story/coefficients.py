@@ -109,7 +109,7 @@ def interval_chart(fit: Fit) -> Chart | None:
     panel = Panel(Axis(f"Change in {change}"), Axis(categories=labels), [*marks, Rule("x", 0.0)])
     away = int(clear.sum())
     shows = (
-        f"All {len(usable):,} intervals stay clear of zero."
+        f"{'Both' if len(usable) == 2 else f'All {len(usable):,}'} intervals stay clear of zero."
         if away == len(usable)
         else f"{away:,} of the {len(usable):,} intervals {'stays' if away == 1 else 'stay'} clear of zero."
         if away

@@ -226,8 +226,8 @@ def test_rows_of_one_moment_are_not_read_as_a_sequence():
 
 
 def test_a_panel_is_followed_within_each_cluster():
-    x, _, noise = draws(8, 600)
-    errors = lfilter([1], [1, -0.8], noise.reshape(20, 30), axis=0)
+    x, *noise = draws(8, 600)
+    errors = lfilter([1], [1, -0.8], np.reshape(noise, (40, 30)), axis=0)[20:]  # once they have settled
     frame = pd.DataFrame({"t": np.arange(600) // 30, "firm": np.arange(600) % 30, "x": x})
     frame["y"] = x + errors.ravel()
     residuals = smf.ols("y ~ x", frame).fit().resid_pearson.clip(-3, 3)  # as the check tames them
