@@ -17,7 +17,7 @@ from regreport.commands.process import tune_process
 from regreport.errors import RegreportError
 from regreport.version import VERSION
 
-BAD_INPUT = 2
+BAD_INPUT, CRASHED = 2, 3
 
 # Plain help and errors: they start faster, are never wrapped in a box, and read no text as markup.
 app = typer.Typer(
@@ -69,7 +69,11 @@ def main() -> None:
     # As an exception, termination removes unfinished files just as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     tune_process()
-    status = run()
+    try:
+        status = run()
+    except Exception:  # Python's own status, 1, would read as a failed check
+        sys.excepthook(*sys.exc_info())
+        status = CRASHED
     try:
         sys.stdout.flush()
     except BrokenPipeError:

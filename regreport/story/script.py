@@ -1,5 +1,7 @@
 """A plain statsmodels or scikit-learn script that repeats the fit, and says where it cannot."""
 
+from importlib.metadata import version
+
 from regreport.analysis import Analysis
 from regreport.models.fit import Fit
 from regreport.models.penalties.record import PenaltyRecord
@@ -167,7 +169,9 @@ def _penalized(fit: Fit, record: PenaltyRecord) -> tuple[str, list[str]]:
             "# Some columns are identical, and scikit-learn may share their coefficient out differently."
         )
     if fit.outcome.is_classifier:
-        solver = "penalty='elasticnet', solver='saga'" if penalty.r else "solver='newton-cholesky'"
+        solver = "solver='saga'" if penalty.r else "solver='newton-cholesky'"
+        if penalty.r and tuple(map(int, version("scikit-learn").split(".")[:2])) < (1, 8):
+            solver += ", penalty='elasticnet'"  # later versions go by l1_ratio, and drop this argument
         name, settings = (
             "LogisticRegression",
             f"C=1 / (lam * weight.sum()), {solver}, tol=1e-10, max_iter=100_000",
