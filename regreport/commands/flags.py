@@ -85,7 +85,7 @@ READING = (
     Flag("header_row", "N", "The row that holds the column names, counting from 1.", int),
     Flag("na", "TEXT", "A cell that means missing. May be repeated.", list[str]),
     Flag("sheet", "NAME", "The workbook's sheet."),
-    Flag("dates", "ORDER", "The order of day and month in dates. [dmy, mdy]"),
+    Flag("dates", "ORDER", "The order of day, month and year in dates. [dmy, mdy, ymd]"),
     Flag("scheduler", "ADDRESS", "Run on this Dask cluster; local starts one."),
 )
 

@@ -14,7 +14,7 @@ from regreport.arrays import Floats
 from regreport.data.cells import Parser, distinct_texts
 from regreport.data.contents import quoted
 from regreport.data.dataset import Column, Dataset
-from regreport.data.dates import date_text
+from regreport.data.dates import ORDERS, date_text
 from regreport.data.hashing import row_hashes
 from regreport.data.numbers import plain_text
 from regreport.data.sampling import gaps
@@ -24,6 +24,7 @@ from regreport.errors import DataError
 _CODES = {9.0 * int("1" * digits) for digits in range(2, 10)} | {999.9, 9999.9, 99.99, 999.99, 998, 9998}
 _CODES |= {-code for code in _CODES} | {-9, -88, -888, -8888, -77, -777, -99.9}
 _SPREADSHEET_EPOCH = 25_569  # the serial number of 1970-01-01
+_PACKED_DATES = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
 def _rows(rows: Sequence[int]) -> str:
@@ -56,6 +57,25 @@ def serial_dates(dataset: Dataset, scan: Scan) -> Iterator[str]:
             yield (
                 f"{name} was used as a number, though it looks like spreadsheet dates from "
                 f"{date_text(math.floor(low) - _SPREADSHEET_EPOCH)} on. A slope is then per day."
+            )
+
+
+def packed_dates(dataset: Dataset, scan: Scan) -> Iterator[str]:
+    """Predictors such as 20190131, which leap at the end of each month and year."""
+    for name in dataset.roles.predictors:
+        if dataset.columns[name].kind != "number" or name in dataset.roles.factors:
+            continue
+        low, high = map(plain_text, scan.ranges[name])
+        form = _PACKED_DATES.get(len(low))
+        if not (form and len(high) == len(low) and "1900" <= low <= high < "2100"):
+            continue
+        texts = [plain_text(value) for value in dataset.sample[name].unique()]
+        dates = pd.to_datetime(texts, format=form, errors="coerce")
+        if len(texts) > 2 and list(dates.strftime(form)) == texts:
+            spelled = "-".join(filter(None, [low[:4], low[4:6], low[6:8]]))
+            yield (
+                f"{name} was used as a number, though values such as {low} look like dates. As numbers they "
+                f"leap at each new year, which distorts a slope. Write them as {spelled}."
             )
 
 
@@ -191,8 +211,10 @@ def conventions(columns: Iterable[Column]) -> Iterator[str]:
     for phrase, names in (
         ("with decimal commas", [c.name for c in columns if c.decimal == ","]),
         ("as percentages, so 5% is 5", [c.name for c in columns if c.unit == "%"]),
-        ("as dates with the day first", [c.name for c in columns if c.dates == "dmy"]),
-        ("as dates with the month first", [c.name for c in columns if c.dates == "mdy"]),
+        *(
+            (f"as dates with the {first} first", [c.name for c in columns if c.dates == order])
+            for order, first in ORDERS.items()
+        ),
     ):
         if names:
             yield f"{words.listing(names)} {'was' if len(names) == 1 else 'were'} read {phrase}."

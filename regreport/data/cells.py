@@ -13,9 +13,11 @@ import pyarrow.compute as pc
 from regreport.arrays import Floats, Ints
 from regreport.data.contents import is_text, quoted, tidy
 from regreport.data.dataset import Column, Kind
-from regreport.data.dates import date_text, read_date
+from regreport.data.date_order import THREE_NUMBERS
+from regreport.data.dates import ORDERS, date_text, read_date
 from regreport.data.numbers import MISSING_MARKERS, plain_text, read_number
 from regreport.errors import DataError
+from regreport.words import listing
 
 # In a text column "None" or "-" may well be an answer, so fewer markers mean "missing" there.
 TEXT_MARKERS = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "?", ".", "#DIV/0!", "#VALUE!"})
@@ -37,6 +39,8 @@ class Parser:
     plain_points: bool = True  # with no known decimal mark, 1.234 is not a thousand
     order: tuple[str, ...] = ()  # of levels, when the type gives one
     settled: bool = True  # False while later rows could change the decision
+    short_years: bool = False  # the century of some dates is assumed
+    unproven: str | None = None  # a cell such as 1.234, if only the rest of the file gave the decimal mark
 
     def parse(self, cells: pa.ChunkedArray, rows: pd.Index) -> Floats | pd.Categorical:
         """`rows` are the row numbers, for messages."""
@@ -138,13 +142,19 @@ class Parser:
     def _date(self, text: str) -> float:
         order = self.column.dates
         days = read_date(text, order or "dmy")
+        if order is None and THREE_NUMBERS.search(text) and read_date(text, "ymd") not in (None, days):
+            readings = ((way, read_date(text, way)) for way in ORDERS)
+            choices = [f"--dates {way} for {date_text(day)}" for way, day in readings if day is not None]
+            raise _BadCellError(
+                f"and the year cannot be told from the day. Pass {listing(choices, conjunction='or')}."
+            )
         if order is None and days != read_date(text, "mdy"):
             raise _BadCellError(
                 "and the day cannot be told from the month. Pass --dates dmy if the day comes first, or "
                 "--dates mdy if the month does."
             )
         if days is None:
-            manner = {"dmy": " with the day first", "mdy": " with the month first"}.get(order or "", "")
+            manner = f" with the {ORDERS[order]} first" if order else ""
             raise _BadCellError(
                 f"which is not a date{manner}. Correct it, or pass --na {quoted(text)} if it means missing."
             )

@@ -29,7 +29,7 @@ class Column:
     unit: str | None = None  # from a units row, or a currency or percent sign
     missing: int = 0
     decimal: str | None = None  # the decimal mark of numbers that were read from text
-    dates: str | None = None  # "dmy" or "mdy", for dates such as 01/02/2024
+    dates: str | None = None  # "dmy", "mdy" or "ymd", for dates such as 01/02/2024
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 import re
 from datetime import UTC, datetime, timedelta
 
+ORDERS = {"dmy": "day", "mdy": "month", "ymd": "year"}  # with what comes first
+FIRST_SHORT_YEAR = 1969  # two-digit years lie in the century from here, as in POSIX
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {
@@ -40,7 +42,7 @@ _FORMS = [
 
 
 def read_date(text: str, order: str) -> float | None:
-    """The date, or None. `order`, "dmy" or "mdy", matters only to forms such as 01/02/2024."""
+    """The date, or None. `order` matters only to forms such as 01/02/2024 and 19-01-02."""
     if len(text) > 60:
         return None
     text = _WEEKDAY.sub("", " ".join(text.lower().split()))
@@ -50,16 +52,28 @@ def read_date(text: str, order: str) -> float | None:
     if match is None:
         return None
     try:
-        moment = _midnight(match.groupdict(), order) + (_time_of_day(clock) if clock else timedelta())
+        fields = _year_first(match) if order == "ymd" else match.groupdict()
+        moment = _midnight(fields, order) + (_time_of_day(clock) if clock else timedelta())
     except (KeyError, ValueError, OverflowError):
         return None
     return (moment - _EPOCH) / timedelta(days=1)
 
 
+def _year_first(match: re.Match[str]) -> dict[str, str]:
+    fields = match.groupdict()
+    if "first" in fields:
+        if len(fields["first"]) != 2 or len(fields["year"]) != 2:
+            raise ValueError("the year is not first")
+        return {"year": fields["first"], "month": fields["second"], "day": fields["year"]}
+    if len(fields["year"]) == 2 and fields.get("day") and match.span("day") == (0, 2):
+        return fields | {"year": fields["day"], "day": fields["year"]}
+    return fields
+
+
 def _midnight(fields: dict[str, str], order: str) -> datetime:
     year = int(fields["year"])
     if len(fields["year"]) == 2:
-        year += 1900 if year >= 69 else 2000  # the POSIX rule
+        year = FIRST_SHORT_YEAR + (year - FIRST_SHORT_YEAR) % 100
     day = int(fields.get("day") or 1)
     if "first" in fields:
         first, second = int(fields["first"]), int(fields["second"])
@@ -83,6 +97,10 @@ def _time_of_day(clock: re.Match[str]) -> timedelta:
         hour -= int(zone)
         minute -= int(zone[0] + (clock["zone_minute"] or "0"))
     return timedelta(hours=hour, minutes=minute, seconds=float((clock["second"] or "0").replace(",", ".")))
+
+
+def year_of(days: float) -> int:
+    return (_EPOCH + timedelta(days=days)).year
 
 
 def date_text(days: float) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,11 +12,14 @@ import pyarrow.compute as pc
 from regreport.data.cells import TEXT_MARKERS, Parser, distinct_texts, native_kind, plain_values
 from regreport.data.contents import Habits, is_text, tidy
 from regreport.data.dataset import Column
-from regreport.data.dates import read_date
-from regreport.data.numbers import MISSING_MARKERS, count_marks, read_number
+from regreport.data.date_order import THREE_NUMBERS, find_order
+from regreport.data.dates import ORDERS, read_date
+from regreport.data.numbers import MISSING_MARKERS, Number, count_marks, read_number
 from regreport.data.options import ReadOptions
+from regreport.errors import DataError
 
 _EVIDENCE = 5_000  # distinct cells that are examined; every cell is checked when it is parsed
+_LONG_YEAR = re.compile(r"\d{4}")
 _SEASON = re.compile(r"\d{4}[-/]\d\d")
 
 
@@ -45,7 +49,7 @@ class Typist:
         if all(text.lower() in ("true", "false") for text in counts):
             return self._parser(Column(name, "boolean"))
         if _mostly(counts, [text for text in counts if read_number(text)], categories):
-            return self._parser(self._number_column(name, counts))
+            return self._number_parser(name, counts)
         dates = [text for text in counts if _is_date(text)]
         # 2011-12 is a season, not December, when 2012-13 follows.
         if _mostly(counts, dates, categories or all(_SEASON.fullmatch(text) for text in dates)):
@@ -66,15 +70,19 @@ class Typist:
             parser = self._parser(column)
             return replace(parser, markers=parser.markers - set(column.levels))
         if column.kind == "date" and is_text(cells.type):
-            order = self._date_parser(column.name, cells).column.dates
+            order = self._date_parser(column.name, cells, column.dates).column.dates
             return self._parser(replace(column, dates=order or column.dates))
         if column.kind == "number" and is_text(cells.type):
-            found = self._number_column(column.name, self._counts(column.name, cells))
-            # Bare numbers are taken to be in the training unit, but 5% might have been 5 or 0.05.
+            found = self._number_parser(column.name, self._counts(column.name, cells)).column
+            if found.unit == "%" and column.unit != "%":
+                raise DataError(
+                    f"{column.name} holds percentages, but the model was fitted to plain numbers, where 5% "
+                    "could be 5 or 0.05. Write the new values as the training data had them."
+                )
+            # Bare numbers are taken to be in the training unit.
             unit = found.unit and (
                 column.unit if column.unit and read_number(f"1{column.unit}") else found.unit
             )
-            unit = None if unit == "%" and column.unit != "%" else unit
             return self._parser(replace(column, decimal=found.decimal or column.decimal, unit=unit))
         return self._parser(replace(column, decimal=None, unit=None))
 
@@ -103,38 +111,50 @@ class Typist:
                 counts[text] += int(tally[code])
         return counts
 
-    def _number_column(self, name: str, counts: Counter[str]) -> Column:
-        numbers = [number for number in map(read_number, counts) if number]
-        points, commas = count_marks(numbers)
-        # Cells such as 1.234 side with the file, so one stray comma cannot multiply them by 1,000.
-        unclear = sum(number.ambiguous for number in numbers)
-        likely = self.habits.decimal
-        if likely == ",":
-            commas += unclear
-        elif likely == "." or not self.habits.doubt_points:
-            points += unclear if likely or points or commas else 0
-        decimal = "," if commas > points else "." if points else likely
-        units = Counter(number.unit for number in numbers if number.unit)
+    def _number_parser(self, name: str, counts: Counter[str]) -> Parser:
+        numbers = {text: number for text in counts if (number := read_number(text))}
+        unclear = [text for text, number in numbers.items() if number.ambiguous]
+        points, commas = count_marks(numbers.values())
+        decimal = self.options.decimal or self._decimal(numbers, unclear, points, commas)
+        units = Counter(number.unit for number in numbers.values() if number.unit)
         unit = units.most_common(1)[0][0] if units else None
         if unit == "%" and 2 * units[unit] < len(numbers):
             unit = None
-        return Column(name, "number", unit=unit, decimal=self.options.decimal or decimal)
+        borrowed = decimal and unclear and not (points or commas or self.options.decimal)
+        parser = self._parser(Column(name, "number", unit=unit, decimal=decimal))
+        return replace(parser, unproven=unclear[0] if borrowed else None)
 
-    def _date_parser(self, name: str, cells: pa.ChunkedArray) -> Parser:
-        order, doubtful = self.options.dates, False
-        if order is None and is_text(cells.type):
+    def _decimal(
+        self, numbers: Mapping[str, Number], unclear: Sequence[str], points: int, commas: int
+    ) -> str | None:
+        likely = self.habits.decimal
+        if likely and self.habits.doubt_points and not (points or commas):
+            # Beside 947, 1.441 looks like a thousand, whatever the other columns do.
+            hundreds = any(n.point == n.comma and abs(n.point or 0) >= 100 for n in numbers.values())
+            if hundreds and (any(likely in text for text in unclear) or (likely == "." and not unclear)):
+                return None
+        # Cells such as 1.234 side with the file, so one stray comma cannot multiply them by 1,000.
+        if likely == ",":
+            commas += len(unclear)
+        elif likely == "." or not self.habits.doubt_points:
+            points += len(unclear) if likely or points or commas else 0
+        return "," if commas > points else "." if points else likely
+
+    def _date_parser(self, name: str, cells: pa.ChunkedArray, expected: str | None = None) -> Parser:
+        texts: list[str] = []
+        if is_text(cells.type):
             days = pc.replace_substring_regex(cells.cast(pa.large_string()), r"[ T]\d\d?:\d\d.*", "")
             texts = distinct_texts(days, name)[0]
-            readings = [(read_date(text, "dmy"), read_date(text, "mdy")) for text in texts]
-            day_first = sum(dmy is not None and mdy is None for dmy, mdy in readings)
-            month_first = sum(dmy is None and mdy is not None for dmy, mdy in readings)
-            order = "dmy" if day_first > month_first else "mdy" if month_first else None
-            doubtful = order is None and any(re.match(r"\s*\d\d?[-/.] ?\d\d?[-/.]", text) for text in texts)
-        return replace(self._parser(Column(name, "date", dates=order)), settled=not doubtful)
+        order = self.options.dates or find_order(texts, expected)
+        return replace(
+            self._parser(Column(name, "date", dates=order)),
+            settled=order is not None or not any(map(THREE_NUMBERS.search, texts)),
+            short_years=any(not _LONG_YEAR.search(text) and _is_date(text) for text in texts),
+        )
 
 
 def _is_date(text: str) -> bool:
-    return read_date(text, "dmy") is not None or read_date(text, "mdy") is not None
+    return any(read_date(text, order) is not None for order in ORDERS)
 
 
 def _mostly(counts: Counter[str], fitting: list[str], strict: bool) -> bool:

@@ -9,13 +9,20 @@ import pyarrow as pa
 
 from regreport import words
 from regreport.data.contents import Contents, Habits, distinct_names, loose, quoted, tidy
-from regreport.data.dates import read_date
+from regreport.data.dates import ORDERS, read_date
 from regreport.data.numbers import MISSING_MARKERS, count_marks, read_number
 from regreport.errors import DataError
 
 HEAD_ROWS = 200
 Record = Sequence[str]
 _REMARK = re.compile(r"\s*(#\s|\*|```|\(\d+ rows?|(notes?|sources?|quelle)\s*:)", re.IGNORECASE)
+_MONTH_AND_YEAR = re.compile(r"\d\d?[.,](19|20)\d\d|(19|20)\d\d[.,](0\d|1[0-2])")
+_PLACEHOLDER = re.compile(r"tb[acd]|n\.?[dr]\.?|x+|\?+|pending|unknown|todo|error|refused|not .*|no data")
+# A sign, a short symbol, or one of the longer units that several columns often share.
+_PLAIN_UNIT = re.compile(
+    r".*[^a-z ].*|..?|usd|eur|gbp|chf|jpy|cad|aud|pp[mb]|[kmg]wh|[hkm]pa|mmhg|mph|rpm|psi|lbs?|deg|mol|pct"
+    r"|(sec|min|hour|day|week|month|year|meter|metre|gram|tonne|dollar|euro|point|count|unit)s?|percent"
+)
 
 
 @dataclass(frozen=True)
@@ -107,7 +114,7 @@ def _column(records: Sequence[Record], position: int) -> list[str | None]:
 
 
 def _is_value(cell: str) -> bool:
-    return read_number(cell) is not None or any(read_date(cell, order) for order in ("dmy", "mdy"))
+    return read_number(cell) is not None or any(read_date(cell, order) for order in ORDERS)
 
 
 def _counts_rows(cells: Sequence[str | None]) -> bool:
@@ -164,26 +171,39 @@ def _is_units(record: Record, body: Sequence[Record]) -> bool:
         below = [
             text for text in _column(body[:20], position) if text and text.lower() not in MISSING_MARKERS
         ]
+        if cell in below:
+            return False
         if below and 2 * sum(map(_is_value, below)) > len(below):
             if re.match(r"[<>~]?\W?\d(?!/|0+ ?[^\W\d]{2})", cell) and not cell.startswith(("(", "[")):
                 return False
             units.append(cell.lower())
-        elif cell in below:
-            return False
         else:
             blank_elsewhere &= cell in ("", "-")
     if blank_elsewhere and set(units) == {"-"} and len(units) < len(record):
         return True
     named = [unit for unit in units if unit not in MISSING_MARKERS]
+    # One word in place of every number more often stands for values that are not known.
+    repeated = len(named) > 1 and len(set(named)) == 1 and not _PLAIN_UNIT.fullmatch(named[0])
+    if repeated or any(map(_PLACEHOLDER.fullmatch, named)):
+        return False
     return len(named) > 1 or (len(named) == 1 and (blank_elsewhere or named[0].startswith(("(", "["))))
 
 
 def _habits(body: Sequence[Record], sep: str | None) -> Habits:
-    cells = [cell for record in body for cell in record if "." in cell or "," in cell]
-    points, commas = count_marks(map(read_number, cells[:2000]))
+    cells: list[str] = []
+    for position in range(max(map(len, body), default=0)):
+        marked = [cell for cell in _column(body, position) if cell and ("." in cell or "," in cell)]
+        # Months and codes such as 01.2019 say nothing of how numbers are written.
+        if not (all(map(_MONTH_AND_YEAR.fullmatch, marked)) or any(re.match(r"0\d", c) for c in marked)):
+            cells += marked[: 2000 // len(body[0]) + 3]
+    points, commas = count_marks(map(read_number, set(cells)))
     # In a comma-separated file, one or two cells such as "1,5" are slips rather than a habit.
     if commas > max(points, 2 if sep == "," else 0):
-        return Habits(textual=True, decimal=",", doubt_points=True)
-    if points or sep == ",":
-        return Habits(textual=True, decimal=".")
-    return Habits(textual=True, doubt_points=sep == ";")
+        return Habits(textual=True, decimal="," if _is_habit(commas, points) else None, doubt_points=True)
+    decimal = "." if sep == "," or _is_habit(points, commas) else None
+    return Habits(textual=True, decimal=decimal, doubt_points=sep == ";")
+
+
+def _is_habit(proofs: int, against: int) -> bool:
+    """Whether enough different cells show one decimal mark, with next to none showing the other."""
+    return proofs >= 3 and proofs > 20 * against

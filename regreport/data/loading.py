@@ -11,6 +11,7 @@ import pyarrow as pa
 from regreport.arrays import Ints, Mask
 from regreport.data import cautions
 from regreport.data.assembly import Draft, assemble, memory_rows
+from regreport.data.assumptions import assumptions
 from regreport.data.blocks import (
     Block,
     Blocks,
@@ -92,13 +93,16 @@ def load_dataset(
     merged = {name: found.merged for name, found in spellings.items() if found.merged}
     rows = blocks.map(lambda block: scanner.usable(block.frame)) if scan.dropped else blocks.map(_frame)
     dataset = assemble(draft, scan, rows, merged, first_time=True)
+    assumed = list(assumptions(parsers, scan.ranges))
     warnings = [
+        *(assumption.sentence for assumption in assumed if assumption.doubtful),
         *(s for name in texts if name in roles.required for s in describe_spellings(name, spellings[name])),
         *cautions.text_markers(scan.markers, parsers, roles.required),
         *_cautions(source, dataset, scan),
         *cautions.dropped_rows_differ(dataset, respell(scan.dropped_sample.frame(), merged)),
     ]
     notes = [*contents.notes, *cautions.conventions(columns[name] for name in roles.required)]
+    notes += [assumption.sentence for assumption in assumed if not assumption.doubtful]
     if reading.positions is not None:
         notes.append(f"The rows were sorted by {roles.time}.")
     if source.cluster is not None and isinstance(dataset.rows, LazyRows):
@@ -120,6 +124,7 @@ def _cautions(source: Source, dataset: Dataset, scan: Scan) -> Iterator[str]:
     yield from cautions.doubtful_totals(scan.doubtful_totals)
     yield from cautions.missing_codes(dataset, scan)
     yield from cautions.serial_dates(dataset, scan)
+    yield from cautions.packed_dates(dataset, scan)
     yield from cautions.numbers_with_units(dataset)
     if (table := source.contents.table) is None:
         yield from cautions.duplicates_in_stream(dataset, scan)

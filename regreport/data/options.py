@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from regreport.data.dates import ORDERS
 from regreport.errors import OptionError
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "comma": ",", "semicolon": ";"}
@@ -19,7 +20,7 @@ class ReadOptions:
     header_row: int | None = None  # 1-based, counting empty lines
     na: Sequence[str] | None = None
     sheet: str | int | None = None  # a name, or a 1-based position
-    dates: str | None = None  # "dmy" or "mdy"
+    dates: str | None = None  # "dmy", "mdy" or "ymd"
     scheduler: str | None = None  # a Dask scheduler's address, or "local"
 
     def __post_init__(self) -> None:
@@ -30,8 +31,10 @@ class ReadOptions:
             object.__setattr__(self, "sep", sep)
         if self.decimal not in (None, ".", ","):
             raise OptionError(f'--decimal must be "." or ",", not {self.decimal!r}.')
-        if self.dates not in (None, "dmy", "mdy"):
-            raise OptionError(f"--dates must be dmy (day first) or mdy (month first), not {self.dates!r}.")
+        if self.dates not in (None, *ORDERS):
+            raise OptionError(
+                f"--dates must be dmy (day first), mdy (month first) or ymd (year first), not {self.dates!r}."
+            )
         if self.header_row is not None and (not isinstance(self.header_row, int) or self.header_row < 1):
             raise OptionError(f"--header-row counts from 1, so it cannot be {self.header_row!r}.")
         if self.na is not None:

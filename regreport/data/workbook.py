@@ -41,8 +41,11 @@ def _read_sheets(
     try:
         with path.open("rb") as file, python_calamine.CalamineWorkbook.from_filelike(file) as book:
             titles = book.sheet_names
+            # A hidden sheet is often an old copy, so it is read only on request.
+            shown = python_calamine.SheetVisibleEnum.Visible
+            visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == shown] or titles
             best, chosen, rows = (-1, False), "", []
-            for title in titles if options.sheet is None else [_named(titles, options.sheet, name)]:
+            for title in visible if options.sheet is None else [_named(titles, options.sheet, name)]:
                 cells = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
                 found = names.intersection(loose(str(cell)) for row in cells[:50] for cell in row)
                 if (len(found), bool(cells)) > best:

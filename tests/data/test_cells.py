@@ -159,6 +159,6 @@ def test_new_rows_are_typed_as_in_training(save):
         assert frame.x.isna().all()
     assert next(iter(read_new_rows(open_source({"size": [2.0]}), columns[:1]))).Size.item() == "2"
     assert len(next(iter(read_new_rows(open_source({"z": [1, 2]}), [])))) == 2
-    for cell, message in (("big", "not a number"), ("5%", "percentages")):
+    for cell, message in (("big", "not a number"), ("5%", "holds percentages, but the model")):
         with pytest.raises(DataError, match=message):
             read_new_rows(open_source({"x": [cell]}), columns[-1:])

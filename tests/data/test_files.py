@@ -67,6 +67,7 @@ FORMS = {
     "title": "Rents, 2024\n\n" + CLEAN,
     "group names": "Values,,Place\n" + CLEAN,
     "units": HEADER + "EUR,m2,\n" + BODY,
+    "one unit": HEADER + "EUR,EUR,\n" + BODY,
     "footnotes": CLEAN + "\nSource: the city, 2024\n* provisional,,\n",
     "empty rows": CLEAN.replace("York\n", "York\n,,\n  \n\n"),
     "empty column": CLEAN.replace("\n", ",\n"),
@@ -111,7 +112,7 @@ def test_overrides(save, load):
 
 
 @pytest.mark.parametrize(
-    "options", [{"sep": ";;"}, {"decimal": "x"}, {"encoding": "hex"}, {"header_row": 0}, {"dates": "ymd"}]
+    "options", [{"sep": ";;"}, {"decimal": "x"}, {"encoding": "hex"}, {"header_row": 0}, {"dates": "ydm"}]
 )
 def test_bad_options(options):
     with pytest.raises(OptionError, match="--" + next(iter(options)).replace("_", "-")):
@@ -173,6 +174,24 @@ def test_workbook(tmp_path, load):
     assert_rents(load(path, *TABLE, options={"sheet": "2"}))
     with pytest.raises(DataError, match='"Rents"'):
         load(path, *TABLE, options={"sheet": "Prices"})
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_read_only_on_request(state, tmp_path, load):
+    book = openpyxl.Workbook()
+    for sheet, rents in ((book.active, [1, 2, 3, 5]), (book.create_sheet("Rents"), RENT)):
+        for row in (tuple(TABLE), *zip(rents, AREA, TOWN, strict=True)):
+            sheet.append(row)
+    book.active.sheet_state, book.active = state, 1
+    book.save(path := tmp_path / "rents.xlsx")
+    assert_rents(load(path, *TABLE))
+    assert load(path, *TABLE, options={"sheet": 1}).sample.rent.max() == 5
+
+
+@pytest.mark.parametrize("row", ["tbc,tbc,", "later,later,", "TBD,pending,", "unknown,,"])
+def test_words_for_unknown_values_are_not_units(row, save, load):
+    with pytest.raises(DataError, match="Row 1 of rent holds"):
+        load(save(f"{HEADER}{row}\n{BODY}"), *TABLE)
 
 
 def test_an_old_workbook(tmp_path, load):
