@@ -55,7 +55,7 @@ class Examination:
 
     @cached_property
     def regions(self) -> tuple[Region, ...]:
-        return () if self.obstacle else find_regions(self.predictions, self.searched)
+        return () if self.obstacle else find_regions(self.predictions.scattered, self.searched)
 
     @cached_property
     def obstacle(self) -> str | None:

@@ -17,7 +17,7 @@ def region_name(predictions: Predictions, region: Region) -> str:
         return f"{name} is {region.level}"
     if np.isnan(region.low):
         return f"{name} is missing"
-    values: pd.Series = predictions.dataset.sample[name]
+    values: pd.Series = predictions.scattered.dataset.sample[name]
     low, high = _value(region.low, column), _value(region.high, column)
     later, earlier = ("later", "earlier") if column.kind == "date" else ("more", "less")
     if region.low == region.high:

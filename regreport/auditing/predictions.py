@@ -10,6 +10,7 @@ import pandas as pd
 from regreport.arrays import Floats
 from regreport.data.dataset import Dataset, Roles
 from regreport.data.loading import load_dataset
+from regreport.data.sampling import Pool, Sampler, with_levels
 from regreport.data.source import Source
 from regreport.design.expressions import quote
 from regreport.design.formula import parse_formula
@@ -20,7 +21,7 @@ from regreport.models.accuracy import Scores, loss_sums, score, scores_from
 from regreport.models.families import indicators, probabilities
 from regreport.models.fit import Fit, solve
 from regreport.models.outcome import Outcome
-from regreport.models.problem import pose
+from regreport.models.problem import pose, stack
 from regreport.options import Options
 from regreport.words import count, listing, number
 
@@ -108,8 +109,27 @@ class Predictions:
         y, after = self.y[tested], self._shaped(self.fit.held_out[tested])
         return Recalibration(score(y, self.given[tested]), score(y, after))
 
+    @cached_property
+    def scattered(self) -> "Predictions":
+        """With a sample from every period. In time order the usual one is a few unbroken runs, which show
+        errors that run on but miss whatever lies between them."""
+        if not (self.dataset.sampled and self.dataset.roles.time):
+            return self
+        dataset = _scattered(self.dataset)
+        rows = dataset.sample.index.to_numpy()
+        parts = self.fit.problem.blocks.reduce(lambda b: [b.take(np.isin(b.row, rows))], lambda a, b: a + b)
+        fit = Fit(replace(self.fit.problem, dataset=dataset, sample=stack(parts)), self.fit.solution)
+        return replace(self, dataset=dataset, fit=fit)
+
     def _shaped(self, predictor: Floats) -> Floats:
         return probabilities(predictor) if self.outcome.is_classifier else predictor[:, 0]
+
+
+def _scattered(dataset: Dataset) -> Dataset:
+    sampler = Sampler(dataset.sample_size, dataset.seed)
+    pool = dataset.rows.reduce(lambda frame: Pool.of(sampler.size, frame, sampler.keys(frame)), Pool.merge)
+    levels = {name: column.levels for name, column in dataset.columns.items() if column.levels}
+    return replace(dataset, sample=with_levels(pool.frame(), levels))
 
 
 def load_predictions(

@@ -174,6 +174,9 @@ def _dependence(predictions: Predictions, errors: _Errors, inside: Mask) -> floa
         worst = float(sizes @ sizes / sizes.sum()) if groups > 1 else 1.0
         inflation = max(float(measured), 1.0) + worst * min(1.0, 2 / groups) * (groups > 1)
     if predictions.fit.options.time and np.ptp(rest):
+        # A gross fault in part of the region would pass for errors that run on, and so hide itself.
+        if errors.variance is None and (usual := np.quantile(np.abs(rest), 0.68)):
+            rest = np.clip(rest, -3 * usual, 3 * usual)
         # Choosing the region took some of the correlation out, hence the added standard error.
         rho = autocorrelation(rest) + 2 / np.sqrt(len(rest))
         along = max(autocorrelation(inside - inside.mean()), 0.0)

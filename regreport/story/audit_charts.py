@@ -82,6 +82,8 @@ def _calibration(predictions: Predictions) -> tuple[Calibration, ...]:
 def _errors_chart(examination: Examination, check: Check, names: Sequence[str | None]) -> Chart | None:
     """None among the names stands for the predictions themselves."""
     predictions = examination.predictions
+    if check.name == "regions":
+        predictions = predictions.scattered
     fit, y, given, classes = predictions.fit, predictions.y, predictions.given, predictions.outcome.classes
     spread, panels, outside = check.name == "constant_variance", [], []
     for name in list(dict.fromkeys(names))[:MOST_PANELS]:

@@ -39,6 +39,24 @@ def test_a_planted_fault_is_located(fault):
     assert (check.verdict, check.terms) == ("fail", (FAULTS[fault][0],))
 
 
+@pytest.mark.parametrize("is_number", [True, False])
+def test_a_period_between_the_sampled_runs_is_located(is_number):
+    random, t = np.random.default_rng(0), np.arange(100_000)
+    p, luck = random.uniform(0.1, 0.5, len(t)), random.random(len(t))
+
+    def examined(bad):
+        y = p + luck + 30 * bad if is_number else 1 * ((luck < p) | bad)
+        rows = pd.DataFrame({"t": t, "y": y, "p": p})
+        return regreport.audit(observed="y", predicted="p", data=rows, time="t")._case.examination
+
+    clean = examined(t < 0)
+    runs = clean.predictions.dataset.sample["t"].to_numpy()
+    start = runs[np.diff(runs).argmax()] + 1
+    (region,) = examined((t >= start) & (t < start + 2000)).regions
+    assert region.matters and region.low < start + 1000 < region.high < region.low + 11_000
+    assert not clean.regions
+
+
 def test_a_bias_is_not_found_everywhere_and_is_recalibrated():
     table = simulate("numbers", 400, 1)
     report = audited(table.assign(predicted=table.predicted + 2))
