@@ -10,9 +10,12 @@ import numpy as np
 import pandas as pd
 
 from regreport.adapters import adapt
-from regreport.adapters.foreign import Foreign, as_column, as_table, class_name, encode
+from regreport.adapters.foreign import as_column, as_table, class_name, encode
+from regreport.adapters.repeats import repeat_rows
 from regreport.analysis import Analysis
+from regreport.auditing.borrowing import borrow
 from regreport.auditing.case import Case
+from regreport.auditing.other_rows import on_other_rows
 from regreport.auditing.predictions import load_predictions
 from regreport.auditing.tables import add_column
 from regreport.data.source import ReadOptions
@@ -26,7 +29,7 @@ from regreport.render.audit_json import audit_json, stated_json
 from regreport.render.result_json import Json
 from regreport.report import Report
 from regreport.results import coefficient_frame
-from regreport.words import count
+from regreport.words import count, listing
 
 OPTIONS = ("family", "event", "weights", "time", "cluster", "id", "seed", "level")
 
@@ -47,7 +50,8 @@ def audit(
     """Check a statsmodels result, a scikit-learn estimator with its `X` and `y`, or predictions alone.
 
     `X_test` and `y_test` are held-out rows. `observed` and `predicted` are values, matched to the rows
-    of `data` by position, or names of its columns. The keywords are the options of `regreport audit`.
+    of `data` by position, or names of its columns. Beside a model, `data` holds the columns that `time`,
+    `cluster` and `id` name. The keywords are the options of `regreport audit`.
     """
     options, reading, style = audit_settings(keywords)
     if model is None:
@@ -56,17 +60,17 @@ def audit(
         table, name, columns = _with_columns(data, observed, predicted)
         opened = Input(table, reading, (name, *columns, *mentioned([], options)))
         return audit_input(opened, name, columns, options, style)
-    if any(value is not None for value in (observed, predicted, data)):
-        raise OptionError(
-            "observed, predicted and data are for predictions alone, so leave them or the model out."
-        )
+    if observed is not None or predicted is not None:
+        raise OptionError("observed and predicted are for predictions alone, so leave them or the model out.")
     if options.family or options.weights:
         raise OptionError("A model brings its own family and weights. For scikit-learn, pass sample_weight.")
-    foreign = adapt(model, X, y, sample_weight)
+    foreign = repeat_rows(borrow(adapt(model, X, y, sample_weight), data, options))
     if options.event is not None:
         (place,) = encode(pd.Series([keywords["event"]]), foreign.classes or ("",), "event")
         options = replace(options, event=class_name(foreign.classes[int(place)]))
-    case = Case(options, foreign=foreign, tested=_on_other_rows(foreign, X_test, y_test))
+    case = Case(options, foreign=foreign, tested=on_other_rows(foreign, X_test, y_test))
+    if case.tested and not case.analysis:  # the checks will run on the held-out rows
+        case = replace(case, tested=borrow(case.tested, data, options, held_out=True))
     index = case.rebuilt.index if case.analysis and case.rebuilt else foreign.table.index[foreign.used]
     # The rows are loaded already. This only gives them back their labels.
     return Audit(case, Input(pd.DataFrame({"row": np.arange(len(index))}, index), reading), style)
@@ -116,13 +120,10 @@ def _with_columns(data: Any, observed: Any, predicted: Any) -> tuple[Any, str, l
             index=pd.RangeIndex(len(as_column(observed, "observed"))) if index is None else index
         )
     else:
-        table = (pd.DataFrame(data) if isinstance(data, Mapping) else as_table(data, "data")).copy()
+        table = as_table(data, "data").copy()
 
     def placed(values: Any, what: str, name: object = None, taken: str | None = None) -> str:
-        column = as_column(values, what, len(table))
-        labels = values.index if isinstance(values, pd.Series) else table.index
-        if not labels.equals(table.index) and labels.is_unique and labels.isin(table.index).all():
-            raise DataError(f"{what} has the same row labels in another order. Sort them alike.")
+        column = as_column(values, what, len(table), table.index)
         name = name or (column.name if isinstance(column.name, str) else what)
         if name != taken and name in table and table[name].equals(column.set_axis(table.index)):
             return str(name)
@@ -136,36 +137,33 @@ def _with_columns(data: Any, observed: Any, predicted: Any) -> tuple[Any, str, l
     given = predicted if isinstance(predicted, pd.DataFrame) else pd.DataFrame(np.asarray(predicted))
     # Unnamed columns are in the sorted order of the classes, so their names must not end like a class's.
     titles = [str(c) if given is predicted else f"predicted ({place})" for place, c in enumerate(given, 1)]
-    return table, name, [placed(given[c], "predicted", title) for c, title in zip(given, titles, strict=True)]
+    columns = [given[c] if given is predicted else given[c].to_numpy() for c in given]
+    return table, name, [placed(c, "predicted", title) for c, title in zip(columns, titles, strict=True)]
 
 
-def _on_other_rows(foreign: Foreign, x: Any, y: Any) -> Foreign | None:
-    if x is None and y is None:
-        return None
-    if x is None or y is None:
-        raise OptionError("Held-out rows need both X_test and y_test.")
-    table = as_table(x, "X_test")
-    values = encode(as_column(y, "y_test", len(table)), foreign.classes, "y_test")
-    try:
-        predictions = foreign.predict(x)
-    except DataError:
-        raise
-    except Exception as error:  # each formula library has errors of its own
-        raise DataError(f"The model cannot predict X_test: {str(error).splitlines()[0]}") from error
-    if len(predictions) != len(table) or not np.isfinite(predictions).all():
-        raise DataError("The model gives no prediction for some rows of X_test. Leave out rows with gaps.")
-    used = np.arange(len(table))
-    return replace(
-        foreign, y=values, predictions=predictions, table=table, used=used, weights=None, linear=None
-    )
+class _Restated(Report):
+    """A fit that may rest on columns which the audited model makes for itself."""
+
+    def __init__(self, analysis: Analysis, case: Case, data: Input | None, style: Style | None) -> None:
+        super().__init__(analysis, data, style)
+        self._case = case
+
+    def predict(self, data: object, level: float | None = None, **reading: Any) -> pd.DataFrame:
+        made = [name for name in self._case.made_columns if name not in getattr(data, "columns", ())]
+        if made:
+            raise DataError(
+                f"This report rests on columns that the model makes for itself ({listing(made, 3)}), and "
+                "regreport cannot make them for new rows. Use the model's own predict method or, for "
+                "intervals, state the model as a formula for regreport.fit."
+            )
+        return super().predict(data, level, **reading)
 
 
-class Audit(Report):
+class Audit(_Restated):
     """The checks of a model, or of predictions, that someone else made."""
 
     def __init__(self, case: Case, data: Input | None = None, style: Style | None = None) -> None:
-        super().__init__(case.analysis or Analysis(case.predictions.fit), data, style)
-        self._case = case
+        super().__init__(case.analysis or Analysis(case.predictions.fit), case, data, style)
 
     @property
     def coefficients(self) -> pd.DataFrame:
@@ -200,7 +198,7 @@ class Audit(Report):
     def recommended(self) -> Report | None:
         """The repaired model or else, where it is called for, the recalibration."""
         if self._case.analysis and (found := self._case.analysis.repairs.recommended):
-            return Report(Analysis(found.fit), self._data, self._style)
+            return _Restated(Analysis(found.fit), self._case, self._data, self._style)
         if self._case.recalibrates:
             data = None if self._case.foreign else self._data
             return Report(Analysis(self._case.examination.predictions.fit), data, self._style)

@@ -1,6 +1,6 @@
 """What every adapter gives: a model that was fitted elsewhere, in plain arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from regreport.arrays import Floats, Ints
+from regreport.design.formula import names_in
 from regreport.errors import DataError
 from regreport.models.covariance import Covariance
 from regreport.models.families import probabilities
@@ -51,10 +52,13 @@ class Foreign:
     linear: Linear | None = None
     formula: str | None = None  # on `table`
     weights: Floats | None = None
+    counts: Ints | None = None  # of the cases that each row stands for
     clusters: Any = None
     own_rows: bool = False  # whether these are known to be the rows that it was fitted to
     names_classes: bool = False  # it gives no probabilities, so each one here is 0 or 1
     settings: str = ""  # as the library prints them
+    borrowed: tuple[str, ...] = ()  # columns of `table` that the model never saw
+    departures: tuple[str, ...] = ()  # sentences on how `table` differs from the user's
 
 
 def reproduction_gap(linear: Linear, own: Floats) -> float:
@@ -76,10 +80,33 @@ def class_name(label: object) -> str:
     return str(label).removesuffix(".0") if isinstance(label, float | np.floating) else str(label)
 
 
+def formula_names(text: str) -> tuple[str, ...]:
+    # Q("a b") quotes a column as backticks do.
+    return tuple(names_in(text.replace('"', "`").replace("'", "`")))
+
+
+def labels_of(values: Any) -> pd.Index | None:
+    return values.index if isinstance(values, pd.Series | pd.DataFrame) else None
+
+
+def check_order(values: Any, labels: pd.Index | None, what: str) -> None:
+    """Rows are matched by position, which is unlikely to be meant if their labels match otherwise."""
+    own = labels_of(values)
+    if own is None or labels is None or own.equals(labels):
+        return
+    if own.is_unique and own.isin(labels).all():
+        raise DataError(
+            f"{what} has the same row labels in another order. Sort them alike or, if the rows match as "
+            "they stand, reset both indexes."
+        )
+
+
 def as_table(x: Any, what: str = "X") -> pd.DataFrame:
     """Unnamed columns are x0, x1 and so on, as scikit-learn has them."""
     if hasattr(x, "to_pandas"):
         x = x.to_pandas()
+    if isinstance(x, Mapping):
+        x = pd.DataFrame(x)
     if isinstance(x, pd.Series):
         x = x.to_frame(x.name or "x0")
     if isinstance(x, pd.DataFrame):
@@ -90,8 +117,9 @@ def as_table(x: Any, what: str = "X") -> pd.DataFrame:
     return pd.DataFrame(values).add_prefix("x").infer_objects()
 
 
-def as_column(values: Any, what: str, rows: int | None = None) -> pd.Series:
-    """By position, whatever the index, as the fitting libraries take it."""
+def as_column(values: Any, what: str, rows: int | None = None, labels: pd.Index | None = None) -> pd.Series:
+    """By position, as the fitting libraries take it. `labels` are those of the rows that it goes with."""
+    given = values
     if np.ndim(values) == 0 and not hasattr(values, "to_numpy"):
         raise DataError(f"{what} must hold one value for each row, not be a {type(values).__name__}.")
     if not isinstance(values, pd.Series):
@@ -101,6 +129,7 @@ def as_column(values: Any, what: str, rows: int | None = None) -> pd.Series:
         values = table.iloc[:, 0] if hasattr(values, "columns") else table.iloc[:, 0].rename(None)
     if rows is not None and len(values) != rows:
         raise DataError(f"{what} has {len(values):,} values for {rows:,} rows. Give one for each row.")
+    check_order(given, labels, what)
     return values
 
 

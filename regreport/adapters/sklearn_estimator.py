@@ -15,6 +15,7 @@ from regreport.adapters.foreign import (
     as_table,
     class_name,
     encode,
+    labels_of,
     reproduction_gap,
     unsupported,
 )
@@ -39,10 +40,11 @@ def from_sklearn(estimator: Any, x: Any, y: Any, sample_weight: Any = None) -> F
             f"A {type(estimator).__name__} does not keep its data. Pass it too: regreport.audit(model, X, y)."
         )
     table = as_table(x)
-    target = as_column(y, "y", len(table))
+    target = as_column(y, "y", len(table), labels_of(x))
     weights = None
     if sample_weight is not None:
-        weights = encode(as_column(sample_weight, "sample_weight", len(table)), (), "sample_weight")
+        given = as_column(sample_weight, "sample_weight", len(table), labels_of(x))
+        weights = encode(given, (), "sample_weight")
     labels = getattr(estimator, "classes_", ())
     classes = tuple(map(class_name, labels))
     names_classes = bool(classes) and not hasattr(estimator, "predict_proba")

@@ -1,6 +1,7 @@
 """statsmodels' OLS, WLS, Logit, MNLogit, and GLM with a binomial or gaussian family."""
 
 import re
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +16,10 @@ from regreport.options import Options
 
 KINDS = {"nonrobust": "classical", "fixed scale": "classical", "fixed_scale": "classical"}
 GLM_KINDS = {("Binomial", "Logit"): True, ("Gaussian", "Identity"): False}  # whether it classifies
+EDITED = (
+    "The table that the model was fitted to has changed since, and no longer gives its predictions. The "
+    "audit uses the model's own matrix instead."
+)
 
 
 def from_statsmodels(results: Any) -> Foreign:
@@ -26,7 +31,6 @@ def from_statsmodels(results: Any) -> Foreign:
     classifier = _classifies(model)
     x = np.asarray(model.exog, float)
     response, y, classes = _response(model, classifier)
-    table, used = _table(model)
 
     def shaped(values: Any) -> Floats:
         values = np.asarray(values, float)
@@ -52,6 +56,10 @@ def from_statsmodels(results: Any) -> Foreign:
     own = shaped(model.predict(np.asarray(results.params)))
     if reproduction_gap(linear, own) > REPRODUCED:
         raise unsupported(model, "its coefficients alone do not give its predictions, as with an offset")
+    found = _frame(model)
+    edited = found is not None and not _gives_predictions(results, *found)
+    table, used = found if found and not edited else _matrix(model)
+    weights, counts = _weights(model)
     kind, formula = type(model).__name__, getattr(model, "formula", None)
     groups = getattr(results, "cov_kwds", {}).get("groups", ())
     return Foreign(
@@ -65,10 +73,12 @@ def from_statsmodels(results: Any) -> Foreign:
         predict=lambda rows: shaped(results.predict(rows)),
         linear=linear,
         formula=formula if isinstance(formula, str) else None,
-        weights=_weights(model),
+        weights=weights,
+        counts=counts,
         clusters=np.asarray(groups) if np.shape(groups) == (len(y),) else None,
         own_rows=True,
         settings=f"{kind}, cov_type={getattr(results, 'cov_type', 'none')}",
+        departures=(EDITED,) * edited,
     )
 
 
@@ -113,28 +123,60 @@ def _split(labels: list[str]) -> tuple[str, list[str]]:
     return found[0][1], [match[2] for match in found]
 
 
-def _table(model: Any) -> tuple[pd.DataFrame, Ints]:
+def _frame(model: Any) -> tuple[pd.DataFrame, Ints] | None:
+    """The table behind a formula, and the places in it of the model's rows, as far as labels show."""
     data, rows = model.data, len(model.exog)
     frame, labels = getattr(data, "frame", None), data.row_labels
     if isinstance(frame, dict):
         frame = pd.DataFrame({name: v for name, v in frame.items() if np.ndim(v) == 1})
-    if isinstance(frame, pd.DataFrame):
-        used = np.arange(len(frame))
-        if labels is not None and frame.index.is_unique:
-            used = frame.index.get_indexer(labels)
-        elif len(frame) > rows:
-            used = np.setdiff1d(used, getattr(data, "missing_row_idx", []))
-        if len(used) == rows and used.min() >= 0:
-            return frame.copy(), used
+    if not isinstance(frame, pd.DataFrame):
+        return None
+    used = np.arange(len(frame))
+    if labels is not None and frame.index.is_unique:
+        used = frame.index.get_indexer(labels)
+    elif len(frame) > rows:
+        used = np.setdiff1d(used, getattr(data, "missing_row_idx", []))
+    return frame.copy(), used
+
+
+def _gives_predictions(results: Any, frame: pd.DataFrame, used: Ints) -> bool:
+    """statsmodels keeps the user's table itself, not a copy, so it may have been edited since the fit."""
+    own = np.asarray(results.model.predict(np.asarray(results.params)), float)
+    if len(used) != len(own) or used.min() < 0:
+        return False
+    answered = False
+    # A term such as I(x - x.mean()) saw the whole table, but a row that was dropped may be unpredictable.
+    for rows, places in ((frame, used), (frame.iloc[used], np.arange(len(used)))):
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                again = pd.DataFrame(results.predict(rows.reset_index(drop=True))).reindex(places)
+        except Exception:  # each formula library has errors of its own
+            continue
+        if np.allclose(again.to_numpy().ravel(), own.ravel(), 1e-9, 1e-7 * np.ptp(own)):
+            return True
+        answered = True
+    # Some sound models cannot read their own table, as after drop_cols. Their plain columns must do.
+    plain = [(name, j) for j, name in enumerate(results.model.data.xnames) if name in frame]
+    return not answered and all(
+        frame[name].iloc[used].tolist() == results.model.exog[:, j].tolist() for name, j in plain
+    )
+
+
+def _matrix(model: Any) -> tuple[pd.DataFrame, Ints]:
+    labels, rows = model.data.row_labels, len(model.exog)
     index = pd.RangeIndex(rows) if labels is None else pd.Index(labels)
-    return pd.DataFrame(model.exog, index, list(map(str, data.xnames))), np.arange(rows)
+    return pd.DataFrame(model.exog, index, list(map(str, model.data.xnames))), np.arange(rows)
 
 
-def _weights(model: Any) -> Floats | None:
-    # A GLM's own `weights` are those of its last iteration.
-    given = model.iweights if type(model).__name__ == "GLM" else getattr(model, "weights", 1.0)
+def _weights(model: Any) -> tuple[Floats | None, Ints | None]:
+    """Inverse-variance weights, and counts of cases. Fractions of a case can only be weights."""
+    given, counts = getattr(model, "weights", 1.0), np.ones(1)
+    if type(model).__name__ == "GLM":  # its own `weights` are those of its last iteration
+        whole = not np.any(model.freq_weights % 1)
+        given, counts = (model.var_weights, model.freq_weights) if whole else (model.iweights, counts)
     weights = np.broadcast_to(np.asarray(given, float), len(model.exog))
-    return None if (weights == 1).all() else weights
+    return None if (weights == 1).all() else weights, None if (counts == 1).all() else counts.astype(int)
 
 
 def _covariance(results: Any) -> Covariance | None:

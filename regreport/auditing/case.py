@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from regreport.adapters.foreign import Foreign
+from regreport.adapters.foreign import Foreign, formula_names
 from regreport.analysis import Analysis
+from regreport.auditing.clusters import REFIT, with_clusters
 from regreport.auditing.examination import Examination
 from regreport.auditing.fitting import check_coding, check_convergence, check_intercept, is_its_own_fit
 from regreport.auditing.held_out import HeldOut, check_held_out, check_shift, compare_rows
@@ -61,6 +62,10 @@ class ForeignAnalysis(Analysis):
         return needed and not self.fit.problem.has_constant and not (self.foreign and self.foreign.formula)
 
     @cached_property
+    def _independence(self) -> Check:
+        return with_clusters(self._usual["independence"], self.fit)
+
+    @cached_property
     def distorted(self) -> Check | None:
         """The calibration check, where class weights make it fail."""
         foreign = self.foreign
@@ -73,7 +78,8 @@ class ForeignAnalysis(Analysis):
     def checks(self) -> Mapping[str, Check]:
         """A sound fit has exactly the checks of `regreport.fit`."""
         found = [check for check in self.fitting if check.verdict not in ("pass", "skipped")]
-        every = (*found, *self._usual.values(), *filter(None, [self.distorted]), *self.compared)
+        revised = filter(None, [self.distorted, self._independence])
+        every = (*found, *self._usual.values(), *revised, *self.compared)
         return {check.name: check for check in every}
 
     @cached_property
@@ -81,7 +87,10 @@ class ForeignAnalysis(Analysis):
         if self._forgot_constant:
             return Repairs(summary="Refit the model with a constant, and audit it again.")
         if not self.distorted:
-            return try_repairs(self.evidence, self._usual)
+            found = try_repairs(self.evidence, self._usual)
+            if self._independence.verdict == "fail" and self._independence != self._usual["independence"]:
+                return replace(found, summary=f"{REFIT} {found.summary}".strip())
+            return found
         found = try_repairs(self.evidence, {n: c for n, c in self._usual.items() if n != "calibration"})
         remark = "The repairs are fitted without the class weights, which is part of their gain."
         return replace(found, summary=f"{found.summary} {remark}".strip()) if found.remedies else found
@@ -131,6 +140,15 @@ class Case:
     @cached_property
     def held_out(self) -> HeldOut | None:
         return compare_rows(self.foreign, self.tested) if self.foreign and self.tested else None
+
+    @property
+    def made_columns(self) -> tuple[str, ...]:
+        """Those predictors of the fit that are the model's own work, such as powers or contrasts."""
+        if not (self.foreign and self.analysis and self.rebuilt) or self.rebuilt.native:
+            return ()
+        formula = self.foreign.formula
+        given = formula_names(formula) if formula else self.foreign.table.columns
+        return tuple(name for name in self.rebuilt.fit.design.formula.predictors if name not in given)
 
     @property
     def coefficients(self) -> tuple[Coefficient, ...]:

@@ -148,15 +148,19 @@ def check_coding(foreign: Foreign, meant: str | None) -> Check:
     """`meant` is the event that the user has in mind, if they named one."""
     reference, event = foreign.classes
     what = f'The model gives the probability that {foreign.response} is "{event}"'
-    backwards = (
-        reference.casefold() in EVENT_WORDS if meant is None else meant.casefold() == reference.casefold()
-    )
+    backwards = _is_event(reference, event) if meant is None else meant.casefold() == reference.casefold()
     if backwards:
         summary = (
             f'{what}, not "{reference}": it is modelled backwards. Read as effects on "{reference}", every '
             "sign is reversed. Code the outcome as 0 and 1 before fitting."
         )
         return Check("coding", "fail", summary, harms=("effects",))
-    if meant is None and foreign.own_rows and event.casefold() not in EVENT_WORDS and event < reference:
+    if meant is None and foreign.own_rows and not _is_event(event, reference) and event < reference:
         return Check("coding", "note", f'{what}, its first level. Most tools would model "{reference}".')
     return Check("coding", "pass", f"{what}.")
+
+
+def _is_event(name: str, other: str) -> bool:
+    """Whether its name alone marks a class as the event. Beside 2, a 1 is only the first of two codes."""
+    name, other = (label.casefold().removesuffix(".0") for label in (name, other))
+    return name in EVENT_WORDS and (name != "1" or other in ("0", "-1"))

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, kolmogorov, ndtr
 
-from regreport.adapters.foreign import Foreign
+from regreport.adapters.foreign import Foreign, formula_names
 from regreport.arrays import Floats
-from regreport.design.formula import names_in
 from regreport.diagnostics.findings import Check
 from regreport.models.accuracy import Scores, score
 from regreport.models.families import LEAST_PROBABILITY, indicators
@@ -55,11 +54,9 @@ def compare_rows(training: Foreign, held_out: Foreign) -> HeldOut:
     error = np.sqrt(before.var() / len(before) + max(after.var(), before.var()) / len(after)) + 1e-300
     measure = "error_rate" if named else "log_loss" if classes else "rmse"
     chance = float(ndtr((before.mean() - after.mean()) / error))
-    table = training.table.iloc[training.used]
+    table = training.table.iloc[training.used].drop(columns=list(training.borrowed))
     if training.formula:
-        # Q("a b") quotes a column as backticks do.
-        terms = training.formula.partition("~")[2].replace('"', "`").replace("'", "`")
-        table = table.loc[:, table.columns.isin(names_in(terms))]
+        table = table.loc[:, table.columns.isin(formula_names(training.formula.partition("~")[2]))]
     shifts = _shifts(table, held_out.table, training.response)
     return HeldOut(len(held_out.y), measure, scores[0], scores[1], scores[2], chance, shifts)
 

@@ -153,7 +153,7 @@ def _on_user_columns(foreign: Foreign, linear: Linear, options: Options) -> Iter
         if foreign.own_rows or 2 * len(linear.names) > len(table):
             return
         names, terms = "\n".join(linear.names), []
-        for name in table.columns:
+        for name in table.columns.drop(list(foreign.borrowed)):
             if re.search(rf"(?m)(^|__){re.escape(name)}$", names):
                 terms.append(quote(name))
             elif re.search(rf"(?m)(^|__){re.escape(name)}_", names):

@@ -110,10 +110,15 @@ def _opening(case: Case, summary: Section) -> Section:
     if "convergence" in case.failed:
         lead = "This is not the fit that was asked for, so none of its numbers should be relied on."
         parts[0] = Paragraph(lead, "lead")
+    parts[1:1] = [Paragraph(text, "warning") for text in _departures(case)]
     if case.recalibrates:
         advice = Finding("pass", "Recalibration", recalibration_sentence(case), "Repair", "recalibration")
         parts.append(Findings([advice], "What to do"))
     return replace(summary, parts=parts)
+
+
+def _departures(case: Case) -> tuple[str, ...]:
+    return case.foreign.departures if case.foreign else ()
 
 
 def _with_held_out(case: Case, part: Part) -> Part:
@@ -125,7 +130,7 @@ def _with_held_out(case: Case, part: Part) -> Part:
 def _can_refit(case: Case) -> bool:
     """Whether the repairs' code would run on the user's own table."""
     foreign, rebuilt = case.foreign, case.rebuilt
-    return bool(
+    return not _departures(case) and bool(
         foreign and rebuilt and rebuilt.native and set(rebuilt.fit.dataset.columns) <= set(foreign.table)
     )
 
@@ -176,7 +181,7 @@ def _summary(case: Case, with_chart: bool, linked: bool) -> Section:
         lead = f"The checks found {listing(causes.get(name, name) for name in case.failed)}."
     elif case.examination.obstacle:
         lead = f"Little could be checked. {case.examination.obstacle}"
-    warnings = list(case.predictions.dataset.warnings[:MOST_WARNINGS])
+    warnings = [*_departures(case), *case.predictions.dataset.warnings[:MOST_WARNINGS]]
     if case.foreign and not case.foreign.own_rows and not case.tested and not case.foreign.linear:
         warnings.append(
             "If the model was fitted to these rows, its accuracy here is optimistic, and the checks describe "
