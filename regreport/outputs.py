@@ -15,6 +15,18 @@ from typing import BinaryIO, Self
 from regreport.errors import OutputError
 
 STANDARD_STREAM = "-"
+# Suffixes that promise a format. Any other, such as .txt, may hold anything.
+_FORMATS = {".html": "HTML", ".htm": "HTML", ".json": "JSON", ".csv": "CSV", ".py": "Python"}
+_DOCUMENTS = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".pptx", ".md", ".tex", ".ipynb", ".r"}
+_IMAGES = {".png", ".jpg", ".jpeg", ".svg"}
+_TABLES = {".xls", ".xlsx", ".xlsm", ".ods", ".tsv", ".parquet", ".feather", ".arrow", ".dta", ".sav"}
+_PACKED = {".xml", ".yaml", ".jsonl", ".rds", ".pkl", ".gz", ".bz2", ".xz", ".zst", ".zip"}
+_OTHER_FORMATS = _DOCUMENTS | _IMAGES | _TABLES | _PACKED
+_HINTS = {
+    (".html", ".json"): ", or use --json for the result",
+    (".html", ".csv"): ", or use --rows or --table for a CSV",
+    (".html", ".pdf"): ", and print the page from a browser",
+}
 FilePath = str | os.PathLike[str]
 
 
@@ -91,7 +103,8 @@ class Outputs:
         self._inputs = list(inputs)
         self._cleanup = ExitStack()
 
-    def claim(self, path: FilePath) -> Output:
+    def claim(self, path: FilePath, suffix: str | None = None) -> Output:
+        """`suffix` is the usual one for what will be written; a name that promises another is refused."""
         output = Output(path, self._cleanup)
         for other in self.claimed:
             if output.is_standard_output and other.is_standard_output:
@@ -100,6 +113,8 @@ class Outputs:
                 raise OutputError(f"Two outputs would both be written to {output.name}. Rename one.")
         self.claimed.append(output)
         self.protect(())
+        if suffix is not None:
+            _check_suffix(output.name, suffix)
         return output
 
     def protect(self, inputs: Iterable[FilePath]) -> None:
@@ -136,6 +151,15 @@ class Outputs:
 def write_whole(path: FilePath, text: str, inputs: Iterable[FilePath] = ()) -> None:
     with Outputs(inputs) as outputs:
         outputs.claim(path).write(text)
+
+
+def _check_suffix(name: str, suffix: str) -> None:
+    given, format = Path(name).suffix.lower(), _FORMATS[suffix]
+    if given in _OTHER_FORMATS or _FORMATS.get(given, format) != format:
+        hint = _HINTS.get((suffix, given), "")
+        raise OutputError(
+            f"Cannot write {name}: this output is {format}, not {given}. End the name with {suffix}{hint}."
+        )
 
 
 def _identity(path: FilePath) -> tuple[int, int] | None:

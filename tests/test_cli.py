@@ -76,6 +76,15 @@ def test_only_the_named_checks_set_the_status():
     assert written() == ["a.json"]
 
 
+def test_a_gate_that_cannot_close_is_pointed_out(capsys):
+    command = ["fit", "data.csv", "y ~ x", "--json", "result.txt", "--fail-on"]
+    assert run([*command, "independence,regions,linearity"]) == 0
+    skipped, absent = (line for line in capsys.readouterr().err.splitlines() if "Warning" in line)
+    assert "independence" in skipped and "--time" in skipped and "regions" in absent
+    run([*command, "any"])
+    assert "Warning" not in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -89,6 +98,10 @@ def test_only_the_named_checks_set_the_status():
         (["fit", "absent.csv", "y ~ x", "-o", "no/page.html"], "no folder"),
         (["fit", "data.csv", "y ~ x", "--table", "coefficients"], "--table takes"),
         (["fit", "data.csv", "y ~ x", "--json", "a.json", "--table", "nil=a.md"], 'no table "nil"'),
+        (["fit", "data.csv", "y ~ x", "-o", "r.json"], "End the name with .html, or use --json"),
+        (["fit", "data.csv", "y ~ x", "-o", "r.PDF"], "print the page"),
+        (["fit", "data.csv", "y ~ x", "--rows", "r.parquet"], "End the name with .csv"),
+        (["predict", "m.json", "data.csv", "-o", "p.xlsx"], "is CSV, not .xlsx"),
         (["compare", "data.csv", "y ~ x"], "at least two"),
         (["predict", "data.csv", "data.csv"], "not a whole JSON file"),
         (["demo", "engle"], "Did you mean engel?"),

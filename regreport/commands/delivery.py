@@ -1,7 +1,7 @@
 """The outputs that a command was asked for: claimed before the work, and written after it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from regreport.results import Result, TableFormat
 
 CHECK_FAILED = 1
-FILES: tuple[str, ...] = ("output", "json", "rows", "script")
+FILES = {"output": ".html", "json": ".json", "rows": ".csv", "script": ".py"}
 TABLE_FORMATS: dict[str, "TableFormat"] = {".md": "markdown", ".tex": "latex", ".csv": "csv"}
 # From the keywords that are not about output to the result, and the report of the model that it is about.
 # It must hand the files that it reads to `Outputs.protect` as soon as it knows them.
@@ -33,13 +33,16 @@ def deliver(data: str, flags: dict[str, Any], work: Work, kind: str = "report") 
         wanted.setdefault("output", f"{_stem(data)}-{kind}.html")
     requests = [_table_request(text) for text in wanted.get("table", ())]
     with Outputs([data]) as outputs:
-        files = {name: outputs.claim(wanted[name]) for name in FILES if name in wanted}
+        files = {
+            name: outputs.claim(wanted[name], suffix) for name, suffix in FILES.items() if name in wanted
+        }
         tables = [(key, format, outputs.claim(path)) for key, format, path in requests]
         result, report = work(keywords, outputs)
         for key, format, file in tables:
             file.write(result.table(key, format))
         _write(files, result, report)
         failures = report.failures(*fail_on) if fail_on else []
+        idle = list(_idle_gates(wanted.get("fail_on", ()), report))
         if not any(output.is_standard_output for output in outputs.claimed):
             result.print_summary()
     result.close()
@@ -48,10 +51,22 @@ def deliver(data: str, flags: dict[str, Any], work: Work, kind: str = "report") 
             warn(f"Wrote {output.name}")
     if "open" in wanted:
         _open_in_browser(files["output"])
+    for sentence in idle:
+        warn(sentence)
     for check in failures:
         warn(f"Failed {check.name}: {check.summary}")
     if failures:
         raise typer.Exit(CHECK_FAILED)
+
+
+def _idle_gates(words: Iterable[str], report: "Report") -> Iterator[str]:
+    """A check that was named but not made would otherwise look as if it had passed."""
+    parts = (part for word in words for part in word.strip(", ").split(","))
+    for name in checks_named(part for part in parts if part.strip().lower() != "any"):
+        if name not in report.checks:
+            yield f"Warning: --fail-on {name} has no effect, as that check does not apply to this report."
+        elif report.checks[name].verdict == "skipped":
+            yield f"Warning: --fail-on {name} has no effect, as it was skipped. {report.checks[name].summary}"
 
 
 def _write(files: dict[str, Output], result: "Result", report: "Report") -> None:

@@ -32,7 +32,7 @@ def demo(
 
     def work(keywords: dict[str, Any], outputs: Outputs) -> tuple["Result", "Report"]:
         if data is not None:
-            outputs.claim(data).write(chosen.load().to_csv(index=False))
+            outputs.claim(data, ".csv").write(chosen.load().to_csv(index=False))
         return run_demo(chosen, **keywords)
 
     deliver(chosen.name, flags, work)

@@ -38,7 +38,7 @@ def predict(
 
     tally: Counter[str] = Counter()
     with Outputs([result, data]) as outputs:
-        file = outputs.claim(output)
+        file = outputs.claim(output, ".csv")
         saved = load(result)
         model = saved.recommended if recommended else saved
         if model is None:

@@ -1,29 +1,32 @@
 """Typed blocks of rows from a source, wherever its cells are kept."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import partial, reduce
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from regreport.arrays import Ints
-from regreport.data.cells import Parser
-from regreport.data.cluster import DaskRows, task
-from regreport.data.contents import BLOCK_CELLS, Part, stack_tables
+from regreport.data.cells import Parser, distinct_texts
+from regreport.data.cluster import DaskRows, explaining_reads, task
+from regreport.data.contents import BLOCK_CELLS, Part, is_text, stack_tables
 from regreport.data.inference import Typist
 from regreport.data.progress import tracked
 from regreport.data.rows import LazyRows
 from regreport.data.source import Source
 from regreport.data.totals import find_totals, label_columns
 from regreport.errors import DataError
+from regreport.limits import MAX_FACTOR_LEVELS
 
 _PREVIEW_ROWS = 20_000
 _PREVIEW_PARTITIONS = 16
 _MAX_BLOCK_ROWS = 250_000
+_MAX_CODES = 2 * MAX_FACTOR_LEVELS
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Block:
 
 
 Learner = Callable[[pa.ChunkedArray], Parser]
+Distinct = dict[str, dict[str, None]]  # each column's cells, in the order of the rows
 Blocks = LazyRows[Block] | DaskRows[Block]
 
 
@@ -44,12 +48,42 @@ def rows_per_block(width: int) -> int:
     return min(_MAX_BLOCK_ROWS, max(100, BLOCK_CELLS // max(width, 1)))
 
 
+def learn_from(
+    table: pa.Table, learners: Mapping[str, Learner], optional: Collection[str], places: Ints | None = None
+) -> dict[str, Parser]:
+    """From these rows of a table. An optional column is left out if it is unreadable or free text."""
+    parsers = {}
+    for name, learn in learners.items():
+        try:
+            if name not in optional or not _is_free_text(name, table[name][:1000], learn):
+                parsers[name] = learn(table[name] if places is None else table[name].take(places))
+        except DataError:
+            if name not in optional:
+                raise
+    return parsers
+
+
+def _is_free_text(name: str, head: pa.ChunkedArray, learn: Learner) -> bool:
+    """Spares the work of typing a million names that would then be left out."""
+    return learn(head).column.kind == "text" and len(distinct_texts(head, name)[0]) > 200
+
+
 def learn_parsers(
-    source: Source, learners: Mapping[str, Learner], patient: Sequence[str]
+    source: Source,
+    learners: Mapping[str, Learner],
+    patient: Sequence[str],
+    optional: Collection[str] = (),
+    factors: Sequence[str] = (),
 ) -> dict[str, Parser]:
     """From the first rows of a stream. The `patient` columns are read on until their type is settled."""
     first = next(_previews(source, list(learners)))
-    parsers = {name: learn(first[name]) for name, learn in learners.items()}
+    parsers = learn_from(first, learners, optional)
+    # Any one cell, such as X among numbers, can make a factor's codes text.
+    if coded := [
+        name for name in factors if is_text(first[name].type) and parsers[name].column.kind != "text"
+    ]:
+        for name, cells in _distinct_cells(source, coded).items():
+            parsers[name] = learners[name](pa.chunked_array([list(cells)], pa.string()))
     if unsettled := [name for name in patient if not parsers[name].settled]:
         for table in _previews(source, unsettled, whole=True):
             for name in unsettled:
@@ -63,6 +97,26 @@ def learn_parsers(
     return parsers
 
 
+def _distinct_cells(source: Source, names: Sequence[str]) -> Distinct:
+    """In one pass, and up to far more than a factor may have."""
+
+    def summarize(table: pa.Table) -> Distinct:
+        return {name: dict.fromkeys(distinct_texts(table[name], name)[0][:_MAX_CODES]) for name in names}
+
+    def merge(earlier: Distinct, later: Distinct) -> Distinct:
+        return {
+            name: cells | later[name] if len(cells) < _MAX_CODES else cells for name, cells in earlier.items()
+        }
+
+    if source.cluster is None:
+        return reduce(
+            merge, map(summarize, tracked(_previews(source, names, whole=True), source.contents.rows))
+        )
+    tables = DaskRows(source.cluster, _partitions(source, names), lambda value, _: _tables(names, value))
+    with explaining_reads():
+        return tables.reduce(summarize, merge)
+
+
 def _previews(source: Source, names: Sequence[str], whole: bool = False) -> Iterator[pa.Table]:
     """At least one table. Of a Dask table, only some rows of each partition reach this process."""
     contents = source.contents
@@ -73,7 +127,8 @@ def _previews(source: Source, names: Sequence[str], whole: bool = False) -> Iter
         for start in range(0, len(partitions), _PREVIEW_PARTITIONS):
             group = partitions[start : start + _PREVIEW_PARTITIONS]
             spread = partial(_spread, _PREVIEW_ROWS // len(group))
-            tables = source.cluster.compute([task(spread, partition) for partition in group])
+            with explaining_reads():
+                tables = source.cluster.compute([task(spread, partition) for partition in group])
             yield stack_tables([table for table in tables if len(table)] or tables[:1])
     else:
         for part in contents.parts:
@@ -139,14 +194,18 @@ def streamed_blocks(source: Source, typing: Typing, typist: Typist | None) -> Bl
     if source.cluster is None:
         parts, rows = contents.parts, contents.rows
         return LazyRows(lambda: expand(tracked((t for part in parts for t in part.read(names)), rows), 1))
-    if contents.partitions is not None:
-        partitions = contents.partitions(names)
-    else:
-        partitions = [task(partial(_same, piece)) for part in contents.parts for piece in part.split()]
+    partitions = _partitions(source, names)
     # Row numbers run through all partitions, which takes one pass to count them.
-    counts = source.cluster.compute([task(partial(_count, names), partition) for partition in partitions])
+    with explaining_reads():
+        counts = source.cluster.compute([task(partial(_count, names), partition) for partition in partitions])
     starts = list(accumulate(counts, initial=1))
     return DaskRows(source.cluster, partitions, lambda value, at: expand(_tables(names, value), starts[at]))
+
+
+def _partitions(source: Source, names: Sequence[str]) -> list[Any]:
+    if source.contents.partitions is not None:
+        return source.contents.partitions(names)
+    return [task(partial(_same, piece)) for part in source.contents.parts for piece in part.split()]
 
 
 def _same(part: Part) -> Part:

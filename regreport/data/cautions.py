@@ -19,6 +19,7 @@ from regreport.data.hashing import row_hashes
 from regreport.data.numbers import plain_text
 from regreport.data.sampling import gaps
 from regreport.data.scan import Scan
+from regreport.data.sums import Sum
 from regreport.errors import DataError
 
 _CODES = {9.0 * int("1" * digits) for digits in range(2, 10)} | {999.9, 9999.9, 99.99, 999.99, 998, 9998}
@@ -95,6 +96,14 @@ def doubtful_totals(rows: Sequence[int]) -> Iterator[str]:
         yield (
             f"A label such as Total or Average is on {_rows(rows)}, but the numbers there do not add up "
             "the other rows, so they were used. If they are summaries, remove them."
+        )
+
+
+def doubtful_sum(total: Sum | None) -> Iterator[str]:
+    if total and not total.certain:
+        yield (
+            f"In {words.listing(total.columns)}, row {total.row} is the sum of the rows above it. That may "
+            "be chance, so the row was not left out as a total. If it is one, remove it."
         )
 
 

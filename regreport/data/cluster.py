@@ -1,18 +1,37 @@
 """Rows on a Dask cluster. Only summaries travel to the client."""
 
+import logging
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial, reduce
 from typing import Any
 
 from regreport.data.progress import waiting
 from regreport.data.rows import B, C, Rows, S
-from regreport.errors import DataError, OptionError
+from regreport.errors import DataError, OptionError, RegreportError
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 30
 _FAN_IN = 8
+
+
+class UnreadableError(DataError):
+    """The user's own Dask table fails to compute."""
+
+
+@contextmanager
+def explaining_reads() -> Iterator[None]:
+    """For work that only reads partitions, where any error is in the data or in how it was opened."""
+    try:
+        yield
+    except (RegreportError, MemoryError):
+        raise
+    except Exception as error:
+        raise UnreadableError(
+            "Dask could not read the data. Check how the table is made; if a column's type changes between "
+            f"partitions, pass dtype= when reading it. {type(error).__name__}: {str(error)[:1500]}"
+        ) from error
 
 
 class Cluster:
@@ -35,7 +54,10 @@ class Cluster:
             raise OptionError("--scheduler needs Dask. Install it: pip install 'regreport[dask]'") from None
         target: Any = address
         if address == "local":
-            local = distributed.LocalCluster(host="127.0.0.1", dashboard_address=None, threads_per_worker=1)
+            # A task's error is raised here, so the workers need not print its traceback too.
+            local = distributed.LocalCluster(
+                host="127.0.0.1", dashboard_address=None, threads_per_worker=1, silence_logs=logging.CRITICAL
+            )
             target = self._resources.enter_context(local)
         try:
             client = distributed.Client(target, timeout=CONNECT_SECONDS, set_as_default=False)

@@ -14,6 +14,7 @@ from regreport.data.contents import Habits, is_text, tidy
 from regreport.data.dataset import Column
 from regreport.data.date_order import THREE_NUMBERS, find_order
 from regreport.data.dates import ORDERS, read_date
+from regreport.data.levels import has_lookalike_codes
 from regreport.data.numbers import MISSING_MARKERS, Number, count_marks, read_number
 from regreport.data.options import ReadOptions
 from regreport.errors import DataError
@@ -33,7 +34,7 @@ class Typist:
     def infer(self, name: str, cells: pa.ChunkedArray, categories: bool = False) -> Parser:
         """A column that is mostly numbers is a number column, so that parsing refuses its bad cells.
 
-        With `categories`, a mix of numbers and words is text instead.
+        With `categories`, a mix of numbers and words is text instead, as are codes such as 1.1 and 1.10.
         """
         if (kind := native_kind(cells.type)) is not None:
             unit = "days" if pa.types.is_duration(cells.type) else None
@@ -41,6 +42,8 @@ class Typist:
         if pa.types.is_dictionary(cells.type):
             order = distinct_texts(cells, name)[0] if cells.type.ordered else ()
             return replace(self._parser(Column(name, "text")), order=tuple(map(tidy, order)))
+        if categories and has_lookalike_codes(map(tidy, distinct_texts(cells, name)[0][:_EVIDENCE])):
+            return self._parser(Column(name, "text"))
         if self._plainly_numbers(cells):
             return self._parser(Column(name, "number", decimal=self.options.decimal or self.habits.decimal))
         counts = self._counts(name, cells)

@@ -1,5 +1,6 @@
 """The levels of text columns: their spellings, their order and their number."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from regreport.data.contents import loose, quoted
 from regreport.data.dataset import Roles
 from regreport.errors import DataError
 from regreport.limits import MAX_CLASSES, MAX_FACTOR_LEVELS
+
+_CODE = re.compile(r"-?\d+([.,]\d+)?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,19 @@ def find_spellings(counts: Mapping[str, int]) -> Spellings:
             apart.append(group)
         else:
             merged.update(dict.fromkeys(group[1:], group[0]))
-    return Spellings(merged, tuple(apart))
+    return Spellings(merged, (*apart, *_equal_numbers(counts)))
+
+
+def _equal_numbers(texts: Iterable[str]) -> list[list[str]]:
+    groups = defaultdict(set)
+    for text in filter(_CODE.fullmatch, texts):
+        groups[float(text.replace(",", "."))].add(text)
+    return [sorted(group) for group in groups.values() if len(group) > 1]
+
+
+def has_lookalike_codes(texts: Iterable[str]) -> bool:
+    """Whether reading codes as numbers would merge some. 1 and 1.0 are one code, as floats are exported."""
+    return any(len({re.sub(r"[.,]0+$", "", text) for text in group}) > 1 for group in _equal_numbers(texts))
 
 
 def describe_spellings(name: str, spellings: Spellings) -> list[str]:

@@ -17,12 +17,13 @@ from regreport.data.blocks import (
     Blocks,
     Learner,
     Typing,
+    learn_from,
     learn_parsers,
     memory_blocks,
     streamed_blocks,
 )
 from regreport.data.cells import Parser, distinct_texts
-from regreport.data.cluster import share
+from regreport.data.cluster import UnreadableError, share
 from regreport.data.contents import quoted
 from regreport.data.dataset import Column, Dataset, Roles
 from regreport.data.dates import date_text
@@ -60,7 +61,7 @@ def load_dataset(
 ) -> Dataset:
     """Types the columns, drops the rows that cannot be used and draws the sample, in one pass.
 
-    Columns with no role are loaded too when the data is in memory, and from a stream only with `spare`.
+    Columns with no role are loaded too from a table, and from a streamed file only with `spare`.
     """
     if sample_size < 1 or (block_rows is not None and block_rows < 1):
         raise OptionError("sample_size and block_rows must be at least 1.")
@@ -72,14 +73,24 @@ def load_dataset(
             raise DataError(f"{source.name} spells {quoted(name)} as {quoted(source.resolve(name))}.")
     label = roles.id or contents.row_names
     others = [name for name in source.columns if name not in {*roles.required, label, *contents.repeated}]
-    others = others[:MAX_SPARE_COLUMNS] if spare or contents.table is not None else []
-    reading = _read(source, roles, label, others)
+    others = others[:MAX_SPARE_COLUMNS] if spare or not contents.parts else []
+    try:
+        reading = _read(source, roles, label, others)
+    except UnreadableError:
+        if not others:
+            raise
+        # Dask may be unable to read a column that the model does not need.
+        reading = _read(source, roles, label, [])
     parsers, blocks = reading.parsers, reading.blocks
     if isinstance(blocks, LazyRows) and 8 * contents.rows * len(parsers) <= CACHE_BYTES:
         blocks = blocks.cached(lambda block: int(block.frame.memory_usage().sum()), CACHE_BYTES)
     sampler = Sampler(sample_size, seed, roles.time is not None, reading.positions)
     scanner = Scanner(roles, sampler, tuple(name for name in others if name in parsers))
     scan = blocks.reduce(scanner.scan, scanner.merge)
+    total = scan.ledger.find_sum(scan.missing, scan.doubtful_totals)
+    if total and total.certain:
+        blocks = blocks.map(partial(_without_total, total.row))
+        scan = blocks.reduce(scanner.scan, scanner.merge)
 
     described = {name: _describe(source, parser) for name, parser in parsers.items()}
     columns = {
@@ -98,6 +109,7 @@ def load_dataset(
         *(assumption.sentence for assumption in assumed if assumption.doubtful),
         *(s for name in texts if name in roles.required for s in describe_spellings(name, spellings[name])),
         *cautions.text_markers(scan.markers, parsers, roles.required),
+        *cautions.doubtful_sum(total),
         *_cautions(source, dataset, scan),
         *cautions.dropped_rows_differ(dataset, respell(scan.dropped_sample.frame(), merged)),
     ]
@@ -112,6 +124,14 @@ def load_dataset(
 
 def _frame(block: Block) -> pd.DataFrame:
     return block.frame
+
+
+def _without_total(row: int, block: Block) -> Block:
+    if row not in block.frame.index:
+        return block
+    doubtful = tuple(other for other in block.doubtful_totals if other != row)
+    frame = pick(block.frame, block.frame.index != row)
+    return replace(block, frame=frame, totals=(*block.totals, row), doubtful_totals=doubtful)
 
 
 def _describe(source: Source, parser: Parser) -> Column:
@@ -145,21 +165,13 @@ def _read(source: Source, roles: Roles, label: str | None, others: Sequence[str]
     optional = frozenset(others)
     table = source.contents.table
     if table is None:
-        parsers = learn_parsers(source, learners, roles.required)
+        parsers = learn_parsers(source, learners, roles.required, optional, roles.factors)
         _check_kinds(roles, parsers, None)
         return _Reading(parsers, streamed_blocks(source, Typing(parsers, optional), typist))
 
     totals = find_totals(table, label_columns(table), typist, whole=True)
     order = np.delete(np.arange(len(table)), totals.certain) if totals.certain else None
-    parsers = {}
-    for name, learn in learners.items():
-        try:
-            if name in optional and _is_free_text(name, table[name][:1000], learn):
-                continue
-            parsers[name] = learn(table[name] if order is None else table[name].take(order))
-        except DataError:
-            if name not in optional:
-                raise
+    parsers = learn_from(table, learners, optional, order)
     _check_kinds(roles, parsers, table)
     positions = None
     if roles.time is not None:
@@ -171,11 +183,6 @@ def _read(source: Source, roles: Roles, label: str | None, others: Sequence[str]
             positions[order + 1] = np.arange(1, len(order) + 1)
     blocks = memory_blocks(table, Typing(parsers, optional), order)
     return _Reading(parsers, LazyRows(partial(_with_totals, blocks, totals)), positions)
-
-
-def _is_free_text(name: str, head: pa.ChunkedArray, learn: Learner) -> bool:
-    """Spares the work of typing a million names that would then be left out."""
-    return learn(head).column.kind == "text" and len(distinct_texts(head, name)[0]) > 200
 
 
 def _with_totals(blocks: LazyRows[Block], totals: Totals) -> Iterator[Block]:

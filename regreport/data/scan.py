@@ -14,6 +14,7 @@ from regreport.data.dataset import Dropped, Roles
 from regreport.data.hashing import Hashes, mix, row_hashes
 from regreport.data.numbers import plain_text
 from regreport.data.sampling import Pool, Sampler, gaps, is_factor, join, pick, reserves
+from regreport.data.sums import Ledger
 from regreport.errors import DataError
 from regreport.limits import MAX_CLASSES, MAX_FACTOR_LEVELS
 
@@ -33,7 +34,7 @@ class Moment:
 
 @dataclass(frozen=True)
 class Scan:
-    """Everything but `read`, `missing` and the dropped rows describes the rows that are kept."""
+    """Everything but `read`, `missing`, `ledger` and the dropped rows describes the rows that are kept."""
 
     read: int
     used: int
@@ -50,6 +51,7 @@ class Scan:
     span: tuple[Moment, Moment] | None
     markers: Counter[tuple[str, str]]
     doubtful_totals: tuple[int, ...]
+    ledger: Ledger
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,7 @@ class Scanner:
             span=self._span(frame),
             markers=block.markers,
             doubtful_totals=block.doubtful_totals,
+            ledger=Ledger.of(whole),
         )
 
     def merge(self, earlier: Scan, later: Scan) -> Scan:
@@ -148,6 +151,7 @@ class Scanner:
             span=(spans[0][0], spans[-1][1]) if spans else None,
             markers=earlier.markers + later.markers,
             doubtful_totals=(earlier.doubtful_totals + later.doubtful_totals)[:SHOWN_ROWS],
+            ledger=earlier.ledger.merge(later.ledger),
         )
 
     def few_valued(self, values: Mapping[str, object]) -> list[str]:

@@ -21,8 +21,8 @@ _LABEL = (
     r"|totale|totaal)[\s:.]*$"
 )
 # These are also ordinary levels, of a rating or a season, so they count only in the last rows.
-_CLOSING_LABEL = r"(?i)^\s*(sum|average|mean|mittelwert)[\s:.]*$"
-_ROUNDING = 2e-3
+_CLOSING_LABEL = r"(?i)^\s*(sum|average|mean|mittelwert|all|overall)[\s:.]*$"
+ROUNDING = 2e-3
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def _is_word(cell: str | None) -> bool:
 def find_totals(table: pa.Table, labels: Sequence[str], typist: Typist, whole: bool) -> Totals:
     """A label alone is no proof: Total is also a firm. `whole` says that the table is all the data."""
     marked = np.zeros(len(table), bool)
-    misplaced = False
+    misplaced = ordinary = False
     for name in labels:
         if is_text(table[name].type):
             cells = table[name].cast(pa.large_string())
@@ -55,6 +55,7 @@ def find_totals(table: pa.Table, labels: Sequence[str], typist: Typist, whole: b
             closing = pc.match_substring_regex(cells, _CLOSING_LABEL).fill_null(False).to_numpy()
             if closing.any() and (found | closing)[closing.argmax() :].all():
                 found = found | closing
+                ordinary |= pc.all(pc.match_substring_regex(cells.filter(found), "(?i)all")).as_py()
             marked |= found
             if found.any() and (others := cells.filter(~found).drop_null()[:20].to_pylist()):
                 misplaced |= all(map(read_number, others)) and found.sum() <= 3
@@ -69,7 +70,8 @@ def find_totals(table: pa.Table, labels: Sequence[str], typist: Typist, whole: b
     certain = proven >= min(2, max(1, len(columns) - 1)) if len(places) > 3 else proven > 0
     certain &= len(places) <= 3 or certain.mean() > 0.8
     at_end = places[0] == len(table) - len(places) and len(places) <= 3
-    if at_end and (misplaced or not whole):
+    # One block of a stream cannot bear a total out, so there a plain label at the end must do.
+    if at_end and (misplaced or not (whole or ordinary)):
         certain[:] = True
     return Totals(tuple(places[certain].tolist()), tuple(places[~certain][:5].tolist()))
 
@@ -96,10 +98,10 @@ def _adds_up(values: Floats, places: Ints) -> Ints:
     count = np.isfinite(np.delete(values, places)).sum()
     agrees = np.zeros(len(places), bool)
     for expected in (runs[:-1], runs[1:], rest.sum()):
-        agrees |= np.isclose(claimed, expected, rtol=_ROUNDING, atol=0)
+        agrees |= np.isclose(claimed, expected, rtol=ROUNDING, atol=0)
     others = np.delete(values, places)
     # A typical row of a steady column is close to the mean without being an average.
     if count > 1 and len(places) <= 3:
-        agrees |= np.abs(claimed - rest.sum() / count) < _ROUNDING * np.nanstd(others)
+        agrees |= np.abs(claimed - rest.sum() / count) < ROUNDING * np.nanstd(others)
     result: Ints = (agrees & (claimed != 0)).astype(int)
     return result

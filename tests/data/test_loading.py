@@ -66,6 +66,48 @@ def test_totals(load):
     ]
 
 
+@pytest.mark.parametrize(("rows", "streamed"), [(6, False), (40, False), (2000, True)])
+@pytest.mark.parametrize("label", ["", "All", "Overall"])
+@pytest.mark.parametrize("names", [("y", "x"), ("y", "g")])
+def test_a_sum_with_a_vague_label_is_dropped(names, label, rows, streamed, save, load, stream, survey):
+    frame = survey[["g", "x", "y"]][:rows]
+    frame = frame.assign(x=frame.x + 5, y=frame.y + 9)
+    if streamed:
+        stream()
+    dataset = load(
+        save(f"{frame.to_csv(index=False)}{label},{frame.x.sum():.2f},{frame.y.sum():.2f}"), *names
+    )
+    assert dataset.dropped[-1] == Dropped("the row is a total of other rows", 1, (rows + 1,))
+    assert (dataset.rows_read, dataset.warnings) == (rows + 1, ())
+
+
+def test_sums_with_no_label_at_all(load, survey):
+    frame = survey[["y", "x"]][:30].abs()
+    summed = pd.concat([frame, frame.agg(["sum", "mean"])], ignore_index=True)
+    assert load(summed, "y", "x").dropped[-1].rows == (31,)
+    assert "row 31 is the sum" in load(summed[["y"]], "y").warnings[0]
+    margins = survey.pivot_table(["x", "y"], "firm", aggfunc="sum", margins=True).reset_index()
+    assert load(margins, "y", "x").rows_used == survey.firm.nunique()
+
+
+def test_real_rows_are_not_taken_for_sums(load, stream, save, survey):
+    doses = 2.0 ** np.arange(14)
+    assert load({"y": 3 * doses, "x": doses}, "y", "x").rows_used == 14
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        rows = rng.integers(5, 30)
+        data = {
+            "y": rng.integers(-2, 3, rows),
+            "x": rng.poisson(0.3, rows),
+            "z": rng.normal(size=rows).round(1),
+        }
+        dataset = load(data, "y", "x")
+        assert dataset.rows_used == rows and not any("sum" in warning for warning in dataset.warnings)
+    stream()
+    survey.loc[2999, "g"] = "All"
+    assert "All" in load(save(survey[["g", "y"]].to_csv(index=False)), "y", "g").columns["g"].levels
+
+
 def test_average_is_a_level_unless_it_closes_the_table(load):
     rated = load({"g": ["Good", "Poor", "Average", "Good"], "y": [1, 3, 2, 2]}, "y", "g")
     assert (rated.rows_used, rated.warnings) == (4, ())

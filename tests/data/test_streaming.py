@@ -89,6 +89,28 @@ def test_later_rows_settle_a_type(survey, load, stream, tmp_path):
     assert dataset.sample.t.max() == pytest.approx(2999 * 8 / 1440)
 
 
+@pytest.mark.parametrize("form", ["memory", "stream", "dask"])
+@pytest.mark.parametrize(
+    ("codes", "levels"),
+    [
+        (["1", "2", "X"], ("1", "2", "X")),
+        (["1.1", "1.2", "1.10"], ("1.1", "1.10", "1.2")),
+        (["1", "01", "001"], ("001", "01", "1")),
+        (["1", "2", "1.0"], ()),
+    ],
+)
+def test_the_last_row_can_make_codes_text(codes, levels, form, survey, load, stream, tmp_path, monkeypatch):
+    monkeypatch.setattr("regreport.data.blocks._PREVIEW_ROWS", 100)
+    frame = survey.assign(k=codes[:2] * 1499 + [codes[2], codes[0]])
+    if form == "stream":
+        stream()
+    data = uneven(frame) if form == "dask" else write(frame, tmp_path / "t.csv")
+    dataset = load(data, "y", "k", roles={"factors": ("k",)})
+    assert dataset.columns["k"].levels == levels
+    assert dataset.sample.k.nunique() == (len(levels) or 2)
+    assert any("kept as separate" in text for text in dataset.warnings) == (codes[2] in ("1.10", "001"))
+
+
 def test_repeats_and_labels_in_a_stream(survey, load, stream, tmp_path):
     stream()
     pd.concat([survey, survey]).rename(index="r{}".format).to_csv(tmp_path / "t.csv")
@@ -138,6 +160,22 @@ def test_a_dask_frame_needs_no_cluster(survey, load):
     assert_same(load(uneven(survey), *NAMES, sample_size=300), load(survey, *NAMES, sample_size=300))
 
 
+def test_a_dask_frame_has_the_same_spare_columns(survey, load):
+    survey = survey.assign(name=[f"n{k}" for k in range(3000)], empty=np.nan)
+    here, there = (load(data, "y", sample_size=300) for data in (survey, uneven(survey)))
+    assert here.spare == there.spare == ("x", "g", "t", "firm")
+    pd.testing.assert_frame_equal(here.sample, there.sample)
+
+
+def test_a_dask_frame_that_cannot_be_read(survey, load, tmp_path):
+    path = write(survey.assign(k=[1] * 2999 + ["X"]), tmp_path / "t.csv")
+    frame = dd.read_csv(path, blocksize=50_000, sample=1000)
+    with pytest.raises(DataError, match=r"pass dtype=.*Mismatched dtypes"):
+        load(frame, "y", "k")
+    texts = dd.read_csv(path, blocksize=50_000, dtype={"k": str})
+    assert load(texts.assign(k=texts.k.astype(int)), "y", "g").rows_used == 3000
+
+
 def test_an_unreachable_scheduler(survey, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
     with socket.socket() as held:  # bound by this test and not listening, so it refuses
@@ -153,14 +191,17 @@ def scheduler():
         yield local.scheduler_address
 
 
-def test_a_local_cluster_is_started_and_stopped(survey):
+def test_a_local_cluster_is_started_and_stopped(survey, capfd):
     before = set(multiprocessing.active_children())
     with open_source(survey, ReadOptions(scheduler="local")) as source:
         workers = {child.pid: child for child in set(multiprocessing.active_children()) - before}
         dataset = load_dataset(source, Roles(("y",), ("x",)), sample_size=300)
         assert dataset.rows.reduce(lambda _: {os.getpid()}, set.union) <= set(workers)
         assert dataset.rows.reduce(len, int.__add__) == survey.x.count()
+        with pytest.raises(ZeroDivisionError):
+            dataset.rows.reduce(lambda _: 1 // 0, int.__add__)
     assert not any(worker.is_alive() for worker in workers.values())
+    assert "Traceback" not in capfd.readouterr().err
 
 
 def test_one_csv_is_split_across_workers(scheduler, survey, load, stream, tmp_path):
