@@ -1,5 +1,7 @@
 """The evidence behind a classifier's checks, and what a repair does to it."""
 
+from itertools import combinations
+
 import numpy as np
 
 from regreport.analysis import Analysis
@@ -108,11 +110,12 @@ def _separation(fit: Fit) -> list[Part]:
         return []
     sample, classes = fit.problem.sample, fit.outcome.classes
     scores = np.column_stack([np.zeros(len(sample)), sample.x @ found.direction])
-    # The two classes that the separating direction sets furthest apart, in the most rows.
-    pairs = [(a, b) for a in range(len(classes)) for b in range(a + 1, len(classes))]
-    a, b = max(
-        pairs, key=lambda p: np.sum(np.isin(sample.y, p) & (np.abs(scores[:, p[1]] - scores[:, p[0]]) > 0.5))
-    )
+
+    def rows_apart(pair: tuple[int, int]) -> int:
+        gap = scores[:, pair[1]] - scores[:, pair[0]]
+        return int((np.abs(gap[np.isin(sample.y, pair)]) > 0.5).sum())
+
+    a, b = max(combinations(range(len(classes)), 2), key=rows_apart)
     rows = np.isin(sample.y, (a, b))
     score, upper = (scores[:, b] - scores[:, a])[rows], sample.y[rows] == b
     apart = np.abs(score) > 0.5
