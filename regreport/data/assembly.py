@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from regreport import words
-from regreport.data.blocks import rows_per_block
 from regreport.data.cluster import DaskRows
+from regreport.data.contents import rows_per_block
 from regreport.data.dataset import Column, Dataset
 from regreport.data.folds import make_folds
 from regreport.data.levels import check_levels, looks_like_id, order_levels, respell, text_counts

@@ -14,7 +14,7 @@ import pyarrow as pa
 from regreport.arrays import Ints
 from regreport.data.cells import Parser, distinct_texts
 from regreport.data.cluster import DaskRows, explaining_reads, task
-from regreport.data.contents import BLOCK_CELLS, Part, is_text, stack_tables
+from regreport.data.contents import Part, is_text, rows_per_block, stack_tables
 from regreport.data.inference import Typist
 from regreport.data.progress import tracked
 from regreport.data.rows import LazyRows
@@ -25,7 +25,6 @@ from regreport.limits import MAX_FACTOR_LEVELS
 
 _PREVIEW_ROWS = 20_000
 _PREVIEW_PARTITIONS = 16
-_MAX_BLOCK_ROWS = 250_000
 _MAX_CODES = 2 * MAX_FACTOR_LEVELS
 
 
@@ -42,10 +41,6 @@ class Block:
 Learner = Callable[[pa.ChunkedArray], Parser]
 Distinct = dict[str, dict[str, None]]  # each column's cells, in the order of the rows
 Blocks = LazyRows[Block] | DaskRows[Block]
-
-
-def rows_per_block(width: int) -> int:
-    return min(_MAX_BLOCK_ROWS, max(100, BLOCK_CELLS // max(width, 1)))
 
 
 def learn_from(

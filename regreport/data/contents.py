@@ -10,6 +10,15 @@ import pyarrow as pa
 
 ROW_NAMES = "(row names)"
 BLOCK_CELLS = 1_000_000
+_MAX_BLOCK_ROWS = 250_000
+_WIDE_BLOCK_ROWS, _WIDE_BLOCK_CELLS = 30_000, 3_000_000
+
+
+def rows_per_block(width: int) -> int:
+    """Each column of each block costs a fixed time, so a wide table gets more cells to a block."""
+    width = max(width, 1)
+    wide = min(_WIDE_BLOCK_ROWS, _WIDE_BLOCK_CELLS // width)
+    return min(_MAX_BLOCK_ROWS, max(100, BLOCK_CELLS // width, wide))
 
 
 class Part(Protocol):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from regreport.data.contents import BLOCK_CELLS, Contents
+from regreport.data.contents import Contents, rows_per_block
 from regreport.data.frames import describe_schema, read_object
 from regreport.errors import DataError
 
@@ -33,7 +33,7 @@ class ParquetPart:
     def read(self, names: Sequence[str]) -> Iterator[pa.Table]:
         import pyarrow.parquet
 
-        rows = min(250_000, max(1_000, BLOCK_CELLS // len(names)))
+        rows = max(1_000, rows_per_block(len(names)))
         with (
             _reading(self.name),
             pyarrow.parquet.ParquetFile(self.path, buffer_size=1 << 18, pre_buffer=False) as file,

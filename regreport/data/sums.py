@@ -39,6 +39,8 @@ class Ledger:
         tallies = {
             name: own + later.tallies[name] for name, own in self.tallies.items() if name in later.tallies
         }
+        if len(later.last) == _LAST_ROWS and later.last.index[0] > self.last.index.to_numpy().max(initial=0):
+            return Ledger(later.last, tallies)
         return Ledger(_last_rows(join([self.last, later.last])), tallies)
 
     def find_sum(self, missing: Counter[str], labelled: Collection[int]) -> Sum | None:

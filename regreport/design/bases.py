@@ -106,7 +106,9 @@ class NaturalSpline:
 
         spline = CubicSpline(self.knots, self.heights, bc_type="natural")
         inside = np.clip(x, self.knots[0], self.knots[-1])
-        return np.asarray(spline(inside) + (x - inside)[:, None] * spline(inside, 1))
+        columns, beyond = spline(inside), np.flatnonzero(x != inside)
+        columns[beyond] += (x - inside)[beyond, None] * spline(inside[beyond], 1)
+        return np.asarray(columns)
 
 
 Basis = Affine | Powers | Orthogonal | Local | BSpline | NaturalSpline
