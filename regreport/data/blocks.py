@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from regreport.arrays import Ints
-from regreport.data.cells import Parser, distinct_texts
+from regreport.data.cells import Parser, distinct_texts, typed_frame
 from regreport.data.cluster import DaskRows, explaining_reads, task
 from regreport.data.contents import Part, is_text, rows_per_block, stack_tables
 from regreport.data.inference import Typist
@@ -157,7 +157,7 @@ class Typing:
                 raise
             if parser.column.kind == "text" and name not in self.optional:
                 markers.update({(name, cell): n for cell, n in parser.markers_seen(table[name]).items()})
-        return Block(pd.DataFrame(columns, index=rows, copy=False), markers=markers)
+        return Block(typed_frame(columns, rows), markers=markers)
 
 
 def memory_blocks(table: pa.Table, typing: Typing, order: Ints | None = None) -> LazyRows[Block]:

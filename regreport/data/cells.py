@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -169,6 +170,13 @@ def _truth(text: str) -> float:
 
 def categorical(codes: Ints, levels: list[str] | tuple[str, ...]) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=str), validate=False)
+
+
+def typed_frame(columns: Mapping[str, Any], rows: Ints | pd.Index) -> pd.DataFrame:
+    """Shares the columns' memory. Names are plain objects, which pandas looks up faster than its strings."""
+    frame = pd.DataFrame(columns, index=rows, copy=False)
+    frame.columns = pd.Index(list(columns), dtype=object)
+    return frame
 
 
 def native_kind(kind: pa.DataType) -> Kind | None:

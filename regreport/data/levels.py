@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from regreport import words
-from regreport.data.cells import categorical
+from regreport.data.cells import categorical, typed_frame
 from regreport.data.contents import loose, quoted
 from regreport.data.dataset import Roles
 from regreport.errors import DataError
@@ -85,7 +85,7 @@ def respell(frame: pd.DataFrame, merged: Mapping[str, Mapping[str, str]]) -> pd.
     if not changes:
         return frame
     columns = {name: changes.get(name, cells.array) for name, cells in frame.items()}
-    return pd.DataFrame(columns, index=frame.index, copy=False)
+    return typed_frame(columns, frame.index)
 
 
 def order_levels(levels: Iterable[str], order: Sequence[str]) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from regreport.arrays import Ints, Mask
-from regreport.data.cells import categorical
+from regreport.data.cells import categorical, typed_frame
 from regreport.data.hashing import Hashes, mix
 
 RUNS = 20
@@ -78,7 +78,7 @@ def pick(frame: pd.DataFrame, chosen: Mask) -> pd.DataFrame:
         name: cells.array[places].remove_unused_categories() if is_factor(cells) else cells.to_numpy()[places]
         for name, cells in frame.items()
     }
-    return pd.DataFrame(columns, index=frame.index[places], copy=False)
+    return typed_frame(columns, frame.index[places])
 
 
 def join(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -93,7 +93,7 @@ def join(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
                 columns[name] = pd.api.types.union_categoricals(parts)
             else:
                 columns[name] = np.concatenate([part.to_numpy() for part in parts])
-    return pd.DataFrame(columns, index=np.concatenate([frame.index for frame in frames]), copy=False)
+    return typed_frame(columns, np.concatenate([frame.index for frame in frames]))
 
 
 def is_factor(cells: pd.Series) -> bool:
@@ -147,7 +147,7 @@ def with_levels(frame: pd.DataFrame, levels: Mapping[str, Sequence[str]]) -> pd.
     for name, known in levels.items():
         places = pd.Index(known, dtype=str).get_indexer(columns[name].categories)
         columns[name] = categorical(np.append(places, -1)[columns[name].codes], tuple(known))
-    return pd.DataFrame(columns, index=frame.index, copy=False)
+    return typed_frame(columns, frame.index)
 
 
 def content_order(frame: pd.DataFrame, names: Sequence[str]) -> Ints:
