@@ -12,11 +12,14 @@ Hashes = NDArray[np.uint64]
 def mix(values: NDArray[Any], seed: int = 0) -> Hashes:
     """SplitMix64's output function of whole numbers, each seed giving its own stream."""
     offset = np.uint64((2 * seed + 1) * 0xD1342543DE82EF95 % 2**64)
-    state = values.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + offset
-    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    hashes: Hashes = state ^ (state >> np.uint64(31))
-    return hashes
+    state: Hashes = values.astype(np.uint64)
+    state *= np.uint64(0x9E3779B97F4A7C15)
+    state += offset
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        state ^= state >> np.uint64(shift)
+        state *= np.uint64(factor)
+    state ^= state >> np.uint64(31)
+    return state
 
 
 def value_bits(column: pd.Series) -> Hashes:

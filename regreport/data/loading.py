@@ -83,7 +83,7 @@ def load_dataset(
         reading = _read(source, roles, label, [])
     parsers, blocks = reading.parsers, reading.blocks
     if isinstance(blocks, LazyRows) and 8 * contents.rows * len(parsers) <= CACHE_BYTES:
-        blocks = blocks.cached(lambda block: int(block.frame.memory_usage().sum()), CACHE_BYTES)
+        blocks = blocks.cached(lambda block: 8 * block.frame.size, CACHE_BYTES)
     sampler = Sampler(sample_size, seed, roles.time is not None, reading.positions)
     scanner = Scanner(roles, sampler, tuple(name for name in others if name in parsers))
     scan = blocks.reduce(scanner.scan, scanner.merge)

@@ -52,7 +52,7 @@ class LazyRows(Rows[B]):
         return iter(self._generate())
 
     def map(self, convert: Callable[[B], C]) -> "LazyRows[C]":
-        return LazyRows(lambda: map(convert, self))
+        return _ConvertedRows(self, convert)
 
     def reduce(self, summarize: Callable[[B], S], merge: Callable[[S, S], S]) -> S:
         """Blocks are summarized on other threads while the next one is read. They merge in order."""
@@ -92,3 +92,14 @@ class LazyRows(Rows[B]):
             kept[:] = seen
 
         return LazyRows(generate)
+
+
+class _ConvertedRows(LazyRows[C], Generic[B, C]):
+    """In a pass, each block is converted on the thread that summarizes it, not on the one that reads."""
+
+    def __init__(self, source: LazyRows[B], convert: Callable[[B], C]) -> None:
+        super().__init__(lambda: map(convert, source))
+        self._source, self._convert = source, convert
+
+    def reduce(self, summarize: Callable[[C], S], merge: Callable[[S, S], S]) -> S:
+        return self._source.reduce(lambda block: summarize(self._convert(block)), merge)
