@@ -73,7 +73,8 @@ def assemble(
         rows = memory_rows(sample, draft.block_rows)
     elif isinstance(rows, LazyRows | DaskRows):
         width = sum(max(len(columns[name].levels), 1) for name in (*roles.response, *roles.predictors))
-        rows = rows.flat_map(partial(_finish, names, merged, draft.block_rows or rows_per_block(width)))
+        height = draft.block_rows or rows_per_block(len(roles.required), width)
+        rows = rows.flat_map(partial(_finish, names, merged, height))
     reasons = [f"{name} is missing" for name in roles.required]
     dropped = sorted(
         scan.dropped.values(),

@@ -14,11 +14,10 @@ _MAX_BLOCK_ROWS = 250_000
 _WIDE_BLOCK_ROWS, _WIDE_BLOCK_CELLS = 30_000, 3_000_000
 
 
-def rows_per_block(width: int) -> int:
-    """Each column of each block costs a fixed time, so a wide table gets more cells to a block."""
-    width = max(width, 1)
-    wide = min(_WIDE_BLOCK_ROWS, _WIDE_BLOCK_CELLS // width)
-    return min(_MAX_BLOCK_ROWS, max(100, BLOCK_CELLS // width, wide))
+def rows_per_block(columns: int, width: int | None = None) -> int:
+    """`width` counts the dummies too. Each column of a block costs a fixed time, so many get more cells."""
+    cells = min(max(BLOCK_CELLS, _WIDE_BLOCK_ROWS * columns), _WIDE_BLOCK_CELLS)
+    return min(_MAX_BLOCK_ROWS, max(100, cells // max(width or columns, 1)))
 
 
 class Part(Protocol):
