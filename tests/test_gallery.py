@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -25,7 +26,9 @@ def test_every_report_is_small_repeatable_and_sound_in_a_browser(tmp_path):
     assert (first / "README.md").read_text("utf-8") == (COMMITTED / "README.md").read_text("utf-8")
     assert [page.name for page in pages if page.stat().st_size >= 1_500_000] == []
     assert [page.name for page in pages if page.read_bytes() != (second / page.name).read_bytes()] == []
-    assert [f"{page.name}: {fault}" for page in pages for fault in page_faults(page)] == []
+    # The pages share their colours, so they take turns at the two schemes. test_browser.py measures both.
+    turns = zip(pages, cycle(["light", "dark"]))
+    assert [f"{page.name}: {fault}" for page, scheme in turns for fault in page_faults(page, [scheme])] == []
 
 
 @pytest.mark.parametrize(

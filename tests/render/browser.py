@@ -52,8 +52,11 @@ def browser_page():
             browser.close()
 
 
-def page_faults(html_path) -> list[str]:
-    """Script errors, requests, sideways scroll, colliding labels and serious axe findings, all unfolded."""
+def page_faults(html_path, contrast=("light", "dark")) -> list[str]:
+    """Script errors, requests, sideways scroll, colliding labels and serious axe findings, all unfolded.
+
+    Contrast takes most of the time, and is measured in the colour schemes named.
+    """
     address = Path(html_path).resolve().as_uri()
     faults = []
 
@@ -78,12 +81,13 @@ def page_faults(html_path) -> list[str]:
             if page.evaluate("document.documentElement.scrollWidth") > width:
                 faults.append(f"sideways scroll at {width} px")
             faults += [f"label at {width} px: {fault}" for fault in page.evaluate(LABEL_FAULTS)]
-            faults += [f"axe, {scheme}: {finding}" for finding in _axe_findings(page)]
+            faults += [f"axe, {scheme}: {finding}" for finding in _axe_findings(page, scheme in contrast)]
     return faults
 
 
-def _axe_findings(page):
-    violations = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
+def _axe_findings(page, contrast):
+    options = {"resultTypes": ["violations"], "rules": {"color-contrast": {"enabled": contrast}}}
+    violations = Axe().run(page, options=options).response["violations"]
     return [
         f"{violation['id']} at {violation['nodes'][0]['target']}"
         for violation in violations
