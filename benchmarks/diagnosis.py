@@ -61,7 +61,7 @@ def fan_coverage(rows: int, seed: int) -> dict[str, Any]:
 
 
 def slight_departure(kind: str, seed: int) -> dict[str, Any]:
-    """A curve or interaction of 5% of the noise, a spread that varies by 10%, t with 25 degrees, ρ = 0.03."""
+    """A curve or interaction of 5% of the noise, a spread that varies by 10%, t with 25 degrees, ρ = 0.02."""
     world = make_world([seed, 99], LARGE_ROWS, 0.025 if kind == "serial correlation" else 0.05, 2, True)
     if kind == "heavy tails":
         world.strength = 0.1
