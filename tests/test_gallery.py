@@ -59,3 +59,9 @@ def test_the_lasso_removes_some_terms_and_keeps_others():
 def test_the_audit_blames_the_class_weights():
     check = run_demo(DEMOS["audit"])[1].checks["calibration"]
     assert check.verdict == "fail" and "class weights" in check.summary
+
+
+@pytest.mark.parametrize(("name", "check"), [("states", "outliers"), ("engel", "linearity")])
+def test_sigma_is_not_called_the_typical_error_which_is_the_average_miss(name, check):
+    summary = run_demo(DEMOS[name])[1].checks[check].summary
+    assert "spread" in summary and "typical error" not in summary

@@ -63,7 +63,7 @@ def _size(evidence: Evidence, fault: MeanFault) -> str:
     best, fit = evidence.diagnosis.best, evidence.fit
     classifier, missed = fit.outcome.is_classifier, np.abs(fault.missed[:, 0])
     if not missed.any():
-        unit = "in log-odds" if classifier else "of a typical error"
+        unit = "in log-odds" if classifier else "of the errors' spread"
         return f"It amounts to about {number(fault.size, 1)} {unit}."
     if classifier:
         change = probabilities(best.predictor) - probabilities(best.predictor - fault.missed)

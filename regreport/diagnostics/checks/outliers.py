@@ -95,9 +95,9 @@ def _consequence(evidence: Evidence, pull: Pull, they: str) -> str:
     if pull.noise_ratio > 1e4:
         clauses.append("the errors would all but vanish")
     elif pull.noise_ratio >= 2:
-        clauses.append(f"the typical error would be {times(pull.noise_ratio)} smaller")
+        clauses.append(f"the spread of the errors would be {times(pull.noise_ratio)} smaller")
     elif pull.noise_ratio >= 1.03:
-        clauses.append(f"the typical error would be {percent(1 - 1 / pull.noise_ratio)} smaller")
+        clauses.append(f"the spread of the errors would be {percent(1 - 1 / pull.noise_ratio)} smaller")
     return f"Without {they} {', and '.join(clauses)}."
 
 
