@@ -4,13 +4,22 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import reduce
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 B = TypeVar("B")
 C = TypeVar("C")
 S = TypeVar("S")
 THREADS = 2
+
+
+@dataclass(frozen=True)
+class Reduction(Generic[B, S]):
+    """The arguments of `Rows.reduce`, kept so that several can share a pass."""
+
+    summarize: Callable[[B], S]
+    merge: Callable[[S, S], S]
 
 
 class Rows(ABC, Generic[B]):
@@ -27,6 +36,15 @@ class Rows(ABC, Generic[B]):
     def reduce(self, summarize: Callable[[B], S], merge: Callable[[S, S], S]) -> S:
         """One pass. `merge(earlier, later)` must be associative, and must not change its arguments."""
         return reduce(merge, map(summarize, self))
+
+    def reduce_all(self, reductions: Sequence[Reduction[B, Any]]) -> list[Any]:
+        """One pass for all of them."""
+        return self.reduce(
+            lambda block: [each.summarize(block) for each in reductions],
+            lambda earlier, later: [
+                each.merge(*pair) for each, *pair in zip(reductions, earlier, later, strict=True)
+            ],
+        )
 
 
 class MemoryRows(Rows[B]):

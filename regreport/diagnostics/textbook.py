@@ -1,6 +1,6 @@
 """The classical tests of a least-squares fit, as the textbooks define them. They inform; they never judge."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from operator import add
 
@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import chdtrc, fdtr, fdtrc
 
 from regreport.arrays import Floats
-from regreport.data.rows import MemoryRows, Rows
+from regreport.data.rows import LazyRows, Reduction
 from regreport.data.triangle import merge_triangles, triangle
 from regreport.diagnostics.influence import Influence
 from regreport.models.fit import Fit, two_sided
@@ -22,6 +22,7 @@ AUXILIARY_TOLERANCE = 1e-9
 SHAPIRO_ROWS = 5_000
 # Rows × columns², past which an auxiliary regression runs on the sample, or is left out.
 ALL_ROWS_BUDGET, SAMPLE_BUDGET = 2e9, 5e9
+SAMPLE_BLOCK_ROWS = 5_000
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,22 @@ class Test:
     reason: str = ""  # why there is no statistic
 
 
+@dataclass(frozen=True)
+class Pending:
+    """A test that waits for a summary of the rows. All such tests share one pass."""
+
+    reduction: Reduction[Block, Floats]
+    conclude: Callable[[Floats], Test]
+    on_sample: bool = False
+
+
 @one_thread()
 def textbook_tests(fit: Fit, influence: Influence) -> Mapping[str, Test]:
     if fit.outcome.is_classifier:
         from regreport.diagnostics.checks.calibration import calibration_tests  # it imports Test from here
 
         return calibration_tests(fit)
-    tests = {
+    tests: dict[str, Callable[[Fit], Test | Pending]] = {
         "reset": reset,
         "breusch_pagan": breusch_pagan,
         "white": white,
@@ -47,31 +57,46 @@ def textbook_tests(fit: Fit, influence: Influence) -> Mapping[str, Test]:
         "jarque_bera": jarque_bera,
         "shapiro_wilk": shapiro_wilk,
         "bonferroni_outlier": lambda fit: bonferroni_outlier(fit, influence),
-        **({"durbin_watson": durbin_watson, "breusch_godfrey": breusch_godfrey} if fit.options.time else {}),
     }
+    if fit.options.time:
+        before = preceding(fit.blocks, 1)
+        tests["durbin_watson"] = lambda fit: durbin_watson(fit, before)
+        tests["breusch_godfrey"] = lambda fit: breusch_godfrey(fit, before)
     if fit.statistics.perfect_fit:
         return dict.fromkeys(tests, Test(reason="the fit is perfect"))
-    return {name: test(fit) for name, test in tests.items()}
+    begun = {name: test(fit) for name, test in tests.items()}
+    concluded = dict(_conclude(fit, {name: t for name, t in begun.items() if isinstance(t, Pending)}))
+    return {name: concluded[name] if isinstance(test, Pending) else test for name, test in begun.items()}
+
+
+def _conclude(fit: Fit, pending: Mapping[str, Pending]) -> Iterator[tuple[str, Test]]:
+    starts = range(0, len(fit.sample), SAMPLE_BLOCK_ROWS)
+    sample = LazyRows(lambda: (fit.sample.take(slice(at, at + SAMPLE_BLOCK_ROWS)) for at in starts))
+    for on_sample, blocks in ((False, fit.blocks), (True, sample)):
+        if tests := {name: test for name, test in pending.items() if test.on_sample == on_sample}:
+            summaries = blocks.reduce_all([test.reduction for test in tests.values()])
+            for (name, test), summary in zip(tests.items(), summaries, strict=True):
+                yield name, test.conclude(summary)
 
 
 def _residuals(block: Block, coefficients: Floats) -> Floats:
     return np.asarray(np.sqrt(block.weight) * (block.y - block.x @ coefficients))
 
 
-def _rows_for(fit: Fit, columns: int) -> tuple[Rows[Block], int, bool]:
-    """The rows that a regression of this width can afford, their number, and whether they are a sample."""
+def _rows_for(fit: Fit, columns: int) -> tuple[int, bool]:
+    """How many rows a regression of this width can afford, and whether they are the sample."""
     if fit.dataset.sampled and fit.dataset.rows_used * columns**2 > ALL_ROWS_BUDGET:
-        return MemoryRows([fit.sample]), len(fit.sample), True
-    return fit.blocks, fit.dataset.rows_used, False
+        return len(fit.sample), True
+    return fit.dataset.rows_used, False
 
 
 TOO_FEW = Test(reason="there are too few rows for it")
 
 
-def reset(fit: Fit) -> Test:
+def reset(fit: Fit) -> Test | Pending:
     """Ramsey's F for adding the fitted values' squares and cubes to the weighted regression."""
     coefficients, columns = fit.solution.coefficients[:, 0], len(fit.design.names)
-    blocks, rows, on_sample = _rows_for(fit, columns)
+    rows, on_sample = _rows_for(fit, columns)
     fitted = fit.sample.x @ coefficients
     if columns + 3 > rows and fit.options.penalty:
         return TOO_FEW
@@ -86,27 +111,30 @@ def reset(fit: Fit) -> Test:
         z = (predicted - centre) / scale
         return weighted_triangle(replace(block, y=block.y - predicted), z * z, z * z * z)
 
-    wider = regress(blocks.reduce(summarize, merge_triangles))
-    added, left = int(wider.kept[columns:].sum()), rows - wider.rank
-    if not added:
-        return Test(reason="powers of the fitted values add nothing to this design")
-    if left < 1 or not wider.residual_ss:
-        return TOO_FEW
-    statistic = float(np.sum(wider.effects[-added:] ** 2) / added / (wider.residual_ss / left))
-    return Test(statistic, (added, left), float(fdtrc(added, left, statistic)), on_sample)
+    def conclude(upper: Floats) -> Test:
+        wider = regress(upper)
+        added, left = int(wider.kept[columns:].sum()), rows - wider.rank
+        if not added:
+            return Test(reason="powers of the fitted values add nothing to this design")
+        if left < 1 or not wider.residual_ss:
+            return TOO_FEW
+        statistic = float(np.sum(wider.effects[-added:] ** 2) / added / (wider.residual_ss / left))
+        return Test(statistic, (added, left), float(fdtrc(added, left, statistic)), on_sample)
+
+    return Pending(Reduction(summarize, merge_triangles), conclude, on_sample)
 
 
-def breusch_pagan(fit: Fit) -> Test:
+def breusch_pagan(fit: Fit) -> Test | Pending:
     """Koenker's n·R² from regressing weight × residual² on a constant and the plain columns."""
     return _variance_test(fit, products=False)
 
 
-def white(fit: Fit) -> Test:
+def white(fit: Fit) -> Test | Pending:
     """The same, with the columns' squares and products too; the degrees of freedom follow the rank."""
     return _variance_test(fit, products=True)
 
 
-def _variance_test(fit: Fit, products: bool) -> Test:
+def _variance_test(fit: Fit, products: bool) -> Test | Pending:
     coefficients, sample = fit.solution.coefficients[:, 0], fit.sample.x
     varying = fit.solution.estimable & (np.ptp(sample, axis=0) > 0)
     size = int(varying.sum())
@@ -115,23 +143,28 @@ def _variance_test(fit: Fit, products: bool) -> Test:
         return Test(reason="the model has no predictors")
     if len(sample) * width**2 > SAMPLE_BUDGET and products:
         return Test(reason=f"it would need {width:,} columns")
-    blocks, rows, on_sample = _rows_for(fit, width)
+    rows, on_sample = _rows_for(fit, width)
     centre, scale = sample[:, varying].mean(axis=0), sample[:, varying].std(axis=0)
     unit = float(np.abs(_residuals(fit.sample, coefficients)).max())
 
     def summarize(block: Block) -> Floats:
-        z = (block.x[:, varying] - centre) / scale
+        z = block.x.T[varying].T
+        z -= centre
+        z /= scale
         crossed = [z[:, j:] * z[:, [j]] for j in range(size)] if products else []
         return triangle(np.ones(len(block)), z, *crossed, (_residuals(block, coefficients) / unit) ** 2)
 
-    auxiliary = regress(blocks.reduce(summarize, merge_triangles), AUXILIARY_TOLERANCE)
-    explained, df = float(np.sum(auxiliary.effects[1:] ** 2)), auxiliary.rank - 1
-    if auxiliary.rank >= rows:
-        return TOO_FEW
-    if explained + auxiliary.residual_ss < 1e-20:
-        return Test(reason="all residuals have the same size")
-    statistic = rows * explained / (explained + auxiliary.residual_ss)
-    return Test(statistic, df, float(chdtrc(df, statistic)), on_sample)
+    def conclude(upper: Floats) -> Test:
+        auxiliary = regress(upper, AUXILIARY_TOLERANCE)
+        explained, df = float(np.sum(auxiliary.effects[1:] ** 2)), auxiliary.rank - 1
+        if auxiliary.rank >= rows:
+            return TOO_FEW
+        if explained + auxiliary.residual_ss < 1e-20:
+            return Test(reason="all residuals have the same size")
+        statistic = rows * explained / (explained + auxiliary.residual_ss)
+        return Test(statistic, df, float(chdtrc(df, statistic)), on_sample)
+
+    return Pending(Reduction(summarize, merge_triangles), conclude, on_sample)
 
 
 def goldfeld_quandt(fit: Fit) -> Test:
@@ -153,25 +186,28 @@ def goldfeld_quandt(fit: Fit) -> Test:
     return Test(statistic, df, float(p), fit.dataset.sampled)
 
 
-def jarque_bera(fit: Fit) -> Test:
+def jarque_bera(fit: Fit) -> Test | Pending:
     """n/6 · (skewness² + (kurtosis − 3)²/4) of the weighted residuals."""
     coefficients, rows = fit.solution.coefficients[:, 0], fit.dataset.rows_used
     near = _residuals(fit.sample, coefficients)
     centre, unit = near.mean(), near.std()
+    if not unit:
+        return Test(reason="the residuals do not vary")
 
     def summarize(block: Block) -> Floats:
         z = (_residuals(block, coefficients) - centre) / unit
         square = z * z
         return np.array([z.sum(), square.sum(), square @ z, square @ square])
 
-    if not unit:
-        return Test(reason="the residuals do not vary")
-    mean, second, third, fourth = fit.blocks.reduce(summarize, add) / rows
-    variance = second - mean**2
-    skewness = (third - 3 * mean * second + 2 * mean**3) / variance**1.5
-    kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / variance**2
-    statistic = float(rows / 6 * (skewness**2 + (kurtosis - 3) ** 2 / 4))
-    return Test(statistic, 2, float(chdtrc(2, statistic)))
+    def conclude(sums: Floats) -> Test:
+        mean, second, third, fourth = sums / rows
+        variance = second - mean**2
+        skewness = (third - 3 * mean * second + 2 * mean**3) / variance**1.5
+        kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / variance**2
+        statistic = float(rows / 6 * (skewness**2 + (kurtosis - 3) ** 2 / 4))
+        return Test(statistic, 2, float(chdtrc(2, statistic)))
+
+    return Pending(Reduction(summarize, add), conclude)
 
 
 def shapiro_wilk(fit: Fit) -> Test:
@@ -195,36 +231,33 @@ def bonferroni_outlier(fit: Fit, influence: Influence) -> Test:
     return Test(largest, df, min(float(tested * two_sided(largest, df)), 1.0))
 
 
-def _lagged_triangle(fit: Fit) -> Floats:
-    """The R factor of the weighted columns, the residual before (zero at first) and the residual."""
-    coefficients, before = fit.solution.coefficients[:, 0], preceding(fit.blocks, 1)
-
-    def summarize(block: Block) -> Floats:
-        residuals = _residuals(block, coefficients)
-        history = np.concatenate([[0.0], _residuals(before(block), coefficients), residuals])
-        return triangle(block.x * np.sqrt(block.weight)[:, None], history[-len(block) - 1 : -1], residuals)
-
-    return fit.blocks.reduce(summarize, merge_triangles)
-
-
-def durbin_watson(fit: Fit) -> Test:
+def durbin_watson(fit: Fit, before: Callable[[Block], Block]) -> Pending:
     """Σ(eₜ − eₜ₋₁)² / Σeₜ². Its distribution depends on the design, so it has no p-value here."""
-    coefficients, before = fit.solution.coefficients[:, 0], preceding(fit.blocks, 1)
+    coefficients = fit.solution.coefficients[:, 0]
 
     def summarize(block: Block) -> Floats:
         residuals = _residuals(block, coefficients)
         steps = np.diff(np.concatenate([_residuals(before(block), coefficients), residuals]))
         return np.array([steps @ steps, residuals @ residuals])
 
-    steps, total = fit.blocks.reduce(summarize, add)
-    return Test(float(steps / total))
+    return Pending(Reduction(summarize, add), lambda sums: Test(float(sums[0] / sums[1])))
 
 
-def breusch_godfrey(fit: Fit) -> Test:
-    """n·R² from regressing the residuals on the columns and the residual one row before."""
-    if fit.statistics.df_residual < 2 or len(fit.design.names) >= fit.dataset.rows_used:
+def breusch_godfrey(fit: Fit, before: Callable[[Block], Block]) -> Test | Pending:
+    """n·R² from regressing the residuals on the columns and the residual one row before (zero at first)."""
+    coefficients, rows = fit.solution.coefficients[:, 0], fit.dataset.rows_used
+    if fit.statistics.df_residual < 2 or len(fit.design.names) >= rows:
         return TOO_FEW
-    auxiliary = regress(_lagged_triangle(fit))
-    explained = float(auxiliary.effects[-1] ** 2) if auxiliary.kept[-1] else 0.0
-    statistic = fit.dataset.rows_used * explained / (explained + auxiliary.residual_ss)
-    return Test(statistic, 1, float(chdtrc(1, statistic)))
+
+    def summarize(block: Block) -> Floats:
+        residuals = _residuals(block, coefficients)
+        history = np.concatenate([[0.0], _residuals(before(block), coefficients), residuals])
+        return triangle(block.x * np.sqrt(block.weight)[:, None], history[-len(block) - 1 : -1], residuals)
+
+    def conclude(upper: Floats) -> Test:
+        auxiliary = regress(upper)
+        explained = float(auxiliary.effects[-1] ** 2) if auxiliary.kept[-1] else 0.0
+        statistic = rows * explained / (explained + auxiliary.residual_ss)
+        return Test(statistic, 1, float(chdtrc(1, statistic)))
+
+    return Pending(Reduction(summarize, merge_triangles), conclude)
