@@ -97,6 +97,7 @@ def assemble(
             time=roles.time,
             cluster=roles.cluster,
         ),
+        ranges={name: (float(low), float(high)) for name, (low, high) in scan.ranges.items()},
         dropped=tuple(dropped),
         fingerprint=f"{scan.fingerprint:016x}",
         label=draft.label,

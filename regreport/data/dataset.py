@@ -75,6 +75,7 @@ class Dataset:
     rows_read: int
     rows_used: int
     folds: Folds
+    ranges: Mapping[str, tuple[float, float]]  # of each column with a role, other than text, in all rows used
     dropped: tuple[Dropped, ...] = ()
     reading: tuple[str, ...] = ()  # sentences on how the file was read
     warnings: tuple[str, ...] = ()  # sentences on what in the data may mislead

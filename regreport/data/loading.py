@@ -222,7 +222,7 @@ def subset(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask]) -> Dataset:
 
 
 def sample_only(dataset: Dataset) -> Dataset:
-    """The sample as the whole dataset, with the same levels and folds."""
+    """The sample as the whole dataset, with the same levels, ranges and folds."""
     if not dataset.sampled:
         return dataset
     count = len(dataset.sample)

@@ -78,12 +78,6 @@ def predictor_of(fit: Fit) -> Predictor:
         squares = fit.sample.weight * (fit.sample.y - fit.held_out[:, 0]) ** 2
         scale = float(np.sqrt(np.nanmean(squares)))
     numeric = [name for name in fit.design.formula.predictors if not fit.design.is_categorical(name)]
-
-    def extremes(frame: pd.DataFrame) -> Floats:
-        values = frame[numeric].to_numpy(float)
-        return np.array([values.min(axis=0, initial=np.inf), -values.max(axis=0, initial=-np.inf)])
-
-    low, negated_high = dataset.rows.reduce(extremes, lambda a, b: np.minimum(a, b)).tolist()
     return Predictor(
         design=fit.design,
         outcome=fit.outcome,
@@ -94,7 +88,7 @@ def predictor_of(fit: Fit) -> Predictor:
         degrees=degrees,
         weights=fit.options.weights,
         driver=dataset.columns.get(fit.options.variance_column or ""),
-        ranges={name: (a, -b) for name, a, b in zip(numeric, low, negated_high, strict=True)},
+        ranges={name: dataset.ranges[name] for name in numeric},
         level=fit.options.level,
         id=fit.options.id,
         cautions=tuple(_cautions(fit)),
