@@ -27,6 +27,7 @@ class Evidence:
     rivals: int = RIVALS
     large: bool = False  # whether the fit's rows are themselves a sample of many more
     twin: "Evidence | None" = None  # of the same fit with other standard errors, whose search is shared
+    parent: "Evidence | None" = None  # of the model that this one repairs
 
     @cached_property
     def on_sample(self) -> Fit:
@@ -63,9 +64,9 @@ class Evidence:
             return self.twin.search
         made = {Serial(): self.fit.options.ar1, Tails(): self.fit.options.robust == "t"}
         given: list[Repair] = [repair for repair, is_made in made.items() if is_made]
-        return Search(
-            Trials(workspace_of(self.fit, self.extra, self.large)), State(tuple(given)), rivals=self.rivals
-        )
+        earlier = self.parent.search.trials.space if self.parent and not self.parent.obstacle else None
+        space = workspace_of(self.fit, self.extra, self.large, earlier)
+        return Search(Trials(space), State(tuple(given)), rivals=self.rivals)
 
     @cached_property
     def diagnosis(self) -> Diagnosis:

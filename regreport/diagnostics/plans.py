@@ -10,6 +10,7 @@ from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import RepairKind
 from regreport.diagnostics.refits import Recipe, apply, robustly
 from regreport.diagnostics.search.error_proposals import transform_proposals
+from regreport.diagnostics.search.features import SIMPLE_CURVES
 from regreport.diagnostics.search.loop import Search
 from regreport.diagnostics.search.repairs import (
     Bend,
@@ -25,7 +26,7 @@ from regreport.diagnostics.search.repairs import (
     price,
 )
 from regreport.diagnostics.search.trial import Trial
-from regreport.diagnostics.search.workspace import SIMPLE_CURVES, orthonormal
+from regreport.diagnostics.search.workspace import orthonormal
 from regreport.diagnostics.wording import rows_phrase
 
 MOST_NAMED_ROWS = 40

@@ -126,8 +126,9 @@ class Workshop:
             measured = performance(fit, self.reference.dataset, self.reference)
         except RegreportError:  # it does not go with the user's options, or leaves too few rows
             return None
-        twin = self.evidence if plan.kind == "errors" else None
-        evidence = Evidence(fit, self.evidence.extra, RECHECK_RIVALS, self.evidence.fit.dataset.sampled, twin)
+        parent = self.evidence
+        twin = parent if plan.kind == "errors" else None
+        evidence = Evidence(fit, parent.extra, RECHECK_RIVALS, parent.fit.dataset.sampled, twin, parent)
         after = run_checks(evidence)
         sound = ("pass", "note", "skipped") if fit.statistics.perfect_fit else ("pass", "note")
         troubled = [name for name, check in self.checks.items() if check.verdict in ("fail", "explained")]

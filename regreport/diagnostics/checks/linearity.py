@@ -5,8 +5,8 @@ import numpy as np
 from regreport.diagnostics.diagnosis import MeanFault
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Check
+from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.repairs import Constant, Curve, Interaction, Transform
-from regreport.diagnostics.search.workspace import Feature
 from regreport.diagnostics.wording import amount, places_of
 from regreport.models.families import probabilities
 from regreport.words import count, listing, number

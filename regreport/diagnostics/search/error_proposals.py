@@ -3,9 +3,9 @@
 import numpy as np
 
 from regreport.arrays import Floats
+from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.repairs import Repair, Serial, Shape, Skew, Spread, Tails, Transform, price
 from regreport.diagnostics.search.trial import Trial, Trials, bartlett, transformed
-from regreport.diagnostics.search.workspace import Feature
 from regreport.models.error_model import autocorrelation
 
 SPREAD_ALPHA, SERIAL_ALPHA, TAILS_ALPHA, SKEW_ALPHA, TRANSFORM_ALPHA = 0.008, 0.008, 0.04, 0.003, 0.002
@@ -46,7 +46,7 @@ def moments(z: Floats) -> tuple[float, float]:
 def _spreads(trials: Trials, trial: Trial) -> list[Spread]:
     """The two most promising things for the spread to follow."""
     trial = trials(trial.state.minus(*trial.state.all(Spread)))
-    space, kept = trial.space, trial.kept
+    space, kept = trial.space, slice(None) if trial.kept.all() else trial.kept
     assert trial.errors is not None
     sizes = np.abs(trial.errors.residuals)
     sizes = np.minimum(sizes, 4 * sizes.mean())
@@ -63,13 +63,14 @@ def _spreads(trials: Trials, trial: Trial) -> list[Spread]:
     promise = 1.0 if abs(moments(trial.errors.residuals)[0]) > SKEWED else PROMISE
     ranked = []
     for name, feature in drivers.items():
-        counts, sums = np.bincount(feature.bins[kept]), np.bincount(feature.bins[kept], sizes)
         if feature.is_grouping:
+            counts, sums = np.bincount(feature.bins[kept]), np.bincount(feature.bins[kept], sizes)
             gain = np.sum(sums**2 / np.maximum(counts, 1)) / 2
             cost = price(feature.distinct - 1, SPREAD_ALPHA, len(drivers))
         else:
-            shapes = (feature.standard[kept], feature.bins[kept], np.abs(feature.bins[kept] - 4.5))
-            gain = max((shape @ sizes) ** 2 / len(sizes) / (shape.var() or 1) for shape in shapes) / 2
+            shapes = feature.spread_shapes[:, kept]
+            variances = shapes.var(axis=1)
+            gain = np.max((shapes @ sizes) ** 2 / len(sizes) / np.where(variances > 0, variances, 1)) / 2
             cost = price(1, SPREAD_ALPHA, len(drivers)) + SHAPE_SEARCH_COST
         if gain > promise * cost + (feature.distinct / 4 if feature.is_grouping else 0):
             ranked.append((gain - cost, Spread(name, cost=cost)))

@@ -1,12 +1,12 @@
 """Sets of rows worth setting aside: found by a high-breakdown fit, or isolated in the predictors."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri, xlogy
 
 from regreport.arrays import Floats, Ints, Mask
+from regreport.diagnostics.search.isolation import LARGEST_SHARE, LEAST_HUDDLE
 from regreport.diagnostics.search.repairs import Outliers, Shape, Spread, State, price
 from regreport.diagnostics.search.trial import Trial, Trials
 from regreport.diagnostics.search.workspace import Workspace, orthonormal
@@ -14,24 +14,22 @@ from regreport.models.error_model import leverages
 from regreport.models.families import row_deviances
 from regreport.models.robust import mm_fit, weighted_fits
 
-LARGEST_SHARE, SHARE_BESIDE_PILE = 0.3, 0.1
+SHARE_BESIDE_PILE = 0.1
 SCATTERED_COST, ISOLATED_ALPHA = 4.0, 0.002
-LEAST_GAP = 0.6  # between isolated rows and the rest, in robust standard deviations
 # Rows only a little past the cut-off are more likely a heavy tail, so each costs more.
 GROSS, MILD_COST = 5.0, 0.6
-LEAST_HUDDLE = 4
 FAR = 3.0  # in error scales from the fit to the other rows
 LEAST_MISFIT, SURPRISE = 1.0, 3.0  # as minus the log of the chance given to the true class
-MOST_GROUPS, MOST_DIMENSIONS, STRAY_CLASS_ROWS = 4, 60, 5
+STRAY_CLASS_ROWS = 5
 
 
 @dataclass(frozen=True)
 class OutlierFinder:
     trials: Trials
 
-    @cached_property
+    @property
     def groups(self) -> list[Mask]:
-        return isolated_groups(self.trials.space)
+        return self.trials.space.isolated_groups
 
     def proposals(self, trial: Trial) -> list[Outliers]:
         if trial.errors is None:
@@ -55,6 +53,8 @@ class OutlierFinder:
     def isolated(self, trial: Trial) -> list[Outliers]:
         """The isolated group that lies furthest from the fit to all other rows, if any lies far."""
         assert trial.spread is not None
+        if not self.groups:
+            return []
         x, y = orthonormal(trial.x / trial.spread[:, None]), trial.standardized
         ranked = []
         for group in self.groups:
@@ -149,46 +149,3 @@ def _huddle(space: Workspace, places: Ints, z: Floats) -> list[Outliers]:
             tuple(places[members].tolist()), True, cost=float(price(2, ISOLATED_ALPHA, len(z)) + telling)
         )
     ]
-
-
-def isolated_groups(space: Workspace) -> list[Mask]:
-    """Rows beyond a gap: in one numeric predictor, in distance from the medians, or in robust
-    Mahalanobis distance. The widest gaps around the most rows come first."""
-    values = np.array([f.values for f in space.features.values() if not f.is_grouping]).reshape(
-        -1, len(space)
-    )
-    low, middle, high = np.quantile(values, [0.25, 0.5, 0.75], axis=1)
-    z = ((values.T - middle) / np.where(high > low, (high - low) / 1.349, np.inf)).T[high > low]
-    if not len(z):
-        return []
-    distances = [*z, *-z]
-    if 1 < len(z) <= MOST_DIMENSIONS and len(space) > 4 * len(z):
-        distances.append(radius := np.sqrt(np.sum(z * z, axis=0)))
-        for _ in range(3):
-            core = z[:, radius <= np.quantile(radius, 0.7)]
-            centred = z - core.mean(axis=1, keepdims=True)
-            radius = np.sqrt(
-                np.einsum("ij,ij->j", centred, np.linalg.solve(np.cov(core) + 1e-6 * np.eye(len(z)), centred))
-            )
-        distances.append(radius)
-    return _beyond_gaps(np.array(distances))
-
-
-def _beyond_gaps(distances: Floats) -> list[Mask]:
-    most = int(LARGEST_SHARE * distances.shape[1])
-    if not most:
-        return []
-    falling = -np.sort(-distances, axis=1)[:, : most + 1]
-    gaps = falling[:, :-1] - falling[:, 1:]
-    # Far out in a long tail, wide gaps are natural.
-    counts = np.arange(1, most + 1)
-    # Between many rows and the rest, even a narrow gap is no accident.
-    apart = (gaps > LEAST_GAP) & (falling[:, :-1] > 2) | (counts >= LEAST_HUDDLE) & (gaps > LEAST_GAP / 2)
-    merits = np.where(apart & (falling[:, :-1] > 1.2), gaps / np.maximum(falling[:, 1:], 2) * counts, 0)
-    groups: dict[bytes, Mask] = {}
-    for place in np.argsort(-merits, axis=None, kind="stable")[: 8 * MOST_GROUPS]:
-        which, count = divmod(int(place), most)
-        if merits[which, count] > 0 and len(groups) < MOST_GROUPS:
-            group = distances[which] >= falling[which, count]
-            groups.setdefault(group.tobytes(), group)
-    return list(groups.values())

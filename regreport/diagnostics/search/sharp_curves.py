@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from regreport.arrays import Floats
+from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.repairs import Curve
 from regreport.diagnostics.search.trial import Trial
-from regreport.diagnostics.search.workspace import Feature
 
 # The number of shapes that each search is as good as, for its price.
 RATES_TRIED, STEPS_TRIED = 10, 20
@@ -53,7 +53,7 @@ def _best_rate(trial: Trial, feature: Feature) -> float:
     if not len(rates):
         return 0.0
     for width in (0.3, 0.05, 0.0):
-        best = rates[np.argmax(_gains(trial, np.exp(np.outer(z, rates))))]
+        best = rates[np.argmax(_gains(trial, np.exp(np.outer(rates, z)).T))]
         rates = best * (1 + width * np.linspace(-1, 1, 11))
     return float(f"{best / feature.values.std():.3g}")
 
@@ -68,7 +68,7 @@ def _best_step(trial: Trial, feature: Feature) -> float | None:
     low, high = 0, len(edges) - 2
     while True:
         places = np.unique(np.linspace(low, high, 16).astype(int))
-        best = int(np.argmax(_gains(trial, (feature.values[:, None] > edges[places]) * 1.0)))
+        best = int(np.argmax(_gains(trial, (feature.values > edges[places, None]).T * 1.0)))
         if len(places) > high - low:
             return _roundest(float(edges[places[best]]), float(edges[places[best] + 1]))
         low, high = places[max(best - 1, 0)], places[min(best + 1, len(places) - 1)]

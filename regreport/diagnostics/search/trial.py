@@ -10,6 +10,7 @@ from scipy.special import xlogy
 
 from regreport.arrays import Floats, Mask
 from regreport.design.scales import Step
+from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.repairs import (
     Bend,
     Constant,
@@ -24,7 +25,7 @@ from regreport.diagnostics.search.repairs import (
     Tails,
     Transform,
 )
-from regreport.diagnostics.search.workspace import Feature, Workspace, orthonormal
+from regreport.diagnostics.search.workspace import Workspace, orthonormal
 from regreport.models.error_model import ErrorFit, ErrorPlan, fit_errors
 from regreport.models.families import linearize, row_deviances
 from regreport.models.irls import irls_in_memory

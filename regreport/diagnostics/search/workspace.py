@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from regreport.arrays import Floats, Ints, Mask
-from regreport.design.bases import BASES, natural_spline
-from regreport.design.expressions import Call, Expression, Variable, variables_of
+from regreport.design.bases import BASES
+from regreport.design.expressions import Call, Variable, variables_of
+from regreport.diagnostics.search.features import Feature
+from regreport.diagnostics.search.isolation import isolated_groups
 from regreport.diagnostics.search.repairs import Curve, Interaction
 from regreport.models.error_model import rounding_scale
 from regreport.models.fit import Fit
@@ -17,83 +19,9 @@ from regreport.models.problem import Block, driver_values
 
 # Rows × columns² that one trial fit may cost, and the rows used of data that is sampled anyway.
 TRIAL_BUDGET, ROWS_OF_LARGE_DATA = 1.5e8, 5_000
-BINS, MOST_TIED = 10, 0.2
-SIMPLE_CURVES: Mapping[str, np.ufunc] = {"log": np.log, "inverse": np.reciprocal, "sqrt": np.sqrt}
+MOST_TIED = 0.2
 # One value is a pile when it holds this share of the rows, and this many times as many as any other.
 PILE_SHARE, PILE_LEAD, LEAST_BESIDE_PILE = 0.2, 3, 5
-
-
-@dataclass(frozen=True)
-class Feature:
-    """A predictor as the model sees it: `log(x)` where that is its term, else the column itself."""
-
-    name: str
-    expression: Expression
-    values: Floats  # level numbers from 0, for a factor
-    is_factor: bool
-
-    @staticmethod
-    def of(values: Floats) -> "Feature":
-        """Numbers that are no column, such as the fitted values."""
-        return Feature("", Variable(""), values, False)
-
-    @cached_property
-    def distinct(self) -> int:
-        return len(np.unique(self.values))
-
-    @property
-    def is_grouping(self) -> bool:
-        return self.is_factor or self.distinct <= 2
-
-    @cached_property
-    def standard(self) -> Floats:
-        return np.asarray((self.values - self.values.mean()) / (self.values.std() or 1))
-
-    @cached_property
-    def bins(self) -> Ints:
-        if self.is_grouping:
-            return np.unique(self.values, return_inverse=True)[1]
-        return np.searchsorted(np.quantile(self.values, np.arange(1, BINS) / BINS), self.values)
-
-    @cached_property
-    def columns(self) -> Floats:
-        """Centred, so that products of them are nearly free of the main effects."""
-        if not self.is_factor:
-            return self.standard[:, None]
-        dummies = self.bins[:, None] == np.arange(1, self.distinct)
-        return np.asarray(dummies - dummies.mean(axis=0))
-
-    def wide_knots(self, size: int) -> list[float]:
-        """Rounded, and halfway between quantiles and even steps, so that a long tail gets some too."""
-        values = np.unique(self.values)
-        blend = (np.linspace(0, 1, len(values)) + (values - values[0]) / np.ptp(values)) / 2
-        places = np.interp(np.linspace(0, 1, size + 1)[1:-1], blend, np.arange(len(values)))
-        knots = values[np.unique(np.minimum(places.astype(int), len(values) - 3).clip(1))]
-        digits = 2 - int(np.floor(np.log10(np.diff([values[0], *knots, values[-1]]).min())))
-        return [round(float(knot), digits) for knot in knots]
-
-    @cached_property
-    def is_positive(self) -> bool:
-        """Whether it is a plain column that can take a logarithm or a power."""
-        return isinstance(self.expression, Variable) and bool(self.values.min() > 0)
-
-    @cached_property
-    def origin(self) -> float:
-        """A round value near the mean, from which an exponential cannot overflow."""
-        return round(float(self.values.mean()), -int(np.floor(np.log10(self.values.std()))))
-
-    def curve(self, shape: str, size: int, at: float = 0.0) -> Floats:
-        if shape in SIMPLE_CURVES:
-            return np.asarray(SIMPLE_CURVES[shape](self.values))[:, None]
-        if shape == "exp":
-            return np.exp(at * (self.values - self.origin))[:, None]
-        if shape == "step":
-            return (self.values > at).astype(float)[:, None]
-        if shape == "knots":
-            return natural_spline(self.values, size, self.wide_knots(size))(self.values)
-        if shape == "poly":
-            return np.cumprod(np.tile(self.standard[:, None], size), axis=1, dtype=np.float64)
-        return natural_spline(self.standard, size)(self.standard)
 
 
 @dataclass(frozen=True)
@@ -109,7 +37,8 @@ class Workspace:
     bendable: bool
     has_constant: bool
     seed: int
-    _columns: dict[Curve | Interaction, Floats] = field(default_factory=dict)
+    kin: "Workspace | None" = None  # one with the very same features
+    _products: dict[Interaction, Floats] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.block)
@@ -179,14 +108,19 @@ class Workspace:
         return features, squares - (squares @ self.block.x) @ self.block.x.T
 
     def columns_of(self, repair: Curve | Interaction) -> Floats:
-        if repair not in self._columns:
-            if isinstance(repair, Curve):
-                columns = self.features[repair.variable].curve(repair.shape, repair.size, repair.at)
-            else:
-                first, second = self.features[repair.first].columns, self.features[repair.second].columns
-                columns = (first[:, :, None] * second[:, None, :]).reshape(len(self), -1)
-            self._columns[repair] = columns
-        return self._columns[repair]
+        if isinstance(repair, Curve):
+            return self.features[repair.variable].curve(repair.shape, repair.size, repair.at)
+        if repair not in self._products:
+            first, second = self.features[repair.first].columns, self.features[repair.second].columns
+            self._products[repair] = (first[:, :, None] * second[:, None, :]).reshape(len(self), -1)
+        return self._products[repair]
+
+    @cached_property
+    def isolated_groups(self) -> list[Mask]:
+        if self.kin:
+            return self.kin.isolated_groups
+        values = [feature.values for feature in self.features.values() if not feature.is_grouping]
+        return isolated_groups(np.array(values).reshape(-1, len(self)))
 
 
 def is_too_wide(fit: Fit) -> bool:
@@ -207,8 +141,11 @@ def has_single_order(fit: Fit) -> bool:
     return not is_panel and bool((np.diff(sample.row) > 0).all())
 
 
-def workspace_of(fit: Fit, extra: Sequence[str] = (), large: bool = False) -> Workspace:
-    """`extra` names complete columns outside the model that curves and the spread may follow too."""
+def workspace_of(
+    fit: Fit, extra: Sequence[str] = (), large: bool = False, earlier: Workspace | None = None
+) -> Workspace:
+    """`extra` names complete columns outside the model that curves and the spread may follow too.
+    What an `earlier` workspace has worked out about the same features is reused."""
     problem, options, wide = fit.problem, fit.options, is_too_wide(fit)
     chosen = _affordable_rows(fit, large)
     block, frame = problem.sample.take(chosen), fit.dataset.sample.iloc[chosen]
@@ -223,6 +160,10 @@ def workspace_of(fit: Fit, extra: Sequence[str] = (), large: bool = False) -> Wo
     weight = block.weight / fit.solution.noise.variances(block.x, block.driver)
     names = [] if wide else [*fit.design.formula.predictors, *extra]
     features = {name: _feature(fit, name, frame) for name in names}
+    lent = earlier.features if earlier else {}
+    shared = {name: old for name, old in lent.items() if name in features and old.is_same(features[name])}
+    features |= shared
+    varying = {name: feature for name, feature in features.items() if feature.distinct > 1}
     drivers = {
         name: known
         if (known := features.get(name)) and known.expression == Variable(name)
@@ -240,7 +181,7 @@ def workspace_of(fit: Fit, extra: Sequence[str] = (), large: bool = False) -> Wo
             block.cluster,
         ),
         frame=frame,
-        features={name: feature for name, feature in features.items() if feature.distinct > 1},
+        features=varying,
         drivers={name: feature for name, feature in drivers.items() if feature.distinct > 1},
         width=fit.outcome.width,
         classifier=fit.outcome.is_classifier,
@@ -249,6 +190,7 @@ def workspace_of(fit: Fit, extra: Sequence[str] = (), large: bool = False) -> Wo
         bendable=wide or len(fit.design.formula.predictors) > 1,
         has_constant=wide or problem.has_constant,
         seed=options.seed,
+        kin=earlier if list(varying) == list(shared) == list(lent) else None,
     )
 
 
