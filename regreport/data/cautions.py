@@ -164,7 +164,7 @@ def duplicates_in_memory(dataset: Dataset, table: pa.Table, scan: Scan) -> Itera
 
 
 def duplicates_in_stream(dataset: Dataset, scan: Scan) -> Iterator[str]:
-    share = 1 - len(np.unique(scan.lowest_hashes)) / len(scan.lowest_hashes)
+    share = np.count_nonzero(np.diff(np.sort(scan.lowest_hashes)) == 0) / len(scan.lowest_hashes)
     distinct = dataset.sample[list(dataset.roles.required)]
     if share >= 0.001 and _varied(distinct, 100 * dataset.rows_used / share):
         yield (

@@ -63,7 +63,8 @@ class Orthogonal:
     mixing: list[list[float]]  # from Legendre polynomials of (x − centre) / scale
 
     def __call__(self, x: Floats) -> Floats:
-        return np.asarray(legvander((x - self.centre) / self.scale, len(self.mixing) - 1) @ self.mixing)
+        legendre = legvander((x - self.centre) / self.scale, len(self.mixing) - 1)
+        return np.asarray((np.transpose(self.mixing) @ legendre.T).T)  # stored by columns, as the design is
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,7 @@ def pull_of(fit: Fit, rows: Block) -> Pull:
     if classifier and not fit.dataset.sampled and (rest := _refit_without(fit, rows.row)) is not None:
         return _describe(fit, (solution.coefficients - rest).ravel(order="F"), 1.0)
     part = row_scores(rows, solution, classifier)
-    score, rank = part.scores.sum(axis=0), solution.root.shape[1]
+    score, rank = part.scores().sum(axis=0), solution.root.shape[1]
     step = np.linalg.lstsq(np.eye(rank) - part.directions.T @ part.directions, score, rcond=1e-9)[0]
     return _describe(
         fit,

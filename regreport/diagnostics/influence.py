@@ -63,7 +63,7 @@ class Gauge:
             fitted = chances[:, 1] if binary else chances[np.arange(len(seen)), seen.y.astype(int)]
             size = np.sqrt(seen.weight * row_deviances(seen.y, predictor) + (1 - freedom) * squares / freedom)
         studentized = size * (np.sign(observed - fitted) if sign is None else sign)
-        pull = np.einsum("ij,ij->i", scores.scores, scores.scores)
+        pull = scores.squared_lengths()
         cooks = pull / (freedom**2 * (self.solution.parameters or np.nan) * (self.sigma or np.nan) ** 2)
         dffits = studentized * np.sqrt((1 - freedom) / freedom)
         return RowMeasures(
@@ -74,7 +74,7 @@ class Gauge:
         """Rows × coefficients: (b − b₍ᵢ₎) / (s₍ᵢ₎ √(XᵀWX)⁻¹ⱼⱼ)."""
         scores, freedom, deleted = self._parts(block)
         lengths = np.linalg.norm(self.solution.root, axis=1)
-        change = scores.scores @ self.solution.root.T / (freedom * deleted)[:, None]
+        change = scores.scores() @ self.solution.root.T / (freedom * deleted)[:, None]
         return np.asarray(change / np.where(lengths > 0, lengths, np.nan))
 
     def _parts(self, block: Block) -> tuple[RowScores, Floats, Floats]:

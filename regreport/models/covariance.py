@@ -9,7 +9,7 @@ import pandas as pd
 from regreport.arrays import Floats
 from regreport.data.rows import Rows
 from regreport.errors import DataError
-from regreport.models.families import linearize
+from regreport.models.families import Linearized, linearize
 from regreport.models.problem import Block, preceding
 from regreport.models.solution import Solution
 
@@ -37,7 +37,8 @@ class Covariance:
     def error_of(self, contrasts: Floats) -> Floats:
         """The standard error of each row of `contrasts` times the coefficients."""
         unknown = np.isnan(self.factor).any(axis=1)
-        errors = np.linalg.norm(contrasts[..., ~unknown] @ self.factor[~unknown], axis=-1)
+        parts = contrasts @ np.where(unknown[:, None], 0, self.factor)
+        errors = np.sqrt(np.einsum("...j,...j->...", parts, parts))
         return np.where((contrasts[..., unknown] != 0).any(axis=-1), np.nan, errors)
 
 
@@ -45,10 +46,24 @@ class Covariance:
 class RowScores:
     """Each row's part in the fit, in coordinates where the information is the identity."""
 
-    scores: Floats
+    local: Linearized
+    directions: Floats
     leverage: Floats
     pearson_squares: Floats
-    directions: Floats
+
+    def scores(self, factors: Floats | None = None) -> Floats:
+        """Each row's may be multiplied by a factor."""
+        residual = self.local.residual
+        if factors is not None:
+            residual = residual * np.tile(factors, len(self.local.mixing))
+        return self.local.per_row(self.directions * residual[:, None])
+
+    def squared_lengths(self) -> Floats:
+        """Of the scores."""
+        if len(self.local.mixing) == 1:
+            return self.leverage * self.pearson_squares
+        scores = self.scores()
+        return np.asarray(np.einsum("ij,ij->i", scores, scores))
 
 
 def row_scores(block: Block, solution: Solution, classifier: bool) -> RowScores:
@@ -56,9 +71,7 @@ def row_scores(block: Block, solution: Solution, classifier: bool) -> RowScores:
     # Transposed, so that the product is stored by columns as the design is, which is faster.
     basis = (solution.root.T @ local.expand(block.x).T).T
     leverage = local.per_row(np.einsum("ij,ij->i", basis, basis))
-    return RowScores(
-        local.per_row(basis * local.residual[:, None]), leverage, local.per_row(local.residual**2), basis
-    )
+    return RowScores(local, basis, leverage, local.per_row(local.residual**2))
 
 
 def newey_west_lags(rows: int) -> int:
@@ -106,9 +119,9 @@ def covariance(
         part = row_scores(block, solution, classifier)
         freedom = 1 - part.leverage / solution.coefficients.shape[1]
         exact = freedom < LEVERAGE_SLACK
-        scores = part.scores / np.where(exact, np.inf, freedom)[:, None] ** power
+        scores = part.scores(np.where(exact, np.inf, freedom) ** -power)
         pinned = part.directions[: len(block)][exact]
-        return np.array([scores.T @ scores, pinned.T @ pinned])
+        return np.array([np.dot(scores.T, scores), pinned.T @ pinned])  # dot lets other threads run
 
     filling, pinned = blocks.reduce(summarize, add)
     factor = _factor(solution, filling * (rows / residual_df if kind == "HC1" else 1))
@@ -127,7 +140,7 @@ def _factor(solution: Solution, filling: Floats) -> Floats:
 def _cluster_sums(blocks: Rows[Block], solution: Solution, classifier: bool) -> Floats:
     sums = blocks.reduce(
         lambda block: (
-            pd.DataFrame(row_scores(block, solution, classifier).scores).groupby(block.cluster).sum()
+            pd.DataFrame(row_scores(block, solution, classifier).scores()).groupby(block.cluster).sum()
         ),
         lambda a, b: pd.concat([a, b]).groupby(level=0).sum(),
     )
@@ -138,8 +151,8 @@ def _bartlett(blocks: Rows[Block], solution: Solution, classifier: bool, lags: i
     before = preceding(blocks, max(lags, 1))
 
     def summarize(block: Block) -> Floats:
-        scores = row_scores(block, solution, classifier).scores
-        lead = row_scores(before(block), solution, classifier).scores
+        scores = row_scores(block, solution, classifier).scores()
+        lead = row_scores(before(block), solution, classifier).scores()
         history = np.vstack([np.zeros((lags, scores.shape[1])), lead, scores])
         smoothed, end = scores / 2, len(history)
         for lag in range(1, lags + 1):

@@ -45,9 +45,10 @@ def steps_of(fit: Fit, variable: str) -> list[tuple[Any, Any, tuple[str, str] | 
     """The moves of a variable that are worth reporting: start, end, and their names if they are levels."""
     column, values = fit.dataset.columns[variable], fit.dataset.sample[variable]
     evaluator = fit.design.evaluator
-    if column.kind != "text" and not fit.design.is_categorical(variable) and values.nunique() > 2:
+    ordered = np.zeros(0) if fit.design.is_categorical(variable) else np.sort(values.to_numpy())
+    if np.count_nonzero(np.diff(ordered)) > 1:
         for shares in ([0.25, 0.75], [0.05, 0.95], [0.0, 1.0]):
-            start, end = np.quantile(values, shares, method="nearest").tolist()
+            start, end = np.quantile(ordered, shares, method="nearest").tolist()
             if start < end:
                 break
         return [(start, end, None)]

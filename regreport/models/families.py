@@ -61,7 +61,7 @@ class Linearized:
 
     def expand(self, x: Floats) -> Floats:
         if len(self.mixing) == 1:
-            return np.asarray(x * self.mixing[0, 0][:, None])
+            return x if (self.mixing == 1).all() else np.asarray(x * self.mixing[0, 0][:, None])
         return np.block([[x * weight[:, None] for weight in row] for row in self.mixing])
 
     def per_row(self, values: Floats) -> Floats:

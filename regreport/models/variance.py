@@ -55,8 +55,9 @@ WIDEST_LOG_RANGE, FLOORED_SHARE = 14.0, 0.03
 
 
 def trend_shapes(values: Floats) -> list[Trend]:
-    low, middle, high = (float(v) for v in np.quantile(values, [0, 0.5, 1]))
-    spread = float(np.subtract(*np.quantile(values, [0.95, 0.05]))) or high - low or 1.0
+    # Sorting first is quicker than selecting five times.
+    low, lower, middle, upper, high = np.quantile(np.sort(values), [0, 0.05, 0.5, 0.95, 1]).tolist()
+    spread = upper - lower or high - low or 1.0
     places = [(low, 0.04), (low, 0.15), (low, 0.5), (low, 50), (high, 0.1), (high, 0.5), (middle, 0.1)]
     shapes = [Trend(low, high, anchor, share * spread) for anchor, share in places]
     return [Trend(low, high, 0.0, 0.0), *shapes] if low > 0.01 * spread else shapes
