@@ -37,7 +37,7 @@ class Covariance:
     def error_of(self, contrasts: Floats) -> Floats:
         """The standard error of each row of `contrasts` times the coefficients."""
         unknown = np.isnan(self.factor).any(axis=1)
-        parts = contrasts @ np.where(unknown[:, None], 0, self.factor)
+        parts = contrasts @ np.where(np.expand_dims(unknown, 1), 0, self.factor)
         errors = np.sqrt(np.einsum("...j,...j->...", parts, parts))
         return np.where((contrasts[..., unknown] != 0).any(axis=-1), np.nan, errors)
 
