@@ -6,7 +6,7 @@ import gc
 import os
 import platform
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 
 
 def tune_process() -> None:
@@ -22,3 +22,5 @@ def tune_process() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
         mallopt(M_TRIM_THRESHOLD, 96 * 2**20)
+        # One heap, so that what a pass's threads have freed serves the work that follows.
+        mallopt(M_ARENA_MAX, 1)
