@@ -28,6 +28,21 @@ def test_textbook_tests_match_statsmodels():
         assert (tests[name].statistic, tests[name].p_value) == pytest.approx(pair), name
 
 
+def test_textbook_tests_share_one_pass_over_every_row(monkeypatch):
+    frame = mixed_frame(rows=3_000)
+    analysis = analysed(frame, FORMULA, sample_size=200, block_rows=128)
+    assert analysis.influence and analysis.fit.statistics
+    passes, reduce = [], analysis.fit.blocks.reduce
+    monkeypatch.setattr(analysis.fit.blocks, "reduce", lambda *steps: passes.append(1) or reduce(*steps))
+    tests, reference = analysis.tests, smf.ols(FORMULA, frame).fit()
+    assert len(passes) == 1
+    reset = diagnostic.linear_reset(reference, power=3, use_f=True)
+    white = diagnostic.het_white(reference.resid, reference.model.exog)
+    assert [tests[name].statistic for name in ("reset", "white", "jarque_bera")] == pytest.approx(
+        [reset.fvalue, white[0], jarque_bera(reference.resid)[0]]
+    )
+
+
 def test_goldfeld_quandt_matches_lmtest():
     # R: gqtest(m, order.by = fitted(m), fraction = 0.2, alternative = "two.sided"), m = lm(mpg ~ wt + qsec)
     found = analysed(r_data("mtcars"), "mpg ~ wt + qsec").tests["goldfeld_quandt"]
