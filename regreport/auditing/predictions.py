@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from regreport.arrays import Floats
+from regreport.arrays import Floats, Mask
 from regreport.data.dataset import Dataset, Roles
 from regreport.data.loading import load_dataset
 from regreport.data.sampling import Pool, Sampler, with_levels
@@ -101,9 +101,14 @@ class Predictions:
         """The sample, shaped like `given`."""
         return self._shaped(self.fit.problem.sample.x @ self.fit.solution.coefficients)
 
+    @property
+    def recalibrated_rows(self) -> Mask:
+        """Those of the sample that a fold left out. Forward validation leaves out only the later ones."""
+        return ~np.isnan(self.fit.held_out[:, 0])
+
     @cached_property
     def recalibration(self) -> Recalibration | None:
-        tested = ~np.isnan(self.fit.held_out[:, 0])
+        tested = self.recalibrated_rows
         if self.called or not tested.any() or not self.fit.solution.converged:
             return None
         y, after = self.y[tested], self._shaped(self.fit.held_out[tested])

@@ -158,8 +158,8 @@ def duplicates_in_memory(dataset: Dataset, table: pa.Table, scan: Scan) -> Itera
     if len(copies) and _varied(dataset.sample, dataset.rows_used**2 / 2):
         yield (
             f"{words.count(len(copies), 'row repeats', 'rows repeat')} an earlier row in every column "
-            f"({_rows(copies.tolist())}). Repeats were kept; if they are copies, the intervals are "
-            "too narrow."
+            f"({_rows(copies.tolist())}). Repeats were kept; if they are copies, the results look "
+            "surer than they are."
         )
 
 
@@ -169,7 +169,7 @@ def duplicates_in_stream(dataset: Dataset, scan: Scan) -> Iterator[str]:
     if share >= 0.001 and _varied(distinct, 100 * dataset.rows_used / share):
         yield (
             f"About {words.percent(share)} of the rows repeat another row in the columns used. Repeats were "
-            "kept; if they are copies, the intervals are too narrow."
+            "kept; if they are copies, the results look surer than they are."
         )
 
 

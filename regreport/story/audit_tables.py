@@ -67,10 +67,12 @@ def regions_table(examination: Examination) -> Table | None:
 
 
 def recalibration_sentence(case: Case) -> str:
-    found = case.examination.predictions.recalibration
+    found = (predictions := case.examination.predictions).recalibration
     assert found is not None
     name, field = ("log loss", "log_loss") if np.isnan(found.before.rmse) else ("RMSE", "rmse")
     before, after = (number(getattr(scores, field)) for scores in (found.before, found.after))
+    if (tested := int(predictions.recalibrated_rows.sum())) < predictions.dataset.rows_used:
+        name += f" on the {count(tested, 'row')} that tested it"
     if not found.gain >= 0.005:
         return f"A recalibration gains next to nothing or worse: the {name} goes from {before} to {after}."
     return f"A recalibration lowers the {name} by {percent(found.gain)}, from {before} to {after}."

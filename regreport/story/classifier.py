@@ -78,12 +78,12 @@ def classifier_facts(analysis: Analysis) -> list[Fact]:
         Fact(
             "Called right",
             f"{1 - held_out.error_rate:.1%}",
-            f"{1 - baseline.error_rate:.1%} by always saying the commonest class",
+            f"of unseen rows; {1 - baseline.error_rate:.1%} by always saying the commonest class",
         ),
         Fact(
             "Log loss",
             number(held_out.log_loss),
-            f"{number(baseline.log_loss)} with no predictors; lower is better",
+            f"on unseen rows; {number(baseline.log_loss)} with no predictors; lower is better",
         ),
     ]
 

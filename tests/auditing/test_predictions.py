@@ -65,6 +65,15 @@ def test_a_bias_is_not_found_everywhere_and_is_recalibrated():
     assert not re.search(r"standard error|coefficient|formula\b", report.to_html().partition("<body")[2])
 
 
+def test_a_recalibration_says_when_only_some_rows_tested_it():
+    table = simulate("numbers", 400, 1)
+    table = table.assign(predicted=table.predicted + 2, day=np.arange(400))
+    later, page = table[200:], audited(table).to_html()
+    error = metrics.root_mean_squared_error(later.observed, later.predicted)
+    assert re.search(rf"RMSE on the 200 rows that tested it by \d+%, from {error:.2f} ", page)
+    assert "that tested it" not in audited(table, others=False).to_html()
+
+
 def test_a_saved_residual_is_not_searched():
     table = simulate("numbers", 300, 1)
     result = audited(table.assign(error=(table.observed - table.predicted).round(2))).to_dict()

@@ -32,6 +32,11 @@ def everything(fit, audience="student"):
     return parts, story.classifier_effect_sentences(analysis), story.classifier_facts(analysis)
 
 
+def test_each_headline_score_says_that_it_is_of_unseen_rows():
+    _, *scores = everything(fit_of(binary(), "y ~ x"))[2]
+    assert [("unseen rows" in str(fact)) for fact in scores] == [True] * 3
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("frame", "formula", "options"),
