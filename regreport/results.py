@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import pandas as pd
 
-from regreport.document import Audience, Chart, Document, Table, walk
+from regreport.document import Audience, Chart, Document, Paragraph, Table, walk, walk_parts
 from regreport.errors import OptionError
 from regreport.inputs import Input, Style
 from regreport.names import known
@@ -146,6 +146,11 @@ class Figures(Mapping[str, "Figure"]):
 
     def __repr__(self) -> str:
         return f"<Figures: {', '.join(self)}>"
+
+
+def summary_warnings(result: Result) -> list[str]:
+    parts = walk_parts(result._tell_summary().sections[:1])
+    return [part.text for part in parts if isinstance(part, Paragraph) and part.kind == "warning"]
 
 
 def coefficient_frame(coefficients: list[Json]) -> pd.DataFrame:

@@ -50,6 +50,22 @@ def test_the_main_job_writes_what_was_asked_for(capsys, monkeypatch):
     assert_allclose(rows.residual, smf.ols("y ~ x", DATA).fit().resid)
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["fit", "data.csv", "y ~ x", "--table", "coefficients=-"],
+        ["compare", "data.csv", "y ~ x", "y ~ x + bent", "--rows", "-"],
+        ["audit", "data.csv", "--observed", "y", "--predicted", "x", "--rows", "-"],
+    ],
+)
+def test_warnings_go_to_standard_error_when_an_output_displaces_the_summary(capsys, arguments):
+    DATA.assign(x=DATA.x.mask(DATA.index == 5, -999)).to_csv("data.csv", index=False)
+    assert run([*arguments, "--json", "result.json"]) == 0
+    out, err = capsys.readouterr()
+    assert "--na=-999" in err
+    assert "--na=-999" not in out
+
+
 def test_json_on_standard_output_is_alone_and_draws_nothing():
     code = (
         "import sys; from regreport.cli import main\n"

@@ -42,16 +42,20 @@ def deliver(data: str, flags: dict[str, Any], work: Work, kind: str = "report") 
             file.write(result.table(key, format))
         _write(files, result, report)
         failures = report.failures(*fail_on) if fail_on else []
-        idle = list(_idle_gates(wanted.get("fail_on", ()), report))
+        warnings = list(_idle_gates(wanted.get("fail_on", ()), report))
         if not any(output.is_standard_output for output in outputs.claimed):
             result.print_summary()
+        elif not ("json" in files and files["json"].is_standard_output):  # JSON carries its own warnings
+            from regreport.results import summary_warnings
+
+            warnings += [f"Warning: {text}" for text in summary_warnings(result)]
     result.close()
     for output in outputs.claimed:
         if output.target:
             warn(f"Wrote {output.name}")
     if "open" in wanted:
         _open_in_browser(files["output"])
-    for sentence in idle:
+    for sentence in warnings:
         warn(sentence)
     for check in failures:
         warn(f"Failed {check.name}: {check.summary}")
