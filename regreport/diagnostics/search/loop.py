@@ -75,7 +75,7 @@ class Search:
         return self._blame_few_rows(winner) or self._blame_stiff_curve(winner)
 
     def round(self, trial: Trial) -> Round:
-        key = frozenset(trial.state.repairs)
+        key = trial.state.key
         if key not in self._rounds:
             self._rounds[key] = self._explore(trial)
         return self._rounds[key]

@@ -37,7 +37,7 @@ class OutlierFinder:
             return [] if trial.state.all(Outliers) else [*self._odd_group(trial), *self._stray_classes(trial)]
         # Student's t would hide the very rows that are looked for.
         state = trial.state.minus(*trial.state.all(Shape))
-        key = frozenset(state.repairs)
+        key = state.key
         if key not in self._found:
             self._found[key] = self._far_rows(state)
         return self._found[key]

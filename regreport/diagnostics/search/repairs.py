@@ -133,6 +133,11 @@ class State:
 
     repairs: tuple[Repair, ...] = ()
 
+    @property
+    def key(self) -> frozenset[Repair]:
+        """The same for any order of the repairs, since the order does not change the fit."""
+        return frozenset(self.repairs)
+
     def plus(self, repair: Repair) -> "State":
         return State((*(r for r in self.repairs if r.slot != repair.slot), repair))
 

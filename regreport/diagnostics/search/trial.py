@@ -130,7 +130,7 @@ class Trials:
     _bases: dict[frozenset[object], Floats] = field(default_factory=dict)
 
     def __call__(self, state: State) -> Trial:
-        key = frozenset(state.repairs)
+        key = state.key
         if key not in self._done:
             self._done[key] = self._fit(state)
         found = self._done[key]
