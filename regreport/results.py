@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import pandas as pd
 
-from regreport.document import Audience, Chart, Document, Paragraph, Table, walk, walk_parts
+from regreport.document import Audience, Chart, Document, Paragraph, Table, walk
 from regreport.errors import OptionError
 from regreport.inputs import Input, Style
 from regreport.names import known
@@ -149,7 +149,7 @@ class Figures(Mapping[str, "Figure"]):
 
 
 def summary_warnings(result: Result) -> list[str]:
-    parts = walk_parts(result._tell_summary().sections[:1])
+    parts = walk(result._tell_summary())
     return [part.text for part in parts if isinstance(part, Paragraph) and part.kind == "warning"]
 
 
