@@ -1,16 +1,21 @@
 """Fit a regression, find what is wrong with it, try the repairs and write one HTML report."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from regreport.errors import DataError, FormulaError, OptionError, OutputError, RegreportError
-from regreport.version import VERSION
+from regreport.core import errors
+from regreport.core.errors import DataError, FormulaError, OptionError, OutputError, RegreportError
+from regreport.core.version import VERSION
 
 if TYPE_CHECKING:
-    from regreport.audits import Audit, audit
-    from regreport.comparing import Comparison, compare
-    from regreport.report import Report, fit
-    from regreport.saved import SavedModel, load
+    from regreport.api.audit import Audit, audit
+    from regreport.api.compare import Comparison, compare
+    from regreport.api.report import Report, fit
+    from regreport.api.saved import SavedModel, load
+
+# Programs import the errors by the name that released tracebacks print.
+sys.modules["regreport.errors"] = errors
 
 __version__ = VERSION
 __all__ = [
@@ -32,12 +37,12 @@ __all__ = [
 # Imported on first use, so that `regreport --help` does not wait for NumPy and pandas.
 # No module may share a name with an export, since importing it would replace the export.
 _HOMES = {
-    "Audit": "audits",
-    "Comparison": "comparing",
+    "Audit": "audit",
+    "Comparison": "compare",
     "Report": "report",
     "SavedModel": "saved",
-    "audit": "audits",
-    "compare": "comparing",
+    "audit": "audit",
+    "compare": "compare",
     "fit": "report",
     "load": "saved",
 }
@@ -47,7 +52,7 @@ if not TYPE_CHECKING:  # so that a type checker still reports a misspelled name
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'regreport' has no attribute {name!r}")
-        return getattr(import_module(f"regreport.{_HOMES[name]}"), name)
+        return getattr(import_module(f"regreport.api.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -14,9 +14,9 @@ from regreport.diagnostics.influence import Influence
 from regreport.diagnostics.remedies import try_repairs
 from regreport.diagnostics.textbook import Test, textbook_tests
 from regreport.diagnostics.trust import rate_trust
-from regreport.models.effects import Effect, effects
-from regreport.models.fit import Fit
-from regreport.models.term_tests import TermTest, term_tests
+from regreport.inference.effects import Effect, effects
+from regreport.inference.fit import Fit
+from regreport.inference.term_tests import TermTest, term_tests
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from regreport.demos import DEMOS, run_demo
+from regreport.api.demos import DEMOS, run_demo
 
 INTRODUCTION = """\
 # Gallery

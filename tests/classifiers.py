@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
+from regreport.core.options import Options
 from regreport.data.rows import MemoryRows
 from regreport.data.source import open_source
-from regreport.loading import load_for
-from regreport.models.fit import solve
-from regreport.models.problem import pose
-from regreport.options import Options
+from regreport.design.loading import load_for
+from regreport.estimators.problem import pose
+from regreport.inference.fit import solve
 
 
 def problem_of(frame, formula, **options):

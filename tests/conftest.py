@@ -1,5 +1,5 @@
 """The command's settings for threads, memory and garbage collection shorten the tests too."""
 
-from regreport.commands.process import tune_process
+from regreport.cli.process import tune_process
 
 tune_process()

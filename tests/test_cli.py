@@ -11,11 +11,11 @@ import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
+from regreport.api.inputs import Style
 from regreport.cli import run
-from regreport.commands.flags import MODEL, READING, STYLE, as_keywords
+from regreport.cli.flags import MODEL, READING, STYLE, as_keywords
+from regreport.core.options import Options
 from regreport.data.source import ReadOptions
-from regreport.inputs import Style
-from regreport.options import Options
 from tests.surface import table
 
 DATA = table()[["x", "y", "bent"]].assign(name=["=SUM(A1)", *(f"n{i}" for i in range(119))])
@@ -145,7 +145,7 @@ def test_ctrl_c_while_writing_leaves_nothing(monkeypatch):
         yield "row\n"
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("regreport.report.Report.rows_as_csv", interrupted)
+    monkeypatch.setattr("regreport.api.report.Report.rows_as_csv", interrupted)
     assert run(["fit", "data.csv", "y ~ x", "--json", "a.json", "--rows", "rows.csv"]) == 130
     assert written() == []
 

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pytest
 
+from regreport.api.demos import DEMOS, run_demo
 from regreport.cli import run
-from regreport.demos import DEMOS, run_demo
 
 
 @pytest.mark.parametrize("demo", DEMOS.values(), ids=DEMOS)
 def test_a_demo_runs_on_public_domain_data(demo, monkeypatch):
     modules = []
     monkeypatch.setattr(
-        "regreport.demos.import_module", lambda name: modules.append(name) or import_module(name)
+        "regreport.api.demos.import_module", lambda name: modules.append(name) or import_module(name)
     )
     _, report = run_demo(demo)
     assert report.coefficients.estimate.notna().all()

@@ -8,9 +8,9 @@ import pytest
 import typer
 
 import regreport
-from regreport import limits
-from regreport.cli import app, run
-from regreport.demos import DEMOS
+from regreport.api.demos import DEMOS
+from regreport.cli.app import app, run
+from regreport.core import limits
 from regreport.design.expressions import SETTINGS
 
 ROOT = Path(__file__).parent.parent

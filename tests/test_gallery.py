@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from regreport.demos import DEMOS, run_demo
+from regreport.api.demos import DEMOS, run_demo
 from reports.build import build
 from tests.render.browser import page_faults
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from regreport import OutputError
-from regreport.outputs import Outputs
+from regreport.render.outputs import Outputs
 
 
 @pytest.fixture(autouse=True)

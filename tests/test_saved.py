@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import regreport
-from regreport.models.predictor import predictor_of
-from regreport.predicting import predict
+from regreport.api.predict import predict
+from regreport.inference.predictor import predictor_of
 from regreport.render.predictor_json import checksum, predictor_from, predictor_json
 from regreport.render.result_json import plain
 from tests.surface import table

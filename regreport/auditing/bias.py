@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import fdtrc
 
 from regreport.auditing.predictions import Predictions
+from regreport.core.words import number
 from regreport.diagnostics.calibration import Estimate
 from regreport.diagnostics.consequences import CURVE_SIZE
 from regreport.diagnostics.findings import Check
-from regreport.models.error_model import autocorrelation
-from regreport.models.fit import critical_value
-from regreport.words import number
+from regreport.estimators.noise.joint import autocorrelation
+from regreport.inference.fit import critical_value
 
 NAME = "calibration"
 ALPHA, LEAST_ROWS = 0.004, 10

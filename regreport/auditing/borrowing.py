@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from regreport.adapters.foreign import Foreign, as_table, check_order
-from regreport.errors import DataError, OptionError
-from regreport.options import Options
+from regreport.auditing.adapters.foreign import Foreign, as_table, check_order
+from regreport.core.errors import DataError, OptionError
+from regreport.core.options import Options
 
 
 def borrow(foreign: Foreign, data: Any, options: Options, held_out: bool = False) -> Foreign:

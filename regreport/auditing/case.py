@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from regreport.adapters.foreign import Foreign, formula_names
 from regreport.analysis import Analysis
+from regreport.auditing.adapters.foreign import Foreign, formula_names
 from regreport.auditing.clusters import REFIT, with_clusters
 from regreport.auditing.examination import Examination
 from regreport.auditing.fitting import check_coding, check_convergence, check_intercept, is_its_own_fit
@@ -13,14 +13,14 @@ from regreport.auditing.held_out import HeldOut, check_held_out, check_shift, co
 from regreport.auditing.predictions import Predictions
 from regreport.auditing.rebuilding import Rebuilt, rebuild, stated_coefficients
 from regreport.auditing.tables import predictions_of
+from regreport.core.options import Options
 from regreport.diagnostics.calibration import judge_calibration
 from regreport.diagnostics.checking import SYMPTOMS, run_checks
 from regreport.diagnostics.cross_check import CrossCheck
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check, Repairs
 from regreport.diagnostics.remedies import try_repairs
-from regreport.models.fit import Coefficient, fit_model
-from regreport.options import Options
+from regreport.inference.fit import Coefficient, fit_model
 
 CLASS_WEIGHTS = (
     "The class weights cause this: they tilt the probabilities toward the classes that they favour. Refit "

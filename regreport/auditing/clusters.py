@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtrc
 
+from regreport.core.words import number
 from regreport.diagnostics.consequences import ERROR_RATIO
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.wording import times
-from regreport.models.fit import Fit
-from regreport.words import number
+from regreport.inference.fit import Fit
 
 ALPHA = 0.01
 REFIT = 'Refit the model with cov_type="cluster".'

@@ -12,6 +12,7 @@ from regreport.auditing.other_columns import leaking_columns
 from regreport.auditing.phrases import region_sentence
 from regreport.auditing.predictions import Predictions
 from regreport.auditing.regions import Region, find_regions
+from regreport.core.words import count, listing, number, percent
 from regreport.data.loading import sample_only
 from regreport.design.expressions import Expression, Variable, parse_expression, quote
 from regreport.diagnostics.calibration import judge_calibration
@@ -20,10 +21,9 @@ from regreport.diagnostics.checks.unused_columns import check_unused_columns
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.wording import capital, rows_phrase
-from regreport.models.families import probabilities
-from regreport.models.fit import Fit, solve
-from regreport.models.problem import pose
-from regreport.words import count, listing, number, percent
+from regreport.estimators.problem import pose
+from regreport.families.linear import probabilities
+from regreport.inference.fit import Fit, solve
 
 OF_ERRORS = ("linearity", "constant_variance", "outliers", "normality", "independence")
 MOST_LEVELS, MOST_OFFERED = 25, 4

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from regreport.adapters.foreign import Foreign, Linear
-from regreport.arrays import Floats
+from regreport.auditing.adapters.foreign import Foreign, Linear
 from regreport.auditing.rebuilding import Rebuilt
+from regreport.core.arrays import Floats
+from regreport.core.words import count, number, percent
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Aspect, Check
 from regreport.diagnostics.search.repairs import price
-from regreport.models.families import indicators
-from regreport.models.outcome import EVENT_WORDS
-from regreport.words import count, number, percent
+from regreport.families.linear import indicators
+from regreport.families.outcome import EVENT_WORDS
 
 EVERYTHING: tuple[Aspect, ...] = ("effects", "uncertainty", "predictions", "ranges")
 # The mean error in its own standard errors: exactly zero but for rounding, and far enough to matter.

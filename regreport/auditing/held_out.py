@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, kolmogorov, ndtr
 
-from regreport.adapters.foreign import Foreign, formula_names
-from regreport.arrays import Floats
+from regreport.auditing.adapters.foreign import Foreign, formula_names
+from regreport.core.arrays import Floats
+from regreport.core.words import listing, number, percent
 from regreport.diagnostics.findings import Check
-from regreport.models.accuracy import Scores, score
-from regreport.models.families import LEAST_PROBABILITY, indicators
-from regreport.words import listing, number, percent
+from regreport.families.linear import LEAST_PROBABILITY, indicators
+from regreport.inference.accuracy import Scores, score
 
 ALPHA, LEAST_ROWS, LEAST_EXPECTED = 0.005, 10, 5
 WORSE = 1.25

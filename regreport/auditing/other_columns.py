@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from regreport.auditing.predictions import Predictions
-from regreport.data.triangle import triangle
-from regreport.models.problem import driver_values
-from regreport.models.rank import regress
+from regreport.core.rank import regress
+from regreport.core.triangle import triangle
+from regreport.estimators.problem import driver_values
 
 # Of the errors' variance. A residual that was saved with few digits still leaves this little.
 LEFT_BY_A_COPY = 0.002

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regreport.adapters.foreign import Foreign, as_column, as_table, encode, formula_names, labels_of
-from regreport.arrays import Floats
+from regreport.auditing.adapters.foreign import Foreign, as_column, as_table, encode, formula_names, labels_of
+from regreport.core.arrays import Floats
+from regreport.core.errors import DataError, OptionError, RegreportError
+from regreport.core.options import Options
+from regreport.core.words import listing
 from regreport.data.source import ReadOptions, open_source
-from regreport.errors import DataError, OptionError, RegreportError
-from regreport.loading import load_for
-from regreport.models.problem import pose
-from regreport.options import Options
-from regreport.words import listing
+from regreport.design.loading import load_for
+from regreport.estimators.problem import pose
 
 
 def on_other_rows(foreign: Foreign, x: Any, y: Any) -> Foreign | None:

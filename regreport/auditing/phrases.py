@@ -5,9 +5,9 @@ import pandas as pd
 
 from regreport.auditing.predictions import Predictions
 from regreport.auditing.regions import Region
+from regreport.core.words import count, number, percent
 from regreport.data.dataset import Column
 from regreport.data.dates import date_text
-from regreport.words import count, number, percent
 
 
 def region_name(predictions: Predictions, region: Region) -> str:

@@ -7,7 +7,10 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from regreport.arrays import Floats, Mask
+from regreport.core.arrays import Floats, Mask
+from regreport.core.errors import DataError, OptionError
+from regreport.core.options import Options
+from regreport.core.words import count, listing, number
 from regreport.data.dataset import Dataset, Roles
 from regreport.data.loading import load_dataset
 from regreport.data.sampling import Pool, Sampler, with_levels
@@ -15,15 +18,12 @@ from regreport.data.source import Source
 from regreport.design.expressions import quote
 from regreport.design.formula import parse_formula
 from regreport.design.learning import name_levels
-from regreport.errors import DataError, OptionError
-from regreport.loading import ROLES
-from regreport.models.accuracy import Scores, loss_sums, score, scores_from
-from regreport.models.families import indicators, probabilities
-from regreport.models.fit import Fit, solve
-from regreport.models.outcome import Outcome
-from regreport.models.problem import pose, stack
-from regreport.options import Options
-from regreport.words import count, listing, number
+from regreport.design.loading import ROLES
+from regreport.estimators.problem import pose, stack
+from regreport.families.linear import indicators, probabilities
+from regreport.families.outcome import Outcome
+from regreport.inference.accuracy import Scores, loss_sums, score, scores_from
+from regreport.inference.fit import Fit, solve
 
 LEAST_ROWS = 3
 # A probability of exactly 0 has no log-odds. It is taken to lie below the smallest other one.

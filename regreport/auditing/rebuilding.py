@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regreport.adapters.foreign import Foreign, Linear
-from regreport.arrays import Floats
+from regreport.auditing.adapters.foreign import Foreign, Linear
 from regreport.auditing.tables import add_column, outcome_options, outcome_values
+from regreport.core.arrays import Floats
+from regreport.core.errors import OptionError, RegreportError
+from regreport.core.options import CHOICES, Options
+from regreport.core.rank import factorize
 from regreport.data.source import ReadOptions, open_source
 from regreport.design.expressions import quote
-from regreport.errors import OptionError, RegreportError
-from regreport.loading import load_for
-from regreport.models.covariance import Covariance
-from regreport.models.families import flatten, linearize
-from regreport.models.fit import Coefficient, Fit, solve
-from regreport.models.irls import evaluate
-from regreport.models.problem import Problem, pose
-from regreport.models.rank import factorize
-from regreport.models.solution import Solution
-from regreport.options import CHOICES, Options
+from regreport.design.loading import load_for
+from regreport.estimators.irls import evaluate
+from regreport.estimators.problem import Problem, pose
+from regreport.estimators.solution import Solution
+from regreport.families.linear import flatten, linearize
+from regreport.inference.covariance import Covariance
+from regreport.inference.fit import Coefficient, Fit, solve
 
 # From the optimum, in standard errors: for a fit that reports such errors, and for one that only predicts.
 NEAR, NEAR_ENOUGH = 0.1, 0.3

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtrc, ndtr, rel_entr, stdtr
 
-from regreport.arrays import Floats, Ints, Mask
 from regreport.auditing.predictions import Predictions
+from regreport.core.arrays import Floats, Ints, Mask
 from regreport.diagnostics.calibration import CLIP
-from regreport.models.error_model import autocorrelation
-from regreport.models.problem import driver_values
+from regreport.estimators.noise.joint import autocorrelation
+from regreport.estimators.problem import driver_values
 
 ALPHA = 0.008  # over every column, class and region tried
 LEAST_ROWS, ROWS_PER_CELL, MOST_CELLS, MOST_REGIONS = 8, 15, 20, 4

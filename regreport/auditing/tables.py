@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regreport.adapters.foreign import Foreign
-from regreport.arrays import Floats
+from regreport.auditing.adapters.foreign import Foreign
 from regreport.auditing.predictions import Predictions, load_predictions
+from regreport.core.arrays import Floats
+from regreport.core.options import Options
 from regreport.data.source import ReadOptions, open_source
-from regreport.options import Options
 
 
 def add_column(table: pd.DataFrame, name: str, values: Any) -> str:

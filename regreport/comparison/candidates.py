@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from regreport.errors import FormulaError, OptionError
-from regreport.limits import MAX_FORMULA_LENGTH
-from regreport.names import known
-from regreport.options import CHOICES
+from regreport.core.errors import FormulaError, OptionError
+from regreport.core.limits import MAX_FORMULA_LENGTH
+from regreport.core.names import known
+from regreport.core.options import CHOICES
 
 MAX_CANDIDATES = 100
 NO_PENALTY = "none"

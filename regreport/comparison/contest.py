@@ -11,13 +11,13 @@ from regreport.comparison.curves import Curves, fitted_curves
 from regreport.comparison.likelihood import NestedTest, information_criteria, nested_tests
 from regreport.comparison.scoring import Gap, cross_validated, error_range, gap, held_out, training_scores
 from regreport.comparison.splitting import TEST, TRAINING, VALIDATION, Partition, Shares, partition
+from regreport.core.errors import DataError, FormulaError, RegreportError
+from regreport.core.options import Options
 from regreport.data.dataset import Dataset
 from regreport.data.rows import LazyRows, MemoryRows
 from regreport.design.formula import Formula
-from regreport.errors import DataError, FormulaError, RegreportError
-from regreport.models.accuracy import Scores
-from regreport.models.fit import Fit, fit_model
-from regreport.options import Options
+from regreport.inference.accuracy import Scores
+from regreport.inference.fit import Fit, fit_model
 
 Model = tuple[Formula, Options]
 

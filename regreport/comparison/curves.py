@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regreport.arrays import Floats
 from regreport.comparison.scoring import in_own_units
-from regreport.errors import DataError
-from regreport.models.fit import Fit
+from regreport.core.arrays import Floats
+from regreport.core.errors import DataError
+from regreport.inference.fit import Fit
 
 POINTS = 200
 FEWEST_VALUES = 5

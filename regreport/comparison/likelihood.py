@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from regreport.arrays import Floats
-from regreport.models.families import flatten
-from regreport.models.fit import Fit
+from regreport.core.arrays import Floats
+from regreport.families.linear import flatten
+from regreport.inference.fit import Fit
 
 # The share of a column that may lie outside a larger model's span, as rounding.
 NESTING_TOLERANCE = 1e-6

@@ -7,17 +7,17 @@ from operator import add
 import numpy as np
 import pandas as pd
 
-from regreport.arrays import Floats, Ints, Mask
+from regreport.core.arrays import Floats, Ints, Mask
+from regreport.core.errors import DataError
 from regreport.data.dataset import Dataset
 from regreport.design.evaluation import inside_factor
 from regreport.design.expressions import Variable, spell
 from regreport.design.matrix import Design
-from regreport.errors import DataError
-from regreport.models.accuracy import Scores, held_out_predictor, loss_sums, scores_from
-from regreport.models.families import indicators, probabilities
-from regreport.models.fit import Fit, critical_value, two_sided
-from regreport.models.outcome import Outcome, response_values
-from regreport.models.problem import Block
+from regreport.estimators.problem import Block
+from regreport.families.linear import indicators, probabilities
+from regreport.families.outcome import Outcome, response_values
+from regreport.inference.accuracy import Scores, held_out_predictor, loss_sums, scores_from
+from regreport.inference.fit import Fit, critical_value, two_sided
 
 
 @dataclass(frozen=True)

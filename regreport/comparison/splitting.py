@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from regreport.arrays import Floats, Ints
+from regreport.core.arrays import Floats, Ints
+from regreport.core.errors import DataError, OptionError
+from regreport.core.words import count
 from regreport.data.dataset import Dataset, Dropped
 from regreport.data.hashing import mix, value_bits
 from regreport.data.loading import subset
-from regreport.errors import DataError, OptionError
-from regreport.words import count
 
 TRAINING, VALIDATION, TEST = range(3)
 _PART_NAMES = ("training", "validation", "test")

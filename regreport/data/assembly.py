@@ -8,7 +8,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from regreport import words
+from regreport.core import words
+from regreport.core.errors import DataError
 from regreport.data.cluster import DaskRows
 from regreport.data.contents import rows_per_block
 from regreport.data.dataset import Column, Dataset
@@ -17,7 +18,6 @@ from regreport.data.levels import check_levels, looks_like_id, order_levels, res
 from regreport.data.rows import LazyRows, MemoryRows, Rows
 from regreport.data.sampling import add_rare_values, content_order, with_levels
 from regreport.data.scan import Scan, Scanner
-from regreport.errors import DataError
 
 _MAX_SPARE_LEVELS = 50
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|row|rownames|key|no|nr))$|[a-z](Id|ID)$")

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 
+from regreport.core.errors import DataError
 from regreport.data.cells import Parser
 from regreport.data.contents import quoted
 from regreport.data.dates import FIRST_SHORT_YEAR, year_of
 from regreport.data.numbers import plain_text, read_number
-from regreport.errors import DataError
 
 _LONGEST_SPAN = 80  # years; a run of years that the turn of the window cuts in two comes out longer
 

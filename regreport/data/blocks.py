@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from regreport.arrays import Ints
+from regreport.core.arrays import Ints
+from regreport.core.errors import DataError
+from regreport.core.limits import MAX_FACTOR_LEVELS
 from regreport.data.cells import Parser, distinct_texts, typed_frame
 from regreport.data.cluster import DaskRows, explaining_reads, task
 from regreport.data.contents import Part, is_text, rows_per_block, stack_tables
@@ -20,8 +22,6 @@ from regreport.data.progress import tracked
 from regreport.data.rows import LazyRows
 from regreport.data.source import Source
 from regreport.data.totals import find_totals, label_columns
-from regreport.errors import DataError
-from regreport.limits import MAX_FACTOR_LEVELS
 
 _PREVIEW_ROWS = 20_000
 _PREVIEW_PARTITIONS = 16

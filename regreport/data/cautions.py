@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from regreport import words
-from regreport.arrays import Floats
+from regreport.core import words
+from regreport.core.arrays import Floats
+from regreport.core.errors import DataError
 from regreport.data.cells import Parser, distinct_texts
 from regreport.data.contents import quoted
 from regreport.data.dataset import Column, Dataset
@@ -20,7 +21,6 @@ from regreport.data.numbers import plain_text
 from regreport.data.sampling import gaps
 from regreport.data.scan import Scan
 from regreport.data.sums import Sum
-from regreport.errors import DataError
 
 _CODES = {9.0 * int("1" * digits) for digits in range(2, 10)} | {999.9, 9999.9, 99.99, 999.99, 998, 9998}
 _CODES |= {-code for code in _CODES} | {-9, -88, -888, -8888, -77, -777, -99.9}

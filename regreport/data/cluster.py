@@ -7,9 +7,9 @@ from contextlib import ExitStack, contextmanager
 from functools import partial, reduce
 from typing import Any
 
+from regreport.core.errors import DataError, OptionError, RegreportError
 from regreport.data.progress import waiting
 from regreport.data.rows import B, C, Rows, S
-from regreport.errors import DataError, OptionError, RegreportError
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 30

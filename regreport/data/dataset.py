@@ -6,7 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
-from regreport.arrays import Ints
+from regreport.core.arrays import Ints
 from regreport.data.folds import Folds
 from regreport.data.rows import Rows
 

@@ -19,11 +19,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from regreport import words
+from regreport.core import words
+from regreport.core.errors import DataError
 from regreport.data.contents import Contents, quoted
 from regreport.data.layout import HEAD_ROWS, Record, find_layout, is_footnote, table_of, with_footnotes
 from regreport.data.options import ReadOptions
-from regreport.errors import DataError
 
 CHUNK_CHARACTERS = 8_000_000
 _ENCODING_BYTES = 4_000_000

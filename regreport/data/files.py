@@ -16,14 +16,14 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from regreport import words
+from regreport.core import words
+from regreport.core.errors import DataError, OptionError
 from regreport.data.contents import Contents, Part, loose, stack_tables
 from regreport.data.delimited import is_compressed, read_delimited
 from regreport.data.labelled import FORMATS, read_labelled
 from regreport.data.options import ReadOptions
 from regreport.data.parquet import count_cells, read_feather, read_parquet
 from regreport.data.workbook import read_workbook
-from regreport.errors import DataError, OptionError
 
 STREAM_BYTES = 32_000_000
 STREAM_CELLS = 8_000_000

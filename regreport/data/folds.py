@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from regreport.arrays import Floats, Ints
+from regreport.core.arrays import Floats, Ints
 from regreport.data.hashing import Hashes, mix, value_bits
 
 FOLDS = 10

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from regreport.core.errors import DataError
 from regreport.data.contents import ROW_NAMES, Contents, distinct_names
-from regreport.errors import DataError
 
 
 def read_object(data: Any) -> Contents:

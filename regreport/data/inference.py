@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from regreport.core.errors import DataError
 from regreport.data.cells import TEXT_MARKERS, Parser, distinct_texts, native_kind, plain_values
 from regreport.data.contents import Habits, is_text, tidy
 from regreport.data.dataset import Column
@@ -17,7 +18,6 @@ from regreport.data.dates import ORDERS, read_date
 from regreport.data.levels import has_lookalike_codes
 from regreport.data.numbers import MISSING_MARKERS, Number, count_marks, read_number
 from regreport.data.options import ReadOptions
-from regreport.errors import DataError
 
 _EVIDENCE = 5_000  # distinct cells that are examined; every cell is checked when it is parsed
 _LONG_YEAR = re.compile(r"\d{4}")

@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from regreport import words
+from regreport.core import words
+from regreport.core.errors import DataError
 from regreport.data.contents import Contents, tidy
 from regreport.data.frames import read_frame
 from regreport.data.numbers import plain_text
-from regreport.errors import DataError
 
 FORMATS = {
     ".dta": ("Stata", "read_dta"),

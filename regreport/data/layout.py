@@ -7,11 +7,11 @@ from statistics import median_high
 
 import pyarrow as pa
 
-from regreport import words
+from regreport.core import words
+from regreport.core.errors import DataError
 from regreport.data.contents import Contents, Habits, distinct_names, loose, quoted, tidy
 from regreport.data.dates import ORDERS, read_date
 from regreport.data.numbers import MISSING_MARKERS, count_marks, read_number
-from regreport.errors import DataError
 
 HEAD_ROWS = 200
 Record = Sequence[str]

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from regreport.arrays import Ints, Mask
+from regreport.core.arrays import Ints, Mask
+from regreport.core.errors import DataError, OptionError
 from regreport.data import cautions
 from regreport.data.assembly import Draft, assemble, memory_rows
 from regreport.data.assumptions import assumptions
@@ -36,7 +37,6 @@ from regreport.data.sampling import Sampler, is_factor, pick
 from regreport.data.scan import Scan, Scanner
 from regreport.data.source import Source
 from regreport.data.totals import Totals, find_totals, label_columns
-from regreport.errors import DataError, OptionError
 
 __all__ = ["load_dataset", "read_new_rows", "row_labels", "sample_only", "subset"]
 

@@ -5,13 +5,13 @@ from functools import partial
 
 import pandas as pd
 
+from regreport.core.errors import DataError
 from regreport.data.blocks import Learner, Typing, learn_parsers, memory_blocks, streamed_blocks
 from regreport.data.dataset import Column
 from regreport.data.inference import Typist
 from regreport.data.levels import respell, spelling_key
 from regreport.data.rows import MemoryRows, Rows
 from regreport.data.source import Source
-from regreport.errors import DataError
 
 
 def read_new_rows(source: Source, columns: Sequence[Column], id: str | None = None) -> Rows[pd.DataFrame]:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from regreport.core.errors import DataError
 from regreport.data.contents import Contents, rows_per_block
 from regreport.data.frames import describe_schema, read_object
-from regreport.errors import DataError
 
 
 @contextmanager

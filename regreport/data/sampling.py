@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from regreport.arrays import Ints, Mask
+from regreport.core.arrays import Ints, Mask
 from regreport.data.cells import categorical, typed_frame
 from regreport.data.hashing import Hashes, mix
 

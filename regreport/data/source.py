@@ -11,13 +11,13 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regreport import words
+from regreport.core import words
+from regreport.core.errors import DataError
 from regreport.data.cluster import Cluster
 from regreport.data.contents import Contents, is_text, loose, quoted
 from regreport.data.files import find_files, read_files, spool, spool_standard_input
 from regreport.data.frames import read_object
 from regreport.data.options import ReadOptions
-from regreport.errors import DataError
 
 __all__ = ["ReadOptions", "Source", "open_source"]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
 from regreport.data.sampling import gaps, is_factor, join, pick
 from regreport.data.totals import ROUNDING
 

@@ -10,11 +10,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regreport.arrays import Floats, Ints, Mask
+from regreport.core.arrays import Floats, Ints, Mask
+from regreport.core.errors import DataError
 from regreport.data.contents import is_text
 from regreport.data.inference import Typist
 from regreport.data.numbers import read_number
-from regreport.errors import DataError
 
 _LABEL = (
     r"(?i)^\s*(((grand|sub)[ -]?)?totals?( .{0,30})?|.{1,30} (sub)?total|summe|gesamt|gesamtsumme|insgesamt"

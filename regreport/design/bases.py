@@ -9,11 +9,11 @@ from numpy.polynomial.legendre import legvander
 from scipy.linalg import solve_triangular
 from scipy.special import expit
 
-from regreport.arrays import Floats
-from regreport.data.triangle import merge_triangles, triangle
+from regreport.core.arrays import Floats
+from regreport.core.errors import FormulaError
+from regreport.core.limits import MAX_BASIS_SIZE, MAX_POLYNOMIAL_DEGREE
+from regreport.core.triangle import merge_triangles, triangle
 from regreport.design.expressions import Call
-from regreport.errors import FormulaError
-from regreport.limits import MAX_BASIS_SIZE, MAX_POLYNOMIAL_DEGREE
 
 BASES = ("poly", "bs", "cr", "gaussian", "sigmoid")
 LEARNED = (*BASES, "scale", "center")

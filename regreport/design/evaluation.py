@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regreport.arrays import Floats, Ints
+from regreport.core.arrays import Floats, Ints
+from regreport.core.errors import DataError, FormulaError
+from regreport.core.words import listing
 from regreport.data.dataset import Column
 from regreport.design.bases import BASES, LEARNED, Basis
 from regreport.design.expressions import Call, Constant, Expression, Variable, name_of, spell
-from regreport.errors import DataError, FormulaError
-from regreport.words import listing
 
 ARITHMETIC: dict[str, Callable[..., Any]] = {
     "log": np.log, "log2": np.log2, "log10": np.log10, "log1p": np.log1p, "exp": np.exp,

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from regreport.errors import FormulaError
-from regreport.limits import MAX_FORMULA_NESTING
+from regreport.core.errors import FormulaError
+from regreport.core.limits import MAX_FORMULA_NESTING
 
 ELEMENTWISE = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs")
 # The settings that follow the first argument, in their positional order.

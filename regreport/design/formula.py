@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
+from regreport.core.errors import FormulaError
+from regreport.core.limits import MAX_DESIGN_COLUMNS, MAX_EXPANSION, MAX_FORMULA_LENGTH, MAX_FORMULA_NESTING
 from regreport.design.expressions import (
     TOKEN,
     Call,
@@ -17,8 +19,6 @@ from regreport.design.expressions import (
     unquote,
     variables_of,
 )
-from regreport.errors import FormulaError
-from regreport.limits import MAX_DESIGN_COLUMNS, MAX_EXPANSION, MAX_FORMULA_LENGTH, MAX_FORMULA_NESTING
 
 Factors = tuple[Expression, ...]
 TERM_OPERATORS = ("+", "-", "*", "/", ":", "^", "**", "%in%", "(", ")")

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
+from regreport.core.errors import DataError, FormulaError
+from regreport.core.limits import MAX_FACTOR_LEVELS
+from regreport.core.words import listing
 from regreport.data.dataset import Dataset
 from regreport.design.bases import LEARNED, Spread, learn_basis, spread_of, unit_range
 from regreport.design.evaluation import CONDITIONS, Evaluator, Levels, inside_factor
 from regreport.design.expressions import Call, Expression, Variable, name_of, spell, variables_of, walk
-from regreport.errors import DataError, FormulaError
-from regreport.limits import MAX_FACTOR_LEVELS
-from regreport.words import listing
 
 
 def learn(dataset: Dataset, expressions: Sequence[Expression]) -> Evaluator:

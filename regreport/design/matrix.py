@@ -9,15 +9,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
+from regreport.core.errors import FormulaError
+from regreport.core.limits import MAX_DESIGN_COLUMNS
 from regreport.data.dataset import Dataset
 from regreport.design.bases import BASES, Powers
 from regreport.design.evaluation import Evaluator, inside_factor
 from regreport.design.expressions import Call, Expression, name_of, spell, variables_of
 from regreport.design.formula import Factors, Formula
 from regreport.design.learning import learn
-from regreport.errors import FormulaError
-from regreport.limits import MAX_DESIGN_COLUMNS
 
 # A product of factors; beside each, whether it leaves out its reference level.
 Product = tuple[tuple[Expression, bool], ...]

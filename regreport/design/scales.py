@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
 from regreport.design.bases import Affine
 from regreport.design.evaluation import Evaluator
 from regreport.design.expressions import Call, Expression, Variable, variables_of

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regreport.arrays import Floats
-from regreport.models.fit import Fit, critical_value
-from regreport.models.least_squares import weighted_triangle
-from regreport.models.rank import factorize
-from regreport.threads import one_thread
+from regreport.core.arrays import Floats
+from regreport.core.rank import factorize
+from regreport.core.threads import one_thread
+from regreport.estimators.least_squares import weighted_triangle
+from regreport.inference.fit import Fit, critical_value
 
 WIDEST_POWER = 1024.0
 

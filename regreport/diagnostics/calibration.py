@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv, chdtrc, logit, ndtri, rel_entr
 
-from regreport.arrays import Floats, Ints, Mask
+from regreport.core.arrays import Floats, Ints, Mask
+from regreport.core.words import number, percent
 from regreport.data.rows import MemoryRows
 from regreport.diagnostics.findings import Check
-from regreport.models.families import indicators
-from regreport.models.irls import irls
-from regreport.models.problem import Block
-from regreport.words import number, percent
+from regreport.estimators.irls import irls
+from regreport.estimators.problem import Block
+from regreport.families.linear import indicators
 
 GROUPS, LEAST_ROWS, ROWS_PER_GROUP = 10, 30, 15
 SURE = 1e-3

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from regreport.core.threads import one_thread
 from regreport.diagnostics.checks.calibration import check_calibration
 from regreport.diagnostics.checks.collinearity import check_collinearity
 from regreport.diagnostics.checks.constant_variance import check_constant_variance
@@ -17,7 +18,6 @@ from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.search.repairs import Transform
 from regreport.diagnostics.trust import CAUSES
-from regreport.threads import one_thread
 
 ANY, GAUSSIAN, CLASSIFIER = (
     ("gaussian", "binomial", "multinomial"),

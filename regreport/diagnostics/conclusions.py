@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from regreport.models.effects import Effect, effects
-from regreport.models.fit import Fit
-from regreport.words import listing, number
+from regreport.core.words import listing, number
+from regreport.inference.effects import Effect, effects
+from regreport.inference.fit import Fit
 
 # An estimate has moved when it leaves its old interval, and by this share of itself.
 LARGE_SHIFT = 0.15

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regreport.arrays import Floats, Ints, Mask
+from regreport.core.arrays import Floats, Ints, Mask
+from regreport.core.errors import RegreportError
 from regreport.diagnostics.search.error_proposals import moments
-from regreport.errors import RegreportError
-from regreport.models.covariance import row_scores
-from regreport.models.fit import Fit, critical_value, refit_on_sample, two_sided
-from regreport.models.problem import Block
+from regreport.estimators.problem import Block
+from regreport.inference.covariance import row_scores
+from regreport.inference.fit import Fit, critical_value, refit_on_sample, two_sided
 
 # Past these a fault changes conclusions; docs/checks.md gives the reasoning.
 CURVE_SIZE, IMPLIED_CURVE_SIZE = 0.22, 0.15

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from regreport.arrays import Floats
-from regreport.models.families import flatten
-from regreport.models.fit import Fit, refit_on_sample
-from regreport.threads import one_thread
+from regreport.core.arrays import Floats
+from regreport.core.threads import one_thread
+from regreport.families.linear import flatten
+from regreport.inference.fit import Fit, refit_on_sample
 
 # Of the scaled columns. Past it, statsmodels' pseudo-inverse has too few digits to arbitrate.
 WORST_CONDITION = 1e6

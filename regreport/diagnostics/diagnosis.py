@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
 from regreport.diagnostics.consequences import (
     CURVE_SIZE,
     ENDS,
@@ -29,7 +29,7 @@ from regreport.diagnostics.search.repairs import (
 )
 from regreport.diagnostics.search.trial import Trial, transformed, untransformed
 from regreport.diagnostics.search.workspace import orthonormal
-from regreport.models.error_model import leverages
+from regreport.estimators.noise.joint import leverages
 
 # Once a transform has won, little more is needed to believe in the faults that it implies.
 IMPLIED_ALPHA = 0.1

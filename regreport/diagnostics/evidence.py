@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from regreport.arrays import Ints
+from regreport.core.arrays import Ints
+from regreport.core.words import count
 from regreport.diagnostics.diagnosis import Diagnosis, diagnose
 from regreport.diagnostics.inflation import Overlap, measure_overlap
 from regreport.diagnostics.influence import Influence, measure_influence
@@ -14,8 +15,7 @@ from regreport.diagnostics.search.repairs import Repair, Serial, State, Tails
 from regreport.diagnostics.search.trial import Trials
 from regreport.diagnostics.search.workspace import is_too_wide, workspace_of
 from regreport.diagnostics.strays import Strays, find_strays
-from regreport.models.fit import Fit, refit_on_sample
-from regreport.words import count
+from regreport.inference.fit import Fit, refit_on_sample
 
 LEAST_SPARE_ROWS = 6
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from regreport.document import Verdict
-from regreport.models.accuracy import Scores
-from regreport.models.fit import Fit
+from regreport.core.document import Verdict
+from regreport.inference.accuracy import Scores
+from regreport.inference.fit import Fit
 
 Aspect = Literal["effects", "uncertainty", "predictions", "ranges"]
 EVERY_ASPECT: tuple[Aspect, ...] = ("effects", "uncertainty", "predictions", "ranges")

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
+from regreport.core.rank import factorize
+from regreport.core.triangle import merge_triangles, triangle
 from regreport.data.rows import MemoryRows, Rows
-from regreport.data.triangle import merge_triangles, triangle
-from regreport.models.families import linearize
-from regreport.models.fit import Fit
-from regreport.models.problem import Block
-from regreport.models.rank import factorize
+from regreport.estimators.problem import Block
+from regreport.families.linear import linearize
+from regreport.inference.fit import Fit
 
 ALL_ROWS_BUDGET = 2e9
 

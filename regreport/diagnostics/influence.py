@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regreport.arrays import Floats, Ints
-from regreport.models.covariance import LEVERAGE_SLACK, RowScores, row_scores
-from regreport.models.families import probabilities, row_deviances
-from regreport.models.fit import Fit
-from regreport.models.problem import Block, stack
-from regreport.models.solution import Solution
+from regreport.core.arrays import Floats, Ints
+from regreport.estimators.problem import Block, stack
+from regreport.estimators.solution import Solution
+from regreport.families.linear import probabilities, row_deviances
+from regreport.inference.covariance import LEVERAGE_SLACK, RowScores, row_scores
+from regreport.inference.fit import Fit
 
 KEPT_PER_MEASURE = 50
 

@@ -6,13 +6,13 @@ from scipy.special import stdtrit
 from regreport.data.dataset import Dataset
 from regreport.design.scales import Scale
 from regreport.diagnostics.findings import Performance
-from regreport.models.accuracy import held_out_predictor, score
-from regreport.models.error_model import rounding_scale
-from regreport.models.families import probabilities
-from regreport.models.fit import Fit
-from regreport.models.predictor import predictor_of
-from regreport.models.problem import Block
-from regreport.models.robust import student_log_density
+from regreport.estimators.noise.joint import rounding_scale
+from regreport.estimators.noise.robust import student_log_density
+from regreport.estimators.problem import Block
+from regreport.families.linear import probabilities
+from regreport.inference.accuracy import held_out_predictor, score
+from regreport.inference.fit import Fit
+from regreport.inference.predictor import predictor_of
 
 NEARLY_NORMAL = 1e6
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from regreport.core.options import variance_option
 from regreport.design.bases import BASES
 from regreport.design.expressions import Call, Expression, parse_expression, spell, variables_of
 from regreport.design.formula import Formula
@@ -18,8 +19,7 @@ from regreport.diagnostics.search.repairs import (
     Transform,
 )
 from regreport.diagnostics.search.workspace import Workspace
-from regreport.models.fit import Fit
-from regreport.options import variance_option
+from regreport.inference.fit import Fit
 
 SIMPLE_TERMS = {
     "log": ("logarithm", "a logarithmic curve", "log({})"),

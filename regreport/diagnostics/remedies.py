@@ -6,7 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from regreport.core.errors import RegreportError
+from regreport.core.threads import one_thread
+from regreport.core.words import listing, percent
 from regreport.data.dataset import Dataset
+from regreport.design.loading import without_rows
 from regreport.diagnostics.checking import run_checks
 from regreport.diagnostics.conclusions import changed_conclusions
 from regreport.diagnostics.evidence import Evidence
@@ -16,11 +20,7 @@ from regreport.diagnostics.plans import Plan, single_plans, whole_plan
 from regreport.diagnostics.refits import Recipe
 from regreport.diagnostics.trust import CAUSES
 from regreport.diagnostics.wording import capital
-from regreport.errors import RegreportError
-from regreport.loading import without_rows
-from regreport.models.fit import Fit, fit_model
-from regreport.threads import one_thread
-from regreport.words import listing, percent
+from regreport.inference.fit import Fit, fit_model
 
 RECHECK_RIVALS = 2
 # In log-likelihood per row, out of fold.

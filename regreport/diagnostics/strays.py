@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from regreport.arrays import Ints
+from regreport.core.arrays import Ints
 from regreport.diagnostics.consequences import Pull, pull_of
 from regreport.diagnostics.diagnosis import Diagnosis
 from regreport.diagnostics.influence import Influence
 from regreport.diagnostics.search.repairs import Shape, Spread, Transform
 from regreport.diagnostics.search.trial import Trial
-from regreport.models.fit import Fit
+from regreport.inference.fit import Fit
 
 # Fewer outliers than this in a sample say little about their share of all the rows.
 FEW_IN_SAMPLE = 10

@@ -7,15 +7,15 @@ from operator import add
 import numpy as np
 from scipy.special import chdtrc, fdtr, fdtrc
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
+from regreport.core.rank import regress
+from regreport.core.threads import one_thread
+from regreport.core.triangle import merge_triangles, triangle
 from regreport.data.rows import LazyRows, Reduction
-from regreport.data.triangle import merge_triangles, triangle
 from regreport.diagnostics.influence import Influence
-from regreport.models.fit import Fit, two_sided
-from regreport.models.least_squares import weighted_triangle
-from regreport.models.problem import Block, preceding
-from regreport.models.rank import regress
-from regreport.threads import one_thread
+from regreport.estimators.least_squares import weighted_triangle
+from regreport.estimators.problem import Block, preceding
+from regreport.inference.fit import Fit, two_sided
 
 # Products of columns carry more rounding than the columns do.
 AUXILIARY_TOLERANCE = 1e-9

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from regreport.core.words import listing
 from regreport.diagnostics.findings import Aspect, Check, Trust
-from regreport.models.fit import Fit
-from regreport.words import listing
+from regreport.inference.fit import Fit
 
 CAUSES = {
     "separation": "perfect separation",

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from regreport.core.words import listing, number, percent
 from regreport.design.expressions import name_of
 from regreport.diagnostics.search.repairs import Curve, Interaction, MeanRepair
-from regreport.models.fit import Fit
-from regreport.words import listing, number, percent
+from regreport.inference.fit import Fit
 
 
 def amount(fit: Fit, size: float) -> str:

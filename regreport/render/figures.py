@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from regreport.document import Chart
+from regreport.core.document import Chart
 from regreport.render.plot.layout import lay_out
 
 if TYPE_CHECKING:

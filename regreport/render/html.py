@@ -9,13 +9,13 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from regreport.document import Chart, Columns, Document, Part, Section, walk
-from regreport.errors import OptionError
+from regreport.core.document import Chart, Columns, Document, Part, Section, walk
+from regreport.core.errors import OptionError
+from regreport.core.version import VERSION
 from regreport.render.plot.layout import MOST_DOTS, Layout, lay_out, shared_legend
 from regreport.render.plot.palette import COLOURS
 from regreport.render.plot.svg import panel_svg
 from regreport.render.text import VERDICT_WORDS, printable
-from regreport.version import VERSION
 
 # Shared among the panels, so that the page stays small however many there are.
 _DOTS_PER_PAGE = 70_000

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
+from regreport.core.limits import MAX_POLYNOMIAL_DEGREE
 from regreport.data.dataset import Column
 from regreport.design.bases import LEARNED, Affine, BSpline, Local, NaturalSpline, Orthogonal, Powers
 from regreport.design.evaluation import Evaluator, Levels
@@ -17,13 +18,12 @@ from regreport.design.expressions import Call, walk
 from regreport.design.formula import parse_formula
 from regreport.design.matrix import Design, lay_out
 from regreport.design.scales import Scale, Step
-from regreport.limits import MAX_POLYNOMIAL_DEGREE
-from regreport.models.covariance import Covariance
-from regreport.models.outcome import Outcome
-from regreport.models.predictor import Predictor
-from regreport.models.robust import Robust
-from regreport.models.solution import Noise
-from regreport.models.variance import Groups, Trend
+from regreport.estimators.noise.robust import Robust
+from regreport.estimators.noise.variance import Groups, Trend
+from regreport.estimators.solution import Noise
+from regreport.families.outcome import Outcome
+from regreport.inference.covariance import Covariance
+from regreport.inference.predictor import Predictor
 
 # These names, and the fields of their classes, are part of the file format.
 BASES: dict[str, type] = {

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from regreport.analysis import Analysis
+from regreport.core.options import Options, command_line
+from regreport.core.threads import one_thread
+from regreport.core.version import VERSION
 from regreport.data.dataset import Dataset
 from regreport.diagnostics.findings import Check, Recommendation, Remedy
-from regreport.models.fit import Fit
-from regreport.models.predictor import predictor_of
-from regreport.options import Options, command_line
+from regreport.inference.fit import Fit
+from regreport.inference.predictor import predictor_of
 from regreport.render.predictor_json import checksum, predictor_json
-from regreport.threads import one_thread
-from regreport.version import VERSION
 
 FORMAT = 1
 Json = dict[str, Any]

@@ -6,8 +6,8 @@ import math
 import re
 from typing import Literal
 
-from regreport.document import Table
-from regreport.errors import OptionError
+from regreport.core.document import Table
+from regreport.core.errors import OptionError
 from regreport.render.text import one_line, printable
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?%?", re.ASCII)

@@ -6,7 +6,17 @@ from rich.console import Console, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
 
-from regreport.document import Bullets, Document, Facts, Findings, Paragraph, Part, Table, Verdict, walk_parts
+from regreport.core.document import (
+    Bullets,
+    Document,
+    Facts,
+    Findings,
+    Paragraph,
+    Part,
+    Table,
+    Verdict,
+    walk_parts,
+)
 from regreport.render.text import VERDICT_WORDS, one_line
 
 _WIDEST = 100

@@ -2,7 +2,7 @@
 
 import re
 
-from regreport.document import Verdict
+from regreport.core.document import Verdict
 
 VERDICT_WORDS: dict[Verdict, str] = {
     "pass": "Pass",

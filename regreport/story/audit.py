@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from regreport.auditing.case import Case, ForeignAnalysis
-from regreport.diagnostics.trust import CAUSES
-from regreport.document import (
+from regreport.core.document import (
     Audience,
     Bullets,
     Code,
@@ -20,6 +19,8 @@ from regreport.document import (
     Section,
     Table,
 )  # fmt: skip
+from regreport.core.words import listing, number, percent
+from regreport.diagnostics.trust import CAUSES
 from regreport.story.audit_charts import check_parts, headline_chart
 from regreport.story.audit_methods import limits_of, methods_section
 from regreport.story.audit_tables import (
@@ -32,7 +33,6 @@ from regreport.story.audit_tables import (
 from regreport.story.data import data_section
 from regreport.story.naming import check_title
 from regreport.story.report import tell, tell_summary
-from regreport.words import listing, number, percent
 
 MOST_FINDINGS, MOST_WARNINGS = 5, 5
 PREDICTION_CAUSES = {**CAUSES, "calibration": "a bias", "linearity": "a curve in the errors"}

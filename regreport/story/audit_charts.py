@@ -6,9 +6,10 @@ import numpy as np
 
 from regreport.auditing.examination import Examination
 from regreport.auditing.predictions import Predictions
+from regreport.core.document import Axis, Chart, Line, Mark, Panel, Part, Points
+from regreport.core.words import listing, number
 from regreport.diagnostics.calibration import Calibration, measure_calibration
 from regreport.diagnostics.findings import Check
-from regreport.document import Axis, Chart, Line, Mark, Panel, Part, Points
 from regreport.story.audit_tables import bias_table, regions_table
 from regreport.story.classifier_figures import (
     calibration_chart,
@@ -21,7 +22,6 @@ from regreport.story.classifier_figures import (
 )
 from regreport.story.naming import sample_note
 from regreport.story.residuals import Along, along_column, trend_panel
-from regreport.words import listing, number
 
 MOST_PANELS = 4
 

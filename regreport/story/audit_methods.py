@@ -1,11 +1,11 @@
 """How an audit was made, how to repeat it, and what it could not see."""
 
 from regreport.auditing.case import Case
+from regreport.core.document import Code, Paragraph, Part, Section, Table
+from regreport.core.version import VERSION
+from regreport.core.words import count, listing
 from regreport.data.loading import MAX_SPARE_COLUMNS
-from regreport.document import Code, Paragraph, Part, Section, Table
 from regreport.story.methods import FORMAL_NAMES, versions_text
-from regreport.version import VERSION
-from regreport.words import count, listing
 
 
 def methods_paragraph(case: Case) -> str:

@@ -9,11 +9,11 @@ from regreport.auditing.case import Case
 from regreport.auditing.examination import Examination
 from regreport.auditing.phrases import region_name
 from regreport.auditing.predictions import Predictions
-from regreport.document import Axis, Bars, Chart, Code, Panel, Paragraph, Part, Section, Table
-from regreport.models.accuracy import Scores
+from regreport.core.document import Axis, Bars, Chart, Code, Panel, Paragraph, Part, Section, Table
+from regreport.core.words import count, listing, number, p_value, percent
+from regreport.inference.accuracy import Scores
 from regreport.story.classifier_figures import with_range
 from regreport.story.naming import level_text
-from regreport.words import count, listing, number, p_value, percent
 
 MEASURES = {
     "rmse": "RMSE", "mae": "Average miss (MAE)", "log_loss": "Log loss", "brier": "Brier score",

@@ -3,12 +3,12 @@
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.models.covariance import LEVERAGE_SLACK
-from regreport.models.fit import Fit
-from regreport.models.variance import Groups
-from regreport.options import BY_FITTED
+from regreport.core.options import BY_FITTED
+from regreport.core.words import count, listing, number
+from regreport.estimators.noise.variance import Groups
+from regreport.inference.covariance import LEVERAGE_SLACK
+from regreport.inference.fit import Fit
 from regreport.story.naming import capitalized, response_name, rows_text
-from regreport.words import count, listing, number
 
 FEW_CLUSTERS = 30
 

@@ -1,13 +1,13 @@
 """One subsection for each check, and a list of what no check could see."""
 
 from regreport.analysis import Analysis
+from regreport.core.document import Audience, Bullets, Finding, Findings, Paragraph, Part, Section
+from regreport.core.words import count
 from regreport.diagnostics.findings import Check
-from regreport.document import Audience, Bullets, Finding, Findings, Paragraph, Part, Section
 from regreport.story import check_charts
 from regreport.story.naming import check_summary, check_title
 from regreport.story.residuals import Residuals
 from regreport.story.textbook import textbook_section
-from regreport.words import count
 
 MEANINGS = {
     "fail": "Fail marks a cause that changes estimates, intervals or predictions.",

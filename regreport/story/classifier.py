@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.document import (
+from regreport.core.document import (
     Audience,
     Axis,
     Bars,
@@ -18,9 +18,10 @@ from regreport.document import (
     Section,
     Table,
 )
-from regreport.models.accuracy import auc, score
-from regreport.models.families import probabilities
-from regreport.models.fit import Fit
+from regreport.core.words import listing, number, percent
+from regreport.families.linear import probabilities
+from regreport.inference.accuracy import auc, score
+from regreport.inference.fit import Fit
 from regreport.story.classifier_chances import moves, sigmoid_of
 from regreport.story.classifier_checks import classifier_before_after, classifier_check_parts
 from regreport.story.classifier_effects import (
@@ -40,7 +41,6 @@ from regreport.story.classifier_figures import (
 )
 from regreport.story.classifier_maths import mathematics
 from regreport.story.naming import value_text
-from regreport.words import listing, number, percent
 
 __all__ = [
     "classifier_before_after",

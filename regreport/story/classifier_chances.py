@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
 from regreport.design.expressions import Variable
 from regreport.diagnostics.calibration import Estimate
-from regreport.models.effects import Effect
-from regreport.models.families import probabilities
-from regreport.models.fit import Fit, critical_value
+from regreport.families.linear import probabilities
+from regreport.inference.effects import Effect
+from regreport.inference.fit import Fit, critical_value
 
 
 @dataclass(frozen=True)

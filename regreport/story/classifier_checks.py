@@ -5,14 +5,15 @@ from itertools import combinations
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
+from regreport.core.document import Axis, Chart, Intervals, Mark, Panel, Paragraph, Part, Points, Rule
+from regreport.core.words import count, listing, number, p_value
 from regreport.diagnostics.calibration import hosmer_lemeshow
 from regreport.diagnostics.checks.calibration import calibration_of, calibration_tests
 from regreport.diagnostics.checks.separation import separation_of
 from regreport.diagnostics.findings import Remedy
-from regreport.document import Axis, Chart, Intervals, Mark, Panel, Paragraph, Part, Points, Rule
-from regreport.models.families import probabilities
-from regreport.models.fit import Fit
+from regreport.families.linear import probabilities
+from regreport.inference.fit import Fit
 from regreport.story.classifier_figures import (
     binned_residual_chart,
     calibration_chart,
@@ -21,7 +22,6 @@ from regreport.story.classifier_figures import (
     residual_panel,
     shown_classes,
 )
-from regreport.words import count, listing, number, p_value
 
 MOST_PREDICTORS, MOST_COEFFICIENTS = 12, 15
 

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
+from regreport.core.document import Axis, Band, Chart, Intervals, Line, Mark, Panel, Points, Table, Tone
+from regreport.core.errors import DataError
+from regreport.core.words import listing, number, percent
 from regreport.diagnostics.calibration import Estimate, bin_rows
-from regreport.document import Axis, Band, Chart, Intervals, Line, Mark, Panel, Points, Table, Tone
-from regreport.errors import DataError
-from regreport.models.effects import Effect, steps_of
-from regreport.models.fit import Fit
-from regreport.models.problem import driver_values
+from regreport.estimators.problem import driver_values
+from regreport.inference.effects import Effect, steps_of
+from regreport.inference.fit import Fit
 from regreport.story.classifier_chances import Crowd, Move, crowd_of, margin_of
 from regreport.story.classifier_figures import shown_classes, with_range
 from regreport.story.naming import value_texts
-from regreport.words import listing, number, percent
 
 MOST_SENTENCES, MOST_LEVELS, GRID = 4, 12, 41
 

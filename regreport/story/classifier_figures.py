@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from regreport.arrays import Floats, Mask
+from regreport.core.arrays import Floats, Mask
+from regreport.core.document import Axis, Band, Chart, Line, Mark, Panel, Points, Rule, Table, Tone
+from regreport.core.words import count, listing, number, percent
 from regreport.diagnostics.calibration import Bins, Calibration, Estimate, as_columns, bin_rows
-from regreport.document import Axis, Band, Chart, Line, Mark, Panel, Points, Rule, Table, Tone
-from regreport.models.accuracy import auc
-from regreport.words import count, listing, number, percent
+from regreport.inference.accuracy import auc
 
 MOST_PANELS, MOST_CLASSES, CURVE_POINTS = 6, 8, 250
 UNIT = (0.0, 1.0)

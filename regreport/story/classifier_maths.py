@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from regreport.document import Equation, Paragraph, Part, Section, Table
-from regreport.models.families import probabilities
-from regreport.models.fit import Fit
-from regreport.models.irls import probe
-from regreport.words import number
+from regreport.core.document import Equation, Paragraph, Part, Section, Table
+from regreport.core.words import number
+from regreport.estimators.irls import probe
+from regreport.families.linear import probabilities
+from regreport.inference.fit import Fit
 
 MOST_TERMS, MOST_STEPS, MOST_SHOWN = 6, 12, 4
 

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from regreport.analysis import Analysis
+from regreport.core.document import Bullets, Columns, Fact, Facts, Finding, Findings, Paragraph, Part, Section
+from regreport.core.words import count, listing, percent
 from regreport.diagnostics.findings import Aspect, Trust
 from regreport.diagnostics.trust import CAUSES, rate_trust
 from regreport.diagnostics.wording import rows_phrase
-from regreport.document import Bullets, Columns, Fact, Facts, Finding, Findings, Paragraph, Part, Section
-from regreport.models.fit import Fit
+from regreport.inference.fit import Fit
 from regreport.story.effects import has_ranges
 from regreport.story.naming import level_text, response_amount, response_name
 from regreport.story.summary import (
@@ -21,7 +22,6 @@ from regreport.story.summary import (
     warnings_of,
     what_was_modelled,
 )  # fmt: skip
-from regreport.words import count, listing, percent
 
 MOST_EFFECTS, MOST_PROBLEMS, MOST_WARNINGS, LONGEST = 7, 4, 3, 320
 QUESTIONS: Mapping[Aspect, str] = {

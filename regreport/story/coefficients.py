@@ -6,14 +6,25 @@ from collections.abc import Sequence
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.document import Axis, Bullets, Chart, Intervals, Panel, Paragraph, Part, Rule, Section, Table
-from regreport.models.fit import Coefficient, Fit
-from regreport.models.term_tests import overall_test
+from regreport.core.document import (
+    Axis,
+    Bullets,
+    Chart,
+    Intervals,
+    Panel,
+    Paragraph,
+    Part,
+    Rule,
+    Section,
+    Table,
+)
+from regreport.core.words import number, p_value
+from regreport.inference.fit import Coefficient, Fit
+from regreport.inference.term_tests import overall_test
 from regreport.story.caveats import errors_phrase, fit_caveats
 from regreport.story.effects import effects_table
 from regreport.story.naming import level_text, response_name, term_label
 from regreport.story.summary import own_units
-from regreport.words import number, p_value
 
 FOLDED_FROM, MOST_INTERVALS, MOST_TERM_TESTS = 41, 20, 100
 

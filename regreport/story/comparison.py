@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from regreport.comparison.candidates import NO_PENALTY
 from regreport.comparison.contest import Contest
 from regreport.comparison.scoring import error_of
-from regreport.document import (
+from regreport.core.document import (
     Audience,
     Code,
     Document,
@@ -21,7 +21,9 @@ from regreport.document import (
     Section,
     Table,
 )  # fmt: skip
-from regreport.options import command_line, flag
+from regreport.core.options import command_line, flag
+from regreport.core.version import VERSION
+from regreport.core.words import count, listing, number
 from regreport.story.comparison_charts import curves_chart, error_chart, gap_chart
 from regreport.story.comparison_tables import (
     candidates_table,
@@ -36,8 +38,6 @@ from regreport.story.data import data_section
 from regreport.story.naming import check_title, level_text, response_name
 from regreport.story.report import tell
 from regreport.story.summary import MOST_WARNINGS, scorecard
-from regreport.version import VERSION
-from regreport.words import count, listing, number
 
 # Sections of the winner's own report that the comparison has its own version of.
 _REPLACED = ("summary", "data", "methods")

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from regreport.arrays import Floats
 from regreport.comparison.contest import Contest
 from regreport.comparison.scoring import error_of
-from regreport.document import Axis, Chart, Intervals, Line, Mark, Panel, Points, Rule
+from regreport.core.arrays import Floats
+from regreport.core.document import Axis, Chart, Intervals, Line, Mark, Panel, Points, Rule
+from regreport.core.words import count, listing
 from regreport.story.comparison_tables import error_text, measure_name
 from regreport.story.naming import column_axis, level_text, response_name, sample_note
-from regreport.words import count, listing
 
 MOST_GAPS = 25
 # Errors that span more than this ratio get a logarithmic axis, or one wild model would flatten the rest.

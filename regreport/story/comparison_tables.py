@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from regreport.comparison.contest import Candidate, Contest
 from regreport.comparison.scoring import error_of
-from regreport.document import Table
-from regreport.models.fit import Fit
+from regreport.core.document import Table
+from regreport.core.words import number, p_value
+from regreport.inference.fit import Fit
 from regreport.story.naming import response_amount, response_name
-from regreport.words import number, p_value
 
 MOST_SIDE_BY_SIDE, MOST_TERMS, MOST_RANKED = 6, 150, 12
 

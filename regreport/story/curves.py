@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from regreport.analysis import Analysis
+from regreport.core.document import Axis, Band, Chart, Line, Mark, Panel, Part, Rule, Section, Tone
+from regreport.core.errors import DataError
+from regreport.core.words import listing, percent
 from regreport.design.bases import BASES
 from regreport.design.expressions import Call, Variable, name_of
-from regreport.document import Axis, Band, Chart, Line, Mark, Panel, Part, Rule, Section, Tone
-from regreport.errors import DataError
-from regreport.models.fit import Fit
-from regreport.models.predictor import predictor_of
+from regreport.inference.fit import Fit
+from regreport.inference.predictor import predictor_of
 from regreport.story.effects import contribution, terms_with
 from regreport.story.naming import column_axis, level_text, response_name, sample_note
 from regreport.story.residuals import scatter
-from regreport.words import listing, percent
 
 GRID, MOST_CURVES, MOST_FUNCTIONS = 120, 4, 24
 BASIS_NAMES = {

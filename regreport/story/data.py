@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from regreport.core.document import Bullets, Paragraph, Part, Section, Table
+from regreport.core.words import count, listing, percent
 from regreport.data.dataset import Column, Dataset
-from regreport.document import Bullets, Paragraph, Part, Section, Table
 from regreport.story.naming import rows_text, value_texts
-from regreport.words import count, listing, percent
 
 MOST_COLUMNS, FOLDED_FROM = 100, 16
 KINDS = {"number": "number", "boolean": "yes or no", "text": "category", "date": "date"}

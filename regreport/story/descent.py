@@ -3,13 +3,13 @@
 import numpy as np
 
 from regreport.analysis import Analysis
+from regreport.core.document import Audience, Axis, Chart, Equation, Panel, Paragraph, Part, Section, Table
+from regreport.core.words import count, number
 from regreport.data.rows import MemoryRows
-from regreport.document import Audience, Axis, Chart, Equation, Panel, Paragraph, Part, Section, Table
-from regreport.models.descent import Descent, ending_remark, loss_on
-from regreport.models.fit import Fit
-from regreport.models.irls import probe
+from regreport.estimators.descent.fit import Descent, ending_remark, loss_on
+from regreport.estimators.irls import probe
+from regreport.inference.fit import Fit
 from regreport.story.descent_lessons import by_iteration, loss_chart, step_chart
-from regreport.words import count, number
 
 MOST_LINES = 6
 LOSS_NAMES = {

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
+from regreport.core.document import Axis, Chart, Line, Panel, Tone
+from regreport.core.words import number, percent
 from regreport.data.rows import MemoryRows
-from regreport.document import Axis, Chart, Line, Panel, Tone
-from regreport.models.descent import Descent, loss_on
-from regreport.models.descent_losses import Loss
-from regreport.models.descent_steps import Goal, Run, descend
-from regreport.models.fit import Fit
-from regreport.models.irls import reach
-from regreport.words import number, percent
+from regreport.estimators.descent.fit import Descent, loss_on
+from regreport.estimators.descent.losses import Loss
+from regreport.estimators.descent.steps import Goal, Run, descend
+from regreport.estimators.irls import reach
+from regreport.inference.fit import Fit
 
 STEP_ITERATIONS, LOSS_ITERATIONS, LESSON_ROWS, MOST_POINTS = 60, 150, 10_000, 300
 WRONG_LOG_ODDS = 10.0

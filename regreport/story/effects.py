@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
+from regreport.core.document import Table
+from regreport.core.errors import DataError
+from regreport.core.words import count, listing, number, percent
 from regreport.design.matrix import Term
-from regreport.document import Table
-from regreport.errors import DataError
-from regreport.models.effects import MOST_LEVELS, Effect, rows_to_average
-from regreport.models.fit import Fit
+from regreport.inference.effects import MOST_LEVELS, Effect, rows_to_average
+from regreport.inference.fit import Fit
 from regreport.story.naming import (
     in_units,
     level_text,
@@ -24,7 +25,6 @@ from regreport.story.naming import (
     value_texts,
 )
 from regreport.story.tables import without_empty_columns
-from regreport.words import count, listing, number, percent
 
 MOST_SENTENCES, MOST_TABLE_ROWS, LEVELS_SPELLED_OUT = 5, 60, 3
 # A curve is said to turn when it goes back by this share of its whole rise or fall.

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.arrays import Floats
-from regreport.document import Equation, Paragraph, Part, Section
-from regreport.models.fit import Fit, critical_value
-from regreport.models.problem import Block
-from regreport.models.term_tests import overall_test
+from regreport.core.arrays import Floats
+from regreport.core.document import Equation, Paragraph, Part, Section
+from regreport.core.words import count, listing
+from regreport.estimators.problem import Block
+from regreport.inference.fit import Fit, critical_value
+from regreport.inference.term_tests import overall_test
 from regreport.story.naming import level_text, p_text, rows_text, tex
-from regreport.words import count, listing
 
 SHOWN_ROWS, SHOWN_COLUMNS = 4, 5
 

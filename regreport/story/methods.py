@@ -6,15 +6,15 @@ from functools import cache
 from importlib.metadata import version
 
 from regreport.analysis import Analysis
+from regreport.core.document import Code, Paragraph, Part, Section, Table
+from regreport.core.options import command_line
+from regreport.core.version import VERSION
+from regreport.core.words import count, listing
 from regreport.diagnostics.cross_check import CrossCheck
-from regreport.document import Code, Paragraph, Part, Section, Table
-from regreport.models.fit import Fit
-from regreport.options import command_line
+from regreport.inference.fit import Fit
 from regreport.story.caveats import errors_phrase
 from regreport.story.naming import level_text
 from regreport.story.script import reproducing_script
-from regreport.version import VERSION
-from regreport.words import count, listing
 
 LIBRARIES = ("numpy", "scipy", "pandas", "formulaic", "statsmodels", "scikit-learn")
 MODELS = {"gaussian": "linear", "binomial": "logistic", "multinomial": "multinomial logistic"}

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from regreport.core.document import Axis
+from regreport.core.words import listing, number, p_value
 from regreport.data.dataset import Column, Dataset
 from regreport.data.loading import row_labels
 from regreport.design.evaluation import inside_factor
 from regreport.design.expressions import name_of
 from regreport.design.matrix import Term
 from regreport.diagnostics.findings import Check
-from regreport.document import Axis
-from regreport.models.fit import Fit
-from regreport.words import listing, number, p_value
+from regreport.inference.fit import Fit
 
 CHECK_TITLES = {
     "separation": "Separation",

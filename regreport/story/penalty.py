@@ -3,18 +3,18 @@
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.document import Audience, Fact, Facts, Paragraph, Part, Section, Table
-from regreport.models.families import flatten
-from regreport.models.fit import Fit
-from regreport.models.penalties.fit import penalty_name
-from regreport.models.penalties.optimum import Optimum
-from regreport.models.penalties.record import PenaltyRecord
+from regreport.core.document import Audience, Fact, Facts, Paragraph, Part, Section, Table
+from regreport.core.words import count, listing, number, percent
+from regreport.estimators.penalties.fit import penalty_name
+from regreport.estimators.penalties.optimum import Optimum
+from regreport.estimators.penalties.record import PenaltyRecord
+from regreport.families.linear import flatten
+from regreport.inference.fit import Fit
 from regreport.story.naming import term_label
 from regreport.story.penalty_bayes import bayes_parts
 from regreport.story.penalty_charts import geometry_chart, path_chart, selection_chart, validation_chart
 from regreport.story.penalty_maths import equivalents_section, mathematics_section
 from regreport.story.penalty_words import coefficient_label, held_out_fact, leading_rows, sizes_of
-from regreport.words import count, listing, number, percent
 
 
 def penalty_sections(analysis: Analysis, audience: Audience) -> list[Section]:

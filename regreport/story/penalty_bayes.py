@@ -2,13 +2,25 @@
 
 import numpy as np
 
-from regreport.document import Axis, Chart, Fact, Facts, Intervals, Line, Panel, Paragraph, Part, Rule, Table
-from regreport.models.fit import Fit
-from regreport.models.penalties.bayes import Precisions
-from regreport.models.penalties.record import PenaltyRecord
+from regreport.core.document import (
+    Axis,
+    Chart,
+    Fact,
+    Facts,
+    Intervals,
+    Line,
+    Panel,
+    Paragraph,
+    Part,
+    Rule,
+    Table,
+)
+from regreport.core.words import number, percent
+from regreport.estimators.penalties.bayes import Precisions
+from regreport.estimators.penalties.record import PenaltyRecord
+from regreport.inference.fit import Fit
 from regreport.story.naming import interval_text, level_text
 from regreport.story.penalty_words import held_out_fact, leading_rows, sizes_of
-from regreport.words import number, percent
 
 MOST_INTERVALS = 20
 SHOWN_LOG_EVIDENCE = 25

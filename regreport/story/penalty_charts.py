@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from regreport.document import Axis, Band, Bars, Chart, Line, Mark, Panel, Points, Rule
-from regreport.models.families import flatten
-from regreport.models.fit import Fit
-from regreport.models.penalties.contours import Plane, leading_plane, region_edge
-from regreport.models.penalties.optimum import Optimum
-from regreport.models.penalties.penalty import Penalty
-from regreport.models.penalties.record import PenaltyRecord
+from regreport.core.document import Axis, Band, Bars, Chart, Line, Mark, Panel, Points, Rule
+from regreport.core.words import count, listing, number, percent
+from regreport.estimators.penalties.contours import Plane, leading_plane, region_edge
+from regreport.estimators.penalties.optimum import Optimum
+from regreport.estimators.penalties.penalty import Penalty
+from regreport.estimators.penalties.record import PenaltyRecord
+from regreport.families.linear import flatten
+from regreport.inference.fit import Fit
 from regreport.story.naming import sample_note, term_label
 from regreport.story.penalty_words import coefficient_label, penalized_label, sizes_of
-from regreport.words import count, listing, number, percent
 
 NAMED_PATHS, MOST_PATHS, MOST_BARS = 7, 60, 25
 STEADY = 0.9

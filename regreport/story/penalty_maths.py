@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from regreport.document import Equation, Paragraph, Part, Section, Table
-from regreport.models.penalties.bayes import Precisions
-from regreport.models.penalties.equivalents import Equivalent, equivalents, textbook_lambdas
-from regreport.models.penalties.optimum import CONVERGED_GAP, Optimum
-from regreport.models.penalties.penalty import Penalty
-from regreport.models.penalties.record import PenaltyRecord
+from regreport.core.document import Equation, Paragraph, Part, Section, Table
+from regreport.core.words import listing, number
+from regreport.estimators.penalties.bayes import Precisions
+from regreport.estimators.penalties.equivalents import Equivalent, equivalents, textbook_lambdas
+from regreport.estimators.penalties.optimum import CONVERGED_GAP, Optimum
+from regreport.estimators.penalties.penalty import Penalty
+from regreport.estimators.penalties.record import PenaltyRecord
 from regreport.story.penalty_words import penalized_label
-from regreport.words import listing, number
 
 
 def _tex(value: float) -> str:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from regreport.arrays import Floats
-from regreport.document import Fact
-from regreport.models.fit import Coefficient, Fit
-from regreport.models.penalties.optimum import Optimum
-from regreport.models.penalties.record import PenaltyRecord
-from regreport.words import number
+from regreport.core.arrays import Floats
+from regreport.core.document import Fact
+from regreport.core.words import number
+from regreport.estimators.penalties.optimum import Optimum
+from regreport.estimators.penalties.record import PenaltyRecord
+from regreport.inference.fit import Coefficient, Fit
 
 MOST_ROWS = 40
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from regreport.analysis import Analysis
+from regreport.core.document import Axis, Chart, Intervals, Line, Mark, Panel, Rule, Tone
+from regreport.core.words import listing, number
 from regreport.diagnostics.findings import Remedy
-from regreport.document import Axis, Chart, Intervals, Line, Mark, Panel, Rule, Tone
-from regreport.models.fit import Fit
+from regreport.inference.fit import Fit
 from regreport.story.curves import curve_panel, curve_variables
 from regreport.story.naming import level_text, sample_note
 from regreport.story.residuals import (
@@ -21,7 +22,6 @@ from regreport.story.residuals import (
     residual_panel,
     spread_panel,
 )  # fmt: skip
-from regreport.words import listing, number
 
 MOST_INTERVALS = 12
 STILL, NEWLY = "both before and after.", "it after the repair."

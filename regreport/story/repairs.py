@@ -3,9 +3,10 @@
 import math
 
 from regreport.analysis import Analysis
+from regreport.core.document import Bullets, Code, Finding, Findings, Paragraph, Part, Section, Table
+from regreport.core.words import count, number
 from regreport.diagnostics.findings import Performance, Recommendation, Remedy
-from regreport.document import Bullets, Code, Finding, Findings, Paragraph, Part, Section, Table
-from regreport.models.fit import Fit
+from regreport.inference.fit import Fit
 from regreport.story.caveats import errors_phrase, noise_sentences, scale_sentences
 from regreport.story.coefficients import coefficients_part
 from regreport.story.curves import curve_chart
@@ -15,7 +16,6 @@ from regreport.story.naming import check_title, check_words, level_text, respons
 from regreport.story.repair_charts import before_after, box_cox_chart
 from regreport.story.summary import effect_items
 from regreport.story.tables import without_empty_columns
-from regreport.words import count, number
 
 MOST_COMPARED = 30
 

@@ -1,7 +1,8 @@
 """An analysis told as a document, for one of three readers."""
 
 from regreport.analysis import Analysis
-from regreport.document import Audience, Document, Section
+from regreport.core.document import Audience, Document, Section
+from regreport.core.words import listing
 from regreport.story.checks import checks_section, unchecked_section
 from regreport.story.client import client_sections
 from regreport.story.coefficients import coefficients_section
@@ -13,7 +14,6 @@ from regreport.story.naming import response_name
 from regreport.story.repairs import repairs_sections
 from regreport.story.summary import summary_section
 from regreport.story.unusual import unusual_section
-from regreport.words import listing
 
 LONGEST_SUBTITLE_FORMULA = 200
 

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from regreport.arrays import Floats, Ints
+from regreport.core.arrays import Floats, Ints
+from regreport.core.document import Axis, Band, Intervals, Line, Mark, Panel, Points, Rule, Tone
 from regreport.design.expressions import Variable
 from regreport.design.learning import name_levels
-from regreport.document import Axis, Band, Intervals, Line, Mark, Panel, Points, Rule, Tone
-from regreport.models.covariance import LEVERAGE_SLACK
-from regreport.models.error_model import whiten
-from regreport.models.fit import Fit
-from regreport.models.problem import driver_values
+from regreport.estimators.noise.joint import whiten
+from regreport.estimators.problem import driver_values
+from regreport.inference.covariance import LEVERAGE_SLACK
+from regreport.inference.fit import Fit
 from regreport.story.naming import column_axis, row_names
 from regreport.story.smoother import autocorrelations, group_means, quantile_envelope, smooth
 

@@ -3,10 +3,10 @@
 from importlib.metadata import version
 
 from regreport.analysis import Analysis
-from regreport.models.fit import Fit
-from regreport.models.penalties.record import PenaltyRecord
-from regreport.models.robust import MM_TUNING
-from regreport.models.variance import Groups
+from regreport.estimators.noise.robust import MM_TUNING
+from regreport.estimators.noise.variance import Groups
+from regreport.estimators.penalties.record import PenaltyRecord
+from regreport.inference.fit import Fit
 from regreport.story.script_design import HELPERS, design_lines, reading_lines
 
 

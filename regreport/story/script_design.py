@@ -7,7 +7,7 @@ from regreport.data.dataset import Column
 from regreport.design.bases import LEARNED, Affine, Basis, BSpline, Local, Orthogonal, Powers
 from regreport.design.evaluation import CONDITIONS, Evaluator, inside_factor
 from regreport.design.expressions import Constant, Expression, Variable, spell
-from regreport.models.fit import Fit
+from regreport.inference.fit import Fit
 
 READERS = {
     ".parquet": "pd.read_parquet({})",

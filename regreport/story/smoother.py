@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv, ndtr, ndtri, stdtrit
 
-from regreport.arrays import Floats, Ints
+from regreport.core.arrays import Floats, Ints
 
 BINS, GRID, MOST_QUANTILES = 80, 40, 600
 # Of the rows that each local line sees: a share that falls slowly as they grow, and a floor.

@@ -6,9 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.diagnostics.findings import Aspect
-from regreport.diagnostics.trust import CAUSES
-from regreport.document import (
+from regreport.core.document import (
     Axis,
     Bullets,
     Chart,
@@ -24,12 +22,14 @@ from regreport.document import (
     Section,
     Verdict,
 )  # fmt: skip
-from regreport.models.accuracy import Accuracy
-from regreport.models.fit import Fit
+from regreport.core.words import count, listing, percent
+from regreport.diagnostics.findings import Aspect
+from regreport.diagnostics.trust import CAUSES
+from regreport.inference.accuracy import Accuracy
+from regreport.inference.fit import Fit
 from regreport.story.effects import MOST_SENTENCES, effect_sentences, effects_caveat
 from regreport.story.naming import check_summary, check_title, response_amount, response_name, sample_note
 from regreport.story.residuals import Residuals, named_points
-from regreport.words import count, listing, percent
 
 MOST_FINDINGS, MOST_WARNINGS = 4, 5
 ASPECTS: Mapping[Aspect, str] = {

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from regreport.document import Table
+from regreport.core.document import Table
 
 
 def without_empty_columns(table: Table) -> Table:

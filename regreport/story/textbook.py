@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 
 from regreport.analysis import Analysis
+from regreport.core.document import Audience, Equation, Paragraph, Part, Section, Table
+from regreport.core.words import listing, number, p_value
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.textbook import Test
-from regreport.document import Audience, Equation, Paragraph, Part, Section, Table
 from regreport.story.naming import check_title, p_text, tex
-from regreport.words import listing, number, p_value
 
 ALPHA = 0.05
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from regreport.analysis import Analysis
+from regreport.core.document import Paragraph, Section, Table
+from regreport.core.words import number
 from regreport.diagnostics.influence import gauge_of
-from regreport.document import Paragraph, Section, Table
-from regreport.models.covariance import LEVERAGE_SLACK
-from regreport.models.problem import stack
+from regreport.estimators.problem import stack
+from regreport.inference.covariance import LEVERAGE_SLACK
 from regreport.story.naming import response_name, row_names, sample_note, trimmed
 from regreport.story.residuals import Residuals
-from regreport.words import number
 
 USUAL_ROWS, MOST_ROWS = 5, 15
 

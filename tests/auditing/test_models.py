@@ -13,11 +13,11 @@ from sklearn.preprocessing import PowerTransformer
 from statsmodels.tools.eval_measures import rmse
 
 import regreport
-from regreport.adapters import adapt
+from regreport.auditing.adapters import adapt
 from regreport.auditing.clusters import with_clusters
 from regreport.auditing.fitting import check_coding
+from regreport.core.words import number
 from regreport.diagnostics.findings import Check
-from regreport.words import number
 from tests.surface import table
 
 DATA = table(300).assign(won=lambda t: (t.passed == "yes").astype(int))

@@ -123,7 +123,7 @@ def test_all_candidates_share_the_rows_even_those_that_one_cannot_use():
 
 def test_scores_use_every_row_of_sampled_data(monkeypatch):
     monkeypatch.setattr(
-        "regreport.loading.load_dataset", partial(load_dataset, sample_size=60, block_rows=17)
+        "regreport.design.loading.load_dataset", partial(load_dataset, sample_size=60, block_rows=17)
     )
     found = regreport.compare(DATA, "y ~ {x, z}", split="60/20/20")
     training, validation, _ = parts_of(found)

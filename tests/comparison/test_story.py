@@ -5,7 +5,7 @@ import pytest
 
 import regreport
 from regreport.cli import run
-from regreport.document import Chart, Code, Findings, Paragraph, Section, Table, walk
+from regreport.core.document import Chart, Code, Findings, Paragraph, Section, Table, walk
 from regreport.story.comparison import tell_comparison
 from tests.surface import table
 

@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from regreport.core.errors import DataError
 from regreport.data.dataset import Column
 from regreport.data.loading import read_new_rows
 from regreport.data.source import open_source
-from regreport.errors import DataError
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from regreport.core.errors import RegreportError
 from regreport.data.dataset import Roles
 from regreport.data.loading import load_dataset, read_new_rows, row_labels
 from regreport.data.source import ReadOptions, open_source
-from regreport.errors import RegreportError
 
 CELLS = [
     *("1", "2.5", "1,5", "1.234", "-999", "1e999", "1e308", "inf", "$3", "4%", "(5)", "9" * 400, "٣", "²"),

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from regreport.core.errors import DataError
 from regreport.data.dataset import Dropped
 from regreport.data.loading import sample_only, subset
-from regreport.errors import DataError
 
 
 def test_dropped_rows_and_levels(load):

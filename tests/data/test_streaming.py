@@ -15,13 +15,13 @@ import pandas as pd
 import pytest
 
 import regreport
+from regreport.core.errors import DataError, OptionError
 from regreport.data import cluster, delimited, loading, progress
 from regreport.data.dataset import Column, Roles
 from regreport.data.loading import load_dataset, read_new_rows, row_labels, subset
 from regreport.data.rows import LazyRows
 from regreport.data.source import ReadOptions, open_source
-from regreport.errors import DataError, OptionError
-from regreport.models.fit import fit_model
+from regreport.inference.fit import fit_model
 from tests.fitting import column, fitted
 
 NAMES = ("y", "x", "g")

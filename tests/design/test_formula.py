@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from formulaic import model_matrix
 
+from regreport.core.errors import DataError, FormulaError, RegreportError
 from regreport.design.formula import parse_formula
-from regreport.errors import DataError, FormulaError, RegreportError
 from tests.fitting import column, fitted, mixed_frame, r_data
 
 FRAME = mixed_frame().assign(h=lambda d: np.where(d.t % 2, "u", "v"))

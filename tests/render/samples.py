@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
-from regreport import document as d
+from regreport.core import document as d
 
 LONG_NAME = "neighbourhood_of_the_property: Northridge Heights and surroundings vs North Ames"
 

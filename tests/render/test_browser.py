@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from regreport import document as d
+from regreport.core import document as d
 from regreport.render.html import render_fragment, render_page
 from tests.render.browser import browser_page, page_faults, printed_pages
 from tests.render.samples import LONG_NAME, awkward_panels, chart, client_document, full_document

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from matplotlib.path import Path
 
-from regreport import document as d
+from regreport.core import document as d
 from regreport.render.figures import draw
 from regreport.render.plot.layout import lay_out
 from regreport.render.plot.shapes import Dots, Fill

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from regreport import document as d
-from regreport.errors import RegreportError
+from regreport.core import document as d
+from regreport.core.errors import RegreportError
 from regreport.render.html import render_fragment, render_page
 from tests.render.samples import chart, full_document, panel, residual_panel, single
 

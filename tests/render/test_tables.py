@@ -3,8 +3,8 @@ import io
 
 import pytest
 
-from regreport.document import Table
-from regreport.errors import RegreportError
+from regreport.core.document import Table
+from regreport.core.errors import RegreportError
 from regreport.render.tables import export_table, spreadsheet_safe
 
 

@@ -2,7 +2,7 @@ import io
 
 from rich.console import Console
 
-from regreport import document as d
+from regreport.core import document as d
 from regreport.render.terminal import print_summary
 from tests.render.samples import full_document, single
 

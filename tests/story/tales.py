@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from regreport.analysis import Analysis
+from regreport.core.document import Bullets, Chart, Facts, Findings, Paragraph, walk_parts
+from regreport.core.options import Options
 from regreport.data.source import open_source
-from regreport.document import Bullets, Chart, Facts, Findings, Paragraph, walk_parts
-from regreport.loading import load_for
-from regreport.models.fit import fit_model
-from regreport.options import Options
+from regreport.design.loading import load_for
+from regreport.inference.fit import fit_model
 
 
 def table(rows=120, seed=3):

@@ -8,8 +8,8 @@ import statsmodels.formula.api as smf
 from sklearn import metrics
 
 from regreport.analysis import Analysis
+from regreport.core.document import Chart, Document, Equation, Section, walk_parts
 from regreport.diagnostics.findings import Remedy
-from regreport.document import Chart, Document, Equation, Section, walk_parts
 from regreport.render.html import render_page
 from regreport.story import classifier as story
 from regreport.story.classifier_chances import moves, sigmoid_of

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from regreport.core.words import number, percent
 from regreport.story.effects import effect_sentences
-from regreport.words import number, percent
 from tests.story.tales import analyse, table
 
 DATA = table()

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from regreport.analysis import Analysis
-from regreport.document import Chart, Document, Equation, Paragraph, Table, walk_parts
+from regreport.core.document import Chart, Document, Equation, Paragraph, Table, walk_parts
+from regreport.core.words import number
 from regreport.render.html import render_page
 from regreport.story.penalty import penalty_sections
-from regreport.words import number
-from tests.models.penalties.support import fit_of, formula_of, simulated
+from tests.estimators.penalties.support import fit_of, formula_of, simulated
 
 FRAME = simulated()
 

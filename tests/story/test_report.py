@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from regreport.document import Chart, Code, Section, Table, walk
+from regreport.core.document import Chart, Code, Section, Table, walk
 from regreport.render.html import render_page
 from regreport.story.methods import methods_paragraph
 from regreport.story.report import tell, tell_summary

@@ -10,8 +10,8 @@ from regreport.diagnostics.calibration import (
 )
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.textbook import Test
-from regreport.models.families import probabilities
-from regreport.models.fit import Fit
+from regreport.families.linear import probabilities
+from regreport.inference.fit import Fit
 
 
 def check_calibration(fit: Fit) -> Check:

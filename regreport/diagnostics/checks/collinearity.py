@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from regreport.core.words import listing
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.wording import times
-from regreport.words import listing
 
 NAME = "collinearity"
 NOTED_INFLATION, SEVERE_INFLATION = 5.0, 50.0

@@ -2,13 +2,13 @@
 
 import pandas as pd
 
+from regreport.core.words import percent
 from regreport.data.dataset import Column
 from regreport.diagnostics.consequences import SPREAD_RATIO, error_ratios
 from regreport.diagnostics.diagnosis import SpreadFault
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Aspect, Check
 from regreport.diagnostics.wording import errors_sentence, times
-from regreport.words import percent
 
 NAME = "constant_variance"
 MONOTONE = 0.8

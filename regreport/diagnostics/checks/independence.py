@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
+from regreport.core.words import number
 from regreport.diagnostics.consequences import SERIAL_RHO
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.search.repairs import Serial
 from regreport.diagnostics.wording import times
-from regreport.models.error_model import autocorrelation, whiten
-from regreport.words import number
+from regreport.estimators.noise.joint import autocorrelation, whiten
 
 NAME = "independence"
 ALPHA, MOST_LAGS = 0.003, 24

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from regreport.core.words import count, listing, number
 from regreport.diagnostics.diagnosis import MeanFault
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Check
 from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.repairs import Constant, Curve, Interaction, Transform
 from regreport.diagnostics.wording import amount, places_of
-from regreport.models.families import probabilities
-from regreport.words import count, listing, number
+from regreport.families.linear import probabilities
 
 NAME = "linearity"
 MOST_MISSED = 0.95

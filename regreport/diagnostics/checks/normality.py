@@ -1,10 +1,10 @@
 """Are the errors near enough to a bell curve for prediction ranges to hold?"""
 
+from regreport.core.words import percent
 from regreport.diagnostics.consequences import HEAVY_DEGREES, HEAVY_MIDDLE, SKEWNESS, ShapeSize, shape_size
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.search.repairs import Shape, Skew, Tails, Transform
-from regreport.words import percent
 
 NAME = "normality"
 NOTE_ALPHA, BESIDE_OTHERS = 0.005, 2.0

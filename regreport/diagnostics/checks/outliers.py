@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
+from regreport.core.words import listing, number, percent
 from regreport.design.expressions import variables_of
 from regreport.diagnostics.consequences import Pull
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Aspect, Check
 from regreport.diagnostics.search.repairs import Outliers
 from regreport.diagnostics.wording import capital, rows_phrase, times
-from regreport.models.covariance import LEVERAGE_SLACK
-from regreport.words import listing, number, percent
+from regreport.inference.covariance import LEVERAGE_SLACK
 
 NAME = "outliers"
 HIGH_LEVERAGE, HIGH_COOKS = 0.5, 0.5

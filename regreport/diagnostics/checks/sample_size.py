@@ -4,10 +4,10 @@ from operator import add
 
 import numpy as np
 
+from regreport.core.words import count, number
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Check
-from regreport.models.fit import Fit
-from regreport.words import count, number
+from regreport.inference.fit import Fit
 
 NAME = "sample_size"
 COMFORTABLE_PER_TERM, COMFORTABLE_ROWS = 10, 30

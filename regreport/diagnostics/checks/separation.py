@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from regreport.core.words import listing
 from regreport.diagnostics.findings import Check
-from regreport.models.fit import Fit
-from regreport.models.irls import probe, reach
-from regreport.models.separation import Separation, find_separation, unbounded_names
-from regreport.words import listing
+from regreport.estimators.irls import probe, reach
+from regreport.estimators.separation import Separation, find_separation, unbounded_names
+from regreport.inference.fit import Fit
 
 # Rows × coefficients², past which a penalized model is not fitted again without its penalty.
 PENALIZED_BUDGET = 5e9

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
+from regreport.core.words import listing, percent
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.search.repairs import price
-from regreport.models.problem import driver_values
-from regreport.words import listing, percent
+from regreport.estimators.problem import driver_values
 
 NAME = "unused_columns"
 ALPHA, LEAST_SHARE, LEAST_LOG_ODDS = 0.01, 0.02, 0.2

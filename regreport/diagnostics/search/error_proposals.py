@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
 from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.repairs import Repair, Serial, Shape, Skew, Spread, Tails, Transform, price
 from regreport.diagnostics.search.trial import Trial, Trials, bartlett, transformed
-from regreport.models.error_model import autocorrelation
+from regreport.estimators.noise.joint import autocorrelation
 
 SPREAD_ALPHA, SERIAL_ALPHA, TAILS_ALPHA, SKEW_ALPHA, TRANSFORM_ALPHA = 0.008, 0.008, 0.04, 0.003, 0.002
 # For choosing among shapes of variance, and for choosing a shift where the response is negative.

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from regreport.arrays import Floats, Ints
+from regreport.core.arrays import Floats, Ints
 from regreport.design.bases import natural_spline
 from regreport.design.expressions import Expression, Variable
 

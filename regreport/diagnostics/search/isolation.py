@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regreport.arrays import Floats, Mask
+from regreport.core.arrays import Floats, Mask
 
 LARGEST_SHARE = 0.3
 LEAST_GAP = 0.6  # between isolated rows and the rest, in robust standard deviations

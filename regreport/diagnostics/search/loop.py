@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
 from regreport.diagnostics.search.error_proposals import error_proposals
 from regreport.diagnostics.search.mean_proposals import Proposal, mean_proposals
 from regreport.diagnostics.search.outlier_proposals import OutlierFinder

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
 from regreport.diagnostics.search.features import SIMPLE_CURVES, Feature
 from regreport.diagnostics.search.repairs import Bend, Constant, Curve, Interaction, MeanRepair, State, price
 from regreport.diagnostics.search.sharp_curves import sharp_curves
 from regreport.diagnostics.search.trial import Addition, Trial, Trials
 from regreport.diagnostics.search.workspace import Workspace
-from regreport.models.families import indicators, probabilities
+from regreport.families.linear import indicators, probabilities
 
 # Each shape's share of the chance that a correct model is accused.
 CURVE_ALPHAS = {

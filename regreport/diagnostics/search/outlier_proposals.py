@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import ndtri, xlogy
 
-from regreport.arrays import Floats, Ints, Mask
+from regreport.core.arrays import Floats, Ints, Mask
 from regreport.diagnostics.search.isolation import LARGEST_SHARE, LEAST_HUDDLE
 from regreport.diagnostics.search.repairs import Outliers, Repair, Shape, Spread, State, price
 from regreport.diagnostics.search.trial import Trial, Trials
 from regreport.diagnostics.search.workspace import Workspace, orthonormal
-from regreport.models.error_model import leverages
-from regreport.models.families import row_deviances
-from regreport.models.robust import mm_fit, weighted_fits
+from regreport.estimators.noise.joint import leverages
+from regreport.estimators.noise.robust import mm_fit, weighted_fits
+from regreport.families.linear import row_deviances
 
 SHARE_BESIDE_PILE = 0.1
 SCATTERED_COST, ISOLATED_ALPHA = 4.0, 0.002

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
 from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.repairs import Curve
 from regreport.diagnostics.search.trial import Trial

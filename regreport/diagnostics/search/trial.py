@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
-from regreport.arrays import Floats, Mask
+from regreport.core.arrays import Floats, Mask
 from regreport.design.scales import Step
 from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.repairs import (
@@ -26,10 +26,10 @@ from regreport.diagnostics.search.repairs import (
     Transform,
 )
 from regreport.diagnostics.search.workspace import Workspace, orthonormal
-from regreport.models.error_model import ErrorFit, ErrorPlan, fit_errors
-from regreport.models.families import linearize, row_deviances
-from regreport.models.irls import irls_in_memory
-from regreport.models.robust import student_log_density
+from regreport.estimators.irls import irls_in_memory
+from regreport.estimators.noise.joint import ErrorFit, ErrorPlan, fit_errors
+from regreport.estimators.noise.robust import student_log_density
+from regreport.families.linear import linearize, row_deviances
 
 SEARCH_TOLERANCE = 0.2
 SKEW_GAPS = np.array([0.05, 0.15, 0.4, 1.0, 2.5, 8.0])

@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from regreport.arrays import Floats, Ints, Mask
+from regreport.core.arrays import Floats, Ints, Mask
 from regreport.design.bases import BASES
 from regreport.design.expressions import Call, Variable, variables_of
 from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.isolation import isolated_groups
 from regreport.diagnostics.search.repairs import Curve, Interaction
-from regreport.models.error_model import rounding_scale
-from regreport.models.fit import Fit
-from regreport.models.problem import Block, driver_values
+from regreport.estimators.noise.joint import rounding_scale
+from regreport.estimators.problem import Block, driver_values
+from regreport.inference.fit import Fit
 
 # Rows × columns² that one trial fit may cost, and the rows used of data that is sampled anyway.
 TRIAL_BUDGET, ROWS_OF_LARGE_DATA = 1.5e8, 5_000

@@ -18,7 +18,7 @@ from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import NullLocator
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
 from regreport.render.plot.layout import Layout, LegendEntry
 from regreport.render.plot.lettering import LINE_HEIGHT, wrap
 from regreport.render.plot.palette import COLOURS

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regreport.arrays import Floats, Ints, Mask
+from regreport.core.arrays import Floats, Ints, Mask
 
 _CELLS = 96
 _BORDER = 4  # empty cells around the panel, so that every contour closes

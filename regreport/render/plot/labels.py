@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regreport.arrays import Floats
-from regreport.document import Points
+from regreport.core.arrays import Floats
+from regreport.core.document import Points
 from regreport.render.plot.density import isolation_order
 from regreport.render.plot.lettering import LINE_HEIGHT, shorten, text_width
 from regreport.render.plot.palette import colour_name

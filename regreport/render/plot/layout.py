@@ -12,7 +12,7 @@ from typing import Literal
 
 import numpy as np
 
-from regreport.document import Axis, Band, Bars, Chart, Intervals, Line, Mark, Panel, Points, Rule
+from regreport.core.document import Axis, Band, Bars, Chart, Intervals, Line, Mark, Panel, Points, Rule
 from regreport.render.plot.labels import Label, Name, place_labels, point_names
 from regreport.render.plot.lettering import LINE_HEIGHT, shorten, text_width, wrap
 from regreport.render.plot.palette import colour_name

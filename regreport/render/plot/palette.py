@@ -1,6 +1,6 @@
 """The colour of each tone, on a light and on a dark page."""
 
-from regreport.document import Tone
+from regreport.core.document import Tone
 
 _SERIES = [
     ("#2563a8", "#7db1ee"),

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regreport.arrays import Floats
-from regreport.document import Axis, Band, Bars, Intervals, Line, Mark, Panel, Points, Rule
+from regreport.core.arrays import Floats
+from regreport.core.document import Axis, Band, Bars, Intervals, Line, Mark, Panel, Points, Rule
 
 _LARGEST = 1e290  # leaves room to pad a range without overflow
 _MARGIN = 0.045

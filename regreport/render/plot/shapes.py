@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regreport.arrays import Floats, Mask
-from regreport.document import Band, Bars, Intervals, Line, Mark, Points, Rule
+from regreport.core.arrays import Floats, Mask
+from regreport.core.document import Band, Bars, Intervals, Line, Mark, Points, Rule
 from regreport.render.plot.density import density_regions
 from regreport.render.plot.palette import colour_name
 from regreport.render.plot.scale import Scale

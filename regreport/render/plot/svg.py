@@ -8,7 +8,7 @@ from html import escape
 
 import numpy as np
 
-from regreport.arrays import Floats
+from regreport.core.arrays import Floats
 from regreport.render.plot.layout import TICK_GAP, Layout, Tick
 from regreport.render.plot.lettering import FONT_SIZE, LINE_HEIGHT, shorten
 from regreport.render.plot.shapes import Dots, Fill, Shape, Strokes

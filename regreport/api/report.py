@@ -1,0 +1,154 @@
+"""`fit`, and the report that it returns."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from regreport.analysis import Analysis
+from regreport.api.inputs import Input, Style, settings_from
+from regreport.api.predict import predict
+from regreport.api.result import Result, coefficient_frame
+from regreport.core.arrays import Ints
+from regreport.core.document import Document
+from regreport.core.names import checks_named
+from regreport.core.options import Options
+from regreport.core.words import count
+from regreport.design.loading import load_for, mentioned
+from regreport.diagnostics.findings import Check
+from regreport.inference.fit import fit_model
+from regreport.inference.predictor import Predictor, predictor_of
+from regreport.render.result_json import Json, coefficients_json, result_json
+
+
+def fit(data: object, formula: str, **keywords: Any) -> "Report":
+    """Fit `formula` to a table or a file. Checks and repairs run when they are first asked for.
+
+    The keywords are the options of `regreport fit`, with underscores: `cov="HC3"`, `lambda_=0.1`,
+    `standardize=False`, `sheet="2024"`, `audience="client"`.
+    """
+    options, reading, style = settings_from(keywords)
+    return fit_input(Input(data, reading, mentioned([formula], options)), formula, options, style)
+
+
+def fit_input(data: Input, formula: str, options: Options, style: Style) -> "Report":
+    try:
+        dataset, (parsed,), options = load_for(data.source, [formula], options)
+        model = fit_model(dataset, parsed, options)
+        _ = model.coefficients  # the last stage that can find the input bad
+    except BaseException:
+        data.close()
+        raise
+    return Report(Analysis(model, data.path, data.arguments), data, style)
+
+
+class Report(Result):
+    """A fitted model with its checks and repairs."""
+
+    def __init__(self, analysis: Analysis, data: Input | None = None, style: Style | None = None) -> None:
+        super().__init__(data, style)
+        self._analysis = analysis
+
+    @property
+    def formula(self) -> str:
+        return self._analysis.fit.design.formula.text
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """One row per term: estimate, std_error, statistic, p_value, conf_low and conf_high."""
+        return coefficient_frame(coefficients_json(self._analysis.fit))
+
+    @property
+    def rows(self) -> pd.DataFrame:
+        """One row per observation used, under the index of the data, so that `data.join(rows)` works."""
+        from regreport.render.rows import row_tables
+
+        table = pd.concat(row_tables(self._analysis.fit))
+        return table.set_axis(self._index_of(table["row"].to_numpy()))
+
+    def rows_as_csv(self) -> Iterator[str]:
+        """`rows` as pieces of one CSV, so that data larger than memory can be written out."""
+        from regreport.render.rows import csv_pieces, row_tables
+
+        return csv_pieces(table.drop(columns="dffits") for table in row_tables(self._analysis.fit))
+
+    @property
+    def dfbetas(self) -> pd.DataFrame:
+        """How far each observation moves each coefficient, in standard errors. Indexed like `rows`."""
+        from regreport.render.rows import dfbetas_table
+
+        table = dfbetas_table(self._analysis.fit)
+        return table.set_axis(self._index_of(table.index.to_numpy()))
+
+    @property
+    def checks(self) -> Mapping[str, Check]:
+        return self._analysis.checks
+
+    @property
+    def failed(self) -> list[str]:
+        """The names of the checks whose verdict is `fail`."""
+        return list(self._analysis.failed)
+
+    @cached_property
+    def recommended(self) -> "Report | None":
+        """The repaired model, if a repair is needed and one works."""
+        found = self._analysis.repairs.recommended
+        if found is None:
+            return None
+        return Report(replace(self._analysis, fit=found.fit), self._data, self._style)
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for the methods section of a paper."""
+        from regreport.story.methods import methods_paragraph
+
+        return methods_paragraph(self._analysis)
+
+    @property
+    def script(self) -> str:
+        """A plain statsmodels or scikit-learn script that reproduces the fit."""
+        from regreport.story.script import reproducing_script
+
+        return reproducing_script(self._analysis)
+
+    def predict(self, data: object, level: float | None = None, **reading: Any) -> pd.DataFrame:
+        """Predictions for new rows in the response's own units, with intervals or class probabilities."""
+        return predict(self._predictor, data, level, reading)
+
+    def assert_ok(self, *checks: str) -> None:
+        """Raise AssertionError if one of these checks fails; with none named, if any does."""
+        __tracebackhide__ = True  # pytest then points at the caller
+        if failures := self.failures(*checks):
+            heading = f"{self.formula} fails {count(len(failures), 'check')}:"
+            raise AssertionError("\n  ".join([heading, *(f"{c.name}: {c.summary}" for c in failures)]))
+
+    def failures(self, *checks: str) -> list[Check]:
+        """Those of these checks that fail; with none named, all that do."""
+        names = checks_named(checks or ["any"])
+        return [self.checks[name] for name in self.failed if name in names]
+
+    def to_dict(self) -> Json:
+        return result_json(self._analysis)
+
+    def __repr__(self) -> str:
+        model = self._analysis.fit
+        return f"<Report: {self.formula}, {model.outcome.family}, {count(model.dataset.rows_used, 'row')}>"
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return predictor_of(self._analysis.fit)
+
+    def _index_of(self, rows: Ints) -> pd.Index:
+        return self._data.index_of(rows) if self._data else pd.Index(rows - 1)
+
+    def _tell(self, style: Style) -> Document:
+        from regreport.story.report import tell
+
+        return tell(self._analysis, style.audience, style.title)
+
+    def _tell_summary(self) -> Document:
+        from regreport.story.report import tell_summary
+
+        return tell_summary(self._analysis, self._style.title)

@@ -1,0 +1,21 @@
+"""Models that other libraries fitted. Each adapter gives a `Foreign`, and changes nothing in the model."""
+
+from typing import Any
+
+from regreport.auditing.adapters.foreign import Foreign, unsupported
+from regreport.auditing.adapters.sklearn_estimator import from_sklearn
+from regreport.auditing.adapters.statsmodels_results import from_statsmodels
+from regreport.core.errors import OptionError
+
+
+def adapt(model: Any, x: Any = None, y: Any = None, sample_weight: Any = None) -> Foreign:
+    if type(model).__module__.startswith("statsmodels."):
+        if x is not None or y is not None or sample_weight is not None:
+            raise OptionError(
+                "A statsmodels result holds its own data, so leave out X, y and sample_weight. Pass other "
+                "rows as X_test and y_test."
+            )
+        return from_statsmodels(model)
+    if hasattr(model, "predict") and hasattr(model, "fit") and not isinstance(model, type):
+        return from_sklearn(model, x, y, sample_weight)
+    raise unsupported(model)

@@ -1,0 +1,110 @@
+"""The outputs that a command was asked for: claimed before the work, and written after it."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from regreport.cli.flags import OUTPUT, as_keywords
+from regreport.cli.messages import warn
+from regreport.core.errors import OptionError
+from regreport.core.names import checks_named
+from regreport.render.outputs import STANDARD_STREAM, Output, Outputs
+
+if TYPE_CHECKING:
+    from regreport.api.report import Report
+    from regreport.api.result import Result, TableFormat
+
+CHECK_FAILED = 1
+FILES = {"output": ".html", "json": ".json", "rows": ".csv", "script": ".py"}
+TABLE_FORMATS: dict[str, "TableFormat"] = {".md": "markdown", ".tex": "latex", ".csv": "csv"}
+# From the keywords that are not about output to the result, and the report of the model that it is about.
+# It must hand the files that it reads to `Outputs.protect` as soon as it knows them.
+Work = Callable[[dict[str, Any], Outputs], tuple["Result", "Report"]]
+
+
+def deliver(data: str, flags: dict[str, Any], work: Work, kind: str = "report") -> None:
+    keywords = as_keywords(flags)
+    wanted = {item.keyword: keywords.pop(item.keyword) for item in OUTPUT if item.keyword in keywords}
+    fail_on = checks_named(wanted.get("fail_on", ()))
+    if "open" in wanted or "json" not in wanted:
+        wanted.setdefault("output", f"{_stem(data)}-{kind}.html")
+    requests = [_table_request(text) for text in wanted.get("table", ())]
+    with Outputs([data]) as outputs:
+        files = {
+            name: outputs.claim(wanted[name], suffix) for name, suffix in FILES.items() if name in wanted
+        }
+        tables = [(key, format, outputs.claim(path)) for key, format, path in requests]
+        result, report = work(keywords, outputs)
+        for key, format, file in tables:
+            file.write(result.table(key, format))
+        _write(files, result, report)
+        failures = report.failures(*fail_on) if fail_on else []
+        warnings = list(_idle_gates(wanted.get("fail_on", ()), report))
+        if not any(output.is_standard_output for output in outputs.claimed):
+            result.print_summary()
+        elif not ("json" in files and files["json"].is_standard_output):  # JSON carries its own warnings
+            from regreport.api.result import summary_warnings
+
+            warnings += [f"Warning: {text}" for text in summary_warnings(result)]
+    result.close()
+    for output in outputs.claimed:
+        if output.target:
+            warn(f"Wrote {output.name}")
+    if "open" in wanted:
+        _open_in_browser(files["output"])
+    for sentence in warnings:
+        warn(sentence)
+    for check in failures:
+        warn(f"Failed {check.name}: {check.summary}")
+    if failures:
+        raise typer.Exit(CHECK_FAILED)
+
+
+def _idle_gates(words: Iterable[str], report: "Report") -> Iterator[str]:
+    """A check that was named but not made would otherwise look as if it had passed."""
+    parts = (part for word in words for part in word.strip(", ").split(","))
+    for name in checks_named(part for part in parts if part.strip().lower() != "any"):
+        if name not in report.checks:
+            yield f"Warning: --fail-on {name} has no effect, as that check does not apply to this report."
+        elif report.checks[name].verdict == "skipped":
+            yield f"Warning: --fail-on {name} has no effect, as it was skipped. {report.checks[name].summary}"
+
+
+def _write(files: dict[str, Output], result: "Result", report: "Report") -> None:
+    from regreport.render.result_json import json_text
+
+    if "script" in files:
+        files["script"].write(report.script)
+    if "output" in files:
+        files["output"].write(result.to_html())
+    if "json" in files:
+        files["json"].write(json_text(result.to_dict()))
+    if "rows" in files:
+        for piece in report.rows_as_csv():
+            files["rows"].write(piece)
+
+
+def _stem(data: str) -> str:
+    name = "data" if data == STANDARD_STREAM else Path(data).absolute().name
+    stem = Path(re.sub(r"\.(gz|bz2|xz|zst|zip)$", "", name, flags=re.IGNORECASE)).stem
+    return re.sub(r"[*?\[\]]", "", stem).strip("-_. ") or "data"
+
+
+def _table_request(text: str) -> tuple[str, "TableFormat", str]:
+    key, _, path = text.partition("=")
+    format = "markdown" if path == STANDARD_STREAM else TABLE_FORMATS.get(Path(path).suffix.lower())
+    if format is None:
+        raise OptionError(
+            f'--table takes a key and a .md, .tex or .csv file, as in coefficients=table.tex, not "{text}".'
+        )
+    return key, format, path
+
+
+def _open_in_browser(page: Output) -> None:
+    import webbrowser
+
+    if not (page.target and webbrowser.open(page.target.as_uri())):
+        warn(f"No browser could be started. Open {page.name} yourself.")

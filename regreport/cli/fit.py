@@ -1,0 +1,36 @@
+"""`regreport fit`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from regreport.cli.delivery import deliver
+from regreport.cli.flags import MODEL, OUTPUT, READING, STYLE, Data, with_flags
+from regreport.render.outputs import Outputs
+
+if TYPE_CHECKING:
+    from regreport.api.report import Report
+
+
+@with_flags(*OUTPUT, *STYLE, *MODEL, *READING)
+def fit(
+    data: Data,
+    formula: Annotated[
+        str, typer.Argument(metavar="FORMULA", help='Such as "mpg ~ weight + factor(origin)".')
+    ],
+    **flags: Any,
+) -> None:
+    """Fit a model, check it, try the repairs and write the report."""
+
+    def work(keywords: dict[str, Any], outputs: Outputs) -> tuple["Report", "Report"]:
+        from regreport.api.inputs import Input, settings_from
+        from regreport.api.report import fit_input
+        from regreport.design.loading import mentioned
+
+        options, reading, style = settings_from(keywords)
+        opened = Input(data, reading, mentioned([formula], options))
+        outputs.protect([*opened.files, *style.files])
+        report = fit_input(opened, formula, options, style)
+        return report, report
+
+    deliver(data, flags, work)

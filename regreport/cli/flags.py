@@ -1,0 +1,111 @@
+"""Options that several commands share. Each reaches its command as the keyword of the same name."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from regreport.core.options import CHOICES, flag
+
+Command = TypeVar("Command", bound=Callable[..., None])
+Data = Annotated[
+    str,
+    typer.Argument(metavar="DATA", help="A data file, a folder or glob of them, or - for standard input."),
+]
+
+
+@dataclass(frozen=True)
+class Flag:
+    keyword: str
+    metavar: str  # empty for a switch
+    help: str
+    kind: Any = str
+    spellings: tuple[str, ...] = ()
+
+    def parameter(self) -> inspect.Parameter:
+        spellings = self.spellings or (flag(self.keyword),)
+        option = typer.Option(*spellings, metavar=self.metavar or None, help=self.help, show_default=False)
+        kind, default = (self.kind | None, None) if self.metavar else (bool, False)
+        annotated: Any = Annotated  # built at run time, which a type checker cannot follow
+        return inspect.Parameter(
+            self.keyword, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotated[kind, option]
+        )
+
+
+def _choice(keyword: str, help: str) -> Flag:
+    return Flag(keyword, "NAME", f"{help} [{', '.join(CHOICES[keyword])}]")
+
+
+OUTPUT = (
+    Flag("output", "FILE", "The HTML report; by default <data name>-report.html.", str, ("-o", "--output")),
+    Flag("open", "", "Open the report in a browser."),
+    Flag("json", "FILE", "The result as JSON; - is standard output. Without -o, no HTML is drawn."),
+    Flag("rows", "FILE", "Each row's fitted value, residual and influence, as CSV."),
+    Flag("table", "KEY=FILE", "One of the report's tables as .md, .tex or .csv. May be repeated.", list[str]),
+    Flag("script", "FILE", "A statsmodels or scikit-learn script that reproduces the fit."),
+    Flag("fail_on", "CHECK,...", "Exit with status 1 if one of these checks fails; or any.", list[str]),
+)
+STYLE = (
+    Flag("title", "TEXT", "The report's title."),
+    Flag("audience", "NAME", "Who will read the report. [analyst, student, client]"),
+    Flag("template", "DIR", "A folder of templates that override the built-in ones."),
+)
+MODEL = (
+    _choice("family", "By default it follows from the response."),
+    Flag("event", "LEVEL", "The outcome modelled; by default 1, true or yes, else the last level."),
+    Flag("weights", "COLUMN", "Inverse-variance weights."),
+    Flag("time", "COLUMN", "The order of the rows; turns on the independence check."),
+    Flag("cluster", "COLUMN", "Groups of related rows; gives clustered standard errors."),
+    Flag("id", "COLUMN", "Labels for the rows."),
+    _choice("cov", "The kind of standard errors."),
+    Flag("variance", "COLUMN", "Weight by a model of how the spread follows this column, or fitted."),
+    _choice("robust", "Resist outliers (mm) or allow heavy tails (t)."),
+    Flag("ar1", "", "Let each error carry part of the one before it; needs --time."),
+    Flag("firth", "", "Firth's bias-reduced logistic fit, which stays finite under separation."),
+    Flag("drop_rows", "N,...", "Leave these rows out, counting from 1."),
+    _choice("penalty", "Shrink the coefficients."),
+    Flag("lambda_", "NUMBER", "The penalty's strength; by default cross-validation chooses.", float),
+    Flag("l1_ratio", "NUMBER", "The lasso's share of an elastic net.", float),
+    Flag("q", "NUMBER", "The power of the lq penalty.", float),
+    Flag("no_standardize", "", "Penalize the coefficients in their own units."),
+    Flag("penalize_intercept", "", "Penalize the intercept too."),
+    _choice("solver", "How the fit is found."),
+    _choice("loss", "What gradient descent minimizes."),
+    Flag("step", "NUMBER", "Gradient descent's step size.", float),
+    Flag("starts", "N", "How many starting points gradient descent tries.", int),
+    Flag("seed", "N", "Fixes every random choice; by default 0.", int),
+    Flag("level", "NUMBER", "The level of the intervals; by default 0.95.", float),
+)
+READING = (
+    Flag("sep", "TEXT", "The separator between cells."),
+    Flag("decimal", "SIGN", "The decimal mark: . or ,"),
+    Flag("encoding", "NAME", "The text's encoding, such as cp1252."),
+    Flag("header_row", "N", "The row that holds the column names, counting from 1.", int),
+    Flag("na", "TEXT", "A cell that means missing. May be repeated.", list[str]),
+    Flag("sheet", "NAME", "The workbook's sheet."),
+    Flag("dates", "ORDER", "The order of day, month and year in dates. [dmy, mdy, ymd]"),
+    Flag("scheduler", "ADDRESS", "Run on this Dask cluster; local starts one."),
+)
+
+
+def with_flags(*flags: Flag, without: Iterable[str] = ()) -> Callable[[Command], Command]:
+    """Show Typer these options in place of the command's `**keywords`."""
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        shared = [item.parameter() for item in flags if item.keyword not in without]
+        vars(command)["__signature__"] = signature.replace(parameters=[*own, *shared])
+        return command
+
+    return decorate
+
+
+def as_keywords(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were given, as the Python API spells them."""
+    given = {name: value for name, value in flags.items() if value is not None and value is not False}
+    if given.pop("no_standardize", False):
+        given["standardize"] = False
+    return given

@@ -1,1 +1,0 @@
-"""One module for each subcommand. Each imports the numerical code only when it runs."""

@@ -1,0 +1,172 @@
+"""The choices that define a model, checked once and spelled back as a command."""
+
+import math
+import numbers
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any
+
+from regreport.core.errors import OptionError
+from regreport.core.words import listing
+
+CHOICES = {
+    "family": ("gaussian", "binomial", "multinomial"),
+    "cov": ("classical", "HC0", "HC1", "HC2", "HC3", "HAC"),
+    "penalty": ("ridge", "lasso", "elasticnet", "lq", "bayes"),
+    "solver": ("qr", "irls", "gd"),
+    "loss": ("cross-entropy", "mse"),
+    "robust": ("mm", "t"),
+}
+CHECK_NAMES = (
+    "separation", "linearity", "constant_variance", "outliers", "normality", "independence",
+    "calibration", "collinearity", "sample_size", "unused_columns",
+    "regions", "convergence", "intercept", "coding", "held_out", "shift",  # only an audit makes these
+)  # fmt: skip
+BY_FITTED = "fitted"
+FITTED_COLUMN = "`fitted`"  # how --variance names a column of that name
+MAX_STARTS = 100
+
+
+def variance_option(column: str | None) -> str:
+    """What --variance says for a spread that follows this column or, with None, the prediction."""
+    return FITTED_COLUMN if column == BY_FITTED else column or BY_FITTED
+
+
+def flag(name: str) -> str:
+    return "--no-standardize" if name == "standardize" else "--" + name.rstrip("_").replace("_", "-")
+
+
+@dataclass(frozen=True)
+class Options:
+    family: str | None = None
+    event: str | None = None
+    weights: str | None = None
+    time: str | None = None
+    cluster: str | None = None
+    id: str | None = None
+    cov: str | None = None
+    penalty: str | None = None
+    lambda_: float | None = None
+    l1_ratio: float | None = None
+    q: float | None = None
+    standardize: bool = True
+    penalize_intercept: bool = False
+    solver: str | None = None
+    loss: str | None = None
+    step: float | None = None
+    starts: int | None = None
+    variance: str | None = None  # a column, or "fitted": weights from a model of the spread
+    robust: str | None = None
+    ar1: bool = False
+    firth: bool = False
+    drop_rows: tuple[int, ...] = ()
+    seed: int = 0
+    level: float = 0.95
+
+    def __post_init__(self) -> None:
+        self._normalize()
+        self._check_ranges()
+        self._check_combinations()
+
+    @property
+    def variance_column(self) -> str | None:
+        return {BY_FITTED: None, FITTED_COLUMN: BY_FITTED}.get(self.variance or "", self.variance)
+
+    @property
+    def descends(self) -> bool:
+        return self.solver == "gd" or self.loss == "mse"
+
+    @property
+    def takes_error_model(self) -> bool:
+        """Whether `variance`, `robust` and `ar1` can go with this way of fitting."""
+        return not (self.penalty or self.descends or self.firth)
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
+
+    def arguments(self) -> list[str]:
+        """As words of a command line."""
+        words = []
+        for name, value in self.given().items():
+            text = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+            words += [flag(name)] if isinstance(value, bool) else [flag(name), text]
+        return words
+
+    def _normalize(self) -> None:
+        for name, choices in CHOICES.items():
+            if (value := getattr(self, name)) is not None:
+                match = [choice for choice in choices if choice.lower() == str(value).strip().lower()]
+                if not match:
+                    raise OptionError(f'{flag(name)} must be {listing(choices, 9, "or")}, not "{value}".')
+                object.__setattr__(self, name, match[0])
+        for name in ("weights", "time", "cluster", "id", "variance"):
+            if not isinstance(getattr(self, name), str | None):
+                raise OptionError(f"{name} takes the name of a column. Put the values in the data first.")
+        if self.event is not None:
+            object.__setattr__(self, "event", str(self.event))
+        rows = self.drop_rows.replace(",", " ").split() if isinstance(self.drop_rows, str) else self.drop_rows
+        try:
+            object.__setattr__(self, "drop_rows", tuple(sorted({int(str(row)) for row in rows})))
+        except (TypeError, ValueError):
+            raise OptionError(f"--drop-rows takes row numbers such as 3,17, not {self.drop_rows}.") from None
+
+    def _check_ranges(self) -> None:
+        ranges: dict[str, tuple[Callable[[Any], bool], str]] = {
+            "level": (lambda v: 0 < v < 1, "between 0 and 1, such as 0.95"),
+            "lambda_": (lambda v: v >= 0, "zero or more"),
+            "l1_ratio": (lambda v: 0 <= v <= 1, "from 0 to 1"),
+            "q": (lambda v: v > 0, "above 0"),
+            "step": (lambda v: v > 0, "above 0"),
+            "starts": (lambda v: 1 <= v <= MAX_STARTS and v == int(v), f"from 1 to {MAX_STARTS}"),
+            "seed": (lambda v: v >= 0 and v == int(v), "that is whole and not negative"),
+        }
+        for name, (holds, wanted) in ranges.items():
+            value = getattr(self, name)
+            if value is None and name not in ("level", "seed"):
+                continue
+            if not (isinstance(value, numbers.Real) and math.isfinite(value) and bool(holds(value))):
+                raise OptionError(f"{flag(name)} must be a number {wanted}, not {value}.")
+            object.__setattr__(self, name, (int if name in ("starts", "seed") else float)(float(value)))
+
+    def _check_combinations(self) -> None:
+        given, descends = self.given(), self.descends
+        tuned = self.penalty not in (None, "bayes")
+        needs = {
+            "lambda_": (tuned, "--penalty ridge, lasso, elasticnet or lq"),
+            "l1_ratio": (self.penalty == "elasticnet", "--penalty elasticnet"),
+            "q": (self.penalty == "lq", "--penalty lq"),
+            "standardize": (self.penalty is not None, "--penalty"),
+            "penalize_intercept": (self.penalty is not None, "--penalty"),
+            "step": (descends, "--solver gd"),
+            "starts": (descends, "--solver gd"),
+            "ar1": (self.time is not None, "--time, the column that orders the rows"),
+        }
+        for name, (met, other) in needs.items():
+            if name in given and not met:
+                raise OptionError(f"{flag(name)} needs {other}.")
+        if self.penalty == "lq" and self.q is None:
+            raise OptionError("--penalty lq needs --q, the power: 1 is the lasso and 2 is ridge.")
+        if self.cov == "HAC" and self.time is None:
+            raise OptionError("--cov HAC needs --time, the column that orders the rows.")
+        if self.cov and self.cluster:
+            raise OptionError("--cluster gives clustered errors, so leave out --cov.")
+        if self.cov == "classical" and self.robust:
+            raise OptionError("A robust fit has sandwich errors only, so leave out --cov classical.")
+        if self.cov and self.penalty:
+            raise OptionError("A penalized fit has no standard errors, so leave out --cov.")
+        methods = {
+            "--penalty": self.penalty,
+            "--solver gd" if self.solver == "gd" else "--loss mse": descends,
+            "--firth": self.firth,
+            next((flag(n) for n in ("variance", "robust", "ar1") if n in given), ""): True,
+        }
+        if len(chosen := [name for name, on in methods.items() if name and on]) > 1:
+            raise OptionError(f"{chosen[0]} and {chosen[1]} are different ways to fit. Choose one.")
+
+
+def command_line(data: str, formula: str, options: Options, reading: tuple[str, ...] = ()) -> str:
+    """A command that a POSIX shell takes as written."""
+    path = f"./{data}" if data.startswith("-") and data != "-" else data
+    return shlex.join(["regreport", "fit", path, formula, *reading, *options.arguments()])

@@ -1,0 +1,99 @@
+"""Logistic and softmax regression by iteratively reweighted least squares, with step-halving."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from regreport.core.arrays import Floats, Mask
+from regreport.core.rank import regress
+from regreport.core.triangle import merge_triangles, triangle
+from regreport.data.rows import MemoryRows, Rows
+from regreport.estimators.problem import Block
+from regreport.families.linear import deviance, linearize, unflatten
+
+MAX_ITERATIONS, MAX_HALVINGS = 60, 30
+# A fit drifts when a step of under this many standard errors still moves some log-odds this far.
+DRIFT_STEP, DRIFT_REACH = 1e-2, 0.5
+
+
+@dataclass(frozen=True)
+class Newton:
+    coefficients: Floats
+    root: Floats
+    kept: Mask  # in the order of `families.flatten`
+    deviances: tuple[float, ...]  # at the start and after each step
+    converged: bool
+    step: Floats  # the last one proposed
+    path: tuple[Floats, ...]  # the coefficients behind each deviance
+
+    @property
+    def estimable(self) -> Mask:
+        return np.asarray(self.kept.reshape(-1, len(self.coefficients)).any(axis=0))
+
+
+def summarize(coefficients: Floats, block: Block) -> tuple[Floats, float]:
+    """The R factor of the working regression, and the deviance."""
+    local = linearize(block.y, block.weight, block.x @ coefficients, classifier=True)
+    return triangle(local.expand(block.x), local.residual), deviance(block, coefficients)
+
+
+def evaluate(blocks: Rows[Block], coefficients: Floats) -> tuple[Floats, float]:
+    """One pass."""
+    return blocks.reduce(
+        partial(summarize, coefficients), lambda a, b: (merge_triangles(a[0], b[0]), a[1] + b[1])
+    )
+
+
+def reach(x: Floats, step: Floats) -> Floats:
+    """For each row, the most that a step changes the log-odds between any two classes."""
+    change = x @ step
+    return np.asarray(change.max(axis=1, initial=0) - change.min(axis=1, initial=0))
+
+
+def irls(
+    blocks: Rows[Block],
+    start: Floats,
+    tolerance: float = 1e-7,
+    *,
+    free: Mask | None = None,
+    watch: Floats | None = None,
+) -> Newton:
+    """Newton's method, one pass a step, until the next step is under `tolerance` standard errors.
+
+    Coefficients outside `free` keep their start. With `watch`, the design of all the rows, the fit gives
+    up as soon as it drifts, and convergence proves a finite maximum: a step that changes no log-odds by 1
+    leaves every linearized probability positive, and those solve the score equations exactly.
+    """
+    coefficients = start
+    upper, current = evaluate(blocks, coefficients)
+    deviances, path, converged = [current], [start], False
+    for _ in range(MAX_ITERATIONS):
+        local = regress(upper if free is None else triangle(upper * np.append(free, True)))
+        proposed = step = unflatten(local.coefficients, len(start)) if len(start) else start
+        size = np.linalg.norm(local.effects)
+        if watch is not None and size < max(DRIFT_STEP, tolerance) and reach(watch, step).max() > DRIFT_REACH:
+            break
+        if converged := bool(size < tolerance):
+            coefficients = coefficients + step
+            break
+        for _ in range(MAX_HALVINGS):
+            upper, trial = evaluate(blocks, coefficients + step)
+            if trial <= current + 1e-9 * (1 + current):
+                break
+            step = step / 2
+        else:
+            break
+        coefficients, current = coefficients + step, trial
+        deviances.append(current)
+        path.append(coefficients)
+    return Newton(coefficients, local.root, local.kept, tuple(deviances), converged, proposed, tuple(path))
+
+
+def irls_in_memory(block: Block, start: Floats, tolerance: float = 1e-3) -> Newton:
+    return irls(MemoryRows([block]), start, tolerance)
+
+
+def probe(block: Block, start: Floats, tolerance: float = 1e-3) -> Newton:
+    """A fit that converges only if the likelihood of these rows has a finite maximum."""
+    return irls(MemoryRows([block]), start, tolerance, watch=block.x)

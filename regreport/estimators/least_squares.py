@@ -1,0 +1,204 @@
+"""Least squares by QR over blocks, with any error model applied to the rows first."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from regreport.core.arrays import Floats
+from regreport.core.errors import OptionError
+from regreport.core.options import BY_FITTED
+from regreport.core.rank import Regression, factorize, regress
+from regreport.core.triangle import merge_triangles, triangle
+from regreport.data.rows import MemoryRows, Rows
+from regreport.estimators.noise.joint import ErrorPlan, fit_errors, rounding_scale
+from regreport.estimators.noise.robust import Robust
+from regreport.estimators.problem import Block, Problem, preceding, too_few_rows
+from regreport.estimators.solution import Noise, Solution
+
+ROBUST_PASSES = 60
+FEW_VALUES = 2
+REFINED_CELLS = 1_000_000
+
+
+def weighted_triangle(block: Block, *added: Floats) -> Floats:
+    """The R factor of √w·[X | added columns | y]."""
+    columns = (block.x, *added, block.y)
+    if (block.weight == 1).all():
+        return triangle(*columns)
+    root_weight = np.sqrt(block.weight)
+    return triangle(*((column.T * root_weight).T for column in columns))
+
+
+def fold_triangles(blocks: Rows[Block], folds: int) -> list[Floats]:
+    """One pass: an R factor for each fold, from which the fit and its cross-validation both follow."""
+
+    def summarize(block: Block) -> list[Floats]:
+        # One gather along each column is much faster than picking each fold's rows in turn.
+        order = np.argsort(block.fold.astype(np.int8), kind="stable")
+        columns = np.empty((block.x.shape[1] + 1, len(block)))
+        np.take(block.x.T, order, axis=1, out=columns[:-1], mode="clip")
+        columns[-1] = block.y[order]
+        if (block.weight != 1).any():
+            columns *= np.sqrt(block.weight[order])
+        ends = np.cumsum(np.bincount(block.fold, minlength=folds))
+        return [triangle(part.T) for part in np.split(columns, ends[:-1], axis=1)]
+
+    return blocks.reduce(summarize, lambda earlier, later: list(map(merge_triangles, earlier, later)))
+
+
+def solve_least_squares(problem: Problem) -> Solution:
+    options, folds = problem.options, problem.dataset.folds
+    if (
+        problem.dataset.rows_used <= len(problem.design.names)
+        and problem.dataset.rows_used <= problem.span.rank
+    ):
+        raise too_few_rows(problem.dataset, len(problem.design.names))
+    blocks, sample, noise, converged = problem.blocks, problem.sample, Noise(), True
+    if options.variance or options.robust or options.ar1:
+        noise, start = _learn_noise(problem)
+        blocks, (sample,) = _whitened(blocks, noise), _whitened(MemoryRows([sample]), noise)
+        if noise.robust:
+            blocks, sample, converged = _resist(blocks, sample, noise.robust, start)
+    triangles = fold_triangles(blocks, folds.count)
+    fit = regress(merge_triangles(*triangles))
+    if not fit.rank:
+        raise too_few_rows(problem.dataset, len(problem.design.names))
+    coefficients = fit.coefficients if problem.dataset.sampled else _refined(fit, sample)
+    held_out = [regress(upper).coefficients for upper in training_triangles(triangles, problem)]
+    reworked = blocks is not problem.blocks
+    return Solution(
+        coefficients=coefficients[:, None],
+        estimable=fit.kept,
+        root=fit.root,
+        parameters=fit.rank,
+        fold_coefficients=np.array(held_out)[..., None],
+        method=_method(problem, noise),
+        converged=converged,
+        noise=noise,
+        working=blocks if reworked else None,
+        working_sample=sample if reworked else None,
+    )
+
+
+def training_triangles(triangles: list[Floats], problem: Problem) -> list[Floats]:
+    """The R factor of each split's training rows. Halves are shared, to save factorizations."""
+    merged: dict[tuple[int, ...], Floats] = {(k,): upper for k, upper in enumerate(triangles)}
+
+    def of(folds: tuple[int, ...]) -> Floats:
+        if folds not in merged:
+            gaps = [i for i in range(1, len(folds)) if folds[i] != folds[i - 1] + 1]
+            cut = gaps[0] if gaps else len(folds) - 1 if folds[0] == 0 else 1
+            merged[folds] = merge_triangles(of(folds[:cut]), of(folds[cut:]))
+        return merged[folds]
+
+    return [of(split.train) for split in problem.dataset.folds.splits]
+
+
+def _refined(fit: Regression, block: Block) -> Floats:
+    """One step of iterative refinement in extended precision, where the design is ill-conditioned."""
+    if block.x.size > REFINED_CELLS:
+        return fit.coefficients
+    lengths = np.linalg.norm(block.x * np.sqrt(block.weight)[:, None], axis=0)
+    if not 1e2 < np.abs(fit.root * lengths[:, None]).max() < 1e7:
+        return fit.coefficients
+    x = block.x.astype(np.longdouble)
+    gradient = (block.weight * (block.y - x @ fit.coefficients)) @ x
+    return np.asarray(fit.coefficients + fit.root @ (fit.root.T @ gradient.astype(float)))
+
+
+def variance_is_grouped(problem: Problem, name: str) -> bool:
+    design, sample = problem.design, problem.dataset.sample
+    if name in design.formula.predictors and design.is_categorical(name):
+        return True
+    return problem.dataset.columns[name].kind == "text" or sample[name].nunique() <= FEW_VALUES
+
+
+def _learn_noise(problem: Problem) -> tuple[Noise, Floats]:
+    sample, options = problem.sample, problem.options
+    root = factorize(weighted_triangle(sample)[:-1, :-1]).root
+    by_fitted = options.variance == BY_FITTED
+    grouped = sample.driver is not None and variance_is_grouped(problem, str(options.variance_column))
+    plan = ErrorPlan(sample.driver, by_fitted, grouped, options.ar1, options.robust)
+    least = rounding_scale(sample.y, sample.weight)
+    fit = fit_errors(sample.x @ root, sample.y, sample.weight, plan, least, options.seed, tolerance=1e-6)
+    if fit.robust and _follows_ties(sample.y, fit.fitted):
+        raise OptionError(
+            f"Most rows have the very same {problem.outcome.name}, so a robust fit would follow those "
+            "and ignore all the others. Leave out --robust, or model the other rows by themselves."
+        )
+    coefficients = root @ fit.coefficients
+    return Noise(
+        fit.variance, fit.rho, fit.robust, coefficients.tolist() if by_fitted else None
+    ), coefficients
+
+
+def _follows_ties(y: Floats, fitted: Floats) -> bool:
+    """Whether most rows share one response, and the fit is flat at that value."""
+    middle = np.median(y)
+    others = np.abs(y - middle)[y != middle]
+    return bool(0 < len(others) < len(y) / 2 and np.abs(fitted - middle).max() < 1e-4 * np.median(others))
+
+
+def _whitened(blocks: Rows[Block], noise: Noise) -> Rows[Block]:
+    """The rows with the variance model in their weights and, for AR(1), as Prais-Winsten differences."""
+    weighted = blocks.map(lambda b: replace(b, weight=b.weight / noise.variances(b.x, b.driver), observed=b))
+    if not noise.rho:
+        return weighted
+    before = preceding(weighted, 1)
+
+    def difference(block: Block) -> Block:
+        lead = before(block)
+
+        def lagged(earlier: Floats, values: Floats) -> Floats:
+            first = earlier if len(lead) else values[:1] * (1 - np.sqrt(1 - noise.rho**2)) / noise.rho
+            return np.concatenate([first, values[:-1]])[: len(values)]
+
+        weights = np.concatenate([lead.weight if len(lead) else block.weight[:1], block.weight[:-1]])
+        carried = noise.rho * np.sqrt(weights[: len(block)] / block.weight)
+        x = block.x - carried[:, None] * lagged(lead.x, block.x)
+        return replace(block, x=x, y=block.y - carried * lagged(lead.y, block.y))
+
+    return weighted.map(difference)
+
+
+def _resist(
+    blocks: Rows[Block], sample: Block, robust: Robust, start: Floats
+) -> tuple[Rows[Block], Block, bool]:
+    """Iterate to the M-estimate, then rework the rows so that weighted least squares returns it and
+    its sandwich covariance is the M-estimate's: weights ψ(r)/r, and errors scaled by 1 / mean ψ′."""
+    residuals = np.sqrt(sample.weight) * (sample.y - sample.x @ start)
+    mean_trust = float(robust.weights(residuals).mean())
+    stretch = mean_trust / max(float(robust.slopes(residuals).mean()), 0.05)
+
+    def reweighted(coefficients: Floats, block: Block) -> Floats:
+        trust = robust.weights(np.sqrt(block.weight) * (block.y - block.x @ coefficients)) + 1e-12
+        return weighted_triangle(replace(block, weight=block.weight * trust))
+
+    converged = False
+    for _ in range(ROBUST_PASSES):
+        upper = blocks.reduce(partial(reweighted, start), merge_triangles)
+        previous, start = start, regress(upper).coefficients
+        if converged := bool(np.linalg.norm(upper[:-1, :-1] @ (start - previous)) < 1e-3 * robust.scale):
+            break
+
+    def pseudo_values(block: Block) -> Block:
+        fitted = block.x @ start
+        errors = block.y - fitted
+        trust = robust.weights(np.sqrt(block.weight) * errors) / mean_trust + 1e-12
+        return replace(block, y=fitted + errors * stretch, weight=block.weight * trust)
+
+    return blocks.map(pseudo_values), pseudo_values(sample), converged
+
+
+def _method(problem: Problem, noise: Noise) -> str:
+    method = (
+        "weighted least squares" if problem.options.weights or noise.variance else "ordinary least squares"
+    )
+    if noise.robust:
+        method = (
+            "robust MM regression" if noise.robust.degrees is None else "regression with Student-t errors"
+        )
+    elif noise.rho:
+        method = "generalized least squares"
+    return f"{method} with AR(1) errors" if noise.rho else method

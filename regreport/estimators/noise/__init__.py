@@ -1,0 +1,1 @@
+"""Errors that are unequal, serially correlated or heavy-tailed."""

@@ -1,0 +1,174 @@
+"""A model posed on data: numeric blocks that any solver can take."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regreport.core.arrays import Floats, Ints, Mask
+from regreport.core.errors import DataError
+from regreport.core.options import Options
+from regreport.core.rank import RANK_TOLERANCE, Factorization, factorize
+from regreport.core.triangle import triangle
+from regreport.core.words import count
+from regreport.data.dataset import Column, Dataset
+from regreport.data.folds import Folds
+from regreport.data.hashing import value_bits
+from regreport.data.rows import MemoryRows, Rows
+from regreport.design.formula import Formula
+from regreport.design.matrix import Design, learn_design
+from regreport.families.outcome import Outcome, learn_outcome
+
+SCALE_LIMIT = 1e100
+
+
+@dataclass(frozen=True)
+class Block:
+    x: Floats
+    y: Floats  # the response as the formula transforms it, or the class's number
+    weight: Floats
+    row: Ints  # 1-based, as read
+    fold: Ints
+    cluster: Any = None  # one key per row
+    driver: Floats | None = None  # the column that `--variance` names; level numbers for text
+    observed: "Block | None" = None  # the same rows before an error model reworked them
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def original(self) -> "Block":
+        return self if self.observed is None else self.observed
+
+    def take(self, rows: Mask | Ints | slice) -> "Block":
+        def part(value: Any) -> Any:
+            return value.take(rows) if isinstance(value, Block) else None if value is None else value[rows]
+
+        return Block(*(part(getattr(self, field.name)) for field in fields(self)))
+
+
+def stack(blocks: Sequence[Block]) -> Block:
+    def joined(parts: list[Any]) -> Any:
+        return (
+            stack(parts)
+            if isinstance(parts[0], Block)
+            else None
+            if parts[0] is None
+            else np.concatenate(parts)
+        )
+
+    return Block(*(joined([getattr(block, field.name) for block in blocks]) for field in fields(Block)))
+
+
+def preceding(blocks: Rows[Block], depth: int) -> Callable[[Block], Block]:
+    """One pass, so that a statistic of neighbouring rows can see up to `depth` rows before any block."""
+    ends = blocks.reduce(
+        lambda b: [(int(b.row[0]), b.take(np.arange(len(b))[-depth:]))] if len(b) else [], lambda a, b: a + b
+    )
+    before, behind = {}, ends[0][1].take(slice(0))
+    for first, end in ends:
+        before[first], behind = behind, stack([behind, end]).take(slice(-depth, None))
+    return lambda block: before[int(block.row[0])] if len(block) else block
+
+
+@dataclass(frozen=True)
+class Problem:
+    dataset: Dataset
+    options: Options
+    design: Design
+    outcome: Outcome
+    blocks: Rows[Block]  # every row
+    sample: Block  # the rows of `dataset.sample`, in its order
+
+    @cached_property
+    def span(self) -> Factorization:
+        """The sample's design, unweighted."""
+        return factorize(triangle(self.sample.x))
+
+    @cached_property
+    def has_constant(self) -> bool:
+        """Whether the columns can make a constant, as the dummies of `0 + g` do."""
+        if self.design.formula.intercept:
+            return True
+        basis = self.sample.x @ self.span.root
+        return bool(np.abs(1 - basis @ basis.sum(axis=0)).max() < 1e3 * RANK_TOLERANCE)
+
+    def refit_folds(self, fit: Callable[[Block], Floats]) -> Floats:
+        """Coefficients for each split, from `fit` on the sample's training rows."""
+        splits = self.dataset.folds.splits
+        return np.array([fit(self.sample.take(np.isin(self.sample.fold, split.train))) for split in splits])
+
+
+def pose(dataset: Dataset, formula: Formula, options: Options) -> Problem:
+    design = learn_design(formula, dataset)
+    if not design.names:
+        raise DataError("The model has no columns to fit. Add an intercept or a predictor that varies.")
+    if dataset.rows_used < 2:
+        raise too_few_rows(dataset, len(design.names))
+    outcome = learn_outcome(design, dataset, options)
+    driver = dataset.columns.get(options.variance_column or "")
+    convert = partial(_block, design, outcome, options, dataset.folds, driver)
+    sample = convert(dataset.sample)
+    _check_magnitudes(sample, design, outcome)
+    if not dataset.sampled and not sample.x.any():
+        raise DataError("Every predictor is zero in every row. Add an intercept or a predictor that varies.")
+    frames = list(dataset.rows) if isinstance(dataset.rows, MemoryRows) else []
+    whole = len(frames) == 1 and frames[0].index.equals(dataset.sample.index)
+    return Problem(
+        dataset,
+        options,
+        design,
+        outcome,
+        MemoryRows([sample]) if whole else dataset.rows.map(convert),
+        sample,
+    )
+
+
+def too_few_rows(dataset: Dataset, columns: int) -> DataError:
+    lost = dataset.rows_read - dataset.rows_used
+    causes = f" ({lost:,} dropped: {'; '.join(d.reason for d in dataset.dropped[:3])})" if lost else ""
+    return DataError(
+        f"Too few rows: {count(dataset.rows_used, 'row')}{causes} cannot estimate "
+        f"{count(columns, 'coefficient')} and their errors. Use more rows, fewer terms, or --penalty ridge."
+    )
+
+
+def driver_values(column: Column, frame: pd.DataFrame) -> Floats:
+    """A column as numbers, with each level of text as its place among the column's levels."""
+    if column.kind != "text":
+        return np.asarray(frame[column.name].to_numpy(), dtype=float)
+    found = pd.Categorical(frame[column.name])
+    codes = np.append(pd.Index(column.levels).get_indexer(found.categories), -1)[found.codes]
+    return np.where(codes < 0, np.nan, codes)
+
+
+def _block(
+    design: Design,
+    outcome: Outcome,
+    options: Options,
+    folds: Folds,
+    driver: Column | None,
+    frame: pd.DataFrame,
+) -> Block:
+    return Block(
+        x=design.matrix(frame),
+        y=outcome.encode(design, frame),
+        weight=frame[options.weights].to_numpy(float) if options.weights else np.ones(len(frame)),
+        row=frame.index.to_numpy(),
+        fold=folds.assign(frame),
+        cluster=value_bits(frame[options.cluster]) if options.cluster else None,
+        driver=None if driver is None else driver_values(driver, frame),
+    )
+
+
+def _check_magnitudes(sample: Block, design: Design, outcome: Outcome) -> None:
+    sizes = [*np.abs(sample.x).max(axis=0), np.abs(sample.y).max()]
+    for name, size in zip([*design.names, outcome.name], sizes, strict=True):
+        if size and not 1 / SCALE_LIMIT < size < SCALE_LIMIT:
+            raise DataError(
+                f"{name} reaches {size:.3g}, too {'large' if size > 1 else 'small'} to be squared and summed "
+                "accurately. Change its units."
+            )

@@ -1,0 +1,53 @@
+"""What every solver returns."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from regreport.core.arrays import Floats, Mask
+from regreport.data.rows import Rows
+from regreport.estimators.noise.robust import Robust
+from regreport.estimators.noise.variance import Variance
+from regreport.estimators.problem import Block
+
+
+@dataclass(frozen=True)
+class Noise:
+    """A fitted error model; by default, independent errors of equal variance."""
+
+    variance: Variance | None = None
+    rho: float = 0.0
+    robust: Robust | None = None
+    pilot: list[float] | None = None  # coefficients of the fitted values that the variance follows
+
+    def variances(self, x: Floats, driver: Floats | None) -> Floats | float:
+        """Each row's variance, relative to σ²."""
+        if self.variance is None:
+            return 1.0
+        return self.variance(x @ np.array(self.pilot) if driver is None else driver)
+
+
+@dataclass(frozen=True)
+class Solution:
+    coefficients: Floats  # columns × linear predictors; zero for an aliased column
+    estimable: Mask  # per column
+    # root·rootᵀ is the inverse curvature, penalty included, in the order of `families.flatten`.
+    # It gives leverage and, where `inference` holds, covariance.
+    root: Floats
+    parameters: float  # the rank, or the effective degrees of freedom
+    fold_coefficients: Floats  # splits × columns × linear predictors, each fitted without its test fold
+    method: str  # a phrase: "least squares, by QR"
+    converged: bool = True
+    iterations: int = 0
+    inference: bool = True  # whether standard errors and p-values hold
+    infinite: Mask | None = None  # like `coefficients`: those that separation sends to infinity
+    remarks: tuple[str, ...] = ()  # sentences that the reader must see
+    noise: Noise = field(default_factory=Noise)
+    working: Rows[Block] | None = None  # the rows as the error model reworks them
+    working_sample: Block | None = None
+    detail: object = None  # the solver's own record, such as a penalty's path
+
+    @property
+    def portable(self) -> "Solution":
+        """Without the rows and records that a task on a cluster must not carry."""
+        return replace(self, working=None, working_sample=None, detail=None)

@@ -1,0 +1,1 @@
+"""What a response's distribution implies: one file for each family."""

@@ -1,0 +1,135 @@
+"""What kind of thing the response is, and its values as numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from regreport.core.arrays import Floats
+from regreport.core.errors import DataError, OptionError
+from regreport.core.limits import MAX_CLASSES
+from regreport.core.options import Options, flag
+from regreport.core.words import listing
+from regreport.data.dataset import Dataset
+from regreport.design.evaluation import Evaluator, inside_factor
+from regreport.design.expressions import Expression, name_of, spell
+from regreport.design.learning import name_levels
+from regreport.design.matrix import Design
+from regreport.design.scales import Scale, scale_of
+
+EVENT_WORDS = ("1", "true", "yes")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    family: str
+    classes: tuple[str, ...] = ()  # the reference first, so that a binomial event is second
+    values: tuple[float, ...] = ()  # of each class, as `response_values` gives them
+    scale: Scale | None = None  # of a gaussian response, where there is a way back
+
+    @property
+    def is_classifier(self) -> bool:
+        return self.family != "gaussian"
+
+    @property
+    def event(self) -> str | None:
+        return self.classes[1] if self.family == "binomial" else None
+
+    @property
+    def width(self) -> int:
+        """How many linear predictors the model has."""
+        return max(len(self.classes) - 1, 1)
+
+    def encode(self, design: Design, frame: pd.DataFrame) -> Floats:
+        """The response, or each row's place in `classes`."""
+        values = response_values(design.formula.response, design.evaluator, frame)
+        return pd.Index(self.values).get_indexer(values).astype(float) if self.classes else values
+
+
+def response_values(response: Expression, evaluator: Evaluator, frame: pd.DataFrame) -> Floats:
+    if evaluator.is_factor(response):
+        return evaluator.codes(response, frame).astype(float)
+    return evaluator.numbers(response, frame)
+
+
+def learn_outcome(design: Design, dataset: Dataset, options: Options) -> Outcome:
+    response, evaluator = design.formula.response, design.evaluator
+    name, is_factor = name_of(inside_factor(response)), evaluator.is_factor(response)
+    values = np.unique(response_values(response, evaluator, dataset.sample))
+    counts = pd.Series(1, index=values)
+    if is_factor or len(values) <= (MAX_CLASSES if options.family == "multinomial" else 2):
+        counts = dataset.rows.reduce(
+            lambda frame: pd.Series(response_values(response, evaluator, frame)).value_counts(),
+            lambda a, b: a.add(b, fill_value=0).iloc[: 100 * MAX_CLASSES],
+        ).sort_index()
+        values = counts.index.to_numpy()
+    # Numbers such as 3, 4, 4 are a measurement on few rows: one row cannot be a class.
+    two_classes = len(values) == 2 and (is_factor or set(values) == {0, 1} or counts.min() > 1)
+    family = options.family or ("binomial" if two_classes else "multinomial" if is_factor else "gaussian")
+    if len(values) > MAX_CLASSES and family != "gaussian":
+        raise DataError(
+            f"The response {name} has {len(values):,} different values, too many to be classes (the limit "
+            f"is {MAX_CLASSES}). Group them, or model a measurement as a number with --family gaussian."
+        )
+    if family == "gaussian" and is_factor:
+        raise DataError(f"The response {name} holds classes, not numbers. Leave out --family gaussian.")
+    names = list(
+        evaluator.levels[spell(response)].names
+        if is_factor
+        else name_levels(evaluator, response, values[: MAX_CLASSES + 1]).names
+    )
+    if len(values) == 1:
+        only = "has one class only" if is_factor or family != "gaussian" else "is constant"
+        raise DataError(
+            f'The response {name} {only}: it is "{names[0]}" in every row used, so there is nothing to '
+            "explain. Choose a response that varies."
+        )
+    _check_options(family, name, options)
+    if family == "gaussian":
+        return Outcome(name, family, scale=scale_of(response, evaluator, dataset.sample))
+    if family == "binomial" and len(values) > 2:
+        raise DataError(
+            f"A binomial response has two values, and {name} has {len(values)} ({listing(names)}). Use "
+            "--family multinomial, or make a yes/no response with a comparison inside I()."
+        )
+    if (counts == 1).any():
+        raise DataError(
+            f'The class "{names[int(counts.argmin())]}" of {name} has a single row, which is too few to '
+            "model. Merge it with another class, or leave that row out."
+        )
+    order = slice(None, None, -1 if family == "binomial" and _event(names, name, options.event) == 0 else 1)
+    return Outcome(name, family, tuple(names[order]), tuple(values[order].tolist()))
+
+
+def _event(classes: list[str], name: str, wanted: str | None) -> int:
+    folded = [level.casefold() for level in classes]
+    if wanted is None:
+        return next((i for i in (1, 0) if folded[i] in EVENT_WORDS), 1)
+    if wanted in classes:
+        return classes.index(wanted)
+    spelled = wanted.strip().casefold().removesuffix(".0")
+    for form in (spelled, {"1": "true", "0": "false", "true": "1", "false": "0"}.get(spelled)):
+        if form in folded:
+            return folded.index(form)
+    raise OptionError(f'--event "{wanted}" does not occur in {name}. Choose {listing(classes, 2, "or")}.')
+
+
+def _check_options(family: str, name: str, options: Options) -> None:
+    only_for = {
+        "event": ("binomial",),
+        "firth": ("binomial", "multinomial"),
+        **dict.fromkeys(("variance", "robust", "ar1"), ("gaussian",)),
+    }
+    misfits = [flag(key) for key in options.given() if family not in only_for.get(key, (family,))]
+    if options.solver == ("irls" if family == "gaussian" else "qr"):
+        misfits.append(f"--solver {options.solver}")
+    if (family, options.loss) == ("gaussian", "cross-entropy"):
+        misfits.append("--loss cross-entropy")
+    if family != "gaussian" and options.penalty == "bayes":
+        misfits.append("--penalty bayes")
+    if misfits:
+        raise OptionError(
+            f"{misfits[0]} does not apply, because {name} is modelled as {family}. Leave it out, or "
+            "set --family."
+        )

@@ -1,0 +1,95 @@
+"""Predictions for new rows as a table, in the units of the response's own column."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from regreport.core.arrays import Floats, Mask
+from regreport.core.words import listing
+from regreport.design.scales import Scale
+from regreport.families.linear import probabilities
+from regreport.inference.fit import critical_value
+from regreport.inference.predictor import Predictor
+
+
+def prediction_table(predictor: Predictor, frame: pd.DataFrame, level: float) -> pd.DataFrame:
+    """A row that lacks a predictor keeps its place, with nothing predicted."""
+    missing = {name: frame[name].isna().to_numpy() for name in predictor.design.formula.predictors}
+    complete = ~_any(missing.values(), len(frame))
+    known = frame if complete.all() else frame[complete]
+    columns = (_classes if predictor.outcome.is_classifier else _numbers)(predictor, known, level)
+    table = pd.DataFrame(columns, index=known.index).reindex(frame.index)
+    outside = {
+        name: ((frame[name] < low) | (frame[name] > high)).to_numpy() & complete
+        for name, (low, high) in predictor.ranges.items()
+    }
+    table["outside_range"] = _any(outside.values(), len(frame))
+    notes = np.full(len(frame), "", object)
+    for flags, words in ((missing, "missing"), (outside, "outside the training range")):
+        rows = np.flatnonzero(_any(flags.values(), len(frame)))
+        if len(rows):
+            patterns, places = np.unique([flag[rows] for flag in flags.values()], axis=1, return_inverse=True)
+            names = np.array(list(flags), object)
+            notes[rows] = np.array([f"{words}: {listing(names[p])}" for p in patterns.T])[places.ravel()]
+    table["note"] = pd.array(notes, dtype=str)
+    return table
+
+
+def prediction_notes(predictor: Predictor, columns: Collection[str]) -> Iterator[str]:
+    """What a reader must know of predictions for rows that have these columns."""
+    outcome = predictor.outcome
+    yield from predictor.cautions
+    if outcome.event is not None:
+        yield f'The probability is that of {outcome.name} being "{outcome.event}".'
+    if outcome.is_classifier:
+        return
+    if outcome.scale is None:
+        yield f"Predictions are of {outcome.name}, which has no single way back to a column's own units."
+    elif outcome.scale.curved:
+        yield (
+            f"The model is of {outcome.name}. Taken back to {outcome.scale.name}, each prediction is a "
+            "median, not a mean, so predictions do not add up to an expected total."
+        )
+    if predictor.covariance.kind == "none":
+        yield "This fit has no standard errors: pred_low and pred_high rest on its cross-validated errors."
+    needed = [predictor.weights, predictor.driver and predictor.driver.name]
+    if absent := [name for name in needed if name and name not in columns]:
+        yield f"A new row's spread depends on {listing(absent)}. Add that to get pred_low and pred_high."
+
+
+def _numbers(predictor: Predictor, frame: pd.DataFrame, level: float) -> dict[str, object]:
+    forecast, scale = predictor.forecast(frame, level), predictor.outcome.scale or Scale("")
+
+    def ends(low: Floats, high: Floats) -> Floats:
+        # A falling transform, such as 1/y, turns an interval round.
+        return np.sort([scale.inverse(low), scale.inverse(high)], axis=0)
+
+    conf_low, conf_high = ends(forecast.mean_low, forecast.mean_high)
+    pred_low, pred_high = ends(forecast.low, forecast.high)
+    return {
+        "prediction": scale.inverse(forecast.value),
+        "conf_low": conf_low,
+        "conf_high": conf_high,
+        "pred_low": pred_low,
+        "pred_high": pred_high,
+    }
+
+
+def _classes(predictor: Predictor, frame: pd.DataFrame, level: float) -> dict[str, object]:
+    x, classes = predictor.design.matrix(frame), predictor.outcome.classes
+    scores = x @ predictor.coefficients
+    chances = probabilities(scores)
+    columns: dict[str, object] = {
+        "prediction": pd.array(np.array(classes)[chances.argmax(axis=1)], dtype=str)
+    }
+    if predictor.outcome.family == "multinomial":
+        return columns | {f"probability_{name}": chances[:, k] for k, name in enumerate(classes)}
+    margin = critical_value(level, predictor.covariance.degrees) * predictor.covariance.error_of(x)
+    low, high = expit(scores[:, 0] - margin), expit(scores[:, 0] + margin)
+    return columns | {"probability": chances[:, 1], "conf_low": low, "conf_high": high}
+
+
+def _any(flags: Collection[Mask], rows: int) -> Mask:
+    return np.asarray(np.any([np.zeros(rows, bool), *flags], axis=0))

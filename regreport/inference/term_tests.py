@@ -1,0 +1,96 @@
+"""One test for each term, however many columns it has, and one for the whole model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc
+
+from regreport.core.threads import one_thread
+from regreport.design.matrix import Term
+from regreport.estimators.irls import irls_in_memory
+from regreport.families.linear import flatten
+from regreport.inference.fit import Fit
+
+# Rows × columns² × refits, past which a classifier gets Wald tests in place of likelihood ratios.
+REFIT_BUDGET = 2e9
+
+
+@dataclass(frozen=True)
+class TermTest:
+    term: str
+    kind: str  # "F", "likelihood ratio" or "Wald"
+    statistic: float
+    df: int
+    p_value: float
+
+
+@one_thread()
+def term_tests(fit: Fit) -> tuple[TermTest, ...]:
+    """Type II: each term given all others except the interactions that contain it."""
+    if not fit.solution.inference or fit.statistics.perfect_fit:
+        return ()
+    terms = [term for term in fit.design.terms if term.factors]
+    interactions = [term for term in terms if len(term.factors) > 1]
+    return tuple(
+        _test(
+            fit,
+            term.name,
+            [term],
+            [other for other in interactions if set(term.factors) < set(other.factors)],
+        )
+        for term in terms
+    )
+
+
+def overall_test(fit: Fit) -> TermTest | None:
+    """All terms together, against the intercept alone (or against zero, with no intercept)."""
+    terms = [term for term in fit.design.terms if term.factors]
+    testable = fit.solution.inference and terms and not fit.statistics.perfect_fit
+    return _test(fit, "all terms", terms, []) if testable else None
+
+
+def _test(fit: Fit, name: str, tested: Sequence[Term], above: Sequence[Term]) -> TermTest:
+    own, ignored = _columns(fit, tested), _columns(fit, above)
+    df, classifier, solution = len(own) * fit.outcome.width, fit.outcome.is_classifier, fit.solution
+    cost = len(fit.sample) * solution.coefficients.size**2 * fit.outcome.width * len(fit.design.terms)
+    by_likelihood = (
+        classifier
+        and fit.covariance.kind == "classical"
+        and not (fit.dataset.sampled or fit.options.firth or cost > REFIT_BUDGET)
+    )
+    large_sample = classifier or np.isinf(fit.covariance.degrees)
+    kind = "likelihood ratio" if by_likelihood else "Wald" if large_sample else "F"
+    if not df or (solution.infinite is not None and solution.infinite[own].any()):
+        return TermTest(name, kind, np.nan, df, np.nan)
+    measure = _deviance_without if by_likelihood else _wald
+    statistic = float(np.maximum(measure(fit, own + ignored) - measure(fit, ignored), 0))
+    if large_sample:
+        return TermTest(name, kind, statistic, df, float(chdtrc(df, statistic)))
+    return TermTest(name, kind, statistic / df, df, float(fdtrc(df, fit.covariance.degrees, statistic / df)))
+
+
+def _columns(fit: Fit, terms: Sequence[Term]) -> list[int]:
+    return [column for term in terms for column in term.columns if fit.solution.estimable[column]]
+
+
+def _wald(fit: Fit, columns: list[int]) -> float:
+    """bᵀV⁻¹b over these columns; NaN where V is singular, as with more columns than clusters."""
+    if not columns:
+        return 0.0
+    places = [k * len(fit.design.names) + column for k in range(fit.outcome.width) for column in columns]
+    factor, errors = fit.covariance.factor[places], fit.covariance.errors[places]
+    if not (errors > 0).all() or (0 < fit.covariance.clusters <= len(places)):
+        return np.nan
+    z = flatten(fit.solution.coefficients)[places] / errors
+    solution, _, rank, _ = np.linalg.lstsq(factor / errors[:, None], z, rcond=1e-13)
+    return float(solution @ solution) if rank == len(places) else np.nan
+
+
+def _deviance_without(fit: Fit, columns: list[int]) -> float:
+    if not columns:
+        return fit.statistics.deviance
+    kept = fit.solution.estimable.copy()
+    kept[columns] = False
+    reduced = replace(fit.sample, x=fit.sample.x[:, kept])
+    return irls_in_memory(reduced, np.zeros((int(kept.sum()), fit.outcome.width)), 1e-5).deviances[-1]
