@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from regreport.diagnostics.box_cox import BoxCox, box_cox
+from regreport.diagnostics.advice.remedies import try_repairs
 from regreport.diagnostics.checking import run_checks
-from regreport.diagnostics.cross_check import CrossCheck, cross_check
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check, Repairs, Trust
-from regreport.diagnostics.inflation import variance_inflation
-from regreport.diagnostics.influence import Influence
-from regreport.diagnostics.remedies import try_repairs
-from regreport.diagnostics.textbook import Test, textbook_tests
+from regreport.diagnostics.measures.box_cox import BoxCox, box_cox
+from regreport.diagnostics.measures.cross_check import CrossCheck, cross_check
+from regreport.diagnostics.measures.inflation import variance_inflation
+from regreport.diagnostics.measures.influence import Influence
+from regreport.diagnostics.measures.textbook import Test, textbook_tests
 from regreport.diagnostics.trust import rate_trust
 from regreport.inference.effects import Effect, effects
 from regreport.inference.fit import Fit

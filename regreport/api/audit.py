@@ -206,7 +206,7 @@ class Audit(_Restated):
 
     @property
     def methods(self) -> str:
-        from regreport.story.audit_methods import methods_paragraph
+        from regreport.story.audit.methods import methods_paragraph
 
         return methods_paragraph(self._case)
 
@@ -250,11 +250,11 @@ class Audit(_Restated):
         return prediction_rows(self._case.predictions)
 
     def _tell(self, style: Style) -> Document:
-        from regreport.story.audit import tell_audit
+        from regreport.story.audit.report import tell_audit
 
         return tell_audit(self._case, style.audience, style.title)
 
     def _tell_summary(self) -> Document:
-        from regreport.story.audit import tell_audit_summary
+        from regreport.story.audit.report import tell_audit_summary
 
         return tell_audit_summary(self._case, self._style.title)

@@ -115,12 +115,12 @@ class Comparison(Result):
         return f"<Comparison of {len(candidates)} models, won by {candidates[self._contest.winner].name}>"
 
     def _tell(self, style: Style) -> Document:
-        from regreport.story.comparison import tell_comparison
+        from regreport.story.comparison.report import tell_comparison
 
         data = self._input
         return tell_comparison(self._contest, style.audience, style.title, data.path, data.arguments)
 
     def _tell_summary(self) -> Document:
-        from regreport.story.comparison import tell_comparison_summary
+        from regreport.story.comparison.report import tell_comparison_summary
 
         return tell_comparison_summary(self._contest, self._style.title)

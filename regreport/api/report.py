@@ -102,14 +102,14 @@ class Report(Result):
     @property
     def methods(self) -> str:
         """A paragraph for the methods section of a paper."""
-        from regreport.story.methods import methods_paragraph
+        from regreport.story.sections.methods import methods_paragraph
 
         return methods_paragraph(self._analysis)
 
     @property
     def script(self) -> str:
         """A plain statsmodels or scikit-learn script that reproduces the fit."""
-        from regreport.story.script import reproducing_script
+        from regreport.story.script.fitting import reproducing_script
 
         return reproducing_script(self._analysis)
 

@@ -7,9 +7,9 @@ from scipy.special import fdtrc
 
 from regreport.auditing.predictions import Predictions
 from regreport.core.words import number
-from regreport.diagnostics.calibration import Estimate
-from regreport.diagnostics.consequences import CURVE_SIZE
 from regreport.diagnostics.findings import Check
+from regreport.diagnostics.measures.calibration import Estimate
+from regreport.diagnostics.measures.consequences import CURVE_SIZE
 from regreport.estimators.noise.joint import autocorrelation
 from regreport.inference.fit import critical_value
 

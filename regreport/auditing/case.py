@@ -14,12 +14,12 @@ from regreport.auditing.predictions import Predictions
 from regreport.auditing.rebuilding import Rebuilt, rebuild, stated_coefficients
 from regreport.auditing.tables import predictions_of
 from regreport.core.options import Options
-from regreport.diagnostics.calibration import judge_calibration
+from regreport.diagnostics.advice.remedies import try_repairs
 from regreport.diagnostics.checking import SYMPTOMS, run_checks
-from regreport.diagnostics.cross_check import CrossCheck
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check, Repairs
-from regreport.diagnostics.remedies import try_repairs
+from regreport.diagnostics.measures.calibration import judge_calibration
+from regreport.diagnostics.measures.cross_check import CrossCheck
 from regreport.inference.fit import Coefficient, fit_model
 
 CLASS_WEIGHTS = (

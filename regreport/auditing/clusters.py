@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from regreport.core.words import number
-from regreport.diagnostics.consequences import ERROR_RATIO
 from regreport.diagnostics.findings import Check
+from regreport.diagnostics.measures.consequences import ERROR_RATIO
 from regreport.diagnostics.wording import times
 from regreport.inference.fit import Fit
 

@@ -15,11 +15,11 @@ from regreport.auditing.regions import Region, find_regions
 from regreport.core.words import count, listing, number, percent
 from regreport.data.loading import sample_only
 from regreport.design.expressions import Expression, Variable, parse_expression, quote
-from regreport.diagnostics.calibration import judge_calibration
 from regreport.diagnostics.checking import run_checks
 from regreport.diagnostics.checks.unused_columns import check_unused_columns
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
+from regreport.diagnostics.measures.calibration import judge_calibration
 from regreport.diagnostics.wording import capital, rows_phrase
 from regreport.estimators.problem import pose
 from regreport.families.linear import probabilities

@@ -8,7 +8,7 @@ from scipy.special import chdtrc, ndtr, rel_entr, stdtr
 
 from regreport.auditing.predictions import Predictions
 from regreport.core.arrays import Floats, Ints, Mask
-from regreport.diagnostics.calibration import CLIP
+from regreport.diagnostics.measures.calibration import CLIP
 from regreport.estimators.noise.joint import autocorrelation
 from regreport.estimators.problem import driver_values
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regreport.core.arrays import Floats
-from regreport.diagnostics.consequences import (
+from regreport.diagnostics.measures.consequences import (
     CURVE_SIZE,
     ENDS,
     IMPLIED_CURVE_SIZE,

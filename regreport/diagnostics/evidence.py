@@ -8,13 +8,13 @@ import numpy as np
 from regreport.core.arrays import Ints
 from regreport.core.words import count
 from regreport.diagnostics.diagnosis import Diagnosis, diagnose
-from regreport.diagnostics.inflation import Overlap, measure_overlap
-from regreport.diagnostics.influence import Influence, measure_influence
+from regreport.diagnostics.measures.inflation import Overlap, measure_overlap
+from regreport.diagnostics.measures.influence import Influence, measure_influence
+from regreport.diagnostics.measures.strays import Strays, find_strays
 from regreport.diagnostics.search.loop import RIVALS, Search
 from regreport.diagnostics.search.repairs import Repair, Serial, State, Tails
 from regreport.diagnostics.search.trial import Trials
 from regreport.diagnostics.search.workspace import is_too_wide, workspace_of
-from regreport.diagnostics.strays import Strays, find_strays
 from regreport.inference.fit import Fit, refit_on_sample
 
 LEAST_SPARE_ROWS = 6

@@ -3,7 +3,7 @@
 from regreport.analysis import Analysis
 from regreport.auditing.case import Case
 from regreport.auditing.phrases import region_name
-from regreport.diagnostics.calibration import measure_calibration
+from regreport.diagnostics.measures.calibration import measure_calibration
 from regreport.render.predictor_json import checksum
 from regreport.render.result_json import (
     FORMAT,

@@ -6,7 +6,7 @@ import pandas as pd
 
 from regreport.data.loading import row_labels
 from regreport.data.rows import MemoryRows
-from regreport.diagnostics.influence import gauge_of
+from regreport.diagnostics.measures.influence import gauge_of
 from regreport.inference.fit import Fit
 from regreport.render.tables import spreadsheet_safe
 

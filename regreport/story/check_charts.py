@@ -8,10 +8,8 @@ from regreport.analysis import Analysis
 from regreport.core.document import Axis, Bars, Chart, Line, Mark, Panel, Rule
 from regreport.core.words import count, listing, number
 from regreport.diagnostics.findings import Check
-from regreport.inference.fit import Fit
-from regreport.story.effects import contribution
-from regreport.story.naming import check_title, row_names, sample_note, term_label
-from regreport.story.residuals import (
+from regreport.diagnostics.naming import check_title, row_names, sample_note, term_label
+from regreport.diagnostics.plots.residuals import (
     Drawn,
     Residuals,
     along_column,
@@ -23,6 +21,8 @@ from regreport.story.residuals import (
     residual_panel,
     spread_panel,
 )  # fmt: skip
+from regreport.inference.fit import Fit
+from regreport.story.effects.amounts import contribution
 
 MOST_PANELS, MOST_BARS, LABELLED_ROWS, FEW_ROWS = 6, 15, 4, 30
 COOK_CONTOUR, NOTED_WIDENING = 0.5, 5**0.5

@@ -19,12 +19,20 @@ from regreport.core.document import (
     Table,
 )
 from regreport.core.words import listing, number, percent
+from regreport.diagnostics.naming import value_text
+from regreport.diagnostics.plots.probabilities import (
+    MOST_PANELS,
+    confusion_table,
+    cutoffs,
+    predicted_rows,
+    roc_chart,
+)
 from regreport.families.linear import probabilities
 from regreport.inference.accuracy import auc, score
 from regreport.inference.fit import Fit
-from regreport.story.classifier_chances import moves, sigmoid_of
 from regreport.story.classifier_checks import classifier_before_after, classifier_check_parts
-from regreport.story.classifier_effects import (
+from regreport.story.effects.chances import moves, sigmoid_of
+from regreport.story.effects.odds import (
     by_size,
     change_table,
     curve_chart,
@@ -32,15 +40,7 @@ from regreport.story.classifier_effects import (
     odds_table,
     subject,
 )
-from regreport.story.classifier_figures import (
-    MOST_PANELS,
-    confusion_table,
-    cutoffs,
-    predicted_rows,
-    roc_chart,
-)
-from regreport.story.classifier_maths import mathematics
-from regreport.story.naming import value_text
+from regreport.story.teaching.likelihood import mathematics
 
 __all__ = [
     "classifier_before_after",

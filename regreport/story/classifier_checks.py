@@ -8,13 +8,11 @@ from regreport.analysis import Analysis
 from regreport.core.arrays import Floats
 from regreport.core.document import Axis, Chart, Intervals, Mark, Panel, Paragraph, Part, Points, Rule
 from regreport.core.words import count, listing, number, p_value
-from regreport.diagnostics.calibration import hosmer_lemeshow
 from regreport.diagnostics.checks.calibration import calibration_of, calibration_tests
 from regreport.diagnostics.checks.separation import separation_of
 from regreport.diagnostics.findings import Remedy
-from regreport.families.linear import probabilities
-from regreport.inference.fit import Fit
-from regreport.story.classifier_figures import (
+from regreport.diagnostics.measures.calibration import hosmer_lemeshow
+from regreport.diagnostics.plots.probabilities import (
     binned_residual_chart,
     calibration_chart,
     calibration_table,
@@ -22,6 +20,8 @@ from regreport.story.classifier_figures import (
     residual_panel,
     shown_classes,
 )
+from regreport.families.linear import probabilities
+from regreport.inference.fit import Fit
 
 MOST_PREDICTORS, MOST_COEFFICIENTS = 12, 15
 

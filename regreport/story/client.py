@@ -7,12 +7,12 @@ from regreport.analysis import Analysis
 from regreport.core.document import Bullets, Columns, Fact, Facts, Finding, Findings, Paragraph, Part, Section
 from regreport.core.words import count, listing, percent
 from regreport.diagnostics.findings import Aspect, Trust
+from regreport.diagnostics.naming import level_text, response_amount, response_name
 from regreport.diagnostics.trust import CAUSES, rate_trust
 from regreport.diagnostics.wording import rows_phrase
 from regreport.inference.fit import Fit
-from regreport.story.effects import has_ranges
-from regreport.story.naming import level_text, response_amount, response_name
-from regreport.story.summary import (
+from regreport.story.effects.amounts import has_ranges
+from regreport.story.sections.summary import (
     RATINGS,
     effect_items,
     headline_chart,

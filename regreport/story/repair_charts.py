@@ -8,10 +8,8 @@ from regreport.analysis import Analysis
 from regreport.core.document import Axis, Chart, Intervals, Line, Mark, Panel, Rule, Tone
 from regreport.core.words import listing, number
 from regreport.diagnostics.findings import Remedy
-from regreport.inference.fit import Fit
-from regreport.story.curves import curve_panel, curve_variables
-from regreport.story.naming import level_text, sample_note
-from regreport.story.residuals import (
+from regreport.diagnostics.naming import level_text, sample_note
+from regreport.diagnostics.plots.residuals import (
     Drawn,
     Residuals,
     along_column,
@@ -22,6 +20,8 @@ from regreport.story.residuals import (
     residual_panel,
     spread_panel,
 )  # fmt: skip
+from regreport.inference.fit import Fit
+from regreport.story.sections.curves import curve_panel, curve_variables
 
 MOST_INTERVALS = 12
 STILL, NEWLY = "both before and after.", "it after the repair."

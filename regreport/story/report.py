@@ -3,17 +3,17 @@
 from regreport.analysis import Analysis
 from regreport.core.document import Audience, Document, Section
 from regreport.core.words import listing
-from regreport.story.checks import checks_section, unchecked_section
+from regreport.diagnostics.naming import response_name
 from regreport.story.client import client_sections
-from regreport.story.coefficients import coefficients_section
-from regreport.story.curves import curves_section
-from regreport.story.data import data_section
-from regreport.story.mathematics import mathematics_section
-from regreport.story.methods import methods_section
-from regreport.story.naming import response_name
-from regreport.story.repairs import repairs_sections
-from regreport.story.summary import summary_section
-from regreport.story.unusual import unusual_section
+from regreport.story.sections.checks import checks_section, unchecked_section
+from regreport.story.sections.coefficients import coefficients_section
+from regreport.story.sections.curves import curves_section
+from regreport.story.sections.data import data_section
+from regreport.story.sections.methods import methods_section
+from regreport.story.sections.repairs import repairs_sections
+from regreport.story.sections.summary import summary_section
+from regreport.story.sections.unusual import unusual_section
+from regreport.story.teaching.least_squares import mathematics_section
 
 LONGEST_SUBTITLE_FORMULA = 200
 
@@ -49,11 +49,11 @@ def _sections_of_its_kind(analysis: Analysis, audience: Audience) -> list[Sectio
 
         sections += classifier_sections(analysis, audience)
     if fit.options.penalty:
-        from regreport.story.penalty import penalty_sections
+        from regreport.story.penalty.section import penalty_sections
 
         sections += penalty_sections(analysis, audience)
     if fit.options.solver == "gd" or fit.options.loss == "mse":
-        from regreport.story.descent import descent_sections
+        from regreport.story.sections.descent import descent_sections
 
         sections += descent_sections(analysis, audience)
     return sections

@@ -6,7 +6,7 @@ import pytest
 import regreport
 from regreport.cli import run
 from regreport.core.document import Chart, Code, Findings, Paragraph, Section, Table, walk
-from regreport.story.comparison import tell_comparison
+from regreport.story.comparison.report import tell_comparison
 from tests.surface import table
 
 DATA = table()[["x", "z", "y", "bent", "passed"]]

@@ -8,8 +8,8 @@ from scipy import stats
 from scipy.special import expit
 
 from regreport.analysis import Analysis
-from regreport.diagnostics.calibration import hosmer_lemeshow, judge_calibration, measure_calibration
 from regreport.diagnostics.checks.calibration import check_calibration
+from regreport.diagnostics.measures.calibration import hosmer_lemeshow, judge_calibration, measure_calibration
 from tests.classifiers import binary, fit_of, three_classes
 
 CLASSES = ("no", "yes")

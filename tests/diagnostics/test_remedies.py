@@ -8,7 +8,7 @@ import statsmodels.formula.api as smf
 from scipy import signal, special, stats
 
 from regreport.core.options import Options
-from regreport.diagnostics.conclusions import changed_conclusions
+from regreport.diagnostics.advice.conclusions import changed_conclusions
 from tests.fitting import analysed, column, fitted, mixed_frame, r_data
 
 FRAME = mixed_frame(rows=400).sort_values("t").reset_index(drop=True)

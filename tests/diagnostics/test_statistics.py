@@ -5,8 +5,8 @@ from scipy import stats
 from statsmodels.stats import diagnostic
 from statsmodels.stats.stattools import jarque_bera
 
-from regreport.diagnostics.cross_check import cross_check
-from regreport.diagnostics.influence import gauge_of
+from regreport.diagnostics.measures.cross_check import cross_check
+from regreport.diagnostics.measures.influence import gauge_of
 from tests.fitting import analysed, column, fitted, in_row_order, mixed_frame, r_data
 
 FRAME, FORMULA = mixed_frame(), "y ~ g + a + b"

@@ -6,7 +6,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 from regreport.core.errors import RegreportError
-from regreport.diagnostics.influence import measure_influence
+from regreport.diagnostics.measures.influence import measure_influence
 from regreport.inference.fit import solve
 from regreport.inference.term_tests import term_tests
 from tests.classifiers import binary, column, fit_of, problem_of, streamed, three_classes

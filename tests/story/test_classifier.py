@@ -10,10 +10,15 @@ from sklearn import metrics
 from regreport.analysis import Analysis
 from regreport.core.document import Chart, Document, Equation, Section, walk_parts
 from regreport.diagnostics.findings import Remedy
+from regreport.diagnostics.plots.probabilities import (
+    binned_residual_chart,
+    confusion_table,
+    cutoffs,
+    roc_chart,
+)
 from regreport.render.html import render_page
 from regreport.story import classifier as story
-from regreport.story.classifier_chances import moves, sigmoid_of
-from regreport.story.classifier_figures import binned_residual_chart, confusion_table, cutoffs, roc_chart
+from regreport.story.effects.chances import moves, sigmoid_of
 from tests.classifiers import binary, fit_of, quasi_separated, three_classes
 
 

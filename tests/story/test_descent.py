@@ -7,7 +7,7 @@ import pytest
 import regreport
 from regreport.analysis import Analysis
 from regreport.core.document import Chart, walk_parts
-from regreport.story.descent import descent_sections
+from regreport.story.sections.descent import descent_sections
 from tests.classifiers import binary, fit_of, quasi_separated, three_classes
 
 

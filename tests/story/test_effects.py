@@ -3,7 +3,7 @@
 import numpy as np
 
 from regreport.core.words import number, percent
-from regreport.story.effects import effect_sentences
+from regreport.story.effects.amounts import effect_sentences
 from tests.story.tales import analyse, table
 
 DATA = table()

@@ -7,7 +7,7 @@ from regreport.analysis import Analysis
 from regreport.core.document import Chart, Document, Equation, Paragraph, Table, walk_parts
 from regreport.core.words import number
 from regreport.render.html import render_page
-from regreport.story.penalty import penalty_sections
+from regreport.story.penalty.section import penalty_sections
 from tests.estimators.penalties.support import fit_of, formula_of, simulated
 
 FRAME = simulated()

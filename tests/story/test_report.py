@@ -9,8 +9,8 @@ import pytest
 
 from regreport.core.document import Chart, Code, Section, Table, walk
 from regreport.render.html import render_page
-from regreport.story.methods import methods_paragraph
 from regreport.story.report import tell, tell_summary
+from regreport.story.sections.methods import methods_paragraph
 from tests.render.browser import printed_pages
 from tests.story.tales import analyse, prose, table
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from regreport.story.script import reproducing_script
+from regreport.story.script.fitting import reproducing_script
 from tests.story.tales import analyse, table
 
 CASES = [

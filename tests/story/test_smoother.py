@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from regreport.story.smoother import autocorrelations, group_means, quantile_envelope, smooth
+from regreport.diagnostics.plots.smoother import autocorrelations, group_means, quantile_envelope, smooth
 
 TRIALS = 200
 

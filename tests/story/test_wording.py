@@ -3,7 +3,7 @@
 import numpy as np
 
 from regreport.core.document import Findings, Table, walk
-from regreport.story.naming import value_text, value_texts
+from regreport.diagnostics.naming import value_text, value_texts
 from regreport.story.report import tell
 from tests.story.tales import analyse, prose, table
 

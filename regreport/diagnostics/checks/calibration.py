@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from regreport.diagnostics.calibration import (
+from regreport.diagnostics.findings import Check
+from regreport.diagnostics.measures.calibration import (
     Calibration,
     hosmer_lemeshow,
     judge_calibration,
     measure_calibration,
 )
-from regreport.diagnostics.findings import Check
-from regreport.diagnostics.textbook import Test
+from regreport.diagnostics.measures.textbook import Test
 from regreport.families.linear import probabilities
 from regreport.inference.fit import Fit
 

@@ -4,10 +4,10 @@ import pandas as pd
 
 from regreport.core.words import percent
 from regreport.data.dataset import Column
-from regreport.diagnostics.consequences import SPREAD_RATIO, error_ratios
 from regreport.diagnostics.diagnosis import SpreadFault
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Aspect, Check
+from regreport.diagnostics.measures.consequences import SPREAD_RATIO, error_ratios
 from regreport.diagnostics.wording import errors_sentence, times
 
 NAME = "constant_variance"

@@ -6,9 +6,9 @@ from scipy.special import chdtrc, fdtrc
 
 from regreport.core.arrays import Floats
 from regreport.core.words import number
-from regreport.diagnostics.consequences import SERIAL_RHO
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
+from regreport.diagnostics.measures.consequences import SERIAL_RHO
 from regreport.diagnostics.search.repairs import Serial
 from regreport.diagnostics.wording import times
 from regreport.estimators.noise.joint import autocorrelation, whiten

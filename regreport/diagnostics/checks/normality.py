@@ -1,9 +1,15 @@
 """Are the errors near enough to a bell curve for prediction ranges to hold?"""
 
 from regreport.core.words import percent
-from regreport.diagnostics.consequences import HEAVY_DEGREES, HEAVY_MIDDLE, SKEWNESS, ShapeSize, shape_size
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
+from regreport.diagnostics.measures.consequences import (
+    HEAVY_DEGREES,
+    HEAVY_MIDDLE,
+    SKEWNESS,
+    ShapeSize,
+    shape_size,
+)
 from regreport.diagnostics.search.repairs import Shape, Skew, Tails, Transform
 
 NAME = "normality"

@@ -5,9 +5,9 @@ import numpy as np
 from regreport.core.arrays import Floats
 from regreport.core.words import listing, number, percent
 from regreport.design.expressions import variables_of
-from regreport.diagnostics.consequences import Pull
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Aspect, Check
+from regreport.diagnostics.measures.consequences import Pull
 from regreport.diagnostics.search.repairs import Outliers
 from regreport.diagnostics.wording import capital, rows_phrase, times
 from regreport.inference.covariance import LEVERAGE_SLACK

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from regreport.core.errors import DataError
-from regreport.diagnostics.influence import measure_influence
+from regreport.diagnostics.measures.influence import measure_influence
 from regreport.estimators.penalties.contours import leading_plane, region_edge
 from regreport.families.linear import probabilities
 from tests.estimators.penalties.support import RESPONSES, fit_of, formula_of, simulated, standardized

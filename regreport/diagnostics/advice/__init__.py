@@ -1,0 +1,1 @@
+"""From failed checks to refitted repairs, and one recommended model."""

@@ -1,0 +1,1 @@
+"""Statistics of a fit that the checks draw on."""

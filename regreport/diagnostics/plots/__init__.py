@@ -1,0 +1,1 @@
+"""Panels of residuals, shared by the checks and the report."""

@@ -1,0 +1,105 @@
+"""How an audit was made, how to repeat it, and what it could not see."""
+
+from regreport.auditing.case import Case
+from regreport.core.document import Code, Paragraph, Part, Section, Table
+from regreport.core.version import VERSION
+from regreport.core.words import count, listing
+from regreport.data.loading import MAX_SPARE_COLUMNS
+from regreport.story.sections.methods import FORMAL_NAMES, versions_text
+
+
+def methods_paragraph(case: Case) -> str:
+    fit = case.analysis.fit if case.analysis else case.examination.predictions.fit
+    rows = count(fit.dataset.rows_used, "held-out row" if case.tested and not case.analysis else "row")
+    by = f" by a {case.foreign.name}" if case.foreign else ""
+    text = f"Predictions of {fit.outcome.name}{by} were audited on {rows}, by regressing the outcome on them."
+    if case.analysis:
+        text = (
+            f"A model fitted{by.replace(' by a', ' with a')}, {fit.design.formula.text}, was audited "
+            f"on {rows} and compared with an independent refit of the same objective."
+        )
+    elif case.examination.searched and not case.examination.obstacle:
+        searched = count(len(case.examination.searched), "other column")
+        text += (
+            f" Groups and ranges of {searched} were searched for local bias, with a Bonferroni correction."
+        )
+
+    def named(names: list[str]) -> str:
+        return listing((FORMAL_NAMES.get(name, name.replace("_", "-")) for name in names), 16)
+
+    made = list(
+        dict.fromkeys(c.name for c in (*case.fitting, *case.checks.values()) if c.verdict != "skipped")
+    )
+    if made:
+        text += f" The checks were {named(made)}; {named(case.failed) or 'none'} failed."
+    if fit.dataset.sampled:
+        text += f" Scores use every row; the rest uses a seeded sample of {len(fit.sample):,}."
+    return f"{text} The audit used regreport {VERSION}."
+
+
+def methods_section(case: Case) -> Section:
+    fit = case.analysis.fit if case.analysis else case.predictions.fit
+    examined = case.examination.predictions.dataset if case.tested and not case.analysis else None
+    rows: list[list[object]] = [
+        ["Model", case.foreign and case.foreign.settings],
+        ["Formula", case.foreign and case.foreign.formula],
+        ["Options", " ".join(case.options.arguments()) or "the defaults"],
+        ["Seed", str(case.options.seed)],
+        ["Data", fit.dataset.name],
+        ["Fingerprint of the values used", fit.dataset.fingerprint],
+        ["Fingerprint of the held-out values", examined and examined.fingerprint],
+        ["Versions", versions_text()],
+    ]
+    known = [[str(name), str(value)] for name, value in rows if value]
+    parts: list[Part] = [
+        Paragraph(methods_paragraph(case)),
+        Table("settings", "Settings", ["Setting", "Value"], known, (0, 1)),
+    ]
+    return Section(
+        "methods", "Methods", parts + ([Code(case.command, "Repeat this audit")] if case.command else [])
+    )
+
+
+def limits_of(case: Case) -> list[str]:
+    foreign, rebuilt = case.foreign, case.rebuilt
+    if case.analysis and foreign and foreign.linear and rebuilt:
+        limits = [
+            "How the model was chosen. If its terms were picked on these rows, it looks better than it is."
+        ]
+        if not rebuilt.native:
+            limits.append(
+                "What the model's columns are made of. Each is taken as a predictor of its own, even a "
+                "power or a dummy of another, and rows are numbered among those that the model used."
+            )
+        if not foreign.own_rows:
+            limits.append(
+                "Cross-validation here refits the last step alone, with its settings as they are, so it "
+                "omits what any earlier steps and tuning learned from these rows."
+            )
+        if foreign.linear.covariance is None and rebuilt.fit.covariance.kind != "none":
+            limits.append(
+                "The model gives no standard errors. Those shown are regreport's, for the same fit."
+            )
+        return limits
+    examination = case.examination
+    limits = [
+        "Predictions do not show the model's effects, their uncertainty, overlap between predictors, or any "
+        "one row's influence on the fit."
+    ]
+    if not case.tested and not (foreign and foreign.own_rows):
+        limits.append(
+            "Whether the model had seen these rows. If it had, the scores are optimistic, most of all for a "
+            "flexible model."
+        )
+    limits.append(
+        "Faults along columns that were not given"
+        + (
+            f", or past the first {MAX_SPARE_COLUMNS}"
+            if len(examination.others) > 0.8 * MAX_SPARE_COLUMNS
+            else ""
+        )
+        + ". A column that is known only after the outcome will look like a fault even for a sound model."
+    )
+    if leaking := examination.leaking:
+        limits.append(f"Not searched, as seemingly worked out from the outcome: {listing(leaking)}.")
+    return limits

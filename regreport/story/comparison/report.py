@@ -1,0 +1,298 @@
+"""A comparison told as a document: who won, whether it matters, and how the winner does."""
+
+import math
+import shlex
+from collections.abc import Sequence
+
+from regreport.comparison.candidates import NO_PENALTY
+from regreport.comparison.contest import Contest
+from regreport.comparison.scoring import error_of
+from regreport.core.document import (
+    Audience,
+    Code,
+    Document,
+    Equation,
+    Fact,
+    Facts,
+    Finding,
+    Findings,
+    Paragraph,
+    Part,
+    Section,
+    Table,
+)  # fmt: skip
+from regreport.core.options import command_line, flag
+from regreport.core.version import VERSION
+from regreport.core.words import count, listing, number
+from regreport.diagnostics.naming import check_title, level_text, response_name
+from regreport.story.comparison.charts import curves_chart, error_chart, gap_chart
+from regreport.story.comparison.tables import (
+    candidates_table,
+    error_text,
+    estimates_table,
+    measure_name,
+    model_name,
+    nested_table,
+    ranking_table,
+)
+from regreport.story.report import tell
+from regreport.story.sections.data import data_section
+from regreport.story.sections.summary import MOST_WARNINGS, scorecard
+
+# Sections of the winner's own report that the comparison has its own version of.
+_REPLACED = ("summary", "data", "methods")
+FAR_BEHIND = 1.5
+
+
+def tell_comparison(
+    contest: Contest,
+    audience: Audience = "analyst",
+    title: str | None = None,
+    path: str | None = None,
+    reading: Sequence[str] = (),
+) -> Document:
+    """`path` and `reading` are how a command reaches the data."""
+    if audience == "client":
+        return _document(contest, [_client_summary(contest)], audience, title)
+    own = [section for section in tell(contest.analysis, audience).sections if section.key not in _REPLACED]
+    sections = [
+        Section("summary", "Summary", [*_summary(contest, linked=True), error_chart(contest)]),
+        _choice(contest, audience),
+        Section("estimates", "Coefficients side by side", [estimates_table(contest)]),
+        Section(
+            "winner", "The winner", [Paragraph(_about_winner(contest)), scorecard(contest.analysis), *own]
+        ),
+        data_section(contest.dataset),
+        Section("methods", "Methods", _methods(contest, path, tuple(reading))),
+    ]
+    return _document(contest, sections, audience, title)
+
+
+def tell_comparison_summary(contest: Contest, title: str | None = None) -> Document:
+    parts = [*_summary(contest, linked=False), ranking_table(contest)]
+    return _document(contest, [Section("summary", "Summary", parts)], "analyst", title)
+
+
+def _document(contest: Contest, sections: list[Section], audience: Audience, title: str | None) -> Document:
+    usual = f"Choosing a model of {response_name(contest.analysis.fit)}"
+    return Document(
+        title or usual, f"{len(contest.candidates)} models · {contest.dataset.name}", sections, audience
+    )
+
+
+def _summary(contest: Contest, linked: bool) -> list[Part]:
+    lead = (
+        f"{contest.candidates[contest.winner].name} had the lowest error on rows that it was not fitted to."
+    )
+    return [
+        Paragraph(lead, "lead"),
+        Paragraph(_margin_sentence(contest)),
+        *_warnings(contest),
+        Facts(_facts(contest)),
+        _failures(contest, linked),
+    ]
+
+
+def _client_summary(contest: Contest) -> Section:
+    fit, test = contest.analysis.fit, contest.test
+    lead = (
+        f"Of {len(contest.candidates)} ways to predict {response_name(fit)}, model {contest.winner + 1} "
+        "did best on rows that it had not seen."
+    )
+    parts: list[Part] = [Paragraph(lead, "lead"), Paragraph(_margin_sentence(contest)), *_warnings(contest)]
+    if test and fit.outcome.is_classifier:
+        own, guess = (f"{1 - scores.error_rate:.0%}" for scores in (test.scores, test.baseline))
+        parts.append(Facts([Fact("Predicted correctly", own, f"in a final test; {guess} by guessing")]))
+    elif test:
+        own, guess = (error_text(scores.mae, fit) for scores in (test.scores, test.baseline))
+        parts.append(Facts([Fact("Average miss", own, f"in a final test; {guess} by guessing the mean")]))
+    parts += [
+        scorecard(contest.analysis, linked=False),
+        _failures(contest, False),
+        ranking_table(contest, True),
+    ]
+    return Section("summary", "Summary", [*parts, *filter(None, [curves_chart(contest)])])
+
+
+def _margin_sentence(contest: Contest) -> str:
+    rivals = [(place, c) for place, c in enumerate(contest.candidates) if place != contest.winner]
+    close = [place + 1 for place, rival in rivals if not rival.clearly_worse]
+    if not close:
+        whom = "the other model" if len(rivals) == 1 else "each of the others"
+        return f"Its lead over {whom} is more than noise."
+    if all(math.isnan(rival.gap.low) for _, rival in rivals):
+        return "There are too few folds to tell whether its lead is more than noise."
+    if all(rival.gap.size == 0 for _, rival in rivals):
+        return "The models all predict equally well, so the choice between them is arbitrary."
+    whom = f"model {close[0]}" if len(close) == 1 else f"models {listing(close, 10)}"
+    text = f"Its lead over {whom} is within noise, so other rows could reverse it."
+    if contest.simplest != contest.winner:
+        text += (
+            f" The simplest model that it does not clearly beat is {model_name(contest, contest.simplest)}."
+        )
+    best = error_of(contest.candidates[contest.winner].validation)
+    if far := [n for n in close if error_of(contest.candidates[n - 1].validation) > FAR_BEHIND * best]:
+        text += (
+            f" That does not make {'model' if len(far) == 1 else 'models'} {listing(far, 10)} as good: "
+            f"the error is over {FAR_BEHIND} times the winner's, but too uneven across folds to be sure."
+        )
+    return text
+
+
+def _warnings(contest: Contest) -> list[Paragraph]:
+    texts, test = list(contest.dataset.warnings[:MOST_WARNINGS]), contest.test
+    if unsettled := [n for n, c in enumerate(contest.candidates, 1) if not c.fit.solution.converged]:
+        which = "model" if len(unsettled) == 1 else "models"
+        texts.append(f"The fit did not settle on finite estimates for {which} {listing(unsettled)}.")
+    for rows, kind in ((contest.unscored, "validation row"), (test.unscored if test else 0, "test row")):
+        if rows:
+            texts.append(f"{count(rows, kind)} could not be scored, having a level that training lacked.")
+    if test and error_of(test.scores) > error_of(test.baseline) * (1 + 1e-9):
+        texts.append("On the test rows the winner did worse than a guess that uses no predictors.")
+    return [Paragraph(text, "warning") for text in texts]
+
+
+def _facts(contest: Contest) -> list[Fact]:
+    fit, test, winner = contest.analysis.fit, contest.test, contest.candidates[contest.winner]
+    measure = measure_name(fit)
+    chosen = f"on {count(contest.validation_rows, 'row')}; flattering, since it picked the winner"
+    facts = [Fact(f"Validation {measure}", error_text(error_of(winner.validation), fit), chosen)]
+    if test is None:
+        return [*facts, Fact(f"Test {measure}", "–", "no rows were set aside")]
+    detail = f"on {count(test.rows, 'row')} that played no part in the choice"
+    if test.low < test.high:
+        detail += f"; {level_text(fit)} range {error_text(test.low, fit)} to {error_text(test.high, fit)}"
+    guess = "the class shares" if fit.outcome.is_classifier else "the mean"
+    return [
+        *facts,
+        Fact(f"Test {measure}", error_text(error_of(test.scores), fit), detail),
+        Fact("Baseline", error_text(error_of(test.baseline), fit), f"test {measure} from guessing {guess}"),
+    ]
+
+
+def _failures(contest: Contest, linked: bool) -> Part:
+    checks = [contest.analysis.checks[name] for name in contest.analysis.failed]
+    if not checks:
+        return Paragraph("The winner fails none of the checks that could be made.")
+    items = [
+        Finding("fail", check_title(c.name), c.summary, link=f"check-{c.name}" if linked else None)
+        for c in checks
+    ]
+    return Findings(items, "The best of these models still has faults")
+
+
+def _choice(contest: Contest, audience: Audience) -> Section:
+    parts: list[Part] = [Paragraph(_split_sentence(contest))]
+    if audience == "student":
+        parts += _mathematics(contest)
+    optional = [gap_chart(contest), curves_chart(contest), nested_table(contest)]
+    parts += [candidates_table(contest), *filter(None, optional)]
+    if contest.test:
+        parts.append(_test_table(contest))
+    return Section("choice", "The comparison", parts)
+
+
+def _split_sentence(contest: Contest) -> str:
+    training, total, rule = contest.candidates[0].fit.dataset, contest.dataset.rows_used, contest.partition
+    aside = total - contest.analysis.fit.dataset.rows_used
+    manner = "at random"
+    if rule.time or rule.cluster:
+        manner = (
+            f"as the latest by {rule.time}" if rule.time else f"at random (keeping each {rule.cluster} whole)"
+        )
+    text = f"Every model uses the same {total:,} rows."
+    if aside:
+        text += (
+            f" Before anything was fitted, {aside:,} were chosen {manner} and set aside to test the winner."
+        )
+    if not contest.shares.validation:
+        rest = f"The other {training.rows_used:,}" if aside else "They"
+        return f"{text} {rest} were used to compare the models by {training.folds.description}."
+    held = total - aside - training.rows_used
+    return f"{text} The models were fitted to {training.rows_used:,} rows and compared on another {held:,}."
+
+
+def _mathematics(contest: Contest) -> list[Part]:
+    winner = contest.candidates[contest.winner]
+    rows, error = contest.validation_rows, error_of(winner.validation)
+    loss = rf"\text{{RMSE}} = \sqrt{{\frac{{1}}{{{rows}}} \sum_i (y_i - \hat{{y}}_i)^2}}"
+    if winner.fit.outcome.is_classifier:
+        loss = rf"\text{{log loss}} = -\frac{{1}}{{{rows}}} \sum_i \log \hat{{p}}_i(y_i)"
+    caption = "The winner's validation error. Each prediction comes from a fit that left that row out."
+    parts: list[Part] = [Equation(f"{loss} = {error:.4g}", caption)]
+    if math.isfinite(winner.aic):
+        size = winner.parameters
+        likelihood = size - winner.aic / 2
+        numbers = rf"2 \times {size:.4g} - 2 \times ({likelihood:.2f}) = {winner.aic:.1f}"
+        latex = rf"\text{{AIC}} = 2k - 2\ell = {numbers}"
+        caption = (
+            "The winner's AIC, from its k parameters and log-likelihood ℓ. BIC charges log n for each "
+            "parameter in place of 2. A response z(y) adds the sum of log |dz/dy| to ℓ."
+        )
+        parts.append(Equation(latex, caption))
+    return parts
+
+
+def _test_table(contest: Contest) -> Table:
+    assert contest.test is not None
+    measures = {"rmse": "RMSE", "mae": "Mean absolute error"}
+    if contest.analysis.fit.outcome.is_classifier:
+        measures = {"log_loss": "Log loss", "brier": "Brier score", "error_rate": "Error rate", "auc": "AUC"}
+    values = [
+        [getattr(scores, name) for scores in (contest.test.scores, contest.test.baseline)]
+        for name in measures
+    ]
+    return Table(
+        "test",
+        f"The winner on the {count(contest.test.rows, 'test row')}",
+        ["Measure", "Winner", "No predictors"],
+        [[label, *map(number, pair)] for label, pair in zip(measures.values(), values, strict=True)],
+        note="No other model was scored on these rows. Once you change the models in the light of this "
+        "table, it is no longer an independent test.",
+        values=[[None, *pair] for pair in values],
+    )
+
+
+def _about_winner(contest: Contest) -> str:
+    rows = contest.analysis.fit.dataset.rows_used
+    which = f"the {rows:,} rows that are not test rows" if contest.test else f"all {rows:,} rows"
+    return (
+        f"This is {model_name(contest, contest.winner)}, fitted to {which}. It was chosen on these same "
+        "rows, so its p-values and intervals are optimistic."
+    )
+
+
+def _methods(contest: Contest, path: str | None, reading: tuple[str, ...]) -> list[Part]:
+    fit = contest.analysis.fit
+    correction = (
+        "" if contest.shares.validation else ", with Nadeau and Bengio's correction for shared training rows"
+    )
+    units = "" if fit.outcome.is_classifier else f" in the units of {response_name(fit)}"
+    text = (
+        f"{_split_sentence(contest)} The winner has the lowest {measure_name(fit)}{units}, with every row "
+        f"counting alike. A lead is called more than noise when its {level_text(fit)} paired t interval over "
+        f"the folds excludes zero{correction}; the intervals are not widened for the number of models. The "
+        f"seed was {fit.options.seed}, and the analysis used regreport {VERSION}."
+    )
+    if path is None:
+        return [Paragraph(text)]
+    refit = command_line(path, fit.design.formula.text, fit.options, reading)
+    again = shlex.join(["regreport", "compare", shlex.split(refit)[2], *_arguments(contest), *reading])
+    return [
+        Paragraph(text),
+        Code(again, "Repeat this comparison"),
+        Code(refit, "Fit the winner to every row"),
+    ]
+
+
+def _arguments(contest: Contest) -> list[str]:
+    fits = [candidate.fit for candidate in contest.candidates]
+    given = {name: value for fit in fits for name, value in fit.options.given().items()}
+    if "penalty" in given:
+        given["penalty"] = ",".join(dict.fromkeys(fit.options.penalty or NO_PENALTY for fit in fits))
+    formulas = dict.fromkeys(fit.design.formula.text for fit in fits)
+    words = [*formulas, "--split", contest.shares.text]
+    for name, value in given.items():
+        text = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+        words += [flag(name)] if isinstance(value, bool) else [flag(name), text]
+    return words

@@ -1,0 +1,1 @@
+"""What each predictor does, in words, tables and curves."""

@@ -1,0 +1,307 @@
+"""Each predictor's effect on a measured response, in words and in the response's own units."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regreport.core.arrays import Floats
+from regreport.core.document import Table
+from regreport.core.errors import DataError
+from regreport.core.words import count, listing, number, percent
+from regreport.design.matrix import Term
+from regreport.diagnostics.naming import (
+    in_units,
+    level_text,
+    response_amount,
+    response_name,
+    value_text,
+    value_texts,
+)
+from regreport.inference.effects import MOST_LEVELS, Effect, rows_to_average
+from regreport.inference.fit import Fit
+from regreport.story.tables import without_empty_columns
+
+MOST_SENTENCES, MOST_TABLE_ROWS, LEVELS_SPELLED_OUT = 5, 60, 3
+# A curve is said to turn when it goes back by this share of its whole rise or fall.
+TURN = 0.1
+
+
+@dataclass(frozen=True)
+class Change:
+    """In the response's own units or, where `relative`, as a share of it."""
+
+    estimate: float
+    low: float
+    high: float
+    relative: bool
+
+    @property
+    def has_range(self) -> bool:
+        return self.low < self.high
+
+    @property
+    def unclear(self) -> bool:
+        return self.has_range and self.low <= 0 <= self.high
+
+
+@dataclass(frozen=True)
+class Step:
+    """A move of a numeric predictor that is easy to picture."""
+
+    phrase: str  # "each increase of 10 in horsepower"
+    share: float = 1.0  # of the move that the Effect measures
+    remark: str = ""
+
+
+def terms_with(fit: Fit, variable: str) -> list[Term]:
+    return [term for term in fit.design.terms if variable in term.variables and term.columns]
+
+
+def contribution(fit: Fit, variable: str) -> float:
+    """The standard deviation over the rows of the terms that hold the variable."""
+    columns = [column for term in terms_with(fit, variable) for column in term.columns]
+    return float(np.std(fit.problem.sample.x[:, columns] @ fit.solution.coefficients[columns]))
+
+
+def effect_sentences(fit: Fit, effects: Sequence[Effect], limit: int = MOST_SENTENCES) -> list[str]:
+    """One item per predictor: those that differ from zero first, then by how much they move predictions."""
+    groups = {name: list(group) for name, group in groupby(effects, lambda effect: effect.variable)}
+
+    def rank(name: str) -> tuple[bool, float]:
+        doubtful = all(math.isnan(e.estimate) or (e.low <= 0 <= e.high and e.straight) for e in groups[name])
+        return doubtful, -contribution(fit, name)
+
+    removed = [name for name in groups if _is_removed(fit, name)]
+    order = sorted((name for name in groups if name not in removed), key=rank)
+    sentences = [_sentence(fit, groups[name]) for name in order[:limit]]
+    if rest := order[limit:]:
+        sentences.append(f"The model also uses {listing(rest, 5)}.")
+    if removed:
+        sentences.append(
+            f"The penalty sets the effect{'s' * (len(removed) > 1)} of {listing(removed)} to zero."
+        )
+    return sentences
+
+
+def _is_removed(fit: Fit, variable: str) -> bool:
+    columns = [column for term in terms_with(fit, variable) for column in term.columns]
+    solution = fit.solution
+    return bool(
+        fit.options.penalty and solution.estimable[columns].any() and not solution.coefficients[columns].any()
+    )
+
+
+def has_ranges(fit: Fit) -> bool:
+    infinite = fit.solution.infinite
+    unbounded = infinite is not None and infinite.all()
+    return fit.covariance.kind != "none" and not fit.statistics.perfect_fit and not unbounded
+
+
+def effects_caveat(fit: Fit) -> str:
+    parts = []
+    if len(fit.design.formula.predictors) > 1:
+        parts.append("Each holds the other predictors fixed.")
+    if has_ranges(fit):
+        kind = "credible" if fit.options.penalty == "bayes" else "confidence"
+        parts.append(f"Ranges are {level_text(fit)} {kind} intervals.")
+    return " ".join([*parts, "These are associations in the data, which need not be causes."])
+
+
+def effects_table(fit: Fit, effects: Sequence[Effect], key: str = "effects") -> Table:
+    rows, values = [], []
+    for effect in effects[:MOST_TABLE_ROWS]:
+        step = _step(fit, effect)
+        change = _change(fit, effect, step.share)
+        ends = (change.low, change.high) if change.has_range else (math.nan, math.nan)
+        cells = [_signed(fit, value, change.relative) for value in (change.estimate, *ends)]
+        rows.append([step.phrase + (", on average" if effect.interacts else ""), *cells])
+        values.append([None, change.estimate, *ends])
+    note = effects_caveat(fit) + (" Changes are those of a typical row." if _varies_by_row(fit) else "")
+    if len(effects) > MOST_TABLE_ROWS:
+        note += f" Only the first {MOST_TABLE_ROWS} are listed."
+    level = level_text(fit)
+    header = ["Comparison", f"Change in {response_name(fit)}", f"{level} low", f"{level} high"]
+    return without_empty_columns(
+        Table(key, "The effect of each predictor", header, rows, note=note, values=values)
+    )
+
+
+def _sentence(fit: Fit, effects: Sequence[Effect]) -> str:
+    first = effects[0]
+    known = [effect for effect in effects if not math.isnan(effect.estimate)]
+    if not known:
+        return f"The effect of {first.variable} cannot be separated from that of the other predictors."
+    text = _levels_sentence(fit, effects, known) if first.levels else _number_sentence(fit, first)
+    if first.interacts:
+        others = (name for term in terms_with(fit, first.variable) for name in term.variables)
+        partners = listing([name for name in dict.fromkeys(others) if name != first.variable], 4)
+        text += f" This is an average: the model lets it vary with {partners}."
+    return text
+
+
+def _number_sentence(fit: Fit, effect: Effect) -> str:
+    step = _step(fit, effect)
+    change, response = _change(fit, effect, step.share), response_name(fit)
+    opening = step.phrase[0].upper() + step.phrase[1:]
+    if change.unclear:
+        return f"{opening} goes with no clear change in {response} ({_range(fit, change)}).{step.remark}"
+    typical = " for a typical row" if _varies_by_row(fit) else ""
+    return f"{opening} goes with {response} that is {_difference(fit, change)}{typical}.{step.remark}"
+
+
+def _levels_sentence(fit: Fit, effects: Sequence[Effect], known: Sequence[Effect]) -> str:
+    variable, response = effects[0].variable, response_name(fit)
+    changes = {effect.levels[1]: _change(fit, effect) for effect in known if effect.levels}
+    reference = effects[0].levels[0] if effects[0].levels else ""
+    opening = f"Compared with {variable} = {reference}, {response}"
+    if len(changes) <= LEVELS_SPELLED_OUT:
+        clauses = [
+            f"not clearly different for {variable} = {level} ({_range(fit, change)})"
+            if change.unclear
+            else f"{_direction(fit, change)} for {variable} = {level}{_bracket(fit, change)}"
+            for level, change in changes.items()
+        ]
+        text = f"{opening} is {listing(clauses)}."
+    else:
+        lowest, *_, highest = sorted(changes, key=lambda level: changes[level].estimate)
+        cut = len(effects) == MOST_LEVELS and fit.dataset.sample[variable].nunique() > MOST_LEVELS + 1
+        text = (
+            f"{opening} at the {'next' if cut else 'other'} {len(changes)} levels runs from "
+            f"{_direction(fit, changes[lowest])} ({lowest}) to {_direction(fit, changes[highest])} "
+            f"({highest})."
+        )
+        if unclear := sum(change.unclear for change in changes.values()):
+            text += (
+                f" For {'all' if unclear == len(changes) else unclear} of them the difference is not clear."
+            )
+    if hidden := len(effects) - len(known):
+        text += f" {count(hidden, 'level')} cannot be separated from the other predictors."
+    return text
+
+
+def _step(fit: Fit, effect: Effect) -> Step:
+    variable, column = effect.variable, fit.dataset.columns[effect.variable]
+    if effect.levels:
+        return Step(f"{variable}: {effect.levels[1]} vs {effect.levels[0]}")
+    span = effect.end - effect.start
+    start, end = value_texts([effect.start, effect.end], column)
+    whole = f"a rise in {variable} from {start} to {end}"
+    if _varies_by_row(fit):
+        return Step(whole, remark="" if effect.straight else _turning(fit, variable))
+    grid, curve = (np.arange(2.0),) * 2 if effect.straight else _partial_curve(fit, variable)
+    if _is_line(grid, curve):
+        if column.kind == "date" and span >= 365:
+            return Step(f"each year later in {variable}", 365.25 / span)
+        size = 10.0 ** math.floor(math.log10(span) + 1e-9)
+        return Step(f"each increase of {in_units(size, column, exact=True)} in {variable}", size / span)
+    if grid[0] > 0 and effect.start > 0 and _is_line(np.log(grid), curve):
+        ratio = math.log(effect.end / effect.start)
+        if ratio > math.log(2):
+            return Step(f"each doubling of {variable}", math.log(2) / ratio)
+        return Step(f"each 10% increase in {variable}", math.log(1.1) / ratio)
+    return Step(
+        whole, remark=_turning(fit, variable) or " The relation is not straight, so other steps differ."
+    )
+
+
+def _turning(fit: Fit, variable: str) -> str:
+    grid, curve = _partial_curve(fit, variable)
+    if not np.isfinite(curve).all():
+        return ""
+    column, least = fit.dataset.columns[variable], TURN * np.ptp(curve)
+    turns = [
+        (word, grid[int(np.argmax(sign * curve))])
+        for word, sign in (("highest", 1), ("lowest", -1))
+        if (sign * curve).max() - max(sign * curve[0], sign * curve[-1]) > least
+    ]
+    if not turns:
+        return ""
+    places = listing(f"{word} near {variable} = {value_text(at, column)}" for word, at in turns)
+    return f" The fitted curve turns, so other steps differ: {response_name(fit)} is {places}."
+
+
+def _partial_curve(fit: Fit, variable: str) -> tuple[Floats, Floats]:
+    """The variable's terms over the middle 95% of its values, averaged over the other predictors."""
+    values = fit.dataset.sample[variable].to_numpy(float)
+    grid = np.unique(np.quantile(values, np.linspace(0.025, 0.975, 25), method="nearest"))
+    if len(grid) < 5:
+        grid = np.unique(np.quantile(np.unique(values), np.linspace(0, 1, 25), method="nearest"))
+    try:
+        return grid, _terms_at(fit, variable, grid)
+    except DataError:  # some mix of values lies outside a transform's domain
+        return grid, grid * np.nan
+
+
+def _terms_at(fit: Fit, variable: str, values: Any) -> Floats:
+    total, rows = np.zeros(len(values)), rows_to_average(fit)
+    for term in terms_with(fit, variable):
+        others = [name for name in term.variables if name != variable]
+        base = rows[others].iloc[:: 1 + len(term.columns) // 20] if others else pd.DataFrame(index=[0])
+        frame = base.iloc[np.tile(np.arange(len(base)), len(values))].copy()
+        frame[variable] = np.repeat(values, len(base))
+        parts = fit.design.term_matrix(term, frame) @ fit.solution.coefficients[term.columns, 0]
+        total += parts.reshape(len(values), -1).mean(axis=1)
+    return total
+
+
+def _is_line(x: Floats, y: Floats) -> bool:
+    chord = y[0] + (y[-1] - y[0]) * (x - x[0]) / (x[-1] - x[0])
+    return bool(np.abs(y - chord).max() <= 1e-7 * np.ptp(y))
+
+
+def _varies_by_row(fit: Fit) -> bool:
+    """Whether one step on the model's scale is neither a fixed amount nor a fixed share of the response."""
+    scale = fit.outcome.scale
+    return bool(scale and scale.curved and scale.log_slope is None)
+
+
+def _change(fit: Fit, effect: Effect, share: float = 1.0) -> Change:
+    scale, moves = fit.outcome.scale, share * np.array([effect.estimate, effect.low, effect.high])
+    relative = bool(scale and scale.log_slope)
+    if scale and scale.log_slope:
+        moves = np.expm1(np.minimum(moves / scale.log_slope, 700))
+    elif scale and scale.steps:
+        start = np.zeros(1)
+        if scale.curved:
+            means = fit.problem.sample.x.mean(axis=0) * fit.solution.coefficients[:, 0]
+            own = [column for term in terms_with(fit, effect.variable) for column in term.columns]
+            start = _terms_at(fit, effect.variable, [effect.start]) + np.delete(means, own).sum()
+        with np.errstate(invalid="ignore"):
+            moves = scale.inverse(start + moves) - scale.inverse(start)
+    return Change(float(moves[0]), float(moves[1:].min()), float(moves[1:].max()), relative)
+
+
+def _size(fit: Fit, value: float, relative: bool) -> str:
+    return percent(abs(value)) if relative else response_amount(abs(value), fit)
+
+
+def _signed(fit: Fit, value: float, relative: bool) -> str:
+    if math.isnan(value) or not value:
+        return number(value)
+    return ("+" if value > 0 else "−") + _size(fit, value, relative)
+
+
+def _direction(fit: Fit, change: Change) -> str:
+    if not change.estimate:
+        return "the same"
+    return f"{_size(fit, change.estimate, change.relative)} {'higher' if change.estimate > 0 else 'lower'}"
+
+
+def _range(fit: Fit, change: Change) -> str:
+    low, high = (_size(fit, value, change.relative) for value in (change.low, change.high))
+    if change.unclear:
+        return f"anywhere from {low} lower to {high} higher"
+    return f"range {low} to {high}" if change.estimate > 0 else f"range {high} to {low}"
+
+
+def _bracket(fit: Fit, change: Change) -> str:
+    return f" ({_range(fit, change)})" if change.has_range else ""
+
+
+def _difference(fit: Fit, change: Change) -> str:
+    return _direction(fit, change) + _bracket(fit, change)

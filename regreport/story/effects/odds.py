@@ -1,0 +1,273 @@
+"""What each predictor does to the odds and the probabilities: in words, in a table and as curves."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from regreport.core.arrays import Floats
+from regreport.core.document import Axis, Band, Chart, Intervals, Line, Mark, Panel, Points, Table, Tone
+from regreport.core.errors import DataError
+from regreport.core.words import listing, number, percent
+from regreport.diagnostics.measures.calibration import Estimate, bin_rows
+from regreport.diagnostics.naming import value_texts
+from regreport.diagnostics.plots.probabilities import shown_classes, with_range
+from regreport.estimators.problem import driver_values
+from regreport.inference.effects import Effect, steps_of
+from regreport.inference.fit import Fit
+from regreport.story.effects.chances import Crowd, Move, crowd_of, margin_of
+
+MOST_SENTENCES, MOST_LEVELS, GRID = 4, 12, 41
+
+
+def subject(fit: Fit, k: int = 1) -> str:
+    return f"{fit.outcome.name} is {fit.outcome.classes[k]}"
+
+
+def chance(value: float) -> str:
+    """A probability that is never rounded to certainty."""
+    return "under 0.01%" if value < 1e-4 else "over 99.9%" if value > 0.999 else percent(value)
+
+
+def ends_of(fit: Fit, effect: Effect) -> tuple[str, str]:
+    if effect.levels:
+        return effect.levels
+    column = fit.dataset.columns[effect.variable]
+    start, end = value_texts([effect.start, effect.end], column, 3)
+    return start, end
+
+
+def by_size(found: Sequence[Move]) -> list[Move]:
+    """The largest move of each variable, largest first; those that could be chance come last."""
+    ordered = sorted(found, key=lambda m: (m.defined and not _clear(m).any(), -np.abs(m.change).max()))
+    first: dict[str, Move] = {}
+    for move in ordered:
+        first.setdefault(move.effects[0].variable, move)
+    return list(first.values())
+
+
+def effect_sentences(fit: Fit, found: Sequence[Move]) -> list[str]:
+    told = by_size(found)[:MOST_SENTENCES]
+    alone = len(fit.design.formula.predictors) == 1
+    return [_sentence(fit, move, alone) for move in told]
+
+
+def _clear(move: Move) -> Floats:
+    """Each class's change in probability, or zero where its interval includes none."""
+    effect = move.effects[0]
+    if len(move.effects) == 1 and not effect.interacts:
+        return move.change * (not effect.low <= 0 <= effect.high)
+    return np.where(np.abs(move.change) <= move.margin, 0, move.change)
+
+
+def _sentence(fit: Fit, move: Move, alone: bool) -> str:
+    effect = move.effects[0]
+    start, end = ends_of(fit, effect)
+    case = f"Where {effect.variable} is {end} rather than {start}"
+    if not move.defined:
+        infinite = fit.solution.infinite
+        own = [c for term in fit.design.terms if effect.variable in term.variables for c in term.columns]
+        if infinite is not None and infinite[own].any():
+            return f"{case}, the odds have no finite estimate, because the classes are separated."
+        return f"The effect of {effect.variable} cannot be told from that of other predictors."
+    case += "" if alone else " and the other predictors are the same"
+    binary, clear = len(move.effects) == 1, _clear(move)
+    if not np.abs(move.change).max() > 1e-12:
+        return f"{case}, the model predicts the same."
+    if not clear.any():
+        what = (
+            f"the chance that {subject(fit)}" if binary else f"the chance of any class of {fit.outcome.name}"
+        )
+        bent = "" if effect.straight or effect.levels else " Other values may differ: see its curve."
+        return f"{case}, the data show no clear difference in {what}{' on average' * effect.interacts}.{bent}"
+    k = 1 if binary else int(np.abs(clear).argmax())
+    before, after = chance(move.before[k]), chance(move.after[k])
+    shift = f"{after} rather than {before}" if before != after else f"{after} either way"
+    sentence = f"{case}, the chance that {subject(fit, k)} {'is' if alone else 'averages'} {shift}"
+    if effect.interacts:
+        return f"{sentence}; the difference depends on other predictors."
+    if not binary:
+        return f"{sentence}."
+    ratio = odds_ratio(effect.estimate, effect.low, effect.high)
+    value, low, high = (number(end, _ratio_digits(end) - 1) for end in (ratio.value, ratio.low, ratio.high))
+    sure = "" if np.isnan(ratio.low) else f" (plausibly {low} to {high})"
+    return f"{sentence}: the odds are multiplied by {value}{sure}."
+
+
+def _ratio_digits(ratio: float) -> int:
+    """A ratio such as 1.000003 needs its digits."""
+    away = abs(ratio - 1)
+    return int(np.clip(2 - np.floor(np.log10(away)), 3, 8)) if 0 < away < 1 else 3
+
+
+def odds_ratio(estimate: float, low: float, high: float) -> Estimate:
+    with np.errstate(over="ignore"):
+        return Estimate(*np.exp([estimate, low, high]).tolist())
+
+
+def odds_table(fit: Fit) -> Table | None:
+    """The coefficients, exponentiated."""
+    outcome, infinite = fit.outcome, fit.solution.infinite
+    unbounded = np.zeros(len(fit.coefficients), bool) if infinite is None else infinite.ravel(order="F")
+    rows, values = [], []
+    for coefficient, lost in zip(fit.coefficients, unbounded, strict=True):
+        if coefficient.term != "Intercept":
+            ratio = odds_ratio(
+                np.nan if lost else coefficient.estimate, coefficient.conf_low, coefficient.conf_high
+            )
+            names = [*filter(None, [coefficient.class_]), coefficient.label]
+            figures = [ratio.value, ratio.low, ratio.high]
+            digits = _ratio_digits(ratio.value)
+            cells = ["no finite estimate" if lost else number(ratio.value, digits)]
+            rows.append([*names, *cells, number(ratio.low, digits), number(ratio.high, digits)])
+            values.append([*(None for _ in names), *(None if np.isnan(v) else v for v in figures)])
+    if not rows:
+        return None
+    header = [*["Class"] * (outcome.event is None), "Term"]
+    level, kept = percent(fit.options.level), len(header) + (3 if fit.solution.inference else 1)
+    note = (
+        f"What one unit more of the term multiplies the odds of {outcome.event or 'the class'} against "
+        f"{outcome.classes[0]} by, with the other terms fixed; 1 is no change."
+    )
+    if any(
+        len(t.factors) > 1 or (len(t.columns) > 1 and not fit.design.is_categorical(t.variables[0]))
+        for t in fit.design.terms
+    ):
+        note += " The columns of a curve or an interaction move together, so do not read their ratios alone."
+    return Table(
+        "odds_ratios",
+        "Odds ratios",
+        [*header, "Odds ratio", f"{level} low", f"{level} high"][:kept],
+        [row[:kept] for row in rows],
+        range(len(header)),
+        note,
+        values=[row[:kept] for row in values],
+    )
+
+
+def change_table(fit: Fit, found: Sequence[Move]) -> Table:
+    classes, rows = fit.outcome.classes, []
+    binary = len(classes) == 2
+    for move in found:
+        effect = move.effects[0]
+        for k in range(binary, len(classes)):
+            change = 100 * (move.change[k] + np.array([0, -1, 1]) * move.margin[k])
+            change[0] = 100 * move.change[k]
+            cells = [chance(move.before[k]), chance(move.after[k]), with_range(Estimate(*change.tolist()), 2)]
+            cells += [with_range(odds_ratio(effect.estimate, effect.low, effect.high))] * binary
+            names = [effect.variable, " → ".join(ends_of(fit, effect)), *[classes[k]] * (not binary)]
+            rows.append([*names, *(cells if move.defined else ["–"] * len(cells))])
+    header = ["Predictor", "Move", *["Class"] * (not binary)]
+    ranges = f" Brackets hold {percent(fit.options.level)} intervals." if fit.solution.inference else ""
+    lacking = "" if all(move.defined for move in found) else " A dash marks a move with no finite estimate."
+    return Table(
+        "probability_changes",
+        f"Changes in the probability that {subject(fit)}"
+        if binary
+        else "Changes in each class's probability",
+        [*header, "Before", "After", "Change, in points", *["Odds ratio"] * binary],
+        rows,
+        range(len(header)),
+        "The mean probability with one predictor set to each value and the others left as they are. Numbers "
+        f"move between two typical values, usually their quartiles.{ranges}{lacking}",
+    )
+
+
+def curve_chart(fit: Fit, variables: Sequence[str], key: str) -> Chart | None:
+    crowd, panels, spans = crowd_of(fit, 1000), [], []
+    for variable in variables:
+        try:
+            # Levels are few, so they can be averaged over as many rows as in the table of changes.
+            few = fit.design.is_categorical(variable)
+            panel, span = _curve(crowd_of(fit, 10_000) if few else crowd, variable)
+        except DataError:  # the variable's values leave a transform's domain in other rows
+            continue
+        panels.append(panel)
+        spans.append(span)
+    if not panels:
+        return None
+    classes, alone = fit.outcome.classes, len(fit.design.formula.predictors) == 1
+    banded = any(isinstance(m, Band | Intervals) and (m.high > m.low).any() for p in panels for m in p.marks)
+    look_for = f"The model's probability{f', with its {percent(fit.options.level)} interval,' * banded} "
+    if alone:
+        look_for += "should follow the dots, which are the shares observed in groups of rows."
+    else:
+        look_for += (
+            "is averaged over the other predictors. Dots are the shares observed in groups of rows; they "
+            "can stray from it where the predictors go together."
+        )
+    shows = "; ".join(spans[:3])
+    if fit.solution.infinite is not None:
+        shows += ". The classes are separated, so many other curves would fit as well"
+    elif not fit.solution.converged:
+        shows += ". This is where the search stopped, and not the best fit"
+    what = (
+        f"The chance that {subject(fit)}"
+        if len(classes) == 2
+        else f"The chance of each class of {fit.outcome.name}"
+    )
+    title = f"{what}, by {listing(panel.x.label for panel in panels) if len(panels) < 3 else 'predictor'}"
+    return Chart(key, title, panels, look_for, f"{shows[0].upper()}{shows[1:]}.")
+
+
+def _curve(crowd: Crowd, variable: str) -> tuple[Panel, str]:
+    fit = crowd.fit
+    column, classes, sample = fit.dataset.columns[variable], fit.outcome.classes, fit.problem.sample
+    steps, seen = steps_of(fit, variable)[: MOST_LEVELS - 1], driver_values(column, fit.dataset.sample)
+    if not steps:
+        raise DataError(f"{variable} does not vary.")
+    names = [steps[0][2][0], *(step[2][1] for step in steps if step[2])] if steps[0][2] else []
+    grid = np.union1d(np.linspace(seen.min(), seen.max(), GRID), np.quantile(seen, np.linspace(0, 1, 11)))
+    if any(
+        fit.design.evaluator.is_factor(f)
+        for t in fit.design.terms
+        if variable in t.variables
+        for f in t.factors
+    ):
+        grid = np.unique(np.quantile(seen, np.linspace(0, 1, GRID), method="nearest"))
+    values = [steps[0][0], *(step[1] for step in steps)] if names else grid.tolist()
+    at = np.arange(len(names), dtype=float) if names else grid
+    found = [crowd.chances(variable, value) for value in values]
+    means = np.array([one.mean for one in found])
+    if not np.isfinite(means).all():
+        raise DataError(f"The model is not defined at every value of {variable}.")
+    margins = margin_of(fit, np.array([one.gradient for one in found]))
+    if fit.solution.infinite is not None:
+        margins = margins * np.nan
+    shown = shown_classes(sample.y, classes)
+    marks: list[Mark] = []
+    for place, k in enumerate(shown):
+        tone: Tone = "model" if len(classes) == 2 else k
+        dots: Tone = "data" if len(classes) == 2 else k
+        legend, observed = ("Model", "Observed") if len(classes) == 2 else (classes[k], None)
+        (low, high), happened = _band(means[:, k], margins[:, k]), 1.0 * (sample.y == k)
+        if names:
+            members = [(fit.dataset.sample[variable] == value).to_numpy() for value in values]
+            shares = [
+                np.average(happened[m], weights=sample.weight[m]) if m.any() else np.nan for m in members
+            ]
+            spot = at + 0.6 * ((place + 0.5) / len(shown) - 0.5)
+            marks += [Intervals(spot, means[:, k], low, high, tone, legend, horizontal=False)]
+            marks += [Points(spot + 0.06, np.array(shares), dots, observed)]
+        else:
+            groups = int(np.clip(len(seen) // 25, 4, 20))
+            bins = bin_rows(seen, happened, np.interp(seen, at, means[:, k]), sample.weight, groups=groups)
+            marks += [Band(at, low, high, tone)] if np.isfinite(low).all() else []
+            marks += [Line(at, means[:, k], tone, legend), Points(bins.at, bins.observed, dots, observed)]
+    k = max(shown, key=lambda k: np.ptp(means[:, k]))
+    least, most = int(means[:, k].argmin()), int(means[:, k].argmax())
+    labels = names or value_texts(list(values), column, 3)
+    ends = [f"{chance(means[i, k])} (at {labels[i]})" for i in sorted((least, most))]
+    span = f"along {variable} the chance that {subject(fit, k)} " + (
+        f"goes from {ends[0]} to {ends[1]}"
+        if np.ptp(means[:, k]) > 1e-9
+        else f"stays at {chance(means[0, k])}"
+    )
+    x = Axis(variable, categories=names, style="date" if column.kind == "date" and not names else "number")
+    return Panel(x, Axis("Probability", style="percent"), marks), span
+
+
+def _band(mean: Floats, margin: Floats) -> tuple[Floats, Floats]:
+    """Symmetric in log-odds, so that it stays between 0 and 1."""
+    p = np.clip(mean, 1e-15, 1 - 1e-15)
+    factor = np.exp(np.minimum(margin / (p * (1 - p)), 100))
+    return p / (p + (1 - p) * factor), p / (p + (1 - p) / factor)

@@ -1,0 +1,1 @@
+"""A script that repeats the fit without regreport."""

@@ -1,0 +1,194 @@
+"""A plain statsmodels or scikit-learn script that repeats the fit, and says where it cannot."""
+
+from importlib.metadata import version
+
+from regreport.analysis import Analysis
+from regreport.estimators.noise.robust import MM_TUNING
+from regreport.estimators.noise.variance import Groups
+from regreport.estimators.penalties.record import PenaltyRecord
+from regreport.inference.fit import Fit
+from regreport.story.script.design import HELPERS, design_lines, reading_lines
+
+
+def reproducing_script(analysis: Analysis) -> str:
+    """It leaves the coefficients in `estimates` and, where they can be had, their `errors`."""
+    fit, record = analysis.fit, analysis.fit.solution.detail
+    design = design_lines(fit)
+    weight = f"data[{fit.options.weights!r}].to_numpy()" if fit.options.weights else "np.ones(len(data))"
+    if isinstance(record, PenaltyRecord) and record.lambda_:
+        imports, fitting = _penalized(fit, record)
+    else:
+        imports = "import statsmodels.api as sm"
+        fitting = _logistic(fit) if fit.outcome.is_classifier else _linear(fit)
+    if not fit.solution.converged and fit.solution.infinite is None:
+        fitting.insert(0, "# The report's fit did not converge, so this one will differ from it.")
+    helpers = [source for name, source in HELPERS.items() if any(f"{name}(" in line for line in design)]
+    blocks = [
+        reading_lines(fit, analysis.path, analysis.reading),
+        [*design, f"weight = {weight}"],
+        fitting,
+    ]
+    body = "\n\n".join("\n".join(lines) for lines in blocks)
+    return "\n\n\n".join([f"import numpy as np\nimport pandas as pd\n{imports}", *helpers, body]) + "\n"
+
+
+def _covariance(fit: Fit) -> str:
+    kind = fit.covariance.kind
+    if kind == "cluster":
+        groups = f"pd.factorize(data[{fit.options.cluster!r}])[0]"
+        return f"cov_type='cluster', cov_kwds={{'groups': {groups}}}"
+    if kind == "HAC":
+        return f"cov_type='HAC', cov_kwds={{'maxlags': {fit.covariance.lags}}}"
+    return f"cov_type={kind if kind.startswith('HC') else 'nonrobust'!r}"
+
+
+def _results(fit: Fit, with_errors: bool = True) -> list[str]:
+    if not with_errors:
+        return ["estimates = result.params", "print(estimates)"]
+    return [
+        "estimates, errors = result.params, result.bse",
+        f"print(result.summary(alpha={1 - fit.options.level:.6g}))",
+    ]
+
+
+def _linear(fit: Fit) -> list[str]:
+    noise, lines = fit.solution.noise, _variance(fit)
+    if not (noise.rho or noise.robust):
+        model = "sm.WLS(y, X, weight)" if fit.options.weights or noise.variance else "sm.OLS(y, X)"
+        return [*lines, f"result = {model}.fit(method='qr', use_t=True, {_covariance(fit)})", *_results(fit)]
+    lines.append("X, y = X.mul(np.sqrt(weight), axis=0), y * np.sqrt(weight)")
+    if noise.rho:
+        lines += [
+            "# Prais-Winsten differences, at the correlation that the report estimated.",
+            f"rho = {noise.rho!r}",
+            "rows = np.column_stack([X, y])",
+            "rows = np.vstack([np.sqrt(1 - rho**2) * rows[:1], rows[1:] - rho * rows[:-1]])",
+            "X, y = pd.DataFrame(rows[:, :-1], columns=X.columns), rows[:, -1]",
+        ]
+    if not noise.robust:
+        return [
+            *lines,
+            f"result = sm.OLS(y, X).fit(method='qr', use_t=True, {_covariance(fit)})",
+            *_results(fit),
+        ]
+    degrees = noise.robust.degrees
+    trust = f"1 / ({degrees!r} + z**2)" if degrees else f"np.maximum(1 - (z / {MM_TUNING!r}) ** 2, 0) ** 2"
+    return [
+        *lines,
+        "# statsmodels does not repeat the report's search for a robust fit, nor its standard errors. This",
+        "# reweights the rows from the report's estimates and scale, which should leave them where they are.",
+        f"estimates = np.array({fit.solution.coefficients[fit.solution.estimable, 0].tolist()!r})",
+        "for _ in range(100):",
+        f"    z = (y - X @ estimates) / {noise.robust.scale!r}",
+        f"    estimates = sm.WLS(y, X, {trust}).fit(method='qr').params",
+        "print(estimates)",
+    ]
+
+
+def _variance(fit: Fit) -> list[str]:
+    noise = fit.solution.noise
+    if (variance := noise.variance) is None:
+        return []
+    column = fit.dataset.columns.get(fit.options.variance_column or "")
+    driver = f"data[{fit.options.variance_column!r}]"
+    if noise.pilot is not None:
+        pilot = [value for value, kept in zip(noise.pilot, fit.solution.estimable, strict=True) if kept]
+        driver = f"(X @ np.array({pilot!r}))"
+    if isinstance(variance, Groups):
+        keys = [column.levels[int(v)] if column and column.levels else v for v in variance.values]
+        source = f"{driver}.map({dict(zip(keys, variance.variances, strict=True))!r}).fillna(1.0)"
+    else:
+        distance = f"np.abs({driver}.clip({variance.low!r}, {variance.high!r}) - {variance.anchor!r})"
+        source = (
+            f"np.exp({variance.power!r} * (np.log({distance} + {variance.offset!r}) - {variance.centre!r}))"
+            f".clip(lower={variance.floor!r})"
+        )
+    return [
+        "# Each row's relative variance, from the model of the spread that the report fitted.",
+        f"variance = {source}",
+        "weight = weight / variance.to_numpy()",
+    ]
+
+
+def _logistic(fit: Fit) -> list[str]:
+    options, kind, binomial = fit.options, fit.covariance.kind, fit.outcome.family == "binomial"
+    lines = []
+    if options.firth or options.loss == "mse":
+        lacking = "Firth's penalty" if options.firth else "squared-error loss"
+        lines.append(
+            f"# statsmodels has no {lacking} here. This is maximum likelihood, so the estimates differ."
+        )
+    if fit.solution.infinite is not None:
+        lines.append("# Some estimates are infinite under separation; statsmodels prints wherever it stops.")
+    if not binomial and options.weights:
+        return [
+            *lines,
+            "# statsmodels' multinomial model takes no weights, and scikit-learn gives no standard errors.",
+            "from sklearn.linear_model import LogisticRegression",
+            "",
+            "scale = X.abs().max()",
+            "model = LogisticRegression(C=np.inf, fit_intercept=False, tol=1e-12, max_iter=100_000)",
+            "w = model.fit(X / scale, y, sample_weight=weight).coef_",
+            "estimates = pd.DataFrame((w[1:] - w[0]).T, index=X.columns).div(scale, axis=0)",
+            "print(estimates)",
+        ]
+    available = kind in (("classical", "HC0", "cluster", "HAC") if binomial else ("classical",))
+    if not available and kind != "none":
+        lines.append(
+            f"# statsmodels has no correct {kind} errors for this model, so only the estimates are shown."
+        )
+    model = "sm.GLM(y, X, sm.families.Binomial(), var_weights=weight).fit(tol=1e-12"
+    if not binomial:
+        model = "sm.MNLogit(y, X).fit(maxiter=100"
+    return [
+        *lines,
+        f"result = {model}{', ' + _covariance(fit) if available else ''})",
+        *_results(fit, available),
+    ]
+
+
+def _penalized(fit: Fit, record: PenaltyRecord) -> tuple[str, list[str]]:
+    assert record.optimum is not None
+    scaling, penalty, intercept = record.optimum.scaling, record.penalty, fit.design.formula.intercept
+    kept, free = fit.solution.estimable, bool(scaling.free)
+    lines = [
+        "# The columns as the penalty sees them, and the λ that the report used.",
+        f"centre = np.array({scaling.centre[kept].tolist()!r})",
+        f"scale = np.array({scaling.scale[kept].tolist()!r})",
+        f"Z = ((X.to_numpy() - centre) / scale){'[:, 1:]' if free else ''}",
+        f"lam = {float(record.lambda_)!r}",
+    ]
+    if record.precisions:
+        lines.append("# The posterior mean is ridge at this λ. The credible intervals are not repeated here.")
+    if penalty.q != 2:
+        lines.append(
+            "# Neither library has the Lq penalty. This is ridge at the same λ, so the estimates differ."
+        )
+    if (kept & ~scaling.used).any():
+        lines.append(
+            "# Some columns are identical, and scikit-learn may share their coefficient out differently."
+        )
+    if fit.outcome.is_classifier:
+        solver = "solver='saga'" if penalty.r else "solver='newton-cholesky'"
+        if penalty.r and tuple(map(int, version("scikit-learn").split(".")[:2])) < (1, 8):
+            solver += ", penalty='elasticnet'"  # later versions go by l1_ratio, and drop this argument
+        name, settings = (
+            "LogisticRegression",
+            f"C=1 / (lam * weight.sum()), {solver}, tol=1e-10, max_iter=100_000",
+        )
+        settings += f", l1_ratio={penalty.r!r}" if penalty.r else ""
+    elif penalty.r:
+        name, settings = "ElasticNet", f"alpha=lam, l1_ratio={penalty.r!r}, tol=1e-12, max_iter=1_000_000"
+    else:
+        name, settings = "Ridge", "alpha=lam * weight.sum()"
+    lines += [
+        f"model = {name}({settings}, fit_intercept={free})",
+        "model.fit(Z, y, sample_weight=weight)",
+        "w = np.atleast_2d(model.coef_)",
+        "w = np.column_stack([model.intercept_, w]) / scale" if free else "w = w / scale",
+        *(["w = w[1:] - w[0]  # each class against the reference"] if fit.outcome.width > 1 else []),
+        *(["w[:, 0] -= w @ centre"] if intercept else []),
+        "estimates = pd.DataFrame(w.T, index=X.columns)",
+        "print(estimates)",
+    ]
+    return f"from sklearn.linear_model import {name}", lines

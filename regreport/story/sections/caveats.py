@@ -1,0 +1,132 @@
+"""Sentences for whatever makes a fit other than plain least squares on a full-rank design."""
+
+import numpy as np
+
+from regreport.analysis import Analysis
+from regreport.core.options import BY_FITTED
+from regreport.core.words import count, listing, number
+from regreport.diagnostics.naming import capitalized, response_name, rows_text
+from regreport.estimators.noise.variance import Groups
+from regreport.inference.covariance import LEVERAGE_SLACK
+from regreport.inference.fit import Fit
+
+FEW_CLUSTERS = 30
+
+
+def errors_phrase(fit: Fit) -> str:
+    """The kind of standard errors; empty where there are none."""
+    covariance = fit.covariance
+    if covariance.kind == "none":
+        return ""
+    if fit.options.penalty == "bayes":
+        return "posterior standard deviations in place of standard errors"
+    if covariance.kind == "cluster":
+        return f"standard errors clustered by {fit.options.cluster} ({count(covariance.clusters, 'cluster')})"
+    if covariance.kind == "HAC":
+        return f"Newey-West (HAC) standard errors with {count(covariance.lags, 'lag')}"
+    if covariance.kind == "classical":
+        return "classical standard errors"
+    return f"heteroskedasticity-consistent ({covariance.kind}) standard errors"
+
+
+def fit_caveats(analysis: Analysis) -> list[str]:
+    fit, found = analysis.fit, []
+    if aliased := [fit.design.labels[column] for column in np.flatnonzero(~fit.solution.estimable)]:
+        one = len(aliased) == 1
+        found.append(
+            f"No estimate exists for {listing(aliased)}: {'it adds' if one else 'they add'} nothing to the "
+            f"columns before {'it' if one else 'them'}, being constant or an exact combination of those. The "
+            "fitted values are unaffected, but the overlapping coefficients stand for both."
+        )
+    if fit.statistics.perfect_fit:
+        found.append("The fit is perfect: every residual is zero but for rounding, so nothing can be tested.")
+    extremes = analysis.influence.extremes
+    if len(pinned := np.sort(extremes.row[extremes.leverage > 1 - LEVERAGE_SLACK])):
+        found.append(
+            f"{capitalized(rows_text(pinned.tolist()))} {'has' if len(pinned) == 1 else 'have'} leverage "
+            "one: the model passes through such a row whatever its value, so some estimate rests on it "
+            "alone and its zero residual says nothing."
+            + (
+                " Standard errors that lean on it are undefined."
+                if fit.covariance.kind in ("HC2", "HC3")
+                else ""
+            )
+        )
+    if not fit.design.formula.intercept:
+        found.append(_no_intercept(fit))
+    if 0 < fit.covariance.clusters < FEW_CLUSTERS:
+        found.append(f"With only {fit.covariance.clusters} clusters, clustered errors tend to be too small.")
+    if fit.options.weights:
+        reading = (
+            "each row's part in the likelihood is multiplied by its weight"
+            if fit.outcome.is_classifier
+            else "a row with twice the weight is taken to have half the error variance"
+        )
+        found.append(
+            f"Rows are weighted by {fit.options.weights}: {reading}. A row of weight zero is not used."
+        )
+    if missing := [name for name in fit.design.evaluator.columns if fit.dataset.columns[name].missing]:
+        found.append(
+            f"Rows with no value for {listing(missing, conjunction='or')} were left out and nothing was "
+            "filled in, so the estimates describe the complete rows."
+        )
+    return [*found, *noise_sentences(fit), *scale_sentences(fit)]
+
+
+def _no_intercept(fit: Fit) -> str:
+    if fit.problem.has_constant:
+        return (
+            "The formula has no intercept, but its columns add up to one. A coefficient of a category is "
+            "then that category's own baseline, and its test asks whether the baseline is zero."
+        )
+    if fit.outcome.is_classifier:
+        return "With no intercept, the model is forced to give equal chances where every term is zero."
+    return (
+        f"With no intercept, the model is forced to predict 0 for {fit.outcome.name} where every term is "
+        "zero. R² is then measured about zero, and cannot be compared with that of a model with an "
+        "intercept."
+    )
+
+
+def scale_sentences(fit: Fit) -> list[str]:
+    if not (fit.outcome.scale and fit.outcome.scale.curved):
+        return []
+    return [
+        f"Predictions taken back from {fit.outcome.name} to {response_name(fit)} are medians, not means, so "
+        "they should not be added up to estimate a total."
+    ]
+
+
+def noise_sentences(fit: Fit) -> list[str]:
+    """What the fitted model of the errors says."""
+    noise, sample, found = fit.solution.noise, fit.problem.sample, []
+    if noise.variance:
+        spreads = np.sqrt(noise.variances(sample.x, sample.driver))
+        by_fitted = fit.options.variance == BY_FITTED and sample.driver is None
+        driver = "the fitted value" if by_fitted else fit.options.variance
+        manner = "differ between the groups of" if isinstance(noise.variance, Groups) else "change with"
+        found.append(
+            f"The errors' spread was allowed to {manner} {driver}, and noisier rows get less weight. The "
+            f"widest spread is {number(float(spreads.max() / spreads.min()), 2)} times the narrowest. The "
+            "standard errors treat these fitted weights as known."
+        )
+    if noise.rho:
+        found.append(
+            f"Each error is modelled as {number(noise.rho, 2)} times the one before it in order of "
+            f"{fit.options.time}, plus fresh noise (AR(1), with rows taken as evenly spaced)."
+        )
+    if noise.robust and noise.robust.degrees:
+        found.append(
+            f"The errors are modelled as Student's t with {noise.robust.degrees:g} degrees of freedom, so a "
+            "row counts for less the further it lies from the fit."
+        )
+    elif noise.robust:
+        ignored = int(
+            (fit.sample.weight < 1e-6 * sample.weight / noise.variances(sample.x, sample.driver)).sum()
+        )
+        where = " of the sample" if fit.dataset.sampled else ""
+        found.append(
+            "The robust fit follows the bulk of the rows and gives less weight to those far from it"
+            + (f": {count(ignored, 'row')}{where} got no weight at all." if ignored else ".")
+        )
+    return found

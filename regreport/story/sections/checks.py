@@ -1,0 +1,99 @@
+"""One subsection for each check, and a list of what no check could see."""
+
+from regreport.analysis import Analysis
+from regreport.core.document import Audience, Bullets, Finding, Findings, Paragraph, Part, Section
+from regreport.core.words import count
+from regreport.diagnostics.findings import Check
+from regreport.diagnostics.naming import check_summary, check_title
+from regreport.diagnostics.plots.residuals import Residuals
+from regreport.story import check_charts
+from regreport.story.sections.textbook import textbook_section
+
+MEANINGS = {
+    "fail": "Fail marks a cause that changes estimates, intervals or predictions.",
+    "explained": "Explained marks a symptom that goes away when another fault is repaired.",
+    "note": "Note marks something worth knowing that does not call for a repair.",
+    "pass": "Pass means that no sign of the problem was found, which does not prove that there is none.",
+}
+SHIFTED = "The probabilities fail the calibration check, and that alone can put groups outside the band."
+
+
+def checks_section(analysis: Analysis, audience: Audience = "analyst") -> Section:
+    made = [check for check in analysis.checks.values() if check.verdict != "skipped"]
+    verdicts = [check.verdict for check in made]
+    failed = verdicts.count("fail") or "none"
+    opening = f"Of {count(len(made), 'check')} made, {failed} failed." if made else "No check could be made."
+    key = " ".join(text for verdict, text in MEANINGS.items() if verdict in verdicts)
+    residuals = None if analysis.fit.outcome.is_classifier else Residuals(analysis.fit)
+    subsections = [_subsection(analysis, residuals, check, audience) for check in made]
+    return Section("checks", "Checks", [Paragraph(f"{opening} {key}".strip()), *subsections])
+
+
+def _subsection(analysis: Analysis, residuals: Residuals | None, check: Check, audience: Audience) -> Section:
+    parts = [
+        Paragraph(check_summary(analysis.fit, check)),
+        *_figures(analysis, residuals, check),
+        textbook_section(analysis, check, audience),
+    ]
+    return Section(
+        f"check-{check.name}", check_title(check.name), [part for part in parts if part], check.verdict
+    )
+
+
+def _figures(analysis: Analysis, residuals: Residuals | None, check: Check) -> list[Part | None]:
+    statistics = analysis.fit.statistics
+    if check.name == "collinearity":
+        return [check_charts.inflation_chart(analysis)]
+    if residuals is None:
+        from regreport.story.classifier import classifier_check_parts
+
+        own: list[Part | None] = [*classifier_check_parts(analysis, check.name)]
+        if check.name == "linearity" and check.verdict == "pass" and "calibration" in analysis.failed:
+            own.append(Paragraph(SHIFTED, "aside"))
+        return own or [
+            check_charts.leverage_chart(analysis, None, check) if check.name == "outliers" else None
+        ]
+    if statistics.perfect_fit or not (statistics.sigma > 0 and statistics.df_residual > 1):
+        return []
+    if check.name == "independence":
+        return [check_charts.time_chart(analysis, residuals)] if analysis.fit.options.time else []
+    draw = {
+        "linearity": check_charts.linearity_chart,
+        "constant_variance": check_charts.spread_chart,
+        "outliers": check_charts.leverage_chart,
+        "normality": check_charts.quantile_chart,
+        "unused_columns": check_charts.unused_chart,
+    }.get(check.name)
+    return [draw(analysis, residuals, check)] if draw else []
+
+
+def unchecked_section(analysis: Analysis) -> Section:
+    skipped: dict[str, list[str]] = {}
+    for check in analysis.checks.values():
+        if check.verdict == "skipped":
+            skipped.setdefault(check.summary, []).append(check_title(check.name))
+    items = [Finding("skipped", "; ".join(titles), reason) for reason, titles in skipped.items()]
+    parts: list[Part] = [Findings(items), Bullets(blind_spots(analysis), "What no check of a fit can see")]
+    return Section("unchecked", "What could not be checked", parts)
+
+
+def blind_spots(analysis: Analysis) -> list[str]:
+    fit, spots = analysis.fit, []
+    if predictors := fit.design.formula.predictors:
+        spots += [
+            "Cause and effect. Something that is not in the model may drive both the outcome and "
+            f"{predictors[0] if len(predictors) == 1 else 'a predictor'}, or the influence may run the "
+            "other way.",
+            "Errors in measuring the predictors, which distort the effects and leave no trace in the fit.",
+        ]
+    dropped = ", including those left out of the fit" if fit.dataset.rows_used < fit.dataset.rows_read else ""
+    spots.append(
+        f"Whether these rows stand for the cases that you care about{dropped}. The results may not hold at "
+        "other times, in other places or beyond the range of this data."
+    )
+    if not fit.options.cluster:
+        spots.append(
+            "Rows that belong together, such as repeat measurements of one person or site. If there are such "
+            "groups, the ranges are probably too narrow."
+        )
+    return spots

@@ -1,0 +1,203 @@
+"""The coefficients, their intervals, a test for each term and figures for the whole model."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from regreport.analysis import Analysis
+from regreport.core.document import (
+    Axis,
+    Bullets,
+    Chart,
+    Intervals,
+    Panel,
+    Paragraph,
+    Part,
+    Rule,
+    Section,
+    Table,
+)
+from regreport.core.words import number, p_value
+from regreport.diagnostics.naming import level_text, response_name, term_label
+from regreport.inference.fit import Coefficient, Fit
+from regreport.inference.term_tests import overall_test
+from regreport.story.effects.amounts import effects_table
+from regreport.story.sections.caveats import errors_phrase, fit_caveats
+from regreport.story.sections.summary import own_units
+
+FOLDED_FROM, MOST_INTERVALS, MOST_TERM_TESTS = 41, 20, 100
+
+
+def coefficients_section(analysis: Analysis) -> Section:
+    fit = analysis.fit
+    errors = errors_phrase(fit)
+    opening = f"The model was fitted by {fit.solution.method}" + (f", with {errors}." if errors else ".")
+    parts: list[Part] = [Paragraph(opening), Bullets(fit_caveats(analysis)), coefficients_part(fit)]
+    if chart := interval_chart(fit):
+        parts.append(chart)
+    if analysis.effects and not fit.outcome.is_classifier:
+        table = effects_table(fit, analysis.effects)
+        parts.append(Section("effect-table", "Effects in the data's own units", [table], folded=True))
+    if analysis.term_tests:
+        parts.append(Section("term-tests", "A test for each term", [_term_table(analysis)], folded=True))
+    figures = [_statistics_table(fit), *([] if fit.outcome.is_classifier else [_accuracy_table(fit)])]
+    parts.append(Section("model-statistics", "Model statistics and accuracy", figures, folded=True))
+    return Section("coefficients", "Coefficients", parts)
+
+
+def coefficients_part(fit: Fit, key: str = "coefficients") -> Part:
+    """The table, folded away where it is long."""
+    table = coefficients_table(fit, key)
+    if len(table.rows) < FOLDED_FROM:
+        return table
+    return Section(f"all-{key}", f"All {len(table.rows):,} coefficients", [table], folded=True)
+
+
+def _label(coefficient: Coefficient) -> str:
+    return coefficient.label if coefficient.class_ is None else f"[{coefficient.class_}] {coefficient.label}"
+
+
+def coefficients_table(fit: Fit, key: str = "coefficients") -> Table:
+    level, tested = level_text(fit), fit.solution.inference
+    columns = {"Estimate": "estimate"}
+    if fit.covariance.kind != "none":
+        columns["Std. error"] = "std_error"
+        if tested:
+            columns |= {"z" if math.isinf(fit.covariance.degrees) else "t": "statistic", "p": "p_value"}
+        columns |= {f"{level} low": "conf_low", f"{level} high": "conf_high"}
+    rows, values = [], []
+    for coefficient in fit.coefficients:
+        numbers = {field: getattr(coefficient, field) for field in columns.values()}
+        cells = [
+            p_value(value) if field == "p_value" else number(value, 3 if field == "statistic" else 4)
+            for field, value in numbers.items()
+        ]
+        if math.isinf(coefficient.estimate):
+            # Many directions may separate the classes, and the sign belongs only to the one that was found.
+            cells[0], numbers["estimate"] = "no finite estimate", None
+        rows.append([_label(coefficient), *cells])
+        values.append([None, *numbers.values()])
+    note = f"Estimates are in {_estimate_units(fit)} per unit of each term."
+    if any(term.factors and "poly(" in term.name for term in fit.design.terms):
+        note += " The columns of a polynomial make sense only together."
+    if any("–" in row[1:] for row in rows):
+        note += " A dash marks a number that is not defined."
+    return Table(key, "Coefficient estimates", ["Term", *columns], rows, note=note, values=values)
+
+
+def _estimate_units(fit: Fit) -> str:
+    outcome = fit.outcome
+    if outcome.family == "binomial":
+        return f"log-odds of {outcome.name} = {outcome.event}"
+    if outcome.family == "multinomial":
+        return f"log-odds of the class in brackets against {outcome.classes[0]}"
+    return f"units of {outcome.name}"
+
+
+def interval_chart(fit: Fit) -> Chart | None:
+    """Two standard deviations of a measurement match the step of a 0/1 column that is evenly split."""
+    x, width, infinite = fit.problem.sample.x, len(fit.design.names), fit.solution.infinite
+    is_dummy = ((x == 0) | (x == 1)).all(axis=0)
+    steps = np.where(is_dummy, 1.0, 2 * x.std(axis=0))
+    usable = [
+        (coefficient, steps[place % width])
+        for place, coefficient in enumerate(fit.coefficients)
+        if coefficient.term != "Intercept"
+        and coefficient.conf_low < coefficient.conf_high
+        and steps[place % width]
+        and not (infinite is not None and infinite[place % width, place // width])
+    ]
+    if len(usable) < 2:
+        return None
+    ends = np.array([[c.estimate * step, c.conf_low * step, c.conf_high * step] for c, step in usable])
+    clear = (ends[:, 1] > 0) | (ends[:, 2] < 0)
+    chosen = np.sort(np.argsort(-np.abs(ends[:, 0]) / (ends[:, 2] - ends[:, 1]))[:MOST_INTERVALS])
+    chosen = chosen[np.argsort(-np.abs(ends[chosen, 0]), kind="stable")]
+    labels, at = [_label(usable[place][0]) for place in chosen], np.arange(float(len(chosen)))
+    marks = [Intervals(at, ends[chosen, 0], ends[chosen, 1], ends[chosen, 2])]
+    change = "log-odds" if fit.outcome.is_classifier else fit.outcome.name
+    panel = Panel(Axis(f"Change in {change}"), Axis(categories=labels), [*marks, Rule("x", 0.0)])
+    away = int(clear.sum())
+    shows = (
+        f"{'Both' if len(usable) == 2 else f'All {len(usable):,}'} intervals stay clear of zero."
+        if away == len(usable)
+        else f"{away:,} of the {len(usable):,} intervals {'stays' if away == 1 else 'stay'} clear of zero."
+        if away
+        else "Every interval includes zero."
+    )
+    if len(chosen) < len(usable):
+        shows += f" Drawn are the {len(chosen)} that lie most standard errors from it."
+    shows += f" The largest change drawn is that of {labels[0]}."
+    look_for = (
+        "So that terms in different units can be compared, each shows the change for two standard "
+        f"deviations of its column, or from 0 to 1 for a category, with its {level_text(fit)} interval. An "
+        "interval that crosses zero leaves the direction open."
+    )
+    return Chart("coefficients", "Coefficients on a common scale", [panel], look_for, shows)
+
+
+def _term_table(analysis: Analysis) -> Table:
+    fit = analysis.fit
+    labels = {term.name: term_label(term) for term in fit.design.terms}
+    overall = overall_test(fit) if len(analysis.term_tests) > 1 else None
+    tests = [*analysis.term_tests[:MOST_TERM_TESTS], *filter(None, [overall])]
+    names = [labels.get(test.term, "All terms together") for test in tests]
+    rows = [
+        [name, str(test.df), number(test.statistic), p_value(test.p_value)]
+        for name, test in zip(names, tests, strict=True)
+    ]
+    kind = tests[0].kind
+    note = (
+        "Each term is tested with all its columns at once, given the other terms except interactions that "
+        "hold it."
+    )
+    if kind == "F":
+        note += f" The denominator has {number(fit.covariance.degrees)} degrees of freedom."
+    if len(analysis.term_tests) > MOST_TERM_TESTS:
+        note += f" Only the first {MOST_TERM_TESTS} terms are listed."
+    header = ["Term", "df", kind if kind == "F" else f"χ² ({kind})", "p"]
+    values = [[None, test.df, test.statistic, test.p_value] for test in tests]
+    return Table("terms", "Type II tests", header, rows, note=note, values=values)
+
+
+def _statistics_table(fit: Fit) -> Table:
+    statistics, robust = fit.statistics, fit.solution.noise.robust
+    about = "" if fit.problem.has_constant else ", about zero"
+    entries: Sequence[tuple[str, float]] = [
+        (f"R²{about}", statistics.r_squared),
+        (f"Adjusted R²{about}", statistics.adj_r_squared),
+        ("McFadden's pseudo-R²", statistics.pseudo_r_squared),
+        ("Robust scale of the errors" if robust else "Residual standard deviation σ", statistics.sigma),
+        ("Noise variance, by maximum likelihood", statistics.noise_variance),
+        ("Noise precision, its inverse", statistics.noise_precision),
+        ("Residual degrees of freedom", statistics.df_residual),
+        ("Deviance" if fit.outcome.is_classifier else "Residual sum of squares", statistics.deviance),
+        ("Log-likelihood", statistics.log_likelihood),
+        ("AIC", statistics.aic),
+        ("BIC", statistics.bic),
+    ]
+    entries = [(name, value) for name, value in entries if math.isfinite(value)]
+    note = "" if fit.outcome.is_classifier else f"All are on the scale of {fit.outcome.name}."
+    if math.isfinite(statistics.aic) and not fit.outcome.is_classifier:
+        note += " AIC and BIC count the coefficients but not σ."
+    rows = [[name, number(value, 4)] for name, value in entries]
+    values = [[None, value] for _, value in entries]
+    return Table("statistics", "Model statistics", ["Statistic", "Value"], rows, note=note, values=values)
+
+
+def _accuracy_table(fit: Fit) -> Table:
+    accuracy = own_units(fit)
+    entries = {
+        "The model, on the rows it was fitted to": accuracy.all_rows,
+        "The model, on held-out rows": accuracy.cross_validated,
+        "Guessing the mean, on held-out rows": accuracy.baseline,
+    }
+    rows = [[name, number(scores.rmse, 4), number(scores.mae, 4)] for name, scores in entries.items()]
+    note = (
+        "RMSE is the root of the mean squared error and MAE the mean absolute error, with every row counted "
+        f"alike. Rows were held out by {fit.dataset.folds.description}."
+    )
+    values = [[None, scores.rmse, scores.mae] for scores in entries.values()]
+    title = f"Prediction error, in units of {response_name(fit)}"
+    return Table("accuracy", title, ["Predictions", "RMSE", "MAE"], rows, note=note, values=values)

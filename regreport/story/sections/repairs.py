@@ -1,0 +1,199 @@
+"""The repairs that were tried, how they compare, and the model that is recommended."""
+
+import math
+
+from regreport.analysis import Analysis
+from regreport.core.document import Bullets, Code, Finding, Findings, Paragraph, Part, Section, Table
+from regreport.core.words import count, number
+from regreport.diagnostics.findings import Performance, Recommendation, Remedy
+from regreport.diagnostics.naming import check_title, check_words, level_text, response_name, rows_text
+from regreport.inference.fit import Fit
+from regreport.story.effects.amounts import effects_caveat, has_ranges
+from regreport.story.repair_charts import before_after, box_cox_chart
+from regreport.story.sections.caveats import errors_phrase, noise_sentences, scale_sentences
+from regreport.story.sections.coefficients import coefficients_part
+from regreport.story.sections.curves import curve_chart
+from regreport.story.sections.methods import refit_code
+from regreport.story.sections.summary import effect_items
+from regreport.story.tables import without_empty_columns
+
+MOST_COMPARED = 30
+
+
+def repairs_sections(analysis: Analysis, with_code: bool = True) -> list[Section]:
+    """Nothing when no check fails. `with_code` is for a model that regreport can fit again."""
+    repairs = analysis.repairs
+    if not repairs.remedies:
+        return [Section("repairs", "Repairs", [Paragraph(repairs.summary)])] if repairs.summary else []
+    opening = (
+        f"{count(len(repairs.remedies), 'repair')} of your model "
+        f"{'was' if len(repairs.remedies) == 1 else 'were each'} fitted and checked "
+        f"again{' on the sample' * analysis.fit.dataset.sampled}."
+    )
+    parts: list[Part] = [Paragraph(f"{opening} {repairs.summary}".strip()), _comparison(analysis)]
+    transform = next((remedy for remedy in repairs.remedies if remedy.kind == "transform"), None)
+    for place, remedy in enumerate(repairs.remedies, 1):
+        body = _remedy_parts(analysis, remedy, place, with_code)
+        if remedy is transform and (profile := box_cox_chart(analysis)):
+            body.append(profile)
+        parts.append(
+            Section(f"repair-{place}", remedy.title, body, folded=not _is_recommended(analysis, remedy))
+        )
+    if estimates := _with_and_without(analysis):
+        parts.insert(2, estimates)
+    sections = [Section("repairs", "Repairs", parts)]
+    if repairs.recommended:
+        sections.append(_recommended(analysis, repairs.recommended, with_code))
+    return sections
+
+
+def _is_recommended(analysis: Analysis, remedy: Remedy) -> bool:
+    chosen = analysis.repairs.recommended
+    return bool(
+        chosen
+        and (chosen.fit.design.formula, chosen.fit.options) == (remedy.fit.design.formula, remedy.fit.options)
+    )
+
+
+def _comparison(analysis: Analysis) -> Table:
+    fit, repairs = analysis.fit, analysis.repairs
+    entries = [("Your model", repairs.original, analysis.failed)] if repairs.original else []
+    chosen = next(
+        (len(entries) + i for i, r in enumerate(repairs.remedies) if _is_recommended(analysis, r)), None
+    )
+    entries += [
+        (r.title + " (recommended)" * _is_recommended(analysis, r), r.performance, r.leaves)
+        for r in repairs.remedies
+    ]
+    rows, values = [], []
+    for name, performance, failing in entries:
+        scores, shares = _measures(fit, performance)
+        cells = [
+            *(number(score, 4) for score in scores),
+            *(f"{share:.0%}" if share >= 0 else "–" for share in shares),
+        ]
+        rows.append([name, *cells, check_words(failing) or "none"])
+        values.append([None, *scores, *shares, None])
+    note = f"All on the same held-out rows, by {fit.dataset.folds.description}."
+    if fit.outcome.is_classifier:
+        header = ["Log loss", "Brier score", "AUC"]
+        note += " Lower is better for the log loss and the Brier score, and higher for the AUC."
+    else:
+        header = ["RMSE", "MAE", "Log density", "Covers", "Low third", "Middle third", "High third"]
+        note += (
+            f" RMSE and MAE are errors in units of {response_name(fit)}; lower is better. Log density is "
+            "the log-likelihood per row, in the same units for every model; higher is better. Covers is the "
+            f"share of rows inside the {level_text(fit)} prediction range: overall, then by thirds of the "
+            "predictions."
+        )
+    header = ["Model", *header, "Checks that fail"]
+    return Table("repairs", "The repairs compared", header, rows, (0, len(header) - 1), note, chosen, values)
+
+
+def _measures(fit: Fit, performance: Performance) -> tuple[list[float], list[float]]:
+    scores = performance.scores
+    if fit.outcome.is_classifier:
+        return [scores.log_loss, scores.brier, scores.auc], []
+    thirds = [*performance.coverage_by_third, *[math.nan] * 3][:3]
+    return [scores.rmse, scores.mae, performance.log_density], [performance.coverage, *thirds]
+
+
+def _remedy_parts(analysis: Analysis, remedy: Remedy, place: int, with_code: bool) -> list[Part]:
+    cleared = (
+        f"It clears the check{'s' * (len(remedy.clears) > 1)} on {check_words(remedy.clears)}."
+        if remedy.clears
+        else "It clears no check."
+    )
+    left = (
+        f"The model then fails on {check_words(remedy.leaves)}."
+        if remedy.leaves
+        else "No check fails after it."
+    )
+    parts: list[Part] = [Paragraph(" ".join(filter(None, [cleared, left, remedy.remark])))]
+    if chart := before_after(analysis, remedy, f"repair-{place}"):
+        parts.append(chart)
+    if with_code and not _is_recommended(analysis, remedy):
+        parts += refit_code(analysis, remedy.fit)[:1]
+    return parts
+
+
+def _with_and_without(analysis: Analysis) -> Table | None:
+    """Only repairs that keep the formula, so that their coefficients mean the same."""
+    fit = analysis.fit
+    alike = [
+        remedy.fit
+        for remedy in analysis.repairs.remedies
+        if remedy.kind in ("outliers", "robust", "combined")
+        and (remedy.fit.design.names, remedy.fit.outcome.name) == (fit.design.names, fit.outcome.name)
+    ]
+    columns = (
+        {"The sample" if fit.dataset.sampled else "All rows": analysis.evidence.on_sample} if alike else {}
+    )
+    for other in alike:
+        dropped = sorted(set(other.options.drop_rows) - set(fit.options.drop_rows))
+        if dropped:
+            columns.setdefault(
+                f"Without {rows_text(dropped, 4) if len(dropped) <= 4 else count(len(dropped), 'row')}", other
+            )
+        elif other.options.robust:
+            columns.setdefault("Robust fit" if other.options.robust == "mm" else "Heavy-tailed errors", other)
+    if len(columns) < 2:
+        return None
+    header, rows, values = ["Term"], [], []
+    for name in columns:
+        header += [name, "Std. error"]
+    for group in list(zip(*(model.coefficients for model in columns.values()), strict=True))[:MOST_COMPARED]:
+        numbers = [value for coefficient in group for value in (coefficient.estimate, coefficient.std_error)]
+        label = group[0].label if group[0].class_ is None else f"[{group[0].class_}] {group[0].label}"
+        rows.append([label, *(number(value, 4 - i % 2) for i, value in enumerate(numbers))])
+        values.append([None, *numbers])
+    note = "If the columns tell different stories, the conclusions rest on a few rows."
+    if len(fit.coefficients) > MOST_COMPARED:
+        note += f" Only the first {MOST_COMPARED} coefficients are listed."
+    title = "Estimates with and without the pull of outlying rows"
+    return without_empty_columns(Table("without-outliers", title, header, rows, note=note, values=values))
+
+
+def _recommended(analysis: Analysis, recommended: Recommendation, with_code: bool) -> Section:
+    fit = recommended.fit
+    parts: list[Part] = [
+        Paragraph(recommended.summary, "lead"),
+        *(Paragraph(text, "warning") for text in fit.solution.remarks),
+    ]
+    parts += refit_code(analysis, fit) if with_code else [Code(fit.design.formula.text, "Formula")]
+    if sentences := effect_items(Analysis(fit)):
+        parts += [Bullets(sentences, "What it says"), Paragraph(effects_caveat(fit), "aside")]
+    if recommended.changes:
+        parts.append(Bullets(recommended.changes, "Conclusions that change"))
+    elif sentences:
+        tested = " or the significance" if has_ranges(analysis.fit) and has_ranges(fit) else ""
+        parts.append(Paragraph(f"No conclusion about the direction{tested} of an effect changes."))
+    if not fit.outcome.is_classifier and (chart := curve_chart(fit, "recommended-curve", "repair")):
+        parts.append(chart)
+    errors = errors_phrase(fit)
+    parts += [
+        Paragraph(
+            f"It was fitted to {count(fit.dataset.rows_used, 'row')} by {fit.solution.method}"
+            + (f", with {errors}." if errors else ".")
+        ),
+        coefficients_part(fit, "recommended"),
+    ]
+    optimism = "This model was chosen after a look at the same data, so its " + (
+        "p-values, intervals and measured accuracy are" if fit.solution.inference else "measured accuracy is"
+    )
+    cautions = [
+        f"{optimism} somewhat optimistic. New data would be the real test.",
+        *scale_sentences(fit),
+        *noise_sentences(fit),
+    ]
+    left = [
+        c for c in recommended.checks.values() if c.verdict == "fail" or (c.verdict == "note" and c.harms)
+    ]
+    parts += [
+        Findings(
+            [Finding(c.verdict, check_title(c.name), c.summary) for c in left],
+            "What its own checks still find",
+        ),
+        Bullets(cautions, "Keep in mind"),
+    ]
+    return Section("recommended", "Recommended model", parts)

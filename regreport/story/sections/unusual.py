@@ -1,0 +1,141 @@
+"""The rows that stand out, and what each does to the fit."""
+
+import numpy as np
+
+from regreport.analysis import Analysis
+from regreport.core.document import Paragraph, Section, Table
+from regreport.core.words import number
+from regreport.diagnostics.measures.influence import gauge_of
+from regreport.diagnostics.naming import response_name, row_names, sample_note, trimmed
+from regreport.diagnostics.plots.residuals import Residuals
+from regreport.estimators.problem import stack
+from regreport.inference.covariance import LEVERAGE_SLACK
+
+USUAL_ROWS, MOST_ROWS = 5, 15
+
+
+def unusual_section(analysis: Analysis) -> Section | None:
+    fit = analysis.fit
+    if fit.statistics.perfect_fit or fit.statistics.df_residual <= 1 or not fit.solution.converged:
+        return None
+    check = analysis.checks.get("outliers")
+    flagged = check.rows if check else ()
+    robust = fit.solution.noise.robust
+    table = _discounted_table(analysis) if robust else _influence_table(analysis, flagged)
+    if robust:
+        text = "These rows lie furthest from the robust fit, which gives them the least weight."
+    elif flagged:
+        text = (
+            "First come rows that the outlier check names, marked with an asterisk, then any others that "
+            "pull hardest on the fit."
+        )
+    else:
+        text = "These rows pull hardest on the fit. Some rows always do, so being listed is not a fault."
+    text += " All of them are in the model. Check a row against its source before you change or drop it."
+    return Section("unusual", "Unusual rows", [Paragraph(text), table])
+
+
+def _influence_table(analysis: Analysis, flagged: tuple[int, ...]) -> Table:
+    fit, gauge, extreme = analysis.fit, gauge_of(analysis.fit), analysis.influence.extreme_rows
+    hidden = np.isin(fit.sample.row, flagged) & ~np.isin(fit.sample.row, extreme.row)
+    block = stack([extreme, fit.sample.take(np.flatnonzero(hidden)[:MOST_ROWS])])
+    order = np.argsort(~np.isin(block.row, flagged), kind="stable")
+    block = block.take(order[: min(max(USUAL_ROWS, len(flagged) + 2), MOST_ROWS)])
+    found, shifts = gauge.measure(block), gauge.dfbetas(block)
+    observed, fitted, scale = found.observed, found.fitted, fit.outcome.scale
+    if scale:
+        observed, fitted = scale.inverse(observed), scale.inverse(fitted)
+    if fit.design.formula.intercept and len(fit.design.names) > 1:
+        shifts[:, :: len(fit.design.names)] = np.nan
+    rows, values = [], []
+    for i, name in enumerate(row_names(fit.dataset, found.row)):
+        place = int(np.nan_to_num(np.abs(shifts[i]), nan=-1).argmax())
+        moved = fit.coefficients[place]
+        label = moved.label if moved.class_ is None else f"[{moved.class_}] {moved.label}"
+        if np.isnan(shifts[i, place]):
+            label = "fitted exactly" if found.leverage[i] > 1 - LEVERAGE_SLACK else "–"
+        classes = fit.outcome.classes
+        seen = classes[int(block.y[i])] if fit.outcome.is_classifier else trimmed(number(observed[i], 4))
+        measures = [found.studentized[i], found.leverage[i], found.cooks_distance[i]]
+        mark = " *" * (found.row[i] in flagged)
+        rows.append(
+            [
+                name + mark,
+                seen,
+                number(fitted[i], 4),
+                *(number(m, 2) for m in measures),
+                label,
+                number(shifts[i, place], 2),
+            ]
+        )
+        values.append(
+            [
+                None,
+                None if fit.outcome.is_classifier else observed[i],
+                fitted[i],
+                *measures,
+                None,
+                shifts[i, place],
+            ]
+        )
+    predicted = {
+        "gaussian": "Fitted",
+        "binomial": f"Chance of {fit.outcome.event}",
+        "multinomial": "Its chance",
+    }
+    header = [
+        "Row",
+        response_name(fit),
+        predicted[fit.outcome.family],
+        "Studentized residual",
+        "Leverage",
+        "Cook's distance",
+        "Moves most",
+        "DFBETAS",
+    ]
+    note = (
+        f"The average leverage is {number(fit.solution.parameters / fit.dataset.rows_used, 2)}. Cook's "
+        "distance is the row's pull on all the fitted values. DFBETAS is how far the row raises the named "
+        "coefficient, in classical standard errors"
+        + (
+            "; the intercept is left aside."
+            if fit.design.formula.intercept and len(fit.design.names) > 1
+            else "."
+        )
+    )
+    if (unlisted := len(flagged) - int(np.isin(found.row, flagged).sum())) > 0:
+        note += f" The check names {unlisted:,} more."
+    text_columns = (0, 1, 6) if fit.outcome.is_classifier else (0, 6)
+    return Table("unusual", "The most influential rows", header, rows, text_columns, note, values=values)
+
+
+def _discounted_table(analysis: Analysis) -> Table:
+    fit, residuals = analysis.fit, Residuals(analysis.fit)
+    robust, sample, sizes = (
+        fit.solution.noise.robust,
+        fit.problem.sample,
+        np.nan_to_num(residuals.standardized),
+    )
+    assert robust is not None
+    order = np.argsort(-np.abs(sizes), kind="stable")[
+        : min(max(USUAL_ROWS, int((np.abs(sizes) > 3).sum())), MOST_ROWS)
+    ]
+    observed, fitted = sample.y[order], residuals.fitted[order]
+    if fit.outcome.scale:
+        observed, fitted = fit.outcome.scale.inverse(observed), fit.outcome.scale.inverse(fitted)
+    weights = robust.weights(sizes[order] * robust.scale) / robust.weights(np.zeros(1))
+    numbers = np.column_stack([observed, fitted, sizes[order], weights]).tolist()
+    rows = [
+        [name, trimmed(number(row[0], 4)), number(row[1], 4), number(row[2], 2), f"{row[3]:.2f}"]
+        for name, row in zip(row_names(fit.dataset, sample.row[order]), numbers, strict=True)
+    ]
+    header = ["Row", response_name(fit), "Fitted", "Residual ÷ scale", "Weight"]
+    note = "A row that lies on the fit has weight 1." + sample_note(fit)
+    return Table(
+        "unusual",
+        "The rows given least weight",
+        header,
+        rows,
+        note=note,
+        values=[[None, *row] for row in numbers],
+    )

@@ -1,0 +1,1 @@
+"""A student's mathematics, in the data's own numbers."""

@@ -1,0 +1,209 @@
+"""For a student: least squares step by step, with this data's numbers."""
+
+import math
+
+import numpy as np
+
+from regreport.analysis import Analysis
+from regreport.core.arrays import Floats
+from regreport.core.document import Equation, Paragraph, Part, Section
+from regreport.core.words import count, listing
+from regreport.diagnostics.naming import level_text, p_text, rows_text, tex
+from regreport.estimators.problem import Block
+from regreport.inference.fit import Fit, critical_value
+from regreport.inference.term_tests import overall_test
+
+SHOWN_ROWS, SHOWN_COLUMNS = 4, 5
+
+
+def mathematics_section(analysis: Analysis) -> Section:
+    """A classifier or a penalty brings its own likelihood, so it gets the design matrix alone."""
+    fit = analysis.fit
+    parts = _design(fit)
+    if not fit.outcome.is_classifier and fit.solution.inference:
+        parts += _robust(fit) if fit.solution.noise.robust else _least_squares(fit)
+        parts += _inference(fit)
+        return Section("mathematics", "The mathematics, step by step", parts)
+    return Section("mathematics", "The design matrix", parts)
+
+
+def _matrix(values: Floats, more_rows: bool = False, more_columns: bool = False) -> str:
+    rows = [[*map(tex, row), *[r"\cdots"] * more_columns] for row in values.reshape(len(values), -1).tolist()]
+    rows += [[r"\vdots"] * len(rows[0])] * more_rows
+    return r"\begin{bmatrix}" + r" \\ ".join(" & ".join(row) for row in rows) + r"\end{bmatrix}"
+
+
+def _design(fit: Fit) -> list[Part]:
+    sample, size, rows = fit.problem.sample, len(fit.design.names), fit.dataset.rows_used
+    first = np.argsort(sample.row)[:SHOWN_ROWS]
+    more = rows > len(first)
+    x = _matrix(sample.x[first, :SHOWN_COLUMNS], more, size > SHOWN_COLUMNS)
+    response = (
+        "the number of each row's class, with 0 for the reference"
+        if fit.outcome.is_classifier
+        else fit.outcome.name
+    )
+    text = (
+        f"The formula turns the data into a design matrix X with n = {count(rows, 'row')} and "
+        f"{count(size, 'column')}: {listing(fit.design.labels, SHOWN_COLUMNS + 1)}. The vector y holds "
+        f"{response}."
+    )
+    caption = f"Shown for {rows_text(sample.row[first].tolist())}."
+    return [Paragraph(text), Equation(rf"X = {x}, \quad y = {_matrix(sample.y[first], more)}", caption)]
+
+
+def _least_squares(fit: Fit) -> list[Part]:
+    statistics, rows, rho = fit.statistics, fit.dataset.rows_used, fit.solution.noise.rho
+    weighted = bool(fit.options.weights or fit.solution.noise.variance)
+    w, big_w = ("w_i ", "W ") if weighted else ("", "")
+    kept = np.flatnonzero(fit.solution.estimable)
+    shown, more = kept[:SHOWN_COLUMNS], len(kept) > SHOWN_COLUMNS
+
+    def products(block: Block) -> Floats:
+        return (block.x[:, shown].T * block.weight) @ np.column_stack([block.x[:, shown], block.y])
+
+    sums = fit.blocks.reduce(products, lambda earlier, later: earlier + later)
+    model = (
+        "The model says that each response is a linear function of its row of X, plus an independent "
+        "normal error."
+    )
+    if weighted:
+        model += " A row of weight w has variance σ²/w, and W is the diagonal matrix of the weights."
+    if rho:
+        model += (
+            " With AR(1) errors this holds once each row, scaled to equal variance, has had ρ times the "
+            "one before taken from it, so from here on X and y are those differences."
+        )
+    constant = r" + \frac{1}{2} \sum_i \log w_i" * weighted + r" + \frac{1}{2} \log(1 - \rho^2)" * bool(rho)
+    solved = (
+        "The estimates solve them. The program does so by a QR factorization of X, which keeps more digits."
+    )
+    if len(kept) < len(fit.design.names):
+        solved += " Columns that add nothing to the others are left out."
+    rss = statistics.noise_variance * rows
+    parts: list[Part] = [
+        Paragraph(model),
+        Equation(
+            r"y_i = x_i^\top \beta + \varepsilon_i, \quad \varepsilon_i \sim N(0, "
+            rf"\sigma^2{' / w_i' * weighted})"
+        ),
+        Equation(
+            rf"\ell(\beta, \sigma^2) = -\frac{{n}}{{2}} \log(2 \pi \sigma^2){constant} - \frac{{1}}{{2 "
+            rf"\sigma^2}} \sum_i {w}(y_i - x_i^\top \beta)^2",
+            "The log-likelihood. β appears only in the sum of squares, RSS, so the most likely β is "
+            "the one of least squares.",
+        ),
+        Equation(
+            rf"X^\top {big_w}X \, \hat\beta = X^\top {big_w}y",
+            "Setting the gradient to zero gives the normal equations.",
+        ),
+        Equation(
+            f"{_matrix(sums[:, :-1], more, more)} {_matrix(fit.solution.coefficients[shown, 0], more)} "
+            f"= {_matrix(sums[:, -1], more)}",
+            solved,
+        ),
+    ]
+    if statistics.perfect_fit:
+        return [
+            *parts,
+            Paragraph("Here RSS is zero, so the likelihood has no maximum and there is nothing to test."),
+        ]
+    about = "its mean" if fit.problem.has_constant else "zero"
+    return [
+        *parts,
+        Equation(
+            rf"\hat\sigma^2_{{\mathrm{{ML}}}} = \frac{{\mathrm{{RSS}}}}{{n}} = "
+            rf"\frac{{{tex(rss)}}}{{{tex(rows)}}} = {tex(statistics.noise_variance)}, \quad s^2 = "
+            rf"\frac{{\mathrm{{RSS}}}}{{n - p}} = \frac{{{tex(rss)}}}{{{tex(statistics.df_residual)}}} = "
+            rf"{tex(statistics.sigma**2)}",
+            f"The most likely noise variance is biased low, because the fit uses up p = {len(kept)} "
+            "degrees of freedom; s² corrects for that.",
+        ),
+        Equation(
+            rf"\ell_{{\max}} = {tex(statistics.log_likelihood, 5)}, \quad \mathrm{{AIC}} = -2 "
+            rf"\ell_{{\max}} + 2p = {tex(statistics.aic, 5)}"
+        ),
+        Equation(
+            rf"R^2 = 1 - \frac{{\mathrm{{RSS}}}}{{\mathrm{{TSS}}}} = 1 - "
+            rf"\frac{{{tex(statistics.deviance)}}}{{{tex(statistics.null_deviance)}}} = "
+            rf"{tex(statistics.r_squared)}",
+            f"TSS is the {'weighted ' * weighted}sum of squares of y about {about}."
+            + " Both sums are of the rows before differencing." * bool(rho),
+        ),
+    ]
+
+
+def _robust(fit: Fit) -> list[Part]:
+    robust = fit.solution.noise.robust
+    assert robust is not None
+    weight = r"\max\left(1 - (z_i / 4.685)^2, 0\right)^2"
+    if robust.degrees:
+        weight = rf"\frac{{{tex(robust.degrees + 1)}}}{{{tex(robust.degrees)} + z_i^2}}"
+    return [
+        Paragraph(
+            "A robust fit solves the normal equations with weights that fall as a row's residual "
+            "grows, and repeats until they settle."
+        ),
+        Equation(
+            rf"X^\top W X \, \hat\beta = X^\top W y, \quad w_i = {weight}, \quad z_i = "
+            rf"\frac{{e_i}}{{{tex(robust.scale)}}}",
+            "e is the residual, after any weights or AR(1) differences, and the divisor is the robust "
+            "scale of the errors.",
+        ),
+    ]
+
+
+def _inference(fit: Fit) -> list[Part]:
+    tested = [c for c in fit.coefficients if not math.isnan(c.p_value)]
+    if not tested:
+        return []
+    one = next((c for c in tested if c.term != "Intercept"), tested[0])
+    alpha, degrees = 1 - fit.options.level, fit.covariance.degrees
+    big_w = "W " if fit.options.weights or fit.solution.noise.variance or fit.solution.noise.robust else ""
+    bread = rf"(X^\top {big_w}X)^{{-1}}"
+    if fit.covariance.kind == "classical":
+        variance = Equation(
+            rf"\mathrm{{Var}}(\hat\beta) = s^2 {bread}", "The standard errors are the roots of its diagonal."
+        )
+    else:
+        filling = {
+            "cluster": "summed within each cluster first",
+            "HAC": "with those of nearby rows added",
+        }.get(fit.covariance.kind, "row by row")
+        variance = Equation(
+            rf"\mathrm{{Var}}(\hat\beta) = {bread} \, M \, {bread}",
+            "A sandwich: M holds products of the scores (a row of X times its weighted residual), "
+            f"{filling}. The standard errors are the roots of the diagonal.",
+        )
+
+    def decision(p: float) -> str:
+        return (
+            f"{p_text(p)}, so at the {100 * alpha:.6g}% level it is "
+            f"{'rejected' if p < alpha else 'not rejected'}."
+        )
+
+    parts: list[Part] = [
+        variance,
+        Equation(
+            rf"t = \frac{{\hat\beta_j}}{{\mathrm{{SE}}}} = "
+            rf"\frac{{{tex(one.estimate)}}}{{{tex(one.std_error)}}} = {tex(one.statistic)}",
+            f"The hypothesis that the coefficient of {one.label} is zero. On {degrees:,.0f} degrees of "
+            f"freedom, {decision(one.p_value)}",
+        ),
+        Equation(
+            rf"{tex(one.estimate)} \pm {tex(critical_value(fit.options.level, degrees))} \times "
+            rf"{tex(one.std_error)} = [{tex(one.conf_low)}, \; {tex(one.conf_high)}]",
+            f"Its {level_text(fit)} confidence interval.",
+        ),
+    ]
+    overall = overall_test(fit)
+    if overall and overall.df > 1 and math.isfinite(overall.statistic):
+        aside = " but the intercept" * fit.design.formula.intercept
+        parts.append(
+            Equation(
+                rf"F = \frac{{b^\top V^{{-1}} b}}{{{overall.df}}} = {tex(overall.statistic)}",
+                f"The hypothesis that all coefficients{aside} are zero, where b holds them and V is "
+                f"their covariance. Here {decision(overall.p_value)}",
+            )
+        )
+    return parts
