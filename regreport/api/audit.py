@@ -1,6 +1,5 @@
 """`audit`, and the report that it returns."""
 
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -21,6 +20,7 @@ from regreport.auditing.case import Case
 from regreport.auditing.other_rows import on_other_rows
 from regreport.auditing.predictions import load_predictions
 from regreport.auditing.tables import add_column
+from regreport.core.commands import command
 from regreport.core.document import Document
 from regreport.core.errors import DataError, OptionError
 from regreport.core.options import Options, flag
@@ -95,8 +95,7 @@ def audit_input(
         raise
     named = [word for name in given.columns for word in ("--predicted", name)]
     words = ["--observed", given.outcome.name, *named, *data.arguments, *options.arguments()]
-    command = data.path and shlex.join(["regreport", "audit", data.path, *words])
-    return Audit(Case(options, given, command=command), data, style)
+    return Audit(Case(options, given, command=data.path and command("audit", data.path, words)), data, style)
 
 
 def _with_columns(data: Any, observed: Any, predicted: Any) -> tuple[Any, str, list[str]]:

@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
@@ -164,9 +163,3 @@ class Options:
         }
         if len(chosen := [name for name, on in methods.items() if name and on]) > 1:
             raise OptionError(f"{chosen[0]} and {chosen[1]} are different ways to fit. Choose one.")
-
-
-def command_line(data: str, formula: str, options: Options, reading: tuple[str, ...] = ()) -> str:
-    """A command that a POSIX shell takes as written."""
-    path = f"./{data}" if data.startswith("-") and data != "-" else data
-    return shlex.join(["regreport", "fit", path, formula, *reading, *options.arguments()])

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.core.options import Options, command_line
+from regreport.core.commands import command_line
+from regreport.core.options import Options
 from regreport.core.threads import one_thread
 from regreport.core.version import VERSION
 from regreport.data.dataset import Dataset

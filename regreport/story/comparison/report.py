@@ -1,12 +1,12 @@
 """A comparison told as a document: who won, whether it matters, and how the winner does."""
 
 import math
-import shlex
 from collections.abc import Sequence
 
 from regreport.comparison.candidates import NO_PENALTY
 from regreport.comparison.contest import Contest
 from regreport.comparison.scoring import error_of
+from regreport.core.commands import command, command_line
 from regreport.core.document import (
     Audience,
     Code,
@@ -21,7 +21,7 @@ from regreport.core.document import (
     Section,
     Table,
 )  # fmt: skip
-from regreport.core.options import command_line, flag
+from regreport.core.options import flag
 from regreport.core.version import VERSION
 from regreport.core.words import count, listing, number
 from regreport.diagnostics.naming import check_title, level_text, response_name
@@ -277,7 +277,7 @@ def _methods(contest: Contest, path: str | None, reading: tuple[str, ...]) -> li
     if path is None:
         return [Paragraph(text)]
     refit = command_line(path, fit.design.formula.text, fit.options, reading)
-    again = shlex.join(["regreport", "compare", shlex.split(refit)[2], *_arguments(contest), *reading])
+    again = command("compare", path, [*_arguments(contest), *reading])
     return [
         Paragraph(text),
         Code(again, "Repeat this comparison"),

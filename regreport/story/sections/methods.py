@@ -6,8 +6,8 @@ from functools import cache
 from importlib.metadata import version
 
 from regreport.analysis import Analysis
+from regreport.core.commands import command_line
 from regreport.core.document import Code, Paragraph, Part, Section, Table
-from regreport.core.options import command_line
 from regreport.core.version import VERSION
 from regreport.core.words import count, listing
 from regreport.diagnostics.measures.cross_check import CrossCheck
