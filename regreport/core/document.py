@@ -1,8 +1,9 @@
 """What a report says, with no decision left to make. Every string is plain text unless noted."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from regreport.core.arrays import Floats
 
@@ -106,6 +107,17 @@ class Chart:
     shows: str  # what this one shows; also its text alternative
 
 
+class Cell(str):
+    """A number as a table prints it. It keeps the unrounded value, for CSV and DataFrames."""
+
+    value: float
+
+    def __new__(cls, text: str, value: float = math.nan) -> Self:
+        made = super().__new__(cls, text)
+        made.value = value
+        return made
+
+
 @dataclass(frozen=True)
 class Table:
     key: str  # unique in a document; its name in `Report.table`
@@ -115,8 +127,13 @@ class Table:
     text_columns: Sequence[int] = (0,)  # the others hold numbers
     note: str = ""
     highlight: int | None = None  # a row
-    # Unrounded numbers, shaped like `rows`, which CSV prefers to the printed cell where not None.
+    # Unrounded numbers, shaped like `rows`; by default those of its `Cell`s, and None for other text.
     values: Sequence[Sequence[float | None]] = ()
+
+    def __post_init__(self) -> None:
+        if not len(self.values):
+            found = [[getattr(text, "value", None) for text in row] for row in self.rows]
+            object.__setattr__(self, "values", found)
 
 
 @dataclass(frozen=True)
@@ -199,6 +216,10 @@ class Document:
     subtitle: str
     sections: Sequence[Section]  # the first is the summary, which the terminal prints too
     audience: Audience = "analyst"
+
+
+def present(*parts: Part | None) -> list[Part]:
+    return [part for part in parts if part]
 
 
 def walk(document: Document) -> Iterator[Part]:

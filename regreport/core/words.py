@@ -3,6 +3,16 @@
 import math
 from collections.abc import Iterable
 
+from regreport.core.document import Cell
+
+# A number this small beside those that it was computed from is what the arithmetic left of zero.
+ROUNDING = 1e-10
+
+
+def denoised(value: float, beside: float) -> float:
+    """Zero in place of rounding noise. `beside` is a size in the same units, such as its standard error."""
+    return 0.0 if abs(value) <= ROUNDING * abs(beside) < math.inf else value
+
 
 def number(value: float, digits: int = 3) -> str:
     """`digits` significant digits, whole numbers in full, with thousands separators and a true minus."""
@@ -34,6 +44,18 @@ def p_value(value: float) -> str:
     if math.isnan(value):
         return "–"
     return "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def cell(value: float, digits: int = 3) -> Cell:
+    return Cell(number(value, digits), value)
+
+
+def cells(values: Iterable[float], digits: int = 3) -> list[Cell]:
+    return [cell(value, digits) for value in values]
+
+
+def p_cell(value: float) -> Cell:
+    return Cell(p_value(value), value)
 
 
 def count(amount: int, noun: str, plural: str | None = None) -> str:

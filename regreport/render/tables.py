@@ -99,8 +99,7 @@ def _csv(table: Table) -> str:
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
     writer.writerow(_text_cell(cell) for cell in table.header)
-    for index, row in enumerate(table.rows):
-        values = table.values[index] if len(table.values) else [None] * len(row)
+    for row, values in zip(table.rows, table.values, strict=True):
         writer.writerow(
             _text_cell(cell) if column in table.text_columns else _number_cell(cell, value)
             for column, (cell, value) in enumerate(zip(row, values, strict=True))
