@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import regreport
 from benchmarks.tables import write
-from regreport.data.parquet import ParquetPart
+from regreport.data.read.parquet import ParquetPart
 
 ROWS, COLUMNS = 2_000_000, 20  # too large to be kept between passes
 JOBS = {

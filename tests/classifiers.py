@@ -10,13 +10,13 @@ from regreport.core.options import Options
 from regreport.data.rows import MemoryRows
 from regreport.data.source import open_source
 from regreport.design.loading import load_for
-from regreport.estimators.problem import pose
+from regreport.estimators.problem import make_problem
 from regreport.inference.fit import solve
 
 
 def problem_of(frame, formula, **options):
     dataset, (parsed,), resolved = load_for(open_source(frame), [formula], Options(**options))
-    return pose(dataset, parsed, resolved)
+    return make_problem(dataset, parsed, resolved)
 
 
 def fit_of(frame, formula, **options):

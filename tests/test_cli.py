@@ -15,7 +15,7 @@ from regreport.api.inputs import Style
 from regreport.cli import run
 from regreport.cli.flags import MODEL, READING, STYLE, as_keywords
 from regreport.core.options import Options
-from regreport.data.source import ReadOptions
+from regreport.data.read.options import ReadOptions
 from tests.surface import table
 
 DATA = table()[["x", "y", "bent"]].assign(name=["=SUM(A1)", *(f"n{i}" for i in range(119))])

@@ -25,7 +25,7 @@ from regreport.core.document import Document
 from regreport.core.errors import DataError, OptionError
 from regreport.core.options import Options, flag
 from regreport.core.words import count, listing
-from regreport.data.source import ReadOptions
+from regreport.data.read.options import ReadOptions
 from regreport.design.loading import mentioned
 from regreport.diagnostics.findings import Check
 from regreport.render.audit_json import audit_json, stated_json
@@ -228,7 +228,7 @@ class Audit(_Restated):
 
     def __repr__(self) -> str:
         fit = self._analysis.fit
-        return f"<Audit: {self._subject}, {fit.outcome.family}, {count(fit.dataset.rows_used, 'row')}>"
+        return f"<Audit: {self._subject}, {fit.family.name}, {count(fit.dataset.rows_used, 'row')}>"
 
     @property
     def _subject(self) -> str:

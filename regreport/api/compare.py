@@ -11,11 +11,10 @@ from regreport.api.report import Report
 from regreport.api.result import Result, coefficient_frame
 from regreport.comparison.candidates import check_count, expand_formulas, keywords_by_penalty
 from regreport.comparison.contest import Contest, FinalTest, hold_contest
-from regreport.comparison.scoring import error_of
 from regreport.comparison.splitting import Shares, parse_shares
 from regreport.core.document import Document
 from regreport.core.options import Options
-from regreport.data.source import ReadOptions
+from regreport.data.read.options import ReadOptions
 from regreport.design.loading import ROLES, load_for, mentioned
 from regreport.render.comparison_json import comparison_json
 from regreport.render.result_json import Json, coefficients_json
@@ -83,8 +82,8 @@ class Comparison(Result):
         rows = {
             candidate.name: {
                 "parameters": candidate.parameters,
-                "training_error": error_of(candidate.training),
-                "validation_error": error_of(candidate.validation),
+                "training_error": candidate.training.error,
+                "validation_error": candidate.validation.error,
                 "gap": candidate.gap.size,
                 "gap_low": candidate.gap.low,
                 "gap_high": candidate.gap.high,

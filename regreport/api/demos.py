@@ -175,7 +175,7 @@ def run_demo(demo: Demo, **keywords: Any) -> tuple["Result", "Report"]:
     from regreport.api.compare import plan_comparison
     from regreport.api.inputs import Input, settings_from
     from regreport.api.report import fit_input
-    from regreport.data.source import ReadOptions
+    from regreport.data.read.options import ReadOptions
 
     if demo.command == "audit":
         audited = _audit_pipeline(demo, {"title": demo.title, **keywords})

@@ -15,7 +15,8 @@ from regreport.core.document import Audience
 from regreport.core.errors import OptionError
 from regreport.core.names import known
 from regreport.core.options import Options, flag
-from regreport.data.source import ReadOptions, open_source
+from regreport.data.read.options import ReadOptions
+from regreport.data.source import open_source
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ import pandas as pd
 
 from regreport.api.inputs import Input, sort_keywords
 from regreport.core.options import Options
-from regreport.data.contents import loose
 from regreport.data.dataset import Column
-from regreport.data.loading import read_new_rows
-from regreport.data.source import ReadOptions, Source
+from regreport.data.new_rows import read_new_rows
+from regreport.data.read.contents import loose
+from regreport.data.read.options import ReadOptions
+from regreport.data.source import Source
 from regreport.inference.predictions import prediction_notes, prediction_table
 from regreport.inference.predictor import Predictor
 
@@ -60,7 +61,7 @@ def _columns(predictor: Predictor, source: Source) -> list[Column]:
     """The predictors, and those columns that only the prediction interval needs, if they are there."""
     design = predictor.design
     columns = {name: design.evaluator.columns[name] for name in design.formula.predictors}
-    weighs = predictor.weights and not predictor.outcome.is_classifier
+    weighs = predictor.weights and predictor.outcome.family.has_scale
     for column in (predictor.driver, Column(str(predictor.weights), "number") if weighs else None):
         if column and _has(source, column.name):
             columns.setdefault(column.name, column)

@@ -134,7 +134,7 @@ class Report(Result):
 
     def __repr__(self) -> str:
         model = self._analysis.fit
-        return f"<Report: {self.formula}, {model.outcome.family}, {count(model.dataset.rows_used, 'row')}>"
+        return f"<Report: {self.formula}, {model.family.name}, {count(model.dataset.rows_used, 'row')}>"
 
     @cached_property
     def _predictor(self) -> Predictor:

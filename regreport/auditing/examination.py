@@ -12,7 +12,7 @@ from regreport.auditing.other_columns import leaking_columns
 from regreport.auditing.phrases import region_sentence
 from regreport.auditing.predictions import Predictions
 from regreport.auditing.regions import Region, find_regions
-from regreport.core.words import count, listing, number, percent
+from regreport.core.words import capitalized, count, listing, number, percent
 from regreport.data.loading import sample_only
 from regreport.design.expressions import Expression, Variable, parse_expression, quote
 from regreport.diagnostics.checking import run_checks
@@ -20,9 +20,9 @@ from regreport.diagnostics.checks.unused_columns import check_unused_columns
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.calibration import judge_calibration
-from regreport.diagnostics.wording import capital, rows_phrase
-from regreport.estimators.problem import pose
-from regreport.families.linear import probabilities
+from regreport.diagnostics.wording import rows_phrase
+from regreport.estimators.problem import make_problem
+from regreport.families.softmax import probabilities
 from regreport.inference.fit import Fit, solve
 
 OF_ERRORS = ("linearity", "constant_variance", "outliers", "normality", "independence")
@@ -51,7 +51,7 @@ class Examination:
 
     @cached_property
     def bias(self) -> Bias | None:
-        return None if self.predictions.outcome.is_classifier else measure_bias(self.predictions)
+        return None if self.predictions.outcome.classes else measure_bias(self.predictions)
 
     @cached_property
     def regions(self) -> tuple[Region, ...]:
@@ -102,7 +102,7 @@ class Examination:
         terms += [_period(region) for region in self.regions if region.column == fit.options.time]
         if terms:
             wider = formula.with_terms([*formula.terms, *((term,) for term in terms)])
-            extended = _without_inference(solve(pose(sample_only(dataset), wider, fit.options)))
+            extended = _without_inference(solve(make_problem(sample_only(dataset), wider, fit.options)))
             rest = tuple(name for name in usable if name not in offered)
             if not (evidence := Evidence(extended, rest, large=dataset.sampled)).obstacle:
                 return evidence
@@ -208,7 +208,7 @@ class Examination:
         if strays is None:
             return Check("outliers", "pass", "No row is missed by far more than the rest.")
         rows, several = strays.rows, len(strays.rows) > 1
-        who = capital(rows_phrase(rows))
+        who = capitalized(rows_phrase(rows))
         if strays.in_sample and len(self.evidence.search.start.space) < predictions.dataset.rows_used:
             who = f"Among the {len(self.evidence.search.start.space):,} rows searched, {rows_phrase(rows)}"
         what = f"{who} {'lie' if several else 'lies'} far from how the rest follow the predictions."

@@ -9,7 +9,6 @@ from regreport.core.words import count, number, percent
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Aspect, Check
 from regreport.diagnostics.search.repairs import price
-from regreport.families.linear import indicators
 from regreport.families.outcome import EVENT_WORDS
 
 EVERYTHING: tuple[Aspect, ...] = ("effects", "uncertainty", "predictions", "ranges")
@@ -22,11 +21,10 @@ ERRORS_DIFFER = 1e-6
 def _errors(foreign: Foreign, linear: Linear) -> tuple[Floats, Floats]:
     """Rows × linear predictors, and each row's weight in the objective."""
     weight = np.ones(len(foreign.y)) if foreign.weights is None else foreign.weights
-    if not foreign.classes:
-        return (foreign.y - foreign.predictions)[:, None], weight
     if linear.class_weights is not None:
         weight = weight * linear.class_weights[foreign.y.astype(int)]
-    return (indicators(foreign.y, len(foreign.classes)) - foreign.predictions)[:, 1:], weight
+    errors = (foreign.family.observed(foreign.y) - foreign.predictions).reshape(len(weight), -1)
+    return errors[:, -foreign.family.width :], weight
 
 
 def imbalance(foreign: Foreign, linear: Linear) -> float:
@@ -84,7 +82,7 @@ def check_convergence(foreign: Foreign, rebuilt: Rebuilt | None) -> Check:
 def _check_errors(linear: Linear, rebuilt: Rebuilt) -> Check | None:
     """statsmodels' classifiers give HC0 under the names HC1 to HC3."""
     given, fit = rebuilt.fit.given_covariance, rebuilt.fit
-    if given is None or given.kind not in ("HC1", "HC2", "HC3") or not fit.outcome.is_classifier:
+    if given is None or given.kind not in ("HC1", "HC2", "HC3"):
         return None
     plain, named = (fit.covariance_as(kind).errors for kind in ("HC0", given.kind))
     gap = float(np.nanmax(np.abs(named / given.errors - 1)))

@@ -10,8 +10,7 @@ from regreport.auditing.adapters.foreign import Foreign, formula_names
 from regreport.core.arrays import Floats
 from regreport.core.words import listing, number, percent
 from regreport.diagnostics.findings import Check
-from regreport.families.linear import LEAST_PROBABILITY, indicators
-from regreport.inference.accuracy import Scores, score
+from regreport.families.scoring import Scores
 
 ALPHA, LEAST_ROWS, LEAST_EXPECTED = 0.005, 10, 5
 WORSE = 1.25
@@ -44,15 +43,17 @@ class HeldOut:
 
 
 def compare_rows(training: Foreign, held_out: Foreign) -> HeldOut:
-    classes, named = training.classes, training.names_classes
-    guess = (indicators(training.y, len(classes)) if classes else training.y).mean(axis=0)
+    family, named = training.family, training.names_classes
+    guess = family.observed(training.y).mean(axis=0)
     pairs = [(part.y, part.predictions) for part in (training, held_out)]
-    scores = [score(*pair) for pair in (*pairs, (held_out.y, np.ones_like(held_out.predictions) * guess))]
+    scores = [
+        family.scoring(*pair) for pair in (*pairs, (held_out.y, np.ones_like(held_out.predictions) * guess))
+    ]
     if named:
         scores = [Scores(error_rate=found.error_rate) for found in scores]
-    before, after = (_losses(y, predicted, named) for y, predicted in pairs)
+    before, after = (_losses(part, named) for part in (training, held_out))
     error = np.sqrt(before.var() / len(before) + max(after.var(), before.var()) / len(after)) + 1e-300
-    measure = "error_rate" if named else "log_loss" if classes else "rmse"
+    measure = "error_rate" if named else family.scoring.key
     chance = float(ndtr((before.mean() - after.mean()) / error))
     table = training.table.iloc[training.used].drop(columns=list(training.borrowed))
     if training.formula:
@@ -61,11 +62,9 @@ def compare_rows(training: Foreign, held_out: Foreign) -> HeldOut:
     return HeldOut(len(held_out.y), measure, scores[0], scores[1], scores[2], chance, shifts)
 
 
-def _losses(y: Floats, predicted: Floats, named: bool) -> Floats:
-    if predicted.ndim == 1:
-        return (y - predicted) ** 2
-    own = predicted[np.arange(len(y)), y.astype(int)]
-    return np.asarray(1 - own if named else -np.log(np.maximum(own, LEAST_PROBABILITY)))
+def _losses(part: Foreign, named: bool) -> Floats:
+    """The error rate's, for a model that only names classes."""
+    return part.family.scoring.losses(part.y, part.predictions)[-1 if named else 0]
 
 
 def _shifts(training: pd.DataFrame, held_out: pd.DataFrame, response: str) -> tuple[Shift, ...]:

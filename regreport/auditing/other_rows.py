@@ -11,9 +11,10 @@ from regreport.core.arrays import Floats
 from regreport.core.errors import DataError, OptionError, RegreportError
 from regreport.core.options import Options
 from regreport.core.words import listing
-from regreport.data.source import ReadOptions, open_source
+from regreport.data.read.options import ReadOptions
+from regreport.data.source import open_source
 from regreport.design.loading import load_for
-from regreport.estimators.problem import pose
+from regreport.estimators.problem import make_problem
 
 
 def on_other_rows(foreign: Foreign, x: Any, y: Any) -> Foreign | None:
@@ -60,7 +61,7 @@ def _as_modelled(foreign: Foreign, table: pd.DataFrame, values: Floats) -> Float
     try:
         source = open_source(training[names], ReadOptions())
         dataset, (parsed,), options = load_for(source, [f"{response} ~ 1"], Options(family="gaussian"))
-        problem = pose(dataset, parsed, options)
+        problem = make_problem(dataset, parsed, options)
         known, new = (
             problem.outcome.encode(problem.design, part[names].astype(float)) for part in (training, table)
         )

@@ -7,7 +7,7 @@ from regreport.auditing.predictions import Predictions
 from regreport.auditing.regions import Region
 from regreport.core.words import count, number, percent
 from regreport.data.dataset import Column
-from regreport.data.dates import date_text
+from regreport.data.parse.dates import date_text
 
 
 def region_name(predictions: Predictions, region: Region) -> str:

@@ -19,10 +19,11 @@ from regreport.design.expressions import quote
 from regreport.design.formula import parse_formula
 from regreport.design.learning import name_levels
 from regreport.design.loading import ROLES
-from regreport.estimators.problem import pose, stack
-from regreport.families.linear import indicators, probabilities
+from regreport.estimators.blocks import stack
+from regreport.estimators.problem import make_problem
 from regreport.families.outcome import Outcome
-from regreport.inference.accuracy import Scores, loss_sums, score, scores_from
+from regreport.families.scoring import Scores
+from regreport.families.softmax import indicators
 from regreport.inference.fit import Fit, solve
 
 LEAST_ROWS = 3
@@ -41,7 +42,7 @@ class Recalibration:
     @property
     def gain(self) -> float:
         """The share of the RMSE, or of the log loss, that it removes."""
-        before, after = (s.log_loss if np.isnan(s.rmse) else s.rmse for s in (self.before, self.after))
+        before, after = self.before.error, self.after.error
         return 1 - after / before if before > 0 else np.nan
 
 
@@ -83,23 +84,23 @@ class Predictions:
 
     @cached_property
     def scores(self) -> Scores:
+        scoring = self.fit.family.scoring
         sums = self.dataset.rows.reduce(
-            lambda f: loss_sums(self.observed(f), self.values(f)), lambda a, b: a + b
+            lambda f: scoring.sums(self.observed(f), self.values(f)), lambda a, b: a + b
         )
-        found = scores_from(sums, self.y, self.given)
+        found = scoring.from_sums(sums, self.y, self.given)
         return Scores(error_rate=found.error_rate) if self.called else found
 
     @cached_property
     def baseline(self) -> Scores:
         """Of giving every row of the sample its mean, or its class shares."""
-        classes = len(self.outcome.classes)
-        guess = (indicators(self.y, classes) if classes else self.y).mean(axis=0)
-        return score(self.y, np.ones_like(self.given) * guess)
+        guess = self.fit.family.observed(self.y).mean(axis=0)
+        return self.fit.family.scoring(self.y, np.ones_like(self.given) * guess)
 
     @cached_property
     def recalibrated(self) -> Floats:
         """The sample, shaped like `given`."""
-        return self._shaped(self.fit.problem.sample.x @ self.fit.solution.coefficients)
+        return self.fit.means
 
     @property
     def recalibrated_rows(self) -> Mask:
@@ -111,8 +112,10 @@ class Predictions:
         tested = self.recalibrated_rows
         if self.called or not tested.any() or not self.fit.solution.converged:
             return None
-        y, after = self.y[tested], self._shaped(self.fit.held_out[tested])
-        return Recalibration(score(y, self.given[tested]), score(y, after))
+        y, after = self.y[tested], self.fit.family.mean(self.fit.held_out[tested])
+        return Recalibration(
+            self.fit.family.scoring(y, self.given[tested]), self.fit.family.scoring(y, after)
+        )
 
     @cached_property
     def scattered(self) -> "Predictions":
@@ -125,9 +128,6 @@ class Predictions:
         parts = self.fit.problem.blocks.reduce(lambda b: [b.take(np.isin(b.row, rows))], lambda a, b: a + b)
         fit = Fit(replace(self.fit.problem, dataset=dataset, sample=stack(parts)), self.fit.solution)
         return replace(self, dataset=dataset, fit=fit)
-
-    def _shaped(self, predictor: Floats) -> Floats:
-        return probabilities(predictor) if self.outcome.is_classifier else predictor[:, 0]
 
 
 def _scattered(dataset: Dataset) -> Dataset:
@@ -158,15 +158,15 @@ def load_predictions(
         )
     if len(columns) > 1 and options.family is None and dataset.sample[observed].nunique() > 2:
         options = replace(options, family="multinomial")
-    outcome = pose(dataset, parse_formula(f"{quote(observed)} ~ 1"), options).outcome
+    outcome = make_problem(dataset, parse_formula(f"{quote(observed)} ~ 1"), options).outcome
     texts = [name for name in columns if dataset.columns[name].kind == "text"]
     named = texts or (may_name_classes and _names_classes(dataset, columns[0], outcome))
-    if outcome.is_classifier and len(columns) == 1 and named:
+    if outcome.classes and len(columns) == 1 and named:
         return _of_classes(dataset, columns[0], outcome, options)
     if texts:
         levels = listing(dataset.columns[texts[0]].levels, 3)
         raise DataError(f"{texts[0]} holds text ({levels}), not numbers. Check --predicted.")
-    if outcome.is_classifier:
+    if outcome.classes:
         return _of_probabilities(dataset, columns, outcome, options)
     if len(columns) > 1:
         raise OptionError(f"{observed} is a number, so --predicted takes one column. Audit each in turn.")
@@ -175,7 +175,7 @@ def load_predictions(
 
 def _regress(dataset: Dataset, terms: Sequence[str], options: Options) -> Fit:
     formula = parse_formula(f"{quote(dataset.roles.response[0])} ~ {' + '.join(terms)}")
-    return solve(pose(dataset, formula, options))
+    return solve(make_problem(dataset, formula, options))
 
 
 def _names_classes(dataset: Dataset, column: str, outcome: Outcome) -> bool:

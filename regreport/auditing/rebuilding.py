@@ -14,13 +14,14 @@ from regreport.core.arrays import Floats
 from regreport.core.errors import OptionError, RegreportError
 from regreport.core.options import CHOICES, Options
 from regreport.core.rank import factorize
-from regreport.data.source import ReadOptions, open_source
+from regreport.data.read.options import ReadOptions
+from regreport.data.source import open_source
 from regreport.design.expressions import quote
 from regreport.design.loading import load_for
 from regreport.estimators.irls import evaluate
-from regreport.estimators.problem import Problem, pose
+from regreport.estimators.problem import Problem, make_problem
 from regreport.estimators.solution import Solution
-from regreport.families.linear import flatten, linearize
+from regreport.families.linear import flatten
 from regreport.inference.covariance import Covariance
 from regreport.inference.fit import Coefficient, Fit, solve
 
@@ -47,7 +48,7 @@ def stated_coefficients(foreign: Foreign) -> tuple[Coefficient, ...]:
     """The estimates alone."""
     if (linear := foreign.linear) is None:
         return ()
-    classes = foreign.classes[1:] if len(foreign.classes) > 2 else (None,)
+    classes = foreign.family.compared
     headings = [(name, name, k) for k in classes for name in linear.names]
     values = flatten(linear.coefficients).tolist()
     return tuple(Coefficient(*h, value, *[np.nan] * 5) for h, value in zip(headings, values, strict=True))
@@ -118,7 +119,7 @@ def _posed(
             changes["time"] = add_column(table, "row_order", np.arange(1, len(table) + 1))
     source = open_source(table, ReadOptions())
     dataset, (parsed,), options = load_for(source, [formula], replace(options, **changes))
-    return pose(dataset, parsed, options)
+    return make_problem(dataset, parsed, options)
 
 
 def _on_own_columns(foreign: Foreign, linear: Linear, options: Options, by_class: Floats | None) -> Problem:
@@ -193,9 +194,9 @@ def _distance(refit: Fit, coefficients: Floats) -> float:
     """The change in the predictions in the metric of the information: no coefficient, and no combination
     of them, differs by more standard errors than this."""
     sample, best = refit.problem.sample, refit.solution.coefficients
-    near = linearize(sample.y, sample.weight, sample.x @ best, refit.outcome.is_classifier)
+    near = sample.linearize(best)
     moved = np.sqrt(np.sum((near.expand(sample.x) @ flatten(coefficients - best)) ** 2) / len(sample))
-    if not refit.outcome.is_classifier:
+    if refit.family.has_scale:
         least = 1e-5 * np.sqrt(np.mean(sample.weight * sample.y**2))
         moved /= max(np.sqrt(np.mean(near.residual**2)), least)
     return float(moved * np.sqrt(refit.dataset.rows_used))

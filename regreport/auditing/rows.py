@@ -14,14 +14,10 @@ UNKNOWN = ("leverage", "studentized", "cooks_distance", "dffits")
 
 def prediction_rows(predictions: Predictions) -> Iterator[pd.DataFrame]:
     """For classes, `fitted` is the event's probability or, among several, that of the row's own class."""
-    dataset, family = predictions.dataset, predictions.outcome.family
+    dataset, family = predictions.dataset, predictions.fit.family
 
     def table(frame: pd.DataFrame) -> pd.DataFrame:
-        y, fitted = predictions.observed(frame), predictions.values(frame)
-        if family == "binomial":
-            fitted = fitted[:, 1]
-        elif family == "multinomial":
-            y, fitted = np.ones(len(y)), fitted[np.arange(len(y)), y.astype(int)]
+        y, fitted = family.compare(predictions.observed(frame), predictions.values(frame))
         labels = pd.array(row_labels(dataset, frame), dtype=str)
         known = {"row": frame.index.to_numpy(), "label": labels, "fitted": fitted, "residual": y - fitted}
         return pd.DataFrame(known | dict.fromkeys(UNKNOWN, np.nan))

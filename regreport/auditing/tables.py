@@ -9,7 +9,8 @@ from regreport.auditing.adapters.foreign import Foreign
 from regreport.auditing.predictions import Predictions, load_predictions
 from regreport.core.arrays import Floats
 from regreport.core.options import Options
-from regreport.data.source import ReadOptions, open_source
+from regreport.data.read.options import ReadOptions
+from regreport.data.source import open_source
 
 
 def add_column(table: pd.DataFrame, name: str, values: Any) -> str:

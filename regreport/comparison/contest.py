@@ -16,7 +16,7 @@ from regreport.core.options import Options
 from regreport.data.dataset import Dataset
 from regreport.data.rows import LazyRows, MemoryRows
 from regreport.design.formula import Formula
-from regreport.inference.accuracy import Scores
+from regreport.families.scoring import Scores
 from regreport.inference.fit import Fit, fit_model
 
 Model = tuple[Formula, Options]
@@ -138,7 +138,7 @@ def _fit(training: Dataset, name: str, model: Model) -> Fit:
 def _check_responses(fits: Sequence[Fit]) -> None:
     def target(fit: Fit) -> object:
         scale = fit.outcome.scale
-        return scale.name if scale else (fit.outcome.name, fit.outcome.family, fit.outcome.classes)
+        return scale.name if scale else (fit.outcome.name, fit.outcome.classes)
 
     if other := next((fit for fit in fits if target(fit) != target(fits[0])), None):
         raise FormulaError(

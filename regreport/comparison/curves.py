@@ -30,7 +30,7 @@ def fitted_curves(fits: Sequence[Fit]) -> Curves | None:
     sample = fits[0].dataset.sample
     names = list(dict.fromkeys(name for fit in fits for name in fit.design.formula.predictors))
     variable = next((name for name in names if _is_shaped(name, fits, alone=len(names) == 1)), None)
-    if variable is None or fits[0].outcome.family == "multinomial":
+    if variable is None or len(fits[0].outcome.classes) > 2:
         return None
     grid = sample[names].iloc[[0] * POINTS].reset_index(drop=True)
     for name in names:
@@ -40,7 +40,9 @@ def fitted_curves(fits: Sequence[Fit]) -> Curves | None:
     x = np.linspace(sample[variable].min(), sample[variable].max(), POINTS)
     grid[variable] = x
     try:
-        predictors = [fit.design.matrix(grid) @ fit.solution.coefficients for fit in fits]
+        predictors = [
+            fit.family.predictor(fit.design.matrix(grid), fit.solution.coefficients) for fit in fits
+        ]
     except DataError:  # a term such as 1/x has no value somewhere between the rows
         return None
     pairs = [in_own_units(f.outcome, f.problem.sample.y, p) for f, p in zip(fits, predictors, strict=True)]

@@ -9,6 +9,7 @@ from scipy.special import chdtrc, fdtrc
 from regreport.core.arrays import Floats
 from regreport.families.linear import flatten
 from regreport.inference.fit import Fit
+from regreport.inference.term_tests import has_likelihood_ratios
 
 # The share of a column that may lie outside a larger model's span, as rounding.
 NESTING_TOLERANCE = 1e-6
@@ -53,7 +54,7 @@ def nested_tests(fits: Sequence[Fit]) -> tuple[NestedTest, ...]:
 def _is_testable(fit: Fit) -> bool:
     solution = fit.solution
     sound = solution.inference and solution.converged and not fit.statistics.perfect_fit
-    return sound and not fit.options.penalty and (solution.infinite is None or not solution.infinite.any())
+    return sound and not fit.estimator.shrinks and (solution.infinite is None or not solution.infinite.any())
 
 
 def _added_directions(smaller: Fit, larger: Fit) -> Floats | None:
@@ -71,9 +72,9 @@ def _added_directions(smaller: Fit, larger: Fit) -> Floats | None:
 
 def _test(smaller: Fit, larger: Fit, added: Floats) -> tuple[str, float, int, float]:
     """Wald's statistic takes the larger model's own covariance; with classical errors it is the usual F."""
-    covariance, classifier = larger.covariance, larger.outcome.is_classifier
+    covariance = larger.covariance
     df = len(added) * larger.outcome.width
-    if classifier and covariance.kind == "classical" and not larger.options.firth:
+    if has_likelihood_ratios(larger):
         statistic = max(smaller.statistics.deviance - larger.statistics.deviance, 0.0)
         return "likelihood ratio", statistic, df, float(chdtrc(df, statistic))
     contrasts = np.kron(np.eye(larger.outcome.width), added)
@@ -83,6 +84,6 @@ def _test(smaller: Fit, larger: Fit, added: Floats) -> tuple[str, float, int, fl
             spread, contrasts @ flatten(larger.solution.coefficients), rcond=1e-13
         )
         statistic = float(z @ z) if rank == df else np.nan
-    if classifier:
+    if np.isinf(covariance.degrees):
         return "Wald", statistic, df, float(chdtrc(df, statistic))
     return "F", statistic / df, df, float(fdtrc(df, covariance.degrees, statistic / df))

@@ -13,10 +13,10 @@ from regreport.data.dataset import Dataset
 from regreport.design.evaluation import inside_factor
 from regreport.design.expressions import Variable, spell
 from regreport.design.matrix import Design
-from regreport.estimators.problem import Block
-from regreport.families.linear import indicators, probabilities
+from regreport.estimators.blocks import Block
 from regreport.families.outcome import Outcome, response_values
-from regreport.inference.accuracy import Scores, held_out_predictor, loss_sums, scores_from
+from regreport.families.scoring import Scores, Scoring
+from regreport.inference.accuracy import held_out_predictor
 from regreport.inference.fit import Fit, critical_value, two_sided
 
 
@@ -27,10 +27,11 @@ class Losses:
     rows: Floats  # in each fold that has any
     sums: Floats
     scores: Scores
+    power: float  # of the mean loss, that gives the error
 
     @property
     def error(self) -> float:
-        return error_of(self.scores)
+        return self.scores.error
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,6 @@ class Gap:
     p_value: float
 
 
-def error_of(scores: Scores) -> float:
-    """RMSE, or log loss."""
-    return scores.log_loss if np.isnan(scores.rmse) else scores.rmse
-
-
 def training_scores(fit: Fit) -> Scores:
     return (fit.accuracy.original or fit.accuracy).all_rows
 
@@ -58,8 +54,10 @@ def cross_validated(fit: Fit) -> Losses:
     def pair(block: Block) -> tuple[Floats, Floats]:
         return in_own_units(outcome, block.y, held_out_predictor(block, coefficients, folds))
 
-    sums = fit.problem.blocks.reduce(lambda block: _by_fold(block.fold, folds.count, *pair(block)), add)
-    return _losses(sums, *pair(fit.problem.sample))
+    sums = fit.problem.blocks.reduce(
+        lambda block: _by_fold(outcome.family.scoring, block.fold, folds.count, *pair(block)), add
+    )
+    return _losses(outcome.family.scoring, sums, *pair(fit.problem.sample))
 
 
 def held_out(fit: Fit, dataset: Dataset, rivals: Sequence[Fit] = (), baseline: bool = False) -> Losses:
@@ -74,13 +72,15 @@ def held_out(fit: Fit, dataset: Dataset, rivals: Sequence[Fit] = (), baseline: b
     def scored(frame: pd.DataFrame) -> tuple[Ints, Floats, Floats]:
         frame = frame[np.all([_has_known_levels(*model, frame) for model in models], axis=0)]
         y, predicted = in_own_units(
-            outcome, outcome.encode(design, frame), design.matrix(frame) @ coefficients
+            outcome,
+            outcome.encode(design, frame),
+            outcome.family.predictor(design.matrix(frame), coefficients),
         )
         return folds.assign(frame), y, predicted if guess is None else np.zeros_like(predicted) + guess
 
     def summarize(frame: pd.DataFrame) -> Floats:
         fold, y, predicted = scored(frame)
-        return _by_fold(fold, folds.count, y, predicted)
+        return _by_fold(outcome.family.scoring, fold, folds.count, y, predicted)
 
     sums = dataset.rows.reduce(summarize, add)
     if not sums[:, 0].any():
@@ -88,17 +88,13 @@ def held_out(fit: Fit, dataset: Dataset, rivals: Sequence[Fit] = (), baseline: b
             "No held-out row can be predicted, since each has a level that the training rows lack. Leave "
             "out the factor that names the groups or periods, or group its levels."
         )
-    return _losses(sums, *scored(dataset.sample)[1:])
+    return _losses(outcome.family.scoring, sums, *scored(dataset.sample)[1:])
 
 
 def in_own_units(outcome: Outcome, y: Floats, predictor: Floats) -> tuple[Floats, Floats]:
     """The response and its prediction: numbers in the column's units, or classes and probabilities."""
     with np.errstate(invalid="ignore"):
-        if outcome.is_classifier:
-            return y, probabilities(predictor)
-        if outcome.scale is None:
-            return y, predictor[:, 0]
-        return outcome.scale.inverse(y), outcome.scale.inverse(predictor[:, 0])
+        return outcome.original(y), outcome.original(outcome.family.mean(predictor))
 
 
 def gap(losses: Losses, best: Losses, level: float, overlapping: bool) -> Gap:
@@ -114,7 +110,7 @@ def gap(losses: Losses, best: Losses, level: float, overlapping: bool) -> Gap:
         return Gap(0.0, 0.0, 0.0, 1.0)
     error = _standard_error(losses.sums - best.sums, losses.rows)
     error *= np.sqrt(1 + folds / (folds - 1)) if overlapping else 1
-    if not np.isnan(losses.scores.rmse):
+    if losses.power != 1:
         error /= losses.error + best.error  # a − b = (a² − b²) / (a + b)
     margin = critical_value(level, folds - 1) * error
     p_value = float(two_sided(size / error, folds - 1)) if error else 0.0
@@ -127,7 +123,7 @@ def error_range(losses: Losses, level: float) -> tuple[float, float]:
     if folds < 2 or not 0 < mean < np.inf:
         return np.nan, np.nan
     margin = critical_value(level, folds - 1) * _standard_error(losses.sums, losses.rows) / mean
-    low, high = (mean * np.exp([-margin, margin])) ** (1 if np.isnan(losses.scores.rmse) else 0.5)
+    low, high = (mean * np.exp([-margin, margin])) ** losses.power
     return float(low), float(high)
 
 
@@ -137,24 +133,19 @@ def _standard_error(sums: Floats, rows: Floats) -> float:
     return float(np.sqrt(departures @ departures * len(rows) / (len(rows) - 1)) / rows.sum())
 
 
-def _by_fold(fold: Ints, folds: int, y: Floats, predicted: Floats) -> Floats:
-    return np.array([loss_sums(y[fold == k], predicted[fold == k]) for k in range(folds)])
+def _by_fold(scoring: Scoring, fold: Ints, folds: int, y: Floats, predicted: Floats) -> Floats:
+    return np.array([scoring.sums(y[fold == k], predicted[fold == k]) for k in range(folds)])
 
 
-def _losses(sums: Floats, y: Floats, predicted: Floats) -> Losses:
+def _losses(scoring: Scoring, sums: Floats, y: Floats, predicted: Floats) -> Losses:
     sums = sums[sums[:, 0] > 0]
-    return Losses(sums[:, 0], sums[:, 1], scores_from(sums.sum(axis=0), y, predicted))
+    return Losses(sums[:, 0], sums[:, 1], scoring.from_sums(sums.sum(axis=0), y, predicted), scoring.power)
 
 
 def _mean_response(fit: Fit) -> Floats:
     outcome = fit.outcome
-
-    def total(block: Block) -> Floats:
-        if outcome.is_classifier:
-            return np.asarray(indicators(block.y, len(outcome.classes)).sum(axis=0))
-        return np.asarray((outcome.scale.inverse(block.y) if outcome.scale else block.y).sum())
-
-    return np.asarray(fit.problem.blocks.reduce(total, add) / fit.dataset.rows_used)
+    total = fit.problem.blocks.reduce(lambda b: outcome.original(b.family.observed(b.y)).sum(axis=0), add)
+    return np.asarray(total / fit.dataset.rows_used)
 
 
 def _has_known_levels(design: Design, outcome: Outcome, frame: pd.DataFrame) -> Mask:
@@ -168,6 +159,6 @@ def _has_known_levels(design: Design, outcome: Outcome, frame: pd.DataFrame) -> 
             else:
                 values = pd.Series(evaluator.numbers(inner, frame))
             known &= values.isin(evaluator.levels[spell(factor)].values).to_numpy()
-    if outcome.is_classifier:
+    if outcome.values:
         known[known] = np.isin(response_values(formula.response, evaluator, frame[known]), outcome.values)
     return known

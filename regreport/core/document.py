@@ -1,11 +1,14 @@
 """What a report says, with no decision left to make. Every string is plain text unless noted."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
-from regreport.core.arrays import Floats
+if TYPE_CHECKING:  # so that --help need not wait for NumPy
+    from regreport.core.arrays import Floats
 
 Verdict = Literal["pass", "note", "explained", "fail", "skipped"]
 Audience = Literal["analyst", "student", "client"]
@@ -194,15 +197,15 @@ class Equation:
 class Columns:
     """Side by side on a wide screen, one after the other on a narrow one."""
 
-    left: Sequence["Part"]
-    right: Sequence["Part"]
+    left: Sequence[Part]
+    right: Sequence[Part]
 
 
 @dataclass(frozen=True)
 class Section:
     key: str  # unique in a document
     title: str
-    parts: Sequence["Part"]
+    parts: Sequence[Part]
     verdict: Verdict | None = None
     folded: bool = False  # closed on screen, open in print
 

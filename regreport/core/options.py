@@ -76,11 +76,6 @@ class Options:
     def descends(self) -> bool:
         return self.solver == "gd" or self.loss == "mse"
 
-    @property
-    def takes_error_model(self) -> bool:
-        """Whether `variance`, `robust` and `ar1` can go with this way of fitting."""
-        return not (self.penalty or self.descends or self.firth)
-
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
         return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}

@@ -69,3 +69,16 @@ def listing(items: Iterable[object], limit: int = 6, conjunction: str = "and") -
     if len(names) > limit:
         names = [*names[: limit - 1], f"{len(names) - limit + 1:,} more"]
     return f" {conjunction} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def trimmed(text: str) -> str:
+    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+
+
+def capitalized(text: str) -> str:
+    """For our own phrases only: a column's name keeps its case."""
+    return text[:1].upper() + text[1:]
+
+
+def p_text(value: float) -> str:
+    return f"p {p_value(value)}" if value < 0.001 else f"p = {p_value(value)}"

@@ -10,11 +10,11 @@ import pandas as pd
 
 from regreport.core import words
 from regreport.core.errors import DataError
-from regreport.data.cluster import DaskRows
-from regreport.data.contents import rows_per_block
+from regreport.data.dask_rows import DaskRows
 from regreport.data.dataset import Column, Dataset
 from regreport.data.folds import make_folds
-from regreport.data.levels import check_levels, looks_like_id, order_levels, respell, text_counts
+from regreport.data.parse.levels import check_levels, looks_like_id, order_levels, respell, text_counts
+from regreport.data.read.contents import rows_per_block
 from regreport.data.rows import LazyRows, MemoryRows, Rows
 from regreport.data.sampling import add_rare_values, content_order, with_levels
 from regreport.data.scan import Scan, Scanner

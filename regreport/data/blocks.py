@@ -14,14 +14,14 @@ import pyarrow as pa
 from regreport.core.arrays import Ints
 from regreport.core.errors import DataError
 from regreport.core.limits import MAX_FACTOR_LEVELS
-from regreport.data.cells import Parser, distinct_texts, typed_frame
-from regreport.data.cluster import DaskRows, explaining_reads, task
-from regreport.data.contents import Part, is_text, rows_per_block, stack_tables
-from regreport.data.inference import Typist
+from regreport.data.dask_rows import DaskRows, explaining_reads, task
+from regreport.data.parse.cells import Parser, distinct_texts, typed_frame
+from regreport.data.parse.type_inference import TypeInference
 from regreport.data.progress import tracked
+from regreport.data.read.contents import Part, is_text, rows_per_block, stack_tables
 from regreport.data.rows import LazyRows
+from regreport.data.screen.totals import find_totals, label_columns
 from regreport.data.source import Source
-from regreport.data.totals import find_totals, label_columns
 
 _PREVIEW_ROWS = 20_000
 _PREVIEW_PARTITIONS = 16
@@ -103,11 +103,11 @@ def _distinct_cells(source: Source, names: Sequence[str]) -> Distinct:
             name: cells | later[name] if len(cells) < _MAX_CODES else cells for name, cells in earlier.items()
         }
 
-    if source.cluster is None:
+    if source.scheduler is None:
         return reduce(
             merge, map(summarize, tracked(_previews(source, names, whole=True), source.contents.rows))
         )
-    tables = DaskRows(source.cluster, _partitions(source, names), lambda value, _: _tables(names, value))
+    tables = DaskRows(source.scheduler, _partitions(source, names), lambda value, _: _tables(names, value))
     with explaining_reads():
         return tables.reduce(summarize, merge)
 
@@ -117,13 +117,13 @@ def _previews(source: Source, names: Sequence[str], whole: bool = False) -> Iter
     contents = source.contents
     if contents.table is not None:
         yield contents.table.select(names)
-    elif contents.partitions is not None and source.cluster is not None:
+    elif contents.partitions is not None and source.scheduler is not None:
         partitions = contents.partitions(names)
         for start in range(0, len(partitions), _PREVIEW_PARTITIONS):
             group = partitions[start : start + _PREVIEW_PARTITIONS]
             spread = partial(_spread, _PREVIEW_ROWS // len(group))
             with explaining_reads():
-                tables = source.cluster.compute([task(spread, partition) for partition in group])
+                tables = source.scheduler.compute([task(spread, partition) for partition in group])
             yield stack_tables([table for table in tables if len(table)] or tables[:1])
     else:
         for part in contents.parts:
@@ -178,23 +178,25 @@ def memory_blocks(table: pa.Table, typing: Typing, order: Ints | None = None) ->
     return LazyRows(generate)
 
 
-def streamed_blocks(source: Source, typing: Typing, typist: Typist | None) -> Blocks:
-    """With a typist, rows of totals are looked for in text files."""
+def streamed_blocks(source: Source, typing: Typing, inference: TypeInference | None) -> Blocks:
+    """With `inference`, rows of totals are looked for in text files."""
     contents = source.contents
     labels = []
-    if typist is not None and contents.habits.textual:
+    if inference is not None and contents.habits.textual:
         labels = label_columns(next(_previews(source, contents.names[:5])))
     names = list(dict.fromkeys([*typing.parsers, *labels]))
-    expand = partial(_blocks, names, typing, labels, typist)
-    if source.cluster is None:
+    expand = partial(_blocks, names, typing, labels, inference)
+    if source.scheduler is None:
         parts, rows = contents.parts, contents.rows
         return LazyRows(lambda: expand(tracked((t for part in parts for t in part.read(names)), rows), 1))
     partitions = _partitions(source, names)
     # Row numbers run through all partitions, which takes one pass to count them.
     with explaining_reads():
-        counts = source.cluster.compute([task(partial(_count, names), partition) for partition in partitions])
+        counts = source.scheduler.compute(
+            [task(partial(_count, names), partition) for partition in partitions]
+        )
     starts = list(accumulate(counts, initial=1))
-    return DaskRows(source.cluster, partitions, lambda value, at: expand(_tables(names, value), starts[at]))
+    return DaskRows(source.scheduler, partitions, lambda value, at: expand(_tables(names, value), starts[at]))
 
 
 def _partitions(source: Source, names: Sequence[str]) -> list[Any]:
@@ -219,7 +221,7 @@ def _blocks(
     names: Sequence[str],
     typing: Typing,
     labels: Sequence[str],
-    typist: Typist | None,
+    inference: TypeInference | None,
     tables: Iterator[pa.Table],
     row: int,
 ) -> Iterator[Block]:
@@ -229,10 +231,10 @@ def _blocks(
             cells = table.slice(start, step)
             rows = pd.RangeIndex(row, row + len(cells))
             row += len(cells)
-            if typist is None or not labels:
+            if inference is None or not labels:
                 yield typing.block(cells, rows)
                 continue
-            totals = find_totals(cells, labels, typist, whole=False)
+            totals = find_totals(cells, labels, inference, whole=False)
             certain, doubtful = (
                 tuple(rows[place] for place in found) for found in (totals.certain, totals.doubtful)
             )

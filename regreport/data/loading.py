@@ -10,9 +10,7 @@ import pyarrow as pa
 
 from regreport.core.arrays import Ints, Mask
 from regreport.core.errors import DataError, OptionError
-from regreport.data import cautions
 from regreport.data.assembly import Draft, assemble, memory_rows
-from regreport.data.assumptions import assumptions
 from regreport.data.blocks import (
     Block,
     Blocks,
@@ -23,20 +21,22 @@ from regreport.data.blocks import (
     memory_blocks,
     streamed_blocks,
 )
-from regreport.data.cells import Parser, distinct_texts
-from regreport.data.cluster import UnreadableError, share
-from regreport.data.contents import quoted
+from regreport.data.dask_rows import UnreadableError, share
 from regreport.data.dataset import Column, Dataset, Roles
-from regreport.data.dates import date_text
-from regreport.data.inference import Typist
-from regreport.data.levels import describe_spellings, find_spellings, respell, text_counts
 from regreport.data.new_rows import read_new_rows
-from regreport.data.numbers import plain_text
+from regreport.data.parse.cells import Parser, distinct_texts
+from regreport.data.parse.dates import date_text
+from regreport.data.parse.levels import describe_spellings, find_spellings, respell, text_counts
+from regreport.data.parse.numbers import plain_text
+from regreport.data.parse.type_inference import TypeInference
+from regreport.data.read.contents import quoted
 from regreport.data.rows import LazyRows, MemoryRows
 from regreport.data.sampling import Sampler, is_factor, pick
 from regreport.data.scan import Scan, Scanner
+from regreport.data.screen import cautions
+from regreport.data.screen.assumptions import assumptions
+from regreport.data.screen.totals import Totals, find_totals, label_columns
 from regreport.data.source import Source
-from regreport.data.totals import Totals, find_totals, label_columns
 
 __all__ = ["load_dataset", "read_new_rows", "row_labels", "sample_only", "subset"]
 
@@ -117,8 +117,8 @@ def load_dataset(
     notes += [assumption.sentence for assumption in assumed if not assumption.doubtful]
     if reading.positions is not None:
         notes.append(f"The rows were sorted by {roles.time}.")
-    if source.cluster is not None and isinstance(dataset.rows, LazyRows):
-        dataset = replace(dataset, rows=share(source.cluster, dataset.rows))
+    if source.scheduler is not None and isinstance(dataset.rows, LazyRows):
+        dataset = replace(dataset, rows=share(source.scheduler, dataset.rows))
     return replace(dataset, reading=tuple(notes), warnings=tuple(warnings))
 
 
@@ -154,12 +154,12 @@ def _cautions(source: Source, dataset: Dataset, scan: Scan) -> Iterator[str]:
 
 
 def _read(source: Source, roles: Roles, label: str | None, others: Sequence[str]) -> _Reading:
-    typist = Typist(source.options, source.contents.habits)
+    inference = TypeInference(source.options, source.contents.habits)
     measured = {*roles.response, *roles.predictors, roles.weights, roles.time, *others}
     learners: dict[str, Learner] = {
-        name: partial(typist.infer, name, categories=name in roles.factors)
+        name: partial(inference.infer, name, categories=name in roles.factors)
         if name in measured
-        else partial(typist.identifier, name)
+        else partial(inference.identifier, name)
         for name in (*roles.required, *([label] if label else []), *others)
     }
     optional = frozenset(others)
@@ -167,9 +167,9 @@ def _read(source: Source, roles: Roles, label: str | None, others: Sequence[str]
     if table is None:
         parsers = learn_parsers(source, learners, roles.required, optional, roles.factors)
         _check_kinds(roles, parsers, None)
-        return _Reading(parsers, streamed_blocks(source, Typing(parsers, optional), typist))
+        return _Reading(parsers, streamed_blocks(source, Typing(parsers, optional), inference))
 
-    totals = find_totals(table, label_columns(table), typist, whole=True)
+    totals = find_totals(table, label_columns(table), inference, whole=True)
     order = np.delete(np.arange(len(table)), totals.certain) if totals.certain else None
     parsers = learn_from(table, learners, optional, order)
     _check_kinds(roles, parsers, table)

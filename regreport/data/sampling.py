@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from regreport.core.arrays import Ints, Mask
-from regreport.data.cells import categorical, typed_frame
 from regreport.data.hashing import Hashes, mix
+from regreport.data.parse.cells import categorical, typed_frame
 
 RUNS = 20
 HANDFUL = 5

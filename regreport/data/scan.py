@@ -14,9 +14,9 @@ from regreport.core.limits import MAX_CLASSES, MAX_FACTOR_LEVELS
 from regreport.data.blocks import Block
 from regreport.data.dataset import Dropped, Roles
 from regreport.data.hashing import Hashes, mix, row_hashes
-from regreport.data.numbers import plain_text
+from regreport.data.parse.numbers import plain_text
 from regreport.data.sampling import Pool, Sampler, gaps, is_factor, join, pick, reserves
-from regreport.data.sums import Ledger
+from regreport.data.screen.sums import Ledger
 
 SHOWN_ROWS = 10
 TOTAL = "the row is a total of other rows"

@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 
 from regreport.core import words
 from regreport.core.errors import DataError
-from regreport.data.cluster import Cluster
-from regreport.data.contents import Contents, is_text, loose, quoted
-from regreport.data.files import find_files, read_files, spool, spool_standard_input
-from regreport.data.frames import read_object
-from regreport.data.options import ReadOptions
+from regreport.data.dask_rows import Scheduler
+from regreport.data.read.contents import Contents, is_text, loose, quoted
+from regreport.data.read.files import find_files, read_files, spool, spool_standard_input
+from regreport.data.read.frames import read_object
+from regreport.data.read.options import ReadOptions
 
 __all__ = ["ReadOptions", "Source", "open_source"]
 
@@ -32,7 +32,7 @@ class Source:
     paths: tuple[Path, ...]
     options: ReadOptions
     contents: Contents
-    cluster: Cluster | None = None
+    scheduler: Scheduler | None = None
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -73,8 +73,8 @@ class Source:
         return f"Did you mean {quoted(known[nearest[0]])}?" if nearest else listed
 
     def close(self) -> None:
-        if self.cluster is not None:
-            self.cluster.close()
+        if self.scheduler is not None:
+            self.scheduler.close()
 
     def __enter__(self) -> Self:
         return self
@@ -99,7 +99,7 @@ def open_source(data: object, options: ReadOptions = _DEFAULTS, wanted: Sequence
     if contents.table is not None and contents.table.num_rows == 0:
         raise DataError(f"{name} has column names but no rows of data.")
     on_dask = options.scheduler is not None or contents.partitions is not None
-    return Source(name, tuple(paths), options, contents, Cluster(options.scheduler) if on_dask else None)
+    return Source(name, tuple(paths), options, contents, Scheduler(options.scheduler) if on_dask else None)
 
 
 def _read_location(

@@ -48,7 +48,7 @@ SYMPTOMS = {
 @one_thread()
 def run_checks(evidence: Evidence, explain: bool = True) -> Mapping[str, Check]:
     """Without `explain`, a symptom is left as a pass."""
-    found = (check(evidence) for check, families in CHECKS if evidence.fit.outcome.family in families)
+    found = (check(evidence) for check, families in CHECKS if evidence.fit.family.name in families)
     checks = {check.name: check for check in found}
     failed = [name for name, check in checks.items() if check.verdict == "fail"]
     for name, check in checks.items():

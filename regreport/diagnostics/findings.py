@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from regreport.core.document import Verdict
-from regreport.inference.accuracy import Scores
+from regreport.families.scoring import Scores
 from regreport.inference.fit import Fit
 
 Aspect = Literal["effects", "uncertainty", "predictions", "ranges"]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from regreport.core.document import Axis
-from regreport.core.words import listing, number, p_value
+from regreport.core.words import capitalized, listing, number, trimmed
 from regreport.data.dataset import Column, Dataset
 from regreport.data.loading import row_labels
 from regreport.design.evaluation import inside_factor
@@ -53,17 +53,8 @@ def check_words(names: Iterable[str]) -> str:
     return listing((CHECK_WORDS.get(name, name.replace("_", " ")) for name in names), 10)
 
 
-def capitalized(text: str) -> str:
-    """For our own phrases only: a column's name keeps its case."""
-    return text[:1].upper() + text[1:]
-
-
 def level_text(fit: Fit) -> str:
     return f"{100 * fit.options.level:.6g}%"
-
-
-def p_text(value: float) -> str:
-    return f"p {p_value(value)}" if value < 0.001 else f"p = {p_value(value)}"
 
 
 def term_label(term: Term) -> str:
@@ -114,10 +105,6 @@ def _value_text(value: float, column: Column, digits: int, is_year: bool) -> str
     if column.kind == "boolean":
         return str(bool(value))
     return f"{value:.0f}" if is_year else trimmed(number(value, digits))
-
-
-def trimmed(text: str) -> str:
-    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
 
 
 def column_axis(column: Column) -> Axis:

@@ -41,12 +41,12 @@ NEEDED: dict[Aspect, str] = {
 
 def rate_trust(fit: Fit, checks: Mapping[str, Check]) -> tuple[Trust, ...]:
     """A classifier predicts no ranges, so it has three ratings."""
-    aspects = [aspect for aspect in SOUND if aspect != "ranges" or not fit.outcome.is_classifier]
+    aspects = [aspect for aspect in SOUND if aspect != "ranges" or not fit.outcome.classes]
     return tuple(_rate(aspect, fit, checks) for aspect in aspects)
 
 
 def _rate(aspect: Aspect, fit: Fit, checks: Mapping[str, Check]) -> Trust:
-    if not fit.solution.converged and fit.solution.infinite is None:
+    if fit.stopped_short:
         return Trust(aspect, "no", "The fit did not converge.")
     if aspect == "uncertainty" and fit.covariance.kind == "none":
         return Trust(aspect, "unknown", "This kind of fit has no standard errors.")

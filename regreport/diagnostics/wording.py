@@ -25,10 +25,6 @@ def rows_phrase(rows: Sequence[int]) -> str:
     return f"row{'s' * (len(rows) > 1)} {listing(rows)}"
 
 
-def capital(phrase: str) -> str:
-    return phrase[:1].upper() + phrase[1:]
-
-
 def times(ratio: float) -> str:
     """`3.4 times`, with the digit that tells 1.04 from 1."""
     return f"{number(ratio, 2 if ratio >= 1.15 else 3)} times"

@@ -8,11 +8,13 @@ from regreport.core.arrays import Floats
 from regreport.core.rank import Factorization, factorize
 from regreport.core.triangle import merge_triangles, triangle
 from regreport.data.rows import MemoryRows, Rows
+from regreport.estimators.blocks import Block
 from regreport.estimators.irls import MAX_HALVINGS, Newton, evaluate, reach
-from regreport.estimators.logistic import EXACT, LARGE_DATA, ROUGH, fit_folds, zero_start
-from regreport.estimators.problem import Block, Problem
+from regreport.estimators.likelihood import EXACT, LARGE_DATA, ROUGH, fit_folds, zero_start
+from regreport.estimators.problem import Problem
 from regreport.estimators.solution import Solution
-from regreport.families.linear import flatten, indicators, linearize, probabilities, unflatten
+from regreport.families.linear import flatten, unflatten
+from regreport.families.softmax import indicators, probabilities
 
 MAX_ITERATIONS, MEMORY = 300, 8
 
@@ -53,7 +55,7 @@ def adjusted_score(coefficients: Floats, root: Floats, block: Block) -> tuple[Fl
     With Q the covariance of a row's linear predictors, the penalty adds to the residual of class r
     ½ p_r (Q_rr − Σ p_s Q_ss − 2 (Qp)_r + 2 pᵀQp), which for two classes is h (½ − p).
     """
-    predictor, width = block.x @ coefficients, coefficients.shape[1]
+    predictor, width = block.predictor(coefficients), coefficients.shape[1]
     chances = probabilities(predictor)[:, 1:].T
     spread = block.x @ root.reshape(width, len(coefficients), -1)
     mean = np.einsum("kn,knr->nr", chances, spread)
@@ -64,7 +66,9 @@ def adjusted_score(coefficients: Floats, root: Floats, block: Block) -> tuple[Fl
         indicators(block.y, width + 1)[:, 1:].T - chances + chances * (distances + base - variance) / 2
     )
     # In a saturated model the penalty is half a row more in every class.
-    local = linearize(block.y, block.weight * (1 + variance * (width + 1) / (2 * width)), predictor, True)
+    local = block.family.linearize(
+        block.y, block.weight * (1 + variance * (width + 1) / (2 * width)), predictor
+    )
     return ((residuals * block.weight) @ block.x).ravel(), triangle(local.expand(block.x))
 
 

@@ -9,8 +9,8 @@ from regreport.core.arrays import Floats, Mask
 from regreport.core.rank import regress
 from regreport.core.triangle import merge_triangles, triangle
 from regreport.data.rows import MemoryRows, Rows
-from regreport.estimators.problem import Block
-from regreport.families.linear import deviance, linearize, unflatten
+from regreport.estimators.blocks import Block
+from regreport.families.linear import unflatten
 
 MAX_ITERATIONS, MAX_HALVINGS = 60, 30
 # A fit drifts when a step of under this many standard errors still moves some log-odds this far.
@@ -34,8 +34,8 @@ class Newton:
 
 def summarize(coefficients: Floats, block: Block) -> tuple[Floats, float]:
     """The R factor of the working regression, and the deviance."""
-    local = linearize(block.y, block.weight, block.x @ coefficients, classifier=True)
-    return triangle(local.expand(block.x), local.residual), deviance(block, coefficients)
+    local = block.linearize(coefficients)
+    return triangle(local.expand(block.x), local.residual), block.deviance(coefficients)
 
 
 def evaluate(blocks: Rows[Block], coefficients: Floats) -> tuple[Floats, float]:

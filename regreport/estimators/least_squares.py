@@ -11,9 +11,10 @@ from regreport.core.options import BY_FITTED
 from regreport.core.rank import Regression, factorize, regress
 from regreport.core.triangle import merge_triangles, triangle
 from regreport.data.rows import MemoryRows, Rows
+from regreport.estimators.blocks import Block, preceding
 from regreport.estimators.noise.joint import ErrorPlan, fit_errors, rounding_scale
 from regreport.estimators.noise.robust import Robust
-from regreport.estimators.problem import Block, Problem, preceding, too_few_rows
+from regreport.estimators.problem import Problem, too_few_rows
 from regreport.estimators.solution import Noise, Solution
 
 ROBUST_PASSES = 60

@@ -1,14 +1,13 @@
 """A model posed on data: numeric blocks that any solver can take."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regreport.core.arrays import Floats, Ints, Mask
+from regreport.core.arrays import Floats
 from regreport.core.errors import DataError
 from regreport.core.options import Options
 from regreport.core.rank import RANK_TOLERANCE, Factorization, factorize
@@ -20,58 +19,11 @@ from regreport.data.hashing import value_bits
 from regreport.data.rows import MemoryRows, Rows
 from regreport.design.formula import Formula
 from regreport.design.matrix import Design, learn_design
+from regreport.estimators.blocks import Block
+from regreport.families.base import Family
 from regreport.families.outcome import Outcome, learn_outcome
 
 SCALE_LIMIT = 1e100
-
-
-@dataclass(frozen=True)
-class Block:
-    x: Floats
-    y: Floats  # the response as the formula transforms it, or the class's number
-    weight: Floats
-    row: Ints  # 1-based, as read
-    fold: Ints
-    cluster: Any = None  # one key per row
-    driver: Floats | None = None  # the column that `--variance` names; level numbers for text
-    observed: "Block | None" = None  # the same rows before an error model reworked them
-
-    def __len__(self) -> int:
-        return len(self.y)
-
-    @property
-    def original(self) -> "Block":
-        return self if self.observed is None else self.observed
-
-    def take(self, rows: Mask | Ints | slice) -> "Block":
-        def part(value: Any) -> Any:
-            return value.take(rows) if isinstance(value, Block) else None if value is None else value[rows]
-
-        return Block(*(part(getattr(self, field.name)) for field in fields(self)))
-
-
-def stack(blocks: Sequence[Block]) -> Block:
-    def joined(parts: list[Any]) -> Any:
-        return (
-            stack(parts)
-            if isinstance(parts[0], Block)
-            else None
-            if parts[0] is None
-            else np.concatenate(parts)
-        )
-
-    return Block(*(joined([getattr(block, field.name) for block in blocks]) for field in fields(Block)))
-
-
-def preceding(blocks: Rows[Block], depth: int) -> Callable[[Block], Block]:
-    """One pass, so that a statistic of neighbouring rows can see up to `depth` rows before any block."""
-    ends = blocks.reduce(
-        lambda b: [(int(b.row[0]), b.take(np.arange(len(b))[-depth:]))] if len(b) else [], lambda a, b: a + b
-    )
-    before, behind = {}, ends[0][1].take(slice(0))
-    for first, end in ends:
-        before[first], behind = behind, stack([behind, end]).take(slice(-depth, None))
-    return lambda block: before[int(block.row[0])] if len(block) else block
 
 
 @dataclass(frozen=True)
@@ -82,6 +34,10 @@ class Problem:
     outcome: Outcome
     blocks: Rows[Block]  # every row
     sample: Block  # the rows of `dataset.sample`, in its order
+
+    @property
+    def family(self) -> Family:
+        return self.outcome.family
 
     @cached_property
     def span(self) -> Factorization:
@@ -102,7 +58,7 @@ class Problem:
         return np.array([fit(self.sample.take(np.isin(self.sample.fold, split.train))) for split in splits])
 
 
-def pose(dataset: Dataset, formula: Formula, options: Options) -> Problem:
+def make_problem(dataset: Dataset, formula: Formula, options: Options) -> Problem:
     design = learn_design(formula, dataset)
     if not design.names:
         raise DataError("The model has no columns to fit. Add an intercept or a predictor that varies.")
@@ -159,6 +115,7 @@ def _block(
         weight=frame[options.weights].to_numpy(float) if options.weights else np.ones(len(frame)),
         row=frame.index.to_numpy(),
         fold=folds.assign(frame),
+        family=outcome.family,
         cluster=value_bits(frame[options.cluster]) if options.cluster else None,
         driver=None if driver is None else driver_values(driver, frame),
     )

@@ -18,9 +18,11 @@ from regreport.core.rank import Factorization, factorize
 from regreport.core.triangle import merge_triangles, triangle
 from regreport.core.words import count, listing
 from regreport.data.rows import MemoryRows
+from regreport.estimators.blocks import Block
 from regreport.estimators.irls import Newton, probe, reach
-from regreport.estimators.problem import Block, Problem
-from regreport.families.linear import flatten, indicators, unflatten
+from regreport.estimators.problem import Problem
+from regreport.families.linear import flatten, unflatten
+from regreport.families.softmax import indicators
 
 CUTS_PER_ROUND = 400
 MAX_ROUNDS = 200

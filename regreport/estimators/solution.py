@@ -6,9 +6,9 @@ import numpy as np
 
 from regreport.core.arrays import Floats, Mask
 from regreport.data.rows import Rows
+from regreport.estimators.blocks import Block
 from regreport.estimators.noise.robust import Robust
 from regreport.estimators.noise.variance import Variance
-from regreport.estimators.problem import Block
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Solution:
     noise: Noise = field(default_factory=Noise)
     working: Rows[Block] | None = None  # the rows as the error model reworks them
     working_sample: Block | None = None
+    posterior: Floats | None = None  # a factor of the posterior covariance, from a Bayesian fit
     detail: object = None  # the solver's own record, such as a penalty's path
 
     @property

@@ -1,6 +1,7 @@
 """What kind of thing the response is, and its values as numbers."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,9 @@ from regreport.design.expressions import Expression, name_of, spell
 from regreport.design.learning import name_levels
 from regreport.design.matrix import Design
 from regreport.design.scales import Scale, scale_of
+from regreport.families.base import Family
+from regreport.families.catalogue import FAMILIES
+from regreport.families.gaussian import Gaussian
 
 EVENT_WORDS = ("1", "true", "yes")
 
@@ -23,28 +27,39 @@ EVENT_WORDS = ("1", "true", "yes")
 @dataclass(frozen=True)
 class Outcome:
     name: str
-    family: str
-    classes: tuple[str, ...] = ()  # the reference first, so that a binomial event is second
+    family: Family
     values: tuple[float, ...] = ()  # of each class, as `response_values` gives them
-    scale: Scale | None = None  # of a gaussian response, where there is a way back
+    scale: Scale | None = None  # of a number, where there is a way back
 
     @property
-    def is_classifier(self) -> bool:
-        return self.family != "gaussian"
+    def classes(self) -> tuple[str, ...]:
+        return self.family.classes
 
     @property
     def event(self) -> str | None:
-        return self.classes[1] if self.family == "binomial" else None
+        return self.family.event
 
     @property
     def width(self) -> int:
-        """How many linear predictors the model has."""
-        return max(len(self.classes) - 1, 1)
+        """How many columns of coefficients the model has."""
+        return self.family.width
+
+    def say(self, words: str, name: str | None = None) -> str:
+        """One of the family's `Words`, filled in."""
+        return words.format(name=name or self.name, classes=self.classes, size=len(self.classes))
 
     def encode(self, design: Design, frame: pd.DataFrame) -> Floats:
         """The response, or each row's place in `classes`."""
         values = response_values(design.formula.response, design.evaluator, frame)
         return pd.Index(self.values).get_indexer(values).astype(float) if self.classes else values
+
+    def original(self, values: Floats) -> Floats:
+        """Responses or means, in the units of the response's own column."""
+        with np.errstate(invalid="ignore"):
+            return self.scale.inverse(values) if self.scale else values
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("name", "family", "classes", "values", "scale")}
 
 
 def response_values(response: Expression, evaluator: Evaluator, frame: pd.DataFrame) -> Floats:
@@ -85,9 +100,9 @@ def learn_outcome(design: Design, dataset: Dataset, options: Options) -> Outcome
             f'The response {name} {only}: it is "{names[0]}" in every row used, so there is nothing to '
             "explain. Choose a response that varies."
         )
-    _check_options(family, name, options)
+    _check_options(FAMILIES[family], name, options)
     if family == "gaussian":
-        return Outcome(name, family, scale=scale_of(response, evaluator, dataset.sample))
+        return Outcome(name, Gaussian(), scale=scale_of(response, evaluator, dataset.sample))
     if family == "binomial" and len(values) > 2:
         raise DataError(
             f"A binomial response has two values, and {name} has {len(values)} ({listing(names)}). Use "
@@ -99,7 +114,7 @@ def learn_outcome(design: Design, dataset: Dataset, options: Options) -> Outcome
             "model. Merge it with another class, or leave that row out."
         )
     order = slice(None, None, -1 if family == "binomial" and _event(names, name, options.event) == 0 else 1)
-    return Outcome(name, family, tuple(names[order]), tuple(values[order].tolist()))
+    return Outcome(name, FAMILIES[family](tuple(names[order])), tuple(values[order].tolist()))
 
 
 def _event(classes: list[str], name: str, wanted: str | None) -> int:
@@ -115,21 +130,12 @@ def _event(classes: list[str], name: str, wanted: str | None) -> int:
     raise OptionError(f'--event "{wanted}" does not occur in {name}. Choose {listing(classes, 2, "or")}.')
 
 
-def _check_options(family: str, name: str, options: Options) -> None:
-    only_for = {
-        "event": ("binomial",),
-        "firth": ("binomial", "multinomial"),
-        **dict.fromkeys(("variance", "robust", "ar1"), ("gaussian",)),
-    }
-    misfits = [flag(key) for key in options.given() if family not in only_for.get(key, (family,))]
-    if options.solver == ("irls" if family == "gaussian" else "qr"):
-        misfits.append(f"--solver {options.solver}")
-    if (family, options.loss) == ("gaussian", "cross-entropy"):
-        misfits.append("--loss cross-entropy")
-    if family != "gaussian" and options.penalty == "bayes":
-        misfits.append("--penalty bayes")
-    if misfits:
-        raise OptionError(
-            f"{misfits[0]} does not apply, because {name} is modelled as {family}. Leave it out, or "
-            "set --family."
-        )
+def _check_options(family: type[Family], name: str, options: Options) -> None:
+    unsuited = {taken for other in FAMILIES.values() for taken in other.takes} - set(family.takes)
+    for option, value in options.given().items():
+        for words in unsuited & {option, f"{option} {value}"}:
+            raise OptionError(
+                f"{flag(words)} does not apply, because {name} is modelled as {family.name}. Leave it out, "
+                f"or "
+                "set --family."
+            )

@@ -9,9 +9,9 @@ import pandas as pd
 from regreport.core.arrays import Floats
 from regreport.core.errors import DataError
 from regreport.data.rows import Rows
-from regreport.estimators.problem import Block, preceding
+from regreport.estimators.blocks import Block, preceding
 from regreport.estimators.solution import Solution
-from regreport.families.linear import Linearized, linearize
+from regreport.families.linear import Linearized
 
 # A row whose leverage is this close to 1 is fitted exactly, and its residual says nothing.
 LEVERAGE_SLACK = 1e-9
@@ -66,8 +66,8 @@ class RowScores:
         return np.asarray(np.einsum("ij,ij->i", scores, scores))
 
 
-def row_scores(block: Block, solution: Solution, classifier: bool) -> RowScores:
-    local = linearize(block.y, block.weight, block.x @ solution.coefficients, classifier)
+def row_scores(block: Block, solution: Solution) -> RowScores:
+    local = block.linearize(solution.coefficients)
     # Transposed, so that the product is stored by columns as the design is, which is faster.
     basis = (solution.root.T @ local.expand(block.x).T).T
     leverage = local.per_row(np.einsum("ij,ij->i", basis, basis))
@@ -80,14 +80,7 @@ def newey_west_lags(rows: int) -> int:
 
 
 def covariance(
-    kind: str,
-    blocks: Rows[Block],
-    solution: Solution,
-    *,
-    classifier: bool,
-    rows: int,
-    sigma: float,
-    lags: int | None = None,
+    kind: str, blocks: Rows[Block], solution: Solution, rows: int, sigma: float, degrees: float
 ) -> Covariance:
     """With u = x·w·e each row's score and B = (XᵀWX)⁻¹, a sandwich is B·M·B, where M is
 
@@ -96,27 +89,24 @@ def covariance(
     HAC: Σuuᵀ and its autocovariances up to the lag L, with Bartlett's weights 1 − j/(L + 1).
     """
     residual_df = rows - solution.parameters
-    degrees = np.inf if classifier else residual_df
     if kind == "classical":
         return Covariance(kind, sigma * solution.root, degrees)
     if kind == "cluster":
-        sums = _cluster_sums(blocks, solution, classifier)
+        sums = _cluster_sums(blocks, solution)
         groups = len(sums)
         if groups < 2:
             raise DataError("Clustered errors need at least two clusters, and --cluster has one value.")
         filling = sums.T @ sums * groups / (groups - 1) * (rows - 1) / residual_df
         return Covariance(
-            kind, _factor(solution, filling), np.inf if classifier else groups - 1, clusters=groups
+            kind, _factor(solution, filling), degrees if np.isinf(degrees) else groups - 1, clusters=groups
         )
     if kind == "HAC":
-        lags = newey_west_lags(rows) if lags is None else lags
-        return Covariance(
-            kind, _factor(solution, _bartlett(blocks, solution, classifier, lags)), degrees, lags
-        )
+        lags = newey_west_lags(rows)
+        return Covariance(kind, _factor(solution, _bartlett(blocks, solution, lags)), degrees, lags)
     power = {"HC2": 0.5, "HC3": 1.0}.get(kind, 0.0)
 
     def summarize(block: Block) -> Floats:
-        part = row_scores(block, solution, classifier)
+        part = row_scores(block, solution)
         freedom = 1 - part.leverage / solution.coefficients.shape[1]
         exact = freedom < LEVERAGE_SLACK
         scores = part.scores(np.where(exact, np.inf, freedom) ** -power)
@@ -137,22 +127,20 @@ def _factor(solution: Solution, filling: Floats) -> Floats:
     return np.asarray(solution.root @ (vectors * np.sqrt(np.maximum(values, 0))))
 
 
-def _cluster_sums(blocks: Rows[Block], solution: Solution, classifier: bool) -> Floats:
+def _cluster_sums(blocks: Rows[Block], solution: Solution) -> Floats:
     sums = blocks.reduce(
-        lambda block: (
-            pd.DataFrame(row_scores(block, solution, classifier).scores()).groupby(block.cluster).sum()
-        ),
+        lambda block: pd.DataFrame(row_scores(block, solution).scores()).groupby(block.cluster).sum(),
         lambda a, b: pd.concat([a, b]).groupby(level=0).sum(),
     )
     return np.asarray(sums.to_numpy())
 
 
-def _bartlett(blocks: Rows[Block], solution: Solution, classifier: bool, lags: int) -> Floats:
+def _bartlett(blocks: Rows[Block], solution: Solution, lags: int) -> Floats:
     before = preceding(blocks, max(lags, 1))
 
     def summarize(block: Block) -> Floats:
-        scores = row_scores(block, solution, classifier).scores()
-        lead = row_scores(before(block), solution, classifier).scores()
+        scores = row_scores(block, solution).scores()
+        lead = row_scores(before(block), solution).scores()
         history = np.vstack([np.zeros((lags, scores.shape[1])), lead, scores])
         smoothed, end = scores / 2, len(history)
         for lag in range(1, lags + 1):

@@ -80,7 +80,7 @@ def contrast(fit: Fit, rows: pd.DataFrame, variable: str, start: Any, end: Any) 
 def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
     """`like` supplies the variables and their moves, so that two models can be compared."""
     model, rows, found = like or fit, rows_to_average(fit), []
-    classes = fit.outcome.classes[1:] if fit.outcome.family == "multinomial" else (None,)
+    classes = fit.family.compared
     solution, covariance = fit.solution, fit.covariance
     unknown = ~solution.estimable[:, None] | (False if solution.infinite is None else solution.infinite)
     for variable in model.design.formula.predictors:

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from regreport.core.arrays import Floats, Ints
+from regreport.core.errors import DataError
 from regreport.core.options import Options
 from regreport.core.threads import one_thread
 from regreport.data.dataset import Dataset
@@ -15,12 +16,12 @@ from regreport.data.loading import sample_only, subset
 from regreport.data.rows import MemoryRows, Rows
 from regreport.design.formula import Formula
 from regreport.design.matrix import Design
-from regreport.estimators.descent.fit import solve_descent, wants_descent
-from regreport.estimators.firth import solve_firth
-from regreport.estimators.least_squares import solve_least_squares
-from regreport.estimators.logistic import solve_logistic
-from regreport.estimators.problem import Block, Problem, pose
+from regreport.estimators.blocks import Block
+from regreport.estimators.catalogue import Estimator, estimator_of, solve_problem
+from regreport.estimators.penalties.record import without_penalty
+from regreport.estimators.problem import Problem, make_problem
 from regreport.estimators.solution import Solution
+from regreport.families.base import Family
 from regreport.families.linear import flatten
 from regreport.families.outcome import Outcome
 from regreport.inference.accuracy import Accuracy, held_out_predictor, measure_accuracy
@@ -42,6 +43,10 @@ class Coefficient:
     conf_low: float
     conf_high: float
 
+    @property
+    def heading(self) -> str:
+        return self.label if self.class_ is None else f"[{self.class_}] {self.label}"
+
 
 def critical_value(level: float, degrees: float) -> float:
     return float(stdtrit(degrees, (1 + level) / 2))
@@ -57,7 +62,7 @@ class Fit:
 
     problem: Problem
     solution: Solution
-    given_covariance: Covariance | None = None  # where the solver or a foreign model brings its own
+    given_covariance: Covariance | None = None  # where a foreign model brings its own
 
     @property
     def dataset(self) -> Dataset:
@@ -70,6 +75,14 @@ class Fit:
     @property
     def outcome(self) -> Outcome:
         return self.problem.outcome
+
+    @property
+    def family(self) -> Family:
+        return self.problem.family
+
+    @cached_property
+    def estimator(self) -> Estimator:
+        return estimator_of(self.problem)
 
     @property
     def options(self) -> Options:
@@ -92,6 +105,34 @@ class Fit:
     def accuracy(self) -> Accuracy:
         return measure_accuracy(self.problem, self.solution)
 
+    @property
+    def scale(self) -> float:
+        """The root of the dispersion: σ, or 1 where the mean fixes the variance."""
+        return self.statistics.sigma if self.family.has_scale else 1.0
+
+    @property
+    def stopped_short(self) -> bool:
+        """Whether the solver gave up, for a reason other than separation."""
+        return not self.solution.converged and self.solution.infinite is None
+
+    @cached_property
+    def predictor(self) -> Floats:
+        """The sample's linear predictors."""
+        return self.problem.sample.predictor(self.solution.coefficients)
+
+    @cached_property
+    def means(self) -> Floats:
+        """The sample's fitted values, or probabilities."""
+        return self.family.mean(self.predictor)
+
+    @cached_property
+    def unpenalized(self) -> "Fit | None":
+        """None where the rows are too few for it."""
+        try:
+            return solve(without_penalty(self.problem))
+        except DataError:
+            return None
+
     @cached_property
     def held_out(self) -> Floats:
         """The sample's linear predictors, out of fold."""
@@ -101,23 +142,18 @@ class Fit:
     def covariance(self) -> Covariance:
         if self.given_covariance is not None:
             return self.given_covariance
+        if self.solution.posterior is not None:
+            return Covariance("posterior", self.solution.posterior, np.inf)
         if not self.solution.inference:
             return Covariance("none", np.full((self.solution.coefficients.size, 1), np.nan), np.inf)
-        # Fitted weights are never quite right, and classical errors take them as exact.
-        usual = "HC3" if self.solution.noise.robust or self.solution.noise.variance else "classical"
-        return self.covariance_as("cluster" if self.options.cluster else self.options.cov or usual)
+        return self.covariance_as(
+            "cluster" if self.options.cluster else self.options.cov or self.estimator.errors
+        )
 
     def covariance_as(self, kind: str) -> Covariance:
-        classifier = self.outcome.is_classifier
-        sigma = 1.0 if classifier else self.statistics.sigma
-        return covariance(
-            kind,
-            self.blocks,
-            self.solution.portable,
-            classifier=classifier,
-            rows=self.dataset.rows_used,
-            sigma=sigma,
-        )
+        rows = self.dataset.rows_used
+        degrees = rows - self.solution.parameters if self.family.has_scale else np.inf
+        return covariance(kind, self.blocks, self.solution.portable, rows, self.scale, degrees)
 
     @cached_property
     def coefficients(self) -> tuple[Coefficient, ...]:
@@ -141,9 +177,10 @@ class Fit:
                 estimates + margin,
             ]
         )
-        classes = self.outcome.classes[1:] if self.outcome.family == "multinomial" else (None,)
         headings = [
-            (name, label, k) for k in classes for name, label in zip(design.names, design.labels, strict=True)
+            (name, label, k)
+            for k in self.family.compared
+            for name, label in zip(design.names, design.labels, strict=True)
         ]
         if solution.infinite is not None:
             table[solution.infinite.ravel(order="F"), 0] *= np.inf
@@ -154,22 +191,12 @@ class Fit:
 
 @one_thread()
 def fit_model(dataset: Dataset, formula: Formula, options: Options) -> Fit:
-    return solve(pose(dataset, formula, options))
+    return solve(make_problem(dataset, formula, options))
 
 
 @one_thread()
 def solve(problem: Problem) -> Fit:
-    if problem.options.penalty:
-        from regreport.estimators.penalties.fit import fit_penalized
-
-        return fit_penalized(problem)
-    if wants_descent(problem.options):
-        return Fit(problem, solve_descent(problem))
-    if problem.options.firth:
-        return Fit(problem, solve_firth(problem))
-    if problem.outcome.is_classifier:
-        return Fit(problem, solve_logistic(problem))
-    return Fit(problem, solve_least_squares(problem))
+    return Fit(problem, solve_problem(problem))
 
 
 def refit_on_sample(fit: Fit, rows: Ints | None = None) -> Fit:

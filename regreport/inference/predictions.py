@@ -9,7 +9,6 @@ from scipy.special import expit
 from regreport.core.arrays import Floats, Mask
 from regreport.core.words import listing
 from regreport.design.scales import Scale
-from regreport.families.linear import probabilities
 from regreport.inference.fit import critical_value
 from regreport.inference.predictor import Predictor
 
@@ -19,7 +18,7 @@ def prediction_table(predictor: Predictor, frame: pd.DataFrame, level: float) ->
     missing = {name: frame[name].isna().to_numpy() for name in predictor.design.formula.predictors}
     complete = ~_any(missing.values(), len(frame))
     known = frame if complete.all() else frame[complete]
-    columns = (_classes if predictor.outcome.is_classifier else _numbers)(predictor, known, level)
+    columns = COLUMNS[predictor.outcome.family.kind](predictor, known, level)
     table = pd.DataFrame(columns, index=known.index).reindex(frame.index)
     outside = {
         name: ((frame[name] < low) | (frame[name] > high)).to_numpy() & complete
@@ -43,7 +42,7 @@ def prediction_notes(predictor: Predictor, columns: Collection[str]) -> Iterator
     yield from predictor.cautions
     if outcome.event is not None:
         yield f'The probability is that of {outcome.name} being "{outcome.event}".'
-    if outcome.is_classifier:
+    if outcome.classes:
         return
     if outcome.scale is None:
         yield f"Predictions are of {outcome.name}, which has no single way back to a column's own units."
@@ -79,12 +78,12 @@ def _numbers(predictor: Predictor, frame: pd.DataFrame, level: float) -> dict[st
 
 def _classes(predictor: Predictor, frame: pd.DataFrame, level: float) -> dict[str, object]:
     x, classes = predictor.design.matrix(frame), predictor.outcome.classes
-    scores = x @ predictor.coefficients
-    chances = probabilities(scores)
+    scores = predictor.outcome.family.predictor(x, predictor.coefficients)
+    chances = predictor.outcome.family.mean(scores)
     columns: dict[str, object] = {
         "prediction": pd.array(np.array(classes)[chances.argmax(axis=1)], dtype=str)
     }
-    if predictor.outcome.family == "multinomial":
+    if predictor.outcome.event is None:
         return columns | {f"probability_{name}": chances[:, k] for k, name in enumerate(classes)}
     margin = critical_value(level, predictor.covariance.degrees) * predictor.covariance.error_of(x)
     low, high = expit(scores[:, 0] - margin), expit(scores[:, 0] + margin)
@@ -93,3 +92,6 @@ def _classes(predictor: Predictor, frame: pd.DataFrame, level: float) -> dict[st
 
 def _any(flags: Collection[Mask], rows: int) -> Mask:
     return np.asarray(np.any([np.zeros(rows, bool), *flags], axis=0))
+
+
+COLUMNS = {"measurement": _numbers, "classes": _classes}

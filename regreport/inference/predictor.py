@@ -60,7 +60,7 @@ class Predictor:
         """For a gaussian model. Without standard errors, as after a penalty, the range of a new
         observation rests on `scale` alone."""
         x = self.design.matrix(frame)
-        value, error = x @ self.coefficients[:, 0], self.covariance.error_of(x)
+        value, error = self.outcome.family.predictor(x, self.coefficients)[:, 0], self.covariance.error_of(x)
         mean_margin = critical_value(level, self.covariance.degrees) * error
         margin = critical_value(level, self.degrees) * np.hypot(
             self.error_scales(x, frame), np.nan_to_num(error)
@@ -73,7 +73,7 @@ def predictor_of(fit: Fit) -> Predictor:
     noise, degrees, scale = solution.noise, max(statistics.df_residual, 1), statistics.sigma
     if noise.robust:
         scale, degrees = noise.robust.scale, min(noise.robust.degrees or np.inf, degrees)
-    elif fit.covariance.kind == "none" and not fit.outcome.is_classifier:
+    elif fit.covariance.kind == "none" and fit.family.has_scale:
         # Out-of-fold errors hold the bias and the variance that a penalized fit cannot state.
         squares = fit.sample.weight * (fit.sample.y - fit.held_out[:, 0]) ** 2
         scale = float(np.sqrt(np.nanmean(squares)))

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import xlogy
 
 from regreport.core.arrays import Floats
+from regreport.estimators.blocks import Block
 from regreport.estimators.noise.robust import student_log_density
-from regreport.estimators.problem import Block, Problem
+from regreport.estimators.problem import Problem
 from regreport.estimators.solution import Solution
-from regreport.families.linear import deviance
 
 # Residuals this small beside the response are rounding in the arithmetic.
 PERFECT, CANCELLED = 1e-13, 1e-15
@@ -36,14 +36,14 @@ class Statistics:
 
 def measure_statistics(problem: Problem, solution: Solution) -> Statistics:
     """One pass."""
-    return (_of_classifier if problem.outcome.is_classifier else _of_gaussian)(problem, solution)
+    return (_of_gaussian if problem.family.least_squares else _of_classifier)(problem, solution)
 
 
 def _of_classifier(problem: Problem, solution: Solution) -> Statistics:
     classes, rows, used = len(problem.outcome.classes), problem.dataset.rows_used, solution.parameters
     coefficients = solution.coefficients
     sums = problem.blocks.reduce(
-        lambda b: np.append(np.bincount(b.y.astype(int), b.weight, classes), deviance(b, coefficients)),
+        lambda b: np.append(np.bincount(b.y.astype(int), b.weight, classes), b.deviance(coefficients)),
         add,
     )
     totals, total = sums[:-1], float(sums[-1])

@@ -52,14 +52,9 @@ def overall_test(fit: Fit) -> TermTest | None:
 
 def _test(fit: Fit, name: str, tested: Sequence[Term], above: Sequence[Term]) -> TermTest:
     own, ignored = _columns(fit, tested), _columns(fit, above)
-    df, classifier, solution = len(own) * fit.outcome.width, fit.outcome.is_classifier, fit.solution
+    df, solution, large_sample = len(own) * fit.outcome.width, fit.solution, np.isinf(fit.covariance.degrees)
     cost = len(fit.sample) * solution.coefficients.size**2 * fit.outcome.width * len(fit.design.terms)
-    by_likelihood = (
-        classifier
-        and fit.covariance.kind == "classical"
-        and not (fit.dataset.sampled or fit.options.firth or cost > REFIT_BUDGET)
-    )
-    large_sample = classifier or np.isinf(fit.covariance.degrees)
+    by_likelihood = has_likelihood_ratios(fit) and not (fit.dataset.sampled or cost > REFIT_BUDGET)
     kind = "likelihood ratio" if by_likelihood else "Wald" if large_sample else "F"
     if not df or (solution.infinite is not None and solution.infinite[own].any()):
         return TermTest(name, kind, np.nan, df, np.nan)
@@ -94,3 +89,8 @@ def _deviance_without(fit: Fit, columns: list[int]) -> float:
     kept[columns] = False
     reduced = replace(fit.sample, x=fit.sample.x[:, kept])
     return irls_in_memory(reduced, np.zeros((int(kept.sum()), fit.outcome.width)), 1e-5).deviances[-1]
+
+
+def has_likelihood_ratios(fit: Fit) -> bool:
+    """Whether a difference of deviances is χ². With an estimated scale, Wald's F takes its place."""
+    return not fit.family.has_scale and fit.covariance.kind == "classical" and fit.estimator.at_maximum

@@ -7,7 +7,7 @@ from regreport.render.result_json import Json, coefficients_json, data_json, opt
 def comparison_json(contest: Contest) -> Json:
     first = contest.candidates[0].fit
     comparison = record(
-        measure="log_loss" if first.outcome.is_classifier else "rmse",
+        measure=first.family.scoring.key,
         split=contest.shares.text,
         validation="validation rows" if contest.shares.validation else first.dataset.folds.description,
         training_rows=first.dataset.rows_used,

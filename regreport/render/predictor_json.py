@@ -21,6 +21,7 @@ from regreport.design.scales import Scale, Step
 from regreport.estimators.noise.robust import Robust
 from regreport.estimators.noise.variance import Groups, Trend
 from regreport.estimators.solution import Noise
+from regreport.families.catalogue import FAMILIES
 from regreport.families.outcome import Outcome
 from regreport.inference.covariance import Covariance
 from regreport.inference.predictor import Predictor
@@ -132,7 +133,9 @@ def _outcome(saved: dict[str, Any]) -> Outcome:
     if scale is not None:
         steps = (Step(*(float(step[key]) for key in ("power", "slope", "shift"))) for step in scale["steps"])
         scale = Scale(scale["name"], tuple(steps))
-    return Outcome(saved["name"], saved["family"], tuple(saved["classes"]), tuple(saved["values"]), scale)
+    return Outcome(
+        saved["name"], FAMILIES[saved["family"]](tuple(saved["classes"])), tuple(saved["values"]), scale
+    )
 
 
 def _tagged(value: Any, kinds: dict[str, type]) -> dict[str, Any]:

@@ -97,7 +97,7 @@ def options_json(options: Options) -> Json:
 
 
 def coefficients_json(fit: Fit) -> list[Json]:
-    unused = "" if fit.outcome.family == "multinomial" else "class"
+    unused = "" if fit.outcome.width > 1 else "class"
     return [record(coefficient, without=unused) for coefficient in fit.coefficients]
 
 

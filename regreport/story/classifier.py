@@ -27,8 +27,7 @@ from regreport.diagnostics.plots.probabilities import (
     predicted_rows,
     roc_chart,
 )
-from regreport.families.linear import probabilities
-from regreport.inference.accuracy import auc, score
+from regreport.families.scoring import auc
 from regreport.inference.fit import Fit
 from regreport.story.classifier_checks import classifier_before_after, classifier_check_parts
 from regreport.story.effects.chances import moves, sigmoid_of
@@ -55,7 +54,7 @@ __all__ = [
 def classifier_sections(analysis: Analysis, audience: Audience) -> list[Section]:
     fit = analysis.fit
     sections = [_effects(analysis, audience)]
-    if not _stopped_short(fit):
+    if not fit.stopped_short:
         sections += _accuracy(fit, audience)
     return [*sections, mathematics(fit)] if audience == "student" else sections
 
@@ -70,7 +69,7 @@ def classifier_facts(analysis: Analysis) -> list[Fact]:
     else:
         facts = [Fact("Classes", str(len(classes)), f"each against {classes[0]}")]
     held_out, baseline = fit.accuracy.cross_validated, fit.accuracy.baseline
-    if _stopped_short(fit) or np.isnan(held_out.log_loss):
+    if fit.stopped_short or np.isnan(held_out.log_loss):
         return facts
     return [
         *facts,
@@ -90,7 +89,7 @@ def classifier_facts(analysis: Analysis) -> list[Fact]:
 
 def classifier_effect_sentences(analysis: Analysis) -> list[str]:
     fit = analysis.fit
-    if _stopped_short(fit):
+    if fit.stopped_short:
         return ["The fit did not converge, so its coefficients say nothing reliable about the predictors."]
     return effect_sentences(fit, moves(fit, analysis.effects))
 
@@ -110,10 +109,6 @@ def classifier_headline_chart(analysis: Analysis) -> Chart:
         "Without predictors, these shares are the best prediction for every row.",
         f"The commonest is {classes[int(sizes.argmax())]}, with {percent(shares.max())} of the rows.",
     )
-
-
-def _stopped_short(fit: Fit) -> bool:
-    return not fit.solution.converged and fit.solution.infinite is None
 
 
 def _fixed(value: float) -> str:
@@ -148,7 +143,7 @@ def _effects(analysis: Analysis, audience: Audience) -> Section:
             "still become less likely."
         )
     parts: list[Part | None] = [Paragraph(opening)]
-    if _stopped_short(fit):
+    if fit.stopped_short:
         parts.append(
             Paragraph("The fit did not converge, so no odds ratios or probabilities are given.", "warning")
         )
@@ -191,7 +186,7 @@ def _sigmoid(fit: Fit) -> list[Part]:
 
 def _accuracy(fit: Fit, audience: Audience) -> list[Section]:
     accuracy, classes = fit.accuracy, fit.outcome.classes
-    y, chances = predicted_rows(fit.problem.sample.y, probabilities(fit.held_out))
+    y, chances = predicted_rows(fit.problem.sample.y, fit.family.mean(fit.held_out))
     if not len(y):
         return []
     held_out, baseline = accuracy.cross_validated, accuracy.baseline
@@ -238,12 +233,12 @@ def _accuracy(fit: Fit, audience: Audience) -> list[Section]:
 
 
 def _per_class(fit: Fit) -> Table:
-    y, chances = predicted_rows(fit.problem.sample.y, probabilities(fit.held_out))
+    y, chances = predicted_rows(fit.problem.sample.y, fit.family.mean(fit.held_out))
     rows = []
     for k, name in enumerate(fit.outcome.classes):
         own, p = y == k, chances[:, k]
         precision = cutoffs(own, p).average_precision if own.any() else np.nan
-        loss = score(1.0 * own, np.column_stack([1 - p, p])).log_loss
+        loss = fit.family.scoring(1.0 * own, np.column_stack([1 - p, p])).log_loss
         rows.append([name, percent(own.mean()), number(loss), _fixed(auc(own, p)), _fixed(precision)])
     return Table(
         "class_scores",

@@ -8,10 +8,11 @@ from regreport.analysis import Analysis
 from regreport.core.arrays import Floats
 from regreport.core.document import Axis, Chart, Intervals, Mark, Panel, Paragraph, Part, Points, Rule
 from regreport.core.words import count, listing, number, p_value
-from regreport.diagnostics.checks.calibration import calibration_of, calibration_tests
+from regreport.diagnostics.checks.calibration import calibration_of
 from regreport.diagnostics.checks.separation import separation_of
 from regreport.diagnostics.findings import Remedy
 from regreport.diagnostics.measures.calibration import hosmer_lemeshow
+from regreport.diagnostics.measures.textbook import calibration_tests
 from regreport.diagnostics.plots.probabilities import (
     binned_residual_chart,
     calibration_chart,
@@ -20,7 +21,6 @@ from regreport.diagnostics.plots.probabilities import (
     residual_panel,
     shown_classes,
 )
-from regreport.families.linear import probabilities
 from regreport.inference.fit import Fit
 
 MOST_PREDICTORS, MOST_COEFFICIENTS = 12, 15
@@ -30,7 +30,7 @@ def classifier_check_parts(analysis: Analysis, check_name: str) -> list[Part]:
     fit = analysis.fit
     if check_name == "separation":
         return _separation(fit)
-    if not fit.solution.converged and fit.solution.infinite is None:
+    if fit.stopped_short:
         return []
     if check_name == "calibration":
         return _calibration(fit)
@@ -41,7 +41,7 @@ def classifier_check_parts(analysis: Analysis, check_name: str) -> list[Part]:
 
 
 def _fitted(fit: Fit) -> Floats:
-    return probabilities(fit.problem.sample.x @ fit.solution.coefficients)
+    return fit.means
 
 
 def _numeric(fit: Fit) -> list[str]:
@@ -81,7 +81,7 @@ def _calibration(fit: Fit) -> list[Part]:
     rows = f"a sample of {len(fit.sample):,} rows" if fit.dataset.sampled else "each row"
     text = f"These figures use the probabilities given to {rows} by a fit that left it out."
     text = text.replace("it out", "them out") if fit.dataset.sampled else text
-    held_out = hosmer_lemeshow(fit.problem.sample.y, probabilities(fit.held_out), fitted=False)
+    held_out = hosmer_lemeshow(fit.problem.sample.y, fit.family.mean(fit.held_out), fitted=False)
     own = calibration_tests(fit)["hosmer_lemeshow"]
     if held_out.df and not fit.options.weights:
         text += (

@@ -95,7 +95,7 @@ def _brief(text: str) -> str:
 def _facts(analysis: Analysis, shown: Analysis) -> list[Fact]:
     fit, facts = shown.fit, headline_facts(shown)
     accuracy, repairs = own_units(fit), analysis.repairs
-    if not fit.outcome.is_classifier:
+    if not fit.outcome.classes:
         if not (repairs.recommended and repairs.original and repairs.recommended.performance.scores.mae >= 0):
             return [fact for fact in facts if fact.label != "Variation explained"]
         # Both are scored on the same rows, those that the correction sets aside included.

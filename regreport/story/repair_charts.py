@@ -37,8 +37,8 @@ LOOK_FOR = {
 
 def before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart | None:
     fit, after = analysis.fit, remedy.fit
-    if fit.outcome.is_classifier:
-        from regreport.story.classifier import classifier_before_after
+    if fit.outcome.classes:
+        from regreport.story.classifier_checks import classifier_before_after
 
         chart = classifier_before_after(fit, remedy)
         return replace(chart, key=key) if chart else None

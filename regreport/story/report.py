@@ -44,7 +44,7 @@ def tell_summary(analysis: Analysis, title: str | None = None) -> Document:
 
 def _sections_of_its_kind(analysis: Analysis, audience: Audience) -> list[Section]:
     fit, sections = analysis.fit, []
-    if fit.outcome.is_classifier:
+    if fit.outcome.classes:
         from regreport.story.classifier import classifier_sections
 
         sections += classifier_sections(analysis, audience)

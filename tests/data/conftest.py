@@ -2,10 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from regreport.data import delimited, files
 from regreport.data.dataset import Roles
 from regreport.data.loading import load_dataset
-from regreport.data.source import ReadOptions, open_source
+from regreport.data.read import delimited, files
+from regreport.data.read.options import ReadOptions
+from regreport.data.source import open_source
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def stream(monkeypatch):
         monkeypatch.setattr(files, "STREAM_BYTES", 0)
         monkeypatch.setattr(files, "STREAM_CELLS", 0)
         monkeypatch.setattr(delimited, "CHUNK_CHARACTERS", 20_000)
-        monkeypatch.setattr("regreport.data.contents._MAX_BLOCK_ROWS", 700)
+        monkeypatch.setattr("regreport.data.read.contents._MAX_BLOCK_ROWS", 700)
 
     return stream
 

@@ -7,7 +7,7 @@ import pytest
 
 from regreport.core.errors import DataError
 from regreport.data.dataset import Column
-from regreport.data.loading import read_new_rows
+from regreport.data.new_rows import read_new_rows
 from regreport.data.source import open_source
 
 

@@ -16,11 +16,14 @@ import pytest
 
 import regreport
 from regreport.core.errors import DataError, OptionError
-from regreport.data import cluster, delimited, loading, progress
+from regreport.data import dask_rows, loading, progress
 from regreport.data.dataset import Column, Roles
-from regreport.data.loading import load_dataset, read_new_rows, row_labels, subset
+from regreport.data.loading import load_dataset, row_labels, subset
+from regreport.data.new_rows import read_new_rows
+from regreport.data.read import delimited
+from regreport.data.read.options import ReadOptions
 from regreport.data.rows import LazyRows
-from regreport.data.source import ReadOptions, open_source
+from regreport.data.source import open_source
 from regreport.inference.fit import fit_model
 from tests.fitting import column, fitted
 
@@ -177,7 +180,7 @@ def test_a_dask_frame_that_cannot_be_read(survey, load, tmp_path):
 
 
 def test_an_unreachable_scheduler(survey, monkeypatch):
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(dask_rows, "CONNECT_SECONDS", 0.3)
     with socket.socket() as held:  # bound by this test and not listening, so it refuses
         held.bind(("127.0.0.1", 0))
         with pytest.raises(OptionError, match="cannot be reached"):
@@ -210,7 +213,7 @@ def test_one_csv_is_split_across_workers(scheduler, survey, load, stream, tmp_pa
     stream()
 
     def set_chunk(size):
-        importlib.import_module("regreport.data.delimited").CHUNK_CHARACTERS = size
+        importlib.import_module("regreport.data.read.delimited").CHUNK_CHARACTERS = size
 
     with distributed.Client(scheduler, set_as_default=False) as client:
         client.run(set_chunk, delimited.CHUNK_CHARACTERS)
@@ -249,7 +252,7 @@ def test_on_two_worker_processes(scheduler, survey, load, stream, tmp_path, monk
     expected = load(survey, *NAMES, sample_size=300)
     roles = Roles(("y",), ("x", "g"))
     stream()
-    monkeypatch.setattr("regreport.data.delimited.CHUNK_CHARACTERS", 8_000_000)  # as on the workers
+    monkeypatch.setattr("regreport.data.read.delimited.CHUNK_CHARACTERS", 8_000_000)  # as on the workers
     monkeypatch.setattr(loading, "CACHE_BYTES", 0)
     for start in range(0, 3000, 1000):
         write(survey[start : start + 1000], tmp_path / f"{start}.csv")

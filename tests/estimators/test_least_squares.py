@@ -118,7 +118,7 @@ def test_zero_weights_and_gaps_are_as_if_the_rows_were_absent():
 
 
 def test_three_measurements_with_a_tie_are_not_two_classes():
-    assert fitted(pd.DataFrame({"y": [7, 9, 9], "x": [1, 2, 4]}), "y ~ x").outcome.family == "gaussian"
+    assert fitted(pd.DataFrame({"y": [7, 9, 9], "x": [1, 2, 4]}), "y ~ x").family.name == "gaussian"
 
 
 def test_a_perfect_fit_has_no_p_values():

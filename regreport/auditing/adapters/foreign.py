@@ -11,7 +11,9 @@ from regreport.core.arrays import Floats, Ints
 from regreport.core.errors import DataError
 from regreport.core.options import Options
 from regreport.design.formula import names_in
-from regreport.families.linear import probabilities
+from regreport.families.base import Family
+from regreport.families.catalogue import family_of
+from regreport.families.softmax import probabilities
 from regreport.inference.covariance import Covariance
 
 # Of the predictions' size. Single precision leaves about a hundredth of this.
@@ -59,6 +61,10 @@ class Foreign:
     settings: str = ""  # as the library prints them
     borrowed: tuple[str, ...] = ()  # columns of `table` that the model never saw
     departures: tuple[str, ...] = ()  # sentences on how `table` differs from the user's
+
+    @property
+    def family(self) -> Family:
+        return family_of(self.classes)
 
 
 def reproduction_gap(linear: Linear, own: Floats) -> float:

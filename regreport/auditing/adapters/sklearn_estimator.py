@@ -23,7 +23,7 @@ from regreport.core.arrays import Floats
 from regreport.core.errors import DataError
 from regreport.core.limits import MAX_DESIGN_COLUMNS
 from regreport.core.options import Options
-from regreport.families.linear import indicators
+from regreport.families.softmax import indicators
 
 LASSOS = ("Lasso", "LassoCV", "LassoLars", "LassoLarsCV", "LassoLarsIC", "ElasticNet", "ElasticNetCV")
 LONGEST_SETTINGS = 600

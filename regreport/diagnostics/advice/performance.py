@@ -6,11 +6,10 @@ from scipy.special import stdtrit
 from regreport.data.dataset import Dataset
 from regreport.design.scales import Scale
 from regreport.diagnostics.findings import Performance
+from regreport.estimators.blocks import Block
 from regreport.estimators.noise.joint import rounding_scale
 from regreport.estimators.noise.robust import student_log_density
-from regreport.estimators.problem import Block
-from regreport.families.linear import probabilities
-from regreport.inference.accuracy import held_out_predictor, score
+from regreport.inference.accuracy import held_out_predictor
 from regreport.inference.fit import Fit
 from regreport.inference.predictor import predictor_of
 
@@ -22,10 +21,10 @@ def performance(fit: Fit, dataset: Dataset, reference: Fit) -> Performance:
     the reference model's predictions, so that every model is judged on the same ones."""
     frame, folds = dataset.sample, dataset.folds
     x, y = fit.design.matrix(frame), fit.outcome.encode(fit.design, frame)
-    block = Block(x, y, np.ones(len(y)), frame.index.to_numpy(), folds.assign(frame))
+    block = Block(x, y, np.ones(len(y)), frame.index.to_numpy(), folds.assign(frame), fit.family)
     predictor = held_out_predictor(block, fit.solution.fold_coefficients, folds)
-    if fit.outcome.is_classifier:
-        scores = score(y, probabilities(predictor))
+    if fit.outcome.classes:
+        scores = fit.family.scoring(y, fit.family.mean(predictor))
         return Performance(scores, -scores.log_loss, np.nan, ())
     scale, tested = _own_scale(fit, reference), ~np.isnan(predictor[:, 0])
     observed, level = scale.inverse(y), fit.options.level
@@ -36,11 +35,11 @@ def performance(fit: Fit, dataset: Dataset, reference: Fit) -> Performance:
     errors = y - predictor[:, 0]
     densities = student_log_density(errors / spread, degrees) - np.log(spread) + scale.log_jacobian(observed)
     covered = (np.abs(errors) <= margin)[tested]
-    own = reference.problem.sample.x @ reference.solution.coefficients[:, 0]
+    own = reference.predictor[:, 0]
     # Ties in the predictions go in the order of the rows' numbers, which knows nothing of the response.
     thirds = np.array_split(covered[np.lexsort((block.row[tested], own[tested]))], 3)
     return Performance(
-        score(observed, scale.inverse(predictor[:, 0])),
+        fit.family.scoring(observed, scale.inverse(predictor[:, 0])),
         float(densities[tested].mean()),
         float(covered.mean()),
         tuple(float(third.mean()) if len(third) else np.nan for third in thirds),

@@ -132,7 +132,7 @@ def whole_plan(evidence: Evidence, failed: Sequence[str]) -> Plan | None:
     if rescaled or "linearity" in failed:
         repairs += _worthwhile(search, best)
     uneven = "constant_variance" in failed and (not rescaled or _spread_matters(best))
-    if flexible := evidence.fit.options.takes_error_model:
+    if flexible := evidence.fit.estimator.takes_error_model:
         # There is one variance model to a fit; what it leaves is a matter for the standard errors.
         repairs += state.all(Spread) if uneven and not evidence.fit.options.variance else []
         repairs += state.all(Serial) if "independence" in failed else []
@@ -197,7 +197,7 @@ def _suffices(trial: Trial, curve: Curve) -> bool:
     rest = orthonormal(weigh(np.hstack([np.ones((len(space), 1)), *others])))
     own = orthonormal(weigh(space.features[curve.variable].columns), rest)
     fitted = sum(weigh(trial.predictor[:, [k]]).reshape(len(residuals), -1)[:, k] for k in range(space.width))
-    noise = 1.0 if space.classifier else residuals @ residuals / max(len(residuals) - basis.shape[1], 1)
+    noise = residuals @ residuals / max(len(residuals) - basis.shape[1], 1) if trial.errors else 1.0
     gain = float(np.sum((own.T @ fitted) ** 2) / noise) / 2
     return gain < max(price(1, 0.05), len(residuals) * 0.05**2 / 2)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from regreport.core.errors import RegreportError
 from regreport.core.threads import one_thread
-from regreport.core.words import listing, percent
+from regreport.core.words import capitalized, listing, percent
 from regreport.data.dataset import Dataset
 from regreport.design.loading import without_rows
 from regreport.diagnostics.advice.conclusions import changed_conclusions
@@ -19,7 +19,6 @@ from regreport.diagnostics.checking import run_checks
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check, Performance, Recommendation, Remedy, Repairs
 from regreport.diagnostics.trust import CAUSES
-from regreport.diagnostics.wording import capital
 from regreport.inference.fit import Fit, fit_model
 
 RECHECK_RIVALS = 2
@@ -140,7 +139,7 @@ class Workshop:
         ]
         clears = tuple(name for name in troubled if after[name].verdict in sound or name in cured)
         leaves = tuple(name for name, check in after.items() if check.verdict == "fail")
-        title = capital(listing(plan.recipe.phrases, 9))
+        title = capitalized(listing(plan.recipe.phrases, 9))
         remedy = Remedy(plan.kind, title, plan.aimed_at, fit, clears, leaves, measured, plan.remark)
         more = whole_plan(evidence, leaves) if leaves and follow else None
         return Attempt(plan, remedy, after, more)
@@ -170,7 +169,7 @@ class Workshop:
 
     def predicts_better(self, remedy: Remedy) -> bool:
         before, after = self.original.scores, remedy.performance.scores
-        return not (after.rmse > 0.99 * before.rmse or after.log_loss > 0.99 * before.log_loss)
+        return not after.error > 0.99 * before.error
 
     def recommend(self, attempt: Attempt) -> Recommendation | None:
         own, remedy = self.evidence.fit, attempt.remedy
@@ -194,9 +193,7 @@ class Workshop:
         if remedy.fit.options.robust == "mm":
             return "It describes the bulk of the rows; its prediction ranges do not cover the outliers."
         before, after = self.original.scores, remedy.performance.scores
-        name, ratio = "average error", after.mae / (before.mae or np.nan)
-        if remedy.fit.outcome.is_classifier:
-            name, ratio = "log loss", after.log_loss / (before.log_loss or np.nan)
+        name, ratio = remedy.fit.family.scoring.typical_name, after.typical / (before.typical or np.nan)
         change = f"{percent(abs(1 - ratio))} {'smaller' if ratio < 1 else 'larger'}"
         sentence = f"On held-out rows its {name} is {change if abs(ratio - 1) >= 0.02 else 'about the same'}"
         if (worse := after.rmse / (before.rmse or np.nan)) > max(ratio, 1) * NOTABLY_WORSE:

@@ -76,7 +76,7 @@ def _groups(evidence: Evidence) -> list[Group]:
 
 def _is_useless(evidence: Evidence, group: Group) -> bool:
     fit = evidence.fit
-    unit = 2.0 if fit.outcome.is_classifier else float(fit.problem.sample.y.std())
+    unit = fit.family.effect_unit(fit.problem.sample.y)
     width = len(fit.design.names)
     rows = [(fit.coefficients[k * width + c], c) for k in range(fit.outcome.width) for c in group.columns]
     return all(

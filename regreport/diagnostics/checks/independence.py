@@ -41,7 +41,7 @@ def check_independence(evidence: Evidence) -> Check:
     if not best.space.ordered:
         return _tied_times(evidence, residuals)
     best = evidence.search.slight(Serial) or best
-    if fit.outcome.is_classifier:
+    if fit.outcome.classes:
         rho = max((autocorrelation(part) for part in np.split(residuals, best.space.width)), key=abs)
         found = bool(chdtrc(1, len(best.space) * rho**2) < ALPHA)
     else:

@@ -9,7 +9,7 @@ from regreport.diagnostics.findings import EVERY_ASPECT, Check
 from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.repairs import Constant, Curve, Interaction, Transform
 from regreport.diagnostics.wording import amount, places_of
-from regreport.families.linear import probabilities
+from regreport.families.softmax import probabilities
 
 NAME = "linearity"
 MOST_MISSED = 0.95
@@ -55,13 +55,13 @@ def _what(evidence: Evidence, fault: MeanFault) -> str:
     clauses += [count(len(pairs) - 2, "more such interaction")] if pairs[2:] else []
     if not clauses:
         clauses = ["a curve that follows its own predictions" if best.space.bendable else "a curve"]
-    scale = "On the log-odds scale, the" if evidence.fit.outcome.is_classifier else "The"
+    scale = "On the log-odds scale, the" if evidence.fit.outcome.classes else "The"
     return f"{scale} model misses {', and '.join(clauses)}."
 
 
 def _size(evidence: Evidence, fault: MeanFault) -> str:
     best, fit = evidence.diagnosis.best, evidence.fit
-    classifier, missed = fit.outcome.is_classifier, np.abs(fault.missed[:, 0])
+    classifier, missed = fit.outcome.classes, np.abs(fault.missed[:, 0])
     if not missed.any():
         unit = "in log-odds" if classifier else "of the errors' spread"
         return f"It amounts to about {number(fault.size, 1)} {unit}."

@@ -3,13 +3,13 @@
 import numpy as np
 
 from regreport.core.arrays import Floats
-from regreport.core.words import listing, number, percent
+from regreport.core.words import capitalized, listing, number, percent
 from regreport.design.expressions import variables_of
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Aspect, Check
 from regreport.diagnostics.measures.consequences import Pull
 from regreport.diagnostics.search.repairs import Outliers
-from regreport.diagnostics.wording import capital, rows_phrase, times
+from regreport.diagnostics.wording import rows_phrase, times
 from regreport.inference.covariance import LEVERAGE_SLACK
 
 NAME = "outliers"
@@ -44,11 +44,11 @@ def _strays(evidence: Evidence) -> Check | None:
         return None
     rows, pull, one = strays.rows, strays.pull, len(strays.rows) == 1
     where = "far from the pattern of the rest"
-    if fit.outcome.is_classifier:
+    if fit.outcome.classes:
         where = "in a class that the rest of the data make next to impossible"
     elif all(repair.isolated for repair in evidence.diagnosis.best.state.all(Outliers)) and strays.in_sample:
         where = "apart from the rest in the predictors, and far from their pattern"
-    what = f"{capital(rows_phrase(rows))} lie{'s' * one} {where}."
+    what = f"{capitalized(rows_phrase(rows))} lie{'s' * one} {where}."
     if strays.in_sample and len(evidence.search.start.space) < fit.dataset.rows_used:
         share = percent(len(rows) / len(evidence.search.start.space))
         what = f"About {share} of the rows lie {where}, such as {rows_phrase(rows[:4])}."
@@ -105,7 +105,7 @@ def _pinned(evidence: Evidence) -> Check | None:
     """Rows of leverage one: the fit passes through them whatever their response."""
     fit, influence = evidence.fit, evidence.influence
     exact = influence.extremes.leverage > fit.outcome.width * (1 - LEVERAGE_SLACK)
-    if not exact.any() or fit.solution.infinite is not None or fit.outcome.is_classifier:
+    if not exact.any() or fit.solution.infinite is not None or fit.outcome.classes:
         return None
     block, root = influence.extreme_rows.take(exact), fit.solution.root
     leaning = np.abs((block.x * np.sqrt(block.weight)[:, None]) @ root @ root.T) > 1e-6 * np.linalg.norm(
@@ -124,7 +124,8 @@ def _pinned(evidence: Evidence) -> Check | None:
     if not numeric:
         alone = "is the only row of its kind" if len(rows) == 1 else "are each the only row of their kind"
         summary = (
-            f"{capital(rows_phrase(rows))} {alone}, so the model fits {they} exactly and cannot check {they}."
+            f"{capitalized(rows_phrase(rows))} {alone}, so the model fits {they} exactly and cannot "
+            f"check {they}."
         )
         return Check(NAME, "note", summary, rows=tuple(rows))
     terms = tuple(name for name, _ in numeric)
@@ -153,6 +154,6 @@ def _levers(evidence: Evidence) -> Check | None:
     weighs, outliers = ("weigh", "them to be outliers") if rows[1:] else ("weighs", "it to be an outlier")
     after = " once the other findings are allowed for" if evidence.diagnosis.best.state.repairs else ""
     summary = (
-        f"{capital(rows_phrase(rows))} {weighs} heavily in the fit, but nothing shows {outliers}{after}."
+        f"{capitalized(rows_phrase(rows))} {weighs} heavily in the fit, but nothing shows {outliers}{after}."
     )
     return Check(NAME, "note", summary, rows=tuple(rows))

@@ -16,7 +16,7 @@ FEW_CLUSTERS = 20
 
 def check_sample_size(evidence: Evidence) -> Check:
     fit = evidence.fit
-    size, terms, what = _event_count(fit) if fit.outcome.is_classifier else _row_count(fit)
+    size, terms, what = _event_count(fit) if fit.outcome.classes else _row_count(fit)
     per_term = size / max(terms, 1)
     if not fit.options.penalty and _is_useless(evidence, size, per_term):
         advice = "Collect more rows, drop terms or use a penalty." if terms else "Collect more rows."
@@ -28,9 +28,9 @@ def check_sample_size(evidence: Evidence) -> Check:
         return Check(NAME, "note", summary, harms=("uncertainty",))
     if per_term >= COMFORTABLE_PER_TERM and fit.dataset.rows_used >= COMFORTABLE_ROWS:
         return Check(NAME, "pass", f"{what}, which is enough.")
-    if fit.outcome.is_classifier and fit.covariance.kind == "none":
+    if fit.outcome.classes and fit.covariance.kind == "none":
         risk = "the estimates may change much from one sample to the next"
-    elif fit.outcome.is_classifier:
+    elif fit.outcome.classes:
         risk = "the intervals are rough and the estimates may be exaggerated"
     elif size < COMFORTABLE_ROWS:
         risk = "the checks can find only gross faults"
@@ -65,7 +65,7 @@ def _is_useless(evidence: Evidence, size: int, per_term: float) -> bool:
     fit = evidence.fit
     if fit.statistics.perfect_fit:
         return False
-    if fit.statistics.df_residual <= 1 or (fit.outcome.is_classifier and (per_term < 1 or size < 4)):
+    if fit.statistics.df_residual <= 1 or (fit.outcome.classes and (per_term < 1 or size < 4)):
         return True
     if per_term >= 2:
         return False

@@ -34,13 +34,13 @@ def check_unused_columns(evidence: Evidence) -> Check:
         for name, added in sorted(additions.items(), key=lambda item: -item[1].size)
         if added.df
         and added.gain > price(added.df, ALPHA, len(additions)) * added.dependence
-        and (added.size >= LEAST_LOG_ODDS if fit.outcome.is_classifier else added.size**2 >= LEAST_SHARE)
+        and (added.size >= LEAST_LOG_ODDS if fit.outcome.classes else added.size**2 >= LEAST_SHARE)
     ]
     if not found:
         summary = f"The errors do not follow {listing(additions, 4, 'or')} to a degree that matters."
         return Check(NAME, "pass", summary)
     summary = f"The errors follow {listing(found, 4)}, which the formula leaves out."
-    if not fit.outcome.is_classifier:
+    if not fit.outcome.classes:
         squared = additions[found[0]].size ** 2
         share = percent(squared / (1 + squared))
         summary += f" {found[0]} alone would explain about {share} of the variation that is left."

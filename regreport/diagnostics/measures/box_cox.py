@@ -29,7 +29,12 @@ class BoxCox:
 def box_cox(fit: Fit) -> BoxCox | None:
     """On the sample. It needs a positive response, a constant in the model and rows to spare."""
     sample = fit.problem.sample
-    if fit.outcome.is_classifier or fit.statistics.perfect_fit or sample.y.min() <= 0 or not np.ptp(sample.y):
+    if (
+        not fit.family.least_squares
+        or fit.statistics.perfect_fit
+        or sample.y.min() <= 0
+        or not np.ptp(sample.y)
+    ):
         return None
     if len(sample) < fit.problem.span.rank + 2 or not fit.problem.has_constant:
         return None

@@ -15,9 +15,10 @@ from regreport.core.arrays import Floats, Ints, Mask
 from regreport.core.words import number, percent
 from regreport.data.rows import MemoryRows
 from regreport.diagnostics.findings import Check
+from regreport.estimators.blocks import Block
 from regreport.estimators.irls import irls
-from regreport.estimators.problem import Block
-from regreport.families.linear import indicators
+from regreport.families.binomial import Binomial
+from regreport.families.softmax import indicators
 
 GROUPS, LEAST_ROWS, ROWS_PER_GROUP = 10, 30, 15
 SURE = 1e-3
@@ -172,7 +173,12 @@ def _of_class(
     if clusters is not None:
         shared = float(_design_effects(nowhere, weights * (happened - chance), clusters)[0])
     block = Block(
-        np.column_stack([np.ones(len(chance)), log_odds]), happened, trials / shared, nowhere, nowhere
+        np.column_stack([np.ones(len(chance)), log_odds]),
+        happened,
+        trials / shared,
+        nowhere,
+        nowhere,
+        Binomial(),
     )
     (intercept, _), (slope, gain) = (_recalibrate(block, column, level) for column in (0, 1))
     # Rows of one cluster tie the groups together too, which their own design effects leave out.

@@ -7,7 +7,7 @@ import numpy as np
 from regreport.core.arrays import Floats, Ints, Mask
 from regreport.core.errors import RegreportError
 from regreport.diagnostics.search.error_proposals import moments
-from regreport.estimators.problem import Block
+from regreport.estimators.blocks import Block
 from regreport.inference.covariance import row_scores
 from regreport.inference.fit import Fit, critical_value, refit_on_sample, two_sided
 
@@ -95,10 +95,10 @@ class Pull:
 def pull_of(fit: Fit, rows: Block) -> Pull:
     """b − b₍ᵢ₎ = (XᵀWX − XᵢᵀWᵢXᵢ)⁻¹ XᵢᵀWᵢeᵢ. That is exact for least squares. For a classifier it is one
     Newton step, which falls far short for a row that has bent the fit, so a refit takes its place."""
-    solution, classifier = fit.solution, fit.outcome.is_classifier
-    if classifier and not fit.dataset.sampled and (rest := _refit_without(fit, rows.row)) is not None:
+    solution, exact = fit.solution, fit.family.least_squares
+    if not (exact or fit.dataset.sampled) and (rest := _refit_without(fit, rows.row)) is not None:
         return _describe(fit, (solution.coefficients - rest).ravel(order="F"), 1.0)
-    part = row_scores(rows, solution, classifier)
+    part = row_scores(rows, solution)
     score, rank = part.scores().sum(axis=0), solution.root.shape[1]
     step = np.linalg.lstsq(np.eye(rank) - part.directions.T @ part.directions, score, rcond=1e-9)[0]
     return _describe(
@@ -118,7 +118,7 @@ def _refit_without(fit: Fit, rows: Ints) -> Floats | None:
 
 def _noise_ratio(fit: Fit, removed: float, rows: int) -> float:
     statistics = fit.statistics
-    if fit.outcome.is_classifier or statistics.df_residual <= rows:
+    if not fit.family.has_scale or statistics.df_residual <= rows:
         return 1.0
     total = statistics.sigma**2 * statistics.df_residual
     left = max(total - removed, 1e-12 * total) / (statistics.df_residual - rows)
@@ -128,7 +128,7 @@ def _noise_ratio(fit: Fit, removed: float, rows: int) -> float:
 def _describe(fit: Fit, change: Floats, noise_ratio: float) -> Pull:
     design, solution = fit.design, fit.solution
     estimates = solution.coefficients.ravel(order="F")
-    sigma = 1.0 if fit.outcome.is_classifier else fit.statistics.sigma
+    sigma = fit.scale
     errors = sigma * np.linalg.norm(solution.root, axis=1)
     in_errors = np.abs(change) / np.where(errors > 0, errors, np.inf)
     spreads = np.tile(np.sqrt(fit.sample.weight.mean()) * fit.sample.x.std(axis=0), fit.outcome.width)

@@ -46,7 +46,7 @@ def cross_check(fit: Fit) -> CrossCheck:
         return CrossCheck(reason="the columns are too nearly dependent for its method")
     kind, reason = fit.covariance.kind, ""
     ours = fit.covariance
-    if np.isnan(ours.factor).any() or (fit.outcome.is_classifier and kind not in _classifier_kinds(fit)):
+    if np.isnan(ours.factor).any() or kind not in fit.family.statsmodels_errors:
         kind, reason = (
             "classical",
             f"it has no right {ours.kind} errors here, so classical ones were compared",
@@ -78,22 +78,15 @@ def cross_check(fit: Fit) -> CrossCheck:
 
 
 def _obstacle(fit: Fit) -> str:
-    options = fit.options
-    if options.penalty:
-        return "its penalized fits penalize the intercept and may stop early"
-    if options.firth or (options.loss == "mse" and fit.outcome.is_classifier):
-        return "it has no such fit"
+    if reason := fit.estimator.not_in_statsmodels:
+        return reason
     if fit.solution.infinite is not None:
         return "under separation there is no finite estimate to compare"
     if not fit.solution.converged or not fit.solution.inference:
         return "this fit did not reach the maximum of the likelihood"
-    if fit.outcome.family == "multinomial" and options.weights:
-        return "its multinomial model takes no weights"
+    if fit.options.weights and not fit.family.statsmodels_weighs:
+        return f"its {fit.family.name} model takes no weights"
     return ""
-
-
-def _classifier_kinds(fit: Fit) -> tuple[str, ...]:
-    return ("classical", "HC0", "cluster", "HAC") if fit.outcome.family == "binomial" else ("classical",)
 
 
 def _reference(fit: Fit, x: Floats, kind: str, lags: int) -> Any:
@@ -103,17 +96,4 @@ def _reference(fit: Fit, x: Floats, kind: str, lags: int) -> Any:
         settings["cov_kwds"] = {"groups": np.unique(block.cluster, return_inverse=True)[1]}
     elif kind == "HAC":
         settings["cov_kwds"] = {"maxlags": lags}
-    if fit.outcome.family == "gaussian":
-        from statsmodels.regression.linear_model import OLS
-
-        # Its robust errors for WLS are those of OLS on weighted rows; this way needs no special case.
-        root_weight = np.sqrt(block.weight)
-        return OLS(block.y * root_weight, x * root_weight[:, None], hasconst=False).fit(**settings)
-    if fit.outcome.family == "multinomial":
-        from statsmodels.discrete.discrete_model import MNLogit
-
-        return MNLogit(block.y, x).fit(disp=False, maxiter=100)
-    from statsmodels.genmod.families import Binomial
-    from statsmodels.genmod.generalized_linear_model import GLM
-
-    return GLM(block.y, x, Binomial(), var_weights=block.weight).fit(tol=1e-12, **settings)
+    return fit.family.by_statsmodels(block.y, x, block.weight, **settings)

@@ -9,8 +9,7 @@ from regreport.core.arrays import Floats
 from regreport.core.rank import factorize
 from regreport.core.triangle import merge_triangles, triangle
 from regreport.data.rows import MemoryRows, Rows
-from regreport.estimators.problem import Block
-from regreport.families.linear import linearize
+from regreport.estimators.blocks import Block
 from regreport.inference.fit import Fit
 
 ALL_ROWS_BUDGET = 2e9
@@ -60,7 +59,7 @@ def measure_overlap(fit: Fit) -> Overlap:
 def _own_factor(fit: Fit) -> Floats | None:
     """With an intercept, the fit's own R factor already holds the centred columns below its first row."""
     solution = fit.solution
-    plain = solution.inference and solution.infinite is None and not fit.options.firth
+    plain = solution.inference and solution.infinite is None and fit.estimator.at_maximum
     if not (plain and fit.design.formula.intercept and fit.outcome.width == 1):
         return None
     upper = np.zeros((len(solution.estimable) + 1,) * 2)
@@ -73,10 +72,10 @@ def _own_factor(fit: Fit) -> Floats | None:
 def _factor_with_constant(fit: Fit, blocks: Rows[Block]) -> Floats:
     """A binomial model's columns are weighted by p(1 − p), as its covariance is."""
     coefficients = fit.solution.coefficients
-    reweight = fit.outcome.family == "binomial" and fit.solution.converged
+    reweight = fit.outcome.width == 1 and fit.solution.converged
 
     def summarize(block: Block) -> Floats:
-        root_weight = linearize(block.y, block.weight, block.x @ coefficients[:, :1], reweight).mixing[0, 0]
+        root_weight = block.linearize(coefficients).mixing[0, 0] if reweight else np.sqrt(block.weight)
         return triangle(root_weight, block.x * root_weight[:, None])
 
     return blocks.reduce(summarize, merge_triangles)

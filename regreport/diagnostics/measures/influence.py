@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from regreport.core.arrays import Floats, Ints
-from regreport.estimators.problem import Block, stack
+from regreport.estimators.blocks import Block, stack
 from regreport.estimators.solution import Solution
-from regreport.families.linear import probabilities, row_deviances
 from regreport.inference.covariance import LEVERAGE_SLACK, RowScores, row_scores
 from regreport.inference.fit import Fit
 
@@ -38,36 +37,22 @@ class Gauge:
     """What measuring a row needs of the fit; small enough to send to where the rows are."""
 
     solution: Solution
-    family: str
     sigma: float
     df_residual: float
 
     def measure(self, block: Block) -> RowMeasures:
-        seen = block.original
-        predictor = seen.x @ self.solution.coefficients
+        seen, coefficients = block.original, self.solution.coefficients
+        observed, fitted = block.family.compare(seen.y, seen.mean(coefficients))
         scores, freedom, deleted = self._parts(block)
-        squares, leverage = scores.pearson_squares, scores.leverage
-        size: Floats
-        fitted: Floats
-        observed: Floats
-        if self.family == "gaussian":
-            observed, fitted = seen.y, predictor[:, 0]
-            sign = (
-                np.sign(block.y - block.x @ self.solution.coefficients[:, 0]) if seen is not block else None
-            )
-            size = np.sqrt(squares / freedom) / deleted
-        else:
-            chances, sign = probabilities(predictor), None
-            binary = self.family == "binomial"
-            observed = seen.y if binary else np.ones(len(seen))
-            fitted = chances[:, 1] if binary else chances[np.arange(len(seen)), seen.y.astype(int)]
-            size = np.sqrt(seen.weight * row_deviances(seen.y, predictor) + (1 - freedom) * squares / freedom)
-        studentized = size * (np.sign(observed - fitted) if sign is None else sign)
+        predictor = block.predictor(coefficients)
+        deviances = block.weight * block.family.deviances(block.y, predictor)
+        size = np.sqrt(deviances + (1 - freedom) * scores.pearson_squares / freedom) / deleted
+        studentized = size * np.sign(observed - fitted if seen is block else scores.local.residual)
         pull = scores.squared_lengths()
         cooks = pull / (freedom**2 * (self.solution.parameters or np.nan) * (self.sigma or np.nan) ** 2)
         dffits = studentized * np.sqrt((1 - freedom) / freedom)
         return RowMeasures(
-            block.row, observed, fitted, observed - fitted, leverage, studentized, cooks, dffits
+            block.row, observed, fitted, observed - fitted, scores.leverage, studentized, cooks, dffits
         )
 
     def dfbetas(self, block: Block) -> Floats:
@@ -78,10 +63,10 @@ class Gauge:
         return np.asarray(change / np.where(lengths > 0, lengths, np.nan))
 
     def _parts(self, block: Block) -> tuple[RowScores, Floats, Floats]:
-        scores = row_scores(block, self.solution, self.family != "gaussian")
+        scores = row_scores(block, self.solution)
         freedom = 1 - scores.leverage / self.solution.coefficients.shape[1]
         freedom = np.where(freedom < LEVERAGE_SLACK, np.nan, freedom)
-        if self.family != "gaussian":
+        if not block.family.has_scale:
             return scores, freedom, np.ones(len(block))
         if not self.sigma or self.df_residual <= 1:
             return scores, freedom, np.full(len(block), np.nan)
@@ -91,8 +76,7 @@ class Gauge:
 
 
 def gauge_of(fit: Fit) -> Gauge:
-    sigma = 1.0 if fit.outcome.is_classifier else fit.statistics.sigma
-    return Gauge(fit.solution.portable, fit.outcome.family, sigma, fit.statistics.df_residual)
+    return Gauge(fit.solution.portable, fit.scale, fit.statistics.df_residual)
 
 
 @dataclass(frozen=True)

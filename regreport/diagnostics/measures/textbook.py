@@ -12,9 +12,10 @@ from regreport.core.rank import regress
 from regreport.core.threads import one_thread
 from regreport.core.triangle import merge_triangles, triangle
 from regreport.data.rows import LazyRows, Reduction
+from regreport.diagnostics.measures.calibration import hosmer_lemeshow
 from regreport.diagnostics.measures.influence import Influence
+from regreport.estimators.blocks import Block, preceding
 from regreport.estimators.least_squares import weighted_triangle
-from regreport.estimators.problem import Block, preceding
 from regreport.inference.fit import Fit, two_sided
 
 # Products of columns carry more rounding than the columns do.
@@ -45,9 +46,7 @@ class Pending:
 
 @one_thread()
 def textbook_tests(fit: Fit, influence: Influence) -> Mapping[str, Test]:
-    if fit.outcome.is_classifier:
-        from regreport.diagnostics.checks.calibration import calibration_tests  # it imports Test from here
-
+    if not fit.family.least_squares:
         return calibration_tests(fit)
     tests: dict[str, Callable[[Fit], Test | Pending]] = {
         "reset": reset,
@@ -261,3 +260,18 @@ def breusch_godfrey(fit: Fit, before: Callable[[Block], Block]) -> Test | Pendin
         return Test(statistic, 1, float(chdtrc(1, statistic)))
 
     return Pending(Reduction(summarize, merge_triangles), conclude)
+
+
+def calibration_tests(fit: Fit) -> Mapping[str, Test]:
+    """Hosmer and Lemeshow's test as they define it, on the fitted probabilities."""
+    sample = fit.problem.sample
+    if not fit.solution.converged:
+        test = Test(reason="the fit has not reached a finite optimum")
+    elif fit.options.weights:
+        test = Test(reason="it is not defined for weighted rows")
+    else:
+        found = hosmer_lemeshow(sample.y, fit.means, fitted=True)
+        test = Test(reason="there are too few rows or distinct probabilities for it")
+        if found.df:
+            test = Test(found.statistic, found.df, found.p_value, fit.dataset.sampled)
+    return {"hosmer_lemeshow": test}

@@ -13,7 +13,7 @@ from regreport.core.arrays import Floats, Mask
 from regreport.core.document import Axis, Band, Chart, Line, Mark, Panel, Points, Rule, Table, Tone
 from regreport.core.words import count, listing, number, percent
 from regreport.diagnostics.measures.calibration import Bins, Calibration, Estimate, as_columns, bin_rows
-from regreport.inference.accuracy import auc
+from regreport.families.scoring import auc
 
 MOST_PANELS, MOST_CLASSES, CURVE_POINTS = 6, 8, 250
 UNIT = (0.0, 1.0)

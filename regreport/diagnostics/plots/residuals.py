@@ -26,7 +26,7 @@ class Residuals:
 
     @cached_property
     def fitted(self) -> Floats:
-        return self.fit.problem.sample.x @ self.fit.solution.coefficients[:, 0]
+        return self.fit.predictor[:, 0]
 
     @cached_property
     def precision(self) -> Floats:

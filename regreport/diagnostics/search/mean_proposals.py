@@ -10,7 +10,7 @@ from regreport.diagnostics.search.repairs import Bend, Constant, Curve, Interact
 from regreport.diagnostics.search.sharp_curves import sharp_curves
 from regreport.diagnostics.search.trial import Addition, Trial, Trials
 from regreport.diagnostics.search.workspace import Workspace
-from regreport.families.linear import indicators, probabilities
+from regreport.families.softmax import indicators, probabilities
 
 # Each shape's share of the chance that a correct model is accused.
 CURVE_ALPHAS = {

@@ -12,7 +12,6 @@ from regreport.diagnostics.search.trial import Trial, Trials
 from regreport.diagnostics.search.workspace import Workspace, orthonormal
 from regreport.estimators.noise.joint import leverages
 from regreport.estimators.noise.robust import mm_fit, weighted_fits
-from regreport.families.linear import row_deviances
 
 SHARE_BESIDE_PILE = 0.1
 SCATTERED_COST, ISOLATED_ALPHA = 4.0, 0.002
@@ -115,11 +114,14 @@ class OutlierFinder:
         cost, found = price(2, ISOLATED_ALPHA, len(self.groups)), []
         for group in self.groups:
             # A group that the fit gets right even so has done it no harm.
-            if row_deviances(trial.y[group], trial.predictor[group]).sum() / 2 < LEAST_MISFIT:
+            if trial.space.family.deviances(trial.y[group], trial.predictor[group]).sum() / 2 < LEAST_MISFIT:
                 continue
             rows = Outliers(tuple(np.flatnonzero(group).tolist()), True, cost=cost)
             without = self.trials(trial.state.plus(rows))
-            if np.median(row_deviances(trial.y[group], without.predictor[group])) / 2 > SURPRISE:
+            if (
+                np.median(trial.space.family.deviances(trial.y[group], without.predictor[group])) / 2
+                > SURPRISE
+            ):
                 found.append((without.score, rows))
         return [max(found, key=lambda pair: pair[0])[1]] if found else []
 
@@ -132,7 +134,7 @@ class OutlierFinder:
         leaders = np.sort(np.argsort(-pull)[:STRAY_CLASS_ROWS])
         leaders = leaders[pull[leaders] > pull.max() / 5]
         without = self.trials(State((*trial.state.repairs, Outliers(tuple(leaders.tolist())))))
-        surprise = row_deviances(trial.y, without.predictor)[leaders] / 2
+        surprise = trial.space.family.deviances(trial.y, without.predictor)[leaders] / 2
         places = leaders[surprise > np.log(20 * len(trial.y))]
         return [replace(Outliers(tuple(places.tolist())), cost=SCATTERED_COST)] if len(places) else []
 

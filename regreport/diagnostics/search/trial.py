@@ -29,7 +29,6 @@ from regreport.diagnostics.search.workspace import Workspace, orthonormal
 from regreport.estimators.irls import irls_in_memory
 from regreport.estimators.noise.joint import ErrorFit, ErrorPlan, fit_errors
 from regreport.estimators.noise.robust import student_log_density
-from regreport.families.linear import linearize, row_deviances
 
 SEARCH_TOLERANCE = 0.2
 SKEW_GAPS = np.array([0.05, 0.15, 0.4, 1.0, 2.5, 8.0])
@@ -78,7 +77,7 @@ class Trial:
         kept, errors = (slice(None) if self.kept.all() else self.kept), self.errors
         if errors is None:
             block = self.space.block
-            near = linearize(block.y[kept], block.weight[kept], self.predictor[kept], classifier=True)
+            near = block.family.linearize(block.y[kept], block.weight[kept], self.predictor[kept])
             return (lambda z: near.expand(z[kept])), orthonormal(near.expand(self.x[kept])), near.residual
         trust = np.sqrt(errors.robust.weights(errors.residuals)) if errors.robust else np.ones(1)
         basis = orthonormal(errors.whiten(self.x[kept]) * trust[:, None])
@@ -161,14 +160,14 @@ class Trials:
         space, x = self.space, self._basis(state)
         kept = np.ones(len(space), dtype=bool)
         kept[state.set_aside] = False
-        if not space.classifier:
+        if space.family.least_squares:
             return _gaussian(space, state, x, kept)
         start = np.zeros((x.shape[1], space.width))
         if state.repairs:
             start = x.T @ self(State()).predictor
         fit = irls_in_memory(replace(space.block, x=x).take(kept), start, SEARCH_TOLERANCE / 4)
         predictor = x @ fit.coefficients
-        densities = -space.block.weight * row_deviances(space.block.y, predictor) / 2
+        densities = -space.block.weight * space.family.deviances(space.block.y, predictor) / 2
         total = densities[kept].sum() + _stray_classes(space, state)
         return Trial(space, state, kept, x, space.block.y, predictor, float(total))
 

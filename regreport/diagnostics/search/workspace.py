@@ -1,7 +1,7 @@
 """The arrays that the search works on: a fit's sample, and the columns that a repair could add."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,8 +13,10 @@ from regreport.design.expressions import Call, Variable, variables_of
 from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.isolation import isolated_groups
 from regreport.diagnostics.search.repairs import Curve, Interaction
+from regreport.estimators.blocks import Block
 from regreport.estimators.noise.joint import rounding_scale
-from regreport.estimators.problem import Block, driver_values
+from regreport.estimators.problem import driver_values
+from regreport.families.base import Family
 from regreport.inference.fit import Fit
 
 # Rows × columns² that one trial fit may cost, and the rows used of data that is sampled anyway.
@@ -30,8 +32,6 @@ class Workspace:
     frame: pd.DataFrame  # the same rows
     features: Mapping[str, Feature]  # those that a curve or an interaction may use
     drivers: Mapping[str, Feature]  # what the spread may follow, in their own units
-    width: int  # of the linear predictor
-    classifier: bool
     ordered: bool
     transformable: bool
     bendable: bool
@@ -47,18 +47,21 @@ class Workspace:
     def spare_rows(self) -> int:
         return len(self) - int(self.block.x.shape[1])
 
-    @cached_property
-    def information(self) -> float:
-        """The rows that inform a curve: for a classifier, those outside the commonest class or inside it."""
-        if not self.classifier:
-            return self.spare_rows
-        counts = np.bincount(self.block.y.astype(int))
-        return 2 * float(min(counts.max(), len(self) - counts.max()))
+    @property
+    def family(self) -> Family:
+        return self.block.family
 
     @property
+    def width(self) -> int:
+        return self.family.width
+
+    @cached_property
+    def information(self) -> float:
+        return self.family.information(self.block.y, self.block.x.shape[1])
+
+    @cached_property
     def mass(self) -> float:
-        """About how many rows of unit variance the data is worth."""
-        return self.information / 5 if self.classifier else len(self)
+        return self.family.mass(self.block.y)
 
     @cached_property
     def resolution(self) -> float:
@@ -125,7 +128,7 @@ class Workspace:
 
 def is_too_wide(fit: Fit) -> bool:
     """Whether a penalized fit has so many columns that only its predictions can be examined."""
-    return bool(fit.options.penalty) and len(fit.sample) < 2 * fit.problem.span.rank + 10
+    return fit.estimator.shrinks and len(fit.sample) < 2 * fit.problem.span.rank + 10
 
 
 def has_single_order(fit: Fit) -> bool:
@@ -151,9 +154,7 @@ def workspace_of(
     block, frame = problem.sample.take(chosen), fit.dataset.sample.iloc[chosen]
     x: Floats = block.x @ problem.span.root
     if wide:
-        predictions = np.where(
-            np.isnan(fit.held_out), problem.sample.x @ fit.solution.coefficients, fit.held_out
-        )
+        predictions = np.where(np.isnan(fit.held_out), fit.predictor, fit.held_out)
         x = np.column_stack([np.ones(len(block)), predictions[chosen]])
     if wide or len(block) < len(problem.sample):
         x = orthonormal(x)
@@ -172,19 +173,10 @@ def workspace_of(
     }
     scale = fit.outcome.scale
     return Workspace(
-        block=Block(
-            np.asfortranarray(x),
-            block.y,
-            weight / weight.mean() ** (not fit.outcome.is_classifier),
-            block.row,
-            block.fold,
-            block.cluster,
-        ),
+        block=replace(block, x=np.asfortranarray(x), weight=weight / weight.mean() ** fit.family.has_scale),
         frame=frame,
         features=varying,
         drivers={name: feature for name, feature in drivers.items() if feature.distinct > 1},
-        width=fit.outcome.width,
-        classifier=fit.outcome.is_classifier,
         ordered=has_single_order(fit),
         transformable=scale is not None and not scale.curved and problem.has_constant,
         bendable=wide or len(fit.design.formula.predictors) > 1,
@@ -209,7 +201,7 @@ def orthonormal(columns: Floats, against: Floats | None = None) -> Floats:
 def _affordable_rows(fit: Fit, large: bool) -> Ints:
     rows, columns = len(fit.sample), fit.problem.span.rank * fit.outcome.width
     most = max(TRIAL_BUDGET / columns**2, 6 * columns, 3_000) if columns else rows
-    if (large or fit.dataset.sampled) and not fit.outcome.is_classifier:
+    if (large or fit.dataset.sampled) and fit.family.has_scale:
         most = min(most, ROWS_OF_LARGE_DATA)
     if rows <= most:
         return np.arange(rows)

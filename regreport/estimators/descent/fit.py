@@ -10,6 +10,7 @@ from regreport.core.errors import OptionError
 from regreport.core.options import Options
 from regreport.core.words import count, number
 from regreport.data.rows import MemoryRows, Rows
+from regreport.estimators.blocks import Block
 from regreport.estimators.descent.losses import (
     Frame,
     Loss,
@@ -21,8 +22,8 @@ from regreport.estimators.descent.losses import (
 from regreport.estimators.descent.steps import Goal, Run, descend
 from regreport.estimators.irls import reach
 from regreport.estimators.least_squares import solve_least_squares
-from regreport.estimators.logistic import solve_logistic
-from regreport.estimators.problem import Block, Problem
+from regreport.estimators.likelihood import solve_likelihood
+from regreport.estimators.problem import Problem
 from regreport.estimators.solution import Solution
 
 MAX_ITERATIONS, MAX_PASSES = 10_000, 300
@@ -70,6 +71,15 @@ def wants_descent(options: Options) -> bool:
     return options.solver == "gd" or (options.loss == "mse" and options.solver is None)
 
 
+def loss_name(problem: Problem) -> str:
+    return "least squares" if problem.family.least_squares else problem.options.loss or "cross-entropy"
+
+
+def by_squared_error(problem: Problem) -> bool:
+    """Whether probabilities are fitted by their squared error, which is not their likelihood."""
+    return wants_descent(problem.options) and loss_name(problem) == "mse"
+
+
 def loss_on(blocks: Rows[Block], frame: Frame, name: str) -> Loss:
     if name == "least squares":
         return least_squares_loss(blocks, frame)
@@ -78,11 +88,10 @@ def loss_on(blocks: Rows[Block], frame: Frame, name: str) -> Loss:
 
 def solve_descent(problem: Problem) -> Solution:
     """The direct solver supplies the rank, the curvature, and proof that flat ground is the minimum."""
-    options, classifier = problem.options, problem.outcome.is_classifier
-    name = (options.loss or "cross-entropy") if classifier else "least squares"
+    options, name = problem.options, loss_name(problem)
     if name == "mse" and options.cov:
         raise OptionError("A fit by --loss mse has no standard errors, so leave out --cov.")
-    direct = solve_logistic(problem) if classifier else solve_least_squares(problem)
+    direct = (solve_least_squares if name == "least squares" else solve_likelihood)(problem)
     record = _search(problem, name, direct)
     converged, final = record.ending == "converged", record.final
     method = f"gradient descent on {'squared error' if name == 'mse' else name}"
@@ -92,7 +101,7 @@ def solve_descent(problem: Problem) -> Solution:
         return replace(direct, remarks=(*direct.remarks, limit), detail=record)
     remarks = [] if converged else [ending_remark(record)]
     folds = direct.fold_coefficients
-    if not converged and not classifier:
+    if not converged and name == "least squares":
         folds = problem.refit_folds(lambda rows: _stop_alike(rows, record))
     elif not converged:
         folds = np.full_like(folds, np.nan)
@@ -140,7 +149,7 @@ def _continued(record: Descent) -> bool:
 
 
 def _search(problem: Problem, name: str, direct: Solution) -> Descent:
-    options, frame = problem.options, standard_frame(problem, direct.estimable)
+    options, frame = problem.options, standard_frame(problem, direct.estimable, name == "least squares")
     on_sample = problem.dataset.sampled and name != "least squares"
     loss = loss_on(MemoryRows([problem.sample]) if on_sample else problem.blocks, frame, name)
     goal, limit = _goal(problem, name, frame, direct), MAX_ITERATIONS

@@ -10,9 +10,11 @@ from regreport.core.arrays import Floats, Mask
 from regreport.core.rank import regress
 from regreport.core.triangle import merge_triangles, triangle
 from regreport.data.rows import Rows
+from regreport.estimators.blocks import Block
 from regreport.estimators.least_squares import weighted_triangle
-from regreport.estimators.problem import Block, Problem
-from regreport.families.linear import Linearized, indicators, log_probabilities, probabilities, unflatten
+from regreport.estimators.problem import Problem
+from regreport.families.linear import Linearized, unflatten
+from regreport.families.softmax import indicators, log_probabilities
 
 Loss = Callable[[Floats], tuple[float, Floats]]  # the mean over the rows, and its gradient
 
@@ -37,7 +39,7 @@ class Frame:
         return np.zeros((self.transform.shape[1], self.origin.shape[1]))
 
 
-def standard_frame(problem: Problem, kept: Mask) -> Frame:
+def standard_frame(problem: Problem, kept: Mask, about_mean: bool = False) -> Frame:
     sample, centred = problem.sample, problem.design.formula.intercept
     shares = sample.weight / sample.weight.sum()
     means = shares @ sample.x * centred
@@ -46,7 +48,7 @@ def standard_frame(problem: Problem, kept: Mask) -> Frame:
     transform = np.diag(1 / np.where(spreads > 0, spreads, 1))
     transform[0] -= means * np.diag(transform)
     origin, unit = np.zeros((len(kept), problem.outcome.width)), 1.0
-    if not problem.outcome.is_classifier:
+    if about_mean:
         origin[0] = shares @ sample.y * centred
         unit = float(np.sqrt(shares @ (sample.y - origin[0]) ** 2))
     return Frame(transform[:, kept], origin, kept, unit)
@@ -81,7 +83,7 @@ def classifier_loss(blocks: Rows[Block], frame: Frame, squared: bool) -> Loss:
 
 
 def _loss_sums(coefficients: Floats, squared: bool, block: Block) -> Floats:
-    logs = log_probabilities(block.x @ coefficients)
+    logs = log_probabilities(block.predictor(coefficients))
     chances, own = np.exp(logs), indicators(block.y, logs.shape[1])
     slopes = errors = chances - own
     if squared:
@@ -96,7 +98,7 @@ def _loss_sums(coefficients: Floats, squared: bool, block: Block) -> Floats:
 
 def gauss_newton_step(block: Block, coefficients: Floats) -> tuple[Floats, int]:
     """Toward the least squared error of the probabilities; and how many directions still affect them."""
-    chances, root_weight = probabilities(block.x @ coefficients).T, np.sqrt(block.weight)
+    chances, root_weight = block.mean(coefficients).T, np.sqrt(block.weight)
     slopes = chances[:, None] * (np.eye(len(chances))[:, 1:, None] - chances[None, 1:])
     local = Linearized(
         slopes * root_weight, ((indicators(block.y, len(chances)).T - chances) * root_weight).ravel()

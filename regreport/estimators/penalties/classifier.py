@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import ClassVar
 
 import numpy as np
 
 from regreport.core.arrays import Floats, Ints
 from regreport.data.rows import MemoryRows, Rows
+from regreport.estimators.blocks import Block
 from regreport.estimators.penalties.optimum import Optimum, hat_root
 from regreport.estimators.penalties.penalty import Penalty, lambda_grid
 from regreport.estimators.penalties.quadratic import (
@@ -18,8 +20,8 @@ from regreport.estimators.penalties.quadratic import (
     solve_positive,
 )
 from regreport.estimators.penalties.scaling import Scaler, Scaling
-from regreport.estimators.problem import Block, Problem
-from regreport.families.linear import LEAST_PROBABILITY, log_probabilities, row_deviances
+from regreport.estimators.problem import Problem
+from regreport.families.softmax import LEAST_PROBABILITY, log_probabilities
 
 MAX_ITERATIONS, MAX_HALVINGS = 60, 30
 COSTLY_CELLS, COSTLY_COEFFICIENTS = 20_000, 60
@@ -151,6 +153,7 @@ class ClassifierSolver:
     penalty: Penalty
     scaler: Scaler
     problem: Problem
+    is_quadratic: ClassVar[bool] = False
 
     @property
     def costly(self) -> bool:
@@ -171,7 +174,9 @@ class ClassifierSolver:
 
     def test_loss(self, path: Floats, fold: int) -> Floats:
         rows = self._folds[fold]
-        deviances = row_deviances(np.tile(rows.y, len(path)), (rows.x @ path).reshape(-1, path.shape[2]))
+        deviances = rows.family.deviances(
+            np.tile(rows.y, len(path)), (rows.x @ path).reshape(-1, path.shape[2])
+        )
         losses = np.minimum(deviances / 2, -np.log(LEAST_PROBABILITY))
         return np.asarray(losses.reshape(len(path), len(rows)) @ rows.weight)
 
@@ -216,8 +221,9 @@ class ClassifierSolver:
 
     @property
     def _classes(self) -> int:
-        outcome = self.problem.outcome
-        return len(outcome.classes) if outcome.family == "multinomial" else 1
+        """With several, the reference is penalized like the others."""
+        width = self.problem.outcome.width
+        return width + (width > 1)
 
     @cached_property
     def _folds(self) -> list[Block]:

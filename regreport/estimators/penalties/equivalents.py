@@ -35,7 +35,7 @@ def textbook_lambdas(record: PenaltyRecord, optimum: Optimum) -> dict[float, flo
 def _scikit_learn(record: PenaltyRecord, optimum: Optimum) -> Equivalent:
     r, lambda_ = record.penalty.r, record.lambda_
     arguments: dict[str, float | bool | str]
-    if record.problem.outcome.is_classifier:
+    if not record.solver.is_quadratic:
         function, arguments = "LogisticRegression", {"C": 1 / (optimum.weight * lambda_)}
         if r:
             arguments |= {"l1_ratio": r, "solver": "saga"}
@@ -59,8 +59,8 @@ def _glmnet(record: PenaltyRecord) -> Equivalent | None:
     spread = np.sqrt(record.solver.whole.quadratic.total) if isinstance(record.solver, LinearSolver) else 1
     both = float(r + (1 - r) * spread)
     arguments: dict[str, float | bool | str] = {"lambda": record.lambda_ * both, "alpha": r / both}
-    if problem.outcome.is_classifier:
-        arguments["family"] = problem.outcome.family
+    if not record.solver.is_quadratic:
+        arguments["family"] = problem.family.name
     if not problem.options.standardize:
         arguments["standardize"] = False
     if not intercept:
@@ -71,9 +71,9 @@ def _glmnet(record: PenaltyRecord) -> Equivalent | None:
 def _statsmodels(record: PenaltyRecord, optimum: Optimum) -> Equivalent | None:
     """Its GLM divides by the rows, not their weight. Its multinomial model penalizes other quantities."""
     problem, alpha = record.problem, record.lambda_
-    if problem.outcome.family == "multinomial":
+    if not problem.family.statsmodels_weighs:
         return None
     model = "WLS" if problem.options.weights else "OLS"
-    if problem.outcome.is_classifier:
+    if not record.solver.is_quadratic:
         model, alpha = "GLM", alpha * optimum.weight / problem.dataset.rows_used
     return Equivalent("statsmodels", f"{model}.fit_regularized", {"alpha": alpha, "L1_wt": record.penalty.r})

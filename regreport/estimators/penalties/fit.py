@@ -1,5 +1,6 @@
 """From a problem with a penalty to its fit."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -17,15 +18,13 @@ from regreport.estimators.penalties.scaling import Scaler, repeated_columns
 from regreport.estimators.penalties.tuning import Tuner
 from regreport.estimators.problem import Problem
 from regreport.estimators.solution import Solution
-from regreport.inference.covariance import Covariance
-from regreport.inference.fit import Fit, solve
 
 
-def fit_penalized(problem: Problem) -> Fit:
+def solve_penalized(problem: Problem, solve_plain: Callable[[Problem], Solution]) -> Solution:
     options, folds, penalty = problem.options, problem.dataset.folds, penalty_of(problem.options)
     solver = _solver(problem, penalty)
     if options.lambda_ == 0:
-        return _with_no_penalty(problem, solver, penalty)
+        return _with_no_penalty(problem, solver, penalty, solve_plain)
     if options.penalty == "bayes" and isinstance(solver, LinearSolver):
         return _bayesian(problem, solver)
     tuning, lambda_ = None, options.lambda_
@@ -39,13 +38,13 @@ def fit_penalized(problem: Problem) -> Fit:
         held_out = [solver.path(split.train, approach(solver, lambda_))[-1] for split in folds.splits]
     optimum = solver.optimum(approach(solver, lambda_))
     record = PenaltyRecord(problem, solver, penalty, lambda_, optimum.degrees, optimum, tuning)
-    return Fit(problem, _solution(record, optimum, held_out, solver.scaler.excluded))
+    return _solution(record, optimum, held_out, solver.scaler.excluded)
 
 
 def _solver(problem: Problem, penalty: Penalty) -> LinearSolver | ClassifierSolver:
     options, none = problem.options, np.zeros(len(problem.design.names), bool)
     scaler = Scaler(problem.design.formula.intercept, options.standardize, options.penalize_intercept, none)
-    if problem.outcome.is_classifier:
+    if not problem.family.least_squares:
         if not penalty.shares and not problem.dataset.sampled:
             root_weight = np.sqrt(problem.sample.weight)
             x = problem.sample.x * root_weight[:, None]
@@ -62,22 +61,24 @@ def _solver(problem: Problem, penalty: Penalty) -> LinearSolver | ClassifierSolv
     return replace(solver, scaler=replace(scaler, excluded=repeated)) if repeated.any() else solver
 
 
-def _with_no_penalty(problem: Problem, solver: Solver, penalty: Penalty) -> Fit:
+def _with_no_penalty(
+    problem: Problem, solver: Solver, penalty: Penalty, solve_plain: Callable[[Problem], Solution]
+) -> Solution:
     rows, columns = problem.dataset.rows_used, len(problem.design.names)
     if rows <= columns and rows <= problem.span.rank:
         raise DataError(
             f"--lambda 0 is no penalty, and {count(rows, 'row')} cannot estimate "
             f"{count(columns, 'coefficient')} without one. Leave out --lambda, or give a larger one."
         )
-    plain = solve(without_penalty(problem)).solution
+    plain = solve_plain(without_penalty(problem))
     remark = (
         "λ is 0, so this is the unpenalized fit. Leave out --penalty to get standard errors and p-values."
     )
     record = PenaltyRecord(problem, solver, penalty, 0.0, plain.parameters)
-    return Fit(problem, replace(plain, inference=False, remarks=(*plain.remarks, remark), detail=record))
+    return replace(plain, inference=False, remarks=(*plain.remarks, remark), detail=record)
 
 
-def _bayesian(problem: Problem, solver: LinearSolver) -> Fit:
+def _bayesian(problem: Problem, solver: LinearSolver) -> Solution:
     folds = problem.dataset.folds
     size = folds.count
     counts = problem.blocks.reduce(lambda block: np.bincount(block.fold, minlength=size), lambda a, b: a + b)
@@ -92,8 +93,8 @@ def _bayesian(problem: Problem, solver: LinearSolver) -> Fit:
         problem, solver, solver.penalty, found.lambda_, optimum.degrees, optimum, None, found
     )
     # At the evidence's maximum 1/β is RSS / (rows − effective df), the σ² that every fit reports.
-    posterior = Covariance("posterior", optimum.root / np.sqrt(found.beta), np.inf)
-    return Fit(problem, _solution(record, optimum, held_out, solver.scaler.excluded), posterior)
+    solution = _solution(record, optimum, held_out, solver.scaler.excluded)
+    return replace(solution, posterior=optimum.root / np.sqrt(found.beta))
 
 
 def _solution(record: PenaltyRecord, optimum: Optimum, held_out: list[Floats], repeated: Mask) -> Solution:
@@ -122,7 +123,7 @@ def penalty_name(record: PenaltyRecord) -> str:
 def _method(record: PenaltyRecord) -> str:
     if record.precisions:
         return "Bayesian linear regression, with the prior and the noise set by maximum evidence"
-    loss = "maximum likelihood" if record.problem.outcome.is_classifier else "least squares"
+    loss = record.problem.family.words.method
     weighted = "weighted " if record.problem.options.weights else ""
     return f"{weighted}{loss} with the {penalty_name(record)} penalty"
 

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from regreport.core.arrays import Floats
 from regreport.core.triangle import triangle
+from regreport.estimators.blocks import Block, stack
 from regreport.estimators.least_squares import fold_triangles
 from regreport.estimators.penalties.optimum import Optimum, hat_root
 from regreport.estimators.penalties.penalty import Penalty, lambda_grid
@@ -20,7 +22,7 @@ from regreport.estimators.penalties.quadratic import (
     optimality_gap,
 )
 from regreport.estimators.penalties.scaling import Scaler, Scaling
-from regreport.estimators.problem import Block, Problem, stack
+from regreport.estimators.problem import Problem
 
 COSTLY_COLUMNS, AMPLE_ROWS = 150, 100_000
 
@@ -98,6 +100,7 @@ class LinearSolver:
     scaler: Scaler
     factors: list[Floats]
     rows: int
+    is_quadratic: ClassVar[bool] = True
 
     @cached_property
     def whole(self) -> Scaled:

@@ -8,10 +8,10 @@ import numpy as np
 from regreport.core.arrays import Floats, Ints
 from regreport.core.rank import factorize
 from regreport.core.triangle import triangle
+from regreport.estimators.blocks import Block
 from regreport.estimators.penalties.penalty import Penalty
 from regreport.estimators.penalties.quadratic import Quadratic
 from regreport.estimators.penalties.scaling import Scaling
-from regreport.estimators.problem import Block
 
 # The optimality gap, as a share of the loss at zero, under which a fit has converged.
 CONVERGED_GAP = 1e-7
@@ -37,6 +37,10 @@ class Optimum:
 
 class Solver(Protocol):
     """`train` names folds, and a path is λ × columns × linear predictors, in the original units."""
+
+    @property
+    def is_quadratic(self) -> bool:
+        """Whether the loss is a sum of squares, so that small summaries hold every row."""
 
     @property
     def costly(self) -> bool:

@@ -7,14 +7,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from regreport.core.arrays import Floats
-from regreport.core.errors import DataError
 from regreport.estimators.penalties.bayes import Precisions
 from regreport.estimators.penalties.optimum import Optimum, Solver
 from regreport.estimators.penalties.penalty import Penalty
 from regreport.estimators.penalties.resampling import Resamples, resample
 from regreport.estimators.penalties.tuning import Tuner, Validation
 from regreport.estimators.problem import Problem
-from regreport.inference.fit import Fit, solve
 
 
 def without_penalty(problem: Problem) -> Problem:
@@ -55,7 +53,7 @@ class PenaltyRecord:
     @property
     def on_sample(self) -> bool:
         """Whether the path and the validation curve rest on the sample, as the estimates never do."""
-        return self.problem.dataset.sampled and self.problem.outcome.is_classifier
+        return self.problem.dataset.sampled and not self.solver.is_quadratic
 
     @cached_property
     def lambdas(self) -> Floats:
@@ -76,14 +74,6 @@ class PenaltyRecord:
     def resamples(self) -> Resamples:
         return resample(self.problem, self.solver, approach(self.solver, self.lambda_))
 
-    @cached_property
-    def unpenalized(self) -> Fit | None:
-        """None where the rows are too few for it."""
-        try:
-            return solve(without_penalty(self.problem))
-        except DataError:
-            return None
-
     def to_json(self) -> dict[str, Any]:
         options, optimum = self.problem.options, self.optimum
         result: dict[str, Any] = {
@@ -100,7 +90,7 @@ class PenaltyRecord:
         }
         if curve := self.tuning:
             result["validation"] = {
-                "measure": "log_loss" if self.problem.outcome.is_classifier else "mse",
+                "measure": self.problem.family.scoring.loss_key,
                 "on_sample": self.on_sample,
                 "lambda_min": float(curve.lambdas[curve.best]),
                 "lambda_1se": float(curve.lambdas[curve.one_se]),

@@ -29,7 +29,7 @@ class Resamples:
 def resample(problem: Problem, solver: Solver, lambdas: Floats) -> Resamples:
     generator, sample = np.random.default_rng(problem.options.seed), problem.sample
     repeats = range(FEWER_RESAMPLES if solver.costly else RESAMPLES)
-    if problem.dataset.sampled and not problem.outcome.is_classifier:
+    if problem.dataset.sampled and solver.is_quadratic:
         # λ suits all the rows, not the sample, and the folds' summaries hold them all.
         folds = [k for k in range(problem.dataset.folds.count) if solver.fold_weight(k)]
         draws = (tuple(generator.choice(folds, len(folds)).tolist()) for _ in repeats)

@@ -28,7 +28,7 @@ MOST_PANELS = 4
 
 def headline_chart(predictions: Predictions) -> Chart | None:
     fit, y, given = predictions.fit, predictions.y, predictions.given
-    if fit.outcome.is_classifier:
+    if fit.outcome.classes:
         found = _calibration(predictions)
         return calibration_chart(found, "calibration_curve", fit.options.level) if found else None
     ends = np.array([min(y.min(), given.min()), max(y.max(), given.max())])

@@ -175,7 +175,7 @@ def _title(name: str) -> str:
 def _summary(case: Case, with_chart: bool, linked: bool) -> Section:
     examined = case.examination.predictions
     outcome, checks = examined.outcome, list(case.checks.values())
-    causes = PREDICTION_CAUSES | ({"calibration": CAUSES["calibration"]} if outcome.is_classifier else {})
+    causes = PREDICTION_CAUSES | ({"calibration": CAUSES["calibration"]} if outcome.classes else {})
     lead = "No check found a fault in the predictions."
     if case.failed:
         lead = f"The checks found {listing(causes.get(name, name) for name in case.failed)}."

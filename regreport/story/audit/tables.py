@@ -13,7 +13,7 @@ from regreport.core.document import Axis, Bars, Chart, Code, Panel, Paragraph, P
 from regreport.core.words import count, listing, number, p_value, percent
 from regreport.diagnostics.naming import level_text
 from regreport.diagnostics.plots.probabilities import with_range
-from regreport.inference.accuracy import Scores
+from regreport.families.scoring import Scores
 
 MEASURES = {
     "rmse": "RMSE", "mae": "Average miss (MAE)", "log_loss": "Log loss", "brier": "Brier score",
@@ -35,8 +35,10 @@ def scores_table(case: Case) -> Table:
     predictions = case.predictions
     columns = {"Training rows" if case.tested else "As given": predictions.scores}
     columns["Guessing"] = predictions.baseline
-    guess = "class shares" if predictions.outcome.is_classifier else "mean"
-    note = f"Guessing gives every row the {guess} of these rows. Every row counts alike."
+    note = (
+        f"Guessing gives every row {predictions.fit.family.scoring.guess} of these rows. Every row "
+        f"counts alike."
+    )
     return _scores("accuracy", "Scores of the predictions", columns, note)
 
 
@@ -53,7 +55,7 @@ def bias_table(predictions: Predictions, bias: Bias) -> Table:
 
 def regions_table(examination: Examination) -> Table | None:
     predictions, rows = examination.predictions, []
-    shown = percent if predictions.outcome.is_classifier else number
+    shown = number if predictions.fit.family.scoring.has_units else percent
     for region in examination.regions:
         where = region_name(predictions, region) + (f" (for {region.class_})" if region.class_ else "")
         rows.append([where, f"{region.rows:,}", shown(region.predicted), shown(region.observed)])
@@ -69,8 +71,11 @@ def regions_table(examination: Examination) -> Table | None:
 def recalibration_sentence(case: Case) -> str:
     found = (predictions := case.examination.predictions).recalibration
     assert found is not None
-    name, field = ("log loss", "log_loss") if np.isnan(found.before.rmse) else ("RMSE", "rmse")
-    before, after = (number(getattr(scores, field)) for scores in (found.before, found.after))
+    name, before, after = (
+        predictions.fit.family.scoring.name,
+        number(found.before.error),
+        number(found.after.error),
+    )
     if (tested := int(predictions.recalibrated_rows.sum())) < predictions.dataset.rows_used:
         name += f" on the {count(tested, 'row')} that tested it"
     if not found.gain >= 0.005:

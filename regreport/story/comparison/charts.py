@@ -3,12 +3,11 @@
 import numpy as np
 
 from regreport.comparison.contest import Contest
-from regreport.comparison.scoring import error_of
 from regreport.core.arrays import Floats
 from regreport.core.document import Axis, Chart, Intervals, Line, Mark, Panel, Points, Rule
 from regreport.core.words import count, listing
 from regreport.diagnostics.naming import column_axis, level_text, response_name, sample_note
-from regreport.story.comparison.tables import error_text, measure_name
+from regreport.story.comparison.tables import error_text
 
 MOST_GAPS = 25
 # Errors that span more than this ratio get a logarithmic axis, or one wild model would flatten the rest.
@@ -18,8 +17,8 @@ LOG_FROM = 10
 def error_chart(contest: Contest) -> Chart:
     candidates, fit, winner = contest.candidates, contest.analysis.fit, contest.winner
     sizes = np.array([candidate.parameters for candidate in candidates], float)
-    training = np.array([error_of(candidate.training) for candidate in candidates])
-    validation = np.array([error_of(candidate.validation) for candidate in candidates])
+    training = np.array([candidate.training.error for candidate in candidates])
+    validation = np.array([candidate.validation.error for candidate in candidates])
     marks: list[Mark] = []
     # A line would suggest a sequence where several models have one size.
     is_sequence = len(set(sizes)) == len(sizes)
@@ -34,7 +33,7 @@ def error_chart(contest: Contest) -> Chart:
     marks.append(Rule("x", float(sizes[winner]), legend="Winner"))
     finite = np.array([error for error in (*training, *validation) if np.isfinite(error)])
     x = Axis("Parameters", style="integer" if np.all(sizes == sizes.round()) else "number")
-    y = Axis(measure_name(fit), log=bool(0 < LOG_FROM * finite.min() < finite.max()))
+    y = Axis(fit.family.scoring.name, log=bool(0 < LOG_FROM * finite.min() < finite.max()))
     shows = (
         f"Validation error is lowest for model {winner + 1}, at {error_text(validation[winner], fit)}; on "
         f"its own training rows that model's error is {error_text(training[winner], fit)}."
@@ -54,7 +53,7 @@ def gap_chart(contest: Contest) -> Chart | None:
         return None
     size, low, high = np.array([(g.size, g.low, g.high) for g in (candidates[p].gap for p in shown)]).T
     panel = Panel(
-        Axis(f"Validation {measure_name(fit)} above the winner's"),
+        Axis(f"Validation {fit.family.scoring.name} above the winner's"),
         Axis(categories=[f"Model {place + 1}" for place in shown]),
         [Rule("x", 0.0), Intervals(np.arange(len(shown), dtype=float), size, low, high)],
     )
@@ -78,7 +77,7 @@ def curves_chart(contest: Contest) -> Chart | None:
     x = column_axis(contest.dataset.columns[curves.variable])
     # Other predictors spread the points about any one curve, so that it would seem to miss them.
     points = [] if curves.held else [Points(curves.observed_x, curves.observed_y)]
-    panels, errors = [], [error_of(candidate.validation) for candidate in candidates]
+    panels, errors = [], [candidate.validation.error for candidate in candidates]
     for place in shown:
         finite = np.isfinite(curves.heights[place])
         line = Line(
@@ -99,14 +98,14 @@ def curves_chart(contest: Contest) -> Chart | None:
 def _character(contest: Contest, place: int) -> str:
     """Under- or overfitted only where the errors show it."""
     own, winner = contest.candidates[place], contest.candidates[contest.winner]
-    fits_closer = error_of(own.training) < error_of(winner.training)
+    fits_closer = own.training.error < winner.training.error
     if place == contest.winner:
         return "the winner"
     if own.parameters < winner.parameters:
         return "underfitted" if own.clearly_worse and not fits_closer else "the simplest"
     if own.parameters > winner.parameters:
         # A gap can be sure and still too small to see.
-        visible = error_of(own.validation) > 1.01 * error_of(winner.validation)
+        visible = own.validation.error > 1.01 * winner.validation.error
         return "overfitted" if own.clearly_worse and fits_closer and visible else "the largest"
     return "the same size"
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from regreport.comparison.candidates import NO_PENALTY
 from regreport.comparison.contest import Contest
-from regreport.comparison.scoring import error_of
 from regreport.core.commands import command, command_line
 from regreport.core.document import (
     Audience,
@@ -30,7 +29,6 @@ from regreport.story.comparison.tables import (
     candidates_table,
     error_text,
     estimates_table,
-    measure_name,
     model_name,
     nested_table,
     ranking_table,
@@ -100,7 +98,7 @@ def _client_summary(contest: Contest) -> Section:
         "did best on rows that it had not seen."
     )
     parts: list[Part] = [Paragraph(lead, "lead"), Paragraph(_margin_sentence(contest)), *_warnings(contest)]
-    if test and fit.outcome.is_classifier:
+    if test and test.scores.error_rate >= 0:
         own, guess = (f"{1 - scores.error_rate:.0%}" for scores in (test.scores, test.baseline))
         parts.append(Facts([Fact("Predicted correctly", own, f"in a final test; {guess} by guessing")]))
     elif test:
@@ -130,8 +128,8 @@ def _margin_sentence(contest: Contest) -> str:
         text += (
             f" The simplest model that it does not clearly beat is {model_name(contest, contest.simplest)}."
         )
-    best = error_of(contest.candidates[contest.winner].validation)
-    if far := [n for n in close if error_of(contest.candidates[n - 1].validation) > FAR_BEHIND * best]:
+    best = contest.candidates[contest.winner].validation.error
+    if far := [n for n in close if contest.candidates[n - 1].validation.error > FAR_BEHIND * best]:
         text += (
             f" That does not make {'model' if len(far) == 1 else 'models'} {listing(far, 10)} as good: "
             f"the error is over {FAR_BEHIND} times the winner's, but too uneven across folds to be sure."
@@ -147,26 +145,26 @@ def _warnings(contest: Contest) -> list[Paragraph]:
     for rows, kind in ((contest.unscored, "validation row"), (test.unscored if test else 0, "test row")):
         if rows:
             texts.append(f"{count(rows, kind)} could not be scored, having a level that training lacked.")
-    if test and error_of(test.scores) > error_of(test.baseline) * (1 + 1e-9):
+    if test and test.scores.error > test.baseline.error * (1 + 1e-9):
         texts.append("On the test rows the winner did worse than a guess that uses no predictors.")
     return [Paragraph(text, "warning") for text in texts]
 
 
 def _facts(contest: Contest) -> list[Fact]:
     fit, test, winner = contest.analysis.fit, contest.test, contest.candidates[contest.winner]
-    measure = measure_name(fit)
+    measure = fit.family.scoring.name
     chosen = f"on {count(contest.validation_rows, 'row')}; flattering, since it picked the winner"
-    facts = [Fact(f"Validation {measure}", error_text(error_of(winner.validation), fit), chosen)]
+    facts = [Fact(f"Validation {measure}", error_text(winner.validation.error, fit), chosen)]
     if test is None:
         return [*facts, Fact(f"Test {measure}", "–", "no rows were set aside")]
     detail = f"on {count(test.rows, 'row')} that played no part in the choice"
     if test.low < test.high:
         detail += f"; {level_text(fit)} range {error_text(test.low, fit)} to {error_text(test.high, fit)}"
-    guess = "the class shares" if fit.outcome.is_classifier else "the mean"
+    guess = fit.family.scoring.guess
     return [
         *facts,
-        Fact(f"Test {measure}", error_text(error_of(test.scores), fit), detail),
-        Fact("Baseline", error_text(error_of(test.baseline), fit), f"test {measure} from guessing {guess}"),
+        Fact(f"Test {measure}", error_text(test.scores.error, fit), detail),
+        Fact("Baseline", error_text(test.baseline.error, fit), f"test {measure} from guessing {guess}"),
     ]
 
 
@@ -214,10 +212,8 @@ def _split_sentence(contest: Contest) -> str:
 
 def _mathematics(contest: Contest) -> list[Part]:
     winner = contest.candidates[contest.winner]
-    rows, error = contest.validation_rows, error_of(winner.validation)
-    loss = rf"\text{{RMSE}} = \sqrt{{\frac{{1}}{{{rows}}} \sum_i (y_i - \hat{{y}}_i)^2}}"
-    if winner.fit.outcome.is_classifier:
-        loss = rf"\text{{log loss}} = -\frac{{1}}{{{rows}}} \sum_i \log \hat{{p}}_i(y_i)"
+    rows, error = contest.validation_rows, winner.validation.error
+    loss = winner.fit.family.scoring.definition.replace("{n}", f"{{{rows}}}")
     caption = "The winner's validation error. Each prediction comes from a fit that left that row out."
     parts: list[Part] = [Equation(f"{loss} = {error:.4g}", caption)]
     if math.isfinite(winner.aic):
@@ -235,9 +231,7 @@ def _mathematics(contest: Contest) -> list[Part]:
 
 def _test_table(contest: Contest) -> Table:
     assert contest.test is not None
-    measures = {"rmse": "RMSE", "mae": "Mean absolute error"}
-    if contest.analysis.fit.outcome.is_classifier:
-        measures = {"log_loss": "Log loss", "brier": "Brier score", "error_rate": "Error rate", "auc": "AUC"}
+    measures = contest.analysis.fit.family.scoring.measures
     values = [
         [getattr(scores, name) for scores in (contest.test.scores, contest.test.baseline)]
         for name in measures
@@ -267,9 +261,10 @@ def _methods(contest: Contest, path: str | None, reading: tuple[str, ...]) -> li
     correction = (
         "" if contest.shares.validation else ", with Nadeau and Bengio's correction for shared training rows"
     )
-    units = "" if fit.outcome.is_classifier else f" in the units of {response_name(fit)}"
+    units = f" in the units of {response_name(fit)}" * fit.family.scoring.has_units
     text = (
-        f"{_split_sentence(contest)} The winner has the lowest {measure_name(fit)}{units}, with every row "
+        f"{_split_sentence(contest)} The winner has the lowest {fit.family.scoring.name}{units}, with "
+        f"every row "
         f"counting alike. A lead is called more than noise when its {level_text(fit)} paired t interval over "
         f"the folds excludes zero{correction}; the intervals are not widened for the number of models. The "
         f"seed was {fit.options.seed}, and the analysis used regreport {VERSION}."

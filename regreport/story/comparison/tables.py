@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 from regreport.comparison.contest import Candidate, Contest
-from regreport.comparison.scoring import error_of
 from regreport.core.document import Table
 from regreport.core.words import number, p_value
 from regreport.diagnostics.naming import response_amount, response_name
@@ -13,12 +12,8 @@ from regreport.inference.fit import Fit
 MOST_SIDE_BY_SIDE, MOST_TERMS, MOST_RANKED = 6, 150, 12
 
 
-def measure_name(fit: Fit) -> str:
-    return "log loss" if fit.outcome.is_classifier else "RMSE"
-
-
 def error_text(error: float, fit: Fit) -> str:
-    return number(error) if fit.outcome.is_classifier else response_amount(error, fit)
+    return response_amount(error, fit) if fit.family.scoring.has_units else number(error)
 
 
 def model_name(contest: Contest, place: int) -> str:
@@ -37,10 +32,10 @@ def standing(contest: Contest, place: int) -> str:
 def ranking_table(contest: Contest, plain_words: bool = False) -> Table:
     """The best few, with no more columns than a terminal has room for."""
     candidates = contest.candidates
-    errors = [error_of(candidate.validation) for candidate in candidates]
+    errors = [candidate.validation.error for candidate in candidates]
     order = sorted(range(len(errors)), key=lambda place: (place != contest.winner, errors[place]))
     shown = sorted(order[:MOST_RANKED])
-    measure = "Error" if plain_words else f"Validation {measure_name(candidates[0].fit)}"
+    measure = "Error" if plain_words else f"Validation {candidates[0].fit.family.scoring.name}"
     return Table(
         "ranking",
         "The models" if len(shown) == len(order) else f"The best {len(shown)} of {len(order)} models",
@@ -54,12 +49,12 @@ def ranking_table(contest: Contest, plain_words: bool = False) -> Table:
 def candidates_table(contest: Contest) -> Table:
     fit, rows, values = contest.candidates[0].fit, [], []
     for place, candidate in enumerate(contest.candidates):
-        errors = [error_of(candidate.training), error_of(candidate.validation)]
+        errors = [candidate.training.error, candidate.validation.error]
         criteria = [candidate.aic, candidate.bic]
         cells = [number(candidate.parameters), *(number(e, 4) for e in errors), *map(_criterion, criteria)]
         rows.append([str(place + 1), candidate.name, *cells, standing(contest, place)])
         values.append([None, None, candidate.parameters, *errors, *criteria, None])
-    measure = measure_name(fit)
+    measure = fit.family.scoring.name
     return Table(
         "comparison",
         "Every model",
@@ -132,7 +127,7 @@ def estimates_table(contest: Contest) -> Table:
     candidates = contest.candidates
     order = sorted(
         range(len(candidates)),
-        key=lambda p: (p not in (contest.winner, contest.simplest), error_of(candidates[p].validation)),
+        key=lambda p: (p not in (contest.winner, contest.simplest), candidates[p].validation.error),
     )
     shown = sorted(order[:MOST_SIDE_BY_SIDE])
     columns = [

@@ -9,7 +9,7 @@ import pandas as pd
 from regreport.core.arrays import Floats
 from regreport.design.expressions import Variable
 from regreport.diagnostics.measures.calibration import Estimate
-from regreport.families.linear import probabilities
+from regreport.families.softmax import probabilities
 from regreport.inference.effects import Effect
 from regreport.inference.fit import Fit, critical_value
 
@@ -76,7 +76,7 @@ class Sigmoid:
 def crowd_of(fit: Fit, most: int) -> Crowd:
     """Rows evenly spaced in predicted probability, which stand for them all better than a random few."""
     sample = fit.problem.sample
-    order = np.argsort(probabilities(sample.x @ fit.solution.coefficients)[:, 0], kind="stable")
+    order = np.argsort(fit.means[:, 0], kind="stable")
     size = min(len(order), max(200, min(most, 50 * most // fit.solution.coefficients.size)))
     chosen = order[(2 * np.arange(size) + 1) * len(order) // (2 * size)]
     frame = fit.dataset.sample[list(fit.design.formula.predictors)].iloc[chosen]

@@ -44,13 +44,13 @@ def bayes_parts(fit: Fit, record: PenaltyRecord, found: Precisions) -> list[Part
         Fact(
             "Effective degrees of freedom", number(record.degrees), f"as ridge at λ = {number(found.lambda_)}"
         ),
-        *held_out_fact(fit, record.unpenalized, "for least squares"),
+        *held_out_fact(fit, fit.unpenalized, "for least squares"),
     ]
     parts: list[Part | None] = [
         Paragraph(introduction, "lead"),
         Facts(facts),
-        _interval_chart(fit, record.unpenalized),
-        _table(fit, record.unpenalized),
+        _interval_chart(fit, fit.unpenalized),
+        _table(fit, fit.unpenalized),
         _evidence_chart(found),
     ]
     return [part for part in parts if part]

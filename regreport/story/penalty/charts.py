@@ -28,7 +28,7 @@ def validation_chart(fit: Fit, record: PenaltyRecord) -> Chart | None:
         return None
     lambdas, error, margin = curve.lambdas, curve.error, curve.standard_error
     best, simple = curve.best, curve.one_se
-    measure = "log loss" if record.problem.outcome.is_classifier else "mean squared error"
+    measure = record.problem.family.scoring.loss_name
     measure = f"weighted {measure}" if record.problem.options.weights else measure
     marks: list[Mark] = [Line(lambdas, error), Rule("x", float(lambdas[best]), "model", "least error")]
     shows = f"The {measure} is least, {number(error[best])}, at λ = {number(lambdas[best])}"
@@ -147,7 +147,7 @@ def geometry_chart(record: PenaltyRecord, optimum: Optimum) -> Chart | None:
         f"{first} and {second} at {number(a)} and {number(b)}. The penalty gives {number(c)} and {number(d)}"
     )
     shows += ", a corner of the region." if record.penalty.selects and not d else "."
-    if record.problem.outcome.is_classifier:
+    if not record.solver.is_quadratic:
         shows += " The contours are the log loss to second order."
     shapes: list[Mark] = []
     for tone, q in enumerate((0.5, 1, 2, 4)):

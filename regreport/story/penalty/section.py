@@ -80,7 +80,7 @@ def _penalty_parts(fit: Fit, record: PenaltyRecord, optimum: Optimum) -> list[Pa
         facts.append(Fact("Terms kept", f"{terms - len(_dropped_terms(fit)):,} of {terms:,}"))
     parts: list[Part | None] = [
         Paragraph(_introduction(fit, record), "lead"),
-        Facts([*facts, *held_out_fact(fit, record.unpenalized, "without the penalty")]),
+        Facts([*facts, *held_out_fact(fit, fit.unpenalized, "without the penalty")]),
         validation_chart(fit, record),
         Paragraph(_on_honesty(fit, record), "aside") if record.tuning else None,
         path_chart(fit, record),
@@ -123,7 +123,7 @@ def _on_honesty(fit: Fit, record: PenaltyRecord) -> str:
 
 
 def _beside_unpenalized(fit: Fit, record: PenaltyRecord, optimum: Optimum) -> Table:
-    plain, estimates = record.unpenalized, fit.coefficients
+    plain, estimates = fit.unpenalized, fit.coefficients
     agreeing = flatten(record.resamples.agreeing(fit.solution.coefficients))
     selected = flatten((record.resamples.coefficients != 0).mean(axis=0))
     columns = {"Penalized": np.array([c.estimate for c in estimates])}

@@ -19,9 +19,7 @@ def coefficient_label(coefficient: Coefficient) -> str:
 def penalized_label(record: PenaltyRecord, optimum: Optimum, place: int) -> str:
     """Of one of `optimum.w`."""
     label, outcome = record.problem.design.labels[optimum.columns[place]], record.problem.outcome
-    return (
-        f"{label} ({outcome.classes[optimum.classes[place]]})" if outcome.family == "multinomial" else label
-    )
+    return f"{label} ({outcome.classes[optimum.classes[place]]})" if outcome.width > 1 else label
 
 
 def sizes_of(fit: Fit, coefficients: Floats) -> Floats:
@@ -40,7 +38,7 @@ def leading_rows(sizes: Floats) -> tuple[list[int], str]:
 
 def held_out_fact(fit: Fit, other: Fit | None, manner: str) -> list[Fact]:
     """The cross-validated error, beside the other fit's on the same folds."""
-    name, measure = ("log loss", "log_loss") if fit.outcome.is_classifier else ("RMSE", "rmse")
+    name, measure = fit.family.scoring.name, fit.family.scoring.key
     own = getattr(fit.accuracy.cross_validated, measure)
     beside = getattr(other.accuracy.cross_validated, measure) if other else np.nan
     details = [f"{number(beside, 4)} {manner}"] if np.isfinite(beside) else []

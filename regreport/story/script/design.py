@@ -132,7 +132,7 @@ def design_lines(fit: Fit) -> list[str]:
         lines.append(f"X = X.drop(columns={aliased!r})  # these add nothing to the other columns")
     response = design.formula.response
     source = python_of(inside_factor(response), evaluator)
-    if not outcome.is_classifier:
+    if not outcome.classes:
         return [*lines, f"y = np.asarray({source}, dtype=float)"]
     classes = list(outcome.values)
     if evaluator.is_factor(response):

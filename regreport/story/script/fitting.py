@@ -19,8 +19,8 @@ def reproducing_script(analysis: Analysis) -> str:
         imports, fitting = _penalized(fit, record)
     else:
         imports = "import statsmodels.api as sm"
-        fitting = _logistic(fit) if fit.outcome.is_classifier else _linear(fit)
-    if not fit.solution.converged and fit.solution.infinite is None:
+        fitting = _linear(fit) if fit.family.least_squares else _likelihood(fit)
+    if fit.stopped_short:
         fitting.insert(0, "# The report's fit did not converge, so this one will differ from it.")
     helpers = [source for name, source in HELPERS.items() if any(f"{name}(" in line for line in design)]
     blocks = [
@@ -110,8 +110,8 @@ def _variance(fit: Fit) -> list[str]:
     ]
 
 
-def _logistic(fit: Fit) -> list[str]:
-    options, kind, binomial = fit.options, fit.covariance.kind, fit.outcome.family == "binomial"
+def _likelihood(fit: Fit) -> list[str]:
+    options, kind = fit.options, fit.covariance.kind
     lines = []
     if options.firth or options.loss == "mse":
         lacking = "Firth's penalty" if options.firth else "squared-error loss"
@@ -120,7 +120,7 @@ def _logistic(fit: Fit) -> list[str]:
         )
     if fit.solution.infinite is not None:
         lines.append("# Some estimates are infinite under separation; statsmodels prints wherever it stops.")
-    if not binomial and options.weights:
+    if options.weights and not fit.family.statsmodels_weighs:
         return [
             *lines,
             "# statsmodels' multinomial model takes no weights, and scikit-learn gives no standard errors.",
@@ -132,17 +132,14 @@ def _logistic(fit: Fit) -> list[str]:
             "estimates = pd.DataFrame((w[1:] - w[0]).T, index=X.columns).div(scale, axis=0)",
             "print(estimates)",
         ]
-    available = kind in (("classical", "HC0", "cluster", "HAC") if binomial else ("classical",))
+    available = kind in fit.family.statsmodels_errors
     if not available and kind != "none":
         lines.append(
             f"# statsmodels has no correct {kind} errors for this model, so only the estimates are shown."
         )
-    model = "sm.GLM(y, X, sm.families.Binomial(), var_weights=weight).fit(tol=1e-12"
-    if not binomial:
-        model = "sm.MNLogit(y, X).fit(maxiter=100"
     return [
         *lines,
-        f"result = {model}{', ' + _covariance(fit) if available else ''})",
+        f"result = {fit.family.statsmodels_code}{', ' + _covariance(fit) if available else ''})",
         *_results(fit, available),
     ]
 
@@ -168,7 +165,7 @@ def _penalized(fit: Fit, record: PenaltyRecord) -> tuple[str, list[str]]:
         lines.append(
             "# Some columns are identical, and scikit-learn may share their coefficient out differently."
         )
-    if fit.outcome.is_classifier:
+    if not record.solver.is_quadratic:
         solver = "solver='saga'" if penalty.r else "solver='newton-cholesky'"
         if penalty.r and tuple(map(int, version("scikit-learn").split(".")[:2])) < (1, 8):
             solver += ", penalty='elasticnet'"  # later versions go by l1_ratio, and drop this argument

@@ -4,8 +4,8 @@ import numpy as np
 
 from regreport.analysis import Analysis
 from regreport.core.options import BY_FITTED
-from regreport.core.words import count, listing, number
-from regreport.diagnostics.naming import capitalized, response_name, rows_text
+from regreport.core.words import capitalized, count, listing, number
+from regreport.diagnostics.naming import response_name, rows_text
 from regreport.estimators.noise.variance import Groups
 from regreport.inference.covariance import LEVERAGE_SLACK
 from regreport.inference.fit import Fit
@@ -57,11 +57,7 @@ def fit_caveats(analysis: Analysis) -> list[str]:
     if 0 < fit.covariance.clusters < FEW_CLUSTERS:
         found.append(f"With only {fit.covariance.clusters} clusters, clustered errors tend to be too small.")
     if fit.options.weights:
-        reading = (
-            "each row's part in the likelihood is multiplied by its weight"
-            if fit.outcome.is_classifier
-            else "a row with twice the weight is taken to have half the error variance"
-        )
+        reading = fit.family.words.weights
         found.append(
             f"Rows are weighted by {fit.options.weights}: {reading}. A row of weight zero is not used."
         )
@@ -79,13 +75,7 @@ def _no_intercept(fit: Fit) -> str:
             "The formula has no intercept, but its columns add up to one. A coefficient of a category is "
             "then that category's own baseline, and its test asks whether the baseline is zero."
         )
-    if fit.outcome.is_classifier:
-        return "With no intercept, the model is forced to give equal chances where every term is zero."
-    return (
-        f"With no intercept, the model is forced to predict 0 for {fit.outcome.name} where every term is "
-        "zero. R² is then measured about zero, and cannot be compared with that of a model with an "
-        "intercept."
-    )
+    return f"With no intercept, the model is forced to {fit.outcome.say(fit.family.words.at_zero)}."
 
 
 def scale_sentences(fit: Fit) -> list[str]:

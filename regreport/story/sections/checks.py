@@ -24,7 +24,7 @@ def checks_section(analysis: Analysis, audience: Audience = "analyst") -> Sectio
     failed = verdicts.count("fail") or "none"
     opening = f"Of {count(len(made), 'check')} made, {failed} failed." if made else "No check could be made."
     key = " ".join(text for verdict, text in MEANINGS.items() if verdict in verdicts)
-    residuals = None if analysis.fit.outcome.is_classifier else Residuals(analysis.fit)
+    residuals = None if analysis.fit.outcome.classes else Residuals(analysis.fit)
     subsections = [_subsection(analysis, residuals, check, audience) for check in made]
     return Section("checks", "Checks", [Paragraph(f"{opening} {key}".strip()), *subsections])
 
@@ -45,7 +45,7 @@ def _figures(analysis: Analysis, residuals: Residuals | None, check: Check) -> l
     if check.name == "collinearity":
         return [check_charts.inflation_chart(analysis)]
     if residuals is None:
-        from regreport.story.classifier import classifier_check_parts
+        from regreport.story.classifier_checks import classifier_check_parts
 
         own: list[Part | None] = [*classifier_check_parts(analysis, check.name)]
         if check.name == "linearity" and check.verdict == "pass" and "calibration" in analysis.failed:

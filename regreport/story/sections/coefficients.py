@@ -20,7 +20,7 @@ from regreport.core.document import (
 )
 from regreport.core.words import number, p_value
 from regreport.diagnostics.naming import level_text, response_name, term_label
-from regreport.inference.fit import Coefficient, Fit
+from regreport.inference.fit import Fit
 from regreport.inference.term_tests import overall_test
 from regreport.story.effects.amounts import effects_table
 from regreport.story.sections.caveats import errors_phrase, fit_caveats
@@ -36,12 +36,12 @@ def coefficients_section(analysis: Analysis) -> Section:
     parts: list[Part] = [Paragraph(opening), Bullets(fit_caveats(analysis)), coefficients_part(fit)]
     if chart := interval_chart(fit):
         parts.append(chart)
-    if analysis.effects and not fit.outcome.is_classifier:
+    if analysis.effects and not fit.outcome.classes:
         table = effects_table(fit, analysis.effects)
         parts.append(Section("effect-table", "Effects in the data's own units", [table], folded=True))
     if analysis.term_tests:
         parts.append(Section("term-tests", "A test for each term", [_term_table(analysis)], folded=True))
-    figures = [_statistics_table(fit), *([] if fit.outcome.is_classifier else [_accuracy_table(fit)])]
+    figures = [_statistics_table(fit), *([] if fit.outcome.classes else [_accuracy_table(fit)])]
     parts.append(Section("model-statistics", "Model statistics and accuracy", figures, folded=True))
     return Section("coefficients", "Coefficients", parts)
 
@@ -52,10 +52,6 @@ def coefficients_part(fit: Fit, key: str = "coefficients") -> Part:
     if len(table.rows) < FOLDED_FROM:
         return table
     return Section(f"all-{key}", f"All {len(table.rows):,} coefficients", [table], folded=True)
-
-
-def _label(coefficient: Coefficient) -> str:
-    return coefficient.label if coefficient.class_ is None else f"[{coefficient.class_}] {coefficient.label}"
 
 
 def coefficients_table(fit: Fit, key: str = "coefficients") -> Table:
@@ -76,23 +72,14 @@ def coefficients_table(fit: Fit, key: str = "coefficients") -> Table:
         if math.isinf(coefficient.estimate):
             # Many directions may separate the classes, and the sign belongs only to the one that was found.
             cells[0], numbers["estimate"] = "no finite estimate", None
-        rows.append([_label(coefficient), *cells])
+        rows.append([coefficient.heading, *cells])
         values.append([None, *numbers.values()])
-    note = f"Estimates are in {_estimate_units(fit)} per unit of each term."
+    note = f"Estimates are in {fit.outcome.say(fit.family.words.estimates)} per unit of each term."
     if any(term.factors and "poly(" in term.name for term in fit.design.terms):
         note += " The columns of a polynomial make sense only together."
     if any("–" in row[1:] for row in rows):
         note += " A dash marks a number that is not defined."
     return Table(key, "Coefficient estimates", ["Term", *columns], rows, note=note, values=values)
-
-
-def _estimate_units(fit: Fit) -> str:
-    outcome = fit.outcome
-    if outcome.family == "binomial":
-        return f"log-odds of {outcome.name} = {outcome.event}"
-    if outcome.family == "multinomial":
-        return f"log-odds of the class in brackets against {outcome.classes[0]}"
-    return f"units of {outcome.name}"
 
 
 def interval_chart(fit: Fit) -> Chart | None:
@@ -114,9 +101,9 @@ def interval_chart(fit: Fit) -> Chart | None:
     clear = (ends[:, 1] > 0) | (ends[:, 2] < 0)
     chosen = np.sort(np.argsort(-np.abs(ends[:, 0]) / (ends[:, 2] - ends[:, 1]))[:MOST_INTERVALS])
     chosen = chosen[np.argsort(-np.abs(ends[chosen, 0]), kind="stable")]
-    labels, at = [_label(usable[place][0]) for place in chosen], np.arange(float(len(chosen)))
+    labels, at = [usable[place][0].heading for place in chosen], np.arange(float(len(chosen)))
     marks = [Intervals(at, ends[chosen, 0], ends[chosen, 1], ends[chosen, 2])]
-    change = "log-odds" if fit.outcome.is_classifier else fit.outcome.name
+    change = fit.outcome.say(fit.family.words.predictor)
     panel = Panel(Axis(f"Change in {change}"), Axis(categories=labels), [*marks, Rule("x", 0.0)])
     away = int(clear.sum())
     shows = (
@@ -172,14 +159,14 @@ def _statistics_table(fit: Fit) -> Table:
         ("Noise variance, by maximum likelihood", statistics.noise_variance),
         ("Noise precision, its inverse", statistics.noise_precision),
         ("Residual degrees of freedom", statistics.df_residual),
-        ("Deviance" if fit.outcome.is_classifier else "Residual sum of squares", statistics.deviance),
+        (fit.family.words.deviance, statistics.deviance),
         ("Log-likelihood", statistics.log_likelihood),
         ("AIC", statistics.aic),
         ("BIC", statistics.bic),
     ]
     entries = [(name, value) for name, value in entries if math.isfinite(value)]
-    note = "" if fit.outcome.is_classifier else f"All are on the scale of {fit.outcome.name}."
-    if math.isfinite(statistics.aic) and not fit.outcome.is_classifier:
+    note = fit.outcome.say(fit.family.words.statistics_note)
+    if math.isfinite(statistics.aic + statistics.sigma):
         note += " AIC and BIC count the coefficients but not σ."
     rows = [[name, number(value, 4)] for name, value in entries]
     values = [[None, value] for _, value in entries]

@@ -28,7 +28,7 @@ BASIS_NAMES = {
 
 def curves_section(analysis: Analysis) -> Section | None:
     fit = analysis.fit
-    charts = [None if fit.outcome.is_classifier else curve_chart(fit, "curve"), _basis_chart(fit)]
+    charts = [None if fit.outcome.classes else curve_chart(fit, "curve"), _basis_chart(fit)]
     parts: list[Part] = [chart for chart in charts if chart]
     title = (
         "Basis functions" if not charts[0] else "The fitted line" if _is_straight(fit) else "The fitted curve"

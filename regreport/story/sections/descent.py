@@ -44,7 +44,7 @@ def descent_sections(analysis: Analysis, audience: Audience) -> list[Section]:
         parts.append(Equation(rf"w \leftarrow w - \alpha \nabla L, \qquad {gradient}", caption + weighted))
     if audience != "client":
         parts += [_progress(fit, record), _starts(record), step_chart(fit, record)]
-        parts.append(loss_chart(fit, record) if fit.outcome.is_classifier else None)
+        parts.append(loss_chart(fit, record) if record.loss != "least squares" else None)
     return [Section("optimizer", "How the optimizer went", [part for part in parts if part])]
 
 

@@ -17,7 +17,6 @@ from regreport.story.script.fitting import reproducing_script
 from regreport.story.sections.caveats import errors_phrase
 
 LIBRARIES = ("numpy", "scipy", "pandas", "formulaic", "statsmodels", "scikit-learn")
-MODELS = {"gaussian": "linear", "binomial": "logistic", "multinomial": "multinomial logistic"}
 FORMAL_NAMES: Mapping[str, str] = {
     "constant_variance": "constant variance",
     "sample_size": "sample size",
@@ -46,7 +45,7 @@ def methods_paragraph(analysis: Analysis) -> str:
     event = f" for {outcome.name} = {outcome.event}" if outcome.event else ""
     weights = f", with weights from {fit.options.weights}" if fit.options.weights else ""
     sentences = [
-        f"A {MODELS[outcome.family]} regression{event}, {fit.design.formula.text}, was fitted to "
+        f"A {fit.family.words.model} regression{event}, {fit.design.formula.text}, was fitted to "
         f"{count(dataset.rows_used, 'row')} by {fit.solution.method}{weights}."
     ]
     if reasons := [f"{dropped.count:,}: {dropped.reason}" for dropped in dataset.dropped if dropped.count]:

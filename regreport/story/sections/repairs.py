@@ -75,7 +75,7 @@ def _comparison(analysis: Analysis) -> Table:
         rows.append([name, *cells, check_words(failing) or "none"])
         values.append([None, *scores, *shares, None])
     note = f"All on the same held-out rows, by {fit.dataset.folds.description}."
-    if fit.outcome.is_classifier:
+    if fit.outcome.classes:
         header = ["Log loss", "Brier score", "AUC"]
         note += " Lower is better for the log loss and the Brier score, and higher for the AUC."
     else:
@@ -92,7 +92,7 @@ def _comparison(analysis: Analysis) -> Table:
 
 def _measures(fit: Fit, performance: Performance) -> tuple[list[float], list[float]]:
     scores = performance.scores
-    if fit.outcome.is_classifier:
+    if fit.outcome.classes:
         return [scores.log_loss, scores.brier, scores.auc], []
     thirds = [*performance.coverage_by_third, *[math.nan] * 3][:3]
     return [scores.rmse, scores.mae, performance.log_density], [performance.coverage, *thirds]
@@ -168,7 +168,7 @@ def _recommended(analysis: Analysis, recommended: Recommendation, with_code: boo
     elif sentences:
         tested = " or the significance" if has_ranges(analysis.fit) and has_ranges(fit) else ""
         parts.append(Paragraph(f"No conclusion about the direction{tested} of an effect changes."))
-    if not fit.outcome.is_classifier and (chart := curve_chart(fit, "recommended-curve", "repair")):
+    if not fit.outcome.classes and (chart := curve_chart(fit, "recommended-curve", "repair")):
         parts.append(chart)
     errors = errors_phrase(fit)
     parts += [

@@ -102,7 +102,7 @@ def own_units(fit: Fit) -> Accuracy:
 
 def verdict_sentence(analysis: Analysis) -> str:
     fit = analysis.fit
-    if not fit.solution.converged and fit.solution.infinite is None:
+    if fit.stopped_short:
         return "The fit did not converge, so none of its numbers should be relied on."
     if fit.statistics.perfect_fit:
         return (
@@ -129,9 +129,7 @@ def verdict_sentence(analysis: Analysis) -> str:
 
 def _no_better_than_baseline(fit: Fit) -> bool:
     model, baseline = own_units(fit).cross_validated, own_units(fit).baseline
-    if fit.outcome.is_classifier:
-        return model.log_loss >= baseline.log_loss
-    return model.rmse >= baseline.rmse and model.mae >= baseline.mae
+    return model.error >= baseline.error and model.typical >= baseline.typical
 
 
 def warnings_of(analysis: Analysis, plain: bool = False) -> list[Paragraph]:
@@ -142,7 +140,7 @@ def warnings_of(analysis: Analysis, plain: bool = False) -> list[Paragraph]:
             "A second program, statsmodels, gives different numbers for this model. Do not rely on the "
             "estimates or their ranges until the difference is understood."
         )
-    if not fit.solution.converged and fit.solution.infinite is None:
+    if fit.stopped_short:
         steps = f" after {count(fit.solution.iterations, 'step')}" if fit.solution.iterations else ""
         texts.append(f"The solver stopped{steps} before the estimates had settled.")
     texts += [*(() if plain else fit.solution.remarks), *fit.dataset.warnings[:MOST_WARNINGS]]
@@ -153,11 +151,7 @@ def warnings_of(analysis: Analysis, plain: bool = False) -> list[Paragraph]:
 
 def what_was_modelled(fit: Fit, plain: bool = False) -> str:
     outcome, predictors = fit.outcome, fit.design.formula.predictors
-    subject = response_name(fit)
-    if outcome.family == "binomial":
-        subject = f"the chance that {outcome.name} is {outcome.event}"
-    elif outcome.family == "multinomial":
-        subject = f"which of {len(outcome.classes)} classes {outcome.name} falls in"
+    subject = outcome.say(fit.family.words.subject, response_name(fit))
     basis = f"from {listing(predictors, 8)}" if predictors else "with no predictors"
     rescaled = subject != outcome.name and outcome.scale and not plain
     scale = f", working on the scale of {outcome.name}" if rescaled else ""
@@ -179,7 +173,7 @@ def headline_facts(analysis: Analysis) -> list[Fact]:
     facts = [
         Fact("Rows used", f"{dataset.rows_used:,}", detail + (f": {reasons[0]}" if len(reasons) == 1 else ""))
     ]
-    if fit.outcome.is_classifier:
+    if fit.outcome.classes:
         from regreport.story.classifier import classifier_facts
 
         return [*facts, *classifier_facts(analysis)]
@@ -212,7 +206,7 @@ def scorecard(analysis: Analysis, linked: bool = True) -> Findings:
 
 
 def effect_items(analysis: Analysis, limit: int = MOST_SENTENCES) -> list[str]:
-    if analysis.fit.outcome.is_classifier:
+    if analysis.fit.outcome.classes:
         from regreport.story.classifier import classifier_effect_sentences
 
         return classifier_effect_sentences(analysis)[: limit + 1]
@@ -225,7 +219,7 @@ def effects_in_words(analysis: Analysis) -> list[Part]:
         return []
     doubted = any(trust.aspect == "effects" and trust.rating == "no" for trust in analysis.trust)
     # A classifier's effects are stated as probabilities, so they are no better than its calibration.
-    doubted |= fit.outcome.is_classifier and "calibration" in analysis.failed
+    doubted |= "calibration" in analysis.failed
     title = "What the model says, if taken at face value" if doubted else "What the model says"
     return [Bullets(sentences, title), Paragraph(effects_caveat(fit), "aside")]
 
@@ -244,7 +238,7 @@ def top_findings(analysis: Analysis) -> Findings:
 
 
 def headline_chart(analysis: Analysis) -> Chart:
-    if analysis.fit.outcome.is_classifier:
+    if analysis.fit.outcome.classes:
         from regreport.story.classifier import classifier_headline_chart
 
         return classifier_headline_chart(analysis)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from regreport.analysis import Analysis
 from regreport.core.document import Audience, Equation, Paragraph, Part, Section, Table
-from regreport.core.words import listing, number, p_value
+from regreport.core.words import listing, number, p_text, p_value
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.textbook import Test
-from regreport.diagnostics.naming import check_title, p_text, tex
+from regreport.diagnostics.naming import check_title, tex
 
 ALPHA = 0.05
 

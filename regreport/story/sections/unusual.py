@@ -3,12 +3,12 @@
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.core.document import Paragraph, Section, Table
-from regreport.core.words import number
+from regreport.core.document import Cell, Paragraph, Section, Table
+from regreport.core.words import cell, cells, number
 from regreport.diagnostics.measures.influence import gauge_of
-from regreport.diagnostics.naming import response_name, row_names, sample_note, trimmed
+from regreport.diagnostics.naming import response_name, row_names, sample_note
 from regreport.diagnostics.plots.residuals import Residuals
-from regreport.estimators.problem import stack
+from regreport.estimators.blocks import stack
 from regreport.inference.covariance import LEVERAGE_SLACK
 
 USUAL_ROWS, MOST_ROWS = 5, 15
@@ -42,51 +42,32 @@ def _influence_table(analysis: Analysis, flagged: tuple[int, ...]) -> Table:
     order = np.argsort(~np.isin(block.row, flagged), kind="stable")
     block = block.take(order[: min(max(USUAL_ROWS, len(flagged) + 2), MOST_ROWS)])
     found, shifts = gauge.measure(block), gauge.dfbetas(block)
-    observed, fitted, scale = found.observed, found.fitted, fit.outcome.scale
-    if scale:
-        observed, fitted = scale.inverse(observed), scale.inverse(fitted)
+    observed, fitted = fit.outcome.original(block.original.y), fit.outcome.original(found.fitted)
     if fit.design.formula.intercept and len(fit.design.names) > 1:
         shifts[:, :: len(fit.design.names)] = np.nan
-    rows, values = [], []
+    rows = []
     for i, name in enumerate(row_names(fit.dataset, found.row)):
         place = int(np.nan_to_num(np.abs(shifts[i]), nan=-1).argmax())
         moved = fit.coefficients[place]
-        label = moved.label if moved.class_ is None else f"[{moved.class_}] {moved.label}"
+        label = moved.heading
         if np.isnan(shifts[i, place]):
             label = "fitted exactly" if found.leverage[i] > 1 - LEVERAGE_SLACK else "–"
-        classes = fit.outcome.classes
-        seen = classes[int(block.y[i])] if fit.outcome.is_classifier else trimmed(number(observed[i], 4))
-        measures = [found.studentized[i], found.leverage[i], found.cooks_distance[i]]
-        mark = " *" * (found.row[i] in flagged)
+        measures = cells([found.studentized[i], found.leverage[i], found.cooks_distance[i]], 2)
+        name += " *" * (found.row[i] in flagged)
         rows.append(
             [
-                name + mark,
-                seen,
-                number(fitted[i], 4),
-                *(number(m, 2) for m in measures),
-                label,
-                number(shifts[i, place], 2),
-            ]
-        )
-        values.append(
-            [
-                None,
-                None if fit.outcome.is_classifier else observed[i],
-                fitted[i],
+                name,
+                fit.family.cell(observed[i]),
+                cell(fitted[i], 4),
                 *measures,
-                None,
-                shifts[i, place],
+                label,
+                cell(shifts[i, place], 2),
             ]
         )
-    predicted = {
-        "gaussian": "Fitted",
-        "binomial": f"Chance of {fit.outcome.event}",
-        "multinomial": "Its chance",
-    }
     header = [
         "Row",
         response_name(fit),
-        predicted[fit.outcome.family],
+        fit.outcome.say(fit.family.words.fitted),
         "Studentized residual",
         "Leverage",
         "Cook's distance",
@@ -105,8 +86,8 @@ def _influence_table(analysis: Analysis, flagged: tuple[int, ...]) -> Table:
     )
     if (unlisted := len(flagged) - int(np.isin(found.row, flagged).sum())) > 0:
         note += f" The check names {unlisted:,} more."
-    text_columns = (0, 1, 6) if fit.outcome.is_classifier else (0, 6)
-    return Table("unusual", "The most influential rows", header, rows, text_columns, note, values=values)
+    text_columns = (0, 6) if isinstance(rows[0][1], Cell) else (0, 1, 6)
+    return Table("unusual", "The most influential rows", header, rows, text_columns, note)
 
 
 def _discounted_table(analysis: Analysis) -> Table:
@@ -121,21 +102,13 @@ def _discounted_table(analysis: Analysis) -> Table:
         : min(max(USUAL_ROWS, int((np.abs(sizes) > 3).sum())), MOST_ROWS)
     ]
     observed, fitted = sample.y[order], residuals.fitted[order]
-    if fit.outcome.scale:
-        observed, fitted = fit.outcome.scale.inverse(observed), fit.outcome.scale.inverse(fitted)
+    observed, fitted = fit.outcome.original(observed), fit.outcome.original(fitted)
     weights = robust.weights(sizes[order] * robust.scale) / robust.weights(np.zeros(1))
     numbers = np.column_stack([observed, fitted, sizes[order], weights]).tolist()
     rows = [
-        [name, trimmed(number(row[0], 4)), number(row[1], 4), number(row[2], 2), f"{row[3]:.2f}"]
+        [name, fit.family.cell(row[0]), cell(row[1], 4), cell(row[2], 2), Cell(f"{row[3]:.2f}", row[3])]
         for name, row in zip(row_names(fit.dataset, sample.row[order]), numbers, strict=True)
     ]
     header = ["Row", response_name(fit), "Fitted", "Residual ÷ scale", "Weight"]
     note = "A row that lies on the fit has weight 1." + sample_note(fit)
-    return Table(
-        "unusual",
-        "The rows given least weight",
-        header,
-        rows,
-        note=note,
-        values=[[None, *row] for row in numbers],
-    )
+    return Table("unusual", "The rows given least weight", header, rows, note=note)

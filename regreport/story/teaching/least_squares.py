@@ -7,9 +7,9 @@ import numpy as np
 from regreport.analysis import Analysis
 from regreport.core.arrays import Floats
 from regreport.core.document import Equation, Paragraph, Part, Section
-from regreport.core.words import count, listing
-from regreport.diagnostics.naming import level_text, p_text, rows_text, tex
-from regreport.estimators.problem import Block
+from regreport.core.words import count, listing, p_text
+from regreport.diagnostics.naming import level_text, rows_text, tex
+from regreport.estimators.blocks import Block
 from regreport.inference.fit import Fit, critical_value
 from regreport.inference.term_tests import overall_test
 
@@ -20,7 +20,7 @@ def mathematics_section(analysis: Analysis) -> Section:
     """A classifier or a penalty brings its own likelihood, so it gets the design matrix alone."""
     fit = analysis.fit
     parts = _design(fit)
-    if not fit.outcome.is_classifier and fit.solution.inference:
+    if fit.family.least_squares and fit.solution.inference:
         parts += _robust(fit) if fit.solution.noise.robust else _least_squares(fit)
         parts += _inference(fit)
         return Section("mathematics", "The mathematics, step by step", parts)
@@ -38,11 +38,7 @@ def _design(fit: Fit) -> list[Part]:
     first = np.argsort(sample.row)[:SHOWN_ROWS]
     more = rows > len(first)
     x = _matrix(sample.x[first, :SHOWN_COLUMNS], more, size > SHOWN_COLUMNS)
-    response = (
-        "the number of each row's class, with 0 for the reference"
-        if fit.outcome.is_classifier
-        else fit.outcome.name
-    )
+    response = fit.outcome.say(fit.family.words.response)
     text = (
         f"The formula turns the data into a design matrix X with n = {count(rows, 'row')} and "
         f"{count(size, 'column')}: {listing(fit.design.labels, SHOWN_COLUMNS + 1)}. The vector y holds "

@@ -5,7 +5,6 @@ import numpy as np
 from regreport.core.document import Equation, Paragraph, Part, Section, Table
 from regreport.core.words import number
 from regreport.estimators.irls import probe
-from regreport.families.linear import probabilities
 from regreport.inference.fit import Fit
 
 MOST_TERMS, MOST_STEPS, MOST_SHOWN = 6, 12, 4
@@ -42,8 +41,8 @@ def _model(fit: Fit) -> list[Part]:
         return parts
     first = int(sample.row.argmin())
     x = sample.x[first]
-    predictor = x @ coefficients
-    chances, own = probabilities(predictor[None])[0], int(sample.y[first])
+    predictor = fit.predictor[first]
+    chances, own = fit.means[first], int(sample.y[first])
     if len(classes) == 2:
         products = [rf"({latex(w)})({latex(v)})" for w, v in zip(coefficients[:, 0], x, strict=True)]
         total = " + ".join(products if len(x) <= 2 else [*products[:2], r"\cdots"])

@@ -19,7 +19,7 @@ def _tex(value: float) -> str:
 
 def equivalents_section(record: PenaltyRecord, optimum: Optimum) -> Section:
     problem, found = record.problem, equivalents(record, optimum)
-    loss = "−log L" if problem.outcome.is_classifier else "½RSS"
+    loss = problem.family.words.loss
     lambdas = textbook_lambdas(record, optimum)
     names = ["λ"] if len(lambdas) == 1 else ["λ₁", "λ₂"]
     powers = [{1.0: "|w|", 2.0: "w²"}.get(q, f"|w|^{q:g}") for q in lambdas]
@@ -41,7 +41,7 @@ def equivalents_section(record: PenaltyRecord, optimum: Optimum) -> Section:
         notes.append("The intercept is not penalized.")
     elif problem.design.formula.intercept:
         notes.append("The intercept is a column of ones, penalized like the others.")
-    if problem.outcome.is_classifier and record.penalty.r:
+    if record.penalty.r and not record.solver.is_quadratic:
         notes.append('Before version 1.8, scikit-learn also needs penalty="elasticnet".')
     if record.penalty.r:
         notes.append("Default tolerances can leave small differences, and statsmodels may stop well short.")
@@ -78,7 +78,7 @@ def mathematics_section(record: PenaltyRecord, optimum: Optimum) -> Section:
     setting = f"Z holds the {'standardized ' if options.standardize else ''}columns and w their coefficients."
     if optimum.scaling.free:
         setting += " The intercept is not penalized"
-        setting += "." if record.problem.outcome.is_classifier else ", so Z and the response y are centred."
+        setting += ", so Z and the response y are centred." if record.solver.is_quadratic else "."
     if options.weights:
         setting += " Every sum over the rows is weighted, and n is the total weight."
     if record.precisions:
@@ -97,8 +97,7 @@ def _penalty_tex(penalty: Penalty) -> str:
 
 
 def _objective(record: PenaltyRecord, optimum: Optimum) -> Equation:
-    classifier, size = record.problem.outcome.is_classifier, record.penalty(optimum.w)
-    loss = r"-\frac{1}{n} \log L" if classifier else r"\frac{\mathrm{RSS}}{2n}"
+    loss, size = record.problem.family.words.loss_tex, record.penalty(optimum.w)
     least = "No small change to w makes it lower." if not record.penalty.is_convex else "No w makes it lower."
     least = least if optimum.gap <= CONVERGED_GAP else "The solver may have stopped short of its minimum."
     return Equation(
@@ -112,7 +111,7 @@ def _balance(record: PenaltyRecord, optimum: Optimum) -> list[Part]:
     """The optimality conditions, for the largest coefficient and for the zero that is nearest to entering."""
     penalty, w, lambda_ = record.penalty, optimum.w, record.lambda_
     downhill, parts = optimum.local.downhill(w), list[Part]()
-    pull = r"\frac{1}{n} z_j^\top (y - \hat{%s})" % ("p" if record.problem.outcome.is_classifier else "y")
+    pull = rf"\frac{{1}}{{n}} z_j^\top (y - \hat{{{record.problem.family.words.mean_tex}}})"
     if w.any():
         j = int(np.abs(w).argmax())
         parts.append(
@@ -134,7 +133,7 @@ def _balance(record: PenaltyRecord, optimum: Optimum) -> list[Part]:
                 "penalty's corner. No other zero coefficient pulls harder.",
             )
         )
-    if penalty.is_ridge and not record.problem.outcome.is_classifier:
+    if penalty.is_ridge and record.solver.is_quadratic:
         parts.append(
             Equation(
                 r"w = (Z^\top Z + n \lambda I)^{-1} Z^\top y, \qquad n \lambda = "
@@ -148,7 +147,7 @@ def _balance(record: PenaltyRecord, optimum: Optimum) -> list[Part]:
 
 def _degrees(record: PenaltyRecord, optimum: Optimum) -> list[Part]:
     intercepts = optimum.scaling.free * record.problem.outcome.width
-    if record.penalty.is_ridge and not record.problem.outcome.is_classifier:
+    if record.penalty.is_ridge and record.solver.is_quadratic:
         values = np.maximum(np.linalg.eigvalsh(optimum.local.gram), 0)
         kept = values / (values + record.lambda_)
         return [

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from regreport.core.errors import DataError
 from regreport.diagnostics.measures.influence import measure_influence
 from regreport.estimators.penalties.contours import leading_plane, region_edge
-from regreport.families.linear import probabilities
+from regreport.families.softmax import probabilities
 from tests.estimators.penalties.support import RESPONSES, fit_of, formula_of, simulated, standardized
 
 PENALTIES = [

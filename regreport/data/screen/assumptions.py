@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import date
 
 from regreport.core.errors import DataError
-from regreport.data.cells import Parser
-from regreport.data.contents import quoted
-from regreport.data.dates import FIRST_SHORT_YEAR, year_of
-from regreport.data.numbers import plain_text, read_number
+from regreport.data.parse.cells import Parser
+from regreport.data.parse.dates import FIRST_SHORT_YEAR, year_of
+from regreport.data.parse.numbers import plain_text, read_number
+from regreport.data.read.contents import quoted
 
 _LONGEST_SPAN = 80  # years; a run of years that the turn of the window cuts in two comes out longer
 

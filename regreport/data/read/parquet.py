@@ -8,8 +8,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from regreport.core.errors import DataError
-from regreport.data.contents import Contents, rows_per_block
-from regreport.data.frames import describe_schema, read_object
+from regreport.data.read.contents import Contents, rows_per_block
+from regreport.data.read.frames import describe_schema, read_object
 
 
 @contextmanager

@@ -10,9 +10,9 @@ import pandas as pd
 
 from regreport.core import words
 from regreport.core.errors import DataError
-from regreport.data.contents import Contents, tidy
-from regreport.data.frames import read_frame
-from regreport.data.numbers import plain_text
+from regreport.data.parse.numbers import plain_text
+from regreport.data.read.contents import Contents, tidy
+from regreport.data.read.frames import read_frame
 
 FORMATS = {
     ".dta": ("Stata", "read_dta"),

@@ -12,15 +12,15 @@ import pyarrow as pa
 from regreport.core import words
 from regreport.core.arrays import Floats
 from regreport.core.errors import DataError
-from regreport.data.cells import Parser, distinct_texts
-from regreport.data.contents import quoted
 from regreport.data.dataset import Column, Dataset
-from regreport.data.dates import ORDERS, date_text
 from regreport.data.hashing import row_hashes
-from regreport.data.numbers import plain_text
+from regreport.data.parse.cells import Parser, distinct_texts
+from regreport.data.parse.dates import ORDERS, date_text
+from regreport.data.parse.numbers import plain_text
+from regreport.data.read.contents import quoted
 from regreport.data.sampling import gaps
 from regreport.data.scan import Scan
-from regreport.data.sums import Sum
+from regreport.data.screen.sums import Sum
 
 _CODES = {9.0 * int("1" * digits) for digits in range(2, 10)} | {999.9, 9999.9, 99.99, 999.99, 998, 9998}
 _CODES |= {-code for code in _CODES} | {-9, -88, -888, -8888, -77, -777, -99.9}

@@ -12,9 +12,9 @@ import pandas as pd
 from regreport.core import words
 from regreport.core.errors import DataError
 from regreport.core.limits import MAX_CLASSES, MAX_FACTOR_LEVELS
-from regreport.data.cells import categorical, typed_frame
-from regreport.data.contents import loose, quoted
 from regreport.data.dataset import Roles
+from regreport.data.parse.cells import categorical, typed_frame
+from regreport.data.read.contents import loose, quoted
 
 _CODE = re.compile(r"-?\d+([.,]\d+)?", re.ASCII)
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from regreport.core import words
 from regreport.core.errors import DataError
-from regreport.data.contents import Contents, loose, quoted
-from regreport.data.layout import HEAD_ROWS, find_layout, is_footnote, table_of, with_footnotes
-from regreport.data.numbers import plain_text
-from regreport.data.options import ReadOptions
+from regreport.data.parse.numbers import plain_text
+from regreport.data.read.contents import Contents, loose, quoted
+from regreport.data.read.layout import HEAD_ROWS, find_layout, is_footnote, table_of, with_footnotes
+from regreport.data.read.options import ReadOptions
 
 
 def read_workbook(path: Path, name: str, options: ReadOptions, wanted: Sequence[str]) -> Contents:

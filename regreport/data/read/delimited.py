@@ -21,9 +21,9 @@ import pyarrow.csv
 
 from regreport.core import words
 from regreport.core.errors import DataError
-from regreport.data.contents import Contents, quoted
-from regreport.data.layout import HEAD_ROWS, Record, find_layout, is_footnote, table_of, with_footnotes
-from regreport.data.options import ReadOptions
+from regreport.data.read.contents import Contents, quoted
+from regreport.data.read.layout import HEAD_ROWS, Record, find_layout, is_footnote, table_of, with_footnotes
+from regreport.data.read.options import ReadOptions
 
 CHUNK_CHARACTERS = 8_000_000
 _ENCODING_BYTES = 4_000_000

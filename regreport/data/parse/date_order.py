@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from regreport.data.dates import ORDERS, read_date
+from regreport.data.parse.dates import ORDERS, read_date
 
 THREE_NUMBERS = re.compile(r"(?<![\d./-])(\d\d?)([-/.]) ?\d\d?\2 ?(\d+)")
 

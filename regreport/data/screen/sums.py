@@ -9,7 +9,7 @@ import pandas as pd
 
 from regreport.core.arrays import Floats
 from regreport.data.sampling import gaps, is_factor, join, pick
-from regreport.data.totals import ROUNDING
+from regreport.data.screen.totals import ROUNDING
 
 _LAST_ROWS = 4  # three candidates, and the row before them
 _MANY_ROWS = 10

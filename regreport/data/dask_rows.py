@@ -34,15 +34,15 @@ def explaining_reads() -> Iterator[None]:
         ) from error
 
 
-class Cluster:
+class Scheduler:
     """The scheduler at `address`, a new local one, or with None whichever Dask is set to use."""
 
     def __init__(self, address: str | None) -> None:
         self._resources = ExitStack()
-        self._scheduler: Any = None
+        self._client: Any = None
         if address is not None:
             try:
-                self._scheduler = self._connect(address)
+                self._client = self._connect(address)
             except BaseException:
                 self.close()
                 raise
@@ -82,7 +82,7 @@ class Cluster:
             with warnings.catch_warnings():
                 # Data in memory travels in the graph, so that it outlives a lost worker.
                 warnings.filterwarnings("ignore", "Sending large graph")
-                return list(compute(*tasks, scheduler=self._scheduler))
+                return list(compute(*tasks, scheduler=self._client))
         except Exception as error:
             if not type(error).__module__.startswith("distributed"):
                 raise
@@ -92,8 +92,8 @@ class Cluster:
             ) from error
 
     def close(self) -> None:
-        if self._scheduler is not None:
-            self._scheduler = "synchronous"
+        if self._client is not None:
+            self._client = "synchronous"
         self._resources.close()
 
 
@@ -111,9 +111,9 @@ class DaskRows(Rows[B]):
     """Each partition is a delayed value, and `expand(value, position)` gives its blocks, at least one."""
 
     def __init__(
-        self, cluster: Cluster, partitions: Sequence[Any], expand: Callable[[Any, int], Iterable[B]]
+        self, scheduler: Scheduler, partitions: Sequence[Any], expand: Callable[[Any, int], Iterable[B]]
     ) -> None:
-        self._cluster = cluster
+        self._scheduler = scheduler
         self._partitions = partitions
         self._expand = expand
 
@@ -121,7 +121,7 @@ class DaskRows(Rows[B]):
         expand = self._expand
         for position, partition in enumerate(self._partitions):
             blocks = task(lambda value, at: [list(expand(value, at))], partition, position)
-            yield from self._cluster.compute([blocks])[0][0]
+            yield from self._scheduler.compute([blocks])[0][0]
 
     def map(self, convert: Callable[[B], C]) -> "DaskRows[C]":
         return self.flat_map(lambda block: [convert(block)])
@@ -132,7 +132,7 @@ class DaskRows(Rows[B]):
         def converted(value: Any, position: int) -> Iterator[C]:
             return (piece for block in expand(value, position) for piece in convert(block))
 
-        return DaskRows(self._cluster, self._partitions, converted)
+        return DaskRows(self._scheduler, self._partitions, converted)
 
     def reduce(self, summarize: Callable[[B], S], merge: Callable[[S, S], S]) -> S:
         """A tree over neighbouring partitions, so that `merge` always sees the earlier one first."""
@@ -142,13 +142,13 @@ class DaskRows(Rows[B]):
             groups = (level[start : start + _FAN_IN] for start in range(0, len(level), _FAN_IN))
             level = [task(lambda *summaries: reduce(merge, summaries), *group) for group in groups]
         with waiting("Computing on Dask"):
-            result: S = self._cluster.compute(level)[0]
+            result: S = self._scheduler.compute(level)[0]
         return result
 
 
-def share(cluster: Cluster, blocks: Iterable[B]) -> DaskRows[B]:
+def share(scheduler: Scheduler, blocks: Iterable[B]) -> DaskRows[B]:
     """Blocks that are in this process, as partitions."""
-    return DaskRows(cluster, [task(partial(list, (block,))) for block in blocks], lambda held, _: held)
+    return DaskRows(scheduler, [task(partial(list, (block,))) for block in blocks], lambda held, _: held)
 
 
 def _summarize(

@@ -10,14 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from regreport.core.errors import DataError
-from regreport.data.cells import TEXT_MARKERS, Parser, distinct_texts, native_kind, plain_values
-from regreport.data.contents import Habits, is_text, tidy
 from regreport.data.dataset import Column
-from regreport.data.date_order import THREE_NUMBERS, find_order
-from regreport.data.dates import ORDERS, read_date
-from regreport.data.levels import has_lookalike_codes
-from regreport.data.numbers import MISSING_MARKERS, Number, count_marks, read_number
-from regreport.data.options import ReadOptions
+from regreport.data.parse.cells import TEXT_MARKERS, Parser, distinct_texts, native_kind, plain_values
+from regreport.data.parse.date_order import THREE_NUMBERS, find_order
+from regreport.data.parse.dates import ORDERS, read_date
+from regreport.data.parse.levels import has_lookalike_codes
+from regreport.data.parse.numbers import MISSING_MARKERS, Number, count_marks, read_number
+from regreport.data.read.contents import Habits, is_text, tidy
+from regreport.data.read.options import ReadOptions
 
 _EVIDENCE = 5_000  # distinct cells that are examined; every cell is checked when it is parsed
 _LONG_YEAR = re.compile(r"\d{4}")
@@ -25,7 +25,7 @@ _SEASON = re.compile(r"\d{4}[-/]\d\d")
 
 
 @dataclass(frozen=True)
-class Typist:
+class TypeInference:
     """Makes parsers for the columns of one source."""
 
     options: ReadOptions

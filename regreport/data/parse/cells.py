@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 from regreport.core.arrays import Floats, Ints
 from regreport.core.errors import DataError
 from regreport.core.words import listing
-from regreport.data.contents import is_text, quoted, tidy
 from regreport.data.dataset import Column, Kind
-from regreport.data.date_order import THREE_NUMBERS
-from regreport.data.dates import ORDERS, date_text, read_date
-from regreport.data.numbers import MISSING_MARKERS, plain_text, read_number
+from regreport.data.parse.date_order import THREE_NUMBERS
+from regreport.data.parse.dates import ORDERS, date_text, read_date
+from regreport.data.parse.numbers import MISSING_MARKERS, plain_text, read_number
+from regreport.data.read.contents import is_text, quoted, tidy
 
 # In a text column "None" or "-" may well be an answer, so fewer markers mean "missing" there.
 TEXT_MARKERS = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "?", ".", "#DIV/0!", "#VALUE!"})

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from regreport.core import words
 from regreport.core.errors import DataError
-from regreport.data.contents import Contents, Habits, distinct_names, loose, quoted, tidy
-from regreport.data.dates import ORDERS, read_date
-from regreport.data.numbers import MISSING_MARKERS, count_marks, read_number
+from regreport.data.parse.dates import ORDERS, read_date
+from regreport.data.parse.numbers import MISSING_MARKERS, count_marks, read_number
+from regreport.data.read.contents import Contents, Habits, distinct_names, loose, quoted, tidy
 
 HEAD_ROWS = 200
 Record = Sequence[str]

@@ -18,12 +18,12 @@ import pyarrow as pa
 
 from regreport.core import words
 from regreport.core.errors import DataError, OptionError
-from regreport.data.contents import Contents, Part, loose, stack_tables
-from regreport.data.delimited import is_compressed, read_delimited
-from regreport.data.labelled import FORMATS, read_labelled
-from regreport.data.options import ReadOptions
-from regreport.data.parquet import count_cells, read_feather, read_parquet
-from regreport.data.workbook import read_workbook
+from regreport.data.read.contents import Contents, Part, loose, stack_tables
+from regreport.data.read.delimited import is_compressed, read_delimited
+from regreport.data.read.labelled import FORMATS, read_labelled
+from regreport.data.read.options import ReadOptions
+from regreport.data.read.parquet import count_cells, read_feather, read_parquet
+from regreport.data.read.workbook import read_workbook
 
 STREAM_BYTES = 32_000_000
 STREAM_CELLS = 8_000_000

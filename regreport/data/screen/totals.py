@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from regreport.core.arrays import Floats, Ints, Mask
 from regreport.core.errors import DataError
-from regreport.data.contents import is_text
-from regreport.data.inference import Typist
-from regreport.data.numbers import read_number
+from regreport.data.parse.numbers import read_number
+from regreport.data.parse.type_inference import TypeInference
+from regreport.data.read.contents import is_text
 
 _LABEL = (
     r"(?i)^\s*(((grand|sub)[ -]?)?totals?( .{0,30})?|.{1,30} (sub)?total|summe|gesamt|gesamtsumme|insgesamt"
@@ -44,7 +44,7 @@ def _is_word(cell: str | None) -> bool:
     return bool(cell and re.match(r"\s*[^\W\d]{2}", cell) and cell.strip() != "NA")
 
 
-def find_totals(table: pa.Table, labels: Sequence[str], typist: Typist, whole: bool) -> Totals:
+def find_totals(table: pa.Table, labels: Sequence[str], inference: TypeInference, whole: bool) -> Totals:
     """A label alone is no proof: Total is also a firm. `whole` says that the table is all the data."""
     marked = np.zeros(len(table), bool)
     misplaced = ordinary = False
@@ -63,7 +63,7 @@ def find_totals(table: pa.Table, labels: Sequence[str], typist: Typist, whole: b
     if not 0 < len(places) <= len(table) / 2:
         return Totals()
     proven = np.zeros(len(places), int)
-    columns = _numbers(table, marked, typist)
+    columns = _numbers(table, marked, inference)
     for values in columns:
         proven += _adds_up(values, places)
     # Small whole numbers add up by chance, so many labelled rows must mostly agree.
@@ -76,11 +76,11 @@ def find_totals(table: pa.Table, labels: Sequence[str], typist: Typist, whole: b
     return Totals(tuple(places[certain].tolist()), tuple(places[~certain][:5].tolist()))
 
 
-def _numbers(table: pa.Table, marked: Mask, typist: Typist) -> list[Floats]:
+def _numbers(table: pa.Table, marked: Mask, inference: TypeInference) -> list[Floats]:
     columns = []
     for name in table.column_names[:30]:
         try:
-            parser = typist.infer(name, table[name].filter(~marked))
+            parser = inference.infer(name, table[name].filter(~marked))
             if parser.column.kind == "number":
                 columns.append(np.asarray(parser.parse(table[name], pd.RangeIndex(len(table)))))
         except DataError:

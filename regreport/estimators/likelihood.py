@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 
 from regreport.core.arrays import Floats, Mask
+from regreport.estimators.blocks import Block
 from regreport.estimators.irls import MAX_ITERATIONS, Newton, irls, irls_in_memory, probe, reach
-from regreport.estimators.problem import Block, Problem, too_few_rows
+from regreport.estimators.problem import Problem, too_few_rows
 from regreport.estimators.separation import Separation, find_separation, separation_remark
 from regreport.estimators.solution import Solution
 
@@ -26,7 +27,7 @@ def zero_start(problem: Problem) -> Floats:
     return np.zeros((columns, problem.outcome.width))
 
 
-def solve_logistic(problem: Problem) -> Solution:
+def solve_likelihood(problem: Problem) -> Solution:
     zero, sampled = zero_start(problem), problem.dataset.sampled
     fit = attempt = probe(problem.sample, zero, LARGE_DATA if sampled else EXACT)
     if separation := find_separation(problem, attempt):

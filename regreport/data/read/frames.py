@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from regreport.core.errors import DataError
-from regreport.data.contents import ROW_NAMES, Contents, distinct_names
+from regreport.data.read.contents import ROW_NAMES, Contents, distinct_names
 
 
 def read_object(data: Any) -> Contents:

@@ -1,0 +1,1 @@
+"""From cells to values: numbers, dates and levels, and the choice among them."""

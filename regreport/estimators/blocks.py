@@ -1,0 +1,71 @@
+"""Rows as numbers, in the blocks that every solver takes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from regreport.core.arrays import Floats, Ints, Mask
+from regreport.data.rows import Rows
+from regreport.families.base import Family
+from regreport.families.linear import Linearized
+
+
+@dataclass(frozen=True)
+class Block:
+    x: Floats
+    y: Floats  # the response as the formula transforms it, or the class's number
+    weight: Floats
+    row: Ints  # 1-based, as read
+    fold: Ints
+    family: Family
+    cluster: Any = None  # one key per row
+    driver: Floats | None = None  # the column that `--variance` names; level numbers for text
+    observed: "Block | None" = None  # the same rows before an error model reworked them
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def original(self) -> "Block":
+        return self if self.observed is None else self.observed
+
+    def predictor(self, coefficients: Floats) -> Floats:
+        """Rows × linear predictors."""
+        return self.family.predictor(self.x, coefficients)
+
+    def mean(self, coefficients: Floats) -> Floats:
+        return self.family.mean(self.predictor(coefficients))
+
+    def linearize(self, coefficients: Floats) -> Linearized:
+        return self.family.linearize(self.y, self.weight, self.predictor(coefficients))
+
+    def deviance(self, coefficients: Floats) -> float:
+        return float(self.weight @ self.family.deviances(self.y, self.predictor(coefficients)))
+
+    def take(self, rows: Mask | Ints | slice) -> "Block":
+        parts = {name: values[rows] for name, values in self.arrays().items()}
+        return replace(self, **parts, observed=None if self.observed is None else self.observed.take(rows))
+
+    def arrays(self) -> dict[str, Any]:
+        """The fields that have a value for each row."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+
+def stack(blocks: Sequence[Block]) -> Block:
+    first = blocks[0]
+    parts = {name: np.concatenate([getattr(block, name) for block in blocks]) for name in first.arrays()}
+    observed = None if first.observed is None else stack([block.original for block in blocks])
+    return replace(first, **parts, observed=observed)  # type: ignore[arg-type]
+
+
+def preceding(blocks: Rows[Block], depth: int) -> Callable[[Block], Block]:
+    """One pass, so that a statistic of neighbouring rows can see up to `depth` rows before any block."""
+    ends = blocks.reduce(
+        lambda b: [(int(b.row[0]), b.take(np.arange(len(b))[-depth:]))] if len(b) else [], lambda a, b: a + b
+    )
+    before, behind = {}, ends[0][1].take(slice(0))
+    for first, end in ends:
+        before[first], behind = behind, stack([behind, end]).take(slice(-depth, None))
+    return lambda block: before[int(block.row[0])] if len(block) else block

@@ -1,0 +1,58 @@
+"""The ways to turn a problem into a solution, and what the rest of the program needs to know of each."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from regreport.estimators.descent.fit import by_squared_error, solve_descent, wants_descent
+from regreport.estimators.firth import solve_firth
+from regreport.estimators.least_squares import solve_least_squares
+from regreport.estimators.likelihood import solve_likelihood
+from regreport.estimators.penalties.fit import solve_penalized
+from regreport.estimators.problem import Problem
+from regreport.estimators.solution import Solution
+
+
+@dataclass(frozen=True)
+class Estimator:
+    is_asked: Callable[[Problem], bool]
+    solve: Callable[[Problem], Solution]
+    takes_error_model: bool = False  # whether `variance`, `robust` and `ar1` can be added to its options
+    at_maximum: bool = True  # of the plain likelihood, so that likelihood ratios and its curvature hold
+    shrinks: bool = False  # on purpose, so that it needs no spare rows
+    errors: str = "classical"  # its usual standard errors
+    not_in_statsmodels: str = ""  # why that library cannot repeat it
+
+
+NO_SUCH_FIT = "it has no such fit"
+# The first that is asked for is used.
+ESTIMATORS = (
+    Estimator(
+        lambda problem: bool(problem.options.penalty),
+        lambda problem: solve_penalized(problem, solve_problem),
+        at_maximum=False,
+        shrinks=True,
+        not_in_statsmodels="its penalized fits penalize the intercept and may stop early",
+    ),
+    Estimator(by_squared_error, solve_descent, at_maximum=False, not_in_statsmodels=NO_SUCH_FIT),
+    Estimator(lambda problem: wants_descent(problem.options), solve_descent),
+    Estimator(
+        lambda problem: problem.options.firth, solve_firth, at_maximum=False, not_in_statsmodels=NO_SUCH_FIT
+    ),
+    # Fitted weights are never quite right, and classical errors take them as exact.
+    Estimator(
+        lambda problem: bool(problem.options.robust or problem.options.variance),
+        solve_least_squares,
+        takes_error_model=True,
+        errors="HC3",
+    ),
+    Estimator(lambda problem: problem.family.least_squares, solve_least_squares, takes_error_model=True),
+    Estimator(lambda problem: True, solve_likelihood),
+)
+
+
+def estimator_of(problem: Problem) -> Estimator:
+    return next(estimator for estimator in ESTIMATORS if estimator.is_asked(problem))
+
+
+def solve_problem(problem: Problem) -> Solution:
+    return estimator_of(problem).solve(problem)

@@ -1,0 +1,112 @@
+"""What a kind of response knows of itself, so that nothing else need ask which kind it has."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from regreport.core.arrays import Floats
+from regreport.core.document import Cell
+from regreport.core.words import number, trimmed
+from regreport.families.linear import Linearized
+from regreport.families.scoring import Scoring, SquaredError
+
+
+@dataclass(frozen=True)
+class Words:
+    """How a report speaks of a family. `{name}` is the response, and `{classes}` its classes."""
+
+    model: str  # completes "a ... regression"
+    subject: str = "{name}"  # what the model predicts
+    predictor: str = "{name}"  # what its linear predictor measures
+    estimates: str = "units of {name}"
+    fitted: str = "Fitted"  # heads a column of what `Family.compare` gives
+    response: str = "{name}"  # what the vector y holds
+    at_zero: str = ""  # follows "With no intercept, the model is forced to"
+    weights: str = "each row's part in the likelihood is multiplied by its weight"
+    method: str = "maximum likelihood"
+    deviance: str = "Deviance"
+    loss: str = "−log L"
+    loss_tex: str = r"-\frac{1}{n} \log L"
+    mean_tex: str = "y"
+    statistics_note: str = ""
+
+
+@dataclass(frozen=True)
+class Family(ABC):
+    """A `predictor` is rows × linear predictors. A mean is a number a row, or rows × classes."""
+
+    name: ClassVar[str]
+    kind: ClassVar[Literal["measurement", "classes"]]  # selects the checks, charts and sentences that suit it
+    words: ClassVar[Words]
+    scoring: ClassVar[Scoring] = SquaredError()
+    takes: ClassVar[tuple[str, ...]] = ()  # of the options that suit some families only
+    least_squares: ClassVar[bool] = False  # whether the likelihood is a sum of squares
+    has_scale: ClassVar[bool] = False  # whether the variance has a factor to estimate
+    statsmodels_code: ClassVar[str]  # the unfinished call that fits it, for a script
+    statsmodels_errors: ClassVar[tuple[str, ...]] = ("classical", "HC0", "cluster", "HAC")  # the right ones
+    statsmodels_weighs: ClassVar[bool] = True
+
+    classes: tuple[str, ...] = ()  # the reference first
+
+    @property
+    def event(self) -> str | None:
+        """The class that is modelled, where there are two."""
+        return None
+
+    @property
+    def compared(self) -> tuple[str | None, ...]:
+        """The class that each column of coefficients belongs to."""
+        return (None,)
+
+    @property
+    def width(self) -> int:
+        return len(self.compared)
+
+    def predictor(self, x: Floats, coefficients: Floats, offset: Floats | None = None) -> Floats:
+        predictor = x @ coefficients
+        return predictor if offset is None else predictor + offset[:, None]
+
+    @abstractmethod
+    def mean(self, predictor: Floats) -> Floats: ...
+
+    @abstractmethod
+    def deviances(self, y: Floats, predictor: Floats) -> Floats:
+        """Twice each row's log-likelihood short of a perfect fit, at weight and scale 1."""
+
+    @abstractmethod
+    def linearize(self, y: Floats, weight: Floats, predictor: Floats) -> Linearized: ...
+
+    @abstractmethod
+    def mean_gradient(self, predictor: Floats, x: Floats, weight: Floats) -> Floats:
+        """Of the weighted sum of the means, in the flattened coefficients: a row, or one for each class."""
+
+    @abstractmethod
+    def by_statsmodels(self, y: Floats, x: Floats, weight: Floats, **settings: Any) -> Any:
+        """Its results for the same model."""
+
+    def observed(self, y: Floats) -> Floats:
+        """The response, shaped like its mean."""
+        return y
+
+    def compare(self, y: Floats, mean: Floats) -> tuple[Floats, Floats]:
+        """One observed and one fitted number for each row."""
+        return y, mean
+
+    def cell(self, y: float) -> str:
+        """A response as a table prints it."""
+        return Cell(trimmed(number(y, 4)), y)
+
+    def effect_unit(self, y: Floats) -> float:
+        """A large change in the linear predictor."""
+        return float(y.std())
+
+    def information(self, y: Floats, columns: int) -> float:
+        """The rows that can inform a further term."""
+        return len(y) - columns
+
+    def mass(self, y: Floats) -> float:
+        """About how many rows of unit variance these are worth."""
+        return len(y)
+
+    def to_json(self) -> str:
+        return self.name

@@ -1,0 +1,92 @@
+"""One of several classes: softmax regression. y is the class's number, with 0 for the reference."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from regreport.core.arrays import Floats
+from regreport.families.base import Family, Words
+from regreport.families.linear import Linearized
+from regreport.families.scoring import LogLoss
+from regreport.families.softmax import LEAST_PROBABILITY, indicators, log_probabilities, probabilities
+
+# A row of the rarer side has at most a quarter of unit variance, and usually a little less.
+ROWS_PER_UNIT_VARIANCE = 5
+LARGE_LOG_ODDS = 2.0
+
+
+@dataclass(frozen=True)
+class Multinomial(Family):
+    name, kind, scoring = "multinomial", "classes", LogLoss()
+    takes: ClassVar[tuple[str, ...]] = ("firth", "solver irls", "loss cross-entropy")
+    statsmodels_code = "sm.MNLogit(y, X).fit(maxiter=100"
+    statsmodels_errors: ClassVar[tuple[str, ...]] = ("classical",)
+    statsmodels_weighs = False
+    words = Words(
+        "multinomial logistic",
+        subject="which of {size} classes {name} falls in",
+        predictor="log-odds",
+        estimates="log-odds of the class in brackets against {classes[0]}",
+        fitted="Its chance",
+        response="the number of each row's class, with 0 for the reference",
+        at_zero="give equal chances where every term is zero",
+        mean_tex="p",
+    )
+
+    @property
+    def compared(self) -> tuple[str | None, ...]:
+        return self.classes[1:]
+
+    def mean(self, predictor: Floats) -> Floats:
+        return probabilities(predictor)
+
+    def deviances(self, y: Floats, predictor: Floats) -> Floats:
+        return np.asarray(-2 * log_probabilities(predictor)[np.arange(len(y)), y.astype(int)])
+
+    def linearize(self, y: Floats, weight: Floats, predictor: Floats) -> Linearized:
+        """diag(p) − ppᵀ has a Cholesky factor in closed form: each class against those left after it."""
+        width, root_weight = predictor.shape[1], np.sqrt(weight)
+        chance = np.maximum(probabilities(predictor), LEAST_PROBABILITY).T
+        mixing, residual = np.zeros((width, width, len(y))), np.empty((width, len(y)))
+        left = chance[0]
+        for j in reversed(range(width)):
+            own = chance[j + 1]
+            spread = np.sqrt(own * left / (own + left))
+            mixing[j, j] = spread * root_weight
+            mixing[j, j + 1 :] = -chance[j + 2 :] / left * mixing[j, j]
+            later = (y == 0) | (y > j + 1)
+            residual[j] = root_weight * ((y == j + 1) * left - later * own) / (own + left) / spread
+            left = left + own
+        return Linearized(mixing, residual.ravel())
+
+    def mean_gradient(self, predictor: Floats, x: Floats, weight: Floats) -> Floats:
+        """∂pⱼ/∂ηₖ = pⱼ(δⱼₖ − pₖ)."""
+        p = probabilities(predictor)
+        weighted, classes = p.T * weight, p.shape[1]
+        return np.hstack([(np.eye(classes)[:, [k]] - p[:, k]) * weighted @ x for k in range(1, classes)])
+
+    def by_statsmodels(self, y: Floats, x: Floats, weight: Floats, **settings: Any) -> Any:
+        from statsmodels.discrete.discrete_model import MNLogit
+
+        return MNLogit(y, x).fit(disp=False, maxiter=100)
+
+    def observed(self, y: Floats) -> Floats:
+        return indicators(y, len(self.classes))
+
+    def compare(self, y: Floats, mean: Floats) -> tuple[Floats, Floats]:
+        return np.ones(len(y)), mean[np.arange(len(y)), y.astype(int)]
+
+    def cell(self, y: float) -> str:
+        return self.classes[int(y)]
+
+    def effect_unit(self, y: Floats) -> float:
+        return LARGE_LOG_ODDS
+
+    def information(self, y: Floats, columns: int) -> float:
+        """Twice the rows outside the commonest class, or inside it if those are fewer."""
+        commonest = np.bincount(y.astype(int)).max()
+        return 2 * float(min(commonest, len(y) - commonest))
+
+    def mass(self, y: Floats) -> float:
+        return self.information(y, 0) / ROWS_PER_UNIT_VARIANCE
