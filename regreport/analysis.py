@@ -10,11 +10,10 @@ from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check, Repairs, Trust
 from regreport.diagnostics.measures.box_cox import BoxCox, box_cox
 from regreport.diagnostics.measures.cross_check import CrossCheck, cross_check
-from regreport.diagnostics.measures.inflation import variance_inflation
 from regreport.diagnostics.measures.influence import Influence
 from regreport.diagnostics.measures.textbook import Test, textbook_tests
 from regreport.diagnostics.trust import rate_trust
-from regreport.inference.effects import Effect, effects
+from regreport.inference.effects import Effect, Move, effects, moves
 from regreport.inference.fit import Fit
 from regreport.inference.term_tests import TermTest, term_tests
 
@@ -54,6 +53,10 @@ class Analysis:
         return effects(self.fit)
 
     @cached_property
+    def moves(self) -> list[Move]:
+        return moves(self.fit, self.effects)
+
+    @cached_property
     def term_tests(self) -> tuple[TermTest, ...]:
         return term_tests(self.fit)
 
@@ -65,9 +68,9 @@ class Analysis:
     def box_cox(self) -> BoxCox | None:
         return box_cox(self.fit)
 
-    @cached_property
+    @property
     def inflation(self) -> Mapping[str, float]:
-        return variance_inflation(self.fit, self.evidence.overlap)
+        return self.evidence.inflation
 
     @cached_property
     def cross_check(self) -> CrossCheck:

@@ -8,12 +8,12 @@ from typing import Any
 import pandas as pd
 
 from regreport.analysis import Analysis
+from regreport.api.gates import checks_named
 from regreport.api.inputs import Input, Style, settings_from
 from regreport.api.predict import predict
 from regreport.api.result import Result, coefficient_frame
 from regreport.core.arrays import Ints
 from regreport.core.document import Document
-from regreport.core.names import checks_named
 from regreport.core.options import Options
 from regreport.core.words import count
 from regreport.design.loading import load_for, mentioned

@@ -8,10 +8,9 @@ from scipy.special import fdtrc
 from regreport.auditing.predictions import Predictions
 from regreport.core.words import number
 from regreport.diagnostics.findings import Check
-from regreport.diagnostics.measures.calibration import Estimate
 from regreport.diagnostics.measures.consequences import CURVE_SIZE
 from regreport.estimators.noise.joint import autocorrelation
-from regreport.inference.fit import critical_value
+from regreport.inference.fit import Estimate, critical_value
 
 NAME = "calibration"
 ALPHA, LEAST_ROWS = 0.004, 10

@@ -15,11 +15,12 @@ from regreport.auditing.rebuilding import Rebuilt, rebuild, stated_coefficients
 from regreport.auditing.tables import predictions_of
 from regreport.core.options import Options
 from regreport.diagnostics.advice.remedies import try_repairs
-from regreport.diagnostics.checking import SYMPTOMS, run_checks
+from regreport.diagnostics.checking import run_checks
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check, Repairs
 from regreport.diagnostics.measures.calibration import judge_calibration
 from regreport.diagnostics.measures.cross_check import CrossCheck
+from regreport.diagnostics.topics import topic
 from regreport.inference.fit import Coefficient, fit_model
 
 CLASS_WEIGHTS = (
@@ -49,9 +50,9 @@ class ForeignAnalysis(Analysis):
         if self._forgot_constant:
             formula = replace(problem.design.formula, intercept=True, written=None)
             after = run_checks(Evidence(fit_model(problem.dataset, formula, problem.options)))
-            for name in SYMPTOMS.keys() & checks.keys():
+            for name in (name for name in checks if topic(name).symptom):
                 if checks[name].verdict in ("fail", "explained") and after[name].verdict in ("pass", "note"):
-                    summary = f"{SYMPTOMS[name]}, but that goes away once the model has a constant."
+                    summary = f"{topic(name).symptom}, but that goes away once the model has a constant."
                     checks[name] = Check(name, "explained", summary, explained_by="intercept")
         return checks
 

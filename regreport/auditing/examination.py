@@ -1,6 +1,5 @@
 """The checks of a fit, run on predictions alone and worded for them."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,10 +26,6 @@ from regreport.inference.fit import Fit, solve
 
 OF_ERRORS = ("linearity", "constant_variance", "outliers", "normality", "independence")
 MOST_LEVELS, MOST_OFFERED = 25, 4
-# A sentence, or its last clause, about what predictions do not have.
-_ABOUT_INFERENCE = re.compile(
-    r", which [^.]*standard errors[^.]*| [A-Z][^.]*(?:tandard errors|coefficient)[^.]*\."
-)
 
 
 @dataclass(frozen=True)
@@ -169,11 +164,14 @@ class Examination:
             return self._linearity(check)
         if check.name == "outliers":
             return self._outliers(check)
-        summary = _ABOUT_INFERENCE.sub("", check.summary)
+
         if check.name == "normality" and check.verdict == "fail":
-            summary += " This does not bias the predictions, but ranges should not assume a bell curve."
+            summary = (
+                f"{check.summary} This does not bias the predictions, but ranges should not assume a "
+                f"bell curve."
+            )
             return replace(check, verdict="note", summary=summary, harms=("ranges",))
-        return replace(check, summary=summary)
+        return check
 
     def _linearity(self, check: Check) -> Check:
         fault = self.evidence.diagnosis.mean

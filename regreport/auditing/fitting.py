@@ -7,11 +7,11 @@ from regreport.auditing.rebuilding import Rebuilt
 from regreport.core.arrays import Floats
 from regreport.core.words import count, number, percent
 from regreport.diagnostics.evidence import Evidence
-from regreport.diagnostics.findings import Aspect, Check
-from regreport.diagnostics.search.repairs import price
+from regreport.diagnostics.findings import EVERY_ASPECT, Check
+from regreport.diagnostics.repairs.base import price
+from regreport.diagnostics.topics import Topic
 from regreport.families.outcome import EVENT_WORDS
 
-EVERYTHING: tuple[Aspect, ...] = ("effects", "uncertainty", "predictions", "ranges")
 # The mean error in its own standard errors: exactly zero but for rounding, and far enough to matter.
 BALANCED, UNBALANCED = 1e-6, 1.0
 CONSTANT_ALPHA, CONSTANT_SIZE = 0.01, 0.05
@@ -76,7 +76,7 @@ def check_convergence(foreign: Foreign, rebuilt: Rebuilt | None) -> Check:
     )
     if not foreign.own_rows and linear.stopped_early:
         summary += " The refit assumes that these are the rows it was fitted to."
-    return Check(name, "fail", summary, (term.term,), harms=EVERYTHING)
+    return Check(name, "fail", summary, (term.term,), harms=EVERY_ASPECT)
 
 
 def _check_errors(linear: Linear, rebuilt: Rebuilt) -> Check | None:
@@ -139,7 +139,7 @@ def _missing_constant(foreign: Foreign, evidence: Evidence) -> Check:
     ):
         return Check("intercept", "note", f"{what}. The data show no clear need for one.")
     summary = f"{what}. The data clearly need one, and the other coefficients are bent to make up for it."
-    return Check("intercept", "fail", summary, ("Intercept",), harms=EVERYTHING)
+    return Check("intercept", "fail", summary, ("Intercept",), harms=EVERY_ASPECT)
 
 
 def check_coding(foreign: Foreign, meant: str | None) -> Check:
@@ -162,3 +162,8 @@ def _is_event(name: str, other: str) -> bool:
     """Whether its name alone marks a class as the event. Beside 2, a 1 is only the first of two codes."""
     name, other = (label.casefold().removesuffix(".0") for label in (name, other))
     return name in EVENT_WORDS and (name != "1" or other in ("0", "-1"))
+
+
+CONVERGENCE = Topic("convergence", "Convergence", "a fit that is short of its optimum")
+INTERCEPT = Topic("intercept", "Intercept", "a missing or penalized intercept")
+CODING = Topic("coding", "Which outcome is modelled", "an outcome that is modelled backwards")

@@ -10,6 +10,7 @@ from regreport.auditing.adapters.foreign import Foreign, formula_names
 from regreport.core.arrays import Floats
 from regreport.core.words import listing, number, percent
 from regreport.diagnostics.findings import Check
+from regreport.diagnostics.topics import Topic
 from regreport.families.scoring import Scores
 
 ALPHA, LEAST_ROWS, LEAST_EXPECTED = 0.005, 10, 5
@@ -130,3 +131,7 @@ def check_shift(found: HeldOut) -> Check:
         return Check("shift", "note", summary, terms)
     summary += " What holds for one set need not hold for the other."
     return Check("shift", "fail", summary, terms, harms=("predictions",))
+
+
+HELD_OUT = Topic("held_out", "Held-out error", "much larger errors on held-out rows")
+SHIFT = Topic("shift", "Shift in the predictors", "held-out rows unlike the training rows")

@@ -9,6 +9,7 @@ from scipy.special import chdtrc, ndtr, rel_entr, stdtr
 from regreport.auditing.predictions import Predictions
 from regreport.core.arrays import Floats, Ints, Mask
 from regreport.diagnostics.measures.calibration import CLIP
+from regreport.diagnostics.topics import Topic
 from regreport.estimators.noise.joint import autocorrelation
 from regreport.estimators.problem import driver_values
 
@@ -210,3 +211,6 @@ def _describe(
         chance,
         abs(observed - predicted) >= large,
     )
+
+
+REGIONS = Topic("regions", "Groups and ranges", "places where the predictions are off")

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from regreport.api.gates import checks_named
 from regreport.cli.flags import OUTPUT, as_keywords
 from regreport.cli.messages import warn
 from regreport.core.errors import OptionError
-from regreport.core.names import checks_named
 from regreport.render.outputs import STANDARD_STREAM, Output, Outputs
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ Work = Callable[[dict[str, Any], Outputs], tuple["Result", "Report"]]
 def deliver(data: str, flags: dict[str, Any], work: Work, kind: str = "report") -> None:
     keywords = as_keywords(flags)
     wanted = {item.keyword: keywords.pop(item.keyword) for item in OUTPUT if item.keyword in keywords}
-    fail_on = checks_named(wanted.get("fail_on", ()))
+    fail_on = checks_named(wanted["fail_on"]) if "fail_on" in wanted else ()
     if "open" in wanted or "json" not in wanted:
         wanted.setdefault("output", f"{_stem(data)}-{kind}.html")
     requests = [_table_request(text) for text in wanted.get("table", ())]
@@ -42,7 +42,7 @@ def deliver(data: str, flags: dict[str, Any], work: Work, kind: str = "report") 
             file.write(result.table(key, format))
         _write(files, result, report)
         failures = report.failures(*fail_on) if fail_on else []
-        warnings = list(_idle_gates(wanted.get("fail_on", ()), report))
+        warnings = list(_idle_gates(wanted["fail_on"], report)) if fail_on else []
         if not any(output.is_standard_output for output in outputs.claimed):
             result.print_summary()
         elif not ("json" in files and files["json"].is_standard_output):  # JSON carries its own warnings

@@ -9,7 +9,7 @@ import numpy as np
 from regreport.analysis import Analysis
 from regreport.comparison.curves import Curves, fitted_curves
 from regreport.comparison.likelihood import NestedTest, information_criteria, nested_tests
-from regreport.comparison.scoring import Gap, cross_validated, error_range, gap, held_out, training_scores
+from regreport.comparison.scoring import Gap, cross_validated, error_range, gap, held_out
 from regreport.comparison.splitting import TEST, TRAINING, VALIDATION, Partition, Shares, partition
 from regreport.core.errors import DataError, FormulaError, RegreportError
 from regreport.core.options import Options
@@ -100,7 +100,14 @@ def hold_contest(dataset: Dataset, models: Sequence[Model], shares: Shares) -> C
         shares=shares,
         partition=parts,
         candidates=tuple(
-            Candidate(name, fit, training_scores(fit), found.scores, excess, *information_criteria(fit))
+            Candidate(
+                name,
+                fit,
+                fit.accuracy.in_own_units.all_rows,
+                found.scores,
+                excess,
+                *information_criteria(fit),
+            )
             for name, fit, found, excess in zip(names, fits, losses, gaps, strict=True)
         ),
         winner=winner,

@@ -44,10 +44,6 @@ class Gap:
     p_value: float
 
 
-def training_scores(fit: Fit) -> Scores:
-    return (fit.accuracy.original or fit.accuracy).all_rows
-
-
 def cross_validated(fit: Fit) -> Losses:
     outcome, folds, coefficients = fit.outcome, fit.dataset.folds, fit.solution.fold_coefficients
 

@@ -17,11 +17,6 @@ CHOICES = {
     "loss": ("cross-entropy", "mse"),
     "robust": ("mm", "t"),
 }
-CHECK_NAMES = (
-    "separation", "linearity", "constant_variance", "outliers", "normality", "independence",
-    "calibration", "collinearity", "sample_size", "unused_columns",
-    "regions", "convergence", "intercept", "coding", "held_out", "shift",  # only an audit makes these
-)  # fmt: skip
 BY_FITTED = "fitted"
 FITTED_COLUMN = "`fitted`"  # how --variance names a column of that name
 MAX_STARTS = 100

@@ -132,8 +132,7 @@ def _previews(source: Source, names: Sequence[str], whole: bool = False) -> Iter
 
 
 def _spread(count: int, table: pa.Table) -> pa.Table:
-    places = np.linspace(0, len(table) - 1, min(count, len(table))).astype(int)
-    return table.take(places)
+    return table.take(np.sort(np.random.default_rng(0).permutation(len(table))[:count]))
 
 
 @dataclass(frozen=True)

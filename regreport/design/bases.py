@@ -20,7 +20,7 @@ LEARNED = (*BASES, "scale", "center")
 
 
 @dataclass(frozen=True)
-class Spread:
+class Extent:
     """What a transform needs to know of all the training values."""
 
     count: int
@@ -28,9 +28,9 @@ class Spread:
     high: float
     powers: Floats  # R factor of the Legendre polynomials on the sample's range
 
-    def merge(self, other: "Spread") -> "Spread":
+    def merge(self, other: "Extent") -> "Extent":
         powers = merge_triangles(self.powers, other.powers)
-        return Spread(self.count + other.count, min(self.low, other.low), max(self.high, other.high), powers)
+        return Extent(self.count + other.count, min(self.low, other.low), max(self.high, other.high), powers)
 
 
 @dataclass(frozen=True)
@@ -120,31 +120,31 @@ def unit_range(sample: Floats) -> Affine:
     return Affine((low + high) / 2, (high - low) / 2 or 1.0)
 
 
-def spread_of(call: Call, x: Floats, unit: Affine) -> Spread:
+def extent_of(call: Call, x: Floats, unit: Affine) -> Extent:
     degree = _whole(call, "degree", 1, MAX_POLYNOMIAL_DEGREE, 1) if call.function == "poly" else 1
     powers = triangle(legvander(unit(x), degree))
-    return Spread(len(x), float(x.min(initial=np.inf)), float(x.max(initial=-np.inf)), powers)
+    return Extent(len(x), float(x.min(initial=np.inf)), float(x.max(initial=-np.inf)), powers)
 
 
-def learn_basis(call: Call, spread: Spread, sample: Floats) -> Basis:
+def learn_basis(call: Call, extent: Extent, sample: Floats) -> Basis:
     """Ranges and moments come from every row; spline knots are quantiles of the sample."""
-    if spread.low == spread.high and call.function != "center":
-        raise FormulaError(f"{call.text} needs values that differ, but all are {spread.low:g}. Leave it out.")
+    if extent.low == extent.high and call.function != "center":
+        raise FormulaError(f"{call.text} needs values that differ, but all are {extent.low:g}. Leave it out.")
     if call.function == "poly":
-        return _polynomial(call, spread, sample)
+        return _polynomial(call, extent, sample)
     if call.function in ("gaussian", "sigmoid"):
-        return _local(call, spread)
+        return _local(call, extent)
     if call.function in ("bs", "cr"):
-        return _spline(call, spread, sample)
-    unit, powers = unit_range(sample), spread.powers
+        return _spline(call, extent, sample)
+    unit, powers = unit_range(sample), extent.powers
     mean = float(unit.centre + unit.scale * powers[0, 1] / powers[0, 0])
     if call.function == "center":
         return Affine(mean, 1.0)
-    return Affine(mean, float(unit.scale * abs(powers[1, 1]) / np.sqrt(spread.count - 1)))
+    return Affine(mean, float(unit.scale * abs(powers[1, 1]) / np.sqrt(extent.count - 1)))
 
 
-def _polynomial(call: Call, spread: Spread, sample: Floats) -> Basis:
-    degree = len(spread.powers) - 1
+def _polynomial(call: Call, extent: Extent, sample: Floats) -> Basis:
+    degree = len(extent.powers) - 1
     raw = dict(call.settings).get("raw", False)
     if raw not in (True, False):
         raise FormulaError(f"In {call.text}, raw must be True or False.")
@@ -155,16 +155,16 @@ def _polynomial(call: Call, spread: Spread, sample: Floats) -> Basis:
         raise FormulaError(
             f"{call.text} needs more than {degree} distinct values and has {distinct}. Lower the degree."
         )
-    rising = spread.powers * np.sign(np.diag(spread.powers))[:, None]
+    rising = extent.powers * np.sign(np.diag(extent.powers))[:, None]
     unit = unit_range(sample)
     return Orthogonal(unit.centre, unit.scale, solve_triangular(rising, np.eye(degree + 1))[:, 1:].tolist())
 
 
-def _local(call: Call, spread: Spread) -> Basis:
+def _local(call: Call, extent: Extent) -> Basis:
     settings = dict(call.settings)
     centres = _numbers(call, "centers")
     if centres is None:
-        centres = np.linspace(spread.low, spread.high, _whole(call, "m", 2, MAX_BASIS_SIZE, None))
+        centres = np.linspace(extent.low, extent.high, _whole(call, "m", 2, MAX_BASIS_SIZE, None))
     elif settings.get("m", len(centres)) != len(centres):
         raise FormulaError(f"{call.text} lists {len(centres)} centers but asks for {settings['m']}.")
     width = settings.get("width", float(np.ptp(centres)) / max(len(centres) - 1, 1))
@@ -173,7 +173,7 @@ def _local(call: Call, spread: Spread) -> Basis:
     return Local(call.function, centres.tolist(), float(width))
 
 
-def _spline(call: Call, spread: Spread, sample: Floats) -> Basis:
+def _spline(call: Call, extent: Extent, sample: Floats) -> Basis:
     natural = call.function == "cr"
     degree = 1 if natural else _whole(call, "degree", 1, 5, 3)
     inner = _numbers(call, "knots")
@@ -181,12 +181,12 @@ def _spline(call: Call, spread: Spread, sample: Floats) -> Basis:
         size = _whole(call, "df", degree, MAX_BASIS_SIZE, None if natural else degree)
         shares = np.linspace(0, 1, size - degree + 2)[1:-1]
         inner = np.quantile(np.unique(sample) if natural else sample, shares)
-        inner = inner[(spread.low < inner) & (inner < spread.high)]
-    elif "df" in dict(call.settings) or inner.min() <= spread.low or inner.max() >= spread.high:
+        inner = inner[(extent.low < inner) & (inner < extent.high)]
+    elif "df" in dict(call.settings) or inner.min() <= extent.low or inner.max() >= extent.high:
         raise FormulaError(
-            f"{call.text} takes either df=, or knots= between {spread.low:g} and {spread.high:g}."
+            f"{call.text} takes either df=, or knots= between {extent.low:g} and {extent.high:g}."
         )
-    knots = [spread.low, *np.unique(inner).tolist(), spread.high]
+    knots = [extent.low, *np.unique(inner).tolist(), extent.high]
     return _centred_spline(knots, sample) if natural else BSpline(knots, degree)
 
 

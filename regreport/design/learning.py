@@ -11,7 +11,7 @@ from regreport.core.errors import DataError, FormulaError
 from regreport.core.limits import MAX_FACTOR_LEVELS
 from regreport.core.words import listing
 from regreport.data.dataset import Dataset
-from regreport.design.bases import LEARNED, Spread, learn_basis, spread_of, unit_range
+from regreport.design.bases import LEARNED, Extent, extent_of, learn_basis, unit_range
 from regreport.design.evaluation import CONDITIONS, Evaluator, Levels, inside_factor
 from regreport.design.expressions import Call, Expression, Variable, name_of, spell, variables_of, walk
 
@@ -62,13 +62,13 @@ def _learn_calls(dataset: Dataset, evaluator: Evaluator, calls: Sequence[Call]) 
     def summarize(frame: pd.DataFrame) -> list[Any]:
         columns = (evaluator.numbers(call.arguments[0], frame) for call in calls)
         return [
-            np.unique(x)[: MAX_FACTOR_LEVELS + 1] if call.function == "C" else spread_of(call, x, unit)
+            np.unique(x)[: MAX_FACTOR_LEVELS + 1] if call.function == "C" else extent_of(call, x, unit)
             for call, x, unit in zip(calls, columns, units, strict=True)
         ]
 
     def merge(earlier: list[Any], later: list[Any]) -> list[Any]:
         return [
-            a.merge(b) if isinstance(a, Spread) else np.union1d(a, b)[: MAX_FACTOR_LEVELS + 1]
+            a.merge(b) if isinstance(a, Extent) else np.union1d(a, b)[: MAX_FACTOR_LEVELS + 1]
             for a, b in zip(earlier, later, strict=True)
         ]
 

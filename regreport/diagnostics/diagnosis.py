@@ -14,20 +14,14 @@ from regreport.diagnostics.measures.consequences import (
     shape_size,
     spread_size,
 )
+from regreport.diagnostics.repairs.base import MeanRepair, Repair, Shape, State, price
+from regreport.diagnostics.repairs.bend import Bend
+from regreport.diagnostics.repairs.catalogue import mean_proposals
+from regreport.diagnostics.repairs.outliers import Outliers
+from regreport.diagnostics.repairs.spread import Spread
+from regreport.diagnostics.repairs.transform import Transform, transformed, untransformed
 from regreport.diagnostics.search.loop import Search
-from regreport.diagnostics.search.mean_proposals import mean_proposals
-from regreport.diagnostics.search.repairs import (
-    Bend,
-    MeanRepair,
-    Outliers,
-    Repair,
-    Shape,
-    Spread,
-    State,
-    Transform,
-    price,
-)
-from regreport.diagnostics.search.trial import Trial, transformed, untransformed
+from regreport.diagnostics.search.trial import Trial
 from regreport.diagnostics.search.workspace import orthonormal
 from regreport.estimators.noise.joint import leverages
 

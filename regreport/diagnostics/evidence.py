@@ -1,5 +1,6 @@
 """What the checks draw on. Each piece is computed once, when it is first needed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,11 +9,14 @@ import numpy as np
 from regreport.core.arrays import Ints
 from regreport.core.words import count
 from regreport.diagnostics.diagnosis import Diagnosis, diagnose
-from regreport.diagnostics.measures.inflation import Overlap, measure_overlap
+from regreport.diagnostics.measures.inflation import Overlap, measure_overlap, variance_inflation
 from regreport.diagnostics.measures.influence import Influence, measure_influence
 from regreport.diagnostics.measures.strays import Strays, find_strays
+from regreport.diagnostics.plots.residuals import Residuals
+from regreport.diagnostics.repairs.base import Repair, State
+from regreport.diagnostics.repairs.serial import Serial
+from regreport.diagnostics.repairs.shape import Tails
 from regreport.diagnostics.search.loop import RIVALS, Search
-from regreport.diagnostics.search.repairs import Repair, Serial, State, Tails
 from regreport.diagnostics.search.trial import Trials
 from regreport.diagnostics.search.workspace import is_too_wide, workspace_of
 from regreport.inference.fit import Fit, refit_on_sample
@@ -40,6 +44,20 @@ class Evidence:
     @cached_property
     def overlap(self) -> Overlap:
         return measure_overlap(self.fit)
+
+    @cached_property
+    def inflation(self) -> Mapping[str, float]:
+        return variance_inflation(self.fit, self.overlap)
+
+    @cached_property
+    def residuals(self) -> Residuals | None:
+        """None where there are none to draw: for classes, or a fit with no error."""
+        fit = self.fit
+        return (
+            Residuals(fit)
+            if not fit.outcome.classes and fit.scale > 0 and fit.statistics.df_residual > 1
+            else None
+        )
 
     @cached_property
     def obstacle(self) -> str | None:

@@ -10,10 +10,6 @@ from regreport.inference.fit import Fit
 
 Aspect = Literal["effects", "uncertainty", "predictions", "ranges"]
 EVERY_ASPECT: tuple[Aspect, ...] = ("effects", "uncertainty", "predictions", "ranges")
-RepairKind = Literal[
-    "curve", "interaction", "transform", "variance", "errors", "outliers", "robust", "serial", "firth",
-    "ridge", "recalibration", "combined",
-]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -48,7 +44,7 @@ class Performance:
 class Remedy:
     """One repair of the user's model, really refitted (on the sample, for large data) and checked again."""
 
-    kind: RepairKind
+    kind: str
     title: str  # "A quadratic curve in horsepower"
     aimed_at: tuple[str, ...]
     fit: Fit  # its formula and options reproduce it

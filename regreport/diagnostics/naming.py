@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from regreport.core.document import Axis
-from regreport.core.words import capitalized, listing, number, trimmed
+from regreport.core.words import listing, number, trimmed
 from regreport.data.dataset import Column, Dataset
 from regreport.data.loading import row_labels
 from regreport.design.evaluation import inside_factor
@@ -16,41 +16,9 @@ from regreport.design.matrix import Term
 from regreport.diagnostics.findings import Check
 from regreport.inference.fit import Fit
 
-CHECK_TITLES = {
-    "separation": "Separation",
-    "linearity": "Shape of the relationship",
-    "constant_variance": "Even spread",
-    "outliers": "Outliers",
-    "normality": "Bell-shaped errors",
-    "independence": "Independent errors",
-    "calibration": "Calibration",
-    "collinearity": "Overlap between predictors",
-    "sample_size": "Enough rows",
-    "unused_columns": "Columns left out",
-    "regions": "Groups and ranges",
-    "coding": "Which outcome is modelled",
-    "held_out": "Held-out error",
-    "shift": "Shift in the predictors",
-}
-CHECK_WORDS = {
-    "linearity": "shape",
-    "constant_variance": "spread",
-    "normality": "bell shape",
-    "collinearity": "overlap",
-    "unused_columns": "columns left out",
-}
 YEAR = re.compile("year|yr", re.IGNORECASE)
 MOST_ROWS_NAMED = 4
 CURRENCIES = ("$", "€", "£", "¥")
-
-
-def check_title(name: str) -> str:
-    return CHECK_TITLES.get(name, capitalized(name.replace("_", " ")))
-
-
-def check_words(names: Iterable[str]) -> str:
-    """Checks by their short names, as a list in a sentence."""
-    return listing((CHECK_WORDS.get(name, name.replace("_", " ")) for name in names), 10)
 
 
 def level_text(fit: Fit) -> str:

@@ -2,28 +2,10 @@
 
 from collections.abc import Mapping
 
-from regreport.core.words import listing
 from regreport.diagnostics.findings import Aspect, Check, Trust
+from regreport.diagnostics.topics import causes_text
 from regreport.inference.fit import Fit
 
-CAUSES = {
-    "separation": "perfect separation",
-    "linearity": "a pattern that the model misses",
-    "constant_variance": "unequal spread",
-    "outliers": "outlying rows",
-    "normality": "errors that are not bell-shaped",
-    "independence": "errors that run on from row to row",
-    "calibration": "probabilities that are off",
-    "collinearity": "overlapping predictors",
-    "sample_size": "too few rows",
-    "unused_columns": "a column that is left out",
-    "regions": "places where the predictions are off",
-    "convergence": "a fit that is short of its optimum",
-    "intercept": "a missing or penalized intercept",
-    "coding": "an outcome that is modelled backwards",
-    "held_out": "much larger errors on held-out rows",
-    "shift": "held-out rows unlike the training rows",
-}
 SOUND: dict[Aspect, str] = {
     "effects": "No check found anything that would bias them.",
     "uncertainty": "No check found anything that would distort the intervals.",
@@ -51,10 +33,10 @@ def _rate(aspect: Aspect, fit: Fit, checks: Mapping[str, Check]) -> Trust:
     if aspect == "uncertainty" and fit.covariance.kind == "none":
         return Trust(aspect, "unknown", "This kind of fit has no standard errors.")
     harmful = [check for check in checks.values() if aspect in check.harms]
-    if failed := [CAUSES.get(check.name, check.name) for check in harmful if check.verdict == "fail"]:
-        return Trust(aspect, "no", f"Because of {listing(failed)}.")
+    if failed := [check.name for check in harmful if check.verdict == "fail"]:
+        return Trust(aspect, "no", f"Because of {causes_text(failed)}.")
     if harmful:
-        doubts = listing(CAUSES.get(check.name, check.name) for check in harmful)
+        doubts = causes_text(check.name for check in harmful)
         return Trust(aspect, "caution", f"Some doubt comes from {doubts}.")
     if aspect == "effects" and fit.options.penalty:
         return Trust(aspect, "caution", "The penalty shrinks them toward zero on purpose.")

@@ -6,7 +6,9 @@ import numpy as np
 
 from regreport.core.words import listing, number, percent
 from regreport.design.expressions import name_of
-from regreport.diagnostics.search.repairs import Curve, Interaction, MeanRepair
+from regreport.diagnostics.repairs.base import MeanRepair
+from regreport.diagnostics.repairs.curve import Curve
+from regreport.diagnostics.repairs.interaction import Interaction
 from regreport.inference.fit import Fit
 
 

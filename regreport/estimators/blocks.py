@@ -31,6 +31,11 @@ class Block:
     def original(self) -> "Block":
         return self if self.observed is None else self.observed
 
+    @property
+    def cases(self) -> Floats:
+        """How much each row counts in an average over the rows."""
+        return self.weight if self.family.classes else np.ones(len(self))
+
     def predictor(self, coefficients: Floats) -> Floats:
         """Rows × linear predictors."""
         return self.family.predictor(self.x, coefficients)

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 from functools import partial
+from operator import add
 
 import numpy as np
 
-from regreport.core.arrays import Floats
+from regreport.core.arrays import Floats, Ints
 from regreport.core.errors import OptionError
 from regreport.core.options import BY_FITTED
 from regreport.core.rank import Regression, factorize, regress
@@ -203,3 +204,10 @@ def _method(problem: Problem, noise: Noise) -> str:
     elif noise.rho:
         method = "generalized least squares"
     return f"{method} with AR(1) errors" if noise.rho else method
+
+
+def normal_equations(blocks: Rows[Block], columns: Ints) -> Floats:
+    """[XᵀWX | XᵀWy] for these columns."""
+    return blocks.reduce(
+        lambda b: (b.x[:, columns].T * b.weight) @ np.column_stack([b.x[:, columns], b.y]), add
+    )

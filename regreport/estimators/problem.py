@@ -34,6 +34,7 @@ class Problem:
     outcome: Outcome
     blocks: Rows[Block]  # every row
     sample: Block  # the rows of `dataset.sample`, in its order
+    block_of: Callable[[pd.DataFrame], Block]
 
     @property
     def family(self) -> Family:
@@ -80,6 +81,7 @@ def make_problem(dataset: Dataset, formula: Formula, options: Options) -> Proble
         outcome,
         MemoryRows([sample]) if whole else dataset.rows.map(convert),
         sample,
+        convert,
     )
 
 

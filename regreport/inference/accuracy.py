@@ -22,6 +22,10 @@ class Accuracy:
     baseline: Scores  # of the training rows' mean, or class shares, on the same folds
     original: "Accuracy | None" = None  # in the column's own units, where the formula transforms it
 
+    @property
+    def in_own_units(self) -> "Accuracy":
+        return self.original or self
+
 
 def held_out_predictor(block: Block, fold_coefficients: Floats, folds: Folds) -> Floats:
     """Each row's linear predictors from the fit that left its fold out; NaN if it is never tested."""

@@ -1,18 +1,28 @@
 """What each predictor does to the response, whatever terms it enters through."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from regreport.core.arrays import Floats
-from regreport.core.errors import DataError
+from regreport.core.arrays import Floats, Mask
 from regreport.design.expressions import Variable
 from regreport.design.learning import name_levels
-from regreport.inference.fit import Fit, critical_value, two_sided
+from regreport.inference.fit import Estimate, Fit, two_sided
+from regreport.inference.margins import (
+    Margin,
+    Setting,
+    half_width,
+    interacts,
+    mean_margins,
+    plotted_rows,
+    term_margins,
+    terms_with,
+)
 
-AVERAGED_ROWS = 300
 MOST_LEVELS = 30
 
 
@@ -35,12 +45,6 @@ class Effect:
     interacts: bool  # whether the effect depends on other variables
 
 
-def rows_to_average(fit: Fit) -> pd.DataFrame:
-    sample = fit.dataset.sample
-    chosen = np.linspace(0, len(sample) - 1, min(len(sample), AVERAGED_ROWS)).round().astype(int)
-    return sample[list(fit.design.formula.predictors)].iloc[chosen]
-
-
 def steps_of(fit: Fit, variable: str) -> list[tuple[Any, Any, tuple[str, str] | None]]:
     """The moves of a variable that are worth reporting: start, end, and their names if they are levels."""
     column, values = fit.dataset.columns[variable], fit.dataset.sample[variable]
@@ -61,61 +65,148 @@ def steps_of(fit: Fit, variable: str) -> list[tuple[Any, Any, tuple[str, str] | 
     return [(found[0], found[i], (names[0], names[i])) for i in range(1, len(found))]
 
 
-def contrast(fit: Fit, rows: pd.DataFrame, variable: str, start: Any, end: Any) -> Floats:
-    """The mean change in each column of the design."""
-    change = np.zeros(len(fit.design.names))
-    for term in fit.design.terms:
-        if variable in term.variables and term.columns:
-            others = [name for name in term.variables if name != variable]
-            frame = rows[others] if others else pd.DataFrame(index=[0])
-            ends = []
-            for value in (start, end):
-                frame = frame.copy()
-                frame[variable] = value
-                ends.append(fit.design.term_matrix(term, frame).mean(axis=0))
-            change[term.columns] = ends[1] - ends[0]
-    return change
-
-
 def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
     """`like` supplies the variables and their moves, so that two models can be compared."""
-    model, rows, found = like or fit, rows_to_average(fit), []
-    classes = fit.family.compared
-    solution, covariance = fit.solution, fit.covariance
-    unknown = ~solution.estimable[:, None] | (False if solution.infinite is None else solution.infinite)
-    for variable in model.design.formula.predictors:
-        terms = [term for term in fit.design.terms if variable in term.variables]
-        interacts = any(len(term.variables) > 1 for term in terms)
-        straight = [term.factors for term in terms] == [(Variable(variable),)]
-        for start, end, levels in steps_of(model, variable)[:MOST_LEVELS]:
-            try:
-                change = contrast(fit, rows, variable, start, end)
-            except DataError:  # the move leaves a transform's domain, or names a level that was dropped
-                continue
-            for k, class_ in enumerate(classes):
-                weights = np.kron(np.eye(len(classes))[k], change)
-                defined = not (change[unknown[:, k % unknown.shape[1]]] != 0).any()
-                estimate = float(change @ solution.coefficients[:, k]) if defined else np.nan
-                error = float(covariance.error_of(weights))
-                margin = critical_value(fit.options.level, covariance.degrees) * error
-                p = (
-                    float(two_sided(estimate / error, covariance.degrees))
-                    if error > 0 and solution.inference
-                    else np.nan
-                )
+    model, design, solution = like or fit, fit.design, fit.solution
+    steps = [
+        (name, *step)
+        for name in model.design.formula.predictors
+        for step in steps_of(model, name)[:MOST_LEVELS]
+    ]
+    if not steps:
+        return ()
+    changes = _differences(partial(term_margins, fit), [step[:3] for step in steps])[1]
+    unknown = np.zeros(solution.coefficients.shape, bool) if solution.infinite is None else solution.infinite
+    estimates = np.where(
+        is_estimable(fit, changes.gradient) & ~(changes.gradient[..., unknown.ravel("F")] != 0).any(axis=-1),
+        changes.value,
+        np.nan,
+    )
+    errors, widths = fit.covariance.error_of(changes.gradient), half_width(fit, changes.gradient)
+    chances = two_sided(
+        estimates / np.where((errors > 0) & solution.inference, errors, np.nan), fit.covariance.degrees
+    )
+    figures = np.stack([estimates, estimates - widths, estimates + widths, chances], axis=-1).tolist()
+    found = []
+    for (name, start, end, levels), change, rows in zip(steps, changes.value, figures, strict=True):
+        # NaN where the move leaves a transform's domain, or names a level that was dropped.
+        if not np.isnan(change).any():
+            straight = [term.factors for term in terms_with(design, name)] == [(Variable(name),)]
+            for class_, (estimate, low, high, p) in zip(fit.family.compared, rows, strict=True):
                 found.append(
                     Effect(
-                        variable,
+                        name,
                         start,
                         end,
                         levels,
                         class_,
                         estimate,
-                        estimate - margin,
-                        estimate + margin,
+                        low,
+                        high,
                         p,
                         straight,
-                        interacts,
+                        interacts(design, name),
                     )
                 )
     return tuple(found)
+
+
+def is_estimable(fit: Fit, gradient: Floats) -> Mask:
+    """Whether these combinations of the coefficients are the same however the aliased ones are chosen."""
+    lost = np.tile(~fit.solution.estimable, fit.outcome.width)
+    return np.asarray(~(gradient[..., lost] != 0).any(axis=-1))
+
+
+def _differences(
+    margins: Callable[[list[Setting]], Margin], moves: Sequence[tuple[str, Any, Any]]
+) -> tuple[Margin, Margin]:
+    """The margin at the start of each move, and its change. A shared start is computed once."""
+    ends = [[Setting(name, start), Setting(name, end)] for name, start, end in moves]
+    places = {setting: place for place, setting in enumerate(dict.fromkeys(chain(*ends)))}
+    found, (first, second) = margins(list(places)), np.array([[places[s] for s in pair] for pair in ends]).T
+    return found[first], found[second] - found[first]
+
+
+@dataclass(frozen=True)
+class Move:
+    """An effect on the scale of the mean: for a classifier, of each class's probability."""
+
+    effects: tuple[Effect, ...]  # on each linear predictor
+    before: Floats
+    change: Floats
+    margin: Floats  # of the change; NaN without standard errors
+
+    @property
+    def after(self) -> Floats:
+        return self.before + self.change
+
+    @property
+    def defined(self) -> bool:
+        return not any(np.isnan(effect.estimate) for effect in self.effects)
+
+
+def moves(fit: Fit, found: Sequence[Effect]) -> list[Move]:
+    """One pass."""
+    groups = [
+        tuple(found[first : first + fit.outcome.width]) for first in range(0, len(found), fit.outcome.width)
+    ]
+    if not groups:
+        return []
+    before, change = _differences(
+        partial(mean_margins, fit), [(e.variable, e.start, e.end) for e, *_ in groups]
+    )
+    return list(map(Move, groups, before.value, change.value, half_width(fit, change.gradient)))
+
+
+def contribution(fit: Fit, variable: str) -> float:
+    """The standard deviation over the sample of the terms that hold the variable."""
+    columns = [column for term in terms_with(fit.design, variable) for column in term.columns]
+    return float(np.std(fit.problem.sample.x[:, columns] @ fit.solution.coefficients[columns]))
+
+
+def by_contribution(fit: Fit) -> list[str]:
+    return sorted(fit.design.formula.predictors, key=lambda name: -contribution(fit, name))
+
+
+@dataclass(frozen=True)
+class Sigmoid:
+    """p = 1 / (1 + exp(−(x − midpoint) / scale))."""
+
+    variable: str
+    midpoint: Estimate
+    scale: Estimate
+
+
+def sigmoid_of(fit: Fit) -> Sigmoid | None:
+    """For an intercept a and one numeric predictor with slope b: midpoint −a/b and scale 1/b.
+
+    They have intervals only where that of b excludes zero: by the delta method, and by inverting b's.
+    """
+    design, solution = fit.design, fit.solution
+    if solution.coefficients.shape != (2, 1) or not design.formula.intercept or solution.infinite is not None:
+        return None
+    (variable, *_), (a, b) = design.formula.predictors, solution.coefficients[:, 0].tolist()
+    plain = (
+        design.terms[-1].factors == (Variable(variable),) and fit.dataset.columns[variable].kind == "number"
+    )
+    if not plain or not b or fit.dataset.sample[variable].nunique() <= 2:
+        return None
+    spread, slope = half_width(fit, np.array([[-1 / b, a / b**2], [0, 1]])).tolist()
+    if not slope < abs(b):
+        return Sigmoid(variable, Estimate(-a / b), Estimate(1 / b))
+    return Sigmoid(
+        variable,
+        Estimate(-a / b, -a / b - spread, -a / b + spread),
+        Estimate(1 / b, 1 / (b + slope), 1 / (b - slope)),
+    )
+
+
+def partial_curve(fit: Fit, variable: str) -> tuple[Floats, Floats]:
+    """The variable's terms over the middle 95% of its values, averaged over the other predictors."""
+    values = fit.dataset.sample[variable].to_numpy(float)
+    grid = np.unique(np.quantile(values, np.linspace(0.025, 0.975, 25), method="nearest"))
+    if len(grid) < 5:
+        grid = np.unique(np.quantile(np.unique(values), np.linspace(0, 1, 25), method="nearest"))
+    return grid, term_margins(fit, [Setting(variable, value) for value in grid], plotted_rows(fit)).value[
+        :, 0
+    ]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import add
 
 import numpy as np
 import pandas as pd
@@ -126,6 +127,11 @@ class Fit:
         return self.family.mean(self.predictor)
 
     @cached_property
+    def class_sizes(self) -> Ints:
+        size = len(self.outcome.classes)
+        return self.problem.blocks.reduce(lambda block: np.bincount(block.y.astype(int), minlength=size), add)
+
+    @cached_property
     def unpenalized(self) -> "Fit | None":
         """None where the rows are too few for it."""
         try:
@@ -208,3 +214,10 @@ def refit_on_sample(fit: Fit, rows: Ints | None = None) -> Fit:
         dataset = replace(subset(dataset, lambda frame: frame.index.isin(rows)), folds=dataset.folds)
         block = block.take(pd.Index(block.row).get_indexer(dataset.sample.index))
     return solve(replace(fit.problem, dataset=dataset, blocks=MemoryRows([block]), sample=block))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float = np.nan
+    low: float = np.nan
+    high: float = np.nan

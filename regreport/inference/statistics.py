@@ -83,7 +83,7 @@ def _of_gaussian(problem: Problem, solution: Solution) -> Statistics:
     ).tolist()
     total_ss -= shift**2 / weights if constant else 0
     # Terms that cancel, as in end − start, leave rounding in proportion to themselves.
-    terms = np.abs(problem.sample.x[:1000]) @ np.abs(coefficients)
+    terms = np.abs(problem.sample.x) @ np.abs(coefficients)
     perfect = working_ss <= max(PERFECT**2 * size, CANCELLED**2 * weights * float(np.mean(terms**2)))
     variance, residual_df = (0.0 if perfect else working_ss / rows), rows - used
     likelihood = np.nan

@@ -4,24 +4,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from regreport.analysis import Analysis
-from regreport.core.document import Bullets, Columns, Fact, Facts, Finding, Findings, Paragraph, Part, Section
-from regreport.core.words import count, listing, percent
+from regreport.core.document import Bullets, Columns, Facts, Finding, Findings, Paragraph, Part, Section
+from regreport.core.words import count
 from regreport.diagnostics.findings import Aspect, Trust
-from regreport.diagnostics.naming import level_text, response_amount, response_name
-from regreport.diagnostics.trust import CAUSES, rate_trust
+from regreport.diagnostics.naming import level_text
+from regreport.diagnostics.topics import causes_text, topic
+from regreport.diagnostics.trust import rate_trust
 from regreport.diagnostics.wording import rows_phrase
 from regreport.inference.fit import Fit
 from regreport.story.effects.amounts import has_ranges
+from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.sections.summary import (
     RATINGS,
     effect_items,
-    headline_chart,
     headline_facts,
-    own_units,
     verdict_sentence,
     warnings_of,
     what_was_modelled,
-)  # fmt: skip
+)
 
 MOST_EFFECTS, MOST_PROBLEMS, MOST_WARNINGS, LONGEST = 7, 4, 3, 320
 QUESTIONS: Mapping[Aspect, str] = {
@@ -29,32 +29,6 @@ QUESTIONS: Mapping[Aspect, str] = {
     "uncertainty": "The range around each effect",
     "predictions": "Predictions",
     "ranges": "The range around a prediction",
-}
-PROBLEMS = {
-    "separation": (
-        "Some groups in the data always have the same outcome, so the size of their effect cannot be "
-        "measured."
-    ),
-    "linearity": (
-        "The data follows a pattern that the model misses, so it predicts too high in some places and too "
-        "low in others."
-    ),
-    "constant_variance": (
-        "The model misses by much more for some kinds of case than for others, so one margin of error "
-        "does not suit all."
-    ),
-    "outliers": (
-        "Some rows are so unlike the rest that they sway the results. They should be checked against "
-        "their source."
-    ),
-    "normality": (
-        "The model's misses do not follow the usual bell curve, so the range given for a single "
-        "prediction can mislead."
-    ),
-    "independence": "One miss tends to be tied to the one before it, so the stated ranges can mislead.",
-    "calibration": "The chances that the model gives do not match how often things really happen.",
-    "collinearity": "Some inputs move together so closely that their separate effects cannot be told apart.",
-    "sample_size": "There is too little data for a model with this many parts.",
 }
 CORRECTED = "The first model did not pass its checks, so the findings here come from a corrected one."
 UNPREDICTED = "It may be far off for unusual cases, like those named below."
@@ -72,14 +46,14 @@ def client_sections(analysis: Analysis) -> list[Section]:
             for warning in warnings_of(analysis, plain=True)[:MOST_WARNINGS]
         ),
         Paragraph(_brief(what_was_modelled(shown.fit, plain=True))),
-        Facts(_facts(analysis, shown)),
+        Facts([headline_facts(shown)[0], *narrator_of(shown.fit).plain_facts(analysis, shown)]),
     ]
     sentences = [_brief(text) for text in effect_items(shown, MOST_EFFECTS)]
     said: list[Part] = [
         Bullets(sentences, f"What the {'corrected ' * bool(recommended)}model says"),
         Paragraph(_reading(shown.fit), "aside"),
     ]
-    chart = headline_chart(shown)
+    chart = narrator_of(shown.fit).headline(shown)
     opening.append(Columns(said, [chart]) if sentences else chart)
     return [Section("summary", "Summary", opening), _trust(analysis)]
 
@@ -90,31 +64,6 @@ def _brief(text: str) -> str:
         return text
     end = text.rfind(". ", 0, LONGEST)
     return text[: end + 1] if end > 0 else text[:LONGEST] + "…"
-
-
-def _facts(analysis: Analysis, shown: Analysis) -> list[Fact]:
-    fit, facts = shown.fit, headline_facts(shown)
-    accuracy, repairs = own_units(fit), analysis.repairs
-    if not fit.outcome.classes:
-        if not (repairs.recommended and repairs.original and repairs.recommended.performance.scores.mae >= 0):
-            return [fact for fact in facts if fact.label != "Variation explained"]
-        # Both are scored on the same rows, those that the correction sets aside included.
-        after, before = (
-            response_amount(p.scores.mae, fit) for p in (repairs.recommended.performance, repairs.original)
-        )
-        guess = response_amount(own_units(analysis.fit).baseline.mae, fit)
-        return [
-            facts[0],
-            Fact("Typical error", after, f"average miss in {response_name(fit)} on unseen rows"),
-            Fact("Before correction", before, f"{guess} by guessing the mean"),
-        ]
-    if not accuracy.cross_validated.error_rate >= 0:
-        return facts[:1]
-    guess = f"{percent(1 - accuracy.baseline.error_rate)} by always naming the commonest outcome"
-    return [
-        facts[0],
-        Fact("Called right on unseen rows", percent(1 - accuracy.cross_validated.error_rate), guess),
-    ]
 
 
 def _reading(fit: Fit) -> str:
@@ -142,7 +91,7 @@ def _ratings(analysis: Analysis) -> Sequence[Trust]:
 
 def _problem(analysis: Analysis, name: str) -> str:
     rows = analysis.checks[name].rows
-    return PROBLEMS[name] + (f" See {rows_phrase(rows)}." if name == "outliers" and rows else "")
+    return topic(name).plain + (f" See {rows_phrase(rows)}." if name == "outliers" and rows else "")
 
 
 def _trust(analysis: Analysis) -> Section:
@@ -156,14 +105,12 @@ def _trust(analysis: Analysis) -> Section:
         )
         for t in _ratings(analysis)
     ]
-    problems = [_problem(analysis, name) for name in analysis.failed if name in PROBLEMS][:MOST_PROBLEMS]
+    problems = [_problem(analysis, name) for name in analysis.failed if topic(name).plain][:MOST_PROBLEMS]
     parts: list[Part] = [Findings(items, "The corrected model" if recommended else "", compact=True)]
     if recommended:
-        left = [
-            CAUSES.get(name, name) for name, check in recommended.checks.items() if check.verdict == "fail"
-        ]
+        left = [name for name, check in recommended.checks.items() if check.verdict == "fail"]
         text = "The corrected model " + (
-            f"is better, but still shows {listing(left)}." if left else "fails none of the checks."
+            f"is better, but still shows {causes_text(left)}." if left else "fails none of the checks."
         )
         if dropped := set(recommended.fit.options.drop_rows) - set(fit.options.drop_rows):
             text += (

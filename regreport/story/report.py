@@ -5,6 +5,7 @@ from regreport.core.document import Audience, Document, Section
 from regreport.core.words import listing
 from regreport.diagnostics.naming import response_name
 from regreport.story.client import client_sections
+from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.sections.checks import checks_section, unchecked_section
 from regreport.story.sections.coefficients import coefficients_section
 from regreport.story.sections.curves import curves_section
@@ -43,11 +44,7 @@ def tell_summary(analysis: Analysis, title: str | None = None) -> Document:
 
 
 def _sections_of_its_kind(analysis: Analysis, audience: Audience) -> list[Section]:
-    fit, sections = analysis.fit, []
-    if fit.outcome.classes:
-        from regreport.story.classifier import classifier_sections
-
-        sections += classifier_sections(analysis, audience)
+    fit, sections = analysis.fit, narrator_of(analysis.fit).sections(analysis, audience)
     if fit.options.penalty:
         from regreport.story.penalty.section import penalty_sections
 

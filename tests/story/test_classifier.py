@@ -9,6 +9,7 @@ from sklearn import metrics
 
 from regreport.analysis import Analysis
 from regreport.core.document import Chart, Document, Equation, Section, walk_parts
+from regreport.diagnostics.checking import figures_of
 from regreport.diagnostics.findings import Remedy
 from regreport.diagnostics.plots.probabilities import (
     binned_residual_chart,
@@ -16,9 +17,9 @@ from regreport.diagnostics.plots.probabilities import (
     cutoffs,
     roc_chart,
 )
+from regreport.inference.effects import moves, sigmoid_of
 from regreport.render.html import render_page
-from regreport.story import classifier as story
-from regreport.story.effects.chances import moves, sigmoid_of
+from regreport.story.kinds.classes import CLASSES
 from tests.classifiers import binary, fit_of, quasi_separated, three_classes
 
 
@@ -27,14 +28,14 @@ def everything(fit, audience="student"):
     checks = [
         part
         for name in ("linearity", "calibration", "separation", "outliers")
-        for part in story.classifier_check_parts(analysis, name)
+        for part in figures_of(analysis.evidence, name, analysis.checks)
     ]
     parts = [
-        story.classifier_headline_chart(analysis),
-        *story.classifier_sections(analysis, audience),
+        CLASSES.headline(analysis),
+        *CLASSES.sections(analysis, audience),
         *checks,
     ]
-    return parts, story.classifier_effect_sentences(analysis), story.classifier_facts(analysis)
+    return parts, CLASSES.sentences(analysis, 5), CLASSES.facts(analysis)
 
 
 def test_each_headline_score_says_that_it_is_of_unseen_rows():
@@ -116,7 +117,9 @@ def test_a_missed_curve_shows_before_its_repair_and_not_after():
     frame = binary(3000)
     frame["y"] = np.random.default_rng(2).logistic(size=3000) < frame.x**2 - 1
     fit, after = fit_of(frame, "y ~ x"), fit_of(frame, "y ~ poly(x, 2)")
-    chart = story.classifier_before_after(fit, Remedy("curve", "A curve", (), after, (), (), None))
+    chart = CLASSES.before_after(
+        Analysis(fit), Remedy("curve", "A curve", (), after, (), (), None), "before_after"
+    )
     before_count, after_count = map(int, re.findall(r"(\d+) of", chart.shows))
     assert before_count > 15 and after_count < 4
     flat = np.full(3000, frame.y.mean())
@@ -128,6 +131,8 @@ def test_a_missed_curve_shows_before_its_repair_and_not_after():
 
 def test_firth_is_shown_beside_the_separated_fit():
     fit, after = (fit_of(quasi_separated(), "y ~ x + g", firth=firth) for firth in (False, True))
-    chart = story.classifier_before_after(fit, Remedy("firth", "Firth", (), after, (), (), None))
+    chart = CLASSES.before_after(
+        Analysis(fit), Remedy("firth", "Firth", (), after, (), (), None), "before_after"
+    )
     assert isinstance(chart, Chart) and "g: c vs a is" in chart.shows
     assert [len(mark.at) for mark in chart.panels[0].marks[1:]] == [2, 3]

@@ -13,23 +13,18 @@ from regreport.data.dataset import Dataset
 from regreport.design.loading import without_rows
 from regreport.diagnostics.advice.conclusions import changed_conclusions
 from regreport.diagnostics.advice.performance import performance
-from regreport.diagnostics.advice.plans import Plan, single_plans, whole_plan
-from regreport.diagnostics.advice.refits import Recipe
+from regreport.diagnostics.advice.plans import single_plans, whole_plan
 from regreport.diagnostics.checking import run_checks
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check, Performance, Recommendation, Remedy, Repairs
-from regreport.diagnostics.trust import CAUSES
+from regreport.diagnostics.repairs.recipe import Plan, Recipe
+from regreport.diagnostics.topics import causes_text, topic
 from regreport.inference.fit import Fit, fit_model
 
 RECHECK_RIVALS = 2
 # In log-likelihood per row, out of fold.
 SIMPLER_ALLOWANCE = 0.03
 NOTABLY_WORSE = 1.1
-NO_REFIT = {
-    "sample_size": "Only more rows, fewer terms or a penalty can help with too few rows.",
-    "collinearity": "Drop or combine overlapping predictors, or collect rows in which they differ.",
-    "normality": "Take prediction ranges from the errors' own quantiles rather than from a bell curve.",
-}
 
 
 @one_thread()
@@ -48,7 +43,7 @@ def try_repairs(evidence: Evidence, checks: Mapping[str, Check]) -> Repairs:
     if fullest and (further := workshop.follow_up(fullest)):
         attempts.append(further)
         fullest = further if further.harm < fullest.harm else fullest
-    advice = list(filter(None, map(NO_REFIT.get, failed)))
+    advice = [text for name in failed if (text := topic(name).no_refit)]
     if not attempts:
         return Repairs(summary=" ".join(["No refit can repair this.", *advice]))
     remedies = tuple(attempt.remedy for attempt in attempts)
@@ -180,8 +175,10 @@ class Workshop:
         except RegreportError:  # a row outside the sample is out of a transform's range
             return None
         phrases = attempt.plan.recipe.phrases
-        left = [CAUSES[name] for name in remedy.leaves]
-        outcome = f"It still shows {listing(left)}." if left else "With that, no check fails."
+
+        outcome = (
+            f"It still shows {causes_text(remedy.leaves)}." if remedy.leaves else "With that, no check fails."
+        )
         summary = " ".join(filter(None, [f"Use {listing(phrases, 9)}.", outcome, self._gain(remedy)]))
         return Recommendation(
             fit, phrases, attempt.checks, remedy.performance, changed_conclusions(own, fit), summary

@@ -1,11 +1,17 @@
 """Do a classifier's probabilities hold on rows that it has not seen?"""
 
+from regreport.core.document import Paragraph, Part
+from regreport.core.words import number, p_value
+from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.calibration import (
     Calibration,
+    hosmer_lemeshow,
     judge_calibration,
     measure_calibration,
 )
+from regreport.diagnostics.measures.textbook import calibration_tests
+from regreport.diagnostics.plots.probabilities import calibration_chart, calibration_table
 from regreport.inference.fit import Fit
 
 
@@ -36,3 +42,45 @@ def calibration_of(fit: Fit) -> tuple[Calibration, ...]:
         level=fit.options.level,
         clusters=sample.cluster,
     )
+
+
+def _figures(fit: Fit) -> list[Part]:
+    found = calibration_of(fit)
+    if not found or not fit.design.formula.predictors:
+        return []
+    rows = f"a sample of {len(fit.sample):,} rows" if fit.dataset.sampled else "each row"
+    text = f"These figures use the probabilities given to {rows} by a fit that left it out."
+    text = text.replace("it out", "them out") if fit.dataset.sampled else text
+    held_out = hosmer_lemeshow(fit.problem.sample.y, fit.family.mean(fit.held_out), fitted=False)
+    own = calibration_tests(fit)["hosmer_lemeshow"]
+    if held_out.df and not fit.options.weights:
+        text += (
+            f" On them, the Hosmer-Lemeshow statistic is "
+            f"{_test(held_out.statistic, held_out.df, held_out.p_value)}"
+        )
+        text += (
+            f"; on the fitted probabilities it is {_test(own.statistic, own.df, own.p_value)}."
+            if own.df
+            else "."
+        )
+    return [
+        calibration_chart(found, "calibration_curve", fit.options.level),
+        calibration_table(found),
+        Paragraph(text, "aside"),
+    ]
+
+
+def _test(statistic: float, df: object, p: float) -> str:
+    return f"{number(statistic)} ({df} df, p {'= ' * (p >= 0.001)}{p_value(p)})"
+
+
+CALIBRATION = Checker(
+    name="calibration",
+    title="Calibration",
+    cause="probabilities that are off",
+    plain="The chances that the model gives do not match how often things really happen.",
+    judge=lambda evidence: check_calibration(evidence.fit),
+    figures=lambda evidence, *_: _figures(evidence.fit),
+    suits=lambda fit: bool(fit.outcome.classes),
+    caused_by=("separation", "linearity", "outliers", "sample_size"),
+)

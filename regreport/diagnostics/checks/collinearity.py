@@ -4,12 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regreport.core.words import listing
+from regreport.core.document import Axis, Bars, Chart, Mark, Panel, Rule
+from regreport.core.words import listing, number
+from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
+from regreport.diagnostics.naming import term_label
 from regreport.diagnostics.wording import times
 
 NAME = "collinearity"
+MOST_BARS = 15
 NOTED_INFLATION, SEVERE_INFLATION = 5.0, 50.0
 # An interval is useless when, for one standard deviation of the predictor, its half-width passes this
 # many standard deviations of the response, or twice as much in log-odds, and it includes zero.
@@ -107,3 +111,45 @@ def _aliased(evidence: Evidence) -> Check | None:
         summary = f"{listing(labels)} {same} no estimate."
     terms = tuple(dict.fromkeys(fit.design.term_of(column).name for column in lost))
     return Check(NAME, "note", summary, terms, harms=("effects",))
+
+
+def _chart(evidence: Evidence) -> Chart | None:
+    fit = evidence.fit
+    terms = [t for t in fit.design.terms if np.isfinite(evidence.inflation.get(t.name, np.nan))]
+    if len(terms) < 2 or len({term.variables for term in terms}) < 2:
+        return None
+    sizes = [max(int(fit.solution.estimable[term.columns].sum()), 1) for term in terms]
+    widening = np.array(
+        [evidence.inflation[t.name] ** (0.5 / size) for t, size in zip(terms, sizes, strict=True)]
+    )
+    order = np.argsort(-widening, kind="stable")[:MOST_BARS]
+    labels = [term_label(terms[place]) for place in order]
+    marks: list[Mark] = [
+        Bars(np.arange(float(len(order))), widening[order]),
+        Rule("x", NOTED_INFLATION**0.5, legend="Worth noting (a VIF of 5)"),
+    ]
+    shows = f"The most affected is {labels[0]}, at {number(widening[order[0]], 2)} times."
+    if len(order) < len(terms):
+        shows += f" Only the {len(order)} largest of {len(terms):,} are drawn."
+    held = [name for term in terms for name in term.variables]
+    if len(set(held)) < len(held):
+        shows += " Powers and interactions overlap with their own variables by design, which is not a fault."
+    look_for = (
+        "How many times wider overlap with the other terms makes each term's interval in an unpenalized "
+        "fit: the square root of its variance inflation factor (VIF), per column. At 1 there is no "
+        "overlap."
+    )
+    panel = Panel(Axis("Times as wide"), Axis(categories=labels), marks)
+    return Chart("inflation", "Widening of intervals by overlap", [panel], look_for, shows)
+
+
+COLLINEARITY = Checker(
+    name=NAME,
+    title="Overlap between predictors",
+    cause="overlapping predictors",
+    plain="Some inputs move together so closely that their separate effects cannot be told apart.",
+    no_refit="Drop or combine overlapping predictors, or collect rows in which they differ.",
+    short="overlap",
+    judge=check_collinearity,
+    figures=lambda evidence, *_: [_chart(evidence)],
+)

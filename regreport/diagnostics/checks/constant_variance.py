@@ -1,13 +1,20 @@
 """Are the errors equally spread, once any weights are applied?"""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
+from regreport.core.document import Chart
 from regreport.core.words import percent
 from regreport.data.dataset import Column
+from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.diagnosis import SpreadFault
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Aspect, Check
 from regreport.diagnostics.measures.consequences import SPREAD_RATIO, error_ratios
+from regreport.diagnostics.naming import sample_note
+from regreport.diagnostics.plots.captions import band_sentence, dependence_remark, reconciled
+from regreport.diagnostics.plots.residuals import along_column, along_fitted, spread_panel
 from regreport.diagnostics.wording import errors_sentence, times
 
 NAME = "constant_variance"
@@ -78,3 +85,42 @@ def _how(evidence: Evidence, fault: SpreadFault, driver: str | None) -> str:
 def _level(column: Column, value: float) -> str:
     name = column.levels[int(value)] if column.levels else bool(value) if column.kind == "boolean" else None
     return f"{column.name} = {f'{value:.15g}' if name is None else name}"
+
+
+def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Chart | None:
+    if not (residuals := evidence.residuals):
+        return None
+    fit = evidence.fit
+    columns = [along_column(fit, name) for name in check.terms[:3] if name in fit.dataset.sample]
+    drawn = [spread_panel(residuals, along) for along in (along_fitted(residuals), *columns)]
+    shows = band_sentence(drawn).replace("The mean", "The typical size") + reconciled(
+        fit, check, any(d.escapes for d in drawn)
+    )
+    look_for = (
+        "The size of each residual, whatever its sign. With an even spread the smoothed line is level and "
+        "stays inside the band. A slope means that some predictions are much less sure than others."
+    )
+    panels = [item.panel for item in drawn]
+    return Chart(
+        "scale-location",
+        "Size of the residuals (scale-location)",
+        panels,
+        look_for + dependence_remark(fit, checks),
+        shows + sample_note(fit),
+    )
+
+
+CONSTANT_VARIANCE = Checker(
+    name=NAME,
+    title="Even spread",
+    cause="unequal spread",
+    plain=(
+        "The model misses by much more for some kinds of case than for others, so one margin of error "
+        "does not suit all."
+    ),
+    symptom="The errors seem unequally spread",
+    short="spread",
+    judge=check_constant_variance,
+    figures=lambda *found: [_chart(*found)],
+    suits=lambda fit: fit.family.least_squares,
+)

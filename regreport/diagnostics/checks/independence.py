@@ -1,15 +1,21 @@
 """In the declared order, does one row's error foretell the next?"""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
 from regreport.core.arrays import Floats
+from regreport.core.document import Chart
 from regreport.core.words import number
+from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.consequences import SERIAL_RHO
-from regreport.diagnostics.search.repairs import Serial
+from regreport.diagnostics.naming import sample_note
+from regreport.diagnostics.plots.residuals import along_column, correlogram, residual_panel
+from regreport.diagnostics.repairs.serial import Serial
 from regreport.diagnostics.wording import times
 from regreport.estimators.noise.joint import autocorrelation, whiten
 
@@ -159,8 +165,45 @@ def _longer_lags(evidence: Evidence, residuals: Floats) -> Check:
     apart = "neighbouring errors" if not worst else f"errors {lags[worst]} rows apart"
     what = f"In the order of {time}, {apart} are correlated ({number(correlations[worst], 2)})"
     if abs(correlations[worst]) < 1.5 * SERIAL_RHO or fit.covariance.lags >= lags[worst]:
-        return Check(NAME, "note", f"{what}, which changes the standard errors little.", (time,))
-    advice = (
-        "as with a season or a longer memory. Standard errors may be off until the formula has a term for it."
+        little = ", which changes the standard errors little" * (fit.covariance.kind != "none")
+        return Check(NAME, "note", f"{what}{little}.", (time,))
+    advice = "as with a season or a longer memory."
+    advice += " Standard errors may be off until the formula has a term for it." * (
+        fit.covariance.kind != "none"
     )
     return Check(NAME, "fail", f"{what}, {advice}", (time,), harms=("uncertainty",))
+
+
+def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Chart | None:
+    if not (residuals := evidence.residuals):
+        return None
+    fit = evidence.fit
+    time = along_column(fit, str(fit.options.time))
+    drawn, lagged = residual_panel(residuals, time), correlogram(residuals)
+    shows = (
+        f"Neighbouring residuals have a correlation of {number(lagged.first, 2)}, and "
+        f"{lagged.outside or 'none'} of the first {lagged.lags} lags "
+        f"{'lies' if lagged.outside < 2 else 'lie'} outside the band."
+    )
+    if fit.solution.noise.rho:
+        shows += (
+            " The correlations are those left after the AR(1) part is taken out; the first panel still "
+            "holds it."
+        )
+    look_for = (
+        "Independent errors show no runs or waves in time, and about one correlation in twenty falls "
+        "outside the band by chance. Correlations that start high and fade mean that each error carries "
+        "over into the next."
+    )
+    return Chart("time", "Residuals in time", [drawn.panel, lagged.panel], look_for, shows + sample_note(fit))
+
+
+INDEPENDENCE = Checker(
+    name=NAME,
+    title="Independent errors",
+    cause="errors that run on from row to row",
+    plain="One miss tends to be tied to the one before it, so the stated ranges can mislead.",
+    symptom="Neighbouring errors look alike",
+    judge=check_independence,
+    figures=lambda *found: [_chart(*found)],
+)

@@ -1,18 +1,31 @@
 """Does the model have the right shape: no missed curve, and no missed interaction?"""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from regreport.core.document import Chart, Paragraph
 from regreport.core.words import count, listing, number
+from regreport.diagnostics.checks.base import Checker, Figures
 from regreport.diagnostics.diagnosis import MeanFault
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Check
+from regreport.diagnostics.naming import sample_note
+from regreport.diagnostics.plots.binned import binned_residuals
+from regreport.diagnostics.plots.captions import band_sentence, dependence_remark, reconciled
+from regreport.diagnostics.plots.residuals import along_fitted, panels_for, residual_panel
+from regreport.diagnostics.repairs.constant import Intercept
+from regreport.diagnostics.repairs.curve import Curve
+from regreport.diagnostics.repairs.interaction import Interaction
+from regreport.diagnostics.repairs.transform import Transform
 from regreport.diagnostics.search.features import Feature
-from regreport.diagnostics.search.repairs import Constant, Curve, Interaction, Transform
 from regreport.diagnostics.wording import amount, places_of
 from regreport.families.softmax import probabilities
+from regreport.inference.effects import by_contribution
 
 NAME = "linearity"
-MOST_MISSED = 0.95
+MOST_MISSED, MOST_PANELS = 0.95, 6
+SHIFTED = "The probabilities fail the calibration check, and that alone can put groups outside the band."
 
 
 def check_linearity(evidence: Evidence) -> Check:
@@ -49,7 +62,7 @@ def _what(evidence: Evidence, fault: MeanFault) -> str:
     clauses = [f"{'curves' if curved[1:] else 'a curve'} in {listing(curved, 4)}"] if curved else []
     clauses += [f"a sudden step along {listing(steps, 4)}"] if steps else []
     clauses += ["an intercept: it is forced through zero, and the data are not"] * (
-        Constant() in fault.repairs
+        Intercept() in fault.repairs
     )
     clauses += [f"that the effect of {pair}" for pair in pairs[:2]]
     clauses += [count(len(pairs) - 2, "more such interaction")] if pairs[2:] else []
@@ -75,3 +88,53 @@ def _size(evidence: Evidence, fault: MeanFault) -> str:
     further = f", and for one row in twenty by over {worst}" if len(missed) >= 40 else ""
     subject = "probabilities" if classifier else "predictions"
     return f"This puts its {subject} off by {typical} on average{further}."
+
+
+def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Chart | None:
+    if not (residuals := evidence.residuals):
+        return None
+    fit = evidence.fit
+    others = [name for name in by_contribution(fit) if name not in check.terms]
+    terms = (*check.terms, *others)
+    drawn = [
+        residual_panel(residuals, along_fitted(residuals)),
+        *panels_for(residuals, terms[: MOST_PANELS - 1]),
+    ]
+    shows = band_sentence(drawn) + reconciled(evidence.fit, check, any(item.escapes for item in drawn))
+    if len(terms) >= MOST_PANELS:
+        shows += " Drawn are the predictors at fault, if any, then those that move the predictions most."
+    look_for = (
+        "A residual is the observed value less the fitted one. If the model has the right shape, their "
+        "mean is zero everywhere and the smoothed line stays inside the band. An arch or a wave is a "
+        "missed curve."
+    )
+    if any(item.panel.x.categories for item in drawn):
+        look_for += " For categories, each bar should reach zero."
+    title = "Residuals against the fitted value and each predictor"
+    panels = [item.panel for item in drawn]
+    return Chart(
+        "residuals", title, panels, look_for + dependence_remark(fit, checks), shows + sample_note(fit)
+    )
+
+
+def _figures(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Figures:
+    fit = evidence.fit
+    if not fit.outcome.classes:
+        return [_chart(evidence, check, checks)]
+    shifted = check.verdict == "pass" and checks["calibration"].verdict == "fail"
+    return [*binned_residuals(fit, check.terms), Paragraph(SHIFTED, "aside") if shifted else None]
+
+
+LINEARITY = Checker(
+    name=NAME,
+    title="Shape of the relationship",
+    cause="a pattern that the model misses",
+    plain=(
+        "The data follows a pattern that the model misses, so it predicts too high in some places and "
+        "too low in others."
+    ),
+    symptom="The errors seem to follow a curve",
+    short="shape",
+    judge=check_linearity,
+    figures=_figures,
+)

@@ -1,6 +1,10 @@
 """Are the errors near enough to a bell curve for prediction ranges to hold?"""
 
-from regreport.core.words import percent
+from collections.abc import Mapping
+
+from regreport.core.document import Chart
+from regreport.core.words import number, percent
+from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.consequences import (
@@ -10,7 +14,12 @@ from regreport.diagnostics.measures.consequences import (
     ShapeSize,
     shape_size,
 )
-from regreport.diagnostics.search.repairs import Shape, Skew, Tails, Transform
+from regreport.diagnostics.naming import sample_note
+from regreport.diagnostics.plots.captions import reconciled
+from regreport.diagnostics.plots.residuals import quantile_panel
+from regreport.diagnostics.repairs.base import Shape
+from regreport.diagnostics.repairs.shape import Skew, Tails
+from regreport.diagnostics.repairs.transform import Transform
 
 NAME = "normality"
 NOTE_ALPHA, BESIDE_OTHERS = 0.005, 2.0
@@ -99,3 +108,47 @@ def _tails(shape: ShapeSize) -> str:
         f"The errors have {kind}: a 50% prediction range holds {percent(shape.middle_half)} of the rows, "
         f"and {percent(shape.beyond_99)} fall outside a 99% range."
     )
+
+
+def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Chart | None:
+    if not (residuals := evidence.residuals):
+        return None
+    plot = quantile_panel(residuals)
+    low, high = plot.below[0], plot.above[1]
+    shows = (
+        "Points leave the band outward on both sides: large errors in either direction are too common."
+        if low and high
+        else (
+            f"Points leave the band outward on the {'high' if high else 'low'} side: there are more, or "
+            f"larger, {'positive' if high else 'negative'} errors than expected."
+        )
+        if low or high
+        else "Some points leave the band, but on the inner side, where errors are smaller than expected."
+        if plot.escapes
+        else "Every point lies inside the band."
+    )
+    shows += f" The residuals run from {number(plot.least, 2)} to {number(plot.greatest, 2)}."
+    look_for = (
+        "The sorted residuals against the values that the assumed distribution would give. If it is "
+        "right, they follow the line and stay inside the band. Ends that peel away are heavy tails, and a "
+        "bow is skew."
+    )
+    shows += reconciled(evidence.fit, check, plot.escapes) + sample_note(evidence.fit)
+    return Chart("qq", "Distribution of the residuals (Q-Q)", [plot.panel], look_for, shows)
+
+
+NORMALITY = Checker(
+    name=NAME,
+    title="Bell-shaped errors",
+    cause="errors that are not bell-shaped",
+    plain=(
+        "The model's misses do not follow the usual bell curve, so the range given for a single "
+        "prediction can mislead."
+    ),
+    symptom="The errors do not look bell-shaped",
+    no_refit="Take prediction ranges from the errors' own quantiles rather than from a bell curve.",
+    short="bell shape",
+    judge=check_normality,
+    figures=lambda *found: [_chart(*found)],
+    suits=lambda fit: fit.family.least_squares,
+)

@@ -5,10 +5,12 @@ import numpy as np
 from regreport.core.arrays import Floats
 from regreport.core.words import capitalized, listing, number, percent
 from regreport.design.expressions import variables_of
+from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Aspect, Check
 from regreport.diagnostics.measures.consequences import Pull
-from regreport.diagnostics.search.repairs import Outliers
+from regreport.diagnostics.plots.leverage import leverage_chart
+from regreport.diagnostics.repairs.outliers import Outliers
 from regreport.diagnostics.wording import rows_phrase, times
 from regreport.inference.covariance import LEVERAGE_SLACK
 
@@ -157,3 +159,17 @@ def _levers(evidence: Evidence) -> Check | None:
         f"{capitalized(rows_phrase(rows))} {weighs} heavily in the fit, but nothing shows {outliers}{after}."
     )
     return Check(NAME, "note", summary, rows=tuple(rows))
+
+
+OUTLIERS = Checker(
+    name=NAME,
+    title="Outliers",
+    cause="outlying rows",
+    plain=(
+        "Some rows are so unlike the rest that they sway the results. They should be checked against "
+        "their source."
+    ),
+    symptom="Some rows look like outliers",
+    judge=check_outliers,
+    figures=lambda evidence, check, _: [leverage_chart(evidence, check)],
+)

@@ -1,10 +1,7 @@
 """Are there enough rows, or events, for this many coefficients?"""
 
-from operator import add
-
-import numpy as np
-
 from regreport.core.words import count, number
+from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Check
 from regreport.inference.fit import Fit
@@ -48,7 +45,7 @@ def _row_count(fit: Fit) -> tuple[int, float, str]:
 
 def _event_count(fit: Fit) -> tuple[int, float, str]:
     classes, terms = fit.outcome.classes, fit.statistics.df_model / fit.outcome.width
-    counts = fit.blocks.reduce(lambda block: np.bincount(block.y.astype(int), minlength=len(classes)), add)
+    counts = fit.class_sizes
     rarest = f'the {"rarest" if classes[2:] else "rarer"} class ("{classes[counts.argmin()]}")'
     used = _coefficients(fit, terms) + " besides the intercept" * fit.problem.has_constant
     return int(counts.min()), terms, f"There are {count(counts.min(), 'row')} of {rarest} for {used}"
@@ -71,3 +68,13 @@ def _is_useless(evidence: Evidence, size: int, per_term: float) -> bool:
         return False
     own, baseline = fit.accuracy.cross_validated, fit.accuracy.baseline
     return bool(own.log_loss > 1.25 * baseline.log_loss or own.rmse > baseline.rmse)
+
+
+SAMPLE_SIZE = Checker(
+    name=NAME,
+    title="Enough rows",
+    cause="too few rows",
+    plain="There is too little data for a model with this many parts.",
+    no_refit="Only more rows, fewer terms or a penalty can help with too few rows.",
+    judge=check_sample_size,
+)

@@ -1,8 +1,12 @@
 """Do the predictors tell the classes apart without error, so that some estimates are infinite?"""
 
+from itertools import combinations
+
 import numpy as np
 
-from regreport.core.words import listing
+from regreport.core.document import Axis, Chart, Mark, Panel, Part, Points, Rule
+from regreport.core.words import count, listing
+from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.findings import Check
 from regreport.estimators.irls import probe, reach
 from regreport.estimators.separation import Separation, find_separation, unbounded_names
@@ -64,3 +68,66 @@ def _where(fit: Fit, found: Separation, terms: tuple[str, ...]) -> str:
     rows = f"{found.rows:,} of the {total:,} rows" if found.rows < total else "every row"
     can = f"tell {name}" if found.certain_rows == found.rows else f"rule out at least one class of {name}"
     return f"{source} model can {can} without error in {rows} (quasi-complete separation)."
+
+
+def _figures(fit: Fit) -> list[Part]:
+    found = None if fit.options.penalty else separation_of(fit)
+    if found is None:
+        return []
+    sample, classes = fit.problem.sample, fit.outcome.classes
+    scores = np.column_stack([np.zeros(len(sample)), sample.x @ found.direction])
+
+    def rows_apart(pair: tuple[int, int]) -> int:
+        gap = scores[:, pair[1]] - scores[:, pair[0]]
+        return int((np.abs(gap[np.isin(sample.y, pair)]) > 0.5).sum())
+
+    a, b = max(combinations(range(len(classes)), 2), key=rows_apart)
+    rows = np.isin(sample.y, (a, b))
+    score, upper = (scores[:, b] - scores[:, a])[rows], sample.y[rows] == b
+    apart = np.abs(score) > 0.5
+    if not apart.any():
+        return []
+    score = np.where(apart, score, 0) / np.abs(score).max()
+    height = ~upper + np.random.default_rng(0).uniform(-0.25, 0.25, len(score))
+    marks: list[Mark] = [
+        Rule("x", 0),
+        *([Points(score[~apart], height[~apart], legend="On the boundary")] if not apart.all() else []),
+        Points(score[apart], height[apart], "alert", "Told without error"),
+    ]
+    sides = [
+        f"the {count(int(side.sum()), 'row')} to the {name} {'is' if side.sum() == 1 else 'are all'} "
+        f"{classes[k]}"
+        for name, side, k in (("left", score < 0, a), ("right", score > 0, b))
+        if side.any()
+    ]
+    tied = f" The other {count(int((~apart).sum()), 'row')} cannot be split." if not apart.all() else ""
+    return [
+        Chart(
+            "separation_boundary",
+            "The boundary that no row crosses",
+            [
+                Panel(
+                    Axis("Distance from the boundary"),
+                    Axis(fit.outcome.name, categories=[classes[b], classes[a]]),
+                    marks,
+                )
+            ],
+            "Each dot is a row, placed by a combination of the predictors. With no row on the wrong side of "
+            "the line, a steeper curve always fits better, so the estimates never settle.",
+            f"{'In the sample, of' if fit.dataset.sampled else 'Of'} the rows drawn, {listing(sides)}.{tied}",
+        )
+    ]
+
+
+SEPARATION = Checker(
+    name="separation",
+    title="Separation",
+    cause="perfect separation",
+    plain=(
+        "Some groups in the data always have the same outcome, so the size of their effect cannot be "
+        "measured."
+    ),
+    judge=lambda evidence: check_separation(evidence.fit),
+    figures=lambda evidence, *_: _figures(evidence.fit),
+    suits=lambda fit: bool(fit.outcome.classes),
+)

@@ -1,13 +1,20 @@
 """Do the errors follow a column that the formula leaves out?"""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
 from regreport.core.arrays import Floats
+from regreport.core.document import Chart
 from regreport.core.words import listing, percent
+from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
-from regreport.diagnostics.search.repairs import price
+from regreport.diagnostics.naming import sample_note
+from regreport.diagnostics.plots.captions import band_sentence
+from regreport.diagnostics.plots.residuals import panels_for
+from regreport.diagnostics.repairs.base import price
 from regreport.estimators.problem import driver_values
 
 NAME = "unused_columns"
@@ -61,3 +68,31 @@ def _columns(evidence: Evidence, name: str, frame: pd.DataFrame) -> Floats | Non
         return (values[:, None] == levels).astype(float) if len(levels) <= most else None
     z = np.nan_to_num((values - known.mean()) / known.std())
     return np.column_stack([z, z * z])
+
+
+def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Chart | None:
+    if not (residuals := evidence.residuals):
+        return None
+    drawn = panels_for(residuals, check.terms[:3])
+    if not drawn:
+        return None
+    look_for = (
+        "If a column that the formula leaves out had nothing to add, the residuals' mean would be zero "
+        "all along it."
+    )
+    shows = band_sentence(drawn)
+    if not all(item.escapes for item in drawn):
+        shows += " The check also allows for a column's overlap with the predictors, which can hide it here."
+    shows += sample_note(evidence.fit)
+    return Chart("unused", "Residuals against columns left out", [d.panel for d in drawn], look_for, shows)
+
+
+UNUSED_COLUMNS = Checker(
+    name=NAME,
+    title="Columns left out",
+    cause="a column that is left out",
+    short="columns left out",
+    formal="omitted columns",
+    judge=check_unused_columns,
+    figures=lambda *found: [_chart(*found)],
+)

@@ -19,6 +19,7 @@ from regreport.estimators.blocks import Block
 from regreport.estimators.irls import irls
 from regreport.families.binomial import Binomial
 from regreport.families.softmax import indicators
+from regreport.inference.fit import Estimate
 
 GROUPS, LEAST_ROWS, ROWS_PER_GROUP = 10, 30, 15
 SURE = 1e-3
@@ -50,13 +51,6 @@ class Bins:
         chance = np.clip(self.predicted, CLIP, 1 - CLIP)
         seen = np.clip(self.observed, 0, 1)
         return np.asarray(2 * self.trials * (rel_entr(seen, chance) + rel_entr(1 - seen, 1 - chance)))
-
-
-@dataclass(frozen=True)
-class Estimate:
-    value: float = np.nan
-    low: float = np.nan
-    high: float = np.nan
 
 
 @dataclass(frozen=True)

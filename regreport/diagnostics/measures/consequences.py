@@ -6,7 +6,6 @@ import numpy as np
 
 from regreport.core.arrays import Floats, Ints, Mask
 from regreport.core.errors import RegreportError
-from regreport.diagnostics.search.error_proposals import moments
 from regreport.estimators.blocks import Block
 from regreport.inference.covariance import row_scores
 from regreport.inference.fit import Fit, critical_value, refit_on_sample, two_sided
@@ -158,3 +157,10 @@ def error_ratios(fit: Fit, errors: Floats) -> tuple[float, float]:
     ratios = (errors / np.where(fit.covariance.errors > 0, fit.covariance.errors, np.nan))[chosen]
     ratios = ratios[np.isfinite(ratios) & (ratios > 0)]
     return (float(ratios.min()), float(ratios.max())) if len(ratios) else (1.0, 1.0)
+
+
+def moments(z: Floats) -> tuple[float, float]:
+    """Skewness and excess kurtosis."""
+    z = (z - z.mean()) / (z.std() or 1)
+    square = z * z
+    return float(square @ z / len(z)), float(square @ square / len(z) - 3)

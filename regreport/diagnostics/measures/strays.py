@@ -10,7 +10,9 @@ from regreport.core.arrays import Ints
 from regreport.diagnostics.diagnosis import Diagnosis
 from regreport.diagnostics.measures.consequences import Pull, pull_of
 from regreport.diagnostics.measures.influence import Influence
-from regreport.diagnostics.search.repairs import Shape, Spread, Transform
+from regreport.diagnostics.repairs.base import Shape
+from regreport.diagnostics.repairs.spread import Spread
+from regreport.diagnostics.repairs.transform import Transform
 from regreport.diagnostics.search.trial import Trial
 from regreport.inference.fit import Fit
 

@@ -12,8 +12,9 @@ import numpy as np
 from regreport.core.arrays import Floats, Mask
 from regreport.core.document import Axis, Band, Chart, Line, Mark, Panel, Points, Rule, Table, Tone
 from regreport.core.words import count, listing, number, percent
-from regreport.diagnostics.measures.calibration import Bins, Calibration, Estimate, as_columns, bin_rows
+from regreport.diagnostics.measures.calibration import Bins, Calibration, as_columns, bin_rows
 from regreport.families.scoring import auc
+from regreport.inference.fit import Estimate
 
 MOST_PANELS, MOST_CLASSES, CURVE_POINTS = 6, 8, 250
 UNIT = (0.0, 1.0)
@@ -225,9 +226,7 @@ def residual_bins(
     return bin_rows(along, happened, chance, weights, groups=groups, clusters=clusters)
 
 
-def residual_panel(
-    bins: Bins, axis: Axis, title: str = "", limits: tuple[float, float] | None = None
-) -> Panel:
+def binned_panel(bins: Bins, axis: Axis, title: str = "", limits: tuple[float, float] | None = None) -> Panel:
     residuals = bins.observed - bins.predicted
     marks: list[Mark] = [
         Band(bins.at, bins.low - bins.predicted, bins.high - bins.predicted, legend="Expected by chance"),
@@ -280,7 +279,7 @@ def binned_residual_chart(
     return Chart(
         key,
         "Binned residuals",
-        [residual_panel(*item) for item in shown],
+        [binned_panel(*item) for item in shown],
         "Each dot is a group of rows: how much more often the outcome happened than predicted. An arch or a "
         "run of dots outside the band is a pattern that the model misses.",
         shows,

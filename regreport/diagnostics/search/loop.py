@@ -7,22 +7,17 @@ from functools import cached_property
 import numpy as np
 
 from regreport.core.arrays import Floats
-from regreport.diagnostics.search.error_proposals import error_proposals
-from regreport.diagnostics.search.mean_proposals import Proposal, mean_proposals
+from regreport.diagnostics.repairs.base import MeanRepair, Repair, Shape, State, price
+from regreport.diagnostics.repairs.bend import Bend
+from regreport.diagnostics.repairs.catalogue import REPAIRS, mean_proposals
+from regreport.diagnostics.repairs.curve import Curve
+from regreport.diagnostics.repairs.outliers import Outliers
+from regreport.diagnostics.repairs.shape import Skew
+from regreport.diagnostics.repairs.spread import Spread
+from regreport.diagnostics.repairs.terms import Proposal
+from regreport.diagnostics.repairs.transform import Transform, transformed
 from regreport.diagnostics.search.outlier_proposals import OutlierFinder
-from regreport.diagnostics.search.repairs import (
-    Bend,
-    Curve,
-    MeanRepair,
-    Outliers,
-    Repair,
-    Shape,
-    Spread,
-    State,
-    Transform,
-    price,
-)
-from regreport.diagnostics.search.trial import Trial, Trials, transformed
+from regreport.diagnostics.search.trial import Trial, Trials
 
 MAX_STEPS = 8
 RIVALS, FEW_ROWS, TAIL_SPREAD = 3, 4, 1.5
@@ -54,10 +49,6 @@ class Search:
     _rounds: dict[frozenset[Repair], Round] = field(default_factory=dict)
 
     @cached_property
-    def finder(self) -> OutlierFinder:
-        return OutlierFinder(self.trials)
-
-    @cached_property
     def start(self) -> Trial:
         return self.trials(self.given)
 
@@ -73,6 +64,15 @@ class Search:
         handicap = BEND_HANDICAP * self.trials.space.mass * any(end.state.one(Transform) for end in ends)
         winner = max(ends, key=lambda trial: trial.score - handicap * bool(trial.state.one(Bend)))
         return self._blame_few_rows(winner) or self._blame_stiff_curve(winner)
+
+    @cached_property
+    def plain(self) -> Trial:
+        """The best that terms in the formula can do, with the response as it is."""
+        state = self.best.state
+        return self.without(Bend, Transform, Skew) if state.one(Bend) or state.one(Transform) else self.best
+
+    def without(self, *banned: type[Repair]) -> Trial:
+        return Search(self.trials, self.given, banned, rivals=1).best
 
     def round(self, trial: Trial) -> Round:
         key = trial.state.key
@@ -108,8 +108,12 @@ class Search:
         slight = [found for found in means if found.is_real and found.merit <= 0]
         repairs = [
             *(found.repair for found in means if found.merit > -SHORTFALL),
-            *error_proposals(self.trials, trial),
-            *self.finder.proposals(trial),
+            *(
+                r
+                for kind in REPAIRS
+                for r in kind.proposals(self.trials, trial)
+                if r not in trial.state.repairs
+            ),
         ]
         fixed = {repair.slot for repair in self.given.repairs}
         moves = []
@@ -166,7 +170,7 @@ class Search:
         if not suspects or self.given.one(Outliers):
             return None
         plain = self.trials(trial.state.minus(*suspects, *(r for r in made if isinstance(r, Outliers))))
-        for rows in self.finder.proposals(plain):
+        for rows in OutlierFinder(self.trials).proposals(plain):
             if rows not in made and any(self._vanishes(repair, plain, rows) for repair in suspects):
                 blamed = Search(self.trials, State((*self.given.repairs, rows)), self.banned, 1).best
                 # The end of a long tail is isolated too. Blaming it must make the story no longer.

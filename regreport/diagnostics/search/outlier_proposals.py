@@ -1,13 +1,15 @@
 """Sets of rows worth setting aside: found by a high-breakdown fit, or isolated in the predictors."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri, xlogy
 
 from regreport.core.arrays import Floats, Ints, Mask
+from regreport.diagnostics.repairs.base import Shape, State, price
+from regreport.diagnostics.repairs.outliers import Outliers
+from regreport.diagnostics.repairs.spread import Spread
 from regreport.diagnostics.search.isolation import LARGEST_SHARE, LEAST_HUDDLE
-from regreport.diagnostics.search.repairs import Outliers, Repair, Shape, Spread, State, price
 from regreport.diagnostics.search.trial import Trial, Trials
 from regreport.diagnostics.search.workspace import Workspace, orthonormal
 from regreport.estimators.noise.joint import leverages
@@ -25,7 +27,6 @@ STRAY_CLASS_ROWS = 5
 @dataclass(frozen=True)
 class OutlierFinder:
     trials: Trials
-    _found: dict[frozenset[Repair], list[Outliers]] = field(default_factory=dict)
 
     @property
     def groups(self) -> list[Mask]:
@@ -36,10 +37,7 @@ class OutlierFinder:
             return [] if trial.state.all(Outliers) else [*self._odd_group(trial), *self._stray_classes(trial)]
         # Student's t would hide the very rows that are looked for.
         state = trial.state.minus(*trial.state.all(Shape))
-        key = state.key
-        if key not in self._found:
-            self._found[key] = self._far_rows(state)
-        return self._found[key]
+        return self.trials.remembered(("far rows", state.key), lambda: self._far_rows(state))
 
     def _far_rows(self, state: State) -> list[Outliers]:
         scattered = [repair for repair in state.all(Outliers) if not repair.isolated]

@@ -7,7 +7,6 @@ import numpy as np
 
 from regreport.core.arrays import Floats
 from regreport.diagnostics.search.features import Feature
-from regreport.diagnostics.search.repairs import Curve
 from regreport.diagnostics.search.trial import Trial
 
 # The number of shapes that each search is as good as, for its price.
@@ -18,19 +17,20 @@ LEAST_SIDE = 0.12  # of the rows, on each side of a step
 WIDE_SPLINES, ROWS_PER_KNOT = (12, 24), 12
 
 
-def sharp_curves(trial: Trial, feature: Feature) -> Iterator[tuple[Curve, int]]:
-    """Each with the number of shapes that were tried to find it. `trial` has no curve in the feature."""
+def sharp_curves(trial: Trial, feature: Feature) -> Iterator[tuple[str, int, float, int]]:
+    """Shape, size and place, each with the number of shapes that were tried to find it. `trial` has no
+    curve in the feature."""
     if feature.distinct < ROWS_PER_KNOT or trial.space.information < LEAST_ROWS:
         return
     if feature.is_positive:
-        yield from ((Curve(feature.name, shape), 1) for shape in ("inverse", "sqrt"))
+        yield from ((shape, 1, 0.0, 1) for shape in ("inverse", "sqrt"))
     if rate := _best_rate(trial, feature):
-        yield Curve(feature.name, "exp", at=rate), RATES_TRIED
+        yield "exp", 1, rate, RATES_TRIED
     if (edge := _best_step(trial, feature)) is not None:
-        yield Curve(feature.name, "step", at=edge), STEPS_TRIED
+        yield "step", 1, edge, STEPS_TRIED
     for size in WIDE_SPLINES:
         if size * ROWS_PER_KNOT <= min(feature.distinct, trial.space.information):
-            yield Curve(feature.name, "knots", size), 1
+            yield "knots", size, 0.0, 1
 
 
 def _gains(trial: Trial, columns: Floats) -> Floats:

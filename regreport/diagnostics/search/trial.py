@@ -3,35 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar, cast
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
 
 from regreport.core.arrays import Floats, Mask
-from regreport.design.scales import Step
-from regreport.diagnostics.search.features import Feature
-from regreport.diagnostics.search.repairs import (
-    Bend,
-    Constant,
-    Curve,
-    Interaction,
-    MeanRepair,
-    Outliers,
-    Serial,
-    Skew,
-    Spread,
-    State,
-    Tails,
-    Transform,
-)
+from regreport.diagnostics.repairs.base import MeanRepair, Sketch, State
 from regreport.diagnostics.search.workspace import Workspace, orthonormal
 from regreport.estimators.irls import irls_in_memory
-from regreport.estimators.noise.joint import ErrorFit, ErrorPlan, fit_errors
-from regreport.estimators.noise.robust import student_log_density
+from regreport.estimators.noise.joint import ErrorFit, fit_errors
 
 SEARCH_TOLERANCE = 0.2
-SKEW_GAPS = np.array([0.05, 0.15, 0.4, 1.0, 2.5, 8.0])
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -53,7 +37,7 @@ class Trial:
     x: Floats  # every row
     y: Floats  # every row, transformed
     predictor: Floats  # every row × linear predictors
-    log_likelihood: float
+    log_likelihood: float = np.nan
     errors: ErrorFit | None = None  # of the kept rows, for a gaussian model
     spread: Floats | None = None  # each row's error scale
 
@@ -113,20 +97,13 @@ def bartlett(space: Workspace) -> float:
     return max(space.spare_rows - 2, 1) / len(space)
 
 
-def bend_columns(predictor: Floats) -> Floats:
-    z = (predictor - predictor.mean(axis=0)) / np.maximum(
-        predictor.std(axis=0), 1e-13 * np.abs(predictor).max() + 1e-300
-    )
-    return np.hstack([z * z, z * z * z])
-
-
 @dataclass(frozen=True)
 class Trials:
     """Fits each set of repairs once."""
 
     space: Workspace
     _done: dict[frozenset[object], Trial] = field(default_factory=dict)
-    _bases: dict[frozenset[object], Floats] = field(default_factory=dict)
+    _memory: dict[object, object] = field(default_factory=dict)
 
     def __call__(self, state: State) -> Trial:
         key = state.key
@@ -137,141 +114,57 @@ class Trials:
         return found if is_same else replace(found, state=state)
 
     def columns_of(self, repair: MeanRepair, state: State) -> Floats:
-        if isinstance(repair, Curve | Interaction):
-            return self.space.columns_of(repair)
-        if isinstance(repair, Constant):
-            return np.ones((len(self.space), 1))
-        plain = State(tuple(r for r in state.repairs if isinstance(r, Transform | Outliers)))
-        fitted = Feature.of(self(plain).fitted)
-        if isinstance(repair, Bend) and 0 < repair.size <= fitted.distinct / 3:
-            return fitted.curve("knots", repair.size)
-        return bend_columns(self(plain).predictor)
+        return repair.added(self, state)
+
+    def remembered(self, key: object, compute: Callable[[], T]) -> T:
+        if key not in self._memory:
+            self._memory[key] = compute()
+        return cast(T, self._memory[key])
 
     def _basis(self, state: State) -> Floats:
-        """Shared by all states with the same curves; a bend's columns depend on more than that."""
-        x, curves = self.space.block.x, state.all(MeanRepair)
-        key = frozenset[object](state.repairs if state.one(Bend) else curves)
-        if curves and key not in self._bases:
-            added = np.hstack([self.columns_of(repair, state) for repair in curves])
-            self._bases[key] = np.vstack([x.T, orthonormal(added, x).T]).T
-        return self._bases.get(key, x)
+        """Shared by all states with the same added columns."""
+        x, terms = self.space.block.x, state.all(MeanRepair)
+
+        def widened() -> Floats:
+            added = np.hstack([self.columns_of(repair, state) for repair in terms])
+            return np.vstack([x.T, orthonormal(added, x).T]).T
+
+        key = frozenset((repair, repair.depends_on(state).key) for repair in terms)
+        return self.remembered(("basis", key), widened) if terms else x
 
     def _fit(self, state: State) -> Trial:
         space, x = self.space, self._basis(state)
-        kept = np.ones(len(space), dtype=bool)
-        kept[state.set_aside] = False
+        sketch = Sketch(space, space.block.y, np.ones(len(space), dtype=bool))
+        for repair in state.repairs:
+            repair.amend(sketch)
         if space.family.least_squares:
-            return _gaussian(space, state, x, kept)
-        start = np.zeros((x.shape[1], space.width))
-        if state.repairs:
-            start = x.T @ self(State()).predictor
-        fit = irls_in_memory(replace(space.block, x=x).take(kept), start, SEARCH_TOLERANCE / 4)
-        predictor = x @ fit.coefficients
-        densities = -space.block.weight * space.family.deviances(space.block.y, predictor) / 2
-        total = densities[kept].sum() + _stray_classes(space, state)
-        return Trial(space, state, kept, x, space.block.y, predictor, float(total))
+            trial, densities = _gaussian(sketch, state, x)
+        else:
+            block, start = replace(space.block, x=x), x.T @ space.start
+            if state.repairs:
+                start = x.T @ (self(State()).predictor - block.predictor(0 * start))
+            predictor = block.predictor(
+                irls_in_memory(block.take(sketch.kept), start, SEARCH_TOLERANCE / 4).coefficients
+            )
+            densities = (-block.weight * space.family.deviances(block.y, predictor) / 2)[sketch.kept]
+            trial = Trial(space, state, sketch.kept, x, block.y, predictor)
+        return replace(trial, log_likelihood=sketch.total(trial, densities) + float(sketch.log_slopes.sum()))
 
 
-def _stray_classes(space: Workspace, state: State) -> float:
-    """Isolated rows have class shares of their own. Any other that is set aside pays for being singled
-    out, and its class was drawn blindly."""
-    isolated = [place for repair in state.all(Outliers) if repair.isolated for place in repair.places]
-    counts, others = np.bincount(space.block.y[isolated].astype(int)), len(state.set_aside) - len(isolated)
-    blind = others * (np.log((others or 1) / len(space) / (space.width + 1)) - 1)
-    return float(xlogy(counts, counts / max(len(isolated), 1)).sum() + blind)
-
-
-def transformed(y: Floats, transform: Transform | None) -> tuple[Floats, Floats]:
-    """The response, rising with y, and the log of its slope."""
-    if transform is None:
-        return y, np.zeros(1)
-    step = Step(transform.power, -1.0 if transform.power < 0 else 1.0)
-    return step.forward(y + transform.shift), step.log_derivative(y + transform.shift)
-
-
-def untransformed(z: Floats, transform: Transform) -> Floats:
-    return Step(transform.power, -1.0 if transform.power < 0 else 1.0).inverse(z) - transform.shift
-
-
-def _gaussian(space: Workspace, state: State, x: Floats, kept: Mask) -> Trial:
-    y, log_slopes = transformed(space.block.y, state.one(Transform))
-    weight, spread, rows = space.block.weight, state.one(Spread), slice(None) if kept.all() else kept
-    driver = space.drivers[spread.driver] if spread and spread.driver else None
-    plan = ErrorPlan(
-        driver=None if driver is None else driver.values[rows],
-        by_fitted=spread is not None and driver is None,
-        grouped=driver is not None and driver.is_grouping,
-        serial=state.one(Serial) is not None,
-        robust="t" if state.one(Tails) else None,
-    )
+def _gaussian(sketch: Sketch, state: State, x: Floats) -> tuple[Trial, Floats]:
+    space, y, kept, driver = sketch.space, sketch.y, sketch.kept, sketch.errors.driver
+    weight, rows = space.block.weight, slice(None) if kept.all() else kept
+    plan = replace(sketch.errors, driver=None if driver is None else driver[rows])
     basis = x
     if not kept.all() or np.ptp(weight):
         values, vectors = np.linalg.eigh((x[rows].T * weight[rows]) @ x[rows])
         spanned = values > 1e-11 * values[-1]
         basis = ((vectors[:, spanned] / np.sqrt(values[spanned])).T @ x.T).T
-    least = space.least_scale * float(np.exp(log_slopes.mean()) * np.sqrt(np.median(weight)))
+    least = space.least_scale * float(np.exp(sketch.log_slopes.mean()) * np.sqrt(np.median(weight)))
     errors = fit_errors(basis[rows], y[rows], weight[rows], plan, least, tolerance=SEARCH_TOLERANCE)
     fitted = basis @ errors.coefficients
-    relative = (
-        1.0 if errors.variance is None else errors.variance(fitted if driver is None else driver.values)
-    )
+    relative = 1.0 if errors.variance is None else errors.variance(fitted if driver is None else driver)
     scales = errors.scale * np.sqrt(relative / weight / (1 - errors.rho**2))
-    densities = errors.log_densities
-    if state.one(Skew):
-        z = errors.residuals / errors.scale
-        densities = densities + _skewed_log_density(z, least / errors.scale) + (z * z + np.log(2 * np.pi)) / 2
-    total = (
-        densities.sum()
-        if kept.all()
-        else _with_outliers(state, kept, densities, (y - fitted) / scales, scales, errors)
+    return Trial(space, state, kept, x, y, fitted[:, None], np.nan, errors, scales), sketch.densities(
+        errors, least
     )
-    jacobian = log_slopes.sum()
-    return Trial(space, state, kept, x, y, fitted[:, None], float(total + jacobian), errors, scales)
-
-
-def _normal(z: Floats, mean: float, sd: float) -> Floats:
-    return np.asarray(-(((z - mean) / sd) ** 2 + np.log(2 * np.pi)) / 2 - np.log(sd))
-
-
-def _skewed_log_density(z: Floats, least: float) -> Floats:
-    """Of the best shifted lognormal, leaning whichever way the residuals do."""
-    z = z if np.mean((z - z.mean()) ** 3) > 0 else -z
-    # Its edge lies half a step of rounding or more below the lowest, so that ties cannot make a spike.
-    logs = np.log(z - z.min() + np.maximum(SKEW_GAPS, np.sqrt(3) * least)[:, None])
-    spreads = np.maximum(logs.std(axis=1), 1e-6)
-    best = int(np.argmin(np.log(spreads) + logs.mean(axis=1)))
-    return np.asarray(_normal(logs[best], logs[best].mean(), spreads[best]) - logs[best])
-
-
-def _with_outliers(
-    state: State, kept: Mask, densities: Floats, z: Floats, scales: Floats, errors: ErrorFit
-) -> float:
-    """Isolated rows get a normal law of their own. Scattered ones are a second component of a mixture,
-    so each pays for being singled out."""
-    every = np.empty(len(kept))
-    every[kept] = densities
-    degrees = errors.robust.degrees if errors.robust else None
-    every[~kept] = (student_log_density(z[~kept], degrees) if degrees else _normal(z[~kept], 0, 1)) - np.log(
-        scales[~kept]
-    )
-    mixed = np.ones(len(kept), dtype=bool)
-    for repair in sorted(state.all(Outliers), key=lambda repair: not repair.isolated):
-        own = [place for place in repair.places if mixed[place]]
-        if repair.isolated:
-            every[own] = _normal(z[own], z[own].mean(), max(z[own].std(), 1)) - np.log(scales[own])
-            mixed[own] = False
-        elif own:
-            sizes, share, up = (
-                np.abs(z[own]),
-                len(own) / mixed.sum(),
-                (np.sum(z[own] > 0) + 0.5) / (len(own) + 1),
-            )
-            sd = max(sizes.std(), sizes.mean() / np.sqrt(len(own) + 15), 1)
-            apart = _normal(np.abs(z), sizes.mean(), sd) + np.log(np.where(z > 0, up, 1 - up))
-            wide = _normal(z, 0, max(float(np.sqrt(np.mean(sizes**2))), 1))
-            options = [
-                np.logaddexp(every + np.log1p(-share), g - np.log(scales) + np.log(share))
-                for g in (apart, wide)
-            ]
-            every[mixed] = max(options, key=lambda option: option[mixed].sum())[mixed]
-    return float(every.sum())

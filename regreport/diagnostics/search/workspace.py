@@ -12,7 +12,6 @@ from regreport.design.bases import BASES
 from regreport.design.expressions import Call, Variable, variables_of
 from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.isolation import isolated_groups
-from regreport.diagnostics.search.repairs import Curve, Interaction
 from regreport.estimators.blocks import Block
 from regreport.estimators.noise.joint import rounding_scale
 from regreport.estimators.problem import driver_values
@@ -37,8 +36,9 @@ class Workspace:
     bendable: bool
     has_constant: bool
     seed: int
+    start: Floats  # linear predictors from which a likelihood is climbed
     kin: "Workspace | None" = None  # one with the very same features
-    _products: dict[Interaction, Floats] = field(default_factory=dict)
+    _products: dict[tuple[str, str], Floats] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.block)
@@ -110,13 +110,11 @@ class Workspace:
         squares = np.array([feature.standard**2 for feature in features]).reshape(-1, len(self))
         return features, squares - (squares @ self.block.x) @ self.block.x.T
 
-    def columns_of(self, repair: Curve | Interaction) -> Floats:
-        if isinstance(repair, Curve):
-            return self.features[repair.variable].curve(repair.shape, repair.size, repair.at)
-        if repair not in self._products:
-            first, second = self.features[repair.first].columns, self.features[repair.second].columns
-            self._products[repair] = (first[:, :, None] * second[:, None, :]).reshape(len(self), -1)
-        return self._products[repair]
+    def product(self, first: str, second: str) -> Floats:
+        if (first, second) not in self._products:
+            a, b = self.features[first].columns, self.features[second].columns
+            self._products[first, second] = (a[:, :, None] * b[:, None, :]).reshape(len(self), -1)
+        return self._products[first, second]
 
     @cached_property
     def isolated_groups(self) -> list[Mask]:
@@ -182,6 +180,7 @@ def workspace_of(
         bendable=wide or len(fit.design.formula.predictors) > 1,
         has_constant=wide or problem.has_constant,
         seed=options.seed,
+        start=np.zeros((len(block), fit.outcome.width)),
         kin=earlier if list(varying) == list(shared) == list(lent) else None,
     )
 

@@ -12,11 +12,11 @@ from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.calibration import Calibration, measure_calibration
 from regreport.diagnostics.naming import sample_note
 from regreport.diagnostics.plots.probabilities import (
+    binned_panel,
     calibration_chart,
     calibration_table,
     confusion_table,
     residual_bins,
-    residual_panel,
     roc_chart,
     shown_classes,
 )
@@ -103,7 +103,7 @@ def _errors_chart(examination: Examination, check: Check, names: Sequence[str | 
             bins = residual_bins(along.values[known], 1.0 * (y[known] == k), given[known, k])
             if along.axis.categories and len(bins.at) != len(along.axis.categories):
                 continue  # levels that share a bin would be drawn under the wrong name
-            panel = residual_panel(bins, along.axis, classes[k] if len(classes) > 2 else "")
+            panel = binned_panel(bins, along.axis, classes[k] if len(classes) > 2 else "")
             escapes = bins.outside.sum() > max(1, 0.15 * len(bins.at)) - bool(along.axis.categories)
         panels.append(panel)
         outside += [along.name] if escapes else []

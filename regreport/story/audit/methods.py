@@ -5,7 +5,8 @@ from regreport.core.document import Code, Paragraph, Part, Section, Table
 from regreport.core.version import VERSION
 from regreport.core.words import count, listing
 from regreport.data.loading import MAX_SPARE_COLUMNS
-from regreport.story.sections.methods import FORMAL_NAMES, versions_text
+from regreport.diagnostics.topics import formal_words
+from regreport.story.sections.methods import versions_text
 
 
 def methods_paragraph(case: Case) -> str:
@@ -24,14 +25,11 @@ def methods_paragraph(case: Case) -> str:
             f" Groups and ranges of {searched} were searched for local bias, with a Bonferroni correction."
         )
 
-    def named(names: list[str]) -> str:
-        return listing((FORMAL_NAMES.get(name, name.replace("_", "-")) for name in names), 16)
-
     made = list(
         dict.fromkeys(c.name for c in (*case.fitting, *case.checks.values()) if c.verdict != "skipped")
     )
     if made:
-        text += f" The checks were {named(made)}; {named(case.failed) or 'none'} failed."
+        text += f" The checks were {formal_words(made)}; {formal_words(case.failed) or 'none'} failed."
     if fit.dataset.sampled:
         text += f" Scores use every row; the rest uses a seeded sample of {len(fit.sample):,}."
     return f"{text} The audit used regreport {VERSION}."

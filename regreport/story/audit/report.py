@@ -20,8 +20,7 @@ from regreport.core.document import (
     Table,
 )  # fmt: skip
 from regreport.core.words import listing, number, percent
-from regreport.diagnostics.naming import check_title
-from regreport.diagnostics.trust import CAUSES
+from regreport.diagnostics.topics import check_title, topic
 from regreport.story.audit.charts import check_parts, headline_chart
 from regreport.story.audit.methods import limits_of, methods_section
 from regreport.story.audit.tables import (
@@ -35,7 +34,7 @@ from regreport.story.report import tell, tell_summary
 from regreport.story.sections.data import data_section
 
 MOST_FINDINGS, MOST_WARNINGS = 5, 5
-PREDICTION_CAUSES = {**CAUSES, "calibration": "a bias", "linearity": "a curve in the errors"}
+PREDICTION_CAUSES = {"calibration": "a bias", "linearity": "a curve in the errors"}
 TITLES = {"linearity": "Curvature", "unused_columns": "Other columns"}
 
 
@@ -175,10 +174,10 @@ def _title(name: str) -> str:
 def _summary(case: Case, with_chart: bool, linked: bool) -> Section:
     examined = case.examination.predictions
     outcome, checks = examined.outcome, list(case.checks.values())
-    causes = PREDICTION_CAUSES | ({"calibration": CAUSES["calibration"]} if outcome.classes else {})
+    causes = PREDICTION_CAUSES | ({"calibration": topic("calibration").cause} if outcome.classes else {})
     lead = "No check found a fault in the predictions."
     if case.failed:
-        lead = f"The checks found {listing(causes.get(name, name) for name in case.failed)}."
+        lead = f"The checks found {listing(causes.get(name, topic(name).cause) for name in case.failed)}."
     elif case.examination.obstacle:
         lead = f"Little could be checked. {case.examination.obstacle}"
     warnings = [*_departures(case), *case.predictions.dataset.warnings[:MOST_WARNINGS]]

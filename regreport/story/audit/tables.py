@@ -10,7 +10,7 @@ from regreport.auditing.examination import Examination
 from regreport.auditing.phrases import region_name
 from regreport.auditing.predictions import Predictions
 from regreport.core.document import Axis, Bars, Chart, Code, Panel, Paragraph, Part, Section, Table
-from regreport.core.words import count, listing, number, p_value, percent
+from regreport.core.words import cells, count, listing, number, p_value, percent
 from regreport.diagnostics.naming import level_text
 from regreport.diagnostics.plots.probabilities import with_range
 from regreport.families.scoring import Scores
@@ -26,9 +26,9 @@ def _scores(key: str, title: str, columns: Mapping[str, Scores], note: str = "")
     first = next(iter(columns.values()))
     names = [name for name in MEASURES if not np.isnan(getattr(first, name))]
     values = [[getattr(scores, name) for scores in columns.values()] for name in names]
-    rows = [[MEASURES[name], *(number(v, 4) for v in row)] for name, row in zip(names, values, strict=True)]
+    rows = [[MEASURES[name], *cells(row, 4)] for name, row in zip(names, values, strict=True)]
     note = f"Lower is better{', except for the AUC' * ('auc' in names)}. {note}".strip()
-    return Table(key, title, ["Measure", *columns], rows, note=note, values=[[None, *row] for row in values])
+    return Table(key, title, ["Measure", *columns], rows, note=note)
 
 
 def scores_table(case: Case) -> Table:
@@ -160,7 +160,7 @@ def stated_part(case: Case) -> Part:
         columns["Refit by regreport"] = rebuilt.refitted.tolist()
     values = list(zip(*columns.values(), strict=True))
     names = [f"[{c.class_}] {c.term}" if c.class_ else c.term for c in stated]
-    rows = [[name, *(number(v, 4) for v in row)] for name, row in zip(names, values, strict=True)]
+    rows = [[name, *cells(row, 4)] for name, row in zip(names, values, strict=True)]
     note = "Under the model's own names, and on its own columns after any transforming steps."
     note += " Each class is set against the first." * bool(stated[0].class_)
     table = Table(
@@ -169,7 +169,6 @@ def stated_part(case: Case) -> Part:
         ["Term", *columns],
         rows,
         note=note,
-        values=[[None, *v] for v in values],
     )
     if len(rows) < FOLDED_FROM:
         return table

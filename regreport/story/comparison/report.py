@@ -22,8 +22,9 @@ from regreport.core.document import (
 )  # fmt: skip
 from regreport.core.options import flag
 from regreport.core.version import VERSION
-from regreport.core.words import count, listing, number
-from regreport.diagnostics.naming import check_title, level_text, response_name
+from regreport.core.words import cells, count, listing
+from regreport.diagnostics.naming import level_text, response_name
+from regreport.diagnostics.topics import check_title
 from regreport.story.comparison.charts import curves_chart, error_chart, gap_chart
 from regreport.story.comparison.tables import (
     candidates_table,
@@ -240,10 +241,9 @@ def _test_table(contest: Contest) -> Table:
         "test",
         f"The winner on the {count(contest.test.rows, 'test row')}",
         ["Measure", "Winner", "No predictors"],
-        [[label, *map(number, pair)] for label, pair in zip(measures.values(), values, strict=True)],
+        [[label, *cells(pair)] for label, pair in zip(measures.values(), values, strict=True)],
         note="No other model was scored on these rows. Once you change the models in the light of this "
         "table, it is no longer an independent test.",
-        values=[[None, *pair] for pair in values],
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from regreport.comparison.contest import Candidate, Contest
 from regreport.core.document import Table
-from regreport.core.words import number, p_value
+from regreport.core.words import cell, number, p_cell
 from regreport.diagnostics.naming import response_amount, response_name
 from regreport.inference.fit import Fit
 
@@ -109,9 +109,9 @@ def nested_table(contest: Contest) -> Table | None:
             [
                 f"{t.larger + 1} against {t.smaller + 1}",
                 t.kind,
-                number(t.statistic),
-                str(t.df),
-                p_value(t.p_value),
+                cell(t.statistic),
+                cell(t.df),
+                p_cell(t.p_value),
             ]
             for t in tests
         ],
@@ -119,7 +119,6 @@ def nested_table(contest: Contest) -> Table | None:
         "Each model against the largest one that it contains, on the training rows. A small p says that the "
         "extra terms are real, if the larger model's assumptions hold; it does not say that they matter. The "
         "p-values are not adjusted for their number.",
-        values=[[None, None, test.statistic, test.df, test.p_value] for test in tests],
     )
 
 

@@ -4,16 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from regreport.core.arrays import Floats
 from regreport.core.document import Table
-from regreport.core.errors import DataError
 from regreport.core.words import count, listing, number, percent
-from regreport.design.matrix import Term
 from regreport.diagnostics.naming import (
     in_units,
     level_text,
@@ -22,8 +18,9 @@ from regreport.diagnostics.naming import (
     value_text,
     value_texts,
 )
-from regreport.inference.effects import MOST_LEVELS, Effect, rows_to_average
+from regreport.inference.effects import MOST_LEVELS, Effect, contribution, partial_curve
 from regreport.inference.fit import Fit
+from regreport.inference.margins import Setting, term_margins, terms_with
 from regreport.story.tables import without_empty_columns
 
 MOST_SENTENCES, MOST_TABLE_ROWS, LEVELS_SPELLED_OUT = 5, 60, 3
@@ -58,16 +55,6 @@ class Step:
     remark: str = ""
 
 
-def terms_with(fit: Fit, variable: str) -> list[Term]:
-    return [term for term in fit.design.terms if variable in term.variables and term.columns]
-
-
-def contribution(fit: Fit, variable: str) -> float:
-    """The standard deviation over the rows of the terms that hold the variable."""
-    columns = [column for term in terms_with(fit, variable) for column in term.columns]
-    return float(np.std(fit.problem.sample.x[:, columns] @ fit.solution.coefficients[columns]))
-
-
 def effect_sentences(fit: Fit, effects: Sequence[Effect], limit: int = MOST_SENTENCES) -> list[str]:
     """One item per predictor: those that differ from zero first, then by how much they move predictions."""
     groups = {name: list(group) for name, group in groupby(effects, lambda effect: effect.variable)}
@@ -89,7 +76,7 @@ def effect_sentences(fit: Fit, effects: Sequence[Effect], limit: int = MOST_SENT
 
 
 def _is_removed(fit: Fit, variable: str) -> bool:
-    columns = [column for term in terms_with(fit, variable) for column in term.columns]
+    columns = [column for term in terms_with(fit.design, variable) for column in term.columns]
     solution = fit.solution
     return bool(
         fit.options.penalty and solution.estimable[columns].any() and not solution.coefficients[columns].any()
@@ -138,7 +125,7 @@ def _sentence(fit: Fit, effects: Sequence[Effect]) -> str:
         return f"The effect of {first.variable} cannot be separated from that of the other predictors."
     text = _levels_sentence(fit, effects, known) if first.levels else _number_sentence(fit, first)
     if first.interacts:
-        others = (name for term in terms_with(fit, first.variable) for name in term.variables)
+        others = (name for term in terms_with(fit.design, first.variable) for name in term.variables)
         partners = listing([name for name in dict.fromkeys(others) if name != first.variable], 4)
         text += f" This is an average: the model lets it vary with {partners}."
     return text
@@ -193,7 +180,7 @@ def _step(fit: Fit, effect: Effect) -> Step:
     whole = f"a rise in {variable} from {start} to {end}"
     if _varies_by_row(fit):
         return Step(whole, remark="" if effect.straight else _turning(fit, variable))
-    grid, curve = (np.arange(2.0),) * 2 if effect.straight else _partial_curve(fit, variable)
+    grid, curve = (np.arange(2.0),) * 2 if effect.straight else partial_curve(fit, variable)
     if _is_line(grid, curve):
         if column.kind == "date" and span >= 365:
             return Step(f"each year later in {variable}", 365.25 / span)
@@ -210,7 +197,7 @@ def _step(fit: Fit, effect: Effect) -> Step:
 
 
 def _turning(fit: Fit, variable: str) -> str:
-    grid, curve = _partial_curve(fit, variable)
+    grid, curve = partial_curve(fit, variable)
     if not np.isfinite(curve).all():
         return ""
     column, least = fit.dataset.columns[variable], TURN * np.ptp(curve)
@@ -223,30 +210,6 @@ def _turning(fit: Fit, variable: str) -> str:
         return ""
     places = listing(f"{word} near {variable} = {value_text(at, column)}" for word, at in turns)
     return f" The fitted curve turns, so other steps differ: {response_name(fit)} is {places}."
-
-
-def _partial_curve(fit: Fit, variable: str) -> tuple[Floats, Floats]:
-    """The variable's terms over the middle 95% of its values, averaged over the other predictors."""
-    values = fit.dataset.sample[variable].to_numpy(float)
-    grid = np.unique(np.quantile(values, np.linspace(0.025, 0.975, 25), method="nearest"))
-    if len(grid) < 5:
-        grid = np.unique(np.quantile(np.unique(values), np.linspace(0, 1, 25), method="nearest"))
-    try:
-        return grid, _terms_at(fit, variable, grid)
-    except DataError:  # some mix of values lies outside a transform's domain
-        return grid, grid * np.nan
-
-
-def _terms_at(fit: Fit, variable: str, values: Any) -> Floats:
-    total, rows = np.zeros(len(values)), rows_to_average(fit)
-    for term in terms_with(fit, variable):
-        others = [name for name in term.variables if name != variable]
-        base = rows[others].iloc[:: 1 + len(term.columns) // 20] if others else pd.DataFrame(index=[0])
-        frame = base.iloc[np.tile(np.arange(len(base)), len(values))].copy()
-        frame[variable] = np.repeat(values, len(base))
-        parts = fit.design.term_matrix(term, frame) @ fit.solution.coefficients[term.columns, 0]
-        total += parts.reshape(len(values), -1).mean(axis=1)
-    return total
 
 
 def _is_line(x: Floats, y: Floats) -> bool:
@@ -269,8 +232,11 @@ def _change(fit: Fit, effect: Effect, share: float = 1.0) -> Change:
         start = np.zeros(1)
         if scale.curved:
             means = fit.problem.sample.x.mean(axis=0) * fit.solution.coefficients[:, 0]
-            own = [column for term in terms_with(fit, effect.variable) for column in term.columns]
-            start = _terms_at(fit, effect.variable, [effect.start]) + np.delete(means, own).sum()
+            own = [column for term in terms_with(fit.design, effect.variable) for column in term.columns]
+            start = (
+                term_margins(fit, [Setting(effect.variable, effect.start)]).value[0]
+                + np.delete(means, own).sum()
+            )
         with np.errstate(invalid="ignore"):
             moves = scale.inverse(start + moves) - scale.inverse(start)
     return Change(float(moves[0]), float(moves[1:].min()), float(moves[1:].max()), relative)

@@ -8,13 +8,13 @@ from regreport.core.arrays import Floats
 from regreport.core.document import Axis, Band, Chart, Intervals, Line, Mark, Panel, Points, Table, Tone
 from regreport.core.errors import DataError
 from regreport.core.words import listing, number, percent
-from regreport.diagnostics.measures.calibration import Estimate, bin_rows
+from regreport.diagnostics.measures.calibration import bin_rows
 from regreport.diagnostics.naming import value_texts
 from regreport.diagnostics.plots.probabilities import shown_classes, with_range
 from regreport.estimators.problem import driver_values
-from regreport.inference.effects import Effect, steps_of
-from regreport.inference.fit import Fit
-from regreport.story.effects.chances import Crowd, Move, crowd_of, margin_of
+from regreport.inference.effects import Effect, Move, steps_of
+from regreport.inference.fit import Estimate, Fit
+from regreport.inference.margins import PLOTTED_ROWS, Setting, half_width, mean_margins, plotted_rows
 
 MOST_SENTENCES, MOST_LEVELS, GRID = 4, 12, 41
 
@@ -172,13 +172,11 @@ def change_table(fit: Fit, found: Sequence[Move]) -> Table:
     )
 
 
-def curve_chart(fit: Fit, variables: Sequence[str], key: str) -> Chart | None:
-    crowd, panels, spans = crowd_of(fit, 1000), [], []
+def probability_chart(fit: Fit, variables: Sequence[str], key: str) -> Chart | None:
+    panels, spans = [], []
     for variable in variables:
         try:
-            # Levels are few, so they can be averaged over as many rows as in the table of changes.
-            few = fit.design.is_categorical(variable)
-            panel, span = _curve(crowd_of(fit, 10_000) if few else crowd, variable)
+            panel, span = _curve(fit, variable)
         except DataError:  # the variable's values leave a transform's domain in other rows
             continue
         panels.append(panel)
@@ -196,6 +194,8 @@ def curve_chart(fit: Fit, variables: Sequence[str], key: str) -> Chart | None:
             "can stray from it where the predictors go together."
         )
     shows = "; ".join(spans[:3])
+    if not alone and fit.dataset.rows_used > PLOTTED_ROWS and any(not panel.x.categories for panel in panels):
+        shows += f". A curve is averaged over {PLOTTED_ROWS:,} random rows"
     if fit.solution.infinite is not None:
         shows += ". The classes are separated, so many other curves would fit as well"
     elif not fit.solution.converged:
@@ -209,8 +209,7 @@ def curve_chart(fit: Fit, variables: Sequence[str], key: str) -> Chart | None:
     return Chart(key, title, panels, look_for, f"{shows[0].upper()}{shows[1:]}.")
 
 
-def _curve(crowd: Crowd, variable: str) -> tuple[Panel, str]:
-    fit = crowd.fit
+def _curve(fit: Fit, variable: str) -> tuple[Panel, str]:
     column, classes, sample = fit.dataset.columns[variable], fit.outcome.classes, fit.problem.sample
     steps, seen = steps_of(fit, variable)[: MOST_LEVELS - 1], driver_values(column, fit.dataset.sample)
     if not steps:
@@ -226,11 +225,14 @@ def _curve(crowd: Crowd, variable: str) -> tuple[Panel, str]:
         grid = np.unique(np.quantile(seen, np.linspace(0, 1, GRID), method="nearest"))
     values = [steps[0][0], *(step[1] for step in steps)] if names else grid.tolist()
     at = np.arange(len(names), dtype=float) if names else grid
-    found = [crowd.chances(variable, value) for value in values]
-    means = np.array([one.mean for one in found])
+    # Levels are few, so they are averaged over every row, as in the table of changes.
+    found = mean_margins(
+        fit, [Setting(variable, value) for value in values], None if names else plotted_rows(fit)
+    )
+    means = found.value
     if not np.isfinite(means).all():
         raise DataError(f"The model is not defined at every value of {variable}.")
-    margins = margin_of(fit, np.array([one.gradient for one in found]))
+    margins = half_width(fit, found.gradient)
     if fit.solution.infinite is not None:
         margins = margins * np.nan
     shown = shown_classes(sample.y, classes)

@@ -3,10 +3,10 @@
 from regreport.analysis import Analysis
 from regreport.core.document import Audience, Bullets, Finding, Findings, Paragraph, Part, Section
 from regreport.core.words import count
+from regreport.diagnostics.checking import figures_of
 from regreport.diagnostics.findings import Check
-from regreport.diagnostics.naming import check_summary, check_title
-from regreport.diagnostics.plots.residuals import Residuals
-from regreport.story import check_charts
+from regreport.diagnostics.naming import check_summary
+from regreport.diagnostics.topics import check_title
 from regreport.story.sections.textbook import textbook_section
 
 MEANINGS = {
@@ -15,7 +15,6 @@ MEANINGS = {
     "note": "Note marks something worth knowing that does not call for a repair.",
     "pass": "Pass means that no sign of the problem was found, which does not prove that there is none.",
 }
-SHIFTED = "The probabilities fail the calibration check, and that alone can put groups outside the band."
 
 
 def checks_section(analysis: Analysis, audience: Audience = "analyst") -> Section:
@@ -24,47 +23,20 @@ def checks_section(analysis: Analysis, audience: Audience = "analyst") -> Sectio
     failed = verdicts.count("fail") or "none"
     opening = f"Of {count(len(made), 'check')} made, {failed} failed." if made else "No check could be made."
     key = " ".join(text for verdict, text in MEANINGS.items() if verdict in verdicts)
-    residuals = None if analysis.fit.outcome.classes else Residuals(analysis.fit)
-    subsections = [_subsection(analysis, residuals, check, audience) for check in made]
+
+    subsections = [_subsection(analysis, check, audience) for check in made]
     return Section("checks", "Checks", [Paragraph(f"{opening} {key}".strip()), *subsections])
 
 
-def _subsection(analysis: Analysis, residuals: Residuals | None, check: Check, audience: Audience) -> Section:
+def _subsection(analysis: Analysis, check: Check, audience: Audience) -> Section:
     parts = [
         Paragraph(check_summary(analysis.fit, check)),
-        *_figures(analysis, residuals, check),
+        *figures_of(analysis.evidence, check.name, analysis.checks),
         textbook_section(analysis, check, audience),
     ]
     return Section(
         f"check-{check.name}", check_title(check.name), [part for part in parts if part], check.verdict
     )
-
-
-def _figures(analysis: Analysis, residuals: Residuals | None, check: Check) -> list[Part | None]:
-    statistics = analysis.fit.statistics
-    if check.name == "collinearity":
-        return [check_charts.inflation_chart(analysis)]
-    if residuals is None:
-        from regreport.story.classifier_checks import classifier_check_parts
-
-        own: list[Part | None] = [*classifier_check_parts(analysis, check.name)]
-        if check.name == "linearity" and check.verdict == "pass" and "calibration" in analysis.failed:
-            own.append(Paragraph(SHIFTED, "aside"))
-        return own or [
-            check_charts.leverage_chart(analysis, None, check) if check.name == "outliers" else None
-        ]
-    if statistics.perfect_fit or not (statistics.sigma > 0 and statistics.df_residual > 1):
-        return []
-    if check.name == "independence":
-        return [check_charts.time_chart(analysis, residuals)] if analysis.fit.options.time else []
-    draw = {
-        "linearity": check_charts.linearity_chart,
-        "constant_variance": check_charts.spread_chart,
-        "outliers": check_charts.leverage_chart,
-        "normality": check_charts.quantile_chart,
-        "unused_columns": check_charts.unused_chart,
-    }.get(check.name)
-    return [draw(analysis, residuals, check)] if draw else []
 
 
 def unchecked_section(analysis: Analysis) -> Section:

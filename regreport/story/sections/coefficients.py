@@ -17,14 +17,14 @@ from regreport.core.document import (
     Rule,
     Section,
     Table,
+    present,
 )
-from regreport.core.words import number, p_value
-from regreport.diagnostics.naming import level_text, response_name, term_label
+from regreport.core.words import cell, number, p_cell
+from regreport.diagnostics.naming import level_text, term_label
 from regreport.inference.fit import Fit
 from regreport.inference.term_tests import overall_test
-from regreport.story.effects.amounts import effects_table
+from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.sections.caveats import errors_phrase, fit_caveats
-from regreport.story.sections.summary import own_units
 
 FOLDED_FROM, MOST_INTERVALS, MOST_TERM_TESTS = 41, 20, 100
 
@@ -36,12 +36,11 @@ def coefficients_section(analysis: Analysis) -> Section:
     parts: list[Part] = [Paragraph(opening), Bullets(fit_caveats(analysis)), coefficients_part(fit)]
     if chart := interval_chart(fit):
         parts.append(chart)
-    if analysis.effects and not fit.outcome.classes:
-        table = effects_table(fit, analysis.effects)
+    if table := narrator_of(fit).effects_table(analysis):
         parts.append(Section("effect-table", "Effects in the data's own units", [table], folded=True))
     if analysis.term_tests:
         parts.append(Section("term-tests", "A test for each term", [_term_table(analysis)], folded=True))
-    figures = [_statistics_table(fit), *([] if fit.outcome.classes else [_accuracy_table(fit)])]
+    figures = present(_statistics_table(fit), narrator_of(fit).accuracy_table(fit))
     parts.append(Section("model-statistics", "Model statistics and accuracy", figures, folded=True))
     return Section("coefficients", "Coefficients", parts)
 
@@ -62,24 +61,24 @@ def coefficients_table(fit: Fit, key: str = "coefficients") -> Table:
         if tested:
             columns |= {"z" if math.isinf(fit.covariance.degrees) else "t": "statistic", "p": "p_value"}
         columns |= {f"{level} low": "conf_low", f"{level} high": "conf_high"}
-    rows, values = [], []
+    rows = []
     for coefficient in fit.coefficients:
-        numbers = {field: getattr(coefficient, field) for field in columns.values()}
-        cells = [
-            p_value(value) if field == "p_value" else number(value, 3 if field == "statistic" else 4)
-            for field, value in numbers.items()
+        row: list[str] = [
+            p_cell(coefficient.p_value)
+            if name == "p_value"
+            else cell(getattr(coefficient, name), 3 if name == "statistic" else 4)
+            for name in columns.values()
         ]
         if math.isinf(coefficient.estimate):
             # Many directions may separate the classes, and the sign belongs only to the one that was found.
-            cells[0], numbers["estimate"] = "no finite estimate", None
-        rows.append([coefficient.heading, *cells])
-        values.append([None, *numbers.values()])
+            row[0] = "no finite estimate"
+        rows.append([coefficient.heading, *row])
     note = f"Estimates are in {fit.outcome.say(fit.family.words.estimates)} per unit of each term."
     if any(term.factors and "poly(" in term.name for term in fit.design.terms):
         note += " The columns of a polynomial make sense only together."
     if any("–" in row[1:] for row in rows):
         note += " A dash marks a number that is not defined."
-    return Table(key, "Coefficient estimates", ["Term", *columns], rows, note=note, values=values)
+    return Table(key, "Coefficient estimates", ["Term", *columns], rows, note=note)
 
 
 def interval_chart(fit: Fit) -> Chart | None:
@@ -131,7 +130,7 @@ def _term_table(analysis: Analysis) -> Table:
     tests = [*analysis.term_tests[:MOST_TERM_TESTS], *filter(None, [overall])]
     names = [labels.get(test.term, "All terms together") for test in tests]
     rows = [
-        [name, str(test.df), number(test.statistic), p_value(test.p_value)]
+        [name, cell(test.df), cell(test.statistic), p_cell(test.p_value)]
         for name, test in zip(names, tests, strict=True)
     ]
     kind = tests[0].kind
@@ -144,8 +143,8 @@ def _term_table(analysis: Analysis) -> Table:
     if len(analysis.term_tests) > MOST_TERM_TESTS:
         note += f" Only the first {MOST_TERM_TESTS} terms are listed."
     header = ["Term", "df", kind if kind == "F" else f"χ² ({kind})", "p"]
-    values = [[None, test.df, test.statistic, test.p_value] for test in tests]
-    return Table("terms", "Type II tests", header, rows, note=note, values=values)
+
+    return Table("terms", "Type II tests", header, rows, note=note)
 
 
 def _statistics_table(fit: Fit) -> Table:
@@ -168,23 +167,5 @@ def _statistics_table(fit: Fit) -> Table:
     note = fit.outcome.say(fit.family.words.statistics_note)
     if math.isfinite(statistics.aic + statistics.sigma):
         note += " AIC and BIC count the coefficients but not σ."
-    rows = [[name, number(value, 4)] for name, value in entries]
-    values = [[None, value] for _, value in entries]
-    return Table("statistics", "Model statistics", ["Statistic", "Value"], rows, note=note, values=values)
-
-
-def _accuracy_table(fit: Fit) -> Table:
-    accuracy = own_units(fit)
-    entries = {
-        "The model, on the rows it was fitted to": accuracy.all_rows,
-        "The model, on held-out rows": accuracy.cross_validated,
-        "Guessing the mean, on held-out rows": accuracy.baseline,
-    }
-    rows = [[name, number(scores.rmse, 4), number(scores.mae, 4)] for name, scores in entries.items()]
-    note = (
-        "RMSE is the root of the mean squared error and MAE the mean absolute error, with every row counted "
-        f"alike. Rows were held out by {fit.dataset.folds.description}."
-    )
-    values = [[None, scores.rmse, scores.mae] for scores in entries.values()]
-    title = f"Prediction error, in units of {response_name(fit)}"
-    return Table("accuracy", title, ["Predictions", "RMSE", "MAE"], rows, note=note, values=values)
+    rows = [[name, cell(value, 4)] for name, value in entries]
+    return Table("statistics", "Model statistics", ["Statistic", "Value"], rows, note=note)

@@ -1,22 +1,20 @@
-"""The fitted curve along a predictor, with its bands, and the basis functions that it is made of."""
+"""The fitted curve, and the basis functions that it is made of."""
 
-from dataclasses import replace
+from __future__ import annotations
 
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.core.document import Axis, Band, Chart, Line, Mark, Panel, Part, Rule, Section, Tone
-from regreport.core.errors import DataError
-from regreport.core.words import listing, percent
+from regreport.core.document import Axis, Chart, Line, Mark, Panel, Part, Rule, Section
+from regreport.core.words import listing
 from regreport.design.bases import BASES
 from regreport.design.expressions import Call, Variable, name_of
-from regreport.diagnostics.naming import column_axis, level_text, response_name, sample_note
-from regreport.diagnostics.plots.residuals import scatter
+from regreport.diagnostics.naming import column_axis
 from regreport.inference.fit import Fit
-from regreport.inference.predictor import predictor_of
-from regreport.story.effects.amounts import contribution, terms_with
+from regreport.story.effects.curves import GRID, MOST_CURVES
+from regreport.story.kinds.catalogue import narrator_of
 
-GRID, MOST_CURVES, MOST_FUNCTIONS = 120, 4, 24
+MOST_FUNCTIONS = 24
 BASIS_NAMES = {
     "poly": "polynomial",
     "bs": "B-spline",
@@ -28,7 +26,7 @@ BASIS_NAMES = {
 
 def curves_section(analysis: Analysis) -> Section | None:
     fit = analysis.fit
-    charts = [None if fit.outcome.classes else curve_chart(fit, "curve"), _basis_chart(fit)]
+    charts = [narrator_of(fit).curve(fit, "curve", "model"), _basis_chart(fit)]
     parts: list[Part] = [chart for chart in charts if chart]
     title = (
         "Basis functions" if not charts[0] else "The fitted line" if _is_straight(fit) else "The fitted curve"
@@ -39,134 +37,6 @@ def curves_section(analysis: Analysis) -> Section | None:
 def _is_straight(fit: Fit) -> bool:
     plain = all(isinstance(factor, Variable) for term in fit.design.formula.terms for factor in term)
     return plain and not (fit.outcome.scale and fit.outcome.scale.curved)
-
-
-def curve_variables(fit: Fit) -> list[str]:
-    """A lone numeric predictor, or those that enter through a curve."""
-    design, sample = fit.design, fit.dataset.sample
-    predictors = design.formula.predictors
-    bent = [
-        name
-        for name in predictors
-        if len(predictors) == 1
-        or any(
-            isinstance(f, Call) and name in term.variables and len(term.variables) == 1
-            for term in design.terms
-            for f in term.factors
-        )
-    ]
-    numeric = [name for name in bent if not design.is_categorical(name) and sample[name].nunique() > 1]
-    whole = [
-        name
-        for name in numeric
-        if not any(
-            design.evaluator.is_factor(f)
-            for t in terms_with(fit, name)
-            if len(t.factors) == 1
-            for f in t.factors
-        )
-    ]
-    return sorted(whole, key=lambda name: -contribution(fit, name))[:MOST_CURVES]
-
-
-def curve_chart(fit: Fit, key: str, tone: Tone = "model") -> Chart | None:
-    drawn = {name: found for name in curve_variables(fit) if (found := curve_panel(fit, name, tone))}
-    if not drawn:
-        return None
-    level, alone = level_text(fit), len(fit.design.formula.predictors) == 1
-    look_for = "The points should scatter evenly about the fit all along it."
-    legends = " ".join(mark.legend or "" for panel, _ in drawn.values() for mark in panel.marks)
-    if "confidence" in legends or "credible" in legends:
-        look_for += " The narrow band is the uncertainty of the fit itself."
-    if "prediction" in legends:
-        look_for += f" The prediction band should hold {level} of the rows."
-    if not alone:
-        look_for += (
-            " The other predictors are held at their medians or commonest levels, and each point is the "
-            "curve plus that row's residual."
-        )
-    shares = {name: percent(share) for name, (_, share) in drawn.items() if not np.isnan(share)}
-    if len(shares) > 1:
-        shows = (
-            "The prediction band holds "
-            f"{listing(f'{share} of the rows along {name}' for name, share in shares.items())}."
-        )
-    elif shares:
-        shows = f"The prediction band holds {next(iter(shares.values()))} of the rows."
-    elif fit.statistics.perfect_fit:
-        shows = "The fit passes through every row."
-    else:
-        shows = "No prediction band is drawn, since its width differs from row to row."
-    if fit.outcome.scale and fit.outcome.scale.curved:
-        shows += f" The fit is taken back from {fit.outcome.name}, so it traces the median."
-    title = f"{response_name(fit)} against {listing(drawn)}"
-    return Chart(key, title, [panel for panel, _ in drawn.values()], look_for, shows + sample_note(fit))
-
-
-def curve_panel(
-    fit: Fit, name: str, tone: Tone = "model", flagged: tuple[int, ...] = ()
-) -> tuple[Panel, float] | None:
-    """The panel, and the share of its points inside the prediction band (NaN if it has none)."""
-    frame, sample, options = fit.dataset.sample, fit.problem.sample, fit.options
-    x = frame[name].to_numpy(float)
-    grid = np.union1d(np.linspace(x.min(), x.max(), GRID), np.quantile(x, np.linspace(0, 1, GRID // 3)))
-    typical = frame[list(fit.design.formula.predictors)].iloc[np.zeros(len(grid), int)].copy()
-    for other in typical.columns.drop(name):
-        column = frame[other]
-        value = column.mode().iloc[0] if fit.design.is_categorical(other) else column.quantile(0.5, "nearest")
-        typical[other] = value
-    typical[name] = grid
-    # Weights, or a spread that follows some other column, give each row a band of its own.
-    predictor = predictor_of(fit)
-    lone = len(typical.columns) == 1 and options.variance in (name, "fitted")
-    shared = not options.weights and (lone or not predictor.noise.variance)
-    if not shared:
-        predictor = replace(predictor, noise=replace(predictor.noise, variance=None), driver=None)
-    try:
-        forecast = predictor.forecast(typical, options.level)
-    except DataError:  # the grid crosses a gap in a transform's domain
-        return None
-    y = sample.y
-    if len(typical.columns) > 1:
-        y = np.interp(x, grid, forecast.value) + y - sample.x @ fit.solution.coefficients[:, 0]
-    back = fit.outcome.scale.inverse if fit.outcome.scale else np.asarray
-    shown = back(y)
-    finite = np.isfinite(shown)
-    marks: list[Mark] = scatter(
-        fit,
-        x[finite],
-        shown[finite],
-        sample.row[finite],
-        flagged,
-        (y - np.interp(x, grid, forecast.value))[finite],
-    )
-    # A wild curve or band must not squash the data.
-    low, high = shown[finite].min(), shown[finite].max()
-    floor, ceiling, inside = 2 * low - high, 2 * high - low, np.nan
-    kind, level = "credible" if options.penalty == "bayes" else "confidence", level_text(fit)
-    bands: list[tuple[np.ndarray, np.ndarray, Tone, str]] = []
-    if not fit.statistics.perfect_fit:
-        if shared and np.isfinite(forecast.low).all():
-            bands.append((forecast.low, forecast.high, "guide", f"{level} prediction band"))
-            inside = float(
-                np.mean((np.interp(x, grid, forecast.low) <= y) & (y <= np.interp(x, grid, forecast.high)))
-            )
-        if np.isfinite(forecast.mean_low).all():
-            bands.append((forecast.mean_low, forecast.mean_high, tone, f"{level} {kind} band"))
-    curve, far = back(forecast.value), 100 * (high - low)
-    drawn = [shown[finite], curve]
-    for one, other, colour, legend in bands:
-        ends = np.sort([back(one), back(other)], axis=0).clip(low - far, high + far)
-        marks.append(Band(grid, ends[0], ends[1], colour, legend))
-        drawn += list(ends)
-    marks.append(Line(grid, curve.clip(low - far, high + far), tone, "Fit"))
-    least, most = float(min(map(np.min, drawn))), float(max(map(np.max, drawn)))
-    room = 0.04 * (high - low)
-    limits = (
-        None if floor <= least and most <= ceiling else (max(least - room, floor), min(most + room, ceiling))
-    )
-    axis = Axis(response_name(fit), limits=limits)
-    return Panel(column_axis(fit.dataset.columns[name]), axis, marks), inside
 
 
 def _basis_chart(fit: Fit) -> Chart | None:

@@ -1,7 +1,6 @@
 """How the report was made: a paragraph to paste, the settings, and ways to repeat the fit."""
 
 import platform
-from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
 
@@ -12,16 +11,12 @@ from regreport.core.version import VERSION
 from regreport.core.words import count, listing
 from regreport.diagnostics.measures.cross_check import CrossCheck
 from regreport.diagnostics.naming import level_text
+from regreport.diagnostics.topics import formal_words
 from regreport.inference.fit import Fit
 from regreport.story.script.fitting import reproducing_script
 from regreport.story.sections.caveats import errors_phrase
 
 LIBRARIES = ("numpy", "scipy", "pandas", "formulaic", "statsmodels", "scikit-learn")
-FORMAL_NAMES: Mapping[str, str] = {
-    "constant_variance": "constant variance",
-    "sample_size": "sample size",
-    "unused_columns": "omitted columns",
-}
 
 
 def methods_section(analysis: Analysis, with_script: bool = True) -> Section:
@@ -61,11 +56,9 @@ def methods_paragraph(analysis: Analysis) -> str:
     if dataset.folds.splits:
         sentences.append(f"Predictive accuracy was estimated by {dataset.folds.description}.")
     if made := [name for name, check in analysis.checks.items() if check.verdict != "skipped"]:
-        failed = listing((FORMAL_NAMES.get(name, name) for name in analysis.failed), 10)
+        failed = formal_words(analysis.failed)
         result = f"it failed on {failed}" if failed else "no check failed"
-        sentences.append(
-            f"The model was checked for {listing((FORMAL_NAMES.get(n, n) for n in made), 10)}; {result}."
-        )
+        sentences.append(f"The model was checked for {formal_words(made)}; {result}.")
     if recommended := analysis.repairs.recommended:
         sentences.append(
             f"A repair ({listing(recommended.repairs)}) was then chosen on the same data, so the repaired "

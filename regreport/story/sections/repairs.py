@@ -1,18 +1,16 @@
 """The repairs that were tried, how they compare, and the model that is recommended."""
 
-import math
-
 from regreport.analysis import Analysis
-from regreport.core.document import Bullets, Code, Finding, Findings, Paragraph, Part, Section, Table
-from regreport.core.words import count, number
-from regreport.diagnostics.findings import Performance, Recommendation, Remedy
-from regreport.diagnostics.naming import check_title, check_words, level_text, response_name, rows_text
-from regreport.inference.fit import Fit
+from regreport.core.document import Bullets, Cell, Code, Finding, Findings, Paragraph, Part, Section, Table
+from regreport.core.words import cell, cells, count
+from regreport.diagnostics.findings import Recommendation, Remedy
+from regreport.diagnostics.naming import rows_text
+from regreport.diagnostics.topics import check_title, check_words
 from regreport.story.effects.amounts import effects_caveat, has_ranges
-from regreport.story.repair_charts import before_after, box_cox_chart
+from regreport.story.kinds.catalogue import narrator_of
+from regreport.story.kinds.measurement_repairs import box_cox_chart
 from regreport.story.sections.caveats import errors_phrase, noise_sentences, scale_sentences
 from regreport.story.sections.coefficients import coefficients_part
-from regreport.story.sections.curves import curve_chart
 from regreport.story.sections.methods import refit_code
 from regreport.story.sections.summary import effect_items
 from regreport.story.tables import without_empty_columns
@@ -65,37 +63,23 @@ def _comparison(analysis: Analysis) -> Table:
         (r.title + " (recommended)" * _is_recommended(analysis, r), r.performance, r.leaves)
         for r in repairs.remedies
     ]
-    rows, values = [], []
-    for name, performance, failing in entries:
-        scores, shares = _measures(fit, performance)
-        cells = [
-            *(number(score, 4) for score in scores),
-            *(f"{share:.0%}" if share >= 0 else "–" for share in shares),
-        ]
-        rows.append([name, *cells, check_words(failing) or "none"])
-        values.append([None, *scores, *shares, None])
-    note = f"All on the same held-out rows, by {fit.dataset.folds.description}."
-    if fit.outcome.classes:
-        header = ["Log loss", "Brier score", "AUC"]
-        note += " Lower is better for the log loss and the Brier score, and higher for the AUC."
-    else:
-        header = ["RMSE", "MAE", "Log density", "Covers", "Low third", "Middle third", "High third"]
-        note += (
-            f" RMSE and MAE are errors in units of {response_name(fit)}; lower is better. Log density is "
-            "the log-likelihood per row, in the same units for every model; higher is better. Covers is the "
-            f"share of rows inside the {level_text(fit)} prediction range: overall, then by thirds of the "
-            "predictions."
+    narrator, rows = narrator_of(fit), []
+    for name, found, failing in entries:
+        scores = [getattr(found.scores, key) for key in narrator.compared]
+        shares = [found.coverage, *found.coverage_by_third] if found.coverage_by_third else []
+        covered = [Cell(f"{share:.0%}" if share >= 0 else "–", share) for share in shares]
+        rows.append(
+            [
+                name,
+                *cells(scores + [found.log_density] * bool(shares), 4),
+                *covered,
+                check_words(failing) or "none",
+            ]
         )
-    header = ["Model", *header, "Checks that fail"]
-    return Table("repairs", "The repairs compared", header, rows, (0, len(header) - 1), note, chosen, values)
-
-
-def _measures(fit: Fit, performance: Performance) -> tuple[list[float], list[float]]:
-    scores = performance.scores
-    if fit.outcome.classes:
-        return [scores.log_loss, scores.brier, scores.auc], []
-    thirds = [*performance.coverage_by_third, *[math.nan] * 3][:3]
-    return [scores.rmse, scores.mae, performance.log_density], [performance.coverage, *thirds]
+    note = f"All on the same held-out rows, by {fit.dataset.folds.description}. {narrator.compared_note(fit)}"
+    ranges = ["Log density", "Covers", "Low third", "Middle third", "High third"] * bool(shares)
+    header = ["Model", *narrator.compared.values(), *ranges, "Checks that fail"]
+    return Table("repairs", "The repairs compared", header, rows, (0, len(header) - 1), note, chosen)
 
 
 def _remedy_parts(analysis: Analysis, remedy: Remedy, place: int, with_code: bool) -> list[Part]:
@@ -110,7 +94,7 @@ def _remedy_parts(analysis: Analysis, remedy: Remedy, place: int, with_code: boo
         else "No check fails after it."
     )
     parts: list[Part] = [Paragraph(" ".join(filter(None, [cleared, left, remedy.remark])))]
-    if chart := before_after(analysis, remedy, f"repair-{place}"):
+    if chart := narrator_of(analysis.fit).before_after(analysis, remedy, f"repair-{place}"):
         parts.append(chart)
     if with_code and not _is_recommended(analysis, remedy):
         parts += refit_code(analysis, remedy.fit)[:1]
@@ -139,19 +123,17 @@ def _with_and_without(analysis: Analysis) -> Table | None:
             columns.setdefault("Robust fit" if other.options.robust == "mm" else "Heavy-tailed errors", other)
     if len(columns) < 2:
         return None
-    header, rows, values = ["Term"], [], []
+    header, rows = ["Term"], []
     for name in columns:
         header += [name, "Std. error"]
     for group in list(zip(*(model.coefficients for model in columns.values()), strict=True))[:MOST_COMPARED]:
         numbers = [value for coefficient in group for value in (coefficient.estimate, coefficient.std_error)]
-        label = group[0].label if group[0].class_ is None else f"[{group[0].class_}] {group[0].label}"
-        rows.append([label, *(number(value, 4 - i % 2) for i, value in enumerate(numbers))])
-        values.append([None, *numbers])
+        rows.append([group[0].heading, *(cell(value, 4 - i % 2) for i, value in enumerate(numbers))])
     note = "If the columns tell different stories, the conclusions rest on a few rows."
     if len(fit.coefficients) > MOST_COMPARED:
         note += f" Only the first {MOST_COMPARED} coefficients are listed."
     title = "Estimates with and without the pull of outlying rows"
-    return without_empty_columns(Table("without-outliers", title, header, rows, note=note, values=values))
+    return without_empty_columns(Table("without-outliers", title, header, rows, note=note))
 
 
 def _recommended(analysis: Analysis, recommended: Recommendation, with_code: bool) -> Section:
@@ -168,7 +150,7 @@ def _recommended(analysis: Analysis, recommended: Recommendation, with_code: boo
     elif sentences:
         tested = " or the significance" if has_ranges(analysis.fit) and has_ranges(fit) else ""
         parts.append(Paragraph(f"No conclusion about the direction{tested} of an effect changes."))
-    if not fit.outcome.classes and (chart := curve_chart(fit, "recommended-curve", "repair")):
+    if chart := narrator_of(fit).curve(fit, "recommended-curve", "repair"):
         parts.append(chart)
     errors = errors_phrase(fit)
     parts += [

@@ -1,41 +1,27 @@
 """The first screen: what was modelled, whether it can be trusted and what it says."""
 
-import math
 from collections.abc import Mapping
-
-import numpy as np
 
 from regreport.analysis import Analysis
 from regreport.core.document import (
-    Axis,
     Bullets,
-    Chart,
     Columns,
     Fact,
     Facts,
     Finding,
     Findings,
-    Line,
-    Panel,
     Paragraph,
     Part,
     Section,
     Verdict,
 )  # fmt: skip
-from regreport.core.words import count, listing, percent
+from regreport.core.words import count, listing
 from regreport.diagnostics.findings import Aspect
-from regreport.diagnostics.naming import (
-    check_summary,
-    check_title,
-    response_amount,
-    response_name,
-    sample_note,
-)
-from regreport.diagnostics.plots.residuals import Residuals, named_points
-from regreport.diagnostics.trust import CAUSES
-from regreport.inference.accuracy import Accuracy
+from regreport.diagnostics.naming import check_summary, response_name
+from regreport.diagnostics.topics import causes_text, check_title
 from regreport.inference.fit import Fit
-from regreport.story.effects.amounts import MOST_SENTENCES, effect_sentences, effects_caveat
+from regreport.story.effects.amounts import MOST_SENTENCES, effects_caveat
+from regreport.story.kinds.catalogue import narrator_of
 
 MOST_FINDINGS, MOST_WARNINGS = 4, 5
 ASPECTS: Mapping[Aspect, str] = {
@@ -69,7 +55,7 @@ def summary_section(analysis: Analysis, with_chart: bool = True) -> Section:
     ]
     effects = effects_in_words(analysis)
     if with_chart:
-        chart = headline_chart(analysis)
+        chart = narrator_of(fit).headline(analysis)
         parts.append(Columns(effects, [chart]) if effects else chart)
     else:
         parts += effects
@@ -96,10 +82,6 @@ def summary_section(analysis: Analysis, with_chart: bool = True) -> Section:
     return Section("summary", "Summary", parts)
 
 
-def own_units(fit: Fit) -> Accuracy:
-    return fit.accuracy.original or fit.accuracy
-
-
 def verdict_sentence(analysis: Analysis) -> str:
     fit = analysis.fit
     if fit.stopped_short:
@@ -110,7 +92,7 @@ def verdict_sentence(analysis: Analysis) -> str:
             "from the predictors."
         )
     if analysis.failed:
-        causes = listing(CAUSES.get(name, name) for name in analysis.failed)
+        causes = causes_text(analysis.failed)
         harmed = [ASPECT_PHRASES[trust.aspect] for trust in analysis.trust if trust.rating == "no"]
         if not harmed:
             return f"The checks found {causes}."
@@ -128,7 +110,7 @@ def verdict_sentence(analysis: Analysis) -> str:
 
 
 def _no_better_than_baseline(fit: Fit) -> bool:
-    model, baseline = own_units(fit).cross_validated, own_units(fit).baseline
+    model, baseline = fit.accuracy.in_own_units.cross_validated, fit.accuracy.in_own_units.baseline
     return model.error >= baseline.error and model.typical >= baseline.typical
 
 
@@ -173,22 +155,7 @@ def headline_facts(analysis: Analysis) -> list[Fact]:
     facts = [
         Fact("Rows used", f"{dataset.rows_used:,}", detail + (f": {reasons[0]}" if len(reasons) == 1 else ""))
     ]
-    if fit.outcome.classes:
-        from regreport.story.classifier import classifier_facts
-
-        return [*facts, *classifier_facts(analysis)]
-    accuracy, statistics = own_units(fit), fit.statistics
-    if statistics.perfect_fit:
-        facts.append(Fact("Typical error", "0", "the fit is exact"))
-    elif math.isfinite(accuracy.cross_validated.mae):
-        baseline = response_amount(accuracy.baseline.mae, fit)
-        detail = f"average miss in {response_name(fit)} on unseen rows; {baseline} by guessing the mean"
-        facts.append(Fact("Typical error", response_amount(accuracy.cross_validated.mae, fit), detail))
-    if fit.problem.has_constant and not fit.solution.noise.robust and statistics.r_squared > 1e-12:
-        weighted = ", weighted" if fit.options.weights or fit.solution.noise.variance else ""
-        share = percent(statistics.r_squared if statistics.perfect_fit else min(statistics.r_squared, 0.9999))
-        facts.append(Fact("Variation explained", share, f"of {fit.outcome.name} in the rows used{weighted}"))
-    return facts
+    return [*facts, *narrator_of(fit).facts(analysis)]
 
 
 def scorecard(analysis: Analysis, linked: bool = True) -> Findings:
@@ -206,11 +173,7 @@ def scorecard(analysis: Analysis, linked: bool = True) -> Findings:
 
 
 def effect_items(analysis: Analysis, limit: int = MOST_SENTENCES) -> list[str]:
-    if analysis.fit.outcome.classes:
-        from regreport.story.classifier import classifier_effect_sentences
-
-        return classifier_effect_sentences(analysis)[: limit + 1]
-    return effect_sentences(analysis.fit, analysis.effects, limit)
+    return narrator_of(analysis.fit).sentences(analysis, limit)
 
 
 def effects_in_words(analysis: Analysis) -> list[Part]:
@@ -235,43 +198,3 @@ def top_findings(analysis: Analysis) -> Findings:
         for c in shown
     ]
     return Findings(items, "Main findings")
-
-
-def headline_chart(analysis: Analysis) -> Chart:
-    if analysis.fit.outcome.classes:
-        from regreport.story.classifier import classifier_headline_chart
-
-        return classifier_headline_chart(analysis)
-    return observed_chart(analysis.fit)
-
-
-def observed_chart(fit: Fit) -> Chart:
-    sample, scale, name = fit.problem.sample, fit.outcome.scale, response_name(fit)
-    observed, predicted = sample.y, Residuals(fit).fitted
-    if scale:
-        observed, predicted = scale.inverse(observed), scale.inverse(predicted)
-    misses = np.abs(observed - predicted)
-    order = np.argsort(-misses, kind="stable")
-    order = order[np.isfinite(misses[order])]
-    ends = np.array([f(np.concatenate([observed, predicted[order]])) for f in (np.min, np.max)])
-    marks = [
-        *named_points(fit, predicted[order], observed[order], sample.row[order]),
-        Line(ends, ends, "guide", dashed=True),
-    ]
-    if fit.statistics.perfect_fit:
-        shows = "Every row lies on the line."
-    else:
-        half, most = (
-            response_amount(float(v), fit) for v in np.quantile(misses, [0.5, 0.9], method="higher")
-        )
-        shows = (
-            f"Half of the rows are predicted to within about {half}, and nine in ten to within about {most}."
-        )
-    if lost := len(misses) - len(order):
-        shows += f" For {count(lost, 'row')} the prediction has no finite value in these units."
-    logged = bool(scale and scale.log_slope) and 0 < 50 * ends[0] < ends[1]
-    panel = Panel(
-        Axis(f"Predicted {name}", logged), Axis(f"Observed {name}", logged), marks, equal_scales=True
-    )
-    look_for = "Each point is a row. A perfect prediction falls on the dashed line."
-    return Chart("observed", "Observed against predicted", [panel], look_for, shows + sample_note(fit))

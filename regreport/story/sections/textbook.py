@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from regreport.analysis import Analysis
 from regreport.core.document import Audience, Equation, Paragraph, Part, Section, Table
-from regreport.core.words import listing, number, p_text, p_value
+from regreport.core.words import cell, listing, number, p_cell, p_text
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.textbook import Test
-from regreport.diagnostics.naming import check_title, tex
+from regreport.diagnostics.naming import tex
+from regreport.diagnostics.topics import check_title
 
 ALPHA = 0.05
 
@@ -82,16 +83,16 @@ def textbook_section(analysis: Analysis, check: Check, audience: Audience) -> Se
         [
             about.name + " (sampled)" * test.on_sample,
             about.hypothesis,
-            number(test.statistic, 4),
+            cell(test.statistic, 4),
             _df(test),
-            p_value(test.p_value),
+            p_cell(test.p_value),
         ]
         for about, test in made
     ]
     note = " ".join(f"{about.name} is left out: {test.reason}." for about, test in found if test.reason)
-    values = [[None, None, test.statistic, None, test.p_value] for _, test in made]
+
     header = ["Test", "Null hypothesis", "Statistic", "df", "p"]
-    parts: list[Part] = [Table(f"tests-{check.name}", "", header, rows, (0, 1), note, values=values)]
+    parts: list[Part] = [Table(f"tests-{check.name}", "", header, rows, (0, 1), note)]
     if audience == "student":
         parts += [
             Equation(f"{about.latex} = {tex(test.statistic)}", _decision(about, test)) for about, test in made

@@ -38,7 +38,7 @@ def sharpest_curvature(loss: Loss, point: Floats, unit: float) -> float:
 
 def _lesson_loss(fit: Fit, record: Descent, name: str) -> Loss:
     rows = fit.problem.sample
-    rows = rows.take(slice(None, None, -(-len(rows) // LESSON_ROWS)))
+    rows = rows.take(np.sort(np.random.default_rng(fit.options.seed).permutation(len(rows))[:LESSON_ROWS]))
     return loss_on(MemoryRows([rows]), record.frame, name)
 
 

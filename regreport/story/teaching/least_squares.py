@@ -9,7 +9,7 @@ from regreport.core.arrays import Floats
 from regreport.core.document import Equation, Paragraph, Part, Section
 from regreport.core.words import count, listing, p_text
 from regreport.diagnostics.naming import level_text, rows_text, tex
-from regreport.estimators.blocks import Block
+from regreport.estimators.least_squares import normal_equations
 from regreport.inference.fit import Fit, critical_value
 from regreport.inference.term_tests import overall_test
 
@@ -55,10 +55,7 @@ def _least_squares(fit: Fit) -> list[Part]:
     kept = np.flatnonzero(fit.solution.estimable)
     shown, more = kept[:SHOWN_COLUMNS], len(kept) > SHOWN_COLUMNS
 
-    def products(block: Block) -> Floats:
-        return (block.x[:, shown].T * block.weight) @ np.column_stack([block.x[:, shown], block.y])
-
-    sums = fit.blocks.reduce(products, lambda earlier, later: earlier + later)
+    sums = normal_equations(fit.blocks, shown)
     model = (
         "The model says that each response is a linear function of its row of X, plus an independent "
         "normal error."

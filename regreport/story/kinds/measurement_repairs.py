@@ -21,7 +21,7 @@ from regreport.diagnostics.plots.residuals import (
     spread_panel,
 )  # fmt: skip
 from regreport.inference.fit import Fit
-from regreport.story.sections.curves import curve_panel, curve_variables
+from regreport.story.effects.curves import curve_panel, curve_variables
 
 MOST_INTERVALS = 12
 STILL, NEWLY = "both before and after.", "it after the repair."
@@ -37,11 +37,6 @@ LOOK_FOR = {
 
 def before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart | None:
     fit, after = analysis.fit, remedy.fit
-    if fit.outcome.classes:
-        from regreport.story.classifier_checks import classifier_before_after
-
-        chart = classifier_before_after(fit, remedy)
-        return replace(chart, key=key) if chart else None
     only_errors = (
         replace(after.options, cov=fit.options.cov) == fit.options
         and after.design.formula.expanded == fit.design.formula.expanded

@@ -18,7 +18,7 @@ from regreport.core.document import (
     Section,
     Table,
 )
-from regreport.core.words import listing, number, percent
+from regreport.core.words import cells, listing, number, percent
 from regreport.diagnostics.naming import value_text
 from regreport.diagnostics.plots.probabilities import (
     MOST_PANELS,
@@ -28,30 +28,22 @@ from regreport.diagnostics.plots.probabilities import (
     roc_chart,
 )
 from regreport.families.scoring import auc
+from regreport.inference.effects import sigmoid_of
 from regreport.inference.fit import Fit
-from regreport.story.classifier_checks import classifier_before_after, classifier_check_parts
-from regreport.story.effects.chances import moves, sigmoid_of
 from regreport.story.effects.odds import (
     by_size,
     change_table,
-    curve_chart,
     effect_sentences,
     odds_table,
+    probability_chart,
     subject,
 )
+from regreport.story.kinds.base import Narrator
+from regreport.story.kinds.class_repairs import classes_before_after
 from regreport.story.teaching.likelihood import mathematics
 
-__all__ = [
-    "classifier_before_after",
-    "classifier_check_parts",
-    "classifier_effect_sentences",
-    "classifier_facts",
-    "classifier_headline_chart",
-    "classifier_sections",
-]
 
-
-def classifier_sections(analysis: Analysis, audience: Audience) -> list[Section]:
+def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
     fit = analysis.fit
     sections = [_effects(analysis, audience)]
     if not fit.stopped_short:
@@ -59,9 +51,9 @@ def classifier_sections(analysis: Analysis, audience: Audience) -> list[Section]
     return [*sections, mathematics(fit)] if audience == "student" else sections
 
 
-def classifier_facts(analysis: Analysis) -> list[Fact]:
+def _facts(analysis: Analysis) -> list[Fact]:
     fit = analysis.fit
-    classes, sizes = fit.outcome.classes, _class_sizes(fit)
+    classes, sizes = fit.outcome.classes, fit.class_sizes
     if fit.outcome.event:
         facts = [
             Fact("Event", classes[1], f"{percent(sizes[1] / sizes.sum())} of rows; against {classes[0]}")
@@ -87,19 +79,19 @@ def classifier_facts(analysis: Analysis) -> list[Fact]:
     ]
 
 
-def classifier_effect_sentences(analysis: Analysis) -> list[str]:
+def _effect_sentences(analysis: Analysis, limit: int) -> list[str]:
     fit = analysis.fit
     if fit.stopped_short:
         return ["The fit did not converge, so its coefficients say nothing reliable about the predictors."]
-    return effect_sentences(fit, moves(fit, analysis.effects))
+    return effect_sentences(fit, analysis.moves)[: limit + 1]
 
 
-def classifier_headline_chart(analysis: Analysis) -> Chart:
+def _headline_chart(analysis: Analysis) -> Chart:
     """The probability along the predictor that moves it most."""
     fit = analysis.fit
-    if chart := curve_chart(fit, _ranked(analysis)[:1], "headline"):
+    if chart := probability_chart(fit, _ranked(analysis)[:1], "headline"):
         return chart
-    classes, sizes = fit.outcome.classes, _class_sizes(fit)
+    classes, sizes = fit.outcome.classes, fit.class_sizes
     shares = sizes / sizes.sum()
     bars = Bars(np.arange(len(classes), dtype=float), shares)
     return Chart(
@@ -115,20 +107,13 @@ def _fixed(value: float) -> str:
     return "–" if np.isnan(value) else f"{value:.3f}"
 
 
-def _class_sizes(fit: Fit) -> np.ndarray:
-    classes = len(fit.outcome.classes)
-    return fit.problem.blocks.reduce(
-        lambda block: np.bincount(block.y.astype(int), minlength=classes), np.add
-    )
-
-
 def _ranked(analysis: Analysis) -> list[str]:
-    return [move.effects[0].variable for move in by_size(moves(analysis.fit, analysis.effects))]
+    return [move.effects[0].variable for move in by_size(analysis.moves)]
 
 
 def _effects(analysis: Analysis, audience: Audience) -> Section:
     fit = analysis.fit
-    classes, sizes = fit.outcome.classes, _class_sizes(fit)
+    classes, sizes = fit.outcome.classes, fit.class_sizes
     if fit.outcome.event:
         opening = (
             f"The model gives the probability that {subject(fit)} (the event, in {sizes[1]:,} of "
@@ -147,10 +132,10 @@ def _effects(analysis: Analysis, audience: Audience) -> Section:
         parts.append(
             Paragraph("The fit did not converge, so no odds ratios or probabilities are given.", "warning")
         )
-    elif found := moves(fit, analysis.effects):
+    elif found := analysis.moves:
         variables = [move.effects[0].variable for move in by_size(found)][:MOST_PANELS]
         parts += [change_table(fit, found), *_sigmoid(fit)]
-        parts.append(curve_chart(fit, variables, "probability_curves") if len(variables) > 1 else None)
+        parts.append(probability_chart(fit, variables, "probability_curves") if len(variables) > 1 else None)
         parts.append(odds_table(fit) if audience != "client" else None)
     return Section("probabilities", "Odds and probabilities", [part for part in parts if part])
 
@@ -217,10 +202,9 @@ def _accuracy(fit: Fit, audience: Audience) -> list[Section]:
         "classifier_scores",
         "Scores",
         ["Measure", "Unseen rows", "Rows fitted", "No predictors"],
-        [[label, *map(number, row)] for label, row in zip(measures, values, strict=True)],
+        [[label, *cells(row)] for label, row in zip(measures, values, strict=True)],
         note="Lower is better, except for the AUC."
         + ("" if fit.outcome.event else " That is the mean over the classes, each against the rest."),
-        values=[[None, *row] for row in values],
     )
     parts: list[Part | None] = [
         Paragraph(text),
@@ -247,3 +231,21 @@ def _per_class(fit: Fit) -> Table:
         rows,
         note="On unseen rows. Guessing gives an average precision equal to the class's share.",
     )
+
+
+def _plain_facts(_: Analysis, shown: Analysis) -> list[Fact]:
+    own, guess = shown.fit.accuracy.cross_validated.error_rate, shown.fit.accuracy.baseline.error_rate
+    usual = f"{percent(1 - guess)} by always naming the commonest outcome"
+    return [Fact("Called right on unseen rows", percent(1 - own), usual)] if own >= 0 else []
+
+
+CLASSES = Narrator(
+    facts=_facts,
+    plain_facts=_plain_facts,
+    sentences=_effect_sentences,
+    headline=_headline_chart,
+    sections=_sections,
+    before_after=classes_before_after,
+    compared={"log_loss": "Log loss", "brier": "Brier score", "auc": "AUC"},
+    compared_note=lambda _: "Lower is better for the log loss and the Brier score, and higher for the AUC.",
+)

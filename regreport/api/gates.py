@@ -1,0 +1,20 @@
+"""The checks that `--fail-on` and `assert_ok` name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from importlib import import_module
+
+from regreport.core.names import known
+from regreport.diagnostics.topics import check_names
+
+
+def checks_named(words: Iterable[str]) -> tuple[str, ...]:
+    """Each word is a check, several joined by commas, or `any`."""
+    import_module("regreport.auditing.case")  # which brings every check with it
+    names = [
+        known(name.strip().lower().replace("-", "_"), (*check_names(), "any"), "check")
+        for word in words
+        for name in str(word).strip(", ").split(",")
+    ]
+    return check_names() if "any" in names else tuple(dict.fromkeys(names))

@@ -1,0 +1,54 @@
+"""A model in the making, and why it is worth fitting."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from regreport.design.formula import Formula
+
+
+@dataclass(frozen=True)
+class Change:
+    phrase: str
+    options: tuple[tuple[str, Any], ...] = ()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A model in the making: its formula so far, and each change from the user's."""
+
+    formula: Formula
+    steps: tuple[Change, ...] = ()
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        return {name: value for step in self.steps for name, value in step.options}
+
+    @property
+    def phrases(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(step.phrase for step in self.steps))
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        return self.formula.expanded, frozenset(self.changes.items())
+
+    def setting(self, phrase: str, **options: Any) -> Recipe:
+        return self.then(Recipe(self.formula, (Change(phrase, tuple(options.items())),)))
+
+    def rewritten(self, phrase: str, formula: Formula) -> Recipe:
+        return self.then(Recipe(formula, (Change(phrase),)))
+
+    def then(self, later: Recipe) -> Recipe:
+        """A later setting of an option takes the place of the earlier one, and of its phrase."""
+        kept = [step for step in self.steps if not (step.options and step.options[0][0] in later.changes)]
+        return Recipe(later.formula, (*kept, *later.steps))
+
+
+@dataclass(frozen=True)
+class Plan:
+    kind: str
+    aimed_at: tuple[str, ...]
+    recipe: Recipe
+    remark: str = ""
+    simpler: bool = True  # whether it may be recommended in place of the whole repair if it does as well

@@ -1,0 +1,1 @@
+"""The parts of a report that differ between a measurement and classes."""

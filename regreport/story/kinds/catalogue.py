@@ -1,0 +1,14 @@
+"""The narrator for each `Family.kind`."""
+
+from __future__ import annotations
+
+from regreport.inference.fit import Fit
+from regreport.story.kinds.base import Narrator
+from regreport.story.kinds.classes import CLASSES
+from regreport.story.kinds.measurement import MEASUREMENT
+
+NARRATORS = {"measurement": MEASUREMENT, "classes": CLASSES}
+
+
+def narrator_of(fit: Fit) -> Narrator:
+    return NARRATORS[fit.family.kind]

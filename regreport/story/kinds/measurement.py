@@ -1,0 +1,123 @@
+"""The parts of a report that are particular to a response measured in numbers."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from regreport.analysis import Analysis
+from regreport.core.document import Axis, Chart, Fact, Line, Panel, Table
+from regreport.core.words import cells, count, percent
+from regreport.diagnostics.naming import level_text, response_amount, response_name, sample_note
+from regreport.diagnostics.plots.residuals import named_points
+from regreport.inference.fit import Fit
+from regreport.story.effects.amounts import effect_sentences, effects_table
+from regreport.story.effects.curves import curve_chart
+from regreport.story.kinds.base import Narrator
+from regreport.story.kinds.measurement_repairs import before_after
+
+
+def _facts(analysis: Analysis) -> list[Fact]:
+    fit, facts = analysis.fit, []
+    accuracy, statistics = fit.accuracy.in_own_units, fit.statistics
+    if statistics.perfect_fit:
+        facts.append(Fact("Typical error", "0", "the fit is exact"))
+    elif math.isfinite(accuracy.cross_validated.mae):
+        baseline = response_amount(accuracy.baseline.mae, fit)
+        detail = f"average miss in {response_name(fit)} on unseen rows; {baseline} by guessing the mean"
+        facts.append(Fact("Typical error", response_amount(accuracy.cross_validated.mae, fit), detail))
+    if fit.problem.has_constant and not fit.solution.noise.robust and statistics.r_squared > 1e-12:
+        weighted = ", weighted" if fit.options.weights or fit.solution.noise.variance else ""
+        share = percent(statistics.r_squared if statistics.perfect_fit else min(statistics.r_squared, 0.9999))
+        facts.append(Fact("Variation explained", share, f"of {fit.outcome.name} in the rows used{weighted}"))
+    return facts
+
+
+def _plain_facts(analysis: Analysis, shown: Analysis) -> list[Fact]:
+    fit, repairs = shown.fit, analysis.repairs
+    if not (repairs.recommended and repairs.original and repairs.recommended.performance.scores.mae >= 0):
+        return [fact for fact in _facts(shown) if fact.label != "Variation explained"]
+    after, before = (
+        response_amount(p.scores.mae, fit) for p in (repairs.recommended.performance, repairs.original)
+    )
+    guess = response_amount(analysis.fit.accuracy.in_own_units.baseline.mae, fit)
+    return [
+        Fact("Typical error", after, f"average miss in {response_name(fit)} on unseen rows"),
+        Fact("Before correction", before, f"{guess} by guessing the mean"),
+    ]
+
+
+def observed_chart(fit: Fit) -> Chart:
+    sample, scale, name = fit.problem.sample, fit.outcome.scale, response_name(fit)
+    observed, predicted = sample.y, fit.means
+    if scale:
+        observed, predicted = scale.inverse(observed), scale.inverse(predicted)
+    misses = np.abs(observed - predicted)
+    order = np.argsort(-misses, kind="stable")
+    order = order[np.isfinite(misses[order])]
+    ends = np.array([f(np.concatenate([observed, predicted[order]])) for f in (np.min, np.max)])
+    marks = [
+        *named_points(fit, predicted[order], observed[order], sample.row[order]),
+        Line(ends, ends, "guide", dashed=True),
+    ]
+    if fit.statistics.perfect_fit:
+        shows = "Every row lies on the line."
+    else:
+        half, most = (
+            response_amount(float(v), fit) for v in np.quantile(misses, [0.5, 0.9], method="higher")
+        )
+        shows = (
+            f"Half of the rows are predicted to within about {half}, and nine in ten to within about {most}."
+        )
+    if lost := len(misses) - len(order):
+        shows += f" For {count(lost, 'row')} the prediction has no finite value in these units."
+    logged = bool(scale and scale.log_slope) and 0 < 50 * ends[0] < ends[1]
+    panel = Panel(
+        Axis(f"Predicted {name}", logged), Axis(f"Observed {name}", logged), marks, equal_scales=True
+    )
+    look_for = "Each point is a row. A perfect prediction falls on the dashed line."
+    return Chart("observed", "Observed against predicted", [panel], look_for, shows + sample_note(fit))
+
+
+def _accuracy_table(fit: Fit) -> Table:
+    accuracy = fit.accuracy.in_own_units
+    entries = {
+        "The model, on the rows it was fitted to": accuracy.all_rows,
+        "The model, on held-out rows": accuracy.cross_validated,
+        "Guessing the mean, on held-out rows": accuracy.baseline,
+    }
+    rows = [[name, *cells([scores.rmse, scores.mae], 4)] for name, scores in entries.items()]
+    note = (
+        "RMSE is the root of the mean squared error and MAE the mean absolute error, with every row counted "
+        f"alike. Rows were held out by {fit.dataset.folds.description}."
+    )
+
+    title = f"Prediction error, in units of {response_name(fit)}"
+    return Table("accuracy", title, ["Predictions", "RMSE", "MAE"], rows, note=note)
+
+
+def _compared_note(fit: Fit) -> str:
+    return (
+        f"RMSE and MAE are errors in units of {response_name(fit)}; lower is better. Log density is "
+        "the log-likelihood per row, in the same units for every model; higher is better. Covers is the "
+        f"share of rows inside the {level_text(fit)} prediction range: overall, then by thirds of the "
+        "predictions."
+    )
+
+
+MEASUREMENT = Narrator(
+    facts=_facts,
+    plain_facts=_plain_facts,
+    sentences=lambda analysis, limit: effect_sentences(analysis.fit, analysis.effects, limit),
+    headline=lambda analysis: observed_chart(analysis.fit),
+    sections=lambda analysis, audience: [],
+    before_after=before_after,
+    compared={"rmse": "RMSE", "mae": "MAE"},
+    compared_note=_compared_note,
+    curve=curve_chart,
+    effects_table=lambda analysis: (
+        effects_table(analysis.fit, analysis.effects) if analysis.effects else None
+    ),
+    accuracy_table=_accuracy_table,
+)

@@ -1,0 +1,31 @@
+"""Expected values follow from how the rows were made, or from statsmodels' predictions."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+
+from tests.fitting import analysed
+
+
+@pytest.mark.parametrize("rows", [599, 30_001])
+def test_an_average_slope_uses_every_row_of_an_alternating_table(rows):
+    random, t = np.random.default_rng(0), np.arange(rows)
+    x = random.normal(size=rows)
+    frame = pd.DataFrame({"t": t, "x": x, "g": np.array(["a", "b"])[t % 2]})
+    frame["y"] = np.where(t % 2, -2, 2) * x + random.normal(size=rows)
+    effect = analysed(frame, "y ~ x * g", time="t").effects[0]
+    slopes = smf.ols("y ~ x * g", frame).fit().params
+    average = slopes["x"] + slopes["x:g[T.b]"] * (t % 2).mean()
+    assert effect.estimate == pytest.approx(average * (effect.end - effect.start))
+
+
+def test_a_change_in_probability_uses_every_row_above_the_sample():
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame({"x": random.normal(size=25_000), "z": random.exponential(size=25_000)})
+    frame["y"] = 1 * (frame.x + frame.z + random.logistic(size=25_000) > 1)
+    move, reference = analysed(frame, "y ~ x + z").moves[0], smf.logit("y ~ x + z", frame).fit(disp=0)
+    ends = [
+        reference.predict(frame.assign(x=at)).mean() for at in (move.effects[0].start, move.effects[0].end)
+    ]
+    assert [move.before[1], move.after[1]] == pytest.approx(ends, rel=1e-6)
