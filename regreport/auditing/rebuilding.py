@@ -229,7 +229,7 @@ def _theirs(
     covariance = linear.covariance
     if covariance is None or not solution.inference:
         return Fit(problem, solution)
-    factor = np.kron(np.eye(width), carry) @ covariance.factor
+    factor = _carried_factor(covariance, carry, width)
     return Fit(problem, solution, replace(covariance, factor=factor))
 
 
@@ -256,10 +256,8 @@ def _with_errors(
     plain, solution = stated_coefficients(foreign), refit.solution
     covariance: Covariance | None = linear.covariance
     if covariance is not None:
-        factor = np.kron(np.eye(refit.outcome.width), carry) @ np.nan_to_num(covariance.factor)
-        covariance = replace(
-            covariance, factor=factor * (1 if np.isfinite(covariance.factor).all() else np.nan)
-        )
+        factor = _carried_factor(covariance, carry, refit.outcome.width)
+        covariance = replace(covariance, factor=factor)
     elif not (sound and solution.estimable.all() and solution.infinite is None):
         return plain
     whole = replace(
@@ -272,3 +270,10 @@ def _with_errors(
     found = Fit(refit.problem, whole, covariance).coefficients
     order = [k * len(carry) + j for k in range(refit.outcome.width) for j in carry.argmax(axis=0)]
     return tuple(replace(found[j], term=c.term, label=c.label) for j, c in zip(order, plain, strict=True))
+
+
+def _carried_factor(covariance: Covariance, carry: Floats, width: int) -> Floats:
+    """An unknown variance spoils only the coefficients that it goes into."""
+    mixing, unknown = np.kron(np.eye(width), carry), np.isnan(covariance.factor).any(axis=1)
+    spoiled = (mixing[:, unknown] != 0).any(axis=1)
+    return np.where(spoiled[:, None], np.nan, mixing @ np.nan_to_num(covariance.factor))

@@ -16,6 +16,7 @@ from regreport.cli.predict import predict
 from regreport.cli.process import tune_process
 from regreport.core.errors import RegreportError
 from regreport.core.version import VERSION
+from regreport.render.outputs import ENDING_SIGNALS
 
 BAD_INPUT, CRASHED = 2, 3
 
@@ -53,7 +54,7 @@ def _root(
 def run(arguments: list[str] | None = None) -> int:
     """Run a command and return its exit status."""
     try:
-        app(arguments, prog_name="regreport")
+        app(arguments, prog_name="regreport", windows_expand_args=False)
     except SystemExit as stop:
         return int(stop.code or 0)
     except RegreportError as error:
@@ -67,15 +68,21 @@ def run(arguments: list[str] | None = None) -> int:
 
 def main() -> None:
     # As an exception, termination removes unfinished files just as Ctrl-C does.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for ending in ENDING_SIGNALS:
+        if signal.getsignal(ending) is not signal.SIG_IGN:  # as nohup leaves it
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by the shell
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_WRONLY), "w"))
     tune_process()
     try:
         status = run()
     except Exception:  # Python's own status, 1, would read as a failed check
         sys.excepthook(*sys.exc_info())
         status = CRASHED
-    try:
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     sys.exit(status)

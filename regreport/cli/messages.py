@@ -1,9 +1,11 @@
 """Remarks on standard error, which leave standard output to the result."""
 
 import sys
+from contextlib import suppress
 
 
 def warn(text: str) -> None:
     from regreport.render.text import printable  # which brings NumPy with it
 
-    print(printable(text), file=sys.stderr)
+    with suppress(OSError):
+        print(printable(text), file=sys.stderr)

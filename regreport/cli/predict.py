@@ -60,5 +60,5 @@ def predict(
 def _counted(tables: Iterable["pd.DataFrame"], tally: Counter[str]) -> Iterator["pd.DataFrame"]:
     for table in tables:
         tally["Outside the training range"] += int(table["outside_range"].sum())
-        tally["Not predicted, for a missing value"] += int(table["prediction"].isna().sum())
+        tally["Not predicted"] += int(table["prediction"].isna().sum())
         yield table

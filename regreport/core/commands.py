@@ -3,6 +3,7 @@
 import re
 import shlex
 import sys
+import zlib
 from collections.abc import Iterable
 
 from regreport.core.options import Options
@@ -26,3 +27,8 @@ def _windows_word(word: str) -> str:
     # A program reads backslashes before a quotation mark as escapes, and two marks as one.
     pieces = (re.sub(r'(\\+)("|$)', r"\1\1\2", piece).replace('"', '""') for piece in word.split("%"))
     return "^%".join(f'"{piece}"' for piece in pieces)
+
+
+def with_own_page(line: str, purpose: str) -> str:
+    """For a command on a page, which by default would overwrite that page. No two commands share a name."""
+    return f"{line} -o {purpose}-{zlib.crc32(line.encode(errors='replace')) % 16**4:04x}.html"

@@ -30,6 +30,7 @@ class Column:
     missing: int = 0
     decimal: str | None = None  # the decimal mark of numbers that were read from text
     dates: str | None = None  # "dmy", "mdy" or "ymd", for dates such as 01/02/2024
+    codes: tuple[tuple[str, float], ...] = ()  # the number behind each Stata or SPSS value label
 
 
 @dataclass(frozen=True)

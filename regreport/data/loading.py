@@ -1,5 +1,6 @@
 """From a source to the rows that a model uses."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,7 +30,7 @@ from regreport.data.parse.dates import date_text
 from regreport.data.parse.levels import describe_spellings, find_spellings, respell, text_counts
 from regreport.data.parse.numbers import plain_text
 from regreport.data.parse.type_inference import TypeInference
-from regreport.data.read.contents import quoted
+from regreport.data.read.contents import is_text, quoted
 from regreport.data.rows import LazyRows, MemoryRows
 from regreport.data.sampling import Sampler, is_factor, pick
 from regreport.data.scan import Scan, Scanner
@@ -42,6 +43,7 @@ __all__ = ["load_dataset", "read_new_rows", "row_labels", "sample_only", "subset
 
 CACHE_BYTES = 200_000_000
 MAX_SPARE_COLUMNS = 50
+_YEAR_DOT_MONTH = re.compile(r"\s*\d{4}[.,]([1-9]|1[0-2])\s*")
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,7 @@ def load_dataset(
     ]
     notes = [*contents.notes, *cautions.conventions(columns[name] for name in roles.required)]
     notes += [assumption.sentence for assumption in assumed if not assumption.doubtful]
+    notes += cautions.readings(dataset, parsers, contents.habits)
     if reading.positions is not None:
         notes.append(f"The rows were sorted by {roles.time}.")
     if source.scheduler is not None and isinstance(dataset.rows, LazyRows):
@@ -137,7 +140,13 @@ def _without_total(row: int, block: Block) -> Block:
 def _describe(source: Source, parser: Parser) -> Column:
     column, contents = parser.column, source.contents
     unit = column.unit or contents.units.get(column.name)
-    return replace(column, levels=parser.order, unit=unit, label=contents.labels.get(column.name))
+    return replace(
+        column,
+        levels=parser.order,
+        unit=unit,
+        label=contents.labels.get(column.name),
+        codes=tuple(contents.codes.get(column.name, {}).items()),
+    )
 
 
 def _cautions(source: Source, dataset: Dataset, scan: Scan) -> Iterator[str]:
@@ -202,6 +211,13 @@ def _check_kinds(roles: Roles, parsers: Mapping[str, Parser], table: pa.Table | 
             example = f" such as {quoted(cells[0])}" if cells else ""
             holds = {"text": "text", "date": "dates", "boolean": "true and false"}[kind]
             raise DataError(f"The {role} column {name} holds {holds}{example}. {fix}")
+    if roles.time and table is not None and is_text(table[roles.time].type):
+        cells = distinct_texts(table[roles.time], roles.time)[0]
+        if all(map(_YEAR_DOT_MONTH.fullmatch, cells)) and len({len(cell.strip()) for cell in cells}) > 1:
+            raise DataError(
+                f"The time column {roles.time} seems to hold years and months, but as numbers 2019.10 "
+                f"comes before 2019.2. Write them as 2019-10."
+            )
 
 
 def subset(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask]) -> Dataset:

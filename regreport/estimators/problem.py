@@ -1,7 +1,7 @@
 """A model posed on data: numeric blocks that any solver can take."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -21,7 +21,7 @@ from regreport.design.formula import Formula
 from regreport.design.matrix import Design, learn_design
 from regreport.estimators.blocks import Block
 from regreport.families.base import Family
-from regreport.families.outcome import Outcome, learn_outcome
+from regreport.families.outcome import Outcome, event_warning, learn_outcome
 
 SCALE_LIMIT = 1e100
 
@@ -66,6 +66,8 @@ def make_problem(dataset: Dataset, formula: Formula, options: Options) -> Proble
     if dataset.rows_used < 2:
         raise too_few_rows(dataset, len(design.names))
     outcome = learn_outcome(design, dataset, options)
+    if (warning := event_warning(outcome, options)) and warning not in dataset.warnings:
+        dataset = replace(dataset, warnings=(warning, *dataset.warnings))
     driver = dataset.columns.get(options.variance_column or "")
     convert = partial(_block, design, outcome, options, dataset.folds, driver)
     sample = convert(dataset.sample)

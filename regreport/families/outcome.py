@@ -1,5 +1,6 @@
 """What kind of thing the response is, and its values as numbers."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +23,15 @@ from regreport.families.catalogue import FAMILIES
 from regreport.families.gaussian import Gaussian
 
 EVENT_WORDS = ("1", "true", "yes")
+# Words that usually name the event, or its absence, but are too varied for a default to rest on.
+_PRESENT = re.compile(
+    r"y|ja|oui|s[ií]|sim|tak|da|kyllä|cases?|checked|selected|pos(itive)?|present|dead|died|event"
+    r"|default(ed)?|fraud|spam|churn(ed)?|diseased?|malignant|sick"
+)
+_ABSENT = re.compile(
+    r"n|no|non|nein|nee|nej|nei|n[ãa]o|nie|controls?|neg(ative)?|absent|none|healthy|normal|alive|censored|no[nt]?[ "
+    r"_-].*"
+)
 
 
 @dataclass(frozen=True)
@@ -139,3 +149,17 @@ def _check_options(family: type[Family], name: str, options: Options) -> None:
                 f"or "
                 "set --family."
             )
+
+
+def event_warning(outcome: Outcome, options: Options) -> str | None:
+    """Where the default, the last level, seems to be the absence of the event."""
+    if outcome.event is None or options.event is not None or outcome.event.casefold() in EVENT_WORDS:
+        return None
+    other, event = (name.casefold() for name in outcome.classes)
+    negated = event in (f"{prefix}{other}" for prefix in ("un", "non", "in", "dis"))
+    if not (negated or _ABSENT.fullmatch(event) or _PRESENT.fullmatch(other)):
+        return None
+    return (
+        f'The model gives the chance that {outcome.name} is "{outcome.event}", the last level. If you '
+        f'mean "{outcome.classes[0]}", pass --event "{outcome.classes[0]}": every effect then changes sign.'
+    )

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from regreport.core.arrays import Floats, Mask
+from regreport.core.arrays import Floats
+from regreport.core.words import ROUNDING
 from regreport.design.expressions import Variable
 from regreport.design.learning import name_levels
-from regreport.inference.fit import Estimate, Fit, two_sided
+from regreport.inference.fit import Estimate, Fit, is_estimable, two_sided
 from regreport.inference.margins import (
     Margin,
     Setting,
@@ -78,10 +79,13 @@ def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
     changes = _differences(partial(term_margins, fit), [step[:3] for step in steps])[1]
     unknown = np.zeros(solution.coefficients.shape, bool) if solution.infinite is None else solution.infinite
     estimates = np.where(
-        is_estimable(fit, changes.gradient) & ~(changes.gradient[..., unknown.ravel("F")] != 0).any(axis=-1),
+        is_estimable(changes.gradient, np.kron(np.eye(fit.outcome.width), fit.aliases))
+        & ~(changes.gradient[..., unknown.ravel("F")] != 0).any(axis=-1),
         changes.value,
         np.nan,
     )
+    # What the arithmetic leaves of a zero.
+    estimates[np.abs(estimates) < ROUNDING * fit.family.effect_unit(fit.problem.sample.y)] = 0
     errors, widths = fit.covariance.error_of(changes.gradient), half_width(fit, changes.gradient)
     chances = two_sided(
         estimates / np.where((errors > 0) & solution.inference, errors, np.nan), fit.covariance.degrees
@@ -109,12 +113,6 @@ def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
                     )
                 )
     return tuple(found)
-
-
-def is_estimable(fit: Fit, gradient: Floats) -> Mask:
-    """Whether these combinations of the coefficients are the same however the aliased ones are chosen."""
-    lost = np.tile(~fit.solution.estimable, fit.outcome.width)
-    return np.asarray(~(gradient[..., lost] != 0).any(axis=-1))
 
 
 def _differences(

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from regreport.core.arrays import Floats, Ints
+from regreport.core.arrays import Floats, Ints, Mask
 from regreport.core.errors import DataError
 from regreport.core.options import Options
+from regreport.core.rank import factorize
 from regreport.core.threads import one_thread
+from regreport.core.triangle import triangle
 from regreport.data.dataset import Dataset
 from regreport.data.loading import sample_only, subset
 from regreport.data.rows import MemoryRows, Rows
@@ -28,6 +30,8 @@ from regreport.families.outcome import Outcome
 from regreport.inference.accuracy import Accuracy, held_out_predictor, measure_accuracy
 from regreport.inference.covariance import Covariance, covariance
 from regreport.inference.statistics import Statistics, measure_statistics
+
+ESTIMABLE = 1e-6  # the share of its terms that rounding may leave of a sum that should be zero
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,13 @@ def critical_value(level: float, degrees: float) -> float:
 
 def two_sided(statistic: Floats | float, degrees: float) -> Floats:
     return np.asarray(2 * stdtr(degrees, -np.abs(statistic)))
+
+
+def is_estimable(rows: Floats, aliases: Floats) -> Mask:
+    """Whether each of these combinations of the coefficients is the same however aliased ones are chosen."""
+    return np.asarray(
+        ~(np.abs(rows @ aliases.T) > ESTIMABLE * (np.abs(rows) @ np.abs(aliases.T))).any(axis=-1)
+    )
 
 
 @dataclass(frozen=True)
@@ -125,6 +136,17 @@ class Fit:
     def means(self) -> Floats:
         """The sample's fitted values, or probabilities."""
         return self.family.mean(self.predictor)
+
+    @cached_property
+    def aliases(self) -> Floats:
+        """One row for each aliased column: a combination of the columns that is zero in every row used."""
+        x, lost = self.sample.x, ~self.solution.estimable
+        if self.estimator.shrinks or not lost.any():
+            return np.zeros((0, len(lost)))
+        root = factorize(triangle(x * ~lost)).root
+        found: Floats = np.eye(len(lost))[lost] - (x[:, lost].T @ (x @ root)) @ root.T
+        sizes = np.abs(found) * np.linalg.norm(x, axis=0)
+        return np.where(sizes < ESTIMABLE * sizes.max(axis=1, keepdims=True), 0.0, found)
 
     @cached_property
     def class_sizes(self) -> Ints:

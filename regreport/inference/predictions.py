@@ -9,7 +9,7 @@ from scipy.special import expit
 from regreport.core.arrays import Floats, Mask
 from regreport.core.words import listing
 from regreport.design.scales import Scale
-from regreport.inference.fit import critical_value
+from regreport.inference.fit import critical_value, is_estimable
 from regreport.inference.predictor import Predictor
 
 
@@ -17,7 +17,10 @@ def prediction_table(predictor: Predictor, frame: pd.DataFrame, level: float) ->
     """A row that lacks a predictor keeps its place, with nothing predicted."""
     missing = {name: frame[name].isna().to_numpy() for name in predictor.design.formula.predictors}
     complete = ~_any(missing.values(), len(frame))
-    known = frame if complete.all() else frame[complete]
+    lost = np.zeros(len(frame), bool)
+    if predictor.aliases is not None and len(predictor.aliases):
+        lost[complete] = ~is_estimable(predictor.design.matrix(frame[complete]), predictor.aliases)
+    known = frame if (complete & ~lost).all() else frame[complete & ~lost]
     columns = COLUMNS[predictor.outcome.family.kind](predictor, known, level)
     table = pd.DataFrame(columns, index=known.index).reindex(frame.index)
     outside = {
@@ -32,6 +35,7 @@ def prediction_table(predictor: Predictor, frame: pd.DataFrame, level: float) ->
             patterns, places = np.unique([flag[rows] for flag in flags.values()], axis=1, return_inverse=True)
             names = np.array(list(flags), object)
             notes[rows] = np.array([f"{words}: {listing(names[p])}" for p in patterns.T])[places.ravel()]
+    notes[lost] = "not estimable: the training rows hold no such combination"
     table["note"] = pd.array(notes, dtype=str)
     return table
 

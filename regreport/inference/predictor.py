@@ -43,6 +43,7 @@ class Predictor:
     level: float = 0.95
     id: str | None = None
     cautions: tuple[str, ...] = ()  # sentences that go with every prediction
+    aliases: Floats | None = None
 
     def error_scales(self, x: Floats, frame: pd.DataFrame) -> Floats:
         """NaN where a row lacks a positive weight, or the column that the variance follows."""
@@ -92,6 +93,7 @@ def predictor_of(fit: Fit) -> Predictor:
         level=fit.options.level,
         id=fit.options.id,
         cautions=tuple(_cautions(fit)),
+        aliases=fit.aliases,
     )
 
 
@@ -110,7 +112,8 @@ def _cautions(fit: Fit) -> Iterator[str]:
         yield "The fit did not converge, so these predictions may be off."
     if aliased := [name for name, kept in zip(fit.design.names, solution.estimable, strict=True) if not kept]:
         yield (
-            f"{listing(aliased)} could not be told apart from the other terms. Predictions hold only for "
+            f"{listing(aliased)} could not be told apart from the other terms. There are predictions only "
+            f"for "
             "rows in which the predictors are related as they were in training."
         )
     if solution.noise.rho:

@@ -15,6 +15,7 @@ from typing import BinaryIO, Self
 from regreport.core.errors import OutputError
 
 STANDARD_STREAM = "-"
+ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 # Suffixes that promise a format. Any other, such as .txt, may hold anything.
 _FORMATS = {".html": "HTML", ".htm": "HTML", ".json": "JSON", ".csv": "CSV", ".py": "Python"}
 _DOCUMENTS = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".pptx", ".md", ".tex", ".ipynb", ".r"}
@@ -137,14 +138,13 @@ class Outputs:
                 self._cleanup.close()
 
     def _publish(self) -> None:
-        # Streams go first, since they can still fail. A reader that stops early, as head does, is no failure.
-        for output in self.claimed:
-            if not output.target:
-                with suppress(BrokenPipeError):
-                    output.publish()
         with _uninterrupted():
             for output in self.claimed:
                 if output.target:
+                    output.publish()
+        for output in self.claimed:
+            if not output.target:
+                with suppress(BrokenPipeError):  # a reader that stops early, as head does, is no failure
                     output.publish()
 
 
@@ -174,7 +174,7 @@ def _identity(path: FilePath) -> tuple[int, int] | None:
 def _uninterrupted() -> Iterator[None]:
     with ExitStack() as restore:
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in (signal.SIGINT, *ENDING_SIGNALS):
                 if previous := signal.getsignal(number):
                     restore.callback(signal.signal, number, previous)
                     signal.signal(number, signal.SIG_IGN)

@@ -62,6 +62,7 @@ def predictor_json(predictor: Predictor) -> dict[str, Any]:
         "level": predictor.level,
         "id": predictor.id,
         "cautions": predictor.cautions,
+        "aliases": predictor.aliases,
     }
 
 
@@ -93,6 +94,7 @@ def predictor_from(saved: dict[str, Any]) -> Predictor:
         level=float(saved["level"]),
         id=saved["id"],
         cautions=tuple(map(str, saved["cautions"])),
+        aliases=np.array(saved.get("aliases") or [], float).reshape(-1, shape[0]),
     )
 
 
@@ -125,7 +127,13 @@ def _design(saved: dict[str, Any]) -> Design:
 
 
 def _column(saved: dict[str, Any]) -> Column:
-    return Column(**{**saved, "levels": tuple(map(str, saved["levels"]))})
+    return Column(
+        **{
+            **saved,
+            "levels": tuple(map(str, saved["levels"])),
+            "codes": tuple(map(tuple, saved.get("codes", ()))),
+        }
+    )
 
 
 def _outcome(saved: dict[str, Any]) -> Outcome:

@@ -16,8 +16,8 @@ from regreport.families.catalogue import family_of
 from regreport.families.softmax import probabilities
 from regreport.inference.covariance import Covariance
 
-# Of the predictions' size. Single precision leaves about a hundredth of this.
-REPRODUCED = 1e-4
+# Of the predictions' range, to which this share of their size is added for rounding in single precision.
+REPRODUCED, SINGLE_PRECISION = 1e-4, 5e-3
 PREDICTIONS_ONLY = (
     "Audit its predictions instead: regreport.audit(observed=y, predicted=predictions, data=table)."
 )
@@ -67,13 +67,17 @@ class Foreign:
         return family_of(self.classes)
 
 
-def reproduction_gap(linear: Linear, own: Floats) -> float:
-    """The largest difference from the model's own predictions, over the largest of those."""
+def reproduction_gap(linear: Linear, own: Floats, rounding: float = SINGLE_PRECISION) -> float:
+    """The largest difference from the model's own predictions, over their range."""
     predictor = linear.predict()
     ours = probabilities(predictor) if own.ndim == 2 else predictor[:, 0]
     if ours.shape != own.shape:
         return np.inf
-    return float(np.nan_to_num(np.abs(ours - own).max() / (np.abs(own).max() or 1), nan=np.inf))
+    return float(
+        np.nan_to_num(
+            np.abs(ours - own).max() / (np.ptp(own) + rounding * np.abs(own).max() or 1), nan=np.inf
+        )
+    )
 
 
 def unsupported(model: object, reason: str = "") -> DataError:

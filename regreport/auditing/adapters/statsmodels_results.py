@@ -50,7 +50,7 @@ def from_statsmodels(results: Any) -> Foreign:
         names=tuple(map(str, model.data.xnames)),
         x=x,
         coefficients=np.asarray(results.params, float).reshape(x.shape[1], -1),
-        objective=None if penalized else Options(),
+        objective=None if penalized or hasattr(results, "constraints") else Options(),
         covariance=None if penalized else _covariance(results),
         stopped_early=not history.get("converged", getattr(results, "converged", True)),
         iterations=int(history.get("iterations", history.get("iteration", 0))),
@@ -61,7 +61,7 @@ def from_statsmodels(results: Any) -> Foreign:
             "regreport.fit on the same data names the cause."
         )
     own = shaped(model.predict(np.asarray(results.params)))
-    if reproduction_gap(linear, own) > REPRODUCED:
+    if reproduction_gap(linear, own, 1e-9) > REPRODUCED:
         raise unsupported(model, "its coefficients alone do not give its predictions, as with an offset")
     found = _frame(model)
     edited = found is not None and not _gives_predictions(results, *found)
@@ -191,7 +191,7 @@ def _covariance(results: Any) -> Covariance | None:
         matrix = np.asarray(results.cov_params(), float)
     except ValueError:  # it could not invert the Hessian
         return None
-    errors = np.sqrt(np.abs(np.diag(matrix)))
+    errors = np.sqrt(np.maximum(np.diag(matrix), 0))
     factor = np.full((len(matrix), 1), np.nan)
     if np.isfinite(matrix).all():
         # On the scale of correlations, so that a small variance beside a large one keeps its digits.
@@ -199,6 +199,7 @@ def _covariance(results: Any) -> Covariance | None:
         values, vectors = np.linalg.eigh(matrix / np.outer(scale, scale))
         factor = vectors * np.sqrt(np.maximum(values, 0))
         factor *= (errors / np.maximum(np.linalg.norm(factor, axis=1), 1e-300))[:, None]
+        factor[np.diag(matrix) < 0] = np.nan  # as two-way clustering can leave it
     kind, settings = str(results.cov_type), getattr(results, "cov_kwds", {})
     kind = KINDS.get(kind) or ("cluster" if kind.lower() == "cluster" else kind.upper().partition("-")[0])
     degrees = getattr(results, "df_resid_inference", results.df_resid) if results.use_t else np.inf

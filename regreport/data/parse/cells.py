@@ -17,14 +17,16 @@ from regreport.core.words import listing
 from regreport.data.dataset import Column, Kind
 from regreport.data.parse.date_order import THREE_NUMBERS
 from regreport.data.parse.dates import ORDERS, date_text, read_date
-from regreport.data.parse.numbers import MISSING_MARKERS, plain_text, read_number
+from regreport.data.parse.numbers import FLAG, MISSING_MARKERS, SECONDS, plain_text, read_number
 from regreport.data.read.contents import is_text, quoted, tidy
 
 # In a text column "None" or "-" may well be an answer, so fewer markers mean "missing" there.
 TEXT_MARKERS = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "?", ".", "#DIV/0!", "#VALUE!"})
 _TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "t": 1.0, "f": 0.0}
 _TRUTHS |= {"1": 1.0, "0": 0.0, "1.0": 1.0, "0.0": 0.0}
-_TICKS_PER_DAY = {"s": 86_400, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
+_TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+SECONDS_PER_DAY = 86_400
+EXACT_WHOLE = 2**53  # past this, whole numbers merge in floating point
 
 
 class _BadCellError(Exception):
@@ -42,12 +44,22 @@ class Parser:
     settled: bool = True  # False while later rows could change the decision
     short_years: bool = False  # the century of some dates is assumed
     unproven: str | None = None  # a cell such as 1.234, if only the rest of the file gave the decimal mark
+    flagged: bool = False  # some numbers are followed by a flag, as in 17.99 p
+    names_groups: bool = False  # so that no two whole numbers may merge
+    stored_as_categories: bool = False
 
     def parse(self, cells: pa.ChunkedArray, rows: pd.Index) -> Floats | pd.Categorical:
         """`rows` are the row numbers, for messages."""
         if self.column.kind == "text":
             return self._text(cells)
         values = self._values(cells, rows)
+        if self.column.unit == "days" and pa.types.is_duration(cells.type):
+            values = values / SECONDS_PER_DAY  # as a model saved in format 1 may have them
+        if self.names_groups and has_long_integers(cells):
+            raise DataError(
+                f"{self.column.name} holds whole numbers too long to tell apart, though its first rows do "
+                f"not. Store it as text."
+            )
         if self.column.kind == "number" and self.markers:
             codes = [
                 n.comma if self.column.decimal == "," else n.point
@@ -90,6 +102,7 @@ class Parser:
         values = np.full(len(texts) + 1, np.nan)
         problems = {}
         for code, text in enumerate(map(tidy, texts)):
+            text = FLAG.sub("", text) if self.flagged else text
             if text.lower() not in MISSING_MARKERS and text not in self.markers:
                 try:
                     values[code] = read(text)
@@ -104,7 +117,7 @@ class Parser:
     def _quickly(self, cells: pa.ChunkedArray) -> Floats | None:
         """Arrow's own conversion, which serves when every cell is plainly spelled."""
         column = self.column
-        if column.kind == "boolean" or column.unit == "%":
+        if column.kind == "boolean" or column.unit in ("%", SECONDS):
             return None
         cells = cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells
         if column.kind == "number" and (column.decimal == "," or not (column.decimal or self.plain_points)):
@@ -124,6 +137,10 @@ class Parser:
             )
         if number.unit != column.unit and number.point != 0 and "%" in (number.unit, column.unit):
             raise _BadCellError("but only some of the column's values are percentages. Write all in one way.")
+        if SECONDS in (number.unit, column.unit) and number.unit != column.unit and number.point != 0:
+            raise _BadCellError(
+                "but only some of the column's values are times such as 1:23:45. Write all in one way."
+            )
         if number.unit and column.unit and number.unit != column.unit:
             raise _BadCellError(f"but other values are in {column.unit}. Convert them to one currency.")
         mark = column.decimal or number.mark
@@ -182,20 +199,32 @@ def typed_frame(columns: Mapping[str, Any], rows: Ints | pd.Index) -> pd.DataFra
 def native_kind(kind: pa.DataType) -> Kind | None:
     """The kind of a column that needs no parsing."""
     types = pa.types
-    if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind) or types.is_duration(kind):
+    if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind) or is_duration(kind):
         return "number"
     if types.is_timestamp(kind) or types.is_date(kind):
         return "date"
     return "boolean" if types.is_boolean(kind) else None
 
 
+def is_duration(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_duration(kind) or pa.types.is_time(kind))
+
+
+def has_long_integers(cells: pa.ChunkedArray) -> bool:
+    whole = pa.types.is_integer(cells.type) or (pa.types.is_decimal(cells.type) and not cells.type.scale)
+    return whole and any(abs(end or 0) > EXACT_WHOLE for end in pc.min_max(cells).as_py().values())
+
+
 def _native_values(cells: pa.ChunkedArray) -> Floats:
     if pa.types.is_date(cells.type):
         cells = cells.cast(pa.timestamp("ms"))
     if pa.types.is_temporal(cells.type):
-        return _native_values(cells.cast(pa.int64())) / _TICKS_PER_DAY[cells.type.unit]
-    if pa.types.is_decimal(cells.type):
-        cells = cells.cast(pa.string())  # the direct cast is not correctly rounded
+        ticks = _native_values(cells.cast(pa.int32() if pa.types.is_time32(cells.type) else pa.int64()))
+        return ticks / (
+            _TICKS_PER_SECOND[cells.type.unit] * (1 if is_duration(cells.type) else SECONDS_PER_DAY)
+        )
+    if pa.types.is_decimal(cells.type) or pa.types.is_float32(cells.type):
+        cells = cells.cast(pa.string())  # so that 0.3 stays 0.3, which the direct cast does not keep
     cells = cells.cast(pa.float64(), safe=False)
     values: Floats = (cells.chunk(0) if cells.num_chunks == 1 else cells).to_numpy(zero_copy_only=False)
     return values

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -47,13 +48,13 @@ def find_spellings(counts: Mapping[str, int]) -> Spellings:
             apart.append(group)
         else:
             merged.update(dict.fromkeys(group[1:], group[0]))
-    return Spellings(merged, (*apart, *_equal_numbers(counts)))
+    return Spellings(merged, (*apart, *_equal_numbers(counts, Decimal)))
 
 
-def _equal_numbers(texts: Iterable[str]) -> list[list[str]]:
+def _equal_numbers(texts: Iterable[str], value: Callable[[str], object] = float) -> list[list[str]]:
     groups = defaultdict(set)
     for text in filter(_CODE.fullmatch, texts):
-        groups[float(text.replace(",", "."))].add(text)
+        groups[value(text.replace(",", "."))].add(text)
     return [sorted(group) for group in groups.values() if len(group) > 1]
 
 

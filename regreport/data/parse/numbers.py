@@ -9,9 +9,14 @@ from dataclasses import dataclass
 MISSING_MARKERS = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "nan", "<na>", "nat", "null", "none", "missing", "\\n", "?", ".", ".."}
     | {"...", "…", "-", "--", "–", "—", "#div/0!", "#n/a", "#value!", "#num!", "#ref!", "#name?", "#null!"}
-    | {"#nv", "#wert!"}
+    | {"#nv", "#wert!", ":"}
 )
 
+SECONDS = "seconds"
+_DURATION = re.compile(r"(-?)(?:(\d+) days?,? )?(\d{1,6}):([0-5]\d):([0-5]\d(?:[.,]\d+)?)", re.ASCII)
+# Statistical offices mark a value as provisional, estimated, a break in the series and so on.
+FLAG = re.compile(r"(?<=[\d:]) [bcdefinprsuz]{1,3}$")
+_TICKS = re.compile(r"[1-9]\d?(, ?[1-9]\d?)*", re.ASCII)
 _SIGNS = r"%|(?:US|AU|CA|NZ|HK|[ACR])?\$|[£¥₠-₿]|USD|EUR|GBP|CHF|JPY|kr\.?|zł|Kč"
 _DRESSED = re.compile(
     rf"(?P<open>\()?(?P<sign>[+-])? ?(?P<before>{_SIGNS})? ?(?P<inner>[+-])?"
@@ -59,6 +64,12 @@ def read_number(text: str) -> Number | None:
             unicodedata.normalize("NFKC", char) if "！" <= char <= "～" or char.isspace() else char
             for char in text
         ).translate(_TYPOGRAPHY)
+    if clock := _DURATION.fullmatch(text.strip()):
+        minus, days, hours, minutes, seconds = clock.groups()
+        total = (
+            (int(days or 0) * 24 + int(hours)) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
+        )
+        return Number(-total if minus else total, -total if minus else total, SECONDS)
     match = _DRESSED.fullmatch(text.strip())
     if match is None:
         return None
@@ -92,3 +103,13 @@ def count_marks(numbers: Iterable[Number | None]) -> tuple[int, int]:
 def plain_text(value: float) -> str:
     """A number as a label: 3, not 3.0."""
     return str(int(value)) if abs(value) < 1e16 and value == int(value) else repr(float(value))
+
+
+def ticked_boxes(cells: Iterable[str]) -> int:
+    """The most boxes in one cell, if all are rising lists of boxes such as "1,3"; else 0."""
+    lists = [list(map(int, cell.split(","))) if _TICKS.fullmatch(cell) else [] for cell in cells]
+    return (
+        max(map(len, lists), default=0)
+        if all(boxes and boxes == sorted(set(boxes)) for boxes in lists)
+        else 0
+    )

@@ -11,15 +11,32 @@ import pyarrow.compute as pc
 
 from regreport.core.errors import DataError
 from regreport.data.dataset import Column
-from regreport.data.parse.cells import TEXT_MARKERS, Parser, distinct_texts, native_kind, plain_values
+from regreport.data.parse.cells import (
+    TEXT_MARKERS,
+    Parser,
+    distinct_texts,
+    has_long_integers,
+    is_duration,
+    native_kind,
+    plain_values,
+)
 from regreport.data.parse.date_order import THREE_NUMBERS, find_order
 from regreport.data.parse.dates import ORDERS, read_date
 from regreport.data.parse.levels import has_lookalike_codes
-from regreport.data.parse.numbers import MISSING_MARKERS, Number, count_marks, read_number
+from regreport.data.parse.numbers import (
+    FLAG,
+    MISSING_MARKERS,
+    SECONDS,
+    Number,
+    count_marks,
+    read_number,
+    ticked_boxes,
+)
 from regreport.data.read.contents import Habits, is_text, tidy
 from regreport.data.read.options import ReadOptions
 
 _EVIDENCE = 5_000  # distinct cells that are examined; every cell is checked when it is parsed
+_LARGEST_SHARE = 5  # that a workbook is likely to show as a percentage
 _LONG_YEAR = re.compile(r"\d{4}")
 _SEASON = re.compile(r"\d{4}[-/]\d\d")
 
@@ -37,11 +54,13 @@ class TypeInference:
         With `categories`, a mix of numbers and words is text instead, as are codes such as 1.1 and 1.10.
         """
         if (kind := native_kind(cells.type)) is not None:
-            unit = "days" if pa.types.is_duration(cells.type) else None
-            return self._parser(Column(name, kind, unit=unit))
+            unit = SECONDS if is_duration(cells.type) else None
+            return self.identifier(name, cells) if categories else self._parser(Column(name, kind, unit=unit))
         if pa.types.is_dictionary(cells.type):
             order = distinct_texts(cells, name)[0] if cells.type.ordered else ()
-            return replace(self._parser(Column(name, "text")), order=tuple(map(tidy, order)))
+            return replace(
+                self._parser(Column(name, "text")), order=tuple(map(tidy, order)), stored_as_categories=True
+            )
         if categories and has_lookalike_codes(map(tidy, distinct_texts(cells, name)[0][:_EVIDENCE])):
             return self._parser(Column(name, "text"))
         if self._plainly_numbers(cells):
@@ -51,6 +70,10 @@ class TypeInference:
             return replace(self._parser(Column(name, "number", decimal=self.options.decimal)), settled=False)
         if all(text.lower() in ("true", "false") for text in counts):
             return self._parser(Column(name, "boolean"))
+        if ticked_boxes(counts) > (1 if self.habits.has_points and not self.options.decimal else 2):
+            return self._parser(Column(name, "text"))
+        if not categories and (plain := _without_flags(counts)):
+            return replace(self._number_parser(name, plain), flagged=True)
         if _mostly(counts, [text for text in counts if read_number(text)], categories):
             return self._number_parser(name, counts)
         dates = [text for text in counts if _is_date(text)]
@@ -61,11 +84,8 @@ class TypeInference:
 
     def identifier(self, name: str, cells: pa.ChunkedArray) -> Parser:
         """For ids and clusters, where 007 is not 7 and no cell is bad."""
-        kind = native_kind(cells.type)
-        if pa.types.is_integer(cells.type):
-            ends = pc.min_max(cells).as_py().values()
-            kind = kind if all(abs(end or 0) < 2**50 for end in ends) else None
-        return self._parser(Column(name, kind or "text"))
+        kind = None if has_long_integers(cells) else native_kind(cells.type)
+        return replace(self._parser(Column(name, kind or "text")), names_groups=kind is not None)
 
     def replay(self, column: Column, cells: pa.ChunkedArray) -> Parser:
         """The kind is that of training. So is the spelling, where the new cells leave it open."""
@@ -76,18 +96,33 @@ class TypeInference:
             order = self._date_parser(column.name, cells, column.dates).column.dates
             return self._parser(replace(column, dates=order or column.dates))
         if column.kind == "number" and is_text(cells.type):
-            found = self._number_parser(column.name, self._counts(column.name, cells)).column
+            counts = self._counts(column.name, cells)
+            plain = _without_flags(counts)
+            found = self._number_parser(column.name, plain or counts).column
+            sizes = [abs(number.point or 0) for number in map(read_number, counts) if number]
+            if (
+                column.unit == "%"
+                and not found.unit
+                and self.habits.hides_percent
+                and 0 < max(sizes, default=0) <= _LARGEST_SHARE
+            ):
+                raise DataError(
+                    f"The model was fitted to {column.name} in percent, where 50% is 50, and a workbook's "
+                    f"50% is 0.5. Save the sheet as CSV, with the percent signs."
+                )
             if found.unit == "%" and column.unit != "%":
                 raise DataError(
                     f"{column.name} holds percentages, but the model was fitted to plain numbers, where 5% "
                     "could be 5 or 0.05. Write the new values as the training data had them."
                 )
             # Bare numbers are taken to be in the training unit.
-            unit = found.unit and (
-                column.unit if column.unit and read_number(f"1{column.unit}") else found.unit
-            )
-            return self._parser(replace(column, decimal=found.decimal or column.decimal, unit=unit))
-        return self._parser(replace(column, decimal=None, unit=None))
+            own = column.unit and (column.unit == SECONDS or read_number(f"1{column.unit}"))
+            unit = found.unit and (column.unit if own else found.unit)
+            parser = self._parser(replace(column, decimal=found.decimal or column.decimal, unit=unit))
+            return replace(parser, flagged=bool(plain))
+        return self._parser(
+            replace(column, decimal=None, unit=column.unit if is_duration(cells.type) else None)
+        )
 
     def _parser(self, column: Column) -> Parser:
         markers = frozenset(self.options.na or ())
@@ -166,3 +201,10 @@ def _mostly(counts: Counter[str], fitting: list[str], strict: bool) -> bool:
         return len(fitting) == len(counts)
     many = len(fitting) >= max(10, len(counts) / 2)
     return many or 2 * sum(counts[text] for text in fitting) >= counts.total()
+
+
+def _without_flags(counts: Counter[str]) -> Counter[str] | None:
+    """None unless some numbers have flags and others none. A letter after every one is a unit."""
+    plain = Counter({FLAG.sub("", text): size for text, size in counts.items() if not text.startswith(":")})
+    mixed = any(map(FLAG.search, counts)) and any(map(read_number, counts))
+    return plain if mixed and all(map(read_number, plain)) else None

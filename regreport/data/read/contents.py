@@ -36,6 +36,8 @@ class Habits:
     textual: bool = False  # the format has no missing value of its own, so markers stand for one
     decimal: str | None = None  # the likely decimal mark
     doubt_points: bool = False  # 1.234 might be a thousand
+    has_points: bool = False  # other columns have decimal points, so "1,3" is no number
+    hides_percent: bool = False  # a cell shown as 50% holds 0.5
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Contents:
     repeated: frozenset[str] = frozenset()  # names that several columns had
     units: Mapping[str, str] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
+    codes: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # of each labelled value
     notes: tuple[str, ...] = ()
 
 

@@ -9,9 +9,8 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,8 +20,17 @@ import pyarrow.csv
 
 from regreport.core import words
 from regreport.core.errors import DataError
+from regreport.data.parse.numbers import read_number
 from regreport.data.read.contents import Contents, quoted
-from regreport.data.read.layout import HEAD_ROWS, Record, find_layout, is_footnote, table_of, with_footnotes
+from regreport.data.read.layout import (
+    HEAD_ROWS,
+    Record,
+    find_layout,
+    is_footnote,
+    refuse_second_table,
+    table_of,
+    with_footnotes,
+)
 from regreport.data.read.options import ReadOptions
 
 CHUNK_CHARACTERS = 8_000_000
@@ -30,6 +38,7 @@ _ENCODING_BYTES = 4_000_000
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_COMMENT = re.compile(r"#(#|\s|$)")
 _ZIP = b"PK\x03\x04"
 _ALIGNED_CELL = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 
@@ -87,7 +96,9 @@ class DelimitedPart:
     def read(self, names: Sequence[str], footnotes: list[Record] | None = None) -> Iterator[pa.Table]:
         for text, line, _, last in self._chunks():
             body = self._cut_footnotes(text, [] if footnotes is None else footnotes) if last else text
-            body = body.replace("\0", "")
+            body = self._without_comments(body.replace("\0", ""))
+            if re.search(rf"\n[{re.escape(self.sep)} \t]*\n(?!$)", body):
+                self._refuse_second_table(body, line)
             table = self._regular(body, names)
             yield self._irregular(body, line, names) if table is None else table
 
@@ -127,13 +138,28 @@ class DelimitedPart:
             end = start - 1
         return text[: max(end, 0)]
 
+    def _without_comments(self, text: str) -> str:
+        """A full row that begins with #, as an id or #N/A may, is data."""
+
+        def blanked(found: re.Match[str]) -> str:
+            line = found[0]
+            is_row = not _COMMENT.match(line) and line.count(self.sep) >= len(self.names) - 1
+            return line if is_row or (line.count('"') % 2 and not _COMMENT.match(line)) else ""
+
+        return re.sub(r"(?m)^#.*", blanked, text) if "#" in text else text
+
+    def _refuse_second_table(self, text: str, line: int) -> None:
+        with suppress(csv.Error):  # a stray quotation mark, which has its own message
+            refuse_second_table(self.name, list(_records(text.splitlines(), self.sep)), line)
+
     def _regular(self, text: str, names: Sequence[str]) -> pa.Table | None:
         """Arrow's parser, which is fast. None unless each line is one full record."""
         if self.sep == " " or ('"' in text and f'{self.sep} "' in text):
             return None
         try:
             table = pyarrow.csv.read_csv(
-                pa.py_buffer(text.encode()),
+                # Arrow's own copy, since its threads may free the buffer while Python shuts down.
+                pa.array([text], pa.large_string()).buffers()[2],
                 pyarrow.csv.ReadOptions(column_names=self.names, block_size=1 << 21),
                 pyarrow.csv.ParseOptions(delimiter=self.sep, newlines_in_values='"' in text),
                 pyarrow.csv.ConvertOptions(
@@ -246,12 +272,26 @@ def _find_separator(lines: Sequence[str]) -> str:
     return " " if aligned and len(set(map(len, _records(rows, " ")))) == 1 else sep
 
 
+def _head(text: IO[str], header_row: int | None) -> list[str]:
+    """The first lines, with comments left blank. The last comment is the header if values follow it."""
+    lines, comments = [], list[int]()
+    for place, line in enumerate(text):
+        lines.append(line.strip("\ufeff"))
+        comments += [place] if _COMMENT.match(lines[-1]) and place + 1 != header_row else []
+        if len(lines) - len(comments) >= HEAD_ROWS + (header_row or 0):
+            break
+    first = next((place for place, line in enumerate(lines) if line.strip() and place not in comments), 0)
+    heads = first - 1 in comments and any(map(read_number, re.split(r"[,;|\s]+", lines[first])))
+    blank = set(comments) - ({first - 1} if heads else set())
+    return ["\n" if place in blank else line for place, line in enumerate(lines)]
+
+
 def read_delimited(
     path: Path, name: str, options: ReadOptions, wanted: Sequence[str], stream: bool
 ) -> Contents:
     encoding = options.encoding or _find_encoding(path, name, stream)
     with _bytes(path, name) as raw, io.TextIOWrapper(raw, encoding) as text:
-        lines = [line.strip("\ufeff") for line in islice(text, HEAD_ROWS + (options.header_row or 0))]
+        lines = _head(text, options.header_row)
         if lines and len(re.findall("[\x01-\x08\x0e-\x19]", lines[0][:200])) > 1:
             raise DataError(f"{name} is not a text file, nor of another known format. Save it as CSV.")
         lines = [line.replace("\0", "") for line in lines]

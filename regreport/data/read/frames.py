@@ -1,5 +1,6 @@
 """Tables that are already in Python: pandas, polars, Arrow, Dask and dicts of columns."""
 
+import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -29,7 +30,9 @@ def read_object(data: Any) -> Contents:
     if hasattr(data, "__arrow_c_stream__") and (hasattr(data, "columns") or hasattr(data, "schema")):
         table = pa.table(data)
         contents = describe_schema(table.schema)
-        return replace(contents, table=pa.table(list(map(_without_views, table.columns)), contents.names))
+        return replace(
+            contents, table=pa.table(list(map(plain_cells, table.schema, table.columns)), contents.names)
+        )
     raise DataError(
         f"The data is of type {type(data).__name__}. Give a path, a pandas, polars, Arrow or Dask table, "
         "or a dict of named columns."
@@ -83,8 +86,17 @@ def _heading(name: object) -> str:
     return " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name)
 
 
-def _without_views(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Arrow cannot pick rows from string views, which polars uses."""
+def plain_cells(field: pa.Field, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A pandas period as its first moment. Arrow cannot pick rows from string views, which polars uses."""
+    tags = field.metadata or {}
+    if getattr(field.type, "extension_name", "") == "pandas.period":
+        return pa.chunked_array([_cells(pd.Series(field.type.to_pandas_dtype().__from_arrow__(cells)))])
+    if tags.get(b"ARROW:extension:name") == b"pandas.period":
+        ordinals = cells.fill_null(pd.NaT.value).to_numpy()
+        periods = pd.PeriodIndex.from_ordinals(
+            ordinals, freq=json.loads(tags[b"ARROW:extension:metadata"])["freq"]
+        )
+        return pa.chunked_array([_cells(periods.to_series())])
     return cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells
 
 
@@ -101,7 +113,11 @@ def _cells(series: pd.Series, keep_order: bool = True) -> pa.Array:
     elif isinstance(dtype, pd.SparseDtype):
         series = series.sparse.to_dense()
     elif isinstance(dtype, np.dtype) and dtype.kind in "iuf":
-        return pa.array(series.to_numpy(np.float64 if dtype.kind == "f" else dtype.newbyteorder("=")))
+        return pa.array(
+            series.to_numpy(
+                f"f{min(max(dtype.itemsize, 4), 8)}" if dtype.kind == "f" else dtype.newbyteorder("=")
+            )
+        )
     try:
         return _as_text(series) if isinstance(dtype, pd.IntervalDtype) else pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError, ValueError):
@@ -114,6 +130,8 @@ def _as_text(series: pd.Series) -> pa.Array:
 
 
 def _read_dask(frame: Any) -> Contents:
+    index = {_heading(frame.index.name)} if frame.index.name not in (None, *frame.columns) else set()
+    frame = frame.reset_index() if index else frame
     naming = distinct_names([_heading(name) for name in frame.columns])
     originals = dict(zip(naming.names, frame.columns, strict=True))
     # Categories that Dask does not know differ between partitions, so they give no order.
@@ -130,7 +148,9 @@ def _read_dask(frame: Any) -> Contents:
         convert = delayed(partial(_partition_table, {name: originals[name] for name in names}, known))
         return [convert(part) for part in frame[[originals[name] for name in names]].to_delayed()]
 
-    return Contents(naming.names, partitions=partitions, hidden=naming.hidden, repeated=naming.repeated)
+    return Contents(
+        naming.names, partitions=partitions, hidden=naming.hidden | index, repeated=naming.repeated
+    )
 
 
 def _partition_table(

@@ -13,6 +13,7 @@ from regreport.core.errors import DataError
 from regreport.data.parse.numbers import plain_text
 from regreport.data.read.contents import Contents, tidy
 from regreport.data.read.frames import read_frame
+from regreport.data.read.time_formats import as_times
 
 FORMATS = {
     ".dta": ("Stata", "read_dta"),
@@ -30,23 +31,29 @@ def read_labelled(path: Path, name: str, suffix: str, encoding: str | None) -> C
     program, reader = FORMATS[suffix]
     settings = {"encoding": encoding} if encoding and suffix != ".por" else {}
     try:
-        frame, meta = getattr(pyreadstat, reader)(str(path), **settings)
+        frame, meta = getattr(pyreadstat, reader)(str(path), disable_datetime_conversion=True, **settings)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
         raise DataError(
             f"{name} cannot be read as a {program} file: {error}. Save it again, or as CSV."
         ) from None
-    partly = []
+    for column, kind in meta.readstat_variable_types.items():
+        frame[column] = as_times(frame[column], program, meta.original_variable_types.get(column) or "")
+        if kind == "float" and frame[column].dtype.kind == "f" and column not in meta.variable_value_labels:
+            frame[column] = frame[column].astype("float32")
+    partly, numbers = [], {}
     for column, labels in meta.variable_value_labels.items():
         codes = sorted(frame[column].dropna().unique())
         if all(code in labels for code in codes):
             frame[column] = _factor(frame[column], {code: labels[code] for code in codes})
+            if not any(isinstance(code, str) for code in codes):
+                numbers[column] = dict(zip(frame[column].cat.categories, map(float, codes), strict=True))
         elif found := [f"{_code(code)} = {tidy(labels[code])}" for code in codes if code in labels]:
             partly.append(f"{column} ({words.listing(found, 3)})")
     notes = [f"The file was read as {program} data."]
     if partly:
         notes.append(f"Only some values have labels in {words.listing(partly)}, so the labels were not used.")
     labels = {column: tidy(label) for column, label in meta.column_names_to_labels.items() if label}
-    return replace(read_frame(frame), labels=labels, notes=tuple(notes))
+    return replace(read_frame(frame), labels=labels, codes=numbers, notes=tuple(notes))
 
 
 def _code(code: float | str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from statistics import median_high
 
 import pyarrow as pa
@@ -10,10 +11,13 @@ import pyarrow as pa
 from regreport.core import words
 from regreport.core.errors import DataError
 from regreport.data.parse.dates import ORDERS, read_date
-from regreport.data.parse.numbers import MISSING_MARKERS, count_marks, read_number
+from regreport.data.parse.numbers import MISSING_MARKERS, count_marks, read_number, ticked_boxes
 from regreport.data.read.contents import Contents, Habits, distinct_names, loose, quoted, tidy
 
 HEAD_ROWS = 200
+_MOST_SUBHEADINGS = 2
+# What a survey tool writes under a name: a question, a tag, or the kind of answer.
+_SUBHEADING = re.compile(r"\{.*|.*\w\?|\S+ \S+ \S.{6,}|(open-ended )?response", re.IGNORECASE)
 Record = Sequence[str]
 _REMARK = re.compile(r"\s*(#\s|\*|```|\(\d+ rows?|(notes?|sources?|quelle)\s*:)", re.IGNORECASE)
 _MONTH_AND_YEAR = re.compile(r"\d\d?[.,](19|20)\d\d|(19|20)\d\d[.,](0\d|1[0-2])")
@@ -59,7 +63,14 @@ def find_layout(
             f"The names are on line {header + 1}; {words.count(above, 'line')} above it held no data."
         )
     naming = distinct_names(headings)
-    start, units = header + 1, {}
+    start, units, labels = header + 1, {}, dict[str, str]()
+    while len(body) > 2 and start <= header + _MOST_SUBHEADINGS and _is_subheading(body[0], body[1:]):
+        labels = labels or {
+            n: tidy(c) for n, c in zip(naming.names, body[0], strict=False) if tidy(c) and "{" not in c
+        }
+        start = below.pop(0) + 1
+        notes.append(f"Line {start} was read as part of the header, not as data.")
+        del body[0]
     if len(body) > 1 and _is_units(body[0], body[1:]):
         cells = (tidy(cell).strip("()[] ") for cell in body.pop(0))
         units = {name: unit for name, unit in zip(naming.names, cells, strict=False) if unit.strip("-–—")}
@@ -75,6 +86,7 @@ def find_layout(
         hidden=naming.hidden | empty | {row_names or ""},
         repeated=naming.repeated,
         units=units,
+        labels=labels,
         notes=tuple(notes),
     )
     required = max(position for position, heading in enumerate(headings, 1) if heading or position == 1)
@@ -189,19 +201,63 @@ def _is_units(record: Record, body: Sequence[Record]) -> bool:
     return len(named) > 1 or (len(named) == 1 and (blank_elsewhere or named[0].startswith(("(", "["))))
 
 
+def _over_numbers(record: Record, body: Sequence[Record]) -> list[str]:
+    """The cells of a record that has no values, in the columns where the body mostly holds them."""
+    if any(map(_is_value, record)):
+        return []
+    columns = (
+        [c for c in _column(body[:20], at) if c and c.lower() not in MISSING_MARKERS]
+        for at in range(len(record))
+    )
+    cells = zip(map(tidy, record), columns, strict=True)
+    return [
+        c
+        for c, below in cells
+        if c.lower() not in MISSING_MARKERS and 2 * sum(map(_is_value, below)) > len(below)
+    ]
+
+
+def _is_subheading(record: Record, body: Sequence[Record]) -> bool:
+    return any(_SUBHEADING.fullmatch(cell) for cell in _over_numbers(record, body))
+
+
+def refuse_second_table(file: str, records: Sequence[Record], lines_before: int) -> None:
+    """A blank line, perhaps a title, and then a new header over rows of values."""
+    gaps = (
+        place
+        for place in range(1, len(records))
+        if not _filled(records[place]) and _filled(records[place - 1])
+    )
+    for gap in islice(gaps, HEAD_ROWS):
+        following = [(at, r) for at, r in enumerate(records[gap : gap + 8], gap) if _filled(r) > 1]
+        if len(following) > 1 and any(map(_is_value, following[1][1])):
+            at, heading = following[0]
+            if _over_numbers(heading, records[:gap]):
+                raise DataError(
+                    f"{file} holds two tables: a second begins on line {lines_before + at + 1}. Keep the "
+                    f"one to analyse, and remove the other."
+                )
+
+
 def _habits(body: Sequence[Record], sep: str | None) -> Habits:
     cells: list[str] = []
+    boxes: list[str] = []
     for position in range(max(map(len, body), default=0)):
         marked = [cell for cell in _column(body, position) if cell and ("." in cell or "," in cell)]
+        if ticked_boxes(marked) > 1:
+            boxes += marked
+            continue
         # Months and codes such as 01.2019 say nothing of how numbers are written.
         if not (all(map(_MONTH_AND_YEAR.fullmatch, marked)) or any(re.match(r"0\d", c) for c in marked)):
             cells += marked[: 2000 // len(body[0]) + 3]
     points, commas = count_marks(map(read_number, set(cells)))
+    has_points = _is_habit(points, commas)
+    commas += 0 if has_points else count_marks(map(read_number, set(boxes)))[1]
     # In a comma-separated file, one or two cells such as "1,5" are slips rather than a habit.
     if commas > max(points, 2 if sep == "," else 0):
         return Habits(textual=True, decimal="," if _is_habit(commas, points) else None, doubt_points=True)
     decimal = "." if sep == "," or _is_habit(points, commas) else None
-    return Habits(textual=True, decimal=decimal, doubt_points=sep == ";")
+    return Habits(textual=True, decimal=decimal, doubt_points=sep == ";", has_points=has_points)
 
 
 def _is_habit(proofs: int, against: int) -> bool:

@@ -9,7 +9,10 @@ import pyarrow as pa
 
 from regreport.core.errors import DataError
 from regreport.data.read.contents import Contents, rows_per_block
-from regreport.data.read.frames import describe_schema, read_object
+from regreport.data.read.frames import describe_schema, plain_cells, read_object
+
+# In nanoseconds, the 9999-12-31 of Spark's timestamps would wrap round.
+_FAR_DATES = {"coerce_int96_timestamp_unit": "us"}
 
 
 @contextmanager
@@ -36,13 +39,16 @@ class ParquetPart:
         rows = max(1_000, rows_per_block(len(names)))
         with (
             _reading(self.name),
-            pyarrow.parquet.ParquetFile(self.path, buffer_size=1 << 18, pre_buffer=False) as file,
+            pyarrow.parquet.ParquetFile(
+                self.path, buffer_size=1 << 18, pre_buffer=False, **_FAR_DATES
+            ) as file,
         ):
             if not self.groups:
                 yield file.schema_arrow.empty_table().select(names)
                 return
             for batch in file.iter_batches(rows, self.groups, names):
-                yield pa.Table.from_batches([batch]).select(names)
+                table = pa.Table.from_batches([batch]).select(names)
+                yield pa.table(list(map(plain_cells, table.schema, table.columns)), table.column_names)
 
     def split(self) -> Sequence["ParquetPart"]:
         step = len(self.groups) // 256 + 1
@@ -61,7 +67,7 @@ def count_cells(path: Path, name: str) -> int:
 def read_parquet(path: Path, name: str, stream: bool) -> Contents:
     import pyarrow.parquet
 
-    with _reading(name), pyarrow.parquet.ParquetFile(path) as file:
+    with _reading(name), pyarrow.parquet.ParquetFile(path, **_FAR_DATES) as file:
         if stream:
             part = ParquetPart(path, name, tuple(range(file.num_row_groups)))
             contents = replace(describe_schema(file.schema_arrow), parts=(part,), rows=file.metadata.num_rows)

@@ -4,21 +4,34 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from regreport.core import words
 from regreport.core.errors import DataError
 from regreport.data.parse.numbers import plain_text
 from regreport.data.read.contents import Contents, loose, quoted
-from regreport.data.read.layout import HEAD_ROWS, find_layout, is_footnote, table_of, with_footnotes
+from regreport.data.read.layout import (
+    HEAD_ROWS,
+    find_layout,
+    is_footnote,
+    refuse_second_table,
+    table_of,
+    with_footnotes,
+)
 from regreport.data.read.options import ReadOptions
 
 
 def read_workbook(path: Path, name: str, options: ReadOptions, wanted: Sequence[str]) -> Contents:
-    sheets = _read_sheets(path, name, options, wanted)
+    sheets, merged = _read_sheets(path, name, options, wanted)
     sheet, records = next(iter(sheets.items()))
     head = records[: HEAD_ROWS + (options.header_row or 0)]
     layout = find_layout(f"The sheet {quoted(sheet)} of {name}", head, options.header_row, wanted)
     names = layout.contents.names
+    # A merged cell's value is stored in its first row only.
+    for (top, left), (bottom, _) in merged:
+        for record in records[top + 1 : bottom + 1] if top >= layout.start and left < len(records[0]) else ():
+            record[left] = records[top][left]
+    refuse_second_table(f"The sheet {quoted(sheet)} of {name}", records[layout.start :], layout.start)
     body = [record for record in records[layout.start :] if any(map(str.strip, record))]
     end = len(body)
     margin = next((at for at, name in enumerate(names) if name not in layout.contents.hidden), 0)
@@ -27,14 +40,19 @@ def read_workbook(path: Path, name: str, options: ReadOptions, wanted: Sequence[
     others = words.listing(map(quoted, list(sheets)[1:]))
     note = f"The sheet {quoted(sheet)} was read" + (f", not {others}; --sheet chooses." if others else ".")
     table = table_of(body[:end], names, names)
-    contents = replace(layout.contents, table=table, notes=(note, *layout.contents.notes))
+    contents = replace(
+        layout.contents,
+        table=table,
+        habits=replace(layout.contents.habits, hides_percent=True),
+        notes=(note, *layout.contents.notes),
+    )
     return with_footnotes(contents, body[end:])
 
 
 def _read_sheets(
     path: Path, name: str, options: ReadOptions, wanted: Sequence[str]
-) -> dict[str, list[list[str]]]:
-    """The chosen sheet with its cells, then the other sheets' names."""
+) -> tuple[dict[str, list[list[str]]], list[Any]]:
+    """The chosen sheet with its cells, then the other sheets' names; and the corners of its merged cells."""
     import python_calamine
 
     names = {loose(name) for name in wanted}
@@ -44,18 +62,20 @@ def _read_sheets(
             # A hidden sheet is often an old copy, so it is read only on request.
             shown = python_calamine.SheetVisibleEnum.Visible
             visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == shown] or titles
-            best, chosen, rows = (-1, False), "", []
+            best, chosen, rows, merged = (-1, False), "", [], list[Any]()
             for title in visible if options.sheet is None else [_named(titles, options.sheet, name)]:
-                cells = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+                page = book.get_sheet_by_name(title)
+                cells = page.to_python(skip_empty_area=False)
                 found = names.intersection(loose(str(cell)) for row in cells[:50] for cell in row)
                 if (len(found), bool(cells)) > best:
                     best, chosen, rows = (len(found), bool(cells)), title, cells
+                    merged = page.merged_cell_ranges or []
                 if best == (len(names), True):
                     break
     except (python_calamine.CalamineError, OSError) as error:
         raise DataError(f"{name} cannot be read as a workbook: {error}. Save it again, or as CSV.") from None
     records = [[_spell(cell, options.decimal) for cell in row] for row in rows]
-    return {chosen: records} | {title: [] for title in titles if title != chosen}
+    return {chosen: records} | {title: [] for title in titles if title != chosen}, merged
 
 
 def _named(titles: Sequence[str], sheet: str | int, name: str) -> str:
@@ -71,7 +91,8 @@ def _named(titles: Sequence[str], sheet: str | int, name: str) -> str:
 def _spell(cell: object, decimal: str | None) -> str:
     """A cell as text that reads back exactly, since a column may mix numbers with text."""
     if isinstance(cell, timedelta):
-        cell = cell / timedelta(days=1)
+        minutes, seconds = divmod(abs(cell.total_seconds()), 60)
+        return f"{'-' * (cell.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
     if not isinstance(cell, float):
         return str(cell)
     text = plain_text(cell)

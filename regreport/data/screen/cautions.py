@@ -16,8 +16,8 @@ from regreport.data.dataset import Column, Dataset
 from regreport.data.hashing import row_hashes
 from regreport.data.parse.cells import Parser, distinct_texts
 from regreport.data.parse.dates import ORDERS, date_text
-from regreport.data.parse.numbers import plain_text
-from regreport.data.read.contents import quoted
+from regreport.data.parse.numbers import SECONDS, plain_text
+from regreport.data.read.contents import Habits, quoted
 from regreport.data.sampling import gaps
 from regreport.data.scan import Scan
 from regreport.data.screen.sums import Sum
@@ -155,7 +155,9 @@ def duplicates_in_memory(dataset: Dataset, table: pa.Table, scan: Scan) -> Itera
         shared = np.bincount(groups)[groups] > 1
         rows, groups = rows[shared], groups[shared]
     copies = rows[pd.Series(groups).duplicated().to_numpy()]
-    if len(copies) and _varied(dataset.sample, dataset.rows_used**2 / 2):
+    # Discrete columns go together, so their rows coincide far more often than independence would have it.
+    measured = len(copies) and dataset.sample.nunique().max() > (len(dataset.sample) - len(copies)) / 2
+    if measured and _varied(dataset.sample, dataset.rows_used**2 / 2):
         yield (
             f"{words.count(len(copies), 'row repeats', 'rows repeat')} an earlier row in every column "
             f"({_rows(copies.tolist())}). Repeats were kept; if they are copies, the results look "
@@ -219,6 +221,7 @@ def conventions(columns: Iterable[Column]) -> Iterator[str]:
     columns = list(columns)
     for phrase, names in (
         ("with decimal commas", [c.name for c in columns if c.decimal == ","]),
+        ("as durations, in seconds", [c.name for c in columns if c.unit == SECONDS]),
         ("as percentages, so 5% is 5", [c.name for c in columns if c.unit == "%"]),
         *(
             (f"as dates with the {first} first", [c.name for c in columns if c.dates == order])
@@ -227,3 +230,29 @@ def conventions(columns: Iterable[Column]) -> Iterator[str]:
     ):
         if names:
             yield f"{words.listing(names)} {'was' if len(names) == 1 else 'were'} read {phrase}."
+
+
+def readings(dataset: Dataset, parsers: Mapping[str, Parser], habits: Habits) -> Iterator[str]:
+    """Choices that depend on the kind of file."""
+    for name in dataset.roles.required:
+        parser, column = parsers[name], dataset.columns[name]
+        if parser.flagged:
+            yield f"In {name}, flags after the numbers, as in 17.99 p, were left out."
+        if parser.stored_as_categories and column.levels and name in dataset.roles.predictors:
+            why = (
+                "the first of its stored categories"
+                if parser.order
+                else "the first when sorted, as its type is unordered"
+            )
+            yield (
+                f"The reference level of {name} is {quoted(column.levels[0])}, {why}. C() with ref= "
+                f"chooses another."
+            )
+        low, high = dataset.ranges.get(name, (0, 0))
+        if (
+            habits.hides_percent
+            and column.kind == "number"
+            and -1 <= low < high <= 1
+            and (low % 1 or high % 1)
+        ):
+            yield f"If the workbook shows {name} as percentages, they were read as shares: 50% is 0.5."

@@ -118,7 +118,10 @@ class Workshop:
         try:
             fit = self.refit(plan.recipe, self.reference.dataset)
             measured = performance(fit, self.reference.dataset, self.reference)
-        except RegreportError:  # it does not go with the user's options, or leaves too few rows
+        except (
+            RegreportError,
+            np.linalg.LinAlgError,
+        ):  # it does not go with the user's options, or leaves too few rows
             return None
         parent = self.evidence
         twin = parent if plan.kind == "errors" else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regreport.core.document import Axis, Bars, Chart, Mark, Panel, Rule
-from regreport.core.words import listing, number
+from regreport.core.words import listing
 from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
@@ -13,7 +13,7 @@ from regreport.diagnostics.naming import term_label
 from regreport.diagnostics.wording import times
 
 NAME = "collinearity"
-MOST_BARS = 15
+MOST_BARS, UNNOTICED_WIDENING = 15, 1.02
 NOTED_INFLATION, SEVERE_INFLATION = 5.0, 50.0
 # An interval is useless when, for one standard deviation of the predictor, its half-width passes this
 # many standard deviations of the response, or twice as much in log-odds, and it includes zero.
@@ -128,7 +128,9 @@ def _chart(evidence: Evidence) -> Chart | None:
         Bars(np.arange(float(len(order))), widening[order]),
         Rule("x", NOTED_INFLATION**0.5, legend="Worth noting (a VIF of 5)"),
     ]
-    shows = f"The most affected is {labels[0]}, at {number(widening[order[0]], 2)} times."
+    shows = f"The most affected is {labels[0]}, at {times(widening[order[0]])}."
+    if widening.max() < UNNOTICED_WIDENING:
+        shows = "No interval is noticeably widened."
     if len(order) < len(terms):
         shows += f" Only the {len(order)} largest of {len(terms):,} are drawn."
     held = [name for term in terms for name in term.variables]

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from regreport.core.document import Chart, Paragraph
-from regreport.core.words import count, listing, number
+from regreport.core.words import count, listing, number, percent
 from regreport.diagnostics.checks.base import Checker, Figures
 from regreport.diagnostics.diagnosis import MeanFault
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Check
+from regreport.diagnostics.measures.consequences import CURVE_SIZE
 from regreport.diagnostics.naming import sample_note
 from regreport.diagnostics.plots.binned import binned_residuals
 from regreport.diagnostics.plots.captions import band_sentence, dependence_remark, reconciled
@@ -24,6 +25,8 @@ from regreport.families.softmax import probabilities
 from regreport.inference.effects import by_contribution
 
 NAME = "linearity"
+SLIGHT = "That is small beside the noise, and can be left."
+UNSURE = "The evidence is suggestive, but too weak to call for a repair."
 MOST_MISSED, MOST_PANELS = 0.95, 6
 SHIFTED = "The probabilities fail the calibration check, and that alone can put groups outside the band."
 
@@ -41,7 +44,7 @@ def check_linearity(evidence: Evidence) -> Check:
         return Check(NAME, "pass", "No missed curve or interaction shows in the errors.")
     summary, terms = f"{_what(evidence, fault)} {_size(evidence, fault)}", places_of(fault.repairs)
     if not fault.matters:
-        return Check(NAME, "note", f"{summary} That is small beside the noise, and can be left.", terms)
+        return Check(NAME, "note", f"{summary} {SLIGHT if fault.size < CURVE_SIZE else UNSURE}", terms)
     return Check(NAME, "fail", summary, terms, harms=EVERY_ASPECT)
 
 
@@ -76,8 +79,12 @@ def _size(evidence: Evidence, fault: MeanFault) -> str:
     best, fit = evidence.diagnosis.best, evidence.fit
     classifier, missed = fit.outcome.classes, np.abs(fault.missed[:, 0])
     if not missed.any():
-        unit = "in log-odds" if classifier else "of the errors' spread"
-        return f"It amounts to about {number(fault.size, 1)} {unit}."
+        size = (
+            f"{number(fault.size, 1)} in log-odds"
+            if classifier
+            else f"{percent(round(fault.size, 2))} of the errors' spread"
+        )
+        return f"It amounts to about {size}."
     if classifier:
         change = probabilities(best.predictor) - probabilities(best.predictor - fault.missed)
         missed = 100 * np.abs(change).max(axis=1)

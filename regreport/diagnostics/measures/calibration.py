@@ -268,7 +268,7 @@ def judge_calibration(
                 "calibration",
                 "note",
                 f"On rows that the model has not seen, {_fault(large[0])} On the rows it was fitted to they "
-                "hold, so the model has learned something of those rows that does not carry over.",
+                "hold, so what the model fits there does not carry over.",
                 harms=("predictions",),
             )
         large = [c for c in large if c.class_ in misfits]

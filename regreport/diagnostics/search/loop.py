@@ -1,6 +1,7 @@
 """The search: add the best repair, drop those it makes needless, and go on until none pays its way."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -122,9 +123,10 @@ class Search:
                 continue
             state = trial.state.plus(repair)
             # A new scale changes the spread, so the old variance model must earn its place again.
-            moves.append(
-                self.trials(state.minus(*state.all(Spread)) if isinstance(repair, Transform) else state)
-            )
+            with suppress(np.linalg.LinAlgError):  # a candidate that cannot be fitted is no move
+                moves.append(
+                    self.trials(state.minus(*state.all(Spread)) if isinstance(repair, Transform) else state)
+                )
         return Round(sorted(moves, key=lambda move: -move.score), slight)
 
     def _climb(self, trial: Trial) -> Trial:

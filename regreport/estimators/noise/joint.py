@@ -66,7 +66,7 @@ def autocorrelation(residuals: Floats) -> float:
 
 def leverages(basis: Floats) -> Floats:
     gram = basis.T @ basis
-    inverse = np.linalg.inv(gram + 1e-12 * np.trace(gram) * np.eye(len(gram)))
+    inverse = np.linalg.inv(gram + (1e-12 * np.trace(gram) + 1e-300) * np.eye(len(gram)))
     return np.asarray(np.einsum("ij,ij->j", inverse @ basis.T, basis.T))
 
 

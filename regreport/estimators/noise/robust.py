@@ -70,6 +70,7 @@ def weighted_fits(basis: Floats, y: Floats, weights: Floats) -> Floats:
     gram = weighted @ basis
     # A factor's level may lose all its rows; the ridge then leaves its coefficient at zero.
     gram += 1e-10 * np.trace(gram, axis1=1, axis2=2)[:, None, None] / len(gram[0]) * np.eye(len(gram[0]))
+    gram += 1e-300 * np.eye(len(gram[0]))
     return np.asarray(np.linalg.solve(gram, (weighted @ y)[..., None])[..., 0])
 
 

@@ -1,6 +1,7 @@
 """How an audit was made, how to repeat it, and what it could not see."""
 
 from regreport.auditing.case import Case
+from regreport.core.commands import with_own_page
 from regreport.core.document import Code, Paragraph, Part, Section, Table
 from regreport.core.version import VERSION
 from regreport.core.words import count, listing
@@ -54,7 +55,9 @@ def methods_section(case: Case) -> Section:
         Table("settings", "Settings", ["Setting", "Value"], known, (0, 1)),
     ]
     return Section(
-        "methods", "Methods", parts + ([Code(case.command, "Repeat this audit")] if case.command else [])
+        "methods",
+        "Methods",
+        parts + ([Code(with_own_page(case.command, "repeat"), "Repeat this audit")] if case.command else []),
     )
 
 

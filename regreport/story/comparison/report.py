@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from regreport.comparison.candidates import NO_PENALTY
 from regreport.comparison.contest import Contest
-from regreport.core.commands import command, command_line
+from regreport.core.commands import command, command_line, with_own_page
 from regreport.core.document import (
     Audience,
     Code,
@@ -275,8 +275,8 @@ def _methods(contest: Contest, path: str | None, reading: tuple[str, ...]) -> li
     again = command("compare", path, [*_arguments(contest), *reading])
     return [
         Paragraph(text),
-        Code(again, "Repeat this comparison"),
-        Code(refit, "Fit the winner to every row"),
+        Code(with_own_page(again, "repeat"), "Repeat this comparison"),
+        Code(with_own_page(refit, "winner"), "Fit the winner to every row"),
     ]
 
 

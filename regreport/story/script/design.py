@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from regreport.data.dataset import Column
+from regreport.data.parse.numbers import SECONDS
 from regreport.design.bases import LEARNED, Affine, Basis, BSpline, Local, Orthogonal, Powers
 from regreport.design.evaluation import CONDITIONS, Evaluator, inside_factor
 from regreport.design.expressions import Constant, Expression, Variable, spell
@@ -17,6 +18,8 @@ READERS = {
 }
 # Each is written into a script only if the script calls it.
 HELPERS = {
+    "tidy": '''def tidy(text):
+    return text.astype(str).str.normalize("NFC").str.split().str.join(" ")''',
     "dummies": '''def dummies(values, levels):
     return np.asarray(values)[:, None] == np.array(levels, dtype=object)''',
     "product": '''def product(a, b):
@@ -61,6 +64,7 @@ def reading_lines(fit: Fit, path: str | None, reading: Sequence[str]) -> list[st
     lines += [
         f"data = {_reader('data.csv' if path in (None, '-') else str(path), given)}",
         "data.index = range(1, len(data) + 1)",
+        "data.columns = tidy(data.columns.to_series())",
     ]
     lines += [
         "data = pd.DataFrame({",
@@ -94,6 +98,7 @@ def _reader(path: str, given: dict[str, str]) -> str:
     else:
         separator = given.get("--sep", "tab" if suffix == ".tsv" else ",")
         reader, settings["dtype"] = "csv", "str"
+        settings["skipinitialspace"] = True
         if separator != ",":
             settings["sep"] = {"tab": "\t", "space": r"\s+"}.get(separator, separator)
         if "--encoding" in given:
@@ -104,12 +109,14 @@ def _reader(path: str, given: dict[str, str]) -> str:
 def _typed(column: Column, given: dict[str, str]) -> str:
     cells = f"data[{column.name!r}]"
     if column.kind == "text":
-        return f"{cells}.astype(str).str.strip().where(lambda text: text.isin({list(column.levels)!r}))"
+        return f"tidy({cells}).where(lambda text: text.isin({list(column.levels)!r}))"
     if column.kind == "boolean":
-        return f"{cells}.astype(str).str.lower().map({{'true': 1.0, 'false': 0.0}})"
+        return f"tidy({cells}).str.lower().map({{'true': 1.0, 'false': 0.0}})"
     if column.kind == "date":
         first = ", dayfirst=True" if given.get("--dates") == "dmy" else ""
         return f"(pd.to_datetime({cells}, errors='coerce'{first}) - pd.Timestamp(0)) / pd.Timedelta(days=1)"
+    if column.unit == SECONDS:
+        return f"pd.to_timedelta({cells}.astype(str), errors='coerce').dt.total_seconds()"
     if given.get("--decimal") == ",":
         cells += ".astype(str).str.replace('.', '').str.replace(',', '.')"
     return f"pd.to_numeric({cells}, errors='coerce').astype(float)"

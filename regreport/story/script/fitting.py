@@ -22,7 +22,11 @@ def reproducing_script(analysis: Analysis) -> str:
         fitting = _linear(fit) if fit.family.least_squares else _likelihood(fit)
     if fit.stopped_short:
         fitting.insert(0, "# The report's fit did not converge, so this one will differ from it.")
-    helpers = [source for name, source in HELPERS.items() if any(f"{name}(" in line for line in design)]
+    helpers = [
+        source
+        for name, source in HELPERS.items()
+        if name == "tidy" or any(f"{name}(" in line for line in design)
+    ]
     blocks = [
         reading_lines(fit, analysis.path, analysis.reading),
         [*design, f"weight = {weight}"],

@@ -5,7 +5,7 @@ from functools import cache
 from importlib.metadata import version
 
 from regreport.analysis import Analysis
-from regreport.core.commands import command_line
+from regreport.core.commands import command_line, with_own_page
 from regreport.core.document import Code, Paragraph, Part, Section, Table
 from regreport.core.version import VERSION
 from regreport.core.words import count, listing
@@ -92,7 +92,16 @@ def refit_code(analysis: Analysis, fit: Fit) -> list[Code]:
     python = Code(call, "In Python, with your table as data" if in_memory else "In Python")
     if path is None:
         return [python]
-    return [Code(command_line(path, formula, fit.options, analysis.reading), "As a command"), python]
+    return [
+        Code(
+            with_own_page(
+                command_line(path, formula, fit.options, analysis.reading),
+                "repeat" if fit is analysis.fit else "refit",
+            ),
+            "As a command",
+        ),
+        python,
+    ]
 
 
 def _sample_sentence(fit: Fit) -> str:
