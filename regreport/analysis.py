@@ -13,7 +13,7 @@ from regreport.diagnostics.measures.cross_check import CrossCheck, cross_check
 from regreport.diagnostics.measures.influence import Influence
 from regreport.diagnostics.measures.textbook import Test, textbook_tests
 from regreport.diagnostics.trust import rate_trust
-from regreport.inference.effects import Effect, Move, effects, moves
+from regreport.inference.effects import Effect, Move, effects, mean_moves
 from regreport.inference.fit import Fit
 from regreport.inference.term_tests import TermTest, term_tests
 
@@ -54,7 +54,7 @@ class Analysis:
 
     @cached_property
     def moves(self) -> list[Move]:
-        return moves(self.fit, self.effects)
+        return mean_moves(self.fit, self.effects)
 
     @cached_property
     def term_tests(self) -> tuple[TermTest, ...]:

@@ -160,7 +160,7 @@ def test_predict_from_a_result(capsys):
     wanted = smf.ols("bent ~ x", DATA).fit().get_prediction(pd.DataFrame({"x": [5, 50]})).summary_frame(0.5)
     assert_allclose(own.pred_high[[0, 2]], wanted.obs_ci_upper)
     assert list(own.label) == ["'@first", "second", "third"]
-    assert "Outside the training range: 1 row" in printed.err and "missing value: 1 row" in printed.err
+    assert "Outside the training range: 1 row" in printed.err and "Not predicted: 1 row" in printed.err
     assert run(["predict", "model.json", "new.csv", "--recommended", "-o", "out.csv"]) == 0
     assert pd.read_csv("out.csv").prediction[0] == pytest.approx(10, abs=0.5)  # the true curve's lowest point
     assert run(["predict", "model.json", "new.csv", "-o", "model.json"]) == 2

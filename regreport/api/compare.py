@@ -13,9 +13,9 @@ from regreport.comparison.candidates import check_count, expand_formulas, keywor
 from regreport.comparison.contest import Contest, FinalTest, hold_contest
 from regreport.comparison.splitting import Shares, parse_shares
 from regreport.core.document import Document
-from regreport.core.options import Options
+from regreport.core.options import ROLES, Options
 from regreport.data.read.options import ReadOptions
-from regreport.design.loading import ROLES, load_for, mentioned
+from regreport.design.loading import load_for, mentioned
 from regreport.render.comparison_json import comparison_json
 from regreport.render.result_json import Json, coefficients_json
 
@@ -48,7 +48,7 @@ class Plan:
     def run(self, data: Input) -> "Comparison":
         try:
             dataset, formulas, first = load_for(data.source, self.formulas, self.variants[0])
-            columns = {role: getattr(first, role) for role in (*ROLES, "variance")}
+            columns = {role: getattr(first, role) for role in (*ROLES, "variance", "absorb")}
             models = [
                 (formula, replace(options, **columns)) for formula in formulas for options in self.variants
             ]

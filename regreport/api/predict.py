@@ -13,6 +13,7 @@ from regreport.data.new_rows import read_new_rows
 from regreport.data.read.contents import loose
 from regreport.data.read.options import ReadOptions
 from regreport.data.source import Source
+from regreport.design.expressions import variables_of
 from regreport.inference.predictions import prediction_notes, prediction_table
 from regreport.inference.predictor import Predictor
 
@@ -33,7 +34,7 @@ def predict(
 
 def open_new_rows(predictor: Predictor, data: object, reading: Mapping[str, Any]) -> Input:
     (options,) = sort_keywords(reading, ReadOptions)
-    return Input(data, options, predictor.design.formula.predictors)
+    return Input(data, options, predictor.design.inputs)
 
 
 def prediction_tables(predictor: Predictor, source: Source, level: float | None) -> Iterator[pd.DataFrame]:
@@ -60,11 +61,17 @@ def _table(predictor: Predictor, level: float, label: str | None, frame: pd.Data
 def _columns(predictor: Predictor, source: Source) -> list[Column]:
     """The predictors, and those columns that only the prediction interval needs, if they are there."""
     design = predictor.design
-    columns = {name: design.evaluator.columns[name] for name in design.formula.predictors}
-    weighs = predictor.weights and predictor.outcome.family.has_scale
-    for column in (predictor.driver, Column(str(predictor.weights), "number") if weighs else None):
+    columns = {name: design.evaluator.columns[name] for name in design.inputs}
+    sizes = [*variables_of(*filter(None, [predictor.outcome.trials])), *filter(None, [predictor.weights])]
+    for column in (
+        predictor.driver,
+        *(Column(name, "number") for name in sizes if not predictor.outcome.classes),
+    ):
         if column and _has(source, column.name):
             columns.setdefault(column.name, column)
+    for name in design.formula.grouped_by:
+        if _has(source, name):
+            columns.setdefault(name, design.evaluator.columns[name])
     return list(columns.values())
 
 

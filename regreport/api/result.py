@@ -159,15 +159,3 @@ def coefficient_frame(coefficients: list[Json]) -> pd.DataFrame:
     frame = pd.DataFrame(coefficients, columns=None if coefficients else ["term", "label", *numbers])
     frame = frame.drop(columns="label")
     return frame.set_index(["class", "term"] if "class" in frame else "term").astype(float)
-
-
-def summary_text(result: Result) -> str:
-    """What `print_summary` would print on this terminal."""
-    from rich.console import Console
-
-    from regreport.render.terminal import print_summary
-
-    console = Console()
-    with console.capture() as captured:
-        print_summary(result._tell_summary(), console)
-    return captured.get()

@@ -9,7 +9,7 @@ import pandas as pd
 
 from regreport.core.arrays import Floats, Mask
 from regreport.core.errors import DataError, OptionError
-from regreport.core.options import Options
+from regreport.core.options import ROLES, Options
 from regreport.core.words import count, listing, number
 from regreport.data.dataset import Dataset, Roles
 from regreport.data.loading import load_dataset
@@ -18,7 +18,6 @@ from regreport.data.source import Source
 from regreport.design.expressions import quote
 from regreport.design.formula import parse_formula
 from regreport.design.learning import name_levels
-from regreport.design.loading import ROLES
 from regreport.estimators.blocks import stack
 from regreport.estimators.problem import make_problem
 from regreport.families.outcome import Outcome

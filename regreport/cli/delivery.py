@@ -44,18 +44,18 @@ def deliver(data: str, flags: dict[str, Any], work: Work, kind: str = "report") 
         _write(files, result, report)
         failures = report.failures(*fail_on) if fail_on else []
         warnings = list(_idle_gates(wanted["fail_on"], report)) if fail_on else []
-        summary = ""
-        if not any(output.is_standard_output for output in outputs.claimed):
-            from regreport.api.result import summary_text
-
-            summary = summary_text(result)
-        elif not ("json" in files and files["json"].is_standard_output):  # JSON carries its own warnings
+        is_free = not any(output.is_standard_output for output in outputs.claimed)
+        if not is_free and not (
+            "json" in files and files["json"].is_standard_output
+        ):  # JSON carries its own warnings
             from regreport.api.result import summary_warnings
 
             warnings += [f"Warning: {text}" for text in summary_warnings(result)]
+    # The files are written, and a closed or full stream changes no verdict. Rich exits on a broken pipe.
+    with suppress(OSError, SystemExit):
+        if is_free:
+            result.print_summary()
     result.close()
-    with suppress(OSError):  # the files are written, and a closed or full stream changes no verdict
-        print(summary, end="", flush=True)
     for output in outputs.claimed:
         if output.target:
             warn(f"Wrote {output.name}")

@@ -28,7 +28,7 @@ class Curves:
 
 def fitted_curves(fits: Sequence[Fit]) -> Curves | None:
     sample = fits[0].dataset.sample
-    names = list(dict.fromkeys(name for fit in fits for name in fit.design.formula.predictors))
+    names = list(dict.fromkeys(name for fit in fits for name in fit.design.inputs))
     variable = next((name for name in names if _is_shaped(name, fits, alone=len(names) == 1)), None)
     if variable is None or len(fits[0].outcome.classes) > 2:
         return None
@@ -41,7 +41,8 @@ def fitted_curves(fits: Sequence[Fit]) -> Curves | None:
     grid[variable] = x
     try:
         predictors = [
-            fit.family.predictor(fit.design.matrix(grid), fit.solution.coefficients) for fit in fits
+            fit.family.predictor(fit.design.matrix(grid), fit.solution.coefficients, fit.design.offset(grid))
+            for fit in fits
         ]
     except DataError:  # a term such as 1/x has no value somewhere between the rows
         return None

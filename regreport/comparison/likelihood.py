@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import add
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc
@@ -31,7 +32,7 @@ def information_criteria(fit: Fit) -> tuple[float, float]:
     if scale and scale.steps:
         with np.errstate(all="ignore"):
             jacobian = fit.problem.blocks.reduce(
-                lambda b: scale.log_jacobian(scale.inverse(b.y)).sum(), np.add
+                lambda b: float(b.counts @ scale.log_jacobian(scale.inverse(b.y))), add
             )
     if not np.isfinite(jacobian):
         return np.nan, np.nan

@@ -1,21 +1,22 @@
 """Errors on rows that a fit did not see, summed by fold so that their noise can be judged."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from operator import add
 
 import numpy as np
 import pandas as pd
 
-from regreport.core.arrays import Floats, Ints, Mask
+from regreport.core.arrays import Floats, Mask
 from regreport.core.errors import DataError
 from regreport.data.dataset import Dataset
+from regreport.data.rows import Rows
 from regreport.design.evaluation import inside_factor
 from regreport.design.expressions import Variable, spell
 from regreport.design.matrix import Design
 from regreport.estimators.blocks import Block
 from regreport.families.outcome import Outcome, response_values
-from regreport.families.scoring import Scores, Scoring
+from regreport.families.scoring import Scores
 from regreport.inference.accuracy import held_out_predictor
 from regreport.inference.fit import Fit, critical_value, two_sided
 
@@ -45,15 +46,13 @@ class Gap:
 
 
 def cross_validated(fit: Fit) -> Losses:
-    outcome, folds, coefficients = fit.outcome, fit.dataset.folds, fit.solution.fold_coefficients
-
-    def pair(block: Block) -> tuple[Floats, Floats]:
-        return in_own_units(outcome, block.y, held_out_predictor(block, coefficients, folds))
-
-    sums = fit.problem.blocks.reduce(
-        lambda block: _by_fold(outcome.family.scoring, block.fold, folds.count, *pair(block)), add
+    outcome, folds, solution = fit.outcome, fit.dataset.folds, fit.solution.portable
+    return _losses(
+        fit.problem.blocks,
+        fit.problem.sample,
+        folds.count,
+        lambda block: in_own_units(outcome, block.y, held_out_predictor(block, solution, folds)),
     )
-    return _losses(outcome.family.scoring, sums, *pair(fit.problem.sample))
 
 
 def held_out(fit: Fit, dataset: Dataset, rivals: Sequence[Fit] = (), baseline: bool = False) -> Losses:
@@ -61,30 +60,27 @@ def held_out(fit: Fit, dataset: Dataset, rivals: Sequence[Fit] = (), baseline: b
 
     With `baseline`, of the training rows' mean or class shares in place of the fit.
     """
-    design, outcome, folds, coefficients = fit.design, fit.outcome, dataset.folds, fit.solution.coefficients
+    outcome, coefficients = fit.outcome, fit.solution.coefficients
     models = [(model.design, model.outcome) for model in rivals or [fit]]
-    guess = _mean_response(fit) if baseline else None
+    guess, maker = (
+        _mean_response(fit) if baseline else None,
+        replace(fit.problem.block_of, folds=dataset.folds),
+    )
 
-    def scored(frame: pd.DataFrame) -> tuple[Ints, Floats, Floats]:
-        frame = frame[np.all([_has_known_levels(*model, frame) for model in models], axis=0)]
-        y, predicted = in_own_units(
-            outcome,
-            outcome.encode(design, frame),
-            outcome.family.predictor(design.matrix(frame), coefficients),
-        )
-        return folds.assign(frame), y, predicted if guess is None else np.zeros_like(predicted) + guess
+    def block_of(frame: pd.DataFrame) -> Block:
+        return maker(frame[np.all([_has_known_levels(*model, frame) for model in models], axis=0)])
 
-    def summarize(frame: pd.DataFrame) -> Floats:
-        fold, y, predicted = scored(frame)
-        return _by_fold(outcome.family.scoring, fold, folds.count, y, predicted)
+    def pair(block: Block) -> tuple[Floats, Floats]:
+        y, predicted = in_own_units(outcome, block.y, block.predictor(coefficients))
+        return y, predicted if guess is None else 0 * predicted + guess
 
-    sums = dataset.rows.reduce(summarize, add)
-    if not sums[:, 0].any():
+    found = _losses(dataset.rows.map(block_of), block_of(dataset.sample), dataset.folds.count, pair)
+    if not len(found.rows):
         raise DataError(
             "No held-out row can be predicted, since each has a level that the training rows lack. Leave "
             "out the factor that names the groups or periods, or group its levels."
         )
-    return _losses(outcome.family.scoring, sums, *scored(dataset.sample)[1:])
+    return found
 
 
 def in_own_units(outcome: Outcome, y: Floats, predictor: Floats) -> tuple[Floats, Floats]:
@@ -129,19 +125,26 @@ def _standard_error(sums: Floats, rows: Floats) -> float:
     return float(np.sqrt(departures @ departures * len(rows) / (len(rows) - 1)) / rows.sum())
 
 
-def _by_fold(scoring: Scoring, fold: Ints, folds: int, y: Floats, predicted: Floats) -> Floats:
-    return np.array([scoring.sums(y[fold == k], predicted[fold == k]) for k in range(folds)])
+def _losses(
+    blocks: Rows[Block], sample: Block, folds: int, pair: Callable[[Block], tuple[Floats, Floats]]
+) -> Losses:
+    scoring = sample.family.scoring
 
+    def by_fold(block: Block) -> Floats:
+        parts = (*pair(block), block.cases)
+        return np.array([scoring.sums(*(part[block.fold == k] for part in parts)) for k in range(folds)])
 
-def _losses(scoring: Scoring, sums: Floats, y: Floats, predicted: Floats) -> Losses:
-    sums = sums[sums[:, 0] > 0]
-    return Losses(sums[:, 0], sums[:, 1], scoring.from_sums(sums.sum(axis=0), y, predicted), scoring.power)
+    sums = blocks.reduce(by_fold, add)
+    scores, sums = scoring.from_sums(sums.sum(axis=0), *pair(sample), sample.cases), sums[sums[:, 0] > 0]
+    return Losses(sums[:, 0], sums[:, 1], scores, scoring.power)
 
 
 def _mean_response(fit: Fit) -> Floats:
     outcome = fit.outcome
-    total = fit.problem.blocks.reduce(lambda b: outcome.original(b.family.observed(b.y)).sum(axis=0), add)
-    return np.asarray(total / fit.dataset.rows_used)
+    sums = fit.problem.blocks.reduce(
+        lambda b: np.append(b.cases @ outcome.original(b.family.observed(b.y)), b.cases.sum()), add
+    )
+    return np.asarray(sums[:-1] / sums[-1])
 
 
 def _has_known_levels(design: Design, outcome: Outcome, frame: pd.DataFrame) -> Mask:

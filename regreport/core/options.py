@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -10,8 +10,19 @@ from regreport.core.errors import OptionError
 from regreport.core.words import listing
 
 CHOICES = {
-    "family": ("gaussian", "binomial", "multinomial"),
-    "cov": ("classical", "HC0", "HC1", "HC2", "HC3", "HAC"),
+    "family": (
+        "gaussian",
+        "binomial",
+        "multinomial",
+        "ordinal",
+        "poisson",
+        "quasipoisson",
+        "negbin",
+        "gamma",
+        "quasibinomial",
+    ),
+    "link": ("logit", "probit", "cloglog", "log", "inverse", "identity"),
+    "cov": ("classical", "HC0", "HC1", "HC2", "HC3", "HAC", "CR2"),
     "penalty": ("ridge", "lasso", "elasticnet", "lq", "bayes"),
     "solver": ("qr", "irls", "gd"),
     "loss": ("cross-entropy", "mse"),
@@ -20,6 +31,15 @@ CHOICES = {
 BY_FITTED = "fitted"
 FITTED_COLUMN = "`fitted`"  # how --variance names a column of that name
 MAX_STARTS = 100
+ERROR_MODELS = ("variance", "robust", "ar1")
+EXCLUDED = {
+    "sampling_weights": ("weights", "freq", "cov", "firth", "absorb", *ERROR_MODELS),
+    "freq": ("ar1", "robust"),
+    "trials": ("weights", "exposure"),
+    "absorb": ("penalty", "solver", "loss", *ERROR_MODELS),
+}
+# The options that name a column.
+ROLES = ("weights", "time", "cluster", "id", "exposure", "trials", "freq", "sampling_weights", "strata")
 
 
 def variance_option(column: str | None) -> str:
@@ -29,6 +49,10 @@ def variance_option(column: str | None) -> str:
 
 def flag(name: str) -> str:
     return "--no-standardize" if name == "standardize" else "--" + name.rstrip("_").replace("_", "-")
+
+
+def listed(names: str | Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(map(str, names))
 
 
 @dataclass(frozen=True)
@@ -57,6 +81,14 @@ class Options:
     drop_rows: tuple[int, ...] = ()
     seed: int = 0
     level: float = 0.95
+    link: str | None = None
+    exposure: str | None = None
+    trials: str | None = None
+    freq: str | None = None
+    sampling_weights: str | None = None
+    strata: str | None = None
+    absorb: tuple[str, ...] = ()
+    prespecified: bool = False
 
     def __post_init__(self) -> None:
         self._normalize()
@@ -90,7 +122,10 @@ class Options:
                 if not match:
                     raise OptionError(f'{flag(name)} must be {listing(choices, 9, "or")}, not "{value}".')
                 object.__setattr__(self, name, match[0])
-        for name in ("weights", "time", "cluster", "id", "variance"):
+        if isinstance(self.cluster, list | tuple) and all(isinstance(name, str) for name in self.cluster):
+            object.__setattr__(self, "cluster", ",".join(self.cluster))
+        object.__setattr__(self, "absorb", listed(self.absorb))
+        for name in (*ROLES, "variance"):
             if not isinstance(getattr(self, name), str | None):
                 raise OptionError(f"{name} takes the name of a column. Put the values in the data first.")
         if self.event is not None:
@@ -130,6 +165,7 @@ class Options:
             "penalize_intercept": (self.penalty is not None, "--penalty"),
             "step": (descends, "--solver gd"),
             "starts": (descends, "--solver gd"),
+            "strata": (self.sampling_weights is not None, "--sampling-weights"),
             "ar1": (self.time is not None, "--time, the column that orders the rows"),
         }
         for name, (met, other) in needs.items():
@@ -139,7 +175,12 @@ class Options:
             raise OptionError("--penalty lq needs --q, the power: 1 is the lasso and 2 is ridge.")
         if self.cov == "HAC" and self.time is None:
             raise OptionError("--cov HAC needs --time, the column that orders the rows.")
-        if self.cov and self.cluster:
+        if self.cov == "CR2" and not self.cluster:
+            raise OptionError("--cov CR2 needs --cluster, the column that names the groups.")
+        for option, others in EXCLUDED.items():
+            if option in given and (clash := next((name for name in others if name in given), None)):
+                raise OptionError(f"{flag(option)} does not go with {flag(clash)}. Leave one out.")
+        if self.cov not in (None, "CR2") and self.cluster:
             raise OptionError("--cluster gives clustered errors, so leave out --cov.")
         if self.cov == "classical" and self.robust:
             raise OptionError("A robust fit has sandwich errors only, so leave out --cov classical.")

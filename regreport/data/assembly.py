@@ -45,7 +45,7 @@ def assemble(
     roles, sampler = draft.scanner.roles, draft.scanner.sampler
     _check_rows_left(draft, scan)
     sample = scan.sample.frame()
-    columns = {}
+    columns, keys = {}, list[str]()
     for name, column in draft.columns.items():
         if column.kind == "text":
             forms = merged.get(name, {})
@@ -53,11 +53,15 @@ def assemble(
             column = replace(column, levels=levels)
             if first_time and name in roles.required:
                 check_levels(name, levels if name in scan.values else None, scan.used, roles)
-        if name not in draft.scanner.spare or (
-            name in sample and _is_useful(column, sample[name], scan.used)
+        is_key = len(column.levels) > _MAX_SPARE_LEVELS and not looks_like_id(len(column.levels), scan.used)
+        keys += [name] if is_key and name in draft.scanner.spare and name in sample else []
+        if (
+            name not in draft.scanner.spare
+            or name in keys
+            or (name in sample and _is_useful(column, sample[name], scan.used))
         ):
             columns[name] = replace(column, missing=scan.missing[name]) if first_time else column
-    spare = tuple(name for name in draft.scanner.spare if name in columns)
+    spare = tuple(name for name in draft.scanner.spare if name in columns and name not in keys)
     if len(sample) < scan.used:
         sample = add_rare_values(sample, scan.reserves, draft.scanner.few_valued(scan.values), sampler)
     names = list(dict.fromkeys([*columns, *([draft.label.name] if draft.label else [])]))
@@ -87,6 +91,7 @@ def assemble(
         sample=sample,
         columns=columns,
         spare=spare,
+        keys=tuple(keys),
         rows_read=scan.read,
         rows_used=scan.used,
         folds=make_folds(

@@ -50,7 +50,7 @@ def learn_from(
     parsers = {}
     for name, learn in learners.items():
         try:
-            if name not in optional or not _is_free_text(name, table[name][:1000], learn):
+            if name not in optional or not _is_free_text(name, table[name][:_PREVIEW_ROWS], learn):
                 parsers[name] = learn(table[name] if places is None else table[name].take(places))
         except DataError:
             if name not in optional:
@@ -60,7 +60,7 @@ def learn_from(
 
 def _is_free_text(name: str, head: pa.ChunkedArray, learn: Learner) -> bool:
     """Spares the work of typing a million names that would then be left out."""
-    return learn(head).column.kind == "text" and len(distinct_texts(head, name)[0]) > 200
+    return learn(head[:1000]).column.kind == "text" and len(distinct_texts(head, name)[0]) > _MAX_CODES
 
 
 def learn_parsers(

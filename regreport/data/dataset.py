@@ -52,11 +52,25 @@ class Roles:
     id: str | None = None
     # Columns that the formula calls categories. They may mix numbers with words, and may look like ids.
     factors: tuple[str, ...] = ()
+    amounts: tuple[str, ...] = ()  # numbers with no coefficient: offsets, exposures and trials
+    groups: tuple[str, ...] = ()  # names of groups other than the cluster
+    freq: str | None = None
+    second_cluster: str | None = None
 
     @property
     def required(self) -> tuple[str, ...]:
         """The columns in which a missing value drops the row."""
-        names = (*self.response, *self.predictors, self.weights, self.time, self.cluster)
+        names = (
+            *self.response,
+            *self.predictors,
+            self.weights,
+            self.time,
+            self.cluster,
+            self.second_cluster,
+            self.freq,
+            *self.amounts,
+            *self.groups,
+        )
         return tuple(name for name in dict.fromkeys(names) if name is not None)
 
 
@@ -81,7 +95,10 @@ class Dataset:
     reading: tuple[str, ...] = ()  # sentences on how the file was read
     warnings: tuple[str, ...] = ()  # sentences on what in the data may mislead
     fingerprint: str = ""  # a hash of the values used; the same for any partitioning
+    keys: tuple[str, ...] = ()  # text with no role and too many levels to be spare, which may name groups
+    unlike: str = ""  # how the dropped rows differ from the rest, if they do
     label: Column | None = None  # the column of every frame that names its rows
+    is_expanded: bool = False  # whether rows have been repeated as their frequencies say
     seed: int = 0
     sample_size: int = 20_000
     block_rows: int | None = None

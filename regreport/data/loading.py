@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import add
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +26,9 @@ from regreport.data.blocks import (
 )
 from regreport.data.dask_rows import UnreadableError, share
 from regreport.data.dataset import Column, Dataset, Roles
+from regreport.data.folds import make_folds
+from regreport.data.frequencies import expanded_subset, row_numbers
+from regreport.data.hashing import mix, value_bits
 from regreport.data.new_rows import read_new_rows
 from regreport.data.parse.cells import Parser, distinct_texts
 from regreport.data.parse.dates import date_text
@@ -32,7 +37,7 @@ from regreport.data.parse.numbers import plain_text
 from regreport.data.parse.type_inference import TypeInference
 from regreport.data.read.contents import is_text, quoted
 from regreport.data.rows import LazyRows, MemoryRows
-from regreport.data.sampling import Sampler, is_factor, pick
+from regreport.data.sampling import Sampler, is_factor, join, pick, with_levels
 from regreport.data.scan import Scan, Scanner
 from regreport.data.screen import cautions
 from regreport.data.screen.assumptions import assumptions
@@ -43,6 +48,7 @@ __all__ = ["load_dataset", "read_new_rows", "row_labels", "sample_only", "subset
 
 CACHE_BYTES = 200_000_000
 MAX_SPARE_COLUMNS = 50
+ROWS_PER_GROUP = 20  # that a sample should hold, where each group has an effect of its own
 _YEAR_DOT_MONTH = re.compile(r"\s*\d{4}[.,]([1-9]|1[0-2])\s*")
 
 
@@ -113,8 +119,11 @@ def load_dataset(
         *cautions.text_markers(scan.markers, parsers, roles.required),
         *cautions.doubtful_sum(total),
         *_cautions(source, dataset, scan),
-        *cautions.dropped_rows_differ(dataset, respell(scan.dropped_sample.frame(), merged)),
     ]
+    if unlike := cautions.how_dropped_rows_differ(dataset, respell(scan.dropped_sample.frame(), merged)):
+        warnings.append(
+            f"The dropped rows differ from the kept ones: {unlike}. Results may not hold for such rows."
+        )
     notes = [*contents.notes, *cautions.conventions(columns[name] for name in roles.required)]
     notes += [assumption.sentence for assumption in assumed if not assumption.doubtful]
     notes += cautions.readings(dataset, parsers, contents.habits)
@@ -122,7 +131,7 @@ def load_dataset(
         notes.append(f"The rows were sorted by {roles.time}.")
     if source.scheduler is not None and isinstance(dataset.rows, LazyRows):
         dataset = replace(dataset, rows=share(source.scheduler, dataset.rows))
-    return replace(dataset, reading=tuple(notes), warnings=tuple(warnings))
+    return replace(dataset, reading=tuple(notes), warnings=tuple(warnings), unlike=unlike)
 
 
 def _frame(block: Block) -> pd.DataFrame:
@@ -155,6 +164,8 @@ def _cautions(source: Source, dataset: Dataset, scan: Scan) -> Iterator[str]:
     yield from cautions.serial_dates(dataset, scan)
     yield from cautions.packed_dates(dataset, scan)
     yield from cautions.numbers_with_units(dataset)
+    if dataset.roles.freq:
+        return
     if (table := source.contents.table) is None:
         yield from cautions.duplicates_in_stream(dataset, scan)
     else:
@@ -164,7 +175,15 @@ def _cautions(source: Source, dataset: Dataset, scan: Scan) -> Iterator[str]:
 
 def _read(source: Source, roles: Roles, label: str | None, others: Sequence[str]) -> _Reading:
     inference = TypeInference(source.options, source.contents.habits)
-    measured = {*roles.response, *roles.predictors, roles.weights, roles.time, *others}
+    measured = {
+        *roles.response,
+        *roles.predictors,
+        roles.weights,
+        roles.time,
+        roles.freq,
+        *roles.amounts,
+        *others,
+    }
     learners: dict[str, Learner] = {
         name: partial(inference.infer, name, categories=name in roles.factors)
         if name in measured
@@ -204,6 +223,11 @@ def _with_totals(blocks: LazyRows[Block], totals: Totals) -> Iterator[Block]:
 def _check_kinds(roles: Roles, parsers: Mapping[str, Parser], table: pa.Table | None) -> None:
     for name, role, kinds, fix in (
         (roles.weights, "weights", ("number", "boolean"), "Weights must be numbers."),
+        (roles.freq, "frequency", ("number",), "Frequencies must be numbers."),
+        *(
+            (name, "amount", ("number",), "An offset, exposure or number of trials must be a number.")
+            for name in roles.amounts
+        ),
         (roles.time, "time", ("number", "date"), "Give it numbers, or dates such as 2024-01-31."),
     ):
         if name is not None and (kind := parsers[name].column.kind) not in kinds:
@@ -222,8 +246,10 @@ def _check_kinds(roles: Roles, parsers: Mapping[str, Parser], table: pa.Table | 
 
 def subset(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask]) -> Dataset:
     """The rows for which `keep` is true. It must judge each row alone, as it sees them block by block."""
+    if dataset.roles.freq and dataset.is_expanded:
+        return expanded_subset(dataset, keep)
     sampler = Sampler(dataset.sample_size, dataset.seed, dataset.roles.time is not None, dataset.positions)
-    scanner = Scanner(dataset.roles, sampler, dataset.spare)
+    scanner = Scanner(dataset.roles, sampler, (*dataset.spare, *dataset.keys))
     rows = dataset.rows if dataset.sampled else MemoryRows([dataset.sample])
     rows = rows.map(lambda frame: pick(frame, np.asarray(keep(frame), bool)))
     scan = rows.reduce(lambda frame: scanner.scan(Block(frame)), scanner.merge)
@@ -234,6 +260,7 @@ def subset(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask]) -> Dataset:
         dropped=dataset.dropped,
         reading=dataset.reading,
         warnings=dataset.warnings,
+        unlike=dataset.unlike,
     )
 
 
@@ -247,9 +274,62 @@ def sample_only(dataset: Dataset) -> Dataset:
 
 def row_labels(dataset: Dataset, frame: pd.DataFrame) -> list[str]:
     """The id, else the table's own row names, else the row number. So too where an id is missing."""
-    rows = [str(row) for row in frame.index.tolist()]
+    rows = [str(row) for row in row_numbers(frame).tolist()]
     if dataset.label is None:
         return rows
     cells = frame[dataset.label.name]
     spell = str if is_factor(cells) else date_text if dataset.label.kind == "date" else plain_text
     return [row if cell != cell else spell(cell) for row, cell in zip(rows, cells.tolist(), strict=True)]
+
+
+def with_roles(dataset: Dataset, **roles: Any) -> Dataset:
+    """The same rows, with complete columns of the sample given roles, and the order and folds that follow."""
+    named, sample = replace(dataset.roles, **roles), dataset.sample
+    if named == dataset.roles:
+        return dataset
+    if named.time != dataset.roles.time:
+        if dataset.sampled:
+            raise DataError("Rows that are read in blocks cannot be put in another order.")
+        sample = sample.sort_index().sort_values(str(named.time), kind="stable")
+    return replace(
+        dataset,
+        roles=named,
+        sample=sample,
+        rows=dataset.rows if dataset.sampled else memory_rows(sample, dataset.block_rows),
+        spare=tuple(name for name in dataset.spare if name not in named.required),
+        keys=tuple(name for name in dataset.keys if name not in named.required),
+        folds=make_folds(
+            sample,
+            sampled=dataset.sampled,
+            seed=dataset.seed,
+            response=named.response,
+            time=named.time,
+            cluster=named.cluster,
+        ),
+    )
+
+
+def sampled_by_group(dataset: Dataset, name: str) -> Dataset:
+    """With a sample of fewer groups and more rows of each, where the usual one would hold too few of each."""
+    groups = (
+        len(
+            dataset.rows.reduce(
+                lambda f: pd.unique(value_bits(f[name])), lambda a, b: pd.unique(np.append(a, b))
+            )
+        )
+        if dataset.sampled
+        else 0
+    )
+    share = max(dataset.sample_size / ROWS_PER_GROUP / (groups or 1), dataset.sample_size / dataset.rows_used)
+    if share >= 1:
+        return dataset
+    within = dataset.sample_size / dataset.rows_used / share
+
+    def drawn(frame: pd.DataFrame) -> list[pd.DataFrame]:
+        group, row = (
+            mix(keys, dataset.seed) / 2.0**64 for keys in (value_bits(frame[name]), frame.index.to_numpy())
+        )
+        return [pick(frame, (group < share) & (row < within))]
+
+    levels = {name: column.levels for name, column in dataset.columns.items() if column.levels}
+    return replace(dataset, sample=with_levels(join(dataset.rows.reduce(drawn, add)), levels))

@@ -63,8 +63,13 @@ class Scanner:
     def faults(self, frame: pd.DataFrame) -> dict[str, Mask]:
         """Why rows cannot be used. A row is listed under its first reason only."""
         reasons = {f"{name} is missing": gaps(frame[name]) for name in self.roles.required}
-        if (weights := self.roles.weights) is not None:
+        for weights in filter(None, (self.roles.weights, self.roles.freq)):
             values = frame[weights].to_numpy()
+            if weights == self.roles.freq and (parts := values % 1 > 0).any():
+                raise DataError(
+                    f"Row {frame.index[parts.argmax()]} of {weights} is {plain_text(values[parts][0])}, "
+                    f"but --freq takes whole numbers. For a survey's weights use --sampling-weights."
+                )
             if (negative := values < 0).any():
                 raise DataError(
                     f"Row {frame.index[negative.argmax()]} of {weights} is "
@@ -163,7 +168,11 @@ class Scanner:
     def _limit(self, name: str, text: bool) -> float:
         if not text:
             return MAX_CLASSES
-        return np.inf if name == self.roles.cluster else _MAX_SPELLINGS
+        return (
+            np.inf
+            if name in (self.roles.cluster, self.roles.second_cluster, *self.roles.groups)
+            else _MAX_SPELLINGS
+        )
 
     def _values(self, frame: pd.DataFrame) -> dict[str, Counter[Any]]:
         values: dict[str, Counter[Any]] = {}

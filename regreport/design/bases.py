@@ -15,8 +15,8 @@ from regreport.core.limits import MAX_BASIS_SIZE, MAX_POLYNOMIAL_DEGREE
 from regreport.core.triangle import merge_triangles, triangle
 from regreport.design.expressions import Call
 
-BASES = ("poly", "bs", "cr", "gaussian", "sigmoid")
-LEARNED = (*BASES, "scale", "center")
+BASES = ("poly", "bs", "cr", "ns", "gaussian", "sigmoid")
+LEARNED = (*BASES, "scale", "center", "cut")
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,26 @@ class NaturalSpline:
         return np.asarray(columns)
 
 
-Basis = Affine | Powers | Orthogonal | Local | BSpline | NaturalSpline
+@dataclass(frozen=True)
+class Cuts:
+    """The number, from 0, of the interval (a, b] that holds x; infinite outside them all."""
+
+    breaks: list[float]
+
+    def __call__(self, x: Floats) -> Floats:
+        inside = (self.breaks[0] < x) & (x <= self.breaks[-1])
+        return np.where(inside, np.searchsorted(self.breaks, x) - 1.0, np.inf)
+
+    def name(self, place: float) -> str:
+        digits = next(
+            d for d in range(3, 18) if len({f"{end:.{d}g}" for end in self.breaks}) == len(self.breaks)
+        )
+        return "({},{}]".format(
+            *(f"{float(f'{end:.{digits}g}'):.15g}" for end in self.breaks[int(place) : int(place) + 2])
+        )
+
+
+Basis = Cuts | Affine | Powers | Orthogonal | Local | BSpline | NaturalSpline
 
 
 def unit_range(sample: Floats) -> Affine:
@@ -120,10 +139,10 @@ def unit_range(sample: Floats) -> Affine:
     return Affine((low + high) / 2, (high - low) / 2 or 1.0)
 
 
-def extent_of(call: Call, x: Floats, unit: Affine) -> Extent:
+def extent_of(call: Call, x: Floats, unit: Affine, counts: Floats) -> Extent:
     degree = _whole(call, "degree", 1, MAX_POLYNOMIAL_DEGREE, 1) if call.function == "poly" else 1
-    powers = triangle(legvander(unit(x), degree))
-    return Extent(len(x), float(x.min(initial=np.inf)), float(x.max(initial=-np.inf)), powers)
+    powers = triangle(legvander(unit(x), degree) * np.sqrt(counts)[:, None])
+    return Extent(int(counts.sum()), float(x.min(initial=np.inf)), float(x.max(initial=-np.inf)), powers)
 
 
 def learn_basis(call: Call, extent: Extent, sample: Floats) -> Basis:
@@ -134,7 +153,9 @@ def learn_basis(call: Call, extent: Extent, sample: Floats) -> Basis:
         return _polynomial(call, extent, sample)
     if call.function in ("gaussian", "sigmoid"):
         return _local(call, extent)
-    if call.function in ("bs", "cr"):
+    if call.function == "cut":
+        return _cuts(call, extent)
+    if call.function in ("bs", "cr", "ns"):
         return _spline(call, extent, sample)
     unit, powers = unit_range(sample), extent.powers
     mean = float(unit.centre + unit.scale * powers[0, 1] / powers[0, 0])
@@ -174,19 +195,21 @@ def _local(call: Call, extent: Extent) -> Basis:
 
 
 def _spline(call: Call, extent: Extent, sample: Floats) -> Basis:
-    natural = call.function == "cr"
+    natural = call.function != "bs"
     degree = 1 if natural else _whole(call, "degree", 1, 5, 3)
     inner = _numbers(call, "knots")
     if inner is None:
         size = _whole(call, "df", degree, MAX_BASIS_SIZE, None if natural else degree)
         shares = np.linspace(0, 1, size - degree + 2)[1:-1]
-        inner = np.quantile(np.unique(sample) if natural else sample, shares)
+        inner = np.quantile(np.unique(sample) if call.function == "cr" else sample, shares)
         inner = inner[(extent.low < inner) & (inner < extent.high)]
     elif "df" in dict(call.settings) or inner.min() <= extent.low or inner.max() >= extent.high:
         raise FormulaError(
             f"{call.text} takes either df=, or knots= between {extent.low:g} and {extent.high:g}."
         )
     knots = [extent.low, *np.unique(inner).tolist(), extent.high]
+    if call.function == "ns":
+        return _as_in_r(knots)
     return _centred_spline(knots, sample) if natural else BSpline(knots, degree)
 
 
@@ -200,6 +223,28 @@ def natural_spline(values: Floats, size: int, inner: Sequence[float] = ()) -> Na
 def _centred_spline(knots: list[float], sample: Floats) -> NaturalSpline:
     means = NaturalSpline(knots, np.eye(len(knots)).tolist())(sample).mean(axis=0)
     return NaturalSpline(knots, np.linalg.qr(means[:, None], mode="complete")[0][:, 1:].tolist())
+
+
+def _as_in_r(knots: list[float]) -> NaturalSpline:
+    """R's ns(): the B-splines less the first, combined so that they do not bend at either end."""
+    from scipy import interpolate
+
+    splines = interpolate.BSpline(np.pad(knots, 3, mode="edge"), np.eye(len(knots) + 2)[:, 1:], 3)
+    straight = np.linalg.qr(splines([knots[0], knots[-1]], 2).T, mode="complete")[0][:, 2:]
+    return NaturalSpline(knots, (splines(knots) @ straight).tolist())
+
+
+def _cuts(call: Call, extent: Extent) -> Cuts:
+    """As in R, equal intervals reach a thousandth of the range past each end."""
+    breaks = _numbers(call, "breaks")
+    if breaks is None or len(breaks) == 1:
+        breaks = np.linspace(extent.low, extent.high, _whole(call, "breaks", 2, MAX_BASIS_SIZE, None) + 1)
+        breaks[[0, -1]] += np.array([-1, 1]) * (extent.high - extent.low) / 1000
+    if not breaks.min() < extent.low <= extent.high <= breaks.max():
+        raise FormulaError(
+            f"The breaks of {call.text} must start below {extent.low:g} and reach {extent.high:g}."
+        )
+    return Cuts(np.unique(breaks).tolist())
 
 
 def _whole(call: Call, name: str, least: int, most: int, default: int | None) -> int:

@@ -20,6 +20,8 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "sqrt": np.sqrt, "abs": np.abs, "I": np.positive, "negative": np.negative, "+": np.add,
     "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power, "<": np.less,
     "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal, "==": np.equal, "!=": np.not_equal,
+    "offset": np.positive, "as.numeric": np.positive,
+    "cbind": lambda events, others: events / np.where(events + others == 0, 1, events + others),
     "&": lambda *sides: reduce(np.logical_and, sides), "|": lambda *sides: reduce(np.logical_or, sides),
 }  # fmt: skip
 CONDITIONS = ("<", "<=", ">", ">=", "==", "!=", "&", "|")
@@ -52,7 +54,12 @@ class Evaluator:
         return isinstance(expression, Variable) and self.columns[expression.name].kind == "text"
 
     def is_factor(self, expression: Expression) -> bool:
-        return self.is_text(expression) or inside_factor(expression) is not expression
+        return self.is_text(expression) or getattr(expression, "function", "") in ("C", "cut")
+
+    def numbering(self, name: str) -> dict[str, float]:
+        """A labelled column's own codes, or else each level's place from 1."""
+        column = self.columns[name]
+        return dict(column.codes) or {level: float(place) for place, level in enumerate(column.levels, 1)}
 
     def codes(self, expression: Expression, frame: pd.DataFrame) -> Ints:
         """Each row's level; −1 where it is missing."""
@@ -88,7 +95,10 @@ class Evaluator:
         if isinstance(expression, Variable):
             if self.is_text(expression):
                 example = listing(self.columns[expression.name].levels, 4)
-                raise FormulaError(f"{expression.name} holds text ({example}), so it has no arithmetic.")
+                raise FormulaError(
+                    f"{expression.name} holds text ({example}), so it has no arithmetic. as.numeric() "
+                    f"gives its codes."
+                )
             return np.asarray(frame[expression.name].to_numpy(), dtype=float)
         if isinstance(expression, Constant):
             if isinstance(expression.value, str):
@@ -96,6 +106,10 @@ class Evaluator:
                     f"{spell(expression)} is text, which can only be compared with a text column."
                 )
             return np.full(len(frame), expression.value)
+        if expression.function == "as.numeric" and self.is_text(inner := expression.arguments[0]):
+            return np.asarray(
+                frame[name_of(inner)].astype(object).map(self.numbering(name_of(inner))), dtype=float
+            )
         if expression.function in ("==", "!=") and any(map(self.is_text, expression.arguments)):
             return self._text_comparison(expression, frame)
         arguments = [self.numbers(argument, frame) for argument in expression.arguments]

@@ -13,15 +13,23 @@ from regreport.core.limits import MAX_FORMULA_NESTING
 ELEMENTWISE = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs")
 # The settings that follow the first argument, in their positional order.
 SETTINGS: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys((*ELEMENTWISE, "I", "scale", "center"), ()),
+    **dict.fromkeys((*ELEMENTWISE, "I", "scale", "center", "offset", "as.numeric"), ()),
+    "cbind": (),
     "C": ("levels", "ref"),
     "poly": ("degree", "raw"),
     "bs": ("df", "knots", "degree"),
     "cr": ("df", "knots"),
+    "ns": ("df", "knots"),
+    "cut": ("breaks",),
     "gaussian": ("m", "centers", "width"),
     "sigmoid": ("m", "centers", "width"),
 }
-ALIASES = {"factor": "C", **{f"{module}.{f}": f for f in ELEMENTWISE for module in ("np", "numpy")}}
+AS_NUMERIC = "as_numeric_"  # Python cannot parse the real name
+ALIASES = {
+    "factor": "C",
+    AS_NUMERIC: "as.numeric",
+    **{f"{module}.{f}": f for f in ELEMENTWISE for module in ("np", "numpy")},
+}
 OPERATORS: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^", ast.USub: "negative",
     ast.UAdd: "I", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==",
@@ -116,7 +124,7 @@ def parse_expression(text: str, resolve: Callable[[str], str]) -> Expression:
             stand_ins[piece] = leaf
         elif kind == "setting" and keyword.iskeyword(piece):
             piece += "_"
-        pieces.append({"^": "**", "&": "and", "|": "or"}.get(piece, piece))
+        pieces.append({"^": "**", "&": "and", "|": "or", "as.numeric": AS_NUMERIC}.get(piece, piece))
     if sum(piece in ("+", "-", "*", "/", "**", "and", "or") for piece in pieces) > MAX_OPERATORS:
         raise FormulaError(f"One term has more than {MAX_OPERATORS} operators. Compute it as a column.")
     try:
@@ -164,6 +172,12 @@ class _Reader:
         function = ALIASES.get(written, written)
         if function not in SETTINGS or depth > MAX_FORMULA_NESTING:
             raise self.refusal("calls something that is not a documented function")
+        if function == "cbind":
+            if len(node.args) != 2 or node.keywords:
+                raise self.refusal("does not match cbind(events, others)")
+            return Call(
+                function, tuple(self.expression(part, depth) for part in node.args), (), self.spell(node)
+            )
         allowed = SETTINGS[function]
         given = dict(zip(allowed, node.args[1:], strict=False))
         named = {str(item.arg): item.value for item in node.keywords}
@@ -186,7 +200,9 @@ class _Reader:
         raise self.refusal("has a setting that is not a number, quoted text or a list of them")
 
     def spell(self, node: ast.expr) -> str:
-        text = ast.unparse(node).replace(" and ", " & ").replace(" or ", " | ")
+        text = (
+            ast.unparse(node).replace(" and ", " & ").replace(" or ", " | ").replace(AS_NUMERIC, "as.numeric")
+        )
         if "^" in self.source:
             text = text.replace("**", "^")
         return re.sub(r"\b_\d+_\b", lambda found: self.spell_leaf(found.group()), text)

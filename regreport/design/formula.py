@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -15,9 +15,11 @@ from regreport.design.expressions import (
     Expression,
     Variable,
     parse_expression,
+    quote,
     spell,
     unquote,
     variables_of,
+    walk,
 )
 
 Factors = tuple[Expression, ...]
@@ -26,11 +28,36 @@ MAX_INTERACTION_ORDER = 12
 
 
 @dataclass(frozen=True)
+class RandomTerm:
+    """`(1 + x | a:b)`: coefficients that vary between the groups."""
+
+    by: tuple[str, ...]
+    slopes: tuple[Factors, ...] = ()
+    intercept: bool = True
+
+    @property
+    def text(self) -> str:
+        terms = [str(int(self.intercept)), *(":".join(map(spell, term)) for term in self.slopes)]
+        return f"({' + '.join(terms)} | {':'.join(map(quote, self.by))})"
+
+
+@dataclass(frozen=True)
 class Formula:
     response: Expression
     terms: tuple[Factors, ...]  # by order of interaction; the intercept is not among them
     intercept: bool = True
     written: str | None = None
+    offsets: Factors = ()  # terms whose coefficient is 1
+    random: tuple[RandomTerm, ...] = ()
+
+    @property
+    def grouped_by(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for term in self.random for name in term.by))
+
+    @property
+    def varying(self) -> Factors:
+        """The factors of the random slopes."""
+        return tuple(factor for term in self.random for slope in term.slopes for factor in slope)
 
     @property
     def text(self) -> str:
@@ -41,6 +68,8 @@ class Formula:
     def expanded(self) -> str:
         """Term by term, so that it means the same beside any other columns."""
         terms = [":".join(map(spell, term)) for term in self.terms]
+        terms += [f"offset({spell(offset)})" for offset in self.offsets]
+        terms += [term.text for term in self.random]
         return f"{spell(self.response)} ~ {' + '.join(terms if self.intercept else ['0', *terms]) or '1'}"
 
     @cached_property
@@ -55,10 +84,10 @@ class Formula:
         return variables_of(*(inner for inner in wrapped if isinstance(inner, Variable)))
 
     def with_terms(self, terms: Iterable[Factors]) -> "Formula":
-        return Formula(self.response, tuple(sorted(dict.fromkeys(terms), key=len)), self.intercept)
+        return replace(self, terms=tuple(sorted(dict.fromkeys(terms), key=len)), written=None)
 
     def with_response(self, response: Expression) -> "Formula":
-        return Formula(response, self.terms, self.intercept)
+        return replace(self, response=response, written=None)
 
 
 def names_in(text: str) -> tuple[str, ...]:
@@ -83,11 +112,21 @@ def parse_formula(text: str, others: Sequence[str] = (), resolve: Callable[[str]
             f'The formula "{text}" needs a response, one ~ and the predictors, as in "y ~ x1 + x2".'
         )
     response = _parse_response(text[: tokens[tildes[0]].start()], resolve)
+    if span := _random_span(tokens[tildes[0] :]):
+        return _with_random(text, span, text[: tokens[tildes[0]].end()], others, resolve)
     dot = [Variable(name) for name in others if name not in variables_of(response)]
     skeleton, factors = _skeleton(text, tokens[tildes[0] + 1 :], dot, resolve)
     expanded = _expand(skeleton, text)
     terms = tuple(tuple(factors[int(name[1:])] for name in term if name != "1") for term in expanded)
-    formula = Formula(response, tuple(filter(None, terms)), () in terms, text.strip())
+    offsets = {
+        (f,): f.arguments[0] for term in terms for f in term if isinstance(f, Call) and f.function == "offset"
+    }
+    fitted = tuple(term for term in terms if term and term not in offsets)
+    for node in (node for term in fitted for factor in term for node in walk(factor)):
+        if isinstance(node, Call) and node.function in ("offset", "cbind"):
+            where = "alone, as a term" if node.function == "offset" else "left of the ~"
+            raise FormulaError(f"{node.text} must stand {where}.")
+    formula = Formula(response, fitted, () in terms, text.strip(), tuple(offsets.values()))
     if not terms:
         raise FormulaError("The formula has no terms left, not even an intercept. Add a predictor.")
     if (response,) in formula.terms:
@@ -95,6 +134,52 @@ def parse_formula(text: str, others: Sequence[str] = (), resolve: Callable[[str]
     if max(map(len, terms)) > MAX_INTERACTION_ORDER:
         raise FormulaError(f"An interaction may join at most {MAX_INTERACTION_ORDER} predictors.")
     return formula
+
+
+def _random_span(tokens: Sequence[re.Match[str]]) -> tuple[int, int, int] | None:
+    """Where the first `( ... | ... )` that is no function's bracket opens, has its bar, and closes."""
+    depth, opening, bar = 0, None, None
+    for before, token in pairwise(tokens):
+        depth += (token.group() == "(") - (token.group() == ")")
+        if token.group() == "(" and depth == 1:
+            opening = token.start() if before.group() in ("~", "+") else None
+        elif token.group() == "|" and depth == 1 and opening is not None:
+            bar = bar or token.start()
+        elif depth == 0 and opening is not None and bar:
+            return opening, bar, token.end()
+    return None
+
+
+def _with_random(
+    text: str, span: tuple[int, int, int], left: str, others: Sequence[str], resolve: Callable[[str], str]
+) -> Formula:
+    opening, bar, closing = span
+    inner = parse_formula(f"{left} {text[opening + 1 : bar]}", (), resolve)
+    groups = text[bar + 1 : closing - 1]
+    tokens = list(TOKEN.finditer(groups.removeprefix("|")))
+    signs = [token.group() for token in tokens[1::2]]
+    if (
+        len(tokens) % 2 == 0
+        or set(signs) - {"/", ":"}
+        or any(t.lastgroup not in ("name", "quoted") for t in tokens[::2])
+    ):
+        raise FormulaError(
+            f"In {text[opening:closing]}, name the groups after the bar: g, or a/b for b within a."
+        )
+    names = [resolve(unquote(token.group())) for token in tokens[::2]]
+    levels = [tuple(names[: place + 1]) for place, sign in enumerate([*signs, "/"]) if sign == "/"]
+    parts = [(inner.terms, inner.intercept)]
+    if groups.startswith("|"):  # uncorrelated, as in lme4
+        parts = [((), True)] * inner.intercept + [((term,), False) for term in inner.terms]
+    before, after = text[:opening].rstrip(), text[closing:].strip()
+    rest = (
+        before.removesuffix("+") + after
+        if before.endswith("+")
+        else f"{before} {after.removeprefix('+') or 1}"
+    )
+    fixed = parse_formula(rest, [name for name in others if name not in names], resolve)
+    random = tuple(RandomTerm(by, *part) for by in levels for part in parts)
+    return replace(fixed, random=tuple(dict.fromkeys((*random, *fixed.random))), written=text.strip())
 
 
 def _parse_response(text: str, resolve: Callable[[str], str]) -> Expression:

@@ -11,7 +11,8 @@ from regreport.core.errors import DataError, FormulaError
 from regreport.core.limits import MAX_FACTOR_LEVELS
 from regreport.core.words import listing
 from regreport.data.dataset import Dataset
-from regreport.design.bases import LEARNED, Extent, extent_of, learn_basis, unit_range
+from regreport.data.frequencies import counts_of
+from regreport.design.bases import LEARNED, Cuts, Extent, extent_of, learn_basis, unit_range
 from regreport.design.evaluation import CONDITIONS, Evaluator, Levels, inside_factor
 from regreport.design.expressions import Call, Expression, Variable, name_of, spell, variables_of, walk
 
@@ -57,12 +58,14 @@ def name_levels(evaluator: Evaluator, expression: Expression, values: Floats) ->
 
 def _learn_calls(dataset: Dataset, evaluator: Evaluator, calls: Sequence[Call]) -> Evaluator:
     samples = [evaluator.numbers(call.arguments[0], dataset.sample) for call in calls]
-    units = [unit_range(sample) for sample in samples]
+    units, freq = [unit_range(sample) for sample in samples], dataset.roles.freq
 
     def summarize(frame: pd.DataFrame) -> list[Any]:
         columns = (evaluator.numbers(call.arguments[0], frame) for call in calls)
         return [
-            np.unique(x)[: MAX_FACTOR_LEVELS + 1] if call.function == "C" else extent_of(call, x, unit)
+            np.unique(x)[: MAX_FACTOR_LEVELS + 1]
+            if call.function == "C"
+            else extent_of(call, x, unit, counts_of(frame, freq))
             for call, x, unit in zip(calls, columns, units, strict=True)
         ]
 
@@ -75,7 +78,10 @@ def _learn_calls(dataset: Dataset, evaluator: Evaluator, calls: Sequence[Call]) 
     bases, levels = dict(evaluator.bases), dict(evaluator.levels)
     for call, sample, summary in zip(calls, samples, dataset.rows.reduce(summarize, merge), strict=True):
         if call.function != "C":
-            bases[call.text] = learn_basis(call, summary, sample)
+            bases[call.text] = basis = learn_basis(call, summary, sample)
+            if isinstance(basis, Cuts):
+                places = np.arange(len(basis.breaks) - 1.0).tolist()
+                levels[call.text] = Levels(places, list(map(basis.name, places)))
             continue
         if len(summary) > MAX_FACTOR_LEVELS or len(summary) == dataset.rows_used > 20:
             many = (

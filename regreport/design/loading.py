@@ -1,18 +1,24 @@
 """From a source and the user's words to a dataset, a formula and options that use its own names."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
-from regreport.core.errors import OptionError
-from regreport.core.options import Options, variance_option
+import numpy as np
+import pandas as pd
+
+from regreport.core.arrays import Mask
+from regreport.core.errors import DataError, OptionError
+from regreport.core.options import ROLES, Options, variance_option
 from regreport.core.words import listing
 from regreport.data.dataset import Dataset, Dropped, Roles
-from regreport.data.loading import load_dataset, subset
+from regreport.data.frequencies import expand, row_numbers
+from regreport.data.loading import load_dataset, sampled_by_group, subset
+from regreport.data.read.contents import loose
 from regreport.data.source import Source
-from regreport.design.expressions import variables_of
+from regreport.design.evaluation import Evaluator
+from regreport.design.expressions import Call, Expression, Variable, name_of, spell, variables_of
 from regreport.design.formula import Formula, names_in, parse_formula
-
-ROLES = ("weights", "time", "cluster", "id")
 
 
 def mentioned(formulas: Sequence[str], options: Options) -> tuple[str, ...]:
@@ -21,33 +27,97 @@ def mentioned(formulas: Sequence[str], options: Options) -> tuple[str, ...]:
     return (*(name for text in formulas for name in names_in(text)), *roles)
 
 
+def named_columns(source: Source, texts: Iterable[str]) -> tuple[str, ...]:
+    """Each text is a column or, if none has that whole name, several joined by commas."""
+    whole = set(map(loose, source.contents.names))
+    parts = (part for text in texts for part in ([text] if loose(text) in whole else text.split(",")))
+    return tuple(dict.fromkeys(map(source.resolve, parts)))
+
+
 def load_for(
     source: Source, texts: Sequence[str], options: Options
 ) -> tuple[Dataset, list[Formula], Options]:
     """The rows that are complete for all these formulas."""
-    columns = {role: source.resolve(name) for role in ROLES if (name := getattr(options, role))}
-    others = [name for name in source.columns if name not in columns.values()]
+    named = {role: name for role in ROLES if (name := getattr(options, role))}
+    clusters = named_columns(source, filter(None, [named.pop("cluster", None)]))
+    if len(clusters) > 2:
+        raise OptionError("--cluster takes one column or two.")
+    columns: dict[str, Any] = {role: source.resolve(name) for role, name in named.items()}
+    absorbed = named_columns(source, options.absorb)
+    others = [name for name in source.columns if name not in (*columns.values(), *clusters, *absorbed)]
     formulas = [parse_formula(text, others, source.resolve) for text in texts]
-    response = variables_of(*(formula.response for formula in formulas))
-    predictors = [name for formula in formulas for name in formula.predictors]
+    predictors = [
+        name for formula in formulas for name in (*formula.predictors, *variables_of(*formula.varying))
+    ]
     if options.variance_column:
         predictors.append(source.resolve(options.variance_column))
         columns["variance"] = variance_option(predictors[-1])
-    options = replace(options, **columns)  # type: ignore[arg-type]
-    names = tuple(dict.fromkeys(predictors))
-    factors = tuple(dict.fromkeys(name for formula in formulas for name in formula.factored))
-    roles = Roles(response, names, options.weights, options.time, options.cluster, options.id, factors)
+    options = replace(options, **columns, cluster=",".join(clusters) or None, absorb=absorbed)
+    offsets = variables_of(*(offset for formula in formulas for offset in formula.offsets))
+    roles = Roles(
+        response=variables_of(*(formula.response for formula in formulas)),
+        predictors=tuple(dict.fromkeys(predictors)),
+        weights=options.weights or options.sampling_weights,
+        time=options.time,
+        cluster=clusters[0] if clusters else None,
+        id=options.id,
+        factors=tuple(dict.fromkeys(name for formula in formulas for name in formula.factored)),
+        amounts=(*offsets, *filter(None, (options.exposure, options.trials))),
+        groups=(
+            *filter(None, [options.strata]),
+            *absorbed,
+            *(name for formula in formulas for name in formula.grouped_by),
+        ),
+        freq=options.freq,
+        second_cluster=clusters[1] if clusters[1:] else None,
+    )
     dataset = load_dataset(source, roles, options.seed)
-    return without_rows(dataset, options.drop_rows), formulas, options
-
-
-def without_rows(dataset: Dataset, rows: Sequence[int]) -> Dataset:
-    if not rows:
-        return dataset
-    if unknown := [row for row in rows if not 1 <= row <= dataset.rows_read]:
+    if unknown := [row for row in options.drop_rows if not 1 <= row <= dataset.rows_read]:
         raise OptionError(
             f"--drop-rows names {listing(unknown)}, but the rows run from 1 to {dataset.rows_read}."
         )
-    kept = subset(dataset, lambda frame: ~frame.index.isin(rows))
-    dropped = Dropped("they are named in --drop-rows", dataset.rows_used - kept.rows_used, tuple(rows))
-    return replace(kept, dropped=(*dataset.dropped, dropped))
+    dataset = _without_unobserved(without_rows(dataset, options.drop_rows), formulas[0], options)
+    if by := next(iter((*absorbed, *formulas[0].grouped_by)), None):
+        dataset = sampled_by_group(dataset, by)
+    return expand(dataset), formulas, options
+
+
+def trials_of(formula: Formula, options: Options) -> Expression | None:
+    response = formula.response
+    if isinstance(response, Call) and response.function == "cbind":
+        return Call("+", response.arguments, (), " + ".join(map(spell, response.arguments)))
+    return Variable(options.trials) if options.trials else None
+
+
+def _without_unobserved(dataset: Dataset, formula: Formula, options: Options) -> Dataset:
+    """A row with no exposure or no trials says nothing, and can hold no events."""
+    size = Variable(options.exposure) if options.exposure else trials_of(formula, options)
+    if size is None or any(dataset.columns[name].kind == "text" for name in dataset.roles.response):
+        return dataset
+    evaluator, response = Evaluator(dataset.columns, {}, {}), formula.response
+
+    def is_observed(frame: pd.DataFrame) -> Mask:
+        sizes = evaluator.numbers(size, frame)
+        if (wrong := (sizes < 0) | ((sizes == 0) & (evaluator.numbers(response, frame) != 0))).any():
+            what = "negative" if sizes[wrong][0] else f"zero, and yet {name_of(response)} is not"
+            raise DataError(
+                f"In row {frame.index[wrong][0]}, {name_of(size)} is {what}. Correct or remove that row."
+            )
+        return np.asarray(sizes > 0)
+
+    if dataset.rows.reduce(lambda frame: bool(is_observed(frame).all()), min):
+        return dataset
+    return _kept(dataset, is_observed, f"{name_of(size)} is zero")
+
+
+def _kept(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask], reason: str) -> Dataset:
+    kept, rows = subset(dataset, keep), np.unique(row_numbers(dataset.sample)[~keep(dataset.sample)])
+    return replace(
+        kept,
+        dropped=(*dataset.dropped, Dropped(reason, dataset.rows_used - kept.rows_used, tuple(rows.tolist()))),
+    )
+
+
+def without_rows(dataset: Dataset, rows: Sequence[int]) -> Dataset:
+    reason = "they are named in --drop-rows"
+    return _kept(dataset, lambda frame: ~np.isin(row_numbers(frame), rows), reason) if rows else dataset

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,9 +15,20 @@ from regreport.core.limits import MAX_DESIGN_COLUMNS
 from regreport.data.dataset import Dataset
 from regreport.design.bases import BASES, Powers
 from regreport.design.evaluation import Evaluator, inside_factor
-from regreport.design.expressions import Call, Expression, name_of, spell, variables_of
-from regreport.design.formula import Factors, Formula
+from regreport.design.expressions import (
+    Call,
+    Expression,
+    name_of,
+    parse_expression,
+    quote,
+    spell,
+    variables_of,
+)
+from regreport.design.formula import Factors, Formula, RandomTerm
+from regreport.design.groups import GroupEffects
 from regreport.design.learning import learn
+
+MANY_LEVELS = 15  # from which a factor is taken for fixed effects, and its levels go untold
 
 # A product of factors; beside each, whether it leaves out its reference level.
 Product = tuple[tuple[Expression, bool], ...]
@@ -42,6 +53,32 @@ class Design:
     terms: tuple[Term, ...]  # the intercept first, if there is one
     names: tuple[str, ...]  # of the columns, as formulaic has them: `g[T.b]`
     labels: tuple[str, ...]  # of the columns, for a reader: `g: b vs a`
+    exposure: str | None = None
+    groups: tuple[GroupEffects, ...] = ()  # once they are estimated
+
+    @cached_property
+    def offsets(self) -> Factors:
+        logged = [parse_expression(f"log({quote(self.exposure)})", str)] if self.exposure else []
+        return (*self.formula.offsets, *logged)
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that a prediction needs."""
+        absorbed = (name for found in self.groups if found.covariance is None for name in found.term.by)
+        return tuple(
+            dict.fromkeys(
+                (*self.formula.predictors, *variables_of(*self.offsets, *self.formula.varying), *absorbed)
+            )
+        )
+
+    def within(self, term: RandomTerm) -> "Design":
+        """The columns whose coefficients vary between the term's groups."""
+        return lay_out(Formula(self.formula.response, term.slopes, term.intercept), self.evaluator)
+
+    def offset(self, frame: pd.DataFrame) -> Floats | None:
+        parts = [self.evaluator.numbers(part, frame) for part in self.offsets]
+        parts += [found.added(self.within(found.term).matrix(frame), frame) for found in self.groups]
+        return np.sum(parts, axis=0) if parts else None
 
     def matrix(self, frame: pd.DataFrame) -> Floats:
         """The design matrix. A row with a missing value has NaN in the columns that need it."""
@@ -93,9 +130,18 @@ class Design:
         return np.asarray(dummies)
 
 
-def learn_design(formula: Formula, dataset: Dataset) -> Design:
+def learn_design(formula: Formula, dataset: Dataset, exposure: str | None = None) -> Design:
     factors = dict.fromkeys(factor for term in formula.terms for factor in term)
-    return lay_out(formula, learn(dataset, [formula.response, *factors]))
+    known = [formula.response, *factors, *formula.offsets, *formula.varying]
+    evaluator = learn(dataset, known)
+    # A group's name is only looked up, so its many levels need not be kept.
+    others = {
+        name: replace(dataset.columns[name], levels=())
+        for name in (*dataset.roles.amounts, *dataset.roles.groups)
+    }
+    return replace(
+        lay_out(formula, replace(evaluator, columns={**others, **evaluator.columns})), exposure=exposure
+    )
 
 
 def lay_out(formula: Formula, evaluator: Evaluator) -> Design:
@@ -162,7 +208,9 @@ def _headings(factor: Expression, reduced: bool, evaluator: Evaluator) -> Iterat
                 yield f"{name}[{level}]", f"{column}: {level}"
     elif isinstance(factor, Call) and factor.function in BASES:
         basis, inner = evaluator.bases[name], name_of(factor.arguments[0])
-        part = {"poly": "degree", "bs": "spline", "cr": "spline"}.get(factor.function, factor.function)
+        part = {"poly": "degree", "bs": "spline", "cr": "spline", "ns": "spline"}.get(
+            factor.function, factor.function
+        )
         for j in range(1, basis(np.zeros(1)).shape[1] + 1):
             yield f"{name}[{j - isinstance(basis, Powers)}]", f"{inner}: {part} {j}"
     elif isinstance(factor, Call) and factor.function == "I":

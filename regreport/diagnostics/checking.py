@@ -11,10 +11,15 @@ from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.checks.calibration import CALIBRATION
 from regreport.diagnostics.checks.collinearity import COLLINEARITY
 from regreport.diagnostics.checks.constant_variance import CONSTANT_VARIANCE
+from regreport.diagnostics.checks.dispersion import DISPERSION
+from regreport.diagnostics.checks.group_effects import GROUP_EFFECTS
 from regreport.diagnostics.checks.independence import INDEPENDENCE
 from regreport.diagnostics.checks.linearity import LINEARITY
+from regreport.diagnostics.checks.missing_values import MISSING_VALUES
 from regreport.diagnostics.checks.normality import NORMALITY
 from regreport.diagnostics.checks.outliers import OUTLIERS
+from regreport.diagnostics.checks.proportional_odds import PROPORTIONAL_ODDS
+from regreport.diagnostics.checks.response_type import RESPONSE_TYPE
 from regreport.diagnostics.checks.sample_size import SAMPLE_SIZE
 from regreport.diagnostics.checks.separation import SEPARATION
 from regreport.diagnostics.checks.unused_columns import UNUSED_COLUMNS
@@ -23,15 +28,20 @@ from regreport.diagnostics.findings import Check
 from regreport.diagnostics.topics import topic
 
 CHECKERS = (
+    RESPONSE_TYPE,
     SEPARATION,
     LINEARITY,
     CONSTANT_VARIANCE,
     OUTLIERS,
     NORMALITY,
+    DISPERSION,
+    PROPORTIONAL_ODDS,
     INDEPENDENCE,
+    GROUP_EFFECTS,
     CALIBRATION,
     COLLINEARITY,
     SAMPLE_SIZE,
+    MISSING_VALUES,
     UNUSED_COLUMNS,
 )
 

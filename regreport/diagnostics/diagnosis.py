@@ -115,11 +115,10 @@ def _mean_fault(search: Search, best: Trial) -> MeanFault | None:
     size = straight.addition(np.hstack(list(columns.values()))).size
     if best.errors is None:
         # One step understates a curve in the log-odds; the likelihood ratio does not.
-        weigh, _, _ = straight.local
         excess = 2 * (best.log_likelihood - straight.log_likelihood) - sum(
             repair.columns for repair in repairs
         )
-        size = max(size, float(np.sqrt(max(excess, 0) / np.sum(weigh(np.ones((len(best.y), 1))) ** 2))))
+        size = max(size, float(np.sqrt(max(excess, 0) / straight.mass)))
     return MeanFault(tuple(repairs), size, best.predictor - straight.predictor)
 
 

@@ -9,9 +9,12 @@ import numpy as np
 from regreport.core.arrays import Ints
 from regreport.core.words import count
 from regreport.diagnostics.diagnosis import Diagnosis, diagnose
+from regreport.diagnostics.measures.consequences import error_ratios
+from regreport.diagnostics.measures.dependence import Dependence, find_dependence
 from regreport.diagnostics.measures.inflation import Overlap, measure_overlap, variance_inflation
 from regreport.diagnostics.measures.influence import Influence, measure_influence
-from regreport.diagnostics.measures.strays import Strays, find_strays
+from regreport.diagnostics.measures.response_kind import ResponseKind, response_kind
+from regreport.diagnostics.measures.strays import Strays, find_influential, find_strays, is_gross
 from regreport.diagnostics.plots.residuals import Residuals
 from regreport.diagnostics.repairs.base import Repair, State
 from regreport.diagnostics.repairs.serial import Serial
@@ -46,6 +49,27 @@ class Evidence:
         return measure_overlap(self.fit)
 
     @cached_property
+    def response_kind(self) -> ResponseKind | None:
+        return response_kind(self.fit) if self.fit.family.least_squares else None
+
+    @cached_property
+    def dependence(self) -> Dependence:
+        return find_dependence(self.fit, self.search)
+
+    @cached_property
+    def error_ratios(self) -> tuple[float, float]:
+        """The least and the most of robust standard errors over classical ones; 1 if these are not the
+        fit's."""
+        fit = self.on_sample
+        if (
+            fit.covariance.kind != "classical"
+            or fit.solution.infinite is not None
+            or not fit.estimator.has_sandwich
+        ):
+            return 1.0, 1.0
+        return error_ratios(fit, fit.covariance_as("HC2").errors)
+
+    @cached_property
     def inflation(self) -> Mapping[str, float]:
         return variance_inflation(self.fit, self.overlap)
 
@@ -70,6 +94,7 @@ class Evidence:
         if fit.statistics.perfect_fit:
             return "The model fits every row exactly, so there are no errors to examine."
         spare = len(fit.sample) - (2 if is_too_wide(fit) else fit.problem.span.rank)
+        spare = int(min(spare, fit.statistics.df_residual)) if fit.options.absorb else spare
         if spare < LEAST_SPARE_ROWS:
             return (
                 f"With only {count(max(spare, 0), 'row')} more than coefficients, the errors show too little."
@@ -91,11 +116,25 @@ class Evidence:
         return diagnose(self.search)
 
     @cached_property
+    def influential(self) -> Strays | None:
+        return (
+            None
+            if self.fit.options.robust or self.fit.estimator.shrinks
+            else find_influential(self.fit, self.influence)
+        )
+
+    @cached_property
     def strays(self) -> Strays | None:
+        """Those that the search sets aside or, failing that, a gross one that it explained some other way."""
         searched = self.search.start.space.block.row
-        return find_strays(
+        found = find_strays(
             self.fit, lambda: _restricted(self.on_sample, searched), self.diagnosis, self.influence
         )
+        if (found and found.pull.matters) or not (self.influential and self.influential.pull.matters):
+            return found
+        extremes = self.influence.extremes
+        gross = is_gross(self.fit, np.nan_to_num(np.abs(extremes.studentized)))
+        return self.influential if gross.any() else found
 
     @property
     def strays_matter(self) -> bool:

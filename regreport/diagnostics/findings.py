@@ -1,5 +1,6 @@
 """What the diagnosis concludes: plain results, ready to be told."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -38,6 +39,8 @@ class Performance:
     log_density: float  # mean per row, with the Jacobian of any transform; higher is better
     coverage: float  # of the prediction intervals; NaN for a classifier
     coverage_by_third: tuple[float, ...]  # at low, middle and high predictions
+    # The width of a range plus 2/α times any miss, averaged; lower is better (Gneiting and Raftery).
+    interval_score: float = math.nan
 
 
 @dataclass(frozen=True)

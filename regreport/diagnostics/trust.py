@@ -45,4 +45,5 @@ def _rate(aspect: Aspect, fit: Fit, checks: Mapping[str, Check]) -> Trust:
     needed = checks.get(NEEDED[aspect])
     if needed and needed.verdict == "skipped":
         return Trust(aspect, "unknown", "The check that this rests on could not be made.")
-    return Trust(aspect, "yes", SOUND[aspect])
+    unchecked = aspect == "uncertainty" and checks["independence"].verdict == "skipped"
+    return Trust(aspect, "yes", SOUND[aspect] + " The rows were taken to be independent." * unchecked)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from regreport.core.words import listing, number, percent
-from regreport.design.expressions import name_of
+from regreport.diagnostics.measures.consequences import NOTICED_RATIO
 from regreport.diagnostics.repairs.base import MeanRepair
 from regreport.diagnostics.repairs.curve import Curve
 from regreport.diagnostics.repairs.interaction import Interaction
@@ -17,7 +17,7 @@ def amount(fit: Fit, size: float) -> str:
     scale = fit.outcome.scale
     if scale and scale.log_slope and (logs := size / abs(scale.log_slope)) < 1:
         return f"{percent(float(np.expm1(logs)))} of {scale.name}"
-    return f"{number(float(f'{size:.2g}'), 2)} in {name_of(fit.design.formula.response)}"
+    return f"{number(float(f'{size:.2g}'), 2)} in {fit.outcome.say(fit.family.words.subject)}"
 
 
 def rows_phrase(rows: Sequence[int]) -> str:
@@ -29,7 +29,7 @@ def rows_phrase(rows: Sequence[int]) -> str:
 
 def times(ratio: float) -> str:
     """`3.4 times`, with the digit that tells 1.04 from 1."""
-    return f"{number(ratio, 2 if ratio >= 1.15 else 3)} times"
+    return f"{number(ratio, 2 if ratio >= NOTICED_RATIO else 3)} times"
 
 
 def places_of(repairs: Sequence[MeanRepair]) -> tuple[str, ...]:
@@ -39,10 +39,10 @@ def places_of(repairs: Sequence[MeanRepair]) -> tuple[str, ...]:
 
 def errors_sentence(low: float, high: float) -> str:
     """From the least and most of (sound standard error) / (reported one)."""
-    if high >= 1.15 and low <= 1 / 1.15:
+    if high >= NOTICED_RATIO and low <= 1 / NOTICED_RATIO:
         return f"Standard errors are up to {times(high)} too small, and some {times(1 / low)} too large."
-    if high >= 1.15:
+    if high >= NOTICED_RATIO:
         return f"Standard errors are up to {times(high)} too small, so effects look surer than they are."
-    if low <= 1 / 1.15:
+    if low <= 1 / NOTICED_RATIO:
         return f"Standard errors are up to {times(1 / low)} too large, so real effects may be missed."
     return f"Standard errors are off by at most {percent(max(high - 1, 1 - low, 0.01))}."

@@ -23,6 +23,13 @@ class Block:
     cluster: Any = None  # one key per row
     driver: Floats | None = None  # the column that `--variance` names; level numbers for text
     observed: "Block | None" = None  # the same rows before an error model reworked them
+    offset: Floats | None = None
+    count: Floats | None = None  # of the identical rows that each stands for; a factor of `weight`
+    sampling: Floats | None = None  # a survey's weights, with mean 1; a factor of `weight`
+    stratum: Any = None
+    second_cluster: Any = None
+    time: Floats | None = None
+    group_leverage: Floats | None = None  # the part of each row's leverage that its groups' effects add
 
     def __len__(self) -> int:
         return len(self.y)
@@ -34,11 +41,29 @@ class Block:
     @property
     def cases(self) -> Floats:
         """How much each row counts in an average over the rows."""
-        return self.weight if self.family.classes else np.ones(len(self))
+        return self.weight if self.family.classes else self.weight / self.precision
+
+    @property
+    def precision(self) -> Floats:
+        """The part of the weight that is the inverse of a row's variance."""
+        factor = self.count if self.sampling is None else self.sampling
+        return self.weight if factor is None else self.weight / factor
+
+    @property
+    def counts(self) -> Floats:
+        return np.ones(len(self)) if self.count is None else self.count
+
+    def less_offset(self) -> "Block":
+        """For least squares, where an offset is just taken from the response."""
+        return (
+            self
+            if self.offset is None
+            else replace(self, y=self.y - self.offset, offset=None, observed=self.original)
+        )
 
     def predictor(self, coefficients: Floats) -> Floats:
         """Rows × linear predictors."""
-        return self.family.predictor(self.x, coefficients)
+        return self.family.predictor(self.x, coefficients, self.offset)
 
     def mean(self, coefficients: Floats) -> Floats:
         return self.family.mean(self.predictor(coefficients))

@@ -1,15 +1,19 @@
 """The ways to turn a problem into a solution, and what the rest of the program needs to know of each."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from importlib import import_module
 
+from regreport.estimators.blocks import Block
 from regreport.estimators.descent.fit import by_squared_error, solve_descent, wants_descent
 from regreport.estimators.firth import solve_firth
 from regreport.estimators.least_squares import solve_least_squares
 from regreport.estimators.likelihood import solve_likelihood
 from regreport.estimators.penalties.fit import solve_penalized
 from regreport.estimators.problem import Problem
+from regreport.estimators.shapes import joint_root
 from regreport.estimators.solution import Solution
+from regreport.families.ordinal import Ordinal
 
 
 @dataclass(frozen=True)
@@ -19,13 +23,34 @@ class Estimator:
     takes_error_model: bool = False  # whether `variance`, `robust` and `ar1` can be added to its options
     at_maximum: bool = True  # of the plain likelihood, so that likelihood ratios and its curvature hold
     shrinks: bool = False  # on purpose, so that it needs no spare rows
+    has_sandwich: bool = True  # whether its rows' scores give robust standard errors
     errors: str = "classical"  # its usual standard errors
     not_in_statsmodels: str = ""  # why that library cannot repeat it
+
+
+def _imported(name: str) -> Callable[[Problem], Solution]:
+    """These need sparse matrices and an optimizer, which are slow to import."""
+    return lambda problem: getattr(import_module(f"regreport.estimators.groups.{name}"), f"solve_{name}")(
+        problem
+    )
 
 
 NO_SUCH_FIT = "it has no such fit"
 # The first that is asked for is used.
 ESTIMATORS = (
+    Estimator(
+        lambda problem: bool(problem.design.formula.random),
+        _imported("mixed"),
+        at_maximum=False,
+        has_sandwich=False,
+        not_in_statsmodels="its mixed models have other standard errors",
+    ),
+    Estimator(
+        lambda problem: bool(problem.options.absorb),
+        _imported("absorbed"),
+        at_maximum=False,
+        not_in_statsmodels="it absorbs no effects",
+    ),
     Estimator(
         lambda problem: bool(problem.options.penalty),
         lambda problem: solve_penalized(problem, solve_problem),
@@ -55,4 +80,19 @@ def estimator_of(problem: Problem) -> Estimator:
 
 
 def solve_problem(problem: Problem) -> Solution:
-    return estimator_of(problem).solve(problem)
+    family, solve = problem.family, estimator_of(problem).solve
+    if (
+        family.least_squares
+        and problem.design.offsets
+        and not (problem.options.absorb or problem.design.formula.random)
+    ):
+        shifted = problem.mapped(Block.less_offset)
+        found = solve(shifted)
+        return (
+            found if found.working else replace(found, working=shifted.blocks, working_sample=shifted.sample)
+        )
+    found = solve(problem)
+    if isinstance(family, Ordinal):
+        root = joint_root(problem.blocks, family, found.coefficients, found.root)[1]
+        found = replace(found, joint_root=root, parameters=found.parameters + len(family.shape))
+    return found

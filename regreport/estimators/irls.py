@@ -1,4 +1,4 @@
-"""Logistic and softmax regression by iteratively reweighted least squares, with step-halving."""
+"""Maximum likelihood by iteratively reweighted least squares, with step-halving."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +12,7 @@ from regreport.data.rows import MemoryRows, Rows
 from regreport.estimators.blocks import Block
 from regreport.families.linear import unflatten
 
-MAX_ITERATIONS, MAX_HALVINGS = 60, 30
+MAX_ITERATIONS, MAX_HALVINGS = 100, 30
 # A fit drifts when a step of under this many standard errors still moves some log-odds this far.
 DRIFT_STEP, DRIFT_REACH = 1e-2, 0.5
 
@@ -34,8 +34,11 @@ class Newton:
 
 def summarize(coefficients: Floats, block: Block) -> tuple[Floats, float]:
     """The R factor of the working regression, and the deviance."""
-    local = block.linearize(coefficients)
-    return triangle(local.expand(block.x), local.residual), block.deviance(coefficients)
+    predictor, family = block.predictor(coefficients), block.family
+    deviance = float(block.weight @ family.deviances(block.y, predictor))
+    if not np.isfinite(deviance):  # a mean has left its range
+        return np.zeros((coefficients.size + 1,) * 2), np.inf
+    return family.linearize(block.y, block.weight, predictor).triangle(block.x), deviance
 
 
 def evaluate(blocks: Rows[Block], coefficients: Floats) -> tuple[Floats, float]:

@@ -144,7 +144,9 @@ def _follows_ties(y: Floats, fitted: Floats) -> bool:
 
 def _whitened(blocks: Rows[Block], noise: Noise) -> Rows[Block]:
     """The rows with the variance model in their weights and, for AR(1), as Prais-Winsten differences."""
-    weighted = blocks.map(lambda b: replace(b, weight=b.weight / noise.variances(b.x, b.driver), observed=b))
+    weighted = blocks.map(
+        lambda b: replace(b, weight=b.weight / noise.variances(b.x, b.driver), observed=b.original)
+    )
     if not noise.rho:
         return weighted
     before = preceding(weighted, 1)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from operator import add
 
 import numpy as np
 import pandas as pd
@@ -13,11 +14,13 @@ from regreport.core.options import Options
 from regreport.core.rank import RANK_TOLERANCE, Factorization, factorize
 from regreport.core.triangle import triangle
 from regreport.core.words import count
-from regreport.data.dataset import Column, Dataset
+from regreport.data.dataset import Column, Dataset, Roles
 from regreport.data.folds import Folds
-from regreport.data.hashing import value_bits
+from regreport.data.frequencies import row_numbers
+from regreport.data.hashing import Hashes, value_bits
 from regreport.data.rows import MemoryRows, Rows
 from regreport.design.formula import Formula
+from regreport.design.groups import GroupEffects
 from regreport.design.matrix import Design, learn_design
 from regreport.estimators.blocks import Block
 from regreport.families.base import Family
@@ -34,7 +37,7 @@ class Problem:
     outcome: Outcome
     blocks: Rows[Block]  # every row
     sample: Block  # the rows of `dataset.sample`, in its order
-    block_of: Callable[[pd.DataFrame], Block]
+    block_of: "BlockMaker"
 
     @property
     def family(self) -> Family:
@@ -53,6 +56,31 @@ class Problem:
         basis = self.sample.x @ self.span.root
         return bool(np.abs(1 - basis @ basis.sum(axis=0)).max() < 1e3 * RANK_TOLERANCE)
 
+    def with_family(self, family: Family) -> "Problem":
+        outcome, change = replace(self.outcome, family=family), partial(replace, family=family)
+        maker = replace(self.block_of, outcome=outcome)
+        return replace(self.mapped(change), outcome=outcome, block_of=maker)
+
+    def mapped(self, change: Callable[[Block], Block]) -> "Problem":
+        return replace(self, blocks=self.blocks.map(change), sample=change(self.sample))
+
+    def with_groups(self, groups: tuple[GroupEffects, ...]) -> "Problem":
+        """With these effects as part of the offset. No fold can estimate them, so rows are left out
+        singly."""
+        if not (groups or self.design.groups):
+            return self
+        design, dataset = replace(self.design, groups=groups), self.dataset
+        maker = replace(self.block_of, design=design)
+        folds = replace(dataset.folds, description="leaving out each row in turn, with its group known")
+        return replace(
+            self,
+            dataset=replace(dataset, folds=folds),
+            design=design,
+            blocks=dataset.rows.map(maker),
+            sample=maker(dataset.sample),
+            block_of=maker,
+        )
+
     def refit_folds(self, fit: Callable[[Block], Floats]) -> Floats:
         """Coefficients for each split, from `fit` on the sample's training rows."""
         splits = self.dataset.folds.splits
@@ -60,7 +88,7 @@ class Problem:
 
 
 def make_problem(dataset: Dataset, formula: Formula, options: Options) -> Problem:
-    design = learn_design(formula, dataset)
+    design = learn_design(formula, dataset, options.exposure)
     if not design.names:
         raise DataError("The model has no columns to fit. Add an intercept or a predictor that varies.")
     if dataset.rows_used < 2:
@@ -69,7 +97,10 @@ def make_problem(dataset: Dataset, formula: Formula, options: Options) -> Proble
     if (warning := event_warning(outcome, options)) and warning not in dataset.warnings:
         dataset = replace(dataset, warnings=(warning, *dataset.warnings))
     driver = dataset.columns.get(options.variance_column or "")
-    convert = partial(_block, design, outcome, options, dataset.folds, driver)
+    unit = 1.0
+    if name := options.sampling_weights:
+        unit = dataset.rows.reduce(lambda frame: frame[name].sum(), add) / dataset.rows_used
+    convert = BlockMaker(design, outcome, options, dataset.roles, dataset.folds, driver, unit)
     sample = convert(dataset.sample)
     _check_magnitudes(sample, design, outcome)
     if not dataset.sampled and not sample.x.any():
@@ -105,24 +136,50 @@ def driver_values(column: Column, frame: pd.DataFrame) -> Floats:
     return np.where(codes < 0, np.nan, codes)
 
 
-def _block(
-    design: Design,
-    outcome: Outcome,
-    options: Options,
-    folds: Folds,
-    driver: Column | None,
-    frame: pd.DataFrame,
-) -> Block:
-    return Block(
-        x=design.matrix(frame),
-        y=outcome.encode(design, frame),
-        weight=frame[options.weights].to_numpy(float) if options.weights else np.ones(len(frame)),
-        row=frame.index.to_numpy(),
-        fold=folds.assign(frame),
-        family=outcome.family,
-        cluster=value_bits(frame[options.cluster]) if options.cluster else None,
-        driver=None if driver is None else driver_values(driver, frame),
-    )
+@dataclass(frozen=True)
+class BlockMaker:
+    design: Design
+    outcome: Outcome
+    options: Options
+    roles: Roles
+    folds: Folds
+    driver: Column | None
+    mean_weight: float  # of a survey's, so that their units change nothing
+
+    def __call__(self, frame: pd.DataFrame) -> Block:
+        options, roles, trials = self.options, self.roles, self.outcome.trials
+
+        def numbers(name: str | None, unit: float = 1.0) -> Floats | None:
+            return frame[name].to_numpy(float) / unit if name else None
+
+        def keys(name: str | None) -> Hashes | None:
+            return value_bits(frame[name]) if name else None
+
+        count, sampling = numbers(roles.freq), numbers(options.sampling_weights, self.mean_weight)
+        factors = (
+            numbers(options.weights),
+            count,
+            sampling,
+            self.design.evaluator.numbers(trials, frame) if trials else None,
+        )
+        return Block(
+            x=self.design.matrix(frame),
+            y=self.outcome.encode(self.design, frame),
+            weight=reduce(
+                np.multiply, (factor for factor in factors if factor is not None), np.ones(len(frame))
+            ),
+            row=row_numbers(frame),
+            fold=self.folds.assign(frame),
+            family=self.outcome.family,
+            cluster=keys(roles.cluster),
+            driver=None if self.driver is None else driver_values(self.driver, frame),
+            offset=self.design.offset(frame),
+            count=count,
+            sampling=sampling,
+            time=numbers(roles.time),
+            stratum=keys(options.strata),
+            second_cluster=keys(roles.second_cluster),
+        )
 
 
 def _check_magnitudes(sample: Block, design: Design, outcome: Outcome) -> None:

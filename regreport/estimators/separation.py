@@ -21,6 +21,7 @@ from regreport.data.rows import MemoryRows
 from regreport.estimators.blocks import Block
 from regreport.estimators.irls import Newton, probe, reach
 from regreport.estimators.problem import Problem
+from regreport.families.binomial import Binomial
 from regreport.families.linear import flatten, unflatten
 from regreport.families.softmax import indicators
 
@@ -72,6 +73,10 @@ class _Scan:
 def find_separation(problem: Problem, attempt: Newton | None = None) -> Separation | None:
     """`attempt` is `probe` on the sample, where it has been run. If it converged and the sample spans
     the design, that settles it; otherwise a linear program does, fed with the rows that contradict it."""
+    if attempt and attempt.converged and attempt.kept.all():
+        return None
+    if not problem.family.is_softmax:
+        return _as_classes(problem)
     sample, width = problem.sample, problem.outcome.width
     attempt = attempt or probe(sample, np.zeros((sample.x.shape[1], width)))
     if attempt.converged and attempt.kept.all():
@@ -105,6 +110,36 @@ def find_separation(problem: Problem, attempt: Newton | None = None) -> Separati
     )
 
 
+def _as_classes(problem: Problem) -> Separation | None:
+    """Any family with one linear predictor is separated when these two classes are: a row is an event if
+    it holds its predictor back from −∞, a non-event if from +∞, and may be both."""
+
+    def doubled(block: Block) -> Block:
+        low, high = map(np.flatnonzero, block.family.sides(block.y) or (block.y > 0, block.y < 1))
+        both = block.take(np.concatenate([low, high]))
+        return Block(
+            both.x,
+            np.repeat([1.0, 0.0], [len(low), len(high)]),
+            np.ones(len(both)),
+            both.row,
+            both.fold,
+            Binomial(),
+        )
+
+    found = find_separation(
+        replace(problem.mapped(doubled), outcome=replace(problem.outcome, family=Binomial()))
+    )
+    return found and replace(found, finite_start=0 * found.finite_start)
+
+
+def separated_words(problem: Problem) -> str:
+    return (
+        "The classes are separated"
+        if problem.outcome.classes
+        else f"In some groups {problem.outcome.name} is always at its limit"
+    )
+
+
 def unbounded_names(problem: Problem, infinite: Mask) -> list[str]:
     """The coefficients with no finite estimate, as a reader knows them."""
     labels, classes = problem.design.labels, problem.outcome.classes
@@ -120,9 +155,14 @@ def unbounded_names(problem: Problem, infinite: Mask) -> list[str]:
 def separation_remark(problem: Problem, separation: Separation) -> str:
     amount = int(separation.infinite.sum())
     return (
-        f"The classes are separated, so the likelihood has no maximum and {count(amount, 'coefficient')} "
+        f"{separated_words(problem)}, so the likelihood has no maximum and {count(amount, 'coefficient')} "
         f"{'has' if amount == 1 else 'have'} no finite estimate: "
-        f"{listing(unbounded_names(problem, separation.infinite))}. Firth's fit (--firth) gives finite ones."
+        f"{listing(unbounded_names(problem, separation.infinite))}. "
+        + (
+            "Firth's fit (--firth) gives finite ones."
+            if problem.family.is_softmax
+            else "Merge such levels with others."
+        )
     )
 
 

@@ -1,11 +1,14 @@
 """What every solver returns."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
 from regreport.core.arrays import Floats, Mask
 from regreport.data.rows import Rows
+from regreport.design.groups import GroupEffects
 from regreport.estimators.blocks import Block
 from regreport.estimators.noise.robust import Robust
 from regreport.estimators.noise.variance import Variance
@@ -46,6 +49,14 @@ class Solution:
     working: Rows[Block] | None = None  # the rows as the error model reworks them
     working_sample: Block | None = None
     posterior: Floats | None = None  # a factor of the posterior covariance, from a Bayesian fit
+    nested: float = 0  # of the parameters, the absorbed effects that lie within clusters
+    groups: tuple[GroupEffects, ...] = ()
+    left_out: pd.Series | None = None  # by row number: its prediction from all the others, in place of folds
+    figures: Mapping[str, float] = field(
+        default_factory=dict
+    )  # of `Statistics`, where the solver has its own
+    satterthwaite: Callable[[Floats], Floats] | None = None  # the degrees of freedom of contrasts
+    joint_root: Floats | None = None  # like `root`, with further rows for the thresholds of ordered classes
     detail: object = None  # the solver's own record, such as a penalty's path
 
     @property

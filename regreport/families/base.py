@@ -2,26 +2,30 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
-from regreport.core.arrays import Floats
+import numpy as np
+
+from regreport.core.arrays import Floats, Mask
 from regreport.core.document import Cell
 from regreport.core.words import number, trimmed
 from regreport.families.linear import Linearized
+from regreport.families.links import LINKS, Link
 from regreport.families.scoring import Scoring, SquaredError
 
 
 @dataclass(frozen=True)
 class Words:
-    """How a report speaks of a family. `{name}` is the response, and `{classes}` its classes."""
+    """How a report speaks of a family. `{name}` is the response, `{classes}` its classes, and `{link}` the
+    scale of its linear predictor."""
 
     model: str  # completes "a ... regression"
     subject: str = "{name}"  # what the model predicts
-    predictor: str = "{name}"  # what its linear predictor measures
-    estimates: str = "units of {name}"
+    estimates: str = "units of {link}"
     fitted: str = "Fitted"  # heads a column of what `Family.compare` gives
     response: str = "{name}"  # what the vector y holds
-    at_zero: str = ""  # follows "With no intercept, the model is forced to"
+    # follows "With no intercept, the model is forced to"
+    at_zero: str = "give a linear predictor of 0 where every term is zero"
     weights: str = "each row's part in the likelihood is multiplied by its weight"
     method: str = "maximum likelihood"
     deviance: str = "Deviance"
@@ -29,6 +33,7 @@ class Words:
     loss_tex: str = r"-\frac{1}{n} \log L"
     mean_tex: str = "y"
     statistics_note: str = ""
+    density: str = ""  # LaTeX for a row's log-likelihood, or for a quasi-family its variance
 
 
 @dataclass(frozen=True)
@@ -42,11 +47,30 @@ class Family(ABC):
     takes: ClassVar[tuple[str, ...]] = ()  # of the options that suit some families only
     least_squares: ClassVar[bool] = False  # whether the likelihood is a sum of squares
     has_scale: ClassVar[bool] = False  # whether the variance has a factor to estimate
-    statsmodels_code: ClassVar[str]  # the unfinished call that fits it, for a script
+    links: ClassVar[tuple[str, ...]] = ("identity",)  # the usual one first
     statsmodels_errors: ClassVar[tuple[str, ...]] = ("classical", "HC0", "cluster", "HAC")  # the right ones
     statsmodels_weighs: ClassVar[bool] = True
 
     classes: tuple[str, ...] = ()  # the reference first
+    link_name: str = ""
+    shape: tuple[float, ...] = ()  # parameters besides the coefficients, such as θ
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "link_name", self.link_name or self.links[0])
+
+    @property
+    def link(self) -> Link:
+        return LINKS[self.link_name]
+
+    @property
+    def is_softmax(self) -> bool:
+        """Whether the linear predictors are the log-odds of classes against the first."""
+        return False
+
+    @property
+    @abstractmethod
+    def statsmodels_code(self) -> str:
+        """The unfinished call that fits it, for a script."""
 
     @property
     def event(self) -> str | None:
@@ -81,8 +105,26 @@ class Family(ABC):
         """Of the weighted sum of the means, in the flattened coefficients: a row, or one for each class."""
 
     @abstractmethod
-    def by_statsmodels(self, y: Floats, x: Floats, weight: Floats, **settings: Any) -> Any:
+    def by_statsmodels(
+        self, y: Floats, x: Floats, weight: Floats, offset: Floats | None, **settings: Any
+    ) -> Any:
         """Its results for the same model."""
+
+    def log_densities(self, y: Floats, predictor: Floats, weight: Floats, scale: float) -> Floats:
+        """Each row's log-likelihood, at this dispersion."""
+        return -weight * self.deviances(y, predictor) / 2
+
+    def learn(self, y: Floats) -> Self:
+        """With what a sample of the response tells of it."""
+        return self
+
+    def start(self, y: Floats) -> Floats:
+        """Linear predictors from which to climb the likelihood."""
+        return np.zeros((len(y), self.width))
+
+    def sides(self, y: Floats) -> tuple[Mask, Mask] | None:
+        """The rows that hold a single linear predictor back from −∞, and from +∞; None for classes."""
+        return None
 
     def observed(self, y: Floats) -> Floats:
         """The response, shaped like its mean."""

@@ -1,24 +1,33 @@
 """An event or its absence: logistic regression."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
+
+import numpy as np
+from scipy.special import expit
 
 from regreport.core.arrays import Floats
 from regreport.families.base import Family
+from regreport.families.linear import Linearized
+from regreport.families.links import SHARE_LINKS
 from regreport.families.multinomial import Multinomial
+from regreport.families.shares import GroupedBinomial
+from regreport.families.softmax import LEAST_PROBABILITY
 
 
 @dataclass(frozen=True)
 class Binomial(Multinomial):
     name = "binomial"
-    takes = (*Multinomial.takes, "event")
-    statsmodels_code = "sm.GLM(y, X, sm.families.Binomial(), var_weights=weight).fit(tol=1e-12"
+    takes = (*Multinomial.takes, "event", "cutoff")
+    links = SHARE_LINKS
     statsmodels_errors, statsmodels_weighs = Family.statsmodels_errors, True
     words = replace(
         Multinomial.words,
         model="logistic",
         subject="the chance that {name} is {classes[1]}",
-        estimates="log-odds of {name} = {classes[1]}",
+        estimates="{link} of {name} = {classes[1]}",
+        density=r"y_i \log \mu_i + (1 - y_i) \log (1 - \mu_i)",
         fitted="Chance of {classes[1]}",
     )
 
@@ -32,11 +41,45 @@ class Binomial(Multinomial):
     def compared(self) -> tuple[str | None, ...]:
         return (None,)
 
-    def by_statsmodels(self, y: Floats, x: Floats, weight: Floats, **settings: Any) -> Any:
-        from statsmodels.genmod import families
-        from statsmodels.genmod.generalized_linear_model import GLM
+    @cached_property
+    def _share(self) -> GroupedBinomial:
+        """The same model, for one trial a row."""
+        return GroupedBinomial(link_name=self.link_name)
 
-        return GLM(y, x, families.Binomial(), var_weights=weight).fit(tol=1e-12, **settings)
+    @property
+    def statsmodels_code(self) -> str:
+        return self._share.statsmodels_code
+
+    def by_statsmodels(
+        self, y: Floats, x: Floats, weight: Floats, offset: Floats | None, **settings: Any
+    ) -> Any:
+        return self._share.by_statsmodels(y, x, weight, offset, **settings)
+
+    def mean(self, predictor: Floats) -> Floats:
+        if self.is_softmax:
+            return np.array([expit(-predictor[:, 0]), expit(predictor[:, 0])]).T
+        return np.array([1 - (chance := self._share.mean(predictor)), chance]).T
+
+    def deviances(self, y: Floats, predictor: Floats) -> Floats:
+        if not self.is_softmax:
+            return self._share.deviances(y, predictor)
+        against = predictor[:, 0] * (1 - 2 * y)
+        return np.asarray(2 * (np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))))
+
+    def linearize(self, y: Floats, weight: Floats, predictor: Floats) -> Linearized:
+        if not self.is_softmax:
+            return self._share.linearize(y, weight, predictor)
+        odds = np.exp(np.clip(predictor[:, 0], np.log(LEAST_PROBABILITY), -np.log(LEAST_PROBABILITY)) / 2)
+        root_weight = np.sqrt(weight)
+        return Linearized(
+            (root_weight / (odds + 1 / odds))[None, None], root_weight * (y / odds - (1 - y) * odds)
+        )
+
+    def mean_gradient(self, predictor: Floats, x: Floats, weight: Floats) -> Floats:
+        return self._share.mean_gradient(predictor, x, weight) * [[-1], [1]]
+
+    def start(self, y: Floats) -> Floats:
+        return super().start(y) if self.is_softmax else self._share.start(np.full(len(y), y.mean()))
 
     def compare(self, y: Floats, mean: Floats) -> tuple[Floats, Floats]:
         return y, mean[:, 1]

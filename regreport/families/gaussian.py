@@ -5,16 +5,27 @@ from typing import Any
 
 import numpy as np
 
-from regreport.core.arrays import Floats
+from regreport.core.arrays import Floats, Mask
 from regreport.families.base import Family, Words
+from regreport.families.distributions import Distribution
+from regreport.families.exponential import Exponential
 from regreport.families.linear import Linearized
 
 
 @dataclass(frozen=True)
 class Gaussian(Family):
     name, kind, least_squares, has_scale = "gaussian", "measurement", True, True
-    takes = ("variance", "robust", "ar1", "solver qr", "penalty bayes")
-    statsmodels_code = "sm.WLS(y, X, weight).fit(method='qr'"
+    takes = (
+        "variance",
+        "robust",
+        "ar1",
+        "solver qr",
+        "penalty bayes",
+        "penalty",
+        "solver gd",
+        "loss mse",
+        "absorb",
+    )
     statsmodels_errors = (*Family.statsmodels_errors, "HC1", "HC2", "HC3")
     words = Words(
         "linear",
@@ -27,6 +38,10 @@ class Gaussian(Family):
         loss_tex=r"\frac{\mathrm{RSS}}{2n}",
         statistics_note="All are on the scale of {name}.",
     )
+
+    @property
+    def statsmodels_code(self) -> str:
+        return "sm.WLS(y, X, weight).fit(method='qr'"
 
     def mean(self, predictor: Floats) -> Floats:
         return predictor[:, 0]
@@ -41,9 +56,37 @@ class Gaussian(Family):
     def mean_gradient(self, predictor: Floats, x: Floats, weight: Floats) -> Floats:
         return (weight @ x)[None]
 
-    def by_statsmodels(self, y: Floats, x: Floats, weight: Floats, **settings: Any) -> Any:
+    def by_statsmodels(
+        self, y: Floats, x: Floats, weight: Floats, offset: Floats | None, **settings: Any
+    ) -> Any:
         from statsmodels.regression.linear_model import OLS
 
         # Its robust errors for WLS are those of OLS on weighted rows; this way needs no special case.
         root_weight = np.sqrt(weight)
         return OLS(y * root_weight, x * root_weight[:, None], hasconst=False).fit(**settings)
+
+
+@dataclass(frozen=True)
+class LinkedGaussian(Exponential):
+    """Normal errors about a mean that is no straight function of the terms."""
+
+    name, in_statsmodels, links, has_scale = "gaussian", "Gaussian", ("log", "inverse"), True
+    limits = (-np.inf, np.inf)
+    words = Words(
+        "normal", density=r"-\frac{(y_i - \mu_i)^2}{2 \phi} - \frac{1}{2} \log 2 \pi \phi", mean_tex=r"\mu"
+    )
+
+    def refusal(self, y: Floats) -> tuple[Mask, str]:
+        return np.zeros(len(y), bool), ""
+
+    def start(self, y: Floats) -> Floats:
+        return super().start(np.abs(y))
+
+    def variance(self, mean: Floats) -> Floats:
+        return np.ones_like(mean)
+
+    def unit_deviances(self, y: Floats, mean: Floats) -> Floats:
+        return (y - mean) ** 2
+
+    def distribution(self, mean: Floats, weight: Floats, scale: float) -> Distribution:
+        return Distribution("norm", (mean, np.sqrt(scale / weight)))

@@ -3,8 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from regreport.core.arrays import Floats
+from regreport.core.triangle import triangle
+
+LARGE_CELLS = 200_000
+WELL_CONDITIONED = 1e-6  # the least share of a column's sum of squares that those before it leave
 
 
 def flatten(coefficients: Floats) -> Floats:
@@ -30,6 +35,36 @@ class Linearized:
         if self.mixing.shape[:2] == (1, 1):
             return x if (self.mixing == 1).all() else np.asarray(x * self.mixing[0, 0][:, None])
         return np.block([[x * weight[:, None] for weight in row] for row in self.mixing])
+
+    def scores(self, x: Floats) -> Floats:
+        """Rows × flattened coefficients."""
+        pulls = np.einsum("mkn,mn->nk", self.mixing, self.residual.reshape(len(self.mixing), -1))
+        return np.asarray(pulls[:, :, None] * x[:, None, :]).reshape(len(x), pulls.shape[1] * x.shape[1])
+
+    def triangle(self, x: Floats) -> Floats:
+        """The R factor of [M | r]. Where M is large and well conditioned, Cholesky's way is much faster."""
+        width = self.mixing.shape[1]
+        if x.size * width * width < LARGE_CELLS:
+            return triangle(self.expand(x), self.residual)
+        if len(self.mixing) == width == 1:
+            expanded = self.expand(x)
+            gram, pull = expanded.T @ expanded, self.residual @ expanded
+        else:
+            pull = (
+                np.einsum("mkn,mn->kn", self.mixing, self.residual.reshape(len(self.mixing), -1)) @ x
+            ).ravel()
+            gram = np.zeros((width, x.shape[1]) * 2)
+            for start in range(0, len(x), step := max(LARGE_CELLS // max(width, x.shape[1]) ** 2, 1)):
+                mixing, rows = self.mixing[..., start : start + step].T.copy(), x[start : start + step]
+                weights = (mixing @ mixing.transpose(0, 2, 1)).reshape(len(rows), -1)
+                pairs = (rows[:, :, None] * rows[:, None, :]).reshape(len(rows), -1)
+                gram += (weights.T @ pairs).reshape(width, width, x.shape[1], -1).transpose(0, 2, 1, 3)
+            gram = gram.reshape(len(pull), -1)
+        whole = np.block([[gram, pull[:, None]], [pull, self.residual @ self.residual]])
+        upper, failed = lapack.dpotrf(whole)
+        if failed or (np.diag(upper) ** 2 < WELL_CONDITIONED * np.diag(whole)).any():
+            return triangle(self.expand(x), self.residual)
+        return np.asarray(upper)
 
     def per_row(self, values: Floats) -> Floats:
         """Values of the expanded rows, summed for each row of data."""

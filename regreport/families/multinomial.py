@@ -19,20 +19,34 @@ LARGE_LOG_ODDS = 2.0
 @dataclass(frozen=True)
 class Multinomial(Family):
     name, kind, scoring = "multinomial", "classes", LogLoss()
-    takes: ClassVar[tuple[str, ...]] = ("firth", "solver irls", "loss cross-entropy")
-    statsmodels_code = "sm.MNLogit(y, X).fit(maxiter=100"
+    takes: ClassVar[tuple[str, ...]] = (
+        "firth",
+        "solver irls",
+        "loss cross-entropy",
+        "penalty",
+        "solver gd",
+        "loss mse",
+    )
+    links: ClassVar[tuple[str, ...]] = ("logit",)
     statsmodels_errors: ClassVar[tuple[str, ...]] = ("classical",)
     statsmodels_weighs = False
     words = Words(
         "multinomial logistic",
         subject="which of {size} classes {name} falls in",
-        predictor="log-odds",
         estimates="log-odds of the class in brackets against {classes[0]}",
         fitted="Its chance",
         response="the number of each row's class, with 0 for the reference",
         at_zero="give equal chances where every term is zero",
         mean_tex="p",
     )
+
+    @property
+    def is_softmax(self) -> bool:
+        return self.link_name == "logit"
+
+    @property
+    def statsmodels_code(self) -> str:
+        return "sm.MNLogit(y, X).fit(maxiter=100"
 
     @property
     def compared(self) -> tuple[str | None, ...]:
@@ -66,7 +80,9 @@ class Multinomial(Family):
         weighted, classes = p.T * weight, p.shape[1]
         return np.hstack([(np.eye(classes)[:, [k]] - p[:, k]) * weighted @ x for k in range(1, classes)])
 
-    def by_statsmodels(self, y: Floats, x: Floats, weight: Floats, **settings: Any) -> Any:
+    def by_statsmodels(
+        self, y: Floats, x: Floats, weight: Floats, offset: Floats | None, **settings: Any
+    ) -> Any:
         from statsmodels.discrete.discrete_model import MNLogit
 
         return MNLogit(y, x).fit(disp=False, maxiter=100)

@@ -1,7 +1,7 @@
 """What kind of thing the response is, and its values as numbers."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -11,16 +11,20 @@ from regreport.core.arrays import Floats
 from regreport.core.errors import DataError, OptionError
 from regreport.core.limits import MAX_CLASSES
 from regreport.core.options import Options, flag
-from regreport.core.words import listing
+from regreport.core.words import listing, number
 from regreport.data.dataset import Dataset
+from regreport.data.frequencies import counts_of, row_numbers
 from regreport.design.evaluation import Evaluator, inside_factor
-from regreport.design.expressions import Expression, name_of, spell
+from regreport.design.expressions import Call, Expression, Variable, name_of, spell
 from regreport.design.learning import name_levels
+from regreport.design.loading import trials_of
 from regreport.design.matrix import Design
 from regreport.design.scales import Scale, scale_of
 from regreport.families.base import Family
-from regreport.families.catalogue import FAMILIES
-from regreport.families.gaussian import Gaussian
+from regreport.families.catalogue import FAMILIES, family_type
+from regreport.families.exponential import Exponential
+from regreport.families.multinomial import Multinomial
+from regreport.families.ordinal import Ordinal
 
 EVENT_WORDS = ("1", "true", "yes")
 # Words that usually name the event, or its absence, but are too varied for a default to rest on.
@@ -29,8 +33,8 @@ _PRESENT = re.compile(
     r"|default(ed)?|fraud|spam|churn(ed)?|diseased?|malignant|sick"
 )
 _ABSENT = re.compile(
-    r"n|no|non|nein|nee|nej|nei|n[ãa]o|nie|controls?|neg(ative)?|absent|none|healthy|normal|alive|censored|no[nt]?[ "
-    r"_-].*"
+    r"n|no|non|nein|nee|nej|nei|n[ãa]o|nie|controls?|neg(ative)?|absent|none|healthy|normal|alive"
+    r"|censored|no[nt]?[ _-].*"
 )
 
 
@@ -40,6 +44,7 @@ class Outcome:
     family: Family
     values: tuple[float, ...] = ()  # of each class, as `response_values` gives them
     scale: Scale | None = None  # of a number, where there is a way back
+    trials: Expression | None = None
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -56,12 +61,32 @@ class Outcome:
 
     def say(self, words: str, name: str | None = None) -> str:
         """One of the family's `Words`, filled in."""
-        return words.format(name=name or self.name, classes=self.classes, size=len(self.classes))
+        link = self.family.link.scale.format(name=self.name)
+        return words.format(name=name or self.name, link=link, classes=self.classes, size=len(self.classes))
 
     def encode(self, design: Design, frame: pd.DataFrame) -> Floats:
         """The response, or each row's place in `classes`."""
         values = response_values(design.formula.response, design.evaluator, frame)
+        if isinstance(self.trials, Variable):
+            values = values / frame[self.trials.name].to_numpy()
+        if isinstance(self.family, Exponential):
+            self._check(self.family, values, frame)
         return pd.Index(self.values).get_indexer(values).astype(float) if self.classes else values
+
+    def _check(self, family: Exponential, values: Floats, frame: pd.DataFrame) -> None:
+        wrong, rule = family.refusal(values)
+        if wrong.any():
+            row, value = row_numbers(frame)[wrong][0], values[wrong][0]
+            if self.trials:
+                what = (
+                    f"more events than the trials in {name_of(self.trials)}"
+                    if value > 1
+                    else "a negative number of events"
+                )
+                raise DataError(f"Row {row} of {self.name} has {what}. Correct or remove such rows.")
+            raise DataError(
+                f"Row {row} of {self.name} is {number(value)}, but a {family.name} response {rule}."
+            )
 
     def original(self, values: Floats) -> Floats:
         """Responses or means, in the units of the response's own column."""
@@ -69,7 +94,9 @@ class Outcome:
             return self.scale.inverse(values) if self.scale else values
 
     def to_json(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("name", "family", "classes", "values", "scale")}
+        settings = {f.name: getattr(self.family, f.name) for f in fields(self.family) if f.name != "classes"}
+        own = {name: getattr(self, name) for name in ("name", "family", "classes", "values", "scale")}
+        return own | {"settings": settings, "trials": self.trials and spell(self.trials)}
 
 
 def response_values(response: Expression, evaluator: Evaluator, frame: pd.DataFrame) -> Floats:
@@ -81,50 +108,67 @@ def response_values(response: Expression, evaluator: Evaluator, frame: pd.DataFr
 def learn_outcome(design: Design, dataset: Dataset, options: Options) -> Outcome:
     response, evaluator = design.formula.response, design.evaluator
     name, is_factor = name_of(inside_factor(response)), evaluator.is_factor(response)
-    values = np.unique(response_values(response, evaluator, dataset.sample))
+    sample, freq = response_values(response, evaluator, dataset.sample), dataset.roles.freq
+    values, trials = np.unique(sample), trials_of(design.formula, options)
     counts = pd.Series(1, index=values)
-    if is_factor or len(values) <= (MAX_CLASSES if options.family == "multinomial" else 2):
+    if is_factor or len(values) <= (MAX_CLASSES if options.family in ("multinomial", "ordinal") else 2):
         counts = dataset.rows.reduce(
-            lambda frame: pd.Series(response_values(response, evaluator, frame)).value_counts(),
+            lambda frame: (
+                pd.Series(counts_of(frame, freq)).groupby(response_values(response, evaluator, frame)).sum()
+            ),
             lambda a, b: a.add(b, fill_value=0).iloc[: 100 * MAX_CLASSES],
         ).sort_index()
         values = counts.index.to_numpy()
     # Numbers such as 3, 4, 4 are a measurement on few rows: one row cannot be a class.
     two_classes = len(values) == 2 and (is_factor or set(values) == {0, 1} or counts.min() > 1)
-    family = options.family or ("binomial" if two_classes else "multinomial" if is_factor else "gaussian")
-    if len(values) > MAX_CLASSES and family != "gaussian":
+    family = options.family or (
+        "binomial" if two_classes or trials else "multinomial" if is_factor else "gaussian"
+    )
+    # As in R, a share with its trials as weights.
+    is_share = (
+        bool(options.weights) and len(values) > 2 and not is_factor and 0 <= values[0] <= values[-1] <= 1
+    )
+    kind = family_type(family, options.link, not (trials or is_share))
+    has_classes = kind.kind == "classes"
+    if len(values) > MAX_CLASSES and has_classes:
         raise DataError(
             f"The response {name} has {len(values):,} different values, too many to be classes (the limit "
-            f"is {MAX_CLASSES}). Group them, or model a measurement as a number with --family gaussian."
+            f"is {MAX_CLASSES}). Group them, or use --family gaussian for a measurement, or quasibinomial "
+            f"for a share."
         )
-    if family == "gaussian" and is_factor:
-        raise DataError(f"The response {name} holds classes, not numbers. Leave out --family gaussian.")
+    if not has_classes and is_factor:
+        raise DataError(f"The response {name} holds classes, not numbers. Leave out --family {family}.")
     names = list(
         evaluator.levels[spell(response)].names
         if is_factor
         else name_levels(evaluator, response, values[: MAX_CLASSES + 1]).names
     )
-    if len(values) == 1:
-        only = "has one class only" if is_factor or family != "gaussian" else "is constant"
+    if len(values) == 1 and not options.trials:
+        only = "has one class only" if has_classes else "is constant"
         raise DataError(
             f'The response {name} {only}: it is "{names[0]}" in every row used, so there is nothing to '
             "explain. Choose a response that varies."
         )
-    _check_options(FAMILIES[family], name, options)
-    if family == "gaussian":
-        return Outcome(name, Gaussian(), scale=scale_of(response, evaluator, dataset.sample))
+    _check_options(kind, name, design, options)
+    if not has_classes:
+        scale = scale_of(response, evaluator, dataset.sample)
+        shown = name_of(response.arguments[0]) if trials and isinstance(response, Call) else name
+        found = kind(link_name=options.link or "").learn(sample)
+        return Outcome(shown, found, scale=Scale(shown) if trials else scale, trials=trials)
     if family == "binomial" and len(values) > 2:
         raise DataError(
             f"A binomial response has two values, and {name} has {len(values)} ({listing(names)}). Use "
-            "--family multinomial, or make a yes/no response with a comparison inside I()."
+            "--family multinomial, --trials for events out of trials, or make a yes/no response with a "
+            "comparison inside I()."
         )
-    if (counts == 1).any():
+    if (counts == 1).any() and family != "ordinal":
         raise DataError(
             f'The class "{names[int(counts.argmin())]}" of {name} has a single row, which is too few to '
             "model. Merge it with another class, or leave that row out."
         )
     order = slice(None, None, -1 if family == "binomial" and _event(names, name, options.event) == 0 else 1)
-    return Outcome(name, FAMILIES[family](tuple(names[order])), tuple(values[order].tolist()))
+    found = kind(tuple(names[order]), options.link or "").learn(np.searchsorted(values, sample).astype(float))
+    return Outcome(name, found, tuple(values[order].tolist()))
 
 
 def _event(classes: list[str], name: str, wanted: str | None) -> int:
@@ -140,7 +184,32 @@ def _event(classes: list[str], name: str, wanted: str | None) -> int:
     raise OptionError(f'--event "{wanted}" does not occur in {name}. Choose {listing(classes, 2, "or")}.')
 
 
-def _check_options(family: type[Family], name: str, options: Options) -> None:
+def _check_options(family: type[Family], name: str, design: Design, options: Options) -> None:
+    if options.link and options.link not in family.links:
+        raise OptionError(
+            f"A {family.name} model of {name} takes --link {listing(family.links, 9, 'or')}, not "
+            f"{options.link}."
+        )
+    if options.exposure and "exposure" in family.takes and options.link not in (None, "log"):
+        raise OptionError("--exposure multiplies the mean, which needs --link log.")
+    if (
+        (options.firth or options.descends)
+        and not family.least_squares
+        and (options.link not in (None, "logit") or design.offsets)
+    ):
+        raise OptionError("--firth and gradient descent need the logit link, and take no offset.")
+    if family is Multinomial and design.offsets:
+        raise OptionError("A multinomial model takes no offset. Leave it out.")
+    if family is Ordinal and not design.formula.intercept:
+        raise OptionError(
+            "An ordinal model's thresholds are its intercepts, so the formula cannot leave that out."
+        )
+    if getattr(design.formula.response, "function", "") == "cbind" and (
+        options.trials or "trials" not in family.takes
+    ):
+        raise OptionError(
+            "cbind() gives events out of trials, so leave out --trials, and any --family but quasibinomial."
+        )
     unsuited = {taken for other in FAMILIES.values() for taken in other.takes} - set(family.takes)
     for option, value in options.given().items():
         for words in unsuited & {option, f"{option} {value}"}:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from types import MappingProxyType
 
 import numpy as np
-import pandas as pd
 
 from regreport.core.arrays import Floats, Mask
 from regreport.families.softmax import LEAST_PROBABILITY, indicators
@@ -14,7 +13,7 @@ from regreport.families.softmax import LEAST_PROBABILITY, indicators
 
 @dataclass(frozen=True)
 class Scores:
-    """Every row counts alike, whatever its weight. A score of the other family is NaN."""
+    """A score of the other family is NaN."""
 
     rmse: float = np.nan
     mae: float = np.nan
@@ -34,13 +33,12 @@ class Scores:
         return self.log_loss if np.isnan(self.mae) else self.mae
 
 
-def auc(is_event: Mask, score: Floats) -> float:
+def auc(is_event: Mask, score: Floats, cases: Floats | None = None) -> float:
     """The chance that an event outranks a non-event, ties counting half (Mann-Whitney)."""
-    events, others = int(is_event.sum()), int((~is_event).sum())
-    if not events or not others:
-        return np.nan
-    ranks = pd.Series(score).rank().to_numpy()
-    return float((ranks[is_event].sum() - events * (events + 1) / 2) / (events * others))
+    place, cases = np.unique(score, return_inverse=True)[1], np.ones(len(score)) if cases is None else cases
+    events, others = (np.bincount(place, cases * kind) for kind in (is_event, ~is_event))
+    pairs = events.sum() * others.sum()
+    return float(events @ (np.cumsum(others) - others / 2) / pairs) if pairs else np.nan
 
 
 class Scoring(ABC):
@@ -60,27 +58,30 @@ class Scoring(ABC):
         """Each row's, the main loss first."""
 
     @abstractmethod
-    def from_means(self, means: list[float], y: Floats, predicted: Floats) -> Scores: ...
+    def from_means(self, means: list[float], y: Floats, predicted: Floats, cases: Floats) -> Scores: ...
 
-    def sums(self, y: Floats, predicted: Floats) -> Floats:
-        """The count and the summed losses; NaN is no prediction."""
-        y, predicted = predicted_only(y, predicted)
+    def sums(self, y: Floats, predicted: Floats, cases: Floats | None = None) -> Floats:
+        """The count and the summed losses, each row counting for its `cases`; NaN is no prediction."""
+        y, predicted, cases = predicted_only(y, predicted, cases)
         with np.errstate(over="ignore"):
-            return np.array([len(y), *(loss.sum() for loss in self.losses(y, predicted))])
+            return np.array([cases.sum(), *(cases @ loss for loss in self.losses(y, predicted))])
 
-    def from_sums(self, sums: Floats, y: Floats, predicted: Floats) -> Scores:
-        """From `sums` over all rows; `y` and `predicted` are the sample, for the rank statistic."""
+    def from_sums(self, sums: Floats, y: Floats, predicted: Floats, cases: Floats | None = None) -> Scores:
+        """From `sums` over all rows; the other arguments are the sample, for the rank statistic."""
         if not sums[0]:
             return Scores()
-        return self.from_means((sums[1:] / sums[0]).tolist(), *predicted_only(y, predicted))
+        return self.from_means((sums[1:] / sums[0]).tolist(), *predicted_only(y, predicted, cases))
 
-    def __call__(self, y: Floats, predicted: Floats) -> Scores:
-        return self.from_sums(self.sums(y, predicted), y, predicted)
+    def __call__(self, y: Floats, predicted: Floats, cases: Floats | None = None) -> Scores:
+        return self.from_sums(self.sums(y, predicted, cases), y, predicted, cases)
 
 
-def predicted_only(y: Floats, predicted: Floats) -> tuple[Floats, Floats]:
-    known = ~np.isnan(predicted if predicted.ndim == 1 else predicted[:, 0])
-    return (y, predicted) if known.all() else (y[known], predicted[known])
+def predicted_only(y: Floats, predicted: Floats, cases: Floats | None) -> tuple[Floats, Floats, Floats]:
+    known, cases = (
+        ~np.isnan(predicted if predicted.ndim == 1 else predicted[:, 0]),
+        np.ones(len(y)) if cases is None else cases,
+    )
+    return (y, predicted, cases) if known.all() else (y[known], predicted[known], cases[known])
 
 
 class SquaredError(Scoring):
@@ -93,7 +94,7 @@ class SquaredError(Scoring):
         errors = y - predicted
         return [errors * errors, np.abs(errors)]
 
-    def from_means(self, means: list[float], y: Floats, predicted: Floats) -> Scores:
+    def from_means(self, means: list[float], y: Floats, predicted: Floats, cases: Floats) -> Scores:
         return Scores(rmse=means[0] ** 0.5, mae=means[1])
 
 
@@ -113,7 +114,7 @@ class LogLoss(Scoring):
         squares = np.einsum("nk,nk->n", misses, misses) / (2 if classes == 2 else 1)
         return [-np.log(own), squares, 1.0 * (predicted.argmax(axis=1) != y)]
 
-    def from_means(self, means: list[float], y: Floats, predicted: Floats) -> Scores:
+    def from_means(self, means: list[float], y: Floats, predicted: Floats, cases: Floats) -> Scores:
         classes = predicted.shape[1]
-        areas = [auc(y == k, predicted[:, k]) for k in range(classes == 2, classes)]
+        areas = [auc(y == k, predicted[:, k], cases) for k in range(classes == 2, classes)]
         return Scores(log_loss=means[0], brier=means[1], error_rate=means[2], auc=float(np.mean(areas)))

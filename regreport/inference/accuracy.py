@@ -27,14 +27,18 @@ class Accuracy:
         return self.original or self
 
 
-def held_out_predictor(block: Block, fold_coefficients: Floats, folds: Folds) -> Floats:
+def held_out_predictor(block: Block, solution: Solution, folds: Folds) -> Floats:
     """Each row's linear predictors from the fit that left its fold out; NaN if it is never tested."""
+    if solution.left_out is not None:
+        return np.asarray(solution.left_out.reindex(block.row))[:, None]
+    fold_coefficients = solution.fold_coefficients
     splits, columns, width = fold_coefficients.shape
     every = (block.x @ fold_coefficients.transpose(1, 0, 2).reshape(columns, -1)).reshape(
         len(block), splits, width
     )
     split = _split_of(block, folds)
-    return np.where(split[:, None] < 0, np.nan, every[np.arange(len(block)), split])
+    offset = 0 if block.offset is None else block.offset[:, None]
+    return np.where(split[:, None] < 0, np.nan, every[np.arange(len(block)), split] + offset)
 
 
 def _split_of(block: Block, folds: Folds) -> Ints:
@@ -46,25 +50,25 @@ def _split_of(block: Block, folds: Folds) -> Ints:
 def measure_accuracy(problem: Problem, solution: Solution) -> Accuracy:
     """One pass."""
     folds, outcome, sample, family = problem.dataset.folds, problem.outcome, problem.sample, problem.family
-    coefficients, fold_coefficients, scoring = (
-        solution.coefficients,
-        solution.fold_coefficients,
-        family.scoring,
-    )
+    coefficients, portable, scoring = solution.coefficients, solution.portable, family.scoring
     scales = [Scale(""), *([outcome.scale] if outcome.scale and outcome.scale.steps else [])]
-    training = [family.observed(sample.y[np.isin(sample.fold, split.train)]) for split in folds.splits]
-    guesses = [np.array([scale.inverse(y).mean(axis=0) for y in training]) for scale in scales]
+    observed, cases = family.observed(sample.y), sample.cases
+    training = [cases * np.isin(sample.fold, split.train) for split in folds.splits]
+    guesses = [
+        np.array([share @ scale.inverse(observed) / (share.sum() or np.nan) for share in training])
+        for scale in scales
+    ]
 
-    def pairs(block: Block) -> Iterator[tuple[Floats, Floats]]:
-        split = _split_of(block, folds)
+    def pairs(block: Block) -> Iterator[tuple[Floats, Floats, Floats]]:
+        split, cases = _split_of(block, folds), block.cases
         with np.errstate(invalid="ignore"):
             means = [
                 block.mean(coefficients),
-                family.mean(held_out_predictor(block, fold_coefficients, folds)),
+                family.mean(held_out_predictor(block, portable, folds)),
             ]
             for scale, guess in zip(scales, guesses, strict=True):
                 predicted = [*map(scale.inverse, means), np.where(split < 0, np.nan, guess[split].T).T]
-                yield from ((scale.inverse(block.y), values) for values in predicted)
+                yield from ((scale.inverse(block.y), values, cases) for values in predicted)
 
     sums = problem.blocks.reduce(lambda block: np.array([scoring.sums(*pair) for pair in pairs(block)]), add)
     found = [scoring.from_sums(total, *pair) for total, pair in zip(sums, pairs(sample), strict=True)]

@@ -88,7 +88,8 @@ def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
     estimates[np.abs(estimates) < ROUNDING * fit.family.effect_unit(fit.problem.sample.y)] = 0
     errors, widths = fit.covariance.error_of(changes.gradient), half_width(fit, changes.gradient)
     chances = two_sided(
-        estimates / np.where((errors > 0) & solution.inference, errors, np.nan), fit.covariance.degrees
+        estimates / np.where((errors > 0) & solution.inference, errors, np.nan),
+        fit.covariance.degrees_of(changes.gradient),
     )
     figures = np.stack([estimates, estimates - widths, estimates + widths, chances], axis=-1).tolist()
     found = []
@@ -143,7 +144,7 @@ class Move:
         return not any(np.isnan(effect.estimate) for effect in self.effects)
 
 
-def moves(fit: Fit, found: Sequence[Effect]) -> list[Move]:
+def mean_moves(fit: Fit, found: Sequence[Effect]) -> list[Move]:
     """One pass."""
     groups = [
         tuple(found[first : first + fit.outcome.width]) for first in range(0, len(found), fit.outcome.width)
@@ -181,7 +182,13 @@ def sigmoid_of(fit: Fit) -> Sigmoid | None:
     They have intervals only where that of b excludes zero: by the delta method, and by inverting b's.
     """
     design, solution = fit.design, fit.solution
-    if solution.coefficients.shape != (2, 1) or not design.formula.intercept or solution.infinite is not None:
+    if (
+        solution.coefficients.shape != (2, 1)
+        or not design.formula.intercept
+        or solution.infinite is not None
+        or not fit.family.is_softmax
+        or design.offsets
+    ):
         return None
     (variable, *_), (a, b) = design.formula.predictors, solution.coefficients[:, 0].tolist()
     plain = (

@@ -1,11 +1,11 @@
 """A fitted model: a problem, its solution, and what follows from the two."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import add
 
 import numpy as np
-import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from regreport.core.arrays import Floats, Ints, Mask
@@ -15,6 +15,7 @@ from regreport.core.rank import factorize
 from regreport.core.threads import one_thread
 from regreport.core.triangle import triangle
 from regreport.data.dataset import Dataset
+from regreport.data.frequencies import row_numbers
 from regreport.data.loading import sample_only, subset
 from regreport.data.rows import MemoryRows, Rows
 from regreport.design.formula import Formula
@@ -23,12 +24,15 @@ from regreport.estimators.blocks import Block
 from regreport.estimators.catalogue import Estimator, estimator_of, solve_problem
 from regreport.estimators.penalties.record import without_penalty
 from regreport.estimators.problem import Problem, make_problem
+from regreport.estimators.shapes import with_fitted_shape
 from regreport.estimators.solution import Solution
 from regreport.families.base import Family
 from regreport.families.linear import flatten
+from regreport.families.ordinal import Ordinal
 from regreport.families.outcome import Outcome
 from regreport.inference.accuracy import Accuracy, held_out_predictor, measure_accuracy
-from regreport.inference.covariance import Covariance, covariance
+from regreport.inference.covariance import Covariance
+from regreport.inference.sandwiches import covariance
 from regreport.inference.statistics import Statistics, measure_statistics
 
 ESTIMABLE = 1e-6  # the share of its terms that rounding may leave of a sum that should be zero
@@ -57,7 +61,7 @@ def critical_value(level: float, degrees: float) -> float:
     return float(stdtrit(degrees, (1 + level) / 2))
 
 
-def two_sided(statistic: Floats | float, degrees: float) -> Floats:
+def two_sided(statistic: Floats | float, degrees: Floats | float) -> Floats:
     return np.asarray(2 * stdtr(degrees, -np.abs(statistic)))
 
 
@@ -120,7 +124,7 @@ class Fit:
     @property
     def scale(self) -> float:
         """The root of the dispersion: σ, or 1 where the mean fixes the variance."""
-        return self.statistics.sigma if self.family.has_scale else 1.0
+        return float(np.sqrt(self.statistics.dispersion)) if self.family.has_scale else 1.0
 
     @property
     def stopped_short(self) -> bool:
@@ -143,6 +147,8 @@ class Fit:
         x, lost = self.sample.x, ~self.solution.estimable
         if self.estimator.shrinks or not lost.any():
             return np.zeros((0, len(lost)))
+        if self.options.absorb:
+            return np.eye(len(lost))[lost]
         root = factorize(triangle(x * ~lost)).root
         found: Floats = np.eye(len(lost))[lost] - (x[:, lost].T @ (x @ root)) @ root.T
         sizes = np.abs(found) * np.linalg.norm(x, axis=0)
@@ -151,7 +157,9 @@ class Fit:
     @cached_property
     def class_sizes(self) -> Ints:
         size = len(self.outcome.classes)
-        return self.problem.blocks.reduce(lambda block: np.bincount(block.y.astype(int), minlength=size), add)
+        return self.problem.blocks.reduce(
+            lambda block: np.bincount(block.y.astype(int), block.count, size).astype(int), add
+        )
 
     @cached_property
     def unpenalized(self) -> "Fit | None":
@@ -164,7 +172,7 @@ class Fit:
     @cached_property
     def held_out(self) -> Floats:
         """The sample's linear predictors, out of fold."""
-        return held_out_predictor(self.problem.sample, self.solution.fold_coefficients, self.dataset.folds)
+        return held_out_predictor(self.problem.sample, self.solution, self.dataset.folds)
 
     @cached_property
     def covariance(self) -> Covariance:
@@ -174,46 +182,71 @@ class Fit:
             return Covariance("posterior", self.solution.posterior, np.inf)
         if not self.solution.inference:
             return Covariance("none", np.full((self.solution.coefficients.size, 1), np.nan), np.inf)
-        return self.covariance_as(
-            "cluster" if self.options.cluster else self.options.cov or self.estimator.errors
+        usual = (
+            "survey"
+            if self.options.sampling_weights
+            else "cluster"
+            if self.options.cluster
+            else self.estimator.errors
         )
+        return self.covariance_as(self.options.cov or usual)
 
     def covariance_as(self, kind: str) -> Covariance:
-        rows = self.dataset.rows_used
-        degrees = rows - self.solution.parameters if self.family.has_scale else np.inf
-        return covariance(kind, self.blocks, self.solution.portable, rows, self.scale, degrees)
+        return covariance(kind, self.problem, self.blocks, self.solution.portable, self.scale)
 
     @cached_property
     def coefficients(self) -> tuple[Coefficient, ...]:
         """In design order, class after class."""
-        solution, design, degrees = self.solution, self.design, self.covariance.degrees
+        solution, design = self.solution, self.design
         estimates = flatten(np.where(solution.estimable[:, None], solution.coefficients, np.nan))
-        undefined = np.isnan(estimates) | (
-            False if solution.infinite is None else solution.infinite.ravel(order="F")
-        )
-        errors = np.where(undefined, np.nan, self.covariance.errors)
-        testable = (errors > 0) & solution.inference & (not self.statistics.perfect_fit)
-        statistics = estimates / np.where(testable, errors, np.nan)
-        margin = critical_value(self.options.level, degrees) * errors
-        table = np.column_stack(
-            [
-                estimates,
-                errors,
-                statistics,
-                two_sided(statistics, degrees),
-                estimates - margin,
-                estimates + margin,
-            ]
-        )
-        headings = [
-            (name, label, k)
-            for k in self.family.compared
-            for name, label in zip(design.names, design.labels, strict=True)
-        ]
         if solution.infinite is not None:
-            table[solution.infinite.ravel(order="F"), 0] *= np.inf
+            estimates[solution.infinite.ravel(order="F")] *= np.inf
+        headings = [
+            (*names, k)
+            for k in self.family.compared
+            for names in zip(design.names, design.labels, strict=True)
+        ]
+        return self._tested(
+            headings, estimates, self.covariance.errors, self.covariance.degrees_of(np.eye(len(estimates)))
+        )
+
+    @cached_property
+    def reported(self) -> tuple[Coefficient, ...]:
+        """The same, but that thresholds, or absorbed effects, take the place of the intercept."""
+        if not isinstance(family := self.family, Ordinal):
+            return self.coefficients[bool(self.options.absorb) and self.design.formula.intercept :]
+        size = len(self.coefficients)
+        contrasts = np.eye(size + len(family.shape))[size - 1 :]
+        contrasts[0], contrasts[:, 0] = 0, -1
+        estimates = np.array([0, *family.shape]) - self.coefficients[0].estimate
+        headings = [(name, name, None) for name in family.threshold_names]
+        return (
+            *self._tested(headings, estimates, self.covariance.error_of(contrasts), self.covariance.degrees),
+            *self.coefficients[1:],
+        )
+
+    def _tested(
+        self,
+        headings: Sequence[tuple[str, str, str | None]],
+        estimates: Floats,
+        errors: Floats,
+        degrees: Floats | float,
+    ) -> tuple[Coefficient, ...]:
+        errors = np.where(np.isfinite(estimates), errors, np.nan)
+        testable = self.solution.inference and not (self.family.has_scale and self.statistics.perfect_fit)
+        statistics = estimates / np.where((errors > 0) & testable, errors, np.nan)
+        margin = stdtrit(degrees, (1 + self.options.level) / 2) * errors
+        columns = [
+            estimates,
+            errors,
+            statistics,
+            two_sided(statistics, degrees),
+            estimates - margin,
+            estimates + margin,
+        ]
         return tuple(
-            Coefficient(*heading, *row) for heading, row in zip(headings, table.tolist(), strict=True)
+            Coefficient(*heading, *row)
+            for heading, row in zip(headings, np.transpose(columns).tolist(), strict=True)
         )
 
 
@@ -224,7 +257,9 @@ def fit_model(dataset: Dataset, formula: Formula, options: Options) -> Fit:
 
 @one_thread()
 def solve(problem: Problem) -> Fit:
-    return Fit(problem, solve_problem(problem))
+    problem = with_fitted_shape(problem.with_groups(()))
+    solution = solve_problem(problem)
+    return Fit(problem.with_groups(solution.groups), solution)
 
 
 def refit_on_sample(fit: Fit, rows: Ints | None = None) -> Fit:
@@ -233,8 +268,10 @@ def refit_on_sample(fit: Fit, rows: Ints | None = None) -> Fit:
         return fit
     dataset, block = sample_only(fit.dataset), fit.problem.sample
     if rows is not None:
-        dataset = replace(subset(dataset, lambda frame: frame.index.isin(rows)), folds=dataset.folds)
-        block = block.take(pd.Index(block.row).get_indexer(dataset.sample.index))
+        dataset = replace(
+            subset(dataset, lambda frame: np.isin(row_numbers(frame), rows)), folds=dataset.folds
+        )
+        block = block.take(fit.dataset.sample.index.get_indexer(dataset.sample.index))
     return solve(replace(fit.problem, dataset=dataset, blocks=MemoryRows([block]), sample=block))
 
 

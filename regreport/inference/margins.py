@@ -12,13 +12,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from regreport.core.arrays import Floats
 from regreport.core.errors import DataError
 from regreport.data.parse.cells import categorical, typed_frame
 from regreport.data.rows import MemoryRows
 from regreport.design.matrix import Design, Term
-from regreport.inference.fit import Fit, critical_value
+from regreport.inference.fit import Fit
 
 PLOTTED_ROWS = 1_000
 
@@ -142,4 +143,5 @@ def _averaged(
 
 def half_width(fit: Fit, gradient: Floats) -> Floats:
     """Of the interval, by the delta method; NaN without standard errors."""
-    return critical_value(fit.options.level, fit.covariance.degrees) * fit.covariance.error_of(gradient)
+    critical = stdtrit(fit.covariance.degrees_of(gradient), (1 + fit.options.level) / 2)
+    return np.asarray(critical * fit.covariance.error_of(gradient))

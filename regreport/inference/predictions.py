@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from regreport.core.arrays import Floats, Mask
 from regreport.core.words import listing
+from regreport.design.expressions import variables_of
 from regreport.design.scales import Scale
 from regreport.inference.fit import critical_value, is_estimable
 from regreport.inference.predictor import Predictor
@@ -15,7 +15,7 @@ from regreport.inference.predictor import Predictor
 
 def prediction_table(predictor: Predictor, frame: pd.DataFrame, level: float) -> pd.DataFrame:
     """A row that lacks a predictor keeps its place, with nothing predicted."""
-    missing = {name: frame[name].isna().to_numpy() for name in predictor.design.formula.predictors}
+    missing = {name: frame[name].isna().to_numpy() for name in predictor.design.inputs}
     complete = ~_any(missing.values(), len(frame))
     lost = np.zeros(len(frame), bool)
     if predictor.aliases is not None and len(predictor.aliases):
@@ -36,6 +36,8 @@ def prediction_table(predictor: Predictor, frame: pd.DataFrame, level: float) ->
             names = np.array(list(flags), object)
             notes[rows] = np.array([f"{words}: {listing(names[p])}" for p in patterns.T])[places.ravel()]
     notes[lost] = "not estimable: the training rows hold no such combination"
+    if predictor.design.groups:
+        notes[complete & table["prediction"].isna().to_numpy()] = "not estimable: its group is new"
     table["note"] = pd.array(notes, dtype=str)
     return table
 
@@ -57,7 +59,13 @@ def prediction_notes(predictor: Predictor, columns: Collection[str]) -> Iterator
         )
     if predictor.covariance.kind == "none":
         yield "This fit has no standard errors: pred_low and pred_high rest on its cross-validated errors."
-    needed = [predictor.weights, predictor.driver and predictor.driver.name]
+    if outcome.trials:
+        yield f"Each prediction is the share of the trials that are {outcome.name}."
+    needed = [
+        predictor.weights,
+        *variables_of(*filter(None, [outcome.trials])),
+        predictor.driver and predictor.driver.name,
+    ]
     if absent := [name for name in needed if name and name not in columns]:
         yield f"A new row's spread depends on {listing(absent)}. Add that to get pred_low and pred_high."
 
@@ -82,7 +90,7 @@ def _numbers(predictor: Predictor, frame: pd.DataFrame, level: float) -> dict[st
 
 def _classes(predictor: Predictor, frame: pd.DataFrame, level: float) -> dict[str, object]:
     x, classes = predictor.design.matrix(frame), predictor.outcome.classes
-    scores = predictor.outcome.family.predictor(x, predictor.coefficients)
+    scores = predictor.outcome.family.predictor(x, predictor.coefficients, predictor.design.offset(frame))
     chances = predictor.outcome.family.mean(scores)
     columns: dict[str, object] = {
         "prediction": pd.array(np.array(classes)[chances.argmax(axis=1)], dtype=str)
@@ -90,7 +98,9 @@ def _classes(predictor: Predictor, frame: pd.DataFrame, level: float) -> dict[st
     if predictor.outcome.event is None:
         return columns | {f"probability_{name}": chances[:, k] for k, name in enumerate(classes)}
     margin = critical_value(level, predictor.covariance.degrees) * predictor.covariance.error_of(x)
-    low, high = expit(scores[:, 0] - margin), expit(scores[:, 0] + margin)
+    low, high = (
+        predictor.outcome.family.mean(scores + side * margin[:, None])[:, 1].clip(0, 1) for side in (-1, 1)
+    )
     return columns | {"probability": chances[:, 1], "conf_low": low, "conf_high": high}
 
 

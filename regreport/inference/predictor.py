@@ -5,16 +5,23 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, ndtri
 
 from regreport.core.arrays import Floats
 from regreport.core.words import listing
 from regreport.data.dataset import Column
+from regreport.design.evaluation import Evaluator
+from regreport.design.expressions import Variable, variables_of
 from regreport.design.matrix import Design
 from regreport.estimators.problem import driver_values
+from regreport.estimators.separation import separated_words
 from regreport.estimators.solution import Noise
+from regreport.families.exponential import Exponential
 from regreport.families.outcome import Outcome
 from regreport.inference.covariance import Covariance
 from regreport.inference.fit import Fit, critical_value
+
+MOST_DOUBT = 3.0  # of a mean, beside the noise: past it, tails are too thin to compute
 
 
 @dataclass(frozen=True)
@@ -45,39 +52,80 @@ class Predictor:
     cautions: tuple[str, ...] = ()  # sentences that go with every prediction
     aliases: Floats | None = None
 
+    def precisions(self, frame: pd.DataFrame) -> Floats:
+        """Each row's weight or trials; NaN where it lacks a positive one."""
+        weight = np.ones(len(frame))
+        for part in filter(None, [self.outcome.trials, Variable(self.weights) if self.weights else None]):
+            known = set(variables_of(part)) <= set(frame.columns)
+            weight = weight * (
+                Evaluator({n: Column(n, "number") for n in variables_of(part)}, {}, {}).numbers(part, frame)
+                if known
+                else np.nan
+            )
+        return np.where(weight > 0, weight, np.nan)
+
     def error_scales(self, x: Floats, frame: pd.DataFrame) -> Floats:
         """NaN where a row lacks a positive weight, or the column that the variance follows."""
-        weight, driver = np.ones(len(frame)), None
-        if self.weights:
-            weight = frame[self.weights].to_numpy(float) if self.weights in frame else weight * np.nan
+        weight, driver = self.precisions(frame), None
         if self.driver is not None:
             driver = driver_values(self.driver, frame) if self.driver.name in frame else weight * np.nan
             weight = np.where(np.isnan(driver), np.nan, weight)
-        weight = np.where(weight > 0, weight, np.nan)
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.asarray(self.scale * np.sqrt(self.noise.variances(x, driver) / weight))
 
-    def forecast(self, frame: pd.DataFrame, level: float) -> Forecast:
-        """For a gaussian model. Without standard errors, as after a penalty, the range of a new
-        observation rests on `scale` alone."""
-        x = self.design.matrix(frame)
-        value, error = self.outcome.family.predictor(x, self.coefficients)[:, 0], self.covariance.error_of(x)
-        mean_margin = critical_value(level, self.covariance.degrees) * error
-        margin = critical_value(level, self.degrees) * np.hypot(
-            self.error_scales(x, frame), np.nan_to_num(error)
+    def forecast(self, frame: pd.DataFrame, level: float, about: Floats | None = None) -> Forecast:
+        """Of a number, or of the value of an ordered class. `about` may give other linear predictors.
+
+        Without standard errors, as after a penalty, the range of a new observation rests on `scale` alone.
+        """
+        x, family = self.design.matrix(frame), self.outcome.family
+        centre = family.predictor(x, self.coefficients, self.design.offset(frame)) if about is None else about
+        error = self.covariance.error_of(x)
+        unknown = sum(
+            found.variances(self.design.within(found.term).matrix(frame), frame)
+            for found in self.design.groups
         )
-        return Forecast(value, value - mean_margin, value + mean_margin, value - margin, value + margin)
+        reach = critical_value(level, self.covariance.degrees) * error[:, None]
+        value, *ends = (family.mean(centre + shift) for shift in (0, -reach, reach))
+        tails = ((1 - level) / 2, (1 + level) / 2)
+        if family.classes:
+            classes = np.array(self.outcome.values)
+            low, high = (classes[(value.cumsum(axis=1) < tail).sum(axis=1)] for tail in tails)
+            value, ends = value @ classes, [end @ classes for end in ends]
+        elif isinstance(family, Exponential):
+            # The mean's own error moves each end out by as much as it would for normal errors.
+            weight = self.precisions(frame)
+            doubt = np.nan_to_num(error * family.link.slope(centre[:, 0], value)) ** 2
+            noise = self.scale**2 * family.variance(value) / weight
+            wider = ndtr(
+                ndtri(tails[0]) * np.sqrt(1 + np.minimum(doubt / np.maximum(noise, 1e-300), MOST_DOUBT))
+            )
+            law = family.distribution(value, weight, self.scale**2)
+            low, high, ends = (
+                law.quantile(wider),
+                law.quantile(1 - wider),
+                list(np.clip(np.sort(ends, axis=0), *family.limits)),
+            )
+        else:
+            margin = critical_value(level, self.degrees) * np.sqrt(
+                self.error_scales(x, frame) ** 2 + np.nan_to_num(error) ** 2 + unknown
+            )
+            low, high = value - margin, value + margin
+        return Forecast(value, ends[0], ends[1], low, high)
 
 
 def predictor_of(fit: Fit) -> Predictor:
     solution, statistics, dataset = fit.solution, fit.statistics, fit.dataset
-    noise, degrees, scale = solution.noise, max(statistics.df_residual, 1), statistics.sigma
+    noise, degrees, scale = solution.noise, max(statistics.df_residual, 1), fit.scale
     if noise.robust:
         scale, degrees = noise.robust.scale, min(noise.robust.degrees or np.inf, degrees)
-    elif fit.covariance.kind == "none" and fit.family.has_scale:
-        # Out-of-fold errors hold the bias and the variance that a penalized fit cannot state.
-        squares = fit.sample.weight * (fit.sample.y - fit.held_out[:, 0]) ** 2
+    elif (fit.covariance.kind == "none" or fit.design.groups) and fit.family.least_squares:
+        # Out-of-fold errors hold the bias and the variance that a penalized fit cannot state,
+        # and the error in a group's own effect.
+        squares = fit.sample.weight * (fit.problem.sample.y - fit.held_out[:, 0]) ** 2
         scale = float(np.sqrt(np.nanmean(squares)))
+    if noise.robust or noise.variance:
+        scale *= _stretch(fit, scale / np.sqrt(1 - noise.rho**2), degrees)
     numeric = [name for name in fit.design.formula.predictors if not fit.design.is_categorical(name)]
     return Predictor(
         design=fit.design,
@@ -93,8 +141,20 @@ def predictor_of(fit: Fit) -> Predictor:
         level=fit.options.level,
         id=fit.options.id,
         cautions=tuple(_cautions(fit)),
-        aliases=fit.aliases,
+        aliases=None if fit.options.absorb else fit.aliases,
     )
+
+
+def _stretch(fit: Fit, scale: float, degrees: float) -> float:
+    """A robust scale, or fitted weights, give ranges that hold too few rows. This widens them until they
+    hold their share of the out-of-fold errors."""
+    sample, level = fit.problem.sample, fit.options.level
+    sizes = np.abs(sample.y - fit.held_out[:, 0]) * np.sqrt(
+        sample.precision / fit.solution.noise.variances(sample.x, sample.driver)
+    )
+    sizes = sizes[np.isfinite(sizes)]
+    reach = np.quantile(sizes, min(level * (1 + 1 / len(sizes)), 1)) if len(sizes) else 0
+    return max(float(reach) / (critical_value(level, degrees) * scale), 1.0) if scale else 1.0
 
 
 def _interval_covariance(fit: Fit) -> Covariance:
@@ -107,7 +167,7 @@ def _interval_covariance(fit: Fit) -> Covariance:
 def _cautions(fit: Fit) -> Iterator[str]:
     solution = fit.solution
     if solution.infinite is not None and solution.infinite.any():
-        yield "The classes are separated, so probabilities near 0 or 1 are overconfident."
+        yield f"{separated_words(fit.problem)}, so predictions near a limit are overconfident."
     elif not solution.converged:
         yield "The fit did not converge, so these predictions may be off."
     if aliased := [name for name, kept in zip(fit.design.names, solution.estimable, strict=True) if not kept]:
@@ -116,5 +176,12 @@ def _cautions(fit: Fit) -> Iterator[str]:
             f"for "
             "rows in which the predictors are related as they were in training."
         )
+    if fit.design.groups:
+        new = (
+            "A new group has no prediction"
+            if fit.options.absorb
+            else "A new group is taken to be average, with a wider range"
+        )
+        yield f"{new}. The range of a mean leaves out the error in a known group's own effect."
     if solution.noise.rho:
         yield "Predictions leave out what carries over from the latest errors."

@@ -1,13 +1,15 @@
 """Figures for the model as a whole, by statsmodels' conventions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import add
+from typing import Any
 
 import numpy as np
 from scipy.special import xlogy
 
 from regreport.core.arrays import Floats
 from regreport.estimators.blocks import Block
+from regreport.estimators.irls import irls
 from regreport.estimators.noise.robust import student_log_density
 from regreport.estimators.problem import Problem
 from regreport.estimators.solution import Solution
@@ -23,7 +25,9 @@ class Statistics:
     log_likelihood: float
     aic: float  # −2ℓ + 2k, where k counts coefficients but not σ
     bic: float  # −2ℓ + k log n
-    deviance: float  # the weighted residual sum of squares, or −2ℓ
+    deviance: (
+        float  # the weighted residual sum of squares, or twice the log-likelihood short of a perfect fit
+    )
     null_deviance: float
     r_squared: float = np.nan  # about the weighted mean, or about zero in a model with no constant
     adj_r_squared: float = np.nan
@@ -32,31 +36,79 @@ class Statistics:
     noise_precision: float = np.nan
     pseudo_r_squared: float = np.nan  # McFadden's: 1 − deviance / null deviance
     perfect_fit: bool = False
+    dispersion: float = np.nan  # Pearson's χ² over the residual degrees of freedom; σ² for least squares
+    theta: float = np.nan
+    within_r_squared: float = np.nan  # of what absorbed effects leave
+    intraclass_correlation: float = np.nan  # the share of the variance that lies between random groups
 
 
 def measure_statistics(problem: Problem, solution: Solution) -> Statistics:
     """One pass."""
-    return (_of_gaussian if problem.family.least_squares else _of_classifier)(problem, solution)
-
-
-def _of_classifier(problem: Problem, solution: Solution) -> Statistics:
-    classes, rows, used = len(problem.outcome.classes), problem.dataset.rows_used, solution.parameters
-    coefficients = solution.coefficients
-    sums = problem.blocks.reduce(
-        lambda b: np.append(np.bincount(b.y.astype(int), b.weight, classes), b.deviance(coefficients)),
-        add,
+    figures: Any = solution.figures
+    return replace(
+        (_of_gaussian if problem.family.least_squares else _of_likelihood)(problem, solution), **figures
     )
-    totals, total = sums[:-1], float(sums[-1])
-    null = float(-2 * xlogy(totals, totals / totals.sum()).sum())
+
+
+def _of_likelihood(problem: Problem, solution: Solution) -> Statistics:
+    family, rows, used, coefficients = (
+        problem.family,
+        problem.dataset.rows_used,
+        solution.parameters,
+        solution.coefficients,
+    )
+
+    def summarize(block: Block) -> Floats:
+        predictor = block.predictor(coefficients)
+        pearson = (
+            np.nan
+            if family.classes
+            else np.sum(family.linearize(block.y, block.weight, predictor).residual ** 2)
+        )
+        totals = np.atleast_1d(block.weight @ family.observed(block.y))
+        return np.array(
+            [block.weight @ family.deviances(block.y, predictor), pearson, block.weight.sum(), *totals]
+        )
+
+    deviance, pearson, weight, *totals = problem.blocks.reduce(summarize, add).tolist()
+    null, likelihood = _null_deviance(problem, np.array(totals) / weight, weight), -deviance / 2
+    perfect = family.has_scale and deviance <= PERFECT * null
+    if not family.classes:  # as in R, a dispersion here is the mean deviance
+        scale = max(deviance / rows, 1e-300)
+        likelihood = problem.blocks.reduce(
+            lambda b: b.cases @ family.log_densities(b.y, b.predictor(coefficients), b.precision, scale), add
+        )
+    theta = getattr(family, "theta", np.nan)
+    counted = used + np.isfinite(theta)
     return Statistics(
-        df_model=used - problem.has_constant * problem.outcome.width,
+        df_model=used - problem.has_constant * (max(len(family.classes) - 1, 1)),
         df_residual=rows - used,
-        log_likelihood=-total / 2,
-        aic=total + 2 * used,
-        bic=total + float(np.log(rows)) * used,
-        deviance=total,
+        log_likelihood=likelihood,
+        aic=2 * counted - 2 * likelihood,
+        bic=float(np.log(rows)) * counted - 2 * likelihood,
+        deviance=deviance,
         null_deviance=null,
-        pseudo_r_squared=1 - total / null,
+        pseudo_r_squared=1 - deviance / null if null else np.nan,
+        perfect_fit=perfect,
+        dispersion=pearson / (rows - used) if rows > used else np.nan,
+        theta=theta,
+    )
+
+
+def _null_deviance(problem: Problem, mean: Floats, weight: float) -> float:
+    """Of the model with an intercept and any offset."""
+    family, sample = problem.family, problem.sample
+    if sample.offset is not None:
+        level = (family.start(sample.y) - sample.offset[:, None]).mean(keepdims=True)
+        return irls(problem.blocks.map(lambda b: replace(b, x=np.ones((len(b), 1)))), level, 1e-4).deviances[
+            -1
+        ]
+    if family.classes:
+        return float(-2 * weight * xlogy(mean, mean).sum())
+    with np.errstate(all="ignore"):
+        level = family.link.predictor(mean)
+    return float(
+        problem.blocks.reduce(lambda b: b.weight @ family.deviances(b.y, np.full((len(b), 1), level)), add)
     )
 
 
@@ -68,14 +120,22 @@ def _of_gaussian(problem: Problem, solution: Solution) -> Statistics:
     def summarize(block: Block) -> Floats:
         seen = block.original
         weight = seen.weight / noise.variances(seen.x, seen.driver)
-        errors, y = seen.y - seen.x @ coefficients, seen.y - centre
+        errors, y = seen.y - seen.predictor(solution.coefficients)[:, 0], seen.y - centre
         working = errors if block is seen else block.y - block.x @ coefficients
         degrees = noise.robust.degrees if noise.robust else None
         heavy = 0.0
         if noise.robust and degrees:
             heavy = student_log_density(np.sqrt(weight) * errors / noise.robust.scale, degrees).sum()
         squares = [weight @ values**2 for values in (working, errors, y, seen.y)]
-        return np.array([*squares, weight @ y, weight.sum(), np.log(weight).sum(), heavy])
+        return np.array(
+            [
+                *squares,
+                weight @ y,
+                weight.sum(),
+                seen.counts @ np.log(weight * seen.precision / seen.weight),
+                heavy,
+            ]
+        )
 
     blocks = problem.blocks if solution.working is None else solution.working
     working_ss, residual_ss, total_ss, size, shift, weights, log_weights, heavy = blocks.reduce(
@@ -106,6 +166,7 @@ def _of_gaussian(problem: Problem, solution: Solution) -> Statistics:
         r_squared=1 - unexplained,
         adj_r_squared=1 - unexplained * (rows - constant) / residual_df if residual_df > 0 else np.nan,
         sigma=noise.robust.scale if noise.robust else sigma,
+        dispersion=(noise.robust.scale if noise.robust else sigma) ** 2,
         noise_variance=variance,
         noise_precision=1 / variance if variance else np.inf,
         perfect_fit=perfect,

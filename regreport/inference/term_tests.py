@@ -62,7 +62,8 @@ def _test(fit: Fit, name: str, tested: Sequence[Term], above: Sequence[Term]) ->
     statistic = float(np.maximum(measure(fit, own + ignored) - measure(fit, ignored), 0))
     if large_sample:
         return TermTest(name, kind, statistic, df, float(chdtrc(df, statistic)))
-    return TermTest(name, kind, statistic / df, df, float(fdtrc(df, fit.covariance.degrees, statistic / df)))
+    degrees = np.min(fit.covariance.degrees_of(1.0 * (np.c_[own] == np.arange(solution.coefficients.size))))
+    return TermTest(name, kind, statistic / df, df, float(fdtrc(df, degrees, statistic / df)))
 
 
 def _columns(fit: Fit, terms: Sequence[Term]) -> list[int]:
@@ -88,9 +89,19 @@ def _deviance_without(fit: Fit, columns: list[int]) -> float:
     kept = fit.solution.estimable.copy()
     kept[columns] = False
     reduced = replace(fit.sample, x=fit.sample.x[:, kept])
-    return irls_in_memory(reduced, np.zeros((int(kept.sum()), fit.outcome.width)), 1e-5).deviances[-1]
+    if fit.family.is_softmax or not kept.any():
+        return irls_in_memory(reduced, np.zeros((int(kept.sum()), fit.outcome.width)), 1e-5).deviances[-1]
+    start = np.linalg.lstsq(
+        reduced.x, fit.family.start(reduced.y) - fit.sample.predictor(0 * fit.solution.coefficients)
+    )[0]
+    return irls_in_memory(reduced, start, 1e-5).deviances[-1]
 
 
 def has_likelihood_ratios(fit: Fit) -> bool:
-    """Whether a difference of deviances is χ². With an estimated scale, Wald's F takes its place."""
-    return not fit.family.has_scale and fit.covariance.kind == "classical" and fit.estimator.at_maximum
+    """Whether a difference of deviances is χ². With an estimated scale or shape, Wald's test takes its
+    place."""
+    return (
+        not (fit.family.has_scale or fit.family.shape)
+        and fit.covariance.kind == "classical"
+        and fit.estimator.at_maximum
+    )

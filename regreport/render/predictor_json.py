@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,17 @@ import numpy as np
 from regreport.core.arrays import Floats
 from regreport.core.limits import MAX_POLYNOMIAL_DEGREE
 from regreport.data.dataset import Column
-from regreport.design.bases import LEARNED, Affine, BSpline, Local, NaturalSpline, Orthogonal, Powers
+from regreport.design.bases import LEARNED, Affine, BSpline, Cuts, Local, NaturalSpline, Orthogonal, Powers
 from regreport.design.evaluation import Evaluator, Levels
-from regreport.design.expressions import Call, walk
+from regreport.design.expressions import Call, parse_expression, spell, walk
 from regreport.design.formula import parse_formula
+from regreport.design.groups import GroupEffects
 from regreport.design.matrix import Design, lay_out
 from regreport.design.scales import Scale, Step
 from regreport.estimators.noise.robust import Robust
 from regreport.estimators.noise.variance import Groups, Trend
 from regreport.estimators.solution import Noise
-from regreport.families.catalogue import FAMILIES
+from regreport.families.catalogue import family_type
 from regreport.families.outcome import Outcome
 from regreport.inference.covariance import Covariance
 from regreport.inference.predictor import Predictor
@@ -29,6 +30,7 @@ from regreport.inference.predictor import Predictor
 # These names, and the fields of their classes, are part of the file format.
 BASES: dict[str, type] = {
     "affine": Affine,
+    "cuts": Cuts,
     "powers": Powers,
     "orthogonal": Orthogonal,
     "local": Local,
@@ -43,6 +45,16 @@ def predictor_json(predictor: Predictor) -> dict[str, Any]:
     return {
         "formula": design.formula.expanded,
         "names": design.names,
+        "exposure": design.exposure,
+        "groups": [
+            {
+                "term": found.term.text,
+                "keys": _packed(found.keys.view(float)),
+                "values": found.values,
+                "covariance": found.covariance,
+            }
+            for found in design.groups
+        ],
         "columns": list(design.evaluator.columns.values()),
         "bases": {text: _tagged(basis, BASES) for text, basis in design.evaluator.bases.items()},
         "levels": design.evaluator.levels,
@@ -123,7 +135,16 @@ def _design(saved: dict[str, Any]) -> Design:
     design = lay_out(formula, Evaluator(columns, bases, levels))
     if list(design.names) != saved["names"] or not set(formula.predictors) <= set(columns):
         raise ValueError("the formula does not give the saved columns")
-    return design
+    groups = tuple(
+        GroupEffects(
+            parse_formula(f"{spell(formula.response)} ~ {found['term']}").random[0],
+            _unpacked(found["keys"], 1)[0].view(np.uint64),
+            np.array(found["values"], float),
+            found["covariance"] and np.array(found["covariance"], float),
+        )
+        for found in saved.get("groups", ())
+    )
+    return replace(design, exposure=saved.get("exposure"), groups=groups)
 
 
 def _column(saved: dict[str, Any]) -> Column:
@@ -141,8 +162,13 @@ def _outcome(saved: dict[str, Any]) -> Outcome:
     if scale is not None:
         steps = (Step(*(float(step[key]) for key in ("power", "slope", "shift"))) for step in scale["steps"])
         scale = Scale(scale["name"], tuple(steps))
+    settings: Any = {
+        name: tuple(v) if isinstance(v, list) else v for name, v in saved.get("settings", {}).items()
+    }
+    family = family_type(saved["family"], settings.get("link_name"), bool(saved["classes"]))
+    trials = saved.get("trials") and parse_expression(saved["trials"], str)
     return Outcome(
-        saved["name"], FAMILIES[saved["family"]](tuple(saved["classes"])), tuple(saved["values"]), scale
+        saved["name"], family(tuple(saved["classes"]), **settings), tuple(saved["values"]), scale, trials
     )
 
 

@@ -98,7 +98,7 @@ def options_json(options: Options) -> Json:
 
 def coefficients_json(fit: Fit) -> list[Json]:
     unused = "" if fit.outcome.width > 1 else "class"
-    return [record(coefficient, without=unused) for coefficient in fit.coefficients]
+    return [record(coefficient, without=unused) for coefficient in fit.reported]
 
 
 def _model(analysis: Analysis, fit: Fit) -> Json:
@@ -107,6 +107,7 @@ def _model(analysis: Analysis, fit: Fit) -> Json:
     return record(
         formula=formula,
         family=fit.outcome.family,
+        link=fit.family.link_name,
         event=fit.outcome.event,
         classes=fit.outcome.classes,
         options=options_json(fit.options),
@@ -114,7 +115,7 @@ def _model(analysis: Analysis, fit: Fit) -> Json:
         method=solution.method,
         converged=solution.converged,
         iterations=solution.iterations,
-        remarks=solution.remarks,
+        remarks=(*solution.remarks, *filter(None, [covariance.remark])),
         level=fit.options.level,
         covariance={name: getattr(covariance, name) for name in ("kind", "degrees", "lags", "clusters")},
         coefficients=coefficients_json(fit),

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from regreport.analysis import Analysis
 from regreport.core.document import Bullets, Columns, Facts, Finding, Findings, Paragraph, Part, Section
-from regreport.core.words import count
 from regreport.diagnostics.findings import Aspect, Trust
 from regreport.diagnostics.naming import level_text
 from regreport.diagnostics.topics import causes_text, topic
@@ -112,11 +111,7 @@ def _trust(analysis: Analysis) -> Section:
         text = "The corrected model " + (
             f"is better, but still shows {causes_text(left)}." if left else "fails none of the checks."
         )
-        if dropped := set(recommended.fit.options.drop_rows) - set(fit.options.drop_rows):
-            text += (
-                f" It sets aside {count(len(dropped), 'row')}, which is right only if such rows are "
-                "mistakes or a different kind of case."
-            )
+
         text += (
             " It was chosen after a look at this data, so it may do a little worse on new cases, and its "
             "ranges may be a little too narrow."

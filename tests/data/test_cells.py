@@ -119,7 +119,7 @@ def test_spellings(column):
         (pd.array([True, None], "boolean"), "boolean", [1]),
         ([Decimal("0.1"), Decimal("2.5")], "number", [0.1, 2.5]),
         ([1, "2.5"], "number", [1, 2.5]),
-        (pd.to_timedelta(["36h", "2D"]), "number", [1.5, 2]),
+        (pd.to_timedelta(["36h", "2D"]), "number", [129_600, 172_800]),
         (pd.to_datetime(["1970-01-02 01:00+01:00", None]), "date", [1]),
         (pd.period_range("1970-02", periods=2, freq="M"), "date", [31, 59]),
         (pd.Categorical([10, 2]), "text", ["10", "2"]),

@@ -17,7 +17,7 @@ from regreport.diagnostics.plots.probabilities import (
     cutoffs,
     roc_chart,
 )
-from regreport.inference.effects import moves, sigmoid_of
+from regreport.inference.effects import mean_moves, sigmoid_of
 from regreport.render.html import render_page
 from regreport.story.kinds.classes import CLASSES
 from tests.classifiers import binary, fit_of, quasi_separated, three_classes
@@ -79,7 +79,7 @@ def test_changes_in_probability_match_statsmodels_margins():
     frame = binary().assign(d=lambda f: 1.0 * (f.g == "b"))
     analysis = Analysis(fit_of(frame, "y ~ x + d"))
     expected = smf.logit("y ~ x + d", frame).fit(disp=False).get_margeff(dummy=True)
-    move = moves(analysis.fit, analysis.effects)[1]
+    move = mean_moves(analysis.fit, analysis.effects)[1]
     assert move.change[1] == pytest.approx(expected.margeff[1])
     assert move.margin[1] == pytest.approx(1.959964 * expected.margeff_se[1], rel=1e-5)
 

@@ -175,7 +175,7 @@ def duplicates_in_stream(dataset: Dataset, scan: Scan) -> Iterator[str]:
         )
 
 
-def dropped_rows_differ(dataset: Dataset, dropped: pd.DataFrame) -> Iterator[str]:
+def how_dropped_rows_differ(dataset: Dataset, dropped: pd.DataFrame) -> str:
     """A difference must be half a standard deviation or more, and three standard errors or more."""
     found = []
     for name in dict.fromkeys((*dataset.roles.response, *dataset.roles.predictors)):
@@ -194,9 +194,7 @@ def dropped_rows_differ(dataset: Dataset, dropped: pd.DataFrame) -> Iterator[str
         size = _difference(lost.to_numpy(float), kept.to_numpy(float))
         if size >= max(0.5, 3 * math.sqrt(1 / len(lost) + 1 / len(kept))):
             found.append((size, _contrast(name, column, lost.mean(), kept.mean())))
-    if found:
-        contrasts = "; ".join(contrast for _, contrast in sorted(found, reverse=True)[:3])
-        yield f"The dropped rows differ from the kept ones: {contrasts}. Results may not hold for such rows."
+    return "; ".join(contrast for _, contrast in sorted(found, reverse=True)[:3])
 
 
 def _difference(lost: Floats, kept: Floats) -> float:

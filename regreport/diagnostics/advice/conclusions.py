@@ -14,7 +14,10 @@ MOST_PER_FACTOR = 3
 def changed_conclusions(before: Fit, after: Fit) -> tuple[str, ...]:
     """Effects are compared over the same move of each variable, so a change of terms does no harm."""
     repaired = {_key(effect): effect for effect in effects(after, like=before)}
-    same_scale = before.design.formula.response == after.design.formula.response
+    same_scale = (
+        before.design.formula.response == after.design.formula.response
+        and before.family.link_name == after.family.link_name
+    )
     changes: dict[str, list[tuple[Effect, str]]] = {}
     for old in effects(before):
         if (new := repaired.get(_key(old))) and (change := _change(old, new, same_scale)):

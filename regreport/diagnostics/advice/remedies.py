@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,21 +11,30 @@ from regreport.core.errors import RegreportError
 from regreport.core.threads import one_thread
 from regreport.core.words import capitalized, listing, percent
 from regreport.data.dataset import Dataset
+from regreport.data.loading import with_roles
 from regreport.design.loading import without_rows
 from regreport.diagnostics.advice.conclusions import changed_conclusions
 from regreport.diagnostics.advice.performance import performance
 from regreport.diagnostics.advice.plans import single_plans, whole_plan
 from regreport.diagnostics.checking import run_checks
 from regreport.diagnostics.evidence import Evidence
-from regreport.diagnostics.findings import Check, Performance, Recommendation, Remedy, Repairs
+from regreport.diagnostics.findings import Aspect, Check, Performance, Recommendation, Remedy, Repairs
 from regreport.diagnostics.repairs.recipe import Plan, Recipe
 from regreport.diagnostics.topics import causes_text, topic
 from regreport.inference.fit import Fit, fit_model
 
-RECHECK_RIVALS = 2
-# In log-likelihood per row, out of fold.
-SIMPLER_ALLOWANCE = 0.03
-NOTABLY_WORSE = 1.1
+RECHECK_RIVALS, FOLLOWED = 2, 2
+# Out of fold, how much larger than the user's a recommendation's error and interval score may be.
+ALLOWED_LOSS, ALLOWED_FOR_SOUND_ERRORS = 1.04, 1.1
+# In the logs of those two ratios: what each further repair must gain, and what each harm that is left costs.
+REPAIR_COST = 0.04
+HARM_COSTS: Mapping[Aspect, float] = {
+    "effects": 0.1,
+    "uncertainty": 0.25,
+    "predictions": 0.02,
+    "ranges": 0.05,
+}
+NOTABLE = 0.02
 
 
 @one_thread()
@@ -33,50 +43,44 @@ def try_repairs(evidence: Evidence, checks: Mapping[str, Check]) -> Repairs:
     if not failed:
         return Repairs()
     workshop = Workshop(evidence, checks)
-    whole = whole_plan(evidence, failed)
     plans = {plan.recipe.key: plan for plan in single_plans(evidence, failed)}
-    if whole:
-        plans.setdefault(whole.recipe.key, whole)
-    last = whole.recipe.key if whole else None
-    tried = {key: workshop.attempt(plan, follow=key == last) for key, plan in plans.items()}
-    fullest, attempts = tried.get(last) if last else None, list(filter(None, tried.values()))
-    if fullest and (further := workshop.follow_up(fullest)):
-        attempts.append(further)
-        fullest = further if further.harm < fullest.harm else fullest
+    if whole := whole_plan(evidence, failed):
+        plans[whole.recipe.key] = replace(plans.get(whole.recipe.key, whole), follows=True)
+    attempts = list(filter(None, map(workshop.attempt, plans.values())))
+    for first in sorted((a for a in attempts if a.plan.follows and a.remedy.leaves), key=workshop.cost)[
+        :FOLLOWED
+    ]:
+        if (further := workshop.follow_up(first)) and further.plan.recipe.key not in plans:
+            plans[further.plan.recipe.key] = further.plan
+            attempts.append(further)
     advice = [text for name in failed if (text := topic(name).no_refit)]
     if not attempts:
         return Repairs(summary=" ".join(["No refit can repair this.", *advice]))
-    remedies = tuple(attempt.remedy for attempt in attempts)
-    chosen = _choose([attempt for attempt in attempts if workshop.helps(attempt, failed)], fullest)
-    if chosen is None or (recommended := workshop.recommend(chosen)) is None:
-        summary = "None of the repairs that were tried leaves a sounder model, so none is recommended."
-        if any(a.remedy.kind == "ridge" and not workshop.predicts_better(a.remedy) for a in attempts):
-            summary += " A ridge penalty gives up the p-values and predicts hardly better, if at all."
-        return Repairs(workshop.original, remedies, None, " ".join([summary, *advice]))
-    return Repairs(workshop.original, remedies, recommended)
+    objections = {attempt: workshop.objection(attempt) for attempt in attempts}
+    remedies = tuple(replace(a.remedy, remark=f"{a.remedy.remark} {objections[a]}".strip()) for a in attempts)
+    if evidence.fit.options.prespecified:
+        return Repairs(
+            workshop.original,
+            remedies,
+            None,
+            "The model was fixed in advance, so the repairs are sensitivity analyses and none replaces it.",
+        )
+    for chosen in sorted((attempt for attempt in attempts if not objections[attempt]), key=workshop.cost):
+        if recommended := workshop.recommend(chosen):
+            return Repairs(workshop.original, remedies, recommended)
+    nearest = min(attempts, key=lambda attempt: attempt.harm)
+    summary = (
+        f"None of the repairs is recommended. The nearest is {listing(nearest.plan.recipe.phrases, 9)}. "
+        f"{objections[nearest]}"
+    )
+    return Repairs(workshop.original, remedies, None, " ".join([summary.strip(), *advice]))
 
 
-def _choose(helpful: list["Attempt"], fullest: "Attempt | None") -> "Attempt | None":
-    """Of those that leave the least harm, the simplest that predicts nearly as well as the fullest."""
-    if not helpful:
-        return None
-    fewest = min(attempt.harm for attempt in helpful)
-    finalists = [attempt for attempt in helpful if attempt.harm == fewest]
-    if fullest and fullest in finalists:
-        least, left = fullest.remedy.performance.log_density - SIMPLER_ALLOWANCE, set(fullest.remedy.leaves)
-        finalists = [
-            a
-            for a in finalists
-            if a is fullest
-            or (
-                a.plan.simpler
-                and set(a.remedy.leaves) <= left
-                and not a.remedy.performance.log_density < least
-            )
-        ]
-    return min(
-        finalists,
-        key=lambda a: (len(a.plan.recipe.phrases), a is not fullest, -a.remedy.performance.log_density),
+def harm_of(checks: Mapping[str, Check]) -> float:
+    """What the failed checks spoil. A note spoils half as much."""
+    weights = {"fail": 1.0, "note": 0.5}
+    return sum(
+        weights.get(check.verdict, 0) * HARM_COSTS[harm] for check in checks.values() for harm in check.harms
     )
 
 
@@ -85,13 +89,11 @@ class Attempt:
     plan: Plan
     remedy: Remedy
     checks: Mapping[str, Check]
-    more: Plan | None  # for the faults that it leaves
+    evidence: Evidence
 
     @property
-    def harm(self) -> int:
-        """How much its failed checks still spoil; a wrong effect counts twice."""
-        harms = [harm for name in self.remedy.leaves for harm in self.checks[name].harms]
-        return len(harms) + harms.count("effects")
+    def harm(self) -> float:
+        return harm_of(self.checks)
 
 
 @dataclass(frozen=True)
@@ -111,10 +113,18 @@ class Workshop:
     def refit(self, recipe: Recipe, dataset: Dataset, same_folds: bool = True) -> Fit:
         options = replace(self.evidence.fit.options, **recipe.changes)
         fresh = sorted(set(options.drop_rows) - set(self.evidence.fit.options.drop_rows))
-        rows = without_rows(dataset, fresh)
+        rows, changes = without_rows(dataset, fresh), recipe.changes
+        roles: dict[str, Any] = {
+            "time": options.time,
+            "groups": tuple(dict.fromkeys((*rows.roles.groups, *recipe.formula.grouped_by))),
+        }
+        if cluster := changes.get("cluster"):
+            names = [cluster] if cluster in rows.columns else cluster.split(",", 1)
+            roles |= {"cluster": names[0], "second_cluster": names[1] if names[1:] else None}
+        rows = with_roles(rows, **roles)
         return fit_model(replace(rows, folds=dataset.folds) if same_folds else rows, recipe.formula, options)
 
-    def attempt(self, plan: Plan, follow: bool = False) -> Attempt | None:
+    def attempt(self, plan: Plan) -> Attempt | None:
         try:
             fit = self.refit(plan.recipe, self.reference.dataset)
             measured = performance(fit, self.reference.dataset, self.reference)
@@ -123,8 +133,10 @@ class Workshop:
             np.linalg.LinAlgError,
         ):  # it does not go with the user's options, or leaves too few rows
             return None
+        if fit.stopped_short:
+            return None
         parent = self.evidence
-        twin = parent if plan.kind == "errors" else None
+        twin = parent if plan.kind == "errors" and fit.dataset.roles == self.reference.dataset.roles else None
         evidence = Evidence(fit, parent.extra, RECHECK_RIVALS, parent.fit.dataset.sampled, twin, parent)
         after = run_checks(evidence)
         sound = ("pass", "note", "skipped") if fit.statistics.perfect_fit else ("pass", "note")
@@ -133,46 +145,69 @@ class Workshop:
         cured = [
             n
             for n in plan.aimed_at
-            if after[n].verdict == "explained" and after[n].explained_by not in plan.aimed_at
+            if n in after and after[n].verdict == "explained" and after[n].explained_by not in plan.aimed_at
         ]
-        clears = tuple(name for name in troubled if after[name].verdict in sound or name in cured)
+        clears = tuple(
+            name for name in troubled if name not in after or after[name].verdict in sound or name in cured
+        )
         leaves = tuple(name for name, check in after.items() if check.verdict == "fail")
         title = capitalized(listing(plan.recipe.phrases, 9))
         remedy = Remedy(plan.kind, title, plan.aimed_at, fit, clears, leaves, measured, plan.remark)
-        more = whole_plan(evidence, leaves) if leaves and follow else None
-        return Attempt(plan, remedy, after, more)
+        return Attempt(plan, remedy, after, evidence)
 
     def follow_up(self, attempt: Attempt) -> Attempt | None:
         """A repair can bring a smaller fault to light; this adds one round of repairs for those."""
-        plan, more = attempt.plan, attempt.more
+        plan, more = attempt.plan, whole_plan(attempt.evidence, attempt.remedy.leaves)
         if more is None or (recipe := plan.recipe.then(more.recipe)).key == plan.recipe.key:
             return None
-        return self.attempt(Plan("combined", plan.aimed_at, recipe, plan.remark or more.remark))
-
-    def helps(self, attempt: Attempt, failed: list[str]) -> bool:
-        """It clears a cause, leaves no more than there were, and does not predict much worse for it."""
-        remedy, before = attempt.remedy, self.original.scores
-        if (
-            not set(remedy.clears) & set(failed)
-            or len(remedy.leaves) > len(failed)
-            or not remedy.fit.solution.converged
-        ):
-            return False
-        after = remedy.performance.scores
-        if remedy.kind == "ridge":
-            return self.predicts_better(remedy)
-        return bool({"outliers", "separation"} & set(remedy.aimed_at)) or not (
-            after.mae > 1.15 * before.mae or after.log_loss > 1.1 * before.log_loss
+        return self.attempt(
+            Plan("combined", plan.aimed_at, recipe, plan.remark or more.remark, plan.advisable)
         )
 
-    def predicts_better(self, remedy: Remedy) -> bool:
-        before, after = self.original.scores, remedy.performance.scores
-        return not after.error > 0.99 * before.error
+    def ratios(self, remedy: Remedy) -> tuple[float, float]:
+        """Of its error, and of its interval score, to the user's model's; 1 where there is none."""
+        before, after = self.original, remedy.performance
+        error = after.scores.error / (before.scores.error or np.nan)
+        ranges = (
+            1.0
+            if np.isnan(before.interval_score)
+            else after.interval_score / (before.interval_score or np.nan)
+        )
+        return (
+            float(np.nan_to_num(error, nan=1, posinf=np.inf)),
+            float(np.nan_to_num(ranges, nan=np.inf, posinf=np.inf)),
+        )
+
+    def cost(self, attempt: Attempt) -> float:
+        loss = float(np.log(np.maximum(self.ratios(attempt.remedy), 1e-3)).sum())
+        return loss + REPAIR_COST * len(attempt.plan.recipe.phrases) + attempt.harm
+
+    def objection(self, attempt: Attempt) -> str:
+        """Why it cannot be recommended; empty if it can."""
+        remedy, (error, ranges) = attempt.remedy, self.ratios(attempt.remedy)
+        if not attempt.plan.advisable:
+            return "It answers another question than yours, so it is shown for comparison only."
+        if attempt.harm >= harm_of(self.checks):
+            return "It leaves the model no sounder."
+        if remedy.kind == "ridge" and error > 1 / ALLOWED_LOSS**0.25:
+            return "It gives up the p-values and predicts hardly better, if at all."
+        allowed = ALLOWED_FOR_SOUND_ERRORS if "independence" in remedy.clears else ALLOWED_LOSS
+        if "separation" in remedy.aimed_at or max(error, ranges) <= allowed:
+            return ""
+        if error > allowed:
+            return (
+                f"On held-out rows its {self.reference.family.scoring.name} is {percent(error - 1)} larger."
+            )
+        return "On held-out rows its prediction ranges do worse than yours."
 
     def recommend(self, attempt: Attempt) -> Recommendation | None:
         own, remedy = self.evidence.fit, attempt.remedy
         # Without some rows, the command draws new folds, and they may choose another penalty.
-        differs = own.dataset.sampled or remedy.fit.options.drop_rows != own.options.drop_rows
+        differs = (
+            own.dataset.sampled
+            or remedy.fit.options.drop_rows != own.options.drop_rows
+            or remedy.fit.dataset.roles != own.dataset.roles
+        )
         try:
             fit = self.refit(attempt.plan.recipe, own.dataset, same_folds=False) if differs else remedy.fit
         except RegreportError:  # a row outside the sample is out of a transform's range
@@ -188,16 +223,15 @@ class Workshop:
         )
 
     def _gain(self, remedy: Remedy) -> str:
-        if remedy.fit.options.drop_rows != self.evidence.fit.options.drop_rows:
-            return "Leave rows out only if they are errors or foreign to the question, and say so."
-        if remedy.fit.options.robust == "mm":
-            return "It describes the bulk of the rows; its prediction ranges do not cover the outliers."
-        before, after = self.original.scores, remedy.performance.scores
-        name, ratio = remedy.fit.family.scoring.typical_name, after.typical / (before.typical or np.nan)
-        change = f"{percent(abs(1 - ratio))} {'smaller' if ratio < 1 else 'larger'}"
-        sentence = f"On held-out rows its {name} is {change if abs(ratio - 1) >= 0.02 else 'about the same'}"
-        if (worse := after.rmse / (before.rmse or np.nan)) > max(ratio, 1) * NOTABLY_WORSE:
-            sentence += (
-                f", but its worst misses are greater, which makes its RMSE {percent(worse - 1)} larger"
-            )
-        return f"{sentence}."
+        if remedy.kind == "errors":
+            return "The estimates stay as they are."
+        error, ranges = self.ratios(remedy)
+        change = (
+            f"{percent(abs(1 - error))} {'smaller' if error < 1 else 'larger'}"
+            if abs(error - 1) >= NOTABLE
+            else "about the same"
+        )
+        better = (
+            f", and its prediction ranges score {percent(1 - ranges)} better" if ranges <= 1 - NOTABLE else ""
+        )
+        return f"On held-out rows its {self.reference.family.scoring.name} is {change}{better}."

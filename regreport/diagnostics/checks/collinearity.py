@@ -6,18 +6,20 @@ import numpy as np
 
 from regreport.core.document import Axis, Bars, Chart, Mark, Panel, Rule
 from regreport.core.words import listing
+from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import term_label
 from regreport.diagnostics.wording import times
+from regreport.inference.term_tests import overall_test
 
 NAME = "collinearity"
 MOST_BARS, UNNOTICED_WIDENING = 15, 1.02
 NOTED_INFLATION, SEVERE_INFLATION = 5.0, 50.0
 # An interval is useless when, for one standard deviation of the predictor, its half-width passes this
 # many standard deviations of the response, or twice as much in log-odds, and it includes zero.
-USELESS_WIDTH = 0.25
+USELESS_WIDTH, SURELY_MATTERS = 0.25, 0.001
 SHARING = "The penalty steadies the estimates, but how they share the credit is partly its doing."
 
 
@@ -57,7 +59,12 @@ def check_collinearity(evidence: Evidence) -> Check:
     also = f" {aliased.summary}" if aliased else ""
     if fit.options.penalty:
         return Check(NAME, "note", f"{what}. {SHARING}{also}", names)
-    useless = [g.name for g in noted if inflation[g.name] >= SEVERE_INFLATION and _is_useless(evidence, g)]
+    hidden = _hides_every_effect(evidence)
+    useless = [
+        g.name
+        for g in noted
+        if (hidden or inflation[g.name] >= SEVERE_INFLATION) and _is_useless(evidence, g)
+    ]
     what += f", which makes intervals up to {widest} as wide as they would otherwise be."
     if not useless:
         return Check(NAME, "note", f"{what} The intervals shown already allow for it.{also}", names)
@@ -68,10 +75,27 @@ def check_collinearity(evidence: Evidence) -> Check:
     return Check(NAME, "fail", summary, names, harms=("effects",))
 
 
+def _hides_every_effect(evidence: Evidence) -> bool:
+    """The classic sign: together the terms surely matter, and yet not one can be told from zero."""
+    overall, slopes = (
+        overall_test(evidence.fit),
+        [c for c in evidence.fit.coefficients if c.term != "Intercept"],
+    )
+    return bool(
+        overall
+        and overall.p_value < SURELY_MATTERS
+        and not any(c.p_value < 1 - evidence.fit.options.level for c in slopes)
+    )
+
+
 def _groups(evidence: Evidence) -> list[Group]:
     groups: dict[tuple[str, ...], Group] = {}
     for term in evidence.fit.design.terms:
-        if len(term.factors) == 1 and term.columns:
+        # Overlap with fixed effects is by design.
+        is_fixed = len(term.columns) >= MANY_LEVELS - 1 and evidence.fit.design.evaluator.is_factor(
+            term.factors[0]
+        )
+        if len(term.factors) == 1 and term.columns and not is_fixed:
             name = term.variables[0] if len(term.variables) == 1 else term.name
             groups.setdefault(term.variables, Group(name, [])).columns.extend(term.columns)
     # I(a * b) beside a and b is an interaction by another name.

@@ -11,7 +11,7 @@ from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.diagnosis import SpreadFault
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Aspect, Check
-from regreport.diagnostics.measures.consequences import SPREAD_RATIO, error_ratios
+from regreport.diagnostics.measures.consequences import NOTICED_RATIO, SPREAD_RATIO, error_ratios
 from regreport.diagnostics.naming import sample_note
 from regreport.diagnostics.plots.captions import band_sentence, dependence_remark, reconciled
 from regreport.diagnostics.plots.residuals import along_column, along_fitted, spread_panel
@@ -43,15 +43,15 @@ def check_constant_variance(evidence: Evidence) -> Check:
         return Check(NAME, "note", f"{what} That is too little, or too unsure, to call for a repair.", terms)
     harms: list[Aspect] = []
     sentences = [what]
-    if fit.covariance.kind == "classical":
+    if fit.covariance.kind == "classical" and fit.estimator.has_sandwich:
         sound = evidence.without_strays
         low, high = error_ratios(sound, sound.covariance_as("HC3").errors)
         sentence = errors_sentence(low, high)
         sentences.append(
             f"Outliers aside, {sentence[0].lower()}{sentence[1:]}" if evidence.strays_matter else sentence
         )
-        harms += ["uncertainty"] if max(high, 1 / low) >= 1.15 or size.ratio < SPREAD_RATIO else []
-    elif fit.covariance.kind not in ("none", "posterior"):
+        harms += ["uncertainty"] if max(high, 1 / low) >= NOTICED_RATIO else []
+    elif fit.covariance.kind not in ("none", "posterior", "classical"):
         sentences.append("The standard errors that were chosen allow for this.")
     if size.ratio >= SPREAD_RATIO:
         harms.append("ranges")
@@ -120,6 +120,7 @@ CONSTANT_VARIANCE = Checker(
     ),
     symptom="The errors seem unequally spread",
     short="spread",
+    caused_by=("response_type",),
     judge=check_constant_variance,
     figures=lambda *found: [_chart(*found)],
     suits=lambda fit: fit.family.least_squares,

@@ -1,53 +1,118 @@
-"""In the declared order, does one row's error foretell the next?"""
+"""Are the errors tied together, within groups or from one row to the next?"""
 
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, fdtrc
+from scipy.special import chdtrc
 
 from regreport.core.arrays import Floats
-from regreport.core.document import Chart
-from regreport.core.words import number
+from regreport.core.document import Axis, Chart, Panel, Rule
+from regreport.core.words import count, listing, number
 from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
-from regreport.diagnostics.measures.consequences import SERIAL_RHO
+from regreport.diagnostics.measures.consequences import NOTICED_RATIO, SERIAL_RHO
+from regreport.diagnostics.measures.dependence import (
+    SUGGESTIVE,
+    SURE,
+    carried,
+    intraclass,
+    lag_correlation,
+    tamed_errors,
+)
 from regreport.diagnostics.naming import sample_note
-from regreport.diagnostics.plots.residuals import along_column, correlogram, residual_panel
+from regreport.diagnostics.plots.residuals import (
+    Along,
+    Residuals,
+    along_column,
+    correlogram,
+    residual_panel,
+    scatter,
+)
 from regreport.diagnostics.repairs.serial import Serial
 from regreport.diagnostics.wording import times
 from regreport.estimators.noise.joint import autocorrelation, whiten
+from regreport.inference.fit import Fit
 
 NAME = "independence"
 ALPHA, MOST_LAGS = 0.003, 24
 # HAC errors run somewhat small even where they serve; past this they have not done the job.
 HAC_SHORTFALL = 1.5
-SHARED_MOMENT = 0.1
+SHARED_MOMENT, LEAST_STRETCHES = 0.1, 10
+GRAVITY = ("fail", "note", "pass", "skipped")
 
 
 def check_independence(evidence: Evidence) -> Check:
-    fit = evidence.fit
-    if fit.options.time is None:
-        allowed = f" The errors do allow for groups of {fit.options.cluster}." * (
-            fit.covariance.kind == "cluster"
-        )
-        return Check(
-            NAME,
-            "skipped",
-            f"The rows have no declared order. If they have one, name it with --time.{allowed}",
-        )
     if evidence.obstacle:
         return Check(NAME, "skipped", evidence.obstacle)
-    best, time = evidence.diagnosis.best, fit.options.time
+    found = [_in_time(evidence)] if evidence.fit.options.time else []
+    return min(
+        [*found, _undeclared(evidence)], key=lambda check: (GRAVITY.index(check.verdict), not check.harms)
+    )
+
+
+def _undeclared(evidence: Evidence) -> Check:
+    fit, dependence = evidence.fit, evidence.dependence
+    groups = fit.options.cluster or listing(fit.design.formula.grouped_by) or listing(fit.options.absorb)
+    allowed = f" The model allows for groups of {groups}." * bool(groups)
+    if not dependence.tried:
+        summary = "No column seems to group or order the rows. If one does, name it with --cluster or --time."
+        return (
+            Check(NAME, "pass", f"No other column seems to group or order the rows.{allowed}")
+            if groups
+            else Check(NAME, "skipped", summary)
+        )
+    if not dependence.found or not (tie := dependence.found[0]).matters:
+        return Check(
+            NAME,
+            "pass",
+            f"Nothing shows the errors to be tied together by {listing(dependence.tried, 4, 'or')} to a "
+            f"degree that matters.{allowed}",
+        )
+    what = (
+        f"Rows with the same {tie.column} ({count(tie.groups, 'group')}) have errors that are alike"
+        if tie.groups
+        else f"In the order of {tie.column}, each error tends to resemble the one before"
+    )
+    strength = (
+        ", beyond their fixed effect"
+        if np.isnan(tie.correlation)
+        else f" (correlation {number(tie.correlation, 2)})"
+    )
+    way = f"{times(tie.ratio)} too small" if tie.ratio > 1 else f"{times(1 / tie.ratio)} too large"
+    size = (
+        f"The standard error of {tie.label} is then about {way}."
+        if fit.covariance.kind != "none"
+        else "The rows hold less information than their number suggests."
+    )
+    summary, option = f"{what}{strength}. {size}", f"--{'cluster' if tie.groups else 'time'} {tie.column}"
+    if tie.fails:
+        summary += f" Cross-validation that ignores this is optimistic too. Declare it with {option}."
+        return Check(NAME, "fail", summary, (tie.column,), harms=("uncertainty",))
+    doubt = "The evidence is only suggestive."
+    if tie.p_value < SURE:
+        doubt = (
+            "That goes away if the curve that the model misses is real."
+            if tie.curved
+            else f"With so few groups, adding {tie.column} to the formula may serve best."
+        )
+    return Check(
+        NAME, "note", f"{summary} {doubt}", (tie.column,), harms=("uncertainty",) if tie.ratio > 1 else ()
+    )
+
+
+def _in_time(evidence: Evidence) -> Check:
+    fit = evidence.fit
+    best, time = evidence.diagnosis.best, str(fit.options.time)
     residuals = best.local[2]
     if best.errors:
         # Rows that were set aside stay in, tamed: their places may be the pattern.
         residuals = whiten(np.clip(best.standardized, -3, 3), np.ones(1), best.errors.rho)
     if not best.space.ordered:
         return _tied_times(evidence, residuals)
-    best = evidence.search.slight(Serial) or best
-    if fit.outcome.classes:
+    best, is_sure = evidence.search.slight(Serial) or best, True
+    if best.errors is None:
         rho = max((autocorrelation(part) for part in np.split(residuals, best.space.width)), key=abs)
         found = bool(chdtrc(1, len(best.space) * rho**2) < ALPHA)
     else:
@@ -55,8 +120,16 @@ def check_independence(evidence: Evidence) -> Check:
             best.errors.rho if best.errors else 0.0,
             bool(best.state.one(Serial)) and not fit.options.ar1,
         )
+    if not found and not fit.options.ar1:
+        # Short series seldom pay the search's charge, and a curve in time can pass for errors that run on.
+        rho, chance = lag_correlation(tamed_errors(evidence.search.start))
+        after = lag_correlation(tamed_errors(best))
+        found, is_sure = (
+            chance < SUGGESTIVE / 2 and after[1] < 2 * SUGGESTIVE,
+            chance < SURE and after[1] < SUGGESTIVE / 2,
+        )
     if not found:
-        return _longer_lags(evidence, residuals)
+        return _near_random_walk(fit) or _longer_lags(evidence, residuals)
     what = (
         f"In the order of {time}, each error tends to {'resemble' if rho > 0 else 'reverse'} the one before "
         f"(correlation {number(rho, 2)})."
@@ -64,6 +137,14 @@ def check_independence(evidence: Evidence) -> Check:
     if abs(rho) < SERIAL_RHO:
         weak = Check(NAME, "note", f"{what} That is too weak to change a conclusion.", (time,))
         return longer if (longer := _longer_lags(evidence, residuals)).verdict == "fail" else weak
+    if not is_sure:
+        return Check(
+            NAME,
+            "note",
+            f"{what} The evidence is only suggestive, but if it is real the standard errors are off.",
+            (time,),
+            harms=("uncertainty",),
+        )
     if fit.covariance.kind in ("none", "posterior"):
         return Check(
             NAME,
@@ -72,13 +153,19 @@ def check_independence(evidence: Evidence) -> Check:
             (time,),
             harms=("uncertainty",),
         )
-    if fit.covariance.kind == "cluster":
+    if fit.covariance.kind in ("cluster", "CR2"):
         return Check(
             NAME, "note", f"{what} The clustered errors allow for this within each cluster.", (time,)
         )
     ratios = _error_ratios(evidence, rho)
     if fit.covariance.kind == "HAC" and ratios.max() < HAC_SHORTFALL:
-        return Check(NAME, "note", f"{what} The HAC standard errors allow for most of this.", (time,))
+        return Check(
+            NAME,
+            "note",
+            f"{what} The HAC standard errors allow for most of this.",
+            (time,),
+            harms=("uncertainty",) if ratios.max() >= NOTICED_RATIO else (),
+        )
     varies = np.ptp(fit.problem.sample.x, axis=0)[fit.solution.estimable] > 0
     worst = int(np.argmax(np.abs(np.log(ratios)) * (varies if varies.any() else 1)))
     way = "too small, so it looks surer than it is" if ratios[worst] > 1 else "too large"
@@ -89,19 +176,35 @@ def check_independence(evidence: Evidence) -> Check:
     return Check(NAME, "fail", f"{what} {size}", (time,), harms=("uncertainty",))
 
 
+def _near_random_walk(fit: Fit) -> Check | None:
+    """AR(1) errors hold when the series forgets its past many times over."""
+    rho = fit.solution.noise.rho
+    if fit.dataset.rows_used * (1 - rho) / (1 + rho) >= LEAST_STRETCHES or rho <= 0:
+        return None
+    summary = (
+        f"The AR(1) errors carry so much over ({number(rho, 2)}) that the series holds few independent "
+        f"stretches, and the standard errors are rough. A model of the changes would be safer."
+    )
+    return Check(NAME, "note", summary, (str(fit.options.time),), harms=("uncertainty",))
+
+
 def _tied_times(evidence: Evidence, residuals: Floats) -> Check:
     """Many rows to a moment: errors are compared within each cluster, and among the rows of a moment."""
     options, space = evidence.fit.options, evidence.search.start.space
     time, errors = str(options.time), pd.Series(residuals[: len(space)])
-    shared, p = _intraclass(errors, space.frame[time].to_numpy())
-    if p < ALPHA and shared >= SHARED_MOMENT and options.cluster != time:
+    shared, p = intraclass(errors.to_numpy(), pd.factorize(space.frame[time])[0])
+    is_allowed = (
+        time in (evidence.fit.dataset.roles.cluster, evidence.fit.dataset.roles.second_cluster)
+        or options.cov == "HAC"
+    )
+    if p < ALPHA and shared >= SHARED_MOMENT and not is_allowed:
         summary = (
             f"Rows with the same {time} have errors that are alike (correlation {number(shared, 2)}), so "
             f"they hold less information than it seems. Add factor({time}), or cluster by {time}."
         )
         return Check(NAME, "fail", summary, (time,), harms=("uncertainty",))
-    if options.cluster == time:
-        summary = f"Rows with the same {time} are treated as one cluster. Their order was not examined."
+    if is_allowed:
+        summary = f"Rows with the same {time} are taken together in the standard errors."
         return Check(NAME, "note", summary, (time,))
     if space.block.cluster is None:
         summary = (
@@ -114,32 +217,19 @@ def _tied_times(evidence: Evidence, residuals: Floats) -> Check:
     if not chdtrc(1, before.count() * rho**2) < ALPHA:
         return Check(NAME, "pass", f"{within}, nothing shows one error to foretell the next in {time}.")
     summary = f"{within}, each error is correlated with the one before it in {time} ({number(rho, 2)})."
-    allowed = " The clustered errors allow for this." * (evidence.fit.covariance.kind == "cluster")
+    allowed = " The clustered errors allow for this." * (evidence.fit.covariance.kind in ("cluster", "CR2"))
     return Check(NAME, "note", summary + allowed, (time,))
-
-
-def _intraclass(errors: pd.Series, groups: Floats) -> tuple[float, float]:
-    """(F − 1) / (F − 1 + mean group size), and the p-value of that one-way F."""
-    grouped = errors.groupby(groups)
-    between, within = grouped.ngroups - 1, len(errors) - grouped.ngroups
-    means = grouped.transform("mean")
-    if min(between, within) < 1 or not (noise := float(np.sum((errors - means) ** 2)) / within):
-        return 0.0, 1.0
-    ratio = float(np.sum((means - errors.mean()) ** 2)) / between / noise
-    return (ratio - 1) / (ratio - 1 + len(errors) / grouped.ngroups), float(fdtrc(between, within, ratio))
 
 
 def _error_ratios(evidence: Evidence, rho: float) -> Floats:
     """Standard errors under AR(1) errors, √(aᵀRa) with Rᵢⱼ = ρ^|i−j|, over those that the fit reports."""
-    from scipy.signal import lfilter
 
     fit = evidence.fit
-    x = fit.sample.x * np.sqrt(fit.sample.weight)[:, None]
+    x = fit.sample.x * fit.sample.linearize(fit.solution.coefficients).mixing[0, 0][:, None]
     root = fit.solution.root[: x.shape[1]]
     shares = (x @ root @ root.T)[:, fit.solution.estimable]
-    carried = lfilter([1.0], [1.0, -rho], shares, axis=0)
     inflation = np.sqrt(
-        np.maximum(2 * np.sum(shares * carried, axis=0) / np.sum(shares**2, axis=0) - 1, 1e-6)
+        np.maximum(2 * np.sum(shares * carried(shares, rho), axis=0) / np.sum(shares**2, axis=0) - 1, 1e-6)
     )
     if fit.covariance.kind != "HAC":
         return np.asarray(inflation)
@@ -178,7 +268,15 @@ def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Cha
     if not (residuals := evidence.residuals):
         return None
     fit = evidence.fit
-    time = along_column(fit, str(fit.options.time))
+    if check.terms and check.terms[0] != fit.options.time and evidence.dependence.found:
+        return (
+            None
+            if np.isnan(evidence.dependence.found[0].correlation)
+            else _undeclared_chart(residuals, check.terms[0], bool(evidence.dependence.found[0].groups))
+        )
+    if not fit.options.time:
+        return None
+    time = along_column(fit, fit.options.time)
     drawn, lagged = residual_panel(residuals, time), correlogram(residuals)
     shows = (
         f"Neighbouring residuals have a correlation of {number(lagged.first, 2)}, and "
@@ -198,11 +296,41 @@ def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Cha
     return Chart("time", "Residuals in time", [drawn.panel, lagged.panel], look_for, shows + sample_note(fit))
 
 
+def _undeclared_chart(residuals: Residuals, name: str, is_grouping: bool) -> Chart:
+    fit = residuals.fit
+    along = along_column(fit, name)
+    look_for = "Independent errors scatter about zero in every group, and show no runs or waves in time."
+    if is_grouping:
+        means = pd.Series(residuals.weighted).groupby(fit.dataset.sample[name].to_numpy()).transform("mean")
+        along = Along(
+            name, means.rank(method="dense").to_numpy(), Axis(f"{name}, ranked by its mean residual")
+        )
+    marks = [
+        Rule("y", 0.0),
+        *scatter(
+            fit,
+            along.values[known := np.isfinite(along.values)],
+            residuals.weighted[known],
+            fit.problem.sample.row[known],
+        ),
+    ]
+    shows = (
+        f"Each column of points is one {name}." if is_grouping else f"The rows are in the order of {name}."
+    )
+    return Chart(
+        "dependence",
+        f"Residuals by {name}",
+        [Panel(along.axis, Axis(residuals.label), marks)],
+        look_for,
+        shows + sample_note(fit),
+    )
+
+
 INDEPENDENCE = Checker(
     name=NAME,
     title="Independent errors",
-    cause="errors that run on from row to row",
-    plain="One miss tends to be tied to the one before it, so the stated ranges can mislead.",
+    cause="errors that are tied together",
+    plain="Some rows are related to each other, so they hold less information than the stated ranges assume.",
     symptom="Neighbouring errors look alike",
     judge=check_independence,
     figures=lambda *found: [_chart(*found)],

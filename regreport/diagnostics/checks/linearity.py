@@ -10,7 +10,7 @@ from regreport.diagnostics.checks.base import Checker, Figures
 from regreport.diagnostics.diagnosis import MeanFault
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Check
-from regreport.diagnostics.measures.consequences import CURVE_SIZE
+from regreport.diagnostics.measures.consequences import CURVE_SIZE, NOTICED_RATIO
 from regreport.diagnostics.naming import sample_note
 from regreport.diagnostics.plots.binned import binned_residuals
 from regreport.diagnostics.plots.captions import band_sentence, dependence_remark, reconciled
@@ -21,7 +21,6 @@ from regreport.diagnostics.repairs.interaction import Interaction
 from regreport.diagnostics.repairs.transform import Transform
 from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.wording import amount, places_of
-from regreport.families.softmax import probabilities
 from regreport.inference.effects import by_contribution
 
 NAME = "linearity"
@@ -45,7 +44,11 @@ def check_linearity(evidence: Evidence) -> Check:
     summary, terms = f"{_what(evidence, fault)} {_size(evidence, fault)}", places_of(fault.repairs)
     if not fault.matters:
         return Check(NAME, "note", f"{summary} {SLIGHT if fault.size < CURVE_SIZE else UNSURE}", terms)
-    return Check(NAME, "fail", summary, terms, harms=EVERY_ASPECT)
+    low, high = evidence.error_ratios
+    harms = (
+        aspect for aspect in EVERY_ASPECT if aspect != "uncertainty" or max(high, 1 / low) >= NOTICED_RATIO
+    )
+    return Check(NAME, "fail", summary, terms, harms=tuple(harms))
 
 
 def _has_two_measurements(feature: Feature) -> bool:
@@ -71,22 +74,24 @@ def _what(evidence: Evidence, fault: MeanFault) -> str:
     clauses += [count(len(pairs) - 2, "more such interaction")] if pairs[2:] else []
     if not clauses:
         clauses = ["a curve that follows its own predictions" if best.space.bendable else "a curve"]
-    scale = "On the log-odds scale, the" if evidence.fit.outcome.classes else "The"
+    link = evidence.fit.family.link_name
+    scale = {"identity": "The", "logit": "On the log-odds scale, the"}.get(link, f"On the {link} scale, the")
     return f"{scale} model misses {', and '.join(clauses)}."
 
 
 def _size(evidence: Evidence, fault: MeanFault) -> str:
     best, fit = evidence.diagnosis.best, evidence.fit
-    classifier, missed = fit.outcome.classes, np.abs(fault.missed[:, 0])
-    if not missed.any():
+    classifier = fit.outcome.classes
+    if not fault.missed.any():
         size = (
             f"{number(fault.size, 1)} in log-odds"
             if classifier
             else f"{percent(round(fault.size, 2))} of the errors' spread"
         )
         return f"It amounts to about {size}."
+    change = fit.family.mean(best.predictor) - fit.family.mean(best.predictor - fault.missed)
+    missed = np.abs(change)
     if classifier:
-        change = probabilities(best.predictor) - probabilities(best.predictor - fault.missed)
         missed = 100 * np.abs(change).max(axis=1)
     sizes = float(missed[best.kept].mean()), float(np.quantile(missed[best.kept], MOST_MISSED))
     typical, worst = (

@@ -24,7 +24,7 @@ from regreport.diagnostics.repairs.transform import Transform
 NAME = "normality"
 NOTE_ALPHA, BESIDE_OTHERS = 0.005, 2.0
 # With this many rows to spare, the estimates are near normal even if the errors are not.
-AVERAGING_ROWS = 50
+AVERAGING_ROWS = 20
 
 
 def check_normality(evidence: Evidence) -> Check:
@@ -110,7 +110,7 @@ def _tails(shape: ShapeSize) -> str:
     )
 
 
-def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Chart | None:
+def quantile_chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Chart | None:
     if not (residuals := evidence.residuals):
         return None
     plot = quantile_panel(residuals)
@@ -148,7 +148,8 @@ NORMALITY = Checker(
     symptom="The errors do not look bell-shaped",
     no_refit="Take prediction ranges from the errors' own quantiles rather than from a bell curve.",
     short="bell shape",
+    caused_by=("response_type",),
     judge=check_normality,
-    figures=lambda *found: [_chart(*found)],
+    figures=lambda *found: [quantile_chart(*found)],
     suits=lambda fit: fit.family.least_squares,
 )

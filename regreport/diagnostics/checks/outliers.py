@@ -8,7 +8,7 @@ from regreport.design.expressions import variables_of
 from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Aspect, Check
-from regreport.diagnostics.measures.consequences import Pull
+from regreport.diagnostics.measures.consequences import NOTICED_RATIO, Pull
 from regreport.diagnostics.plots.leverage import leverage_chart
 from regreport.diagnostics.repairs.outliers import Outliers
 from regreport.diagnostics.wording import rows_phrase, times
@@ -24,7 +24,7 @@ def check_outliers(evidence: Evidence) -> Check:
     if evidence.obstacle:
         return pinned or Check(NAME, "skipped", evidence.obstacle)
     strays = _strays(evidence)
-    found = [check for check in (strays, pinned) if check]
+    found = [check for check in (strays, pinned, _influential(evidence, strays)) if check]
     if not found:
         return _levers(evidence) or Check(
             NAME, "pass", "No row lies far enough from the pattern of the rest to stand out."
@@ -35,7 +35,7 @@ def check_outliers(evidence: Evidence) -> Check:
         "fail" if failed else "note",
         " ".join(check.summary for check in [*failed, *(c for c in found if c not in failed)]),
         tuple(dict.fromkeys(term for check in failed or found for term in check.terms)),
-        tuple(sorted({row for check in failed or found for row in check.rows})),
+        tuple(sorted({row for check in found for row in check.rows})),
         harms=tuple(dict.fromkeys(harm for check in found for harm in check.harms)),
     )
 
@@ -71,7 +71,10 @@ def _strays(evidence: Evidence) -> Check | None:
             rows=rows[:LISTED_ROWS],
         )
     harms: tuple[Aspect, ...] = ("effects", "predictions") if pull.moves_estimate else ()
-    harms += ("uncertainty", "ranges") if pull.noise_ratio >= 1.15 or not harms else ()
+    inflates = pull.noise_ratio >= NOTICED_RATIO
+    # Robust errors take a far row's own residual for its variance.
+    harms += ("uncertainty",) if inflates and fit.covariance.kind == "classical" else ()
+    harms += ("ranges",) if inflates or not harms else ()
     advice = (
         f"Check {they} for errors of entry, or for a reason why {'it differs' if one else 'they differ'}."
     )
@@ -84,6 +87,22 @@ def _strays(evidence: Evidence) -> Check | None:
         rows[:LISTED_ROWS],
         harms=harms,
     )
+
+
+def _influential(evidence: Evidence, strays: Check | None) -> Check | None:
+    found = evidence.influential
+    if found is None or (strays and set(found.rows) <= set(strays.rows)):
+        return None
+    they, pull = "them" if found.rows[1:] else "it", found.pull
+    moved = (
+        f"the coefficient of {pull.label} would be {number(pull.without_rows)} and not "
+        f"{number(pull.with_rows)}"
+    )
+    summary = (
+        f"{capitalized(rows_phrase(found.rows))} pull{'s' * (they == 'it')} hard on the fit: without "
+        f"{they} {moved}, a shift of {number(pull.in_errors, 2)} classical standard errors."
+    )
+    return Check(NAME, "note", summary, rows=found.rows, harms=("effects",) if pull.moves_estimate else ())
 
 
 def _consequence(evidence: Evidence, pull: Pull, they: str) -> str:
@@ -170,6 +189,7 @@ OUTLIERS = Checker(
         "their source."
     ),
     symptom="Some rows look like outliers",
+    caused_by=("response_type",),
     judge=check_outliers,
     figures=lambda evidence, check, _: [leverage_chart(evidence, check)],
 )

@@ -1,5 +1,9 @@
 """Are there enough rows, or events, for this many coefficients?"""
 
+import re
+
+import numpy as np
+
 from regreport.core.words import count, number
 from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
@@ -9,6 +13,10 @@ from regreport.inference.fit import Fit
 NAME = "sample_size"
 COMFORTABLE_PER_TERM, COMFORTABLE_ROWS = 10, 30
 FEW_CLUSTERS = 20
+_COUNTS = re.compile(r"^(n|count|cases|number)s?$|freq|count", re.IGNORECASE)
+_SURVEY = re.compile(
+    r"^(p|s|f|fnl|fin|final|samp\w*|svy|survey|per|hh)_?(w|wt|wgt|weight)s?$|^wt(mec|int|ss)", re.IGNORECASE
+)
 
 
 def check_sample_size(evidence: Evidence) -> Check:
@@ -19,8 +27,10 @@ def check_sample_size(evidence: Evidence) -> Check:
         advice = "Collect more rows, drop terms or use a penalty." if terms else "Collect more rows."
         summary = f"{what}: too few for estimates to rely on. {advice}"
         return Check(NAME, "fail", summary, harms=EVERY_ASPECT)
-    if 0 < fit.covariance.clusters < FEW_CLUSTERS:
-        rough = "so the clustered errors are themselves rough, and may be too small"
+    if doubt := _doubtful_weights(fit):
+        return Check(NAME, "note", f"{what}. {doubt}", harms=("uncertainty",))
+    if fit.covariance.kind == "cluster" and fit.covariance.clusters < FEW_CLUSTERS:
+        rough = "so the clustered errors are themselves rough, and may be too small. --cov CR2 corrects that"
         summary = f"{what}, but only {fit.covariance.clusters} clusters, {rough}."
         return Check(NAME, "note", summary, harms=("uncertainty",))
     if per_term >= COMFORTABLE_PER_TERM and fit.dataset.rows_used >= COMFORTABLE_ROWS:
@@ -68,6 +78,30 @@ def _is_useless(evidence: Evidence, size: int, per_term: float) -> bool:
         return False
     own, baseline = fit.accuracy.cross_validated, fit.accuracy.baseline
     return bool(own.log_loss > 1.25 * baseline.log_loss or own.rmse > baseline.rmse)
+
+
+def _doubtful_weights(fit: Fit) -> str:
+    """Where the mean fixes the variance, weights count as rows, so their size sets the standard errors."""
+    name, weight = fit.options.weights, fit.problem.sample.precision
+    if not name or fit.covariance.kind != "classical" or not (fit.family.has_scale or fit.outcome.classes):
+        return ""
+    whole, inflates = not np.any(weight % 1), not fit.family.has_scale and not 1 / 2 < weight.mean() < 2
+    if not (inflates or _SURVEY.search(name) or (whole and _COUNTS.search(name))):
+        return ""
+    taken = (
+        f"as {number(weight.mean())} rows each on average"
+        if inflates
+        else "as the inverse of each row's variance"
+    )
+    if whole and not _SURVEY.search(name):
+        return (
+            f"The weights in {name} were taken {taken}. If they count identical rows, use --freq; if "
+            f"they are a survey's, --sampling-weights."
+        )
+    return (
+        f"The weights in {name} look like a survey's, but were taken {taken}. If so, the standard errors "
+        f"are wrong: use --sampling-weights."
+    )
 
 
 SAMPLE_SIZE = Checker(

@@ -23,6 +23,8 @@ def separation_of(fit: Fit) -> Separation | None:
     solution, sample = fit.solution, fit.problem.sample
     if isinstance(solution.detail, Separation):
         return solution.detail
+    if not fit.family.is_softmax:
+        return None
     start = solution.coefficients
     if not (solution.converged and reach(sample.x, start).max() < SAFE_START):
         start = np.zeros_like(start)
@@ -54,7 +56,7 @@ def check_separation(fit: Fit) -> Check:
     follows = f"No finite estimate exists for {names}, and so no interval either."
     if (found.estimable[:, None] & ~found.infinite).any() and fit.solution.infinite is not None:
         follows += " The other coefficients are not affected." if fit.solution.inference else ""
-    follows += " Probabilities of exactly 0 or 1 are too sure to use on new rows."
+    follows += " Predictions that are exactly at a limit are too sure to use on new rows."
     return Check(
         "separation", "fail", f"{where} {follows}", terms, harms=("effects", "uncertainty", "predictions")
     )
@@ -71,7 +73,7 @@ def _where(fit: Fit, found: Separation, terms: tuple[str, ...]) -> str:
 
 
 def _figures(fit: Fit) -> list[Part]:
-    found = None if fit.options.penalty else separation_of(fit)
+    found = None if fit.options.penalty or not fit.family.is_softmax else separation_of(fit)
     if found is None:
         return []
     sample, classes = fit.problem.sample, fit.outcome.classes
@@ -129,5 +131,5 @@ SEPARATION = Checker(
     ),
     judge=lambda evidence: check_separation(evidence.fit),
     figures=lambda evidence, *_: _figures(evidence.fit),
-    suits=lambda fit: bool(fit.outcome.classes),
+    suits=lambda fit: bool(fit.outcome.classes) or fit.solution.infinite is not None,
 )

@@ -13,6 +13,7 @@ from regreport.inference.fit import Fit, critical_value, refit_on_sample, two_si
 # Past these a fault changes conclusions; docs/checks.md gives the reasoning.
 CURVE_SIZE, IMPLIED_CURVE_SIZE = 0.22, 0.15
 SPREAD_RATIO, ERROR_RATIO = 1.5, 1.25
+NOTICED_RATIO = 1.15  # of a standard error: a 5% test then errs about 9% of the time
 SERIAL_RHO = 0.2
 NOISE_RATIO, SHIFT_IN_ERRORS, SHIFT_SHARE, SHIFT_IN_NOISE = 1.06, 1.0, 0.1, 0.05
 HEAVY_DEGREES, HEAVY_MIDDLE, SKEWNESS = (4.0, 6.0), 0.57, 0.75
@@ -117,7 +118,7 @@ def _refit_without(fit: Fit, rows: Ints) -> Floats | None:
 
 def _noise_ratio(fit: Fit, removed: float, rows: int) -> float:
     statistics = fit.statistics
-    if not fit.family.has_scale or statistics.df_residual <= rows:
+    if not fit.family.least_squares or statistics.df_residual <= rows:
         return 1.0
     total = statistics.sigma**2 * statistics.df_residual
     left = max(total - removed, 1e-12 * total) / (statistics.df_residual - rows)

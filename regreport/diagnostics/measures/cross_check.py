@@ -46,10 +46,11 @@ def cross_check(fit: Fit) -> CrossCheck:
         return CrossCheck(reason="the columns are too nearly dependent for its method")
     kind, reason = fit.covariance.kind, ""
     ours = fit.covariance
-    if np.isnan(ours.factor).any() or kind not in fit.family.statsmodels_errors:
+    if np.isnan(ours.factor).any() or not in_statsmodels(fit) or fit.dataset.roles.second_cluster:
         kind, reason = (
             "classical",
-            f"it has no right {ours.kind} errors here, so classical ones were compared",
+            f"it has no such {ours.kind} errors here, so classical ones were compared"
+            * (kind != "classical"),
         )
         ours = fit.covariance_as(kind)
     with warnings.catch_warnings():
@@ -84,7 +85,7 @@ def _obstacle(fit: Fit) -> str:
         return "under separation there is no finite estimate to compare"
     if not fit.solution.converged or not fit.solution.inference:
         return "this fit did not reach the maximum of the likelihood"
-    if fit.options.weights and not fit.family.statsmodels_weighs:
+    if fit.dataset.roles.weights and not fit.family.statsmodels_weighs:
         return f"its {fit.family.name} model takes no weights"
     return ""
 
@@ -96,4 +97,15 @@ def _reference(fit: Fit, x: Floats, kind: str, lags: int) -> Any:
         settings["cov_kwds"] = {"groups": np.unique(block.cluster, return_inverse=True)[1]}
     elif kind == "HAC":
         settings["cov_kwds"] = {"maxlags": lags}
-    return fit.family.by_statsmodels(block.y, x, block.weight, **settings)
+    return fit.family.by_statsmodels(block.y, x, block.weight, block.offset, **settings)
+
+
+def in_statsmodels(fit: Fit) -> bool:
+    """Whether it has these errors. It sums no scores within a time, and its sandwiches take the observed
+    information, which is the expected one only under the canonical link."""
+    family, kind, time = fit.family, fit.covariance.kind, fit.sample.time
+    is_canonical = family.link_name == {"gaussian": "identity", "poisson": "log", "quasipoisson": "log"}.get(
+        family.name, "logit"
+    )
+    is_panel = kind == "HAC" and time is not None and not np.diff(time).all()
+    return kind in family.statsmodels_errors and (kind == "classical" or is_canonical) and not is_panel

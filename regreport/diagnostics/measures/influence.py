@@ -45,9 +45,11 @@ class Gauge:
         observed, fitted = block.family.compare(seen.y, seen.mean(coefficients))
         scores, freedom, deleted = self._parts(block)
         predictor = block.predictor(coefficients)
-        deviances = block.weight * block.family.deviances(block.y, predictor)
-        size = np.sqrt(deviances + (1 - freedom) * scores.pearson_squares / freedom) / deleted
-        studentized = size * np.sign(observed - fitted if seen is block else scores.local.residual)
+        deviances = block.weight / block.counts * block.family.deviances(block.y, predictor)
+        size = np.sqrt(np.maximum(deviances, 0) + (1 - freedom) * scores.pearson_squares / freedom) / deleted
+        studentized = size * np.sign(
+            observed - fitted if seen is block or block.family.classes else scores.local.residual
+        )
         pull = scores.squared_lengths()
         cooks = pull / (freedom**2 * (self.solution.parameters or np.nan) * (self.sigma or np.nan) ** 2)
         dffits = studentized * np.sqrt((1 - freedom) / freedom)
@@ -68,6 +70,8 @@ class Gauge:
         freedom = np.where(freedom < LEVERAGE_SLACK, np.nan, freedom)
         if not block.family.has_scale:
             return scores, freedom, np.ones(len(block))
+        if not block.family.least_squares:
+            return scores, freedom, np.full(len(block), self.sigma or np.nan)
         if not self.sigma or self.df_residual <= 1:
             return scores, freedom, np.full(len(block), np.nan)
         total = self.sigma**2 * self.df_residual

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
-from regreport.core.arrays import Ints
+from regreport.core.arrays import Floats, Ints, Mask
 from regreport.diagnostics.diagnosis import Diagnosis
 from regreport.diagnostics.measures.consequences import Pull, pull_of
 from regreport.diagnostics.measures.influence import Influence
@@ -23,6 +23,12 @@ GROSS = 4
 # Beside a heavy tail, rows count if their Cook's distance is within this factor of the largest, and if
 # together they move an estimate by this many standard errors.
 INFLUENCE_RANGE, CLEAR_SHIFT = 12, 2.0
+
+
+# An influential row has such a studentized residual, and a Cook's distance of 4/n or more. Naming it is worth
+# while if leaving it out moves an estimate by this many standard errors.
+FAR, FAR_CLASS, USUAL_COOKS, LEAST_COOKS, NOTABLE_SHIFT = 2.5, 2.0, 4.0, 0.1, 0.8
+MOST_INFLUENTIAL, GROSS_LEAD = 5, 2.0
 
 
 @dataclass(frozen=True)
@@ -77,3 +83,27 @@ def _among_extremes(fit: Fit, best: Trial, influence: Influence) -> Strays | Non
     return Strays(
         tuple(sorted(found.row[far].tolist())), pull_of(fit, influence.extreme_rows.take(far)), False
     )
+
+
+def find_influential(fit: Fit, influence: Influence) -> Strays | None:
+    """Rows that are both far from the user's own fit and pull on it, whatever else would explain them."""
+    found, rows = influence.extremes, fit.dataset.rows_used
+    sizes, cooks = np.nan_to_num(np.abs(found.studentized)), np.nan_to_num(found.cooks_distance)
+    chosen = (sizes >= (FAR_CLASS if fit.outcome.classes else FAR)) & (
+        cooks >= max(USUAL_COOKS / rows, LEAST_COOKS, cooks.max() / INFLUENCE_RANGE * 3)
+    )
+    chosen |= is_gross(fit, sizes)
+    if not 0 < chosen.sum() <= MOST_INFLUENTIAL:
+        return None
+    pull = pull_of(fit, influence.extreme_rows.take(chosen))
+    return (
+        Strays(tuple(np.unique(found.row[chosen]).tolist()), pull, False)
+        if pull.matters or pull.in_errors >= NOTABLE_SHIFT
+        else None
+    )
+
+
+def is_gross(fit: Fit, sizes: Floats) -> Mask:
+    """Far past Bonferroni's limit, and alone out there: a long tail or a fan would leave others near."""
+    limit = -stdtrit(max(fit.statistics.df_residual - 1, 1), 0.005 / fit.dataset.rows_used)
+    return np.asarray((sizes > limit) & (sizes >= GROSS_LEAD * np.sort(sizes)[-2:][0]))

@@ -13,10 +13,10 @@ from regreport.core.threads import one_thread
 from regreport.core.triangle import merge_triangles, triangle
 from regreport.data.rows import LazyRows, Reduction
 from regreport.diagnostics.measures.calibration import hosmer_lemeshow
-from regreport.diagnostics.measures.influence import Influence
+from regreport.diagnostics.measures.influence import Influence, measure_influence
 from regreport.estimators.blocks import Block, preceding
 from regreport.estimators.least_squares import weighted_triangle
-from regreport.inference.fit import Fit, two_sided
+from regreport.inference.fit import Fit, refit_on_sample, two_sided
 
 # Products of columns carry more rounding than the columns do.
 AUXILIARY_TOLERANCE = 1e-9
@@ -46,8 +46,14 @@ class Pending:
 
 @one_thread()
 def textbook_tests(fit: Fit, influence: Influence) -> Mapping[str, Test]:
-    if not fit.family.least_squares:
-        return calibration_tests(fit)
+    if not fit.family.least_squares or fit.design.groups:  # the tests count no effects of groups
+        return calibration_tests(fit) if fit.outcome.classes else {}
+    if fit.options.freq and fit.dataset.sampled:  # their sums are of single rows
+        part = refit_on_sample(fit)
+        return {
+            name: replace(test, on_sample=True)
+            for name, test in textbook_tests(part, measure_influence(part)).items()
+        }
     tests: dict[str, Callable[[Fit], Test | Pending]] = {
         "reset": reset,
         "breusch_pagan": breusch_pagan,
@@ -267,7 +273,7 @@ def calibration_tests(fit: Fit) -> Mapping[str, Test]:
     sample = fit.problem.sample
     if not fit.solution.converged:
         test = Test(reason="the fit has not reached a finite optimum")
-    elif fit.options.weights:
+    elif fit.dataset.roles.weights:
         test = Test(reason="it is not defined for weighted rows")
     else:
         found = hosmer_lemeshow(sample.y, fit.means, fitted=True)

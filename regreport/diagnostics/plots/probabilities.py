@@ -13,7 +13,7 @@ from regreport.core.arrays import Floats, Mask
 from regreport.core.document import Axis, Band, Chart, Line, Mark, Panel, Points, Rule, Table, Tone
 from regreport.core.words import count, listing, number, percent
 from regreport.diagnostics.measures.calibration import Bins, Calibration, as_columns, bin_rows
-from regreport.families.scoring import auc
+from regreport.families.scoring import auc, predicted_only
 from regreport.inference.fit import Estimate
 
 MOST_PANELS, MOST_CLASSES, CURVE_POINTS = 6, 8, 250
@@ -41,10 +41,10 @@ class Cutoffs:
         return float(np.diff(self.recall, prepend=0) @ self.precision)
 
 
-def cutoffs(is_event: Mask, score: Floats) -> Cutoffs:
+def cutoffs(is_event: Mask, score: Floats, cases: Floats | float = 1.0) -> Cutoffs:
     place = np.unique(-score, return_inverse=True)[1]
     return Cutoffs(
-        *(np.cumsum(np.bincount(place, 1.0 * kind), dtype=float) for kind in (is_event, ~is_event))
+        *(np.cumsum(np.bincount(place, cases * kind), dtype=float) for kind in (is_event, ~is_event))
     )
 
 
@@ -71,31 +71,34 @@ def with_range(estimate: Estimate, digits: int = 3) -> str:
     )
 
 
-def roc_chart(y: Floats, probabilities: Floats, classes: Sequence[str], key: str = "roc") -> Chart | None:
+def roc_chart(
+    y: Floats, probabilities: Floats, classes: Sequence[str], key: str = "roc", cases: Floats | None = None
+) -> Chart | None:
     """ROC and precision-recall curves; None when the predicted rows hold a single class."""
-    y, chances = predicted_rows(y, probabilities)
+    y, chances, cases = predicted_only(y, as_columns(probabilities), cases)
+    share = float(np.average(y, weights=cases)) if len(y) else np.nan
     if len(np.unique(y)) < 2:
         return None
     roc: list[Mark] = [Line(np.array(UNIT), np.array(UNIT), "guide", "Guessing", dashed=True)]
     precision: list[Mark] = []
     binary, areas = len(classes) == 2, {}
     for k in shown_classes(y, classes):
-        found, tone = cutoffs(y == k, chances[:, k]), _tone(k, classes)
-        areas[classes[k]], legend = auc(y == k, chances[:, k]), None if binary else classes[k]
+        found, tone = cutoffs(y == k, chances[:, k], cases), _tone(k, classes)
+        areas[classes[k]], legend = auc(y == k, chances[:, k], cases), None if binary else classes[k]
         alarms = found.false_alarms / found.false_alarms[-1]
         steps = np.linspace(0, 2, CURVE_POINTS)
         drawn = np.unique(np.searchsorted(alarms + found.recall, steps).clip(max=len(alarms) - 1))
         roc.append(Line(np.append(0, alarms[drawn]), np.append(0, found.recall[drawn]), tone, legend))
         precision.append(Line(found.recall[drawn], found.precision[drawn], tone, legend))
     if binary:
-        precision.append(Line(np.array(UNIT), np.full(2, y.mean()), "guide", "Guessing", dashed=True))
+        precision.append(Line(np.array(UNIT), np.full(2, share), "guide", "Guessing", dashed=True))
         half = int(np.searchsorted(found.recall, 0.5))
         shows = (
             f"A random row of class {classes[1]} is ranked above one of class {classes[0]} in "
             f"{percent(areas[classes[1]])} of such pairs (the AUC). At the cutoff that catches "
             f"{percent(found.recall[half])} of class {classes[1]}, {percent(found.precision[half])} "
             f"of the "
-            f"rows flagged belong to it, against {percent(y.mean())} of all rows."
+            f"rows flagged belong to it, against {percent(share)} of all rows."
         )
     else:
         each = listing((f"{area:.2f} for {name}" for name, area in areas.items()), MOST_CLASSES)
@@ -127,13 +130,22 @@ def roc_chart(y: Floats, probabilities: Floats, classes: Sequence[str], key: str
 
 
 def confusion_table(
-    y: Floats, probabilities: Floats, classes: Sequence[str], key: str = "confusion"
+    y: Floats,
+    probabilities: Floats,
+    classes: Sequence[str],
+    key: str = "confusion",
+    cases: Floats | None = None,
 ) -> Table:
     """Each row is called its most probable class."""
-    y, chances = predicted_rows(y, probabilities)
+    y, chances, cases = predicted_only(y, as_columns(probabilities), cases)
     size = len(classes)
-    table = np.bincount(y.astype(int) * size + chances.argmax(axis=1), minlength=size**2).reshape(size, size)
-    totals, rows = table.sum(axis=1), max(len(y), 1)
+    table = (
+        np.bincount(y.astype(int) * size + chances.argmax(axis=1), cases, size**2)
+        .reshape(size, size)
+        .round()
+        .astype(int)
+    )
+    totals, rows = table.sum(axis=1), max(table.sum(), 1)
     majority = int(totals.argmax())
     body = [
         [

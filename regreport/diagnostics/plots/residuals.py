@@ -13,7 +13,8 @@ from regreport.diagnostics.naming import column_axis, row_names
 from regreport.diagnostics.plots.smoother import autocorrelations, group_means, quantile_envelope, smooth
 from regreport.estimators.noise.joint import whiten
 from regreport.estimators.problem import driver_values
-from regreport.inference.covariance import LEVERAGE_SLACK
+from regreport.families.exponential import Exponential
+from regreport.inference.covariance import LEVERAGE_SLACK, row_scores
 from regreport.inference.fit import Fit
 
 MOST_GROUPS, NAMED_POINTS, LABELLED_POINTS, MOST_LAGS = 30, 25, 4, 20
@@ -26,12 +27,12 @@ class Residuals:
 
     @cached_property
     def fitted(self) -> Floats:
-        return self.fit.predictor[:, 0]
+        return self.fit.means
 
     @cached_property
     def precision(self) -> Floats:
         sample = self.fit.problem.sample
-        return sample.weight / self.fit.solution.noise.variances(sample.x, sample.driver)
+        return sample.precision / self.fit.solution.noise.variances(sample.x, sample.driver)
 
     @cached_property
     def raw(self) -> Floats:
@@ -40,22 +41,35 @@ class Residuals:
     @cached_property
     def weighted(self) -> Floats:
         """Scaled so that a row of typical weight keeps the response's units."""
+        if isinstance(family := self.fit.family, Exponential):
+            y, law = (
+                self.fit.problem.sample.y,
+                family.distribution(self.fitted, self.precision, self.fit.scale**2),
+            )
+            # A quasi-family's stand-in distribution gives no chance to a value at its limit.
+            if not law.is_discrete and np.isin(y, family.limits).any():
+                return np.asarray(
+                    self.raw * np.sqrt(self.precision / family.variance(self.fitted)) / self.fit.scale
+                )
+            return law.quantile_residuals(y, self.fit.options.seed)
         return np.asarray(self.raw * np.sqrt(self.precision / np.exp(np.log(self.precision).mean())))
 
     @cached_property
     def leverage(self) -> Floats:
         """For a robust fit, that of least squares, since its own hides the rows that it discounts."""
         fit = self.fit
-        rows, root = fit.sample, fit.solution.root
+        rows = fit.sample
         if fit.solution.noise.robust:
             share = len(rows) / fit.dataset.rows_used
             return np.asarray(share * np.sum((fit.problem.sample.x @ fit.problem.span.root) ** 2, axis=1))
-        return np.asarray(rows.weight * np.sum((rows.x @ root) ** 2, axis=1))
+        return row_scores(rows, fit.solution).leverage
 
     @cached_property
     def standardized(self) -> Floats:
         """√w·e / (σ√(1 − h)), after any AR(1) part is taken out; NaN at leverage one."""
         noise = self.fit.solution.noise
+        if not self.fit.family.least_squares:
+            return self.weighted
         freedom = np.where(
             1 - self.leverage < LEVERAGE_SLACK, np.nan, 1.0 if noise.robust else 1 - self.leverage
         )
@@ -65,6 +79,8 @@ class Residuals:
 
     @property
     def label(self) -> str:
+        if not self.fit.family.least_squares:
+            return "Standardized residual"
         return "Weighted residual" if np.ptp(self.precision) else "Residual"
 
 
@@ -243,7 +259,7 @@ def quantile_panel(residuals: Residuals, tone: Tone = "model", flagged: tuple[in
     values, robust = residuals.standardized[known], fit.solution.noise.robust
     degrees, df = robust.degrees if robust else None, fit.statistics.df_residual
     label = f"Expected under Student's t ({degrees:g} df)" if degrees else "Expected under a bell curve"
-    if not robust and df > 2:
+    if not robust and df > 2 and fit.family.least_squares:
         # Left in its own σ, one wild row among few could never leave the band.
         values, degrees = values * np.sqrt((df - 1) / np.maximum(df - values**2, 1e-9)), df - 1
     envelope = quantile_envelope(values, degrees)
@@ -261,7 +277,16 @@ def quantile_panel(residuals: Residuals, tone: Tone = "model", flagged: tuple[in
     )
     return QuantilePlot(
         Panel(
-            Axis(label), Axis("Residual ÷ scale" if robust else "Studentized residual", limits=limits), marks
+            Axis(label),
+            Axis(
+                "Residual ÷ scale"
+                if robust
+                else "Studentized residual"
+                if fit.family.least_squares
+                else "Quantile residual",
+                limits=limits,
+            ),
+            marks,
         ),
         below,
         above,

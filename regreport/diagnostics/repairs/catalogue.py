@@ -6,6 +6,8 @@ from regreport.diagnostics.repairs.base import MeanRepair, Repair
 from regreport.diagnostics.repairs.bend import Bend
 from regreport.diagnostics.repairs.constant import Intercept
 from regreport.diagnostics.repairs.curve import Curve
+from regreport.diagnostics.repairs.declaration import Declaration
+from regreport.diagnostics.repairs.family import Refamily
 from regreport.diagnostics.repairs.firth import Firth
 from regreport.diagnostics.repairs.interaction import Interaction
 from regreport.diagnostics.repairs.outliers import Outliers
@@ -18,6 +20,7 @@ from regreport.diagnostics.repairs.transform import Transform
 from regreport.diagnostics.search.trial import Trial, Trials
 
 REPAIRS: tuple[type[Repair], ...] = (
+    Refamily,
     Firth,
     Ridge,
     Curve,
@@ -30,6 +33,7 @@ REPAIRS: tuple[type[Repair], ...] = (
     Tails,
     Skew,
     Serial,
+    Declaration,
 )
 
 

@@ -19,7 +19,7 @@ class Firth(Repair):
 
     @classmethod
     def plans(cls, evidence: Evidence, failed: Sequence[str]) -> Iterator[Plan]:
-        if cls.check in failed:
+        if cls.check in failed and evidence.fit.family.is_softmax:
             no_descent = dict.fromkeys(("solver", "loss", "step", "starts"))
             recipe = Recipe(evidence.fit.design.formula).setting(
                 "Firth's penalized likelihood", firth=True, **no_descent

@@ -11,7 +11,7 @@ from scipy.special import xlogy
 
 from regreport.core.arrays import Floats
 from regreport.diagnostics.repairs.base import Repair, SetAside, Sketch
-from regreport.diagnostics.repairs.recipe import Plan, Recipe
+from regreport.diagnostics.repairs.recipe import Plan, Recipe, robust_errors
 from regreport.diagnostics.repairs.shape import normal_log_density, with_sandwich
 from regreport.diagnostics.search.trial import Trial, Trials
 from regreport.diagnostics.wording import rows_phrase
@@ -49,9 +49,21 @@ class Outliers(SetAside):
             start = Recipe(evidence.fit.design.formula)
             if dropped := dropping(evidence, start):
                 yield Plan(
-                    "outliers", ("outliers",), dropped, "It is still scored on the rows that it leaves out."
+                    "outliers",
+                    ("outliers",),
+                    dropped,
+                    "It shows how much rests on those rows, and is still scored on them.",
+                    advisable=False,
                 )
-            yield Plan("robust", ("outliers",), robustly(start, evidence.fit), simpler=not dropped)
+            if evidence.fit.covariance.kind == "classical" and evidence.fit.estimator.has_sandwich:
+                yield robust_errors(evidence.fit, cls.check)
+            if evidence.fit.estimator.takes_error_model:
+                yield Plan(
+                    "robust",
+                    ("outliers",),
+                    robustly(start, evidence.fit),
+                    advisable=evidence.search.start.space.pile is None,
+                )
 
     def amend(self, sketch: Sketch) -> None:
         sketch.kept[list(self.places)] = False
@@ -80,7 +92,7 @@ def _with_stray_classes(trial: Trial, densities: Floats) -> float:
     space, state = trial.space, trial.state
     isolated = [place for repair in state.all(Outliers) if repair.isolated for place in repair.places]
     counts, others = np.bincount(space.block.y[isolated].astype(int)), len(state.set_aside) - len(isolated)
-    blind = others * (np.log((others or 1) / len(space) / (space.width + 1)) - 1)
+    blind = others * (np.log((others or 1) / len(space) / len(space.family.classes)) - 1)
     return float(densities.sum() + xlogy(counts, counts / max(len(isolated), 1)).sum() + blind)
 
 

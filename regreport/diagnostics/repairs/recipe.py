@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from regreport.design.formula import Formula
+from regreport.inference.fit import Fit
 
 
 @dataclass(frozen=True)
@@ -51,4 +52,12 @@ class Plan:
     aimed_at: tuple[str, ...]
     recipe: Recipe
     remark: str = ""
-    simpler: bool = True  # whether it may be recommended in place of the whole repair if it does as well
+    advisable: bool = True  # if not, it is shown beside the model as a sensitivity analysis only
+    follows: bool = False  # whether to go on to repair what it leaves
+
+
+def robust_errors(fit: Fit, aim: str) -> Plan:
+    remark = "The estimates and predictions stay as they are; only the standard errors are repaired."
+    return Plan(
+        "errors", (aim,), Recipe(fit.design.formula).setting("HC3 standard errors", cov="HC3"), remark
+    )

@@ -32,14 +32,14 @@ class Serial(Repair):
     @classmethod
     def plans(cls, evidence: Evidence, failed: Sequence[str]) -> Iterator[Plan]:
         fit, aims = evidence.fit, ("independence",)
-        if "independence" not in failed or not fit.options.time:
+        if "independence" not in failed or not fit.options.time or evidence.obstacle:
             return
         start, search = Recipe(fit.design.formula), evidence.search
         if search.start.space.ordered:
             yield Plan("serial", aims, spelled(evidence, search.best, [cls()]))
             if fit.covariance.kind != "HAC":
                 remark = "The estimates stay as they are; only the standard errors are widened or narrowed."
-                yield Plan("errors", aims, start.setting("HAC standard errors", cov="HAC"), remark, False)
+                yield Plan("errors", aims, start.setting("HAC standard errors", cov="HAC"), remark)
         elif not fit.options.cluster:
             phrase = f"standard errors clustered by {fit.options.time}"
             yield Plan("errors", aims, start.setting(phrase, cluster=fit.options.time, cov=None))

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from regreport.core.options import variance_option
+from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.measures.consequences import moments
 from regreport.diagnostics.repairs.base import PROMISE, Repair, Sketch, price, spelled
-from regreport.diagnostics.repairs.recipe import Plan, Recipe
+from regreport.diagnostics.repairs.recipe import Plan, Recipe, robust_errors
 from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.trial import Trial, Trials
 from regreport.inference.fit import Fit
@@ -40,11 +41,14 @@ class Spread(Repair):
         best, aims = evidence.search.best, ("constant_variance",)
         # A spread that was found by way of a transform follows the predicted value.
         found = best.state.one(cls) if best.y is best.space.block.y else None
-        yield Plan("variance", aims, spelled(evidence, best, [found or cls(None)]))
-        if evidence.fit.covariance.kind == "classical":
-            remark = "The estimates and predictions stay as they are; only the standard errors are repaired."
-            recipe = Recipe(evidence.fit.design.formula).setting("HC3 standard errors", cov="HC3")
-            yield Plan("errors", aims, recipe, remark, False)
+        yield Plan(
+            "variance",
+            aims,
+            spelled(evidence, best, [found or cls(None)]),
+            advisable=may_reweight(evidence.fit),
+        )
+        if evidence.fit.covariance.kind == "classical" and evidence.fit.estimator.has_sandwich:
+            yield robust_errors(evidence.fit, cls.check)
 
     def amend(self, sketch: Sketch) -> None:
         driver = sketch.space.drivers[self.driver] if self.driver else None
@@ -92,3 +96,12 @@ def _spreads(trials: Trials, trial: Trial) -> list[Spread]:
         if gain > promise * cost + (feature.distinct / 4 if feature.is_grouping else 0):
             ranked.append((gain - cost, Spread(name, cost=cost)))
     return [repair for _, repair in sorted(ranked, key=lambda pair: -pair[0])[:2]]
+
+
+def may_reweight(fit: Fit) -> bool:
+    """Weights that a search chose can manufacture significance, above all with clusters or fixed effects."""
+    has_fixed_effects = any(
+        len(term.columns) >= MANY_LEVELS - 1 and fit.design.evaluator.is_factor(term.factors[0])
+        for term in fit.design.terms
+    )
+    return not (fit.options.cluster or has_fixed_effects)

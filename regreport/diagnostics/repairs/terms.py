@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from regreport.core.arrays import Floats
 from regreport.diagnostics.repairs.base import MeanRepair, price
 from regreport.diagnostics.repairs.transform import Transform
 from regreport.diagnostics.search.trial import Addition, Trial, Trials
-from regreport.families.softmax import indicators, probabilities
 
 LEADERS = 2  # of the predictors or pairs that a screen ranks, those that are scored exactly
 ROWS_PER_ADDED_COLUMN = 4
@@ -41,14 +42,11 @@ def priced(trials: Trials, trial: Trial, repair: MeanRepair, alpha: float, tried
 
 
 def row_pulls(trial: Trial) -> tuple[Floats, Floats]:
-    """Each row's pull on the linear predictors and its variance, both rows × predictors, roughly."""
+    """Each row's pull on the linear predictors and its variance, both rows × predictors."""
     block = trial.space.block
     if trial.spread is None:
-        chances = probabilities(trial.predictor)[:, 1:]
-        weight = (block.weight * trial.kept)[:, None]
-        return weight * (indicators(block.y, chances.shape[1] + 1)[:, 1:] - chances), weight * chances * (
-            1 - chances
-        )
+        local = block.family.linearize(block.y, block.weight * trial.kept, trial.predictor)
+        return local.scores(np.ones((len(block), 1))), np.sum(local.mixing**2, axis=0).T
     z = trial.standardized * trial.kept
     if trial.errors and trial.errors.robust:
         z = z * trial.errors.robust.weights(z * trial.errors.scale)

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from regreport.core.arrays import Floats
-from regreport.design.expressions import parse_expression, spell
+from regreport.core.words import listing
+from regreport.design.expressions import Variable, name_of, parse_expression, quote, spell
 from regreport.design.scales import Step
+from regreport.diagnostics.measures.consequences import moments
 from regreport.diagnostics.repairs.base import PROMISE, Repair, Shape, Sketch, price, spelled
 from regreport.diagnostics.repairs.recipe import Plan, Recipe
 from regreport.diagnostics.repairs.shape import Tails
@@ -21,7 +23,7 @@ from regreport.inference.fit import Fit
 if TYPE_CHECKING:
     from regreport.diagnostics.evidence import Evidence
 
-ALPHA = 0.002
+ALPHA, MOST_UNLOGGED_VALUES = 0.002, 7
 SHIFT_COST = 4.0  # for choosing a shift where the response is negative
 NAMED_POWERS = (0.0, 0.5, -1.0)
 
@@ -51,7 +53,21 @@ class Transform(Repair):
         if aims or ("normality" in failed and not state.one(Tails)):
             for transform in state.all(cls) or transform_proposals(search.trials, search.start)[:1]:
                 recipe = spelled(evidence, search.best, [transform])
-                yield Plan("transform", aims or ("normality",), recipe, MEDIAN_REMARK)
+                yield Plan("transform", aims or ("normality",), recipe, MEDIAN_REMARK, transform.is_advisable)
+            if search.start.space.transformable and search.start.y.min() > 0:
+                logged = cls(0.0).spell(Recipe(evidence.fit.design.formula), evidence.fit, search.start)
+                yield Plan(
+                    "transform",
+                    aims or ("normality",),
+                    with_logged_predictors(logged, evidence),
+                    MEDIAN_REMARK,
+                    follows=True,
+                )
+
+    @property
+    def is_advisable(self) -> bool:
+        """An effect on log(y + c) depends on c and on the units, and a negative power has infinite limits."""
+        return not self.shift and self.power >= 0
 
     def amend(self, sketch: Sketch) -> None:
         sketch.y, sketch.log_slopes = transformed(sketch.y, self)
@@ -135,4 +151,34 @@ def _transformed(response: str, transform: Transform) -> tuple[str, str]:
     return (
         f"the power {transform.power:g} of {name}",
         f"I({'-' * (transform.power < 0)}{base}^{transform.power:g})",
+    )
+
+
+def with_logged_predictors(recipe: Recipe, evidence: Evidence) -> Recipe:
+    """Where the response is on a log scale, sizes that lean to the right usually belong on one too."""
+    start, formula, logs = evidence.search.start, recipe.formula, {}
+    response = np.log(start.y + (start.y.min() <= 0) * start.y.mean())
+    for name, feature in start.space.features.items():
+        is_plain = name in formula.predictors and evidence.fit.design.factors_of(name) == [Variable(name)]
+        if (
+            is_plain
+            and feature.is_positive
+            and not feature.is_factor
+            and feature.distinct > MOST_UNLOGGED_VALUES
+            and evidence.fit.dataset.columns[name].kind == "number"
+        ):
+            plain, logged = (
+                abs(np.corrcoef(values, response)[0, 1])
+                for values in (feature.values, np.log(feature.values))
+            )
+            if moments(feature.values)[0] > 1 or (logged > plain and np.ptp(np.log(feature.values)) > 0.5):
+                logs[Variable(name)] = parse_expression(f"log({quote(name)})", str)
+    if not logs:
+        return recipe
+    terms = (
+        tuple(logs.get(factor, factor) if isinstance(factor, Variable) else factor for factor in term)
+        for term in formula.terms
+    )
+    return recipe.rewritten(
+        f"logarithms of {listing(name_of(factor) for factor in logs)}", formula.with_terms(terms)
     )

@@ -34,7 +34,11 @@ class OutlierFinder:
 
     def proposals(self, trial: Trial) -> list[Outliers]:
         if trial.errors is None:
-            return [] if trial.state.all(Outliers) else [*self._odd_group(trial), *self._stray_classes(trial)]
+            return (
+                []
+                if trial.state.all(Outliers) or not trial.space.family.classes
+                else [*self._odd_group(trial), *self._stray_classes(trial)]
+            )
         # Student's t would hide the very rows that are looked for.
         state = trial.state.minus(*trial.state.all(Shape))
         return self.trials.remembered(("far rows", state.key), lambda: self._far_rows(state))

@@ -67,6 +67,13 @@ class Trial:
         basis = orthonormal(errors.whiten(self.x[kept]) * trust[:, None])
         return (lambda z: errors.whiten(z[kept]) * trust[:, None]), basis, errors.residuals * trust
 
+    @property
+    def mass(self) -> float:
+        """What a deviance is divided by to give a squared size: in log-odds for classes, else in SDs."""
+        if not self.space.family.classes:
+            return float(self.kept.sum())
+        return float(np.sum(self.local[0](np.ones((len(self.kept), 1))) ** 2))
+
     def addition(self, columns: Floats) -> Addition:
         weigh, basis, residuals = self.local
         added = orthonormal(weigh(columns), basis)
@@ -75,8 +82,7 @@ class Trial:
         explained, total = float(effects @ effects), float(residuals @ residuals)
         share = min(explained / total, 1 - 1e-12) if total else 0.0
         if self.errors is None:
-            mass = float(np.sum(weigh(np.ones((len(self.kept), 1))) ** 2))
-            gain, size = explained / 2, max(explained - df, 0) / mass
+            gain, size = explained / 2, max(explained - df, 0) / self.mass
         else:
             left = max(rows - basis.shape[1] - df, 1)
             gain = -bartlett(self.space) * rows / 2 * float(np.log1p(-share))

@@ -29,6 +29,7 @@ PILE_SHARE, PILE_LEAD, LEAST_BESIDE_PILE = 0.2, 3, 5
 class Workspace:
     block: Block  # its x is orthonormal, and spans the model
     frame: pd.DataFrame  # the same rows
+    places: Ints  # of those rows in the sample
     features: Mapping[str, Feature]  # those that a curve or an interaction may use
     drivers: Mapping[str, Feature]  # what the spread may follow, in their own units
     ordered: bool
@@ -156,7 +157,17 @@ def workspace_of(
         x = np.column_stack([np.ones(len(block)), predictions[chosen]])
     if wide or len(block) < len(problem.sample):
         x = orthonormal(x)
-    weight = block.weight / fit.solution.noise.variances(block.x, block.driver)
+    weight = block.precision / fit.solution.noise.variances(block.x, block.driver)
+    start: Floats = np.zeros((len(block), fit.outcome.width))
+    if fit.family.least_squares:
+        block, weight = block.less_offset(), weight / weight.mean()
+    elif not fit.family.is_softmax:
+        start = (block if wide else replace(block, offset=None)).predictor(fit.solution.coefficients)
+        block = replace(block, offset=None) if wide else block
+        # Too much spread would make every repair look sure.
+        weight = weight / (
+            fit.statistics.dispersion if fit.family.has_scale else np.fmax(fit.statistics.dispersion, 1)
+        )
     names = [] if wide else [*fit.design.formula.predictors, *extra]
     features = {name: _feature(fit, name, frame) for name in names}
     lent = earlier.features if earlier else {}
@@ -171,16 +182,20 @@ def workspace_of(
     }
     scale = fit.outcome.scale
     return Workspace(
-        block=replace(block, x=np.asfortranarray(x), weight=weight / weight.mean() ** fit.family.has_scale),
+        block=replace(block, x=np.asfortranarray(x), weight=weight, sampling=None),
         frame=frame,
+        places=chosen,
         features=varying,
         drivers={name: feature for name, feature in drivers.items() if feature.distinct > 1},
         ordered=has_single_order(fit),
-        transformable=scale is not None and not scale.curved and problem.has_constant,
+        transformable=scale is not None
+        and not scale.curved
+        and problem.has_constant
+        and problem.sample.offset is None,
         bendable=wide or len(fit.design.formula.predictors) > 1,
         has_constant=wide or problem.has_constant,
         seed=options.seed,
-        start=np.zeros((len(block), fit.outcome.width)),
+        start=start,
         kin=earlier if list(varying) == list(shared) == list(lent) else None,
     )
 
@@ -199,8 +214,13 @@ def orthonormal(columns: Floats, against: Floats | None = None) -> Floats:
 
 def _affordable_rows(fit: Fit, large: bool) -> Ints:
     rows, columns = len(fit.sample), fit.problem.span.rank * fit.outcome.width
-    most = max(TRIAL_BUDGET / columns**2, 6 * columns, 3_000) if columns else rows
-    if (large or fit.dataset.sampled) and fit.family.has_scale:
+    width = fit.outcome.width
+    most = (
+        max(TRIAL_BUDGET / columns**2 / width, 6 * columns / width, 3_000 / max(width - 3, 1))
+        if columns
+        else rows
+    )
+    if (large or fit.dataset.sampled) and not fit.outcome.classes:
         most = min(most, ROWS_OF_LARGE_DATA)
     if rows <= most:
         return np.arange(rows)

@@ -1,4 +1,4 @@
-"""Penalized logistic and softmax regression by proximal Newton steps."""
+"""Penalized likelihoods, by proximal Newton steps."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -9,6 +9,7 @@ import numpy as np
 from regreport.core.arrays import Floats, Ints
 from regreport.data.rows import MemoryRows, Rows
 from regreport.estimators.blocks import Block
+from regreport.estimators.irls import irls_in_memory
 from regreport.estimators.penalties.optimum import Optimum, hat_root
 from regreport.estimators.penalties.penalty import Penalty, lambda_grid
 from regreport.estimators.penalties.quadratic import (
@@ -46,6 +47,12 @@ def _differences(theta: Floats) -> Floats:
 
 def _sums(theta: Floats, with_hessian: bool, scaling: Scaling | None, block: Block) -> Sums:
     z = block.x if scaling is None else scaling.apply(block.x)
+    if len(theta) == 1:
+        predictor = block.family.predictor(z, theta.T, block.offset)
+        local = block.family.linearize(block.y, block.weight, predictor)
+        rooted = local.expand(z) if with_hessian else z[:, :0]
+        loss = float(block.weight @ block.family.deviances(block.y, predictor)) / 2
+        return Sums(loss, (local.mixing[0, 0] * local.residual) @ z, rooted.T @ rooted)
     logs = log_probabilities((_differences(theta) @ z.T).T).T
     own = np.arange(len(logs))[:, None] == block.y
     chance = np.exp(logs[-len(theta) :])
@@ -174,10 +181,9 @@ class ClassifierSolver:
 
     def test_loss(self, path: Floats, fold: int) -> Floats:
         rows = self._folds[fold]
-        deviances = rows.family.deviances(
-            np.tile(rows.y, len(path)), (rows.x @ path).reshape(-1, path.shape[2])
-        )
-        losses = np.minimum(deviances / 2, -np.log(LEAST_PROBABILITY))
+        predictors = rows.x @ path + rows.predictor(0 * path[0])
+        losses = rows.family.deviances(np.tile(rows.y, len(path)), predictors.reshape(-1, path.shape[2])) / 2
+        losses = np.minimum(losses, -np.log(LEAST_PROBABILITY)) if rows.family.classes else losses
         return np.asarray(losses.reshape(len(path), len(rows)) @ rows.weight)
 
     def fold_weight(self, fold: int) -> float:
@@ -237,11 +243,15 @@ class ClassifierSolver:
 
     def _start(self, rows: Block, free: int) -> Descent:
         """At the model with only its free intercepts."""
-        totals = np.bincount(rows.y.astype(int), rows.weight, len(self.problem.outcome.classes))
-        logs = np.log(np.maximum(totals / totals.sum(), 1e-9))
         theta = np.zeros((self._classes, rows.x.shape[1]))
-        theta[:, :free] = (logs - logs[0])[-self._classes :, None]
-        return Descent(MemoryRows([rows]), None, float(totals.sum()), free, theta)
+        if rows.family.is_softmax:
+            totals = np.bincount(rows.y.astype(int), rows.weight, len(self.problem.outcome.classes))
+            logs = np.log(np.maximum(totals / totals.sum(), 1e-9))
+            theta[:, :free] = (logs - logs[0])[-self._classes :, None]
+        elif free:
+            level = (rows.family.start(rows.y) - rows.predictor(theta.T)).mean(keepdims=True)
+            theta[:, :1] = irls_in_memory(replace(rows, x=rows.x[:, :1]), level).coefficients
+        return Descent(MemoryRows([rows]), None, float(rows.weight.sum()), free, theta)
 
     def _follow(self, rows: Block, lambdas: Floats) -> tuple[Scaling, Floats]:
         """λ × classes × scaled columns."""

@@ -19,7 +19,7 @@ class Equivalent:
 
 def equivalents(record: PenaltyRecord, optimum: Optimum) -> list[Equivalent]:
     """For each library that can fit this model. scikit-learn and statsmodels take the scaled columns."""
-    if record.penalty.q != 2:
+    if record.penalty.q != 2 or not (record.solver.is_quadratic or record.problem.family.is_softmax):
         return []
     found = (_scikit_learn(record, optimum), _glmnet(record), _statsmodels(record, optimum))
     return [equivalent for equivalent in found if equivalent]

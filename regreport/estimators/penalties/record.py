@@ -51,6 +51,15 @@ class PenaltyRecord:
         return "evidence" if self.precisions else "cross-validation" if self.tuning else "user"
 
     @property
+    def measure(self) -> tuple[str, str]:
+        """The key and the name of the loss that chooses λ."""
+        family = self.problem.family
+        own = family.least_squares or family.classes
+        return (
+            (family.scoring.loss_key, family.scoring.loss_name) if own else ("half_deviance", "half deviance")
+        )
+
+    @property
     def on_sample(self) -> bool:
         """Whether the path and the validation curve rest on the sample, as the estimates never do."""
         return self.problem.dataset.sampled and not self.solver.is_quadratic
@@ -90,7 +99,7 @@ class PenaltyRecord:
         }
         if curve := self.tuning:
             result["validation"] = {
-                "measure": self.problem.family.scoring.loss_key,
+                "measure": self.measure[0],
                 "on_sample": self.on_sample,
                 "lambda_min": float(curve.lambdas[curve.best]),
                 "lambda_1se": float(curve.lambdas[curve.one_se]),

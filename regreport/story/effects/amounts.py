@@ -10,6 +10,7 @@ import numpy as np
 from regreport.core.arrays import Floats
 from regreport.core.document import Table
 from regreport.core.words import count, listing, number, percent
+from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.naming import (
     in_units,
     level_text,
@@ -18,7 +19,7 @@ from regreport.diagnostics.naming import (
     value_text,
     value_texts,
 )
-from regreport.inference.effects import MOST_LEVELS, Effect, contribution, partial_curve
+from regreport.inference.effects import Effect, contribution, mean_moves, partial_curve
 from regreport.inference.fit import Fit
 from regreport.inference.margins import Setting, term_margins, terms_with
 from regreport.story.tables import without_empty_columns
@@ -61,7 +62,7 @@ def effect_sentences(fit: Fit, effects: Sequence[Effect], limit: int = MOST_SENT
 
     def rank(name: str) -> tuple[bool, float]:
         doubtful = all(math.isnan(e.estimate) or (e.low <= 0 <= e.high and e.straight) for e in groups[name])
-        return doubtful, -contribution(fit, name)
+        return doubtful or len(groups[name]) >= MANY_LEVELS - 1, -contribution(fit, name)
 
     removed = [name for name in groups if _is_removed(fit, name)]
     order = sorted((name for name in groups if name not in removed), key=rank)
@@ -108,7 +109,9 @@ def effects_table(fit: Fit, effects: Sequence[Effect], key: str = "effects") -> 
         cells = [_signed(fit, value, change.relative) for value in (change.estimate, *ends)]
         rows.append([step.phrase + (", on average" if effect.interacts else ""), *cells])
         values.append([None, change.estimate, *ends])
-    note = effects_caveat(fit) + (" Changes are those of a typical row." if _varies_by_row(fit) else "")
+    note = effects_caveat(fit) + " Changes are those of a typical row." * (
+        _varies_by_row(fit) and fit.family.least_squares
+    )
     if len(effects) > MOST_TABLE_ROWS:
         note += f" Only the first {MOST_TABLE_ROWS} are listed."
     level = level_text(fit)
@@ -137,7 +140,7 @@ def _number_sentence(fit: Fit, effect: Effect) -> str:
     opening = step.phrase[0].upper() + step.phrase[1:]
     if change.unclear:
         return f"{opening} goes with no clear change in {response} ({_range(fit, change)}).{step.remark}"
-    typical = " for a typical row" if _varies_by_row(fit) else ""
+    typical = (" for a typical row" if fit.family.least_squares else " on average") * _varies_by_row(fit)
     return f"{opening} goes with {response} that is {_difference(fit, change)}{typical}.{step.remark}"
 
 
@@ -146,6 +149,8 @@ def _levels_sentence(fit: Fit, effects: Sequence[Effect], known: Sequence[Effect
     changes = {effect.levels[1]: _change(fit, effect) for effect in known if effect.levels}
     reference = effects[0].levels[0] if effects[0].levels else ""
     opening = f"Compared with {variable} = {reference}, {response}"
+    if len(effects) >= MANY_LEVELS - 1:
+        return f"The model gives each {variable} a level of its own."
     if len(changes) <= LEVELS_SPELLED_OUT:
         clauses = [
             f"not clearly different for {variable} = {level} ({_range(fit, change)})"
@@ -156,9 +161,9 @@ def _levels_sentence(fit: Fit, effects: Sequence[Effect], known: Sequence[Effect
         text = f"{opening} is {listing(clauses)}."
     else:
         lowest, *_, highest = sorted(changes, key=lambda level: changes[level].estimate)
-        cut = len(effects) == MOST_LEVELS and fit.dataset.sample[variable].nunique() > MOST_LEVELS + 1
+
         text = (
-            f"{opening} at the {'next' if cut else 'other'} {len(changes)} levels runs from "
+            f"{opening} at the other {len(changes)} levels runs from "
             f"{_direction(fit, changes[lowest])} ({lowest}) to {_direction(fit, changes[highest])} "
             f"({highest})."
         )
@@ -220,13 +225,24 @@ def _is_line(x: Floats, y: Floats) -> bool:
 def _varies_by_row(fit: Fit) -> bool:
     """Whether one step on the model's scale is neither a fixed amount nor a fixed share of the response."""
     scale = fit.outcome.scale
-    return bool(scale and scale.curved and scale.log_slope is None)
+    return bool(scale and scale.curved and scale.log_slope is None) or fit.family.link_name not in (
+        "identity",
+        "log",
+    )
 
 
 def _change(fit: Fit, effect: Effect, share: float = 1.0) -> Change:
     scale, moves = fit.outcome.scale, share * np.array([effect.estimate, effect.low, effect.high])
-    relative = bool(scale and scale.log_slope)
-    if scale and scale.log_slope:
+    relative = bool(scale and scale.log_slope) or fit.family.link_name == "log"
+    if fit.family.link_name == "log":
+        moves = np.expm1(np.minimum(moves, 700))
+    elif fit.family.link_name != "identity":
+        (move,) = mean_moves(fit, [effect])
+        moves = (move.change[0] + np.array([0, -1, 1]) * np.nan_to_num(move.margin[0])) * np.where(
+            move.defined, 1, np.nan
+        )
+        moves = fit.outcome.original(moves) - fit.outcome.original(np.zeros(1))
+    elif scale and scale.log_slope:
         moves = np.expm1(np.minimum(moves / scale.log_slope, 700))
     elif scale and scale.steps:
         start = np.zeros(1)

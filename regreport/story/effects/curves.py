@@ -7,6 +7,7 @@ import numpy as np
 from regreport.core.document import Axis, Band, Chart, Line, Mark, Panel, Tone
 from regreport.core.errors import DataError
 from regreport.core.words import listing, percent
+from regreport.data.sampling import is_factor
 from regreport.design.expressions import Call
 from regreport.diagnostics.naming import column_axis, level_text, response_name, sample_note
 from regreport.diagnostics.plots.residuals import scatter
@@ -87,16 +88,26 @@ def curve_panel(
     frame, sample, options = fit.dataset.sample, fit.problem.sample, fit.options
     x = frame[name].to_numpy(float)
     grid = np.union1d(np.linspace(x.min(), x.max(), GRID), np.quantile(x, np.linspace(0, 1, GRID // 3)))
-    typical = frame[list(fit.design.formula.predictors)].iloc[np.zeros(len(grid), int)].copy()
+    typical = frame[list(fit.design.inputs)].iloc[np.zeros(len(grid), int)].copy()
     for other in typical.columns.drop(name):
         column = frame[other]
-        value = column.mode().iloc[0] if fit.design.is_categorical(other) else column.quantile(0.5, "nearest")
+        value = (
+            column.mode().iloc[0]
+            if (other in fit.design.formula.predictors and fit.design.is_categorical(other))
+            or is_factor(column)
+            else column.quantile(0.5, "nearest")
+        )
         typical[other] = value
     typical[name] = grid
     # Weights, or a spread that follows some other column, give each row a band of its own.
     predictor = predictor_of(fit)
     lone = len(typical.columns) == 1 and options.variance in (name, "fitted")
-    shared = not options.weights and (lone or not predictor.noise.variance)
+    shared = (
+        (fit.family.least_squares or len(typical.columns) == 1)
+        and not fit.outcome.trials
+        and not options.weights
+        and (lone or not predictor.noise.variance)
+    )
     if not shared:
         predictor = replace(predictor, noise=replace(predictor.noise, variance=None), driver=None)
     try:
@@ -105,7 +116,7 @@ def curve_panel(
         return None
     y = sample.y
     if len(typical.columns) > 1:
-        y = np.interp(x, grid, forecast.value) + y - sample.x @ fit.solution.coefficients[:, 0]
+        y = np.interp(x, grid, forecast.value) + y - fit.means
     back = fit.outcome.scale.inverse if fit.outcome.scale else np.asarray
     shown = back(y)
     finite = np.isfinite(shown)

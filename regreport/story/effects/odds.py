@@ -70,7 +70,7 @@ def _sentence(fit: Fit, move: Move, alone: bool) -> str:
             return f"{case}, the odds have no finite estimate, because the classes are separated."
         return f"The effect of {effect.variable} cannot be told from that of other predictors."
     case += "" if alone else " and the other predictors are the same"
-    binary, clear = len(move.effects) == 1, _clear(move)
+    binary, clear = fit.outcome.event is not None, _clear(move)
     if not np.abs(move.change).max() > 1e-12:
         return f"{case}, the model predicts the same."
     if not clear.any():
@@ -85,12 +85,12 @@ def _sentence(fit: Fit, move: Move, alone: bool) -> str:
     sentence = f"{case}, the chance that {subject(fit, k)} {'is' if alone else 'averages'} {shift}"
     if effect.interacts:
         return f"{sentence}; the difference depends on other predictors."
-    if not binary:
+    if len(move.effects) > 1 or fit.family.link_name != "logit":
         return f"{sentence}."
     ratio = odds_ratio(effect.estimate, effect.low, effect.high)
     value, low, high = (number(end, _ratio_digits(end) - 1) for end in (ratio.value, ratio.low, ratio.high))
     sure = "" if np.isnan(ratio.low) else f" (plausibly {low} to {high})"
-    return f"{sentence}: the odds are multiplied by {value}{sure}."
+    return f"{sentence}: the odds{' of a higher class' * (not binary)} are multiplied by {value}{sure}."
 
 
 def _ratio_digits(ratio: float) -> int:
@@ -106,7 +106,8 @@ def odds_ratio(estimate: float, low: float, high: float) -> Estimate:
 
 def odds_table(fit: Fit) -> Table | None:
     """The coefficients, exponentiated."""
-    outcome, infinite = fit.outcome, fit.solution.infinite
+    outcome, infinite, name = fit.outcome, fit.solution.infinite, fit.family.link.ratio
+    name = "Rate ratio" if fit.design.offsets and fit.family.link_name == "log" else name
     unbounded = np.zeros(len(fit.coefficients), bool) if infinite is None else infinite.ravel(order="F")
     rows, values = [], []
     for coefficient, lost in zip(fit.coefficients, unbounded, strict=True):
@@ -120,14 +121,19 @@ def odds_table(fit: Fit) -> Table | None:
             cells = ["no finite estimate" if lost else number(ratio.value, digits)]
             rows.append([*names, *cells, number(ratio.low, digits), number(ratio.high, digits)])
             values.append([*(None for _ in names), *(None if np.isnan(v) else v for v in figures)])
-    if not rows:
+    if not rows or not name:
         return None
-    header = [*["Class"] * (outcome.event is None), "Term"]
+    header = [*["Class"] * (outcome.width > 1), "Term"]
     level, kept = percent(fit.options.level), len(header) + (3 if fit.solution.inference else 1)
-    note = (
-        f"What one unit more of the term multiplies the odds of {outcome.event or 'the class'} against "
-        f"{outcome.classes[0]} by, with the other terms fixed; 1 is no change."
+    what = (
+        f"the {name.lower().replace('ratio of means', 'mean').removesuffix(' ratio')} of "
+        f"{outcome.event or outcome.name}"
     )
+    if fit.family.is_softmax:
+        what = f"the odds of {outcome.event or 'the class'} against {outcome.classes[0]}"
+    elif outcome.classes and not outcome.event:
+        what = what.replace(" of ", " of a higher class of ", 1)
+    note = f"What one unit more of the term multiplies {what} by, with the other terms fixed; 1 is no change."
     if any(
         len(t.factors) > 1 or (len(t.columns) > 1 and not fit.design.is_categorical(t.variables[0]))
         for t in fit.design.terms
@@ -135,8 +141,8 @@ def odds_table(fit: Fit) -> Table | None:
         note += " The columns of a curve or an interaction move together, so do not read their ratios alone."
     return Table(
         "odds_ratios",
-        "Odds ratios",
-        [*header, "Odds ratio", f"{level} low", f"{level} high"][:kept],
+        name.replace("Ratio of", "Ratios of").replace(" ratio", " ratios"),
+        [*header, name, f"{level} low", f"{level} high"][:kept],
         [row[:kept] for row in rows],
         range(len(header)),
         note,
@@ -146,14 +152,14 @@ def odds_table(fit: Fit) -> Table | None:
 
 def change_table(fit: Fit, found: Sequence[Move]) -> Table:
     classes, rows = fit.outcome.classes, []
-    binary = len(classes) == 2
+    binary, has_odds = len(classes) == 2, len(classes) == 2 and fit.family.is_softmax
     for move in found:
         effect = move.effects[0]
         for k in range(binary, len(classes)):
-            change = 100 * (move.change[k] + np.array([0, -1, 1]) * move.margin[k])
+            change = 100 * (move.change[k] + np.array([0, -1, 1]) * move.margin[k]).clip(-1, 1)
             change[0] = 100 * move.change[k]
             cells = [chance(move.before[k]), chance(move.after[k]), with_range(Estimate(*change.tolist()), 2)]
-            cells += [with_range(odds_ratio(effect.estimate, effect.low, effect.high))] * binary
+            cells += [with_range(odds_ratio(effect.estimate, effect.low, effect.high))] * has_odds
             names = [effect.variable, " → ".join(ends_of(fit, effect)), *[classes[k]] * (not binary)]
             rows.append([*names, *(cells if move.defined else ["–"] * len(cells))])
     header = ["Predictor", "Move", *["Class"] * (not binary)]
@@ -164,7 +170,7 @@ def change_table(fit: Fit, found: Sequence[Move]) -> Table:
         f"Changes in the probability that {subject(fit)}"
         if binary
         else "Changes in each class's probability",
-        [*header, "Before", "After", "Change, in points", *["Odds ratio"] * binary],
+        [*header, "Before", "After", "Change, in points", *["Odds ratio"] * has_odds],
         rows,
         range(len(header)),
         "The mean probability with one predictor set to each value and the others left as they are. Numbers "

@@ -27,7 +27,7 @@ from regreport.diagnostics.plots.probabilities import (
     predicted_rows,
     roc_chart,
 )
-from regreport.families.scoring import auc
+from regreport.families.scoring import auc, predicted_only
 from regreport.inference.effects import sigmoid_of
 from regreport.inference.fit import Fit
 from regreport.story.effects.odds import (
@@ -40,6 +40,7 @@ from regreport.story.effects.odds import (
 )
 from regreport.story.kinds.base import Narrator
 from regreport.story.kinds.class_repairs import classes_before_after
+from regreport.story.teaching.family import family_mathematics
 from regreport.story.teaching.likelihood import mathematics
 
 
@@ -48,7 +49,11 @@ def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
     sections = [_effects(analysis, audience)]
     if not fit.stopped_short:
         sections += _accuracy(fit, audience)
-    return [*sections, mathematics(fit)] if audience == "student" else sections
+    return (
+        [*sections, (mathematics if fit.family.is_softmax else family_mathematics)(fit)]
+        if audience == "student"
+        else sections
+    )
 
 
 def _facts(analysis: Analysis) -> list[Fact]:
@@ -59,7 +64,13 @@ def _facts(analysis: Analysis) -> list[Fact]:
             Fact("Event", classes[1], f"{percent(sizes[1] / sizes.sum())} of rows; against {classes[0]}")
         ]
     else:
-        facts = [Fact("Classes", str(len(classes)), f"each against {classes[0]}")]
+        facts = [
+            Fact(
+                "Classes",
+                str(len(classes)),
+                f"each against {classes[0]}" if fit.outcome.width > 1 else f"in order, from {classes[0]}",
+            )
+        ]
     held_out, baseline = fit.accuracy.cross_validated, fit.accuracy.baseline
     if fit.stopped_short or np.isnan(held_out.log_loss):
         return facts
@@ -122,10 +133,11 @@ def _effects(analysis: Analysis, audience: Audience) -> Section:
         )
     else:
         each = listing((f"{name} ({size:,} rows)" for name, size in zip(classes, sizes, strict=True)), 8)
-        opening = (
-            f"The model gives a probability to each class of {fit.outcome.name}: {each}. Its coefficients "
-            f"compare each class with {classes[0]}, the reference, so a class can gain on {classes[0]} and "
-            "still become less likely."
+        opening = f"The model gives a probability to each class of {fit.outcome.name}: {each}. " + (
+            f"Its coefficients compare each class with {classes[0]}, the reference, so a class can gain on "
+            f"{classes[0]} and still become less likely."
+            if fit.outcome.width > 1
+            else "They are taken in that order, and a positive coefficient favours the later ones."
         )
     parts: list[Part | None] = [Paragraph(opening)]
     if fit.stopped_short:
@@ -171,7 +183,9 @@ def _sigmoid(fit: Fit) -> list[Part]:
 
 def _accuracy(fit: Fit, audience: Audience) -> list[Section]:
     accuracy, classes = fit.accuracy, fit.outcome.classes
-    y, chances = predicted_rows(fit.problem.sample.y, fit.family.mean(fit.held_out))
+    y, chances, cases = predicted_only(
+        fit.problem.sample.y, fit.family.mean(fit.held_out), fit.problem.sample.cases
+    )
     if not len(y):
         return []
     held_out, baseline = accuracy.cross_validated, accuracy.baseline
@@ -192,8 +206,8 @@ def _accuracy(fit: Fit, audience: Audience) -> list[Section]:
             f" Those fits, the AUC, the curves and the confusion matrix rest on a sample of "
             f"{len(fit.sample):,} rows."
         )
-    if fit.options.weights:
-        text += " Every row counts alike in these scores, whatever its weight."
+    if weights := fit.dataset.roles.weights:
+        text += f" Rows count in these scores by their {weights}."
     # The baseline's own AUC only measures how the folds differ, so guessing is shown in its place.
     columns = (held_out, accuracy.all_rows, replace(baseline, auc=0.5))
     measures = {"Log loss": "log_loss", "Brier score": "brier", "Error rate": "error_rate", "AUC": "auc"}
@@ -209,8 +223,8 @@ def _accuracy(fit: Fit, audience: Audience) -> list[Section]:
     parts: list[Part | None] = [
         Paragraph(text),
         scores if audience != "client" else None,
-        confusion_table(y, chances, classes),
-        roc_chart(y, chances, classes),
+        confusion_table(y, chances, classes, cases=cases),
+        roc_chart(y, chances, classes, cases=cases),
         _per_class(fit) if len(classes) > 2 and audience != "client" else None,
     ]
     return [Section("classification", "How well it classifies", [part for part in parts if part])]

@@ -7,15 +7,17 @@ import math
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.core.document import Axis, Chart, Fact, Line, Panel, Table
+from regreport.core.document import Audience, Axis, Chart, Fact, Line, Panel, Section, Table, present
 from regreport.core.words import cells, count, percent
 from regreport.diagnostics.naming import level_text, response_amount, response_name, sample_note
 from regreport.diagnostics.plots.residuals import named_points
 from regreport.inference.fit import Fit
-from regreport.story.effects.amounts import effect_sentences, effects_table
+from regreport.story.effects.amounts import MOST_TABLE_ROWS, effect_sentences, effects_table
 from regreport.story.effects.curves import curve_chart
+from regreport.story.effects.odds import ends_of, odds_table
 from regreport.story.kinds.base import Narrator
 from regreport.story.kinds.measurement_repairs import before_after
+from regreport.story.teaching.family import family_mathematics
 
 
 def _facts(analysis: Analysis) -> list[Fact]:
@@ -97,10 +99,40 @@ def _accuracy_table(fit: Fit) -> Table:
     return Table("accuracy", title, ["Predictions", "RMSE", "MAE"], rows, note=note)
 
 
+def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
+    fit = analysis.fit
+    if fit.family.least_squares or fit.stopped_short:
+        return []
+    rows = []
+    for move in analysis.moves[:MOST_TABLE_ROWS]:
+        effect, reach = move.effects[0], np.array([0, -1, 1]) * move.margin[0]
+        figures = [move.before[0], move.after[0], move.change[0], *(move.change[0] + reach[1:])]
+        rows.append(
+            [
+                effect.variable,
+                " → ".join(ends_of(fit, effect)),
+                *cells(np.where(move.defined, figures, np.nan)),
+            ]
+        )
+    level = level_text(fit)
+    note = "The mean prediction with one predictor set to each value and the others left as they are."
+    header = ["Predictor", "Move", "Before", "After", "Change", f"{level} low", f"{level} high"]
+    changes = (
+        Table("mean_changes", f"Changes in {fit.outcome.name}", header, rows, (0, 1), note) if rows else None
+    )
+    sections = (
+        [Section("ratios", "Ratios and changes", parts)]
+        if (parts := present(odds_table(fit), changes))
+        else []
+    )
+    return [*sections, family_mathematics(fit)] if audience == "student" else sections
+
+
 def _compared_note(fit: Fit) -> str:
     return (
         f"RMSE and MAE are errors in units of {response_name(fit)}; lower is better. Log density is "
-        "the log-likelihood per row, in the same units for every model; higher is better. Covers is the "
+        "the log-likelihood per row, in the same units for every model; higher is better. The interval "
+        "score is the width of a range plus a charge for each miss; lower is better. Covers is the "
         f"share of rows inside the {level_text(fit)} prediction range: overall, then by thirds of the "
         "predictions."
     )
@@ -111,7 +143,7 @@ MEASUREMENT = Narrator(
     plain_facts=_plain_facts,
     sentences=lambda analysis, limit: effect_sentences(analysis.fit, analysis.effects, limit),
     headline=lambda analysis: observed_chart(analysis.fit),
-    sections=lambda analysis, audience: [],
+    sections=_sections,
     before_after=before_after,
     compared={"rmse": "RMSE", "mae": "MAE"},
     compared_note=_compared_note,

@@ -30,6 +30,8 @@ LOOK_FOR = {
     "linearity": "In the residuals, a bend in the smoothed line should be gone.",
     "constant_variance": "In the sizes of the residuals, the smoothed line should have become level.",
     "normality": "In the sorted residuals, the points should have come back to the line.",
+    "response_type": "In the sorted residuals, the points should have come back to the line.",
+    "dispersion": "In the sorted residuals, the points should have come back to the line.",
     "outliers": "The marked rows should no longer pull the fit toward themselves.",
     "independence": "The correlations should have fallen into the band.",
 }
@@ -37,13 +39,13 @@ LOOK_FOR = {
 
 def before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart | None:
     fit, after = analysis.fit, remedy.fit
-    only_errors = (
-        replace(after.options, cov=fit.options.cov) == fit.options
-        and after.design.formula.expanded == fit.design.formula.expanded
-    )
-    if only_errors or remedy.kind == "ridge":
+    if after.outcome.classes:
+        return None
+    if remedy.kind in ("errors", "ridge", "mixed") or (remedy.kind == "serial" and not fit.options.time):
         return _intervals_chart(analysis.evidence.on_sample, after, key)
-    aims = [name for name in LOOK_FOR if name in remedy.aimed_at]
+    aims = [
+        name for name in LOOK_FOR if name in remedy.aimed_at and (name != "independence" or fit.options.time)
+    ]
     aims = ([name for name in aims if name in analysis.failed] or aims)[:2]
     if after.statistics.perfect_fit:
         aims = aims[:1]
@@ -74,7 +76,7 @@ def _pair(analysis: Analysis, aim: str, before: Residuals, after: Residuals) -> 
             f"{number(second.first, 2)}."
         )
         return [first.panel, second.panel], text
-    if aim == "normality":
+    if aim in ("normality", "response_type", "dispersion"):
         plots = [quantile_panel(*side) for side in sides]
         return [plot.panel for plot in plots], _outcome(
             "The sorted residuals", "leave", "stay", plots[0].escapes, plots[1].escapes
@@ -168,10 +170,7 @@ def _intervals_chart(before: Fit, after: Fit, key: str) -> Chart | None:
         shows = "After the repair there are estimates but no intervals."
     else:
         extent = dict.fromkeys(number(float(ratio), 2) for ratio in (np.nanmin(ratios), np.nanmax(ratios)))
-        shows = (
-            f"The estimates stay as they were, and the intervals drawn become {' to '.join(extent)} times "
-            "as wide."
-        )
+        shows = f"The intervals drawn become {' to '.join(extent)} times as wide."
     panel = Panel(
         Axis("Estimate ÷ its standard error before"), Axis(categories=[old.label for old, _ in pairs]), marks
     )

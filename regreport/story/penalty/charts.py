@@ -28,7 +28,7 @@ def validation_chart(fit: Fit, record: PenaltyRecord) -> Chart | None:
         return None
     lambdas, error, margin = curve.lambdas, curve.error, curve.standard_error
     best, simple = curve.best, curve.one_se
-    measure = record.problem.family.scoring.loss_name
+    measure = record.measure[1]
     measure = f"weighted {measure}" if record.problem.options.weights else measure
     marks: list[Mark] = [Line(lambdas, error), Rule("x", float(lambdas[best]), "model", "least error")]
     shows = f"The {measure} is least, {number(error[best])}, at λ = {number(lambdas[best])}"

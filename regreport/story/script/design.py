@@ -1,13 +1,15 @@
 """Python source that reads the rows and builds a design's columns. Users' text appears only as literals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import reduce
 from pathlib import PurePath
 
 from regreport.data.dataset import Column
 from regreport.data.parse.numbers import SECONDS
-from regreport.design.bases import LEARNED, Affine, Basis, BSpline, Local, Orthogonal, Powers
+from regreport.design.bases import LEARNED, Affine, Basis, BSpline, Cuts, Local, Orthogonal, Powers
 from regreport.design.evaluation import CONDITIONS, Evaluator, inside_factor
-from regreport.design.expressions import Constant, Expression, Variable, spell
+from regreport.design.expressions import Constant, Expression, Variable, name_of, spell
+from regreport.design.matrix import Design
 from regreport.inference.fit import Fit
 
 READERS = {
@@ -48,14 +50,7 @@ OPERATORS = {"^": "**", **{sign: sign for sign in ("+", "-", "*", "/")}}
 
 def reading_lines(fit: Fit, path: str | None, reading: Sequence[str]) -> list[str]:
     dataset, options, roles = fit.dataset, fit.options, fit.dataset.roles
-    used = [
-        *roles.response,
-        *roles.predictors,
-        roles.weights,
-        roles.time,
-        roles.cluster,
-        options.variance_column,
-    ]
+    used = roles.required
     columns = [dataset.columns[name] for name in dict.fromkeys(used) if name and name in dataset.columns]
     given = dict(zip(reading[::2], reading[1::2], strict=False))
     lines = []
@@ -71,10 +66,12 @@ def reading_lines(fit: Fit, path: str | None, reading: Sequence[str]) -> list[st
         *(f"    {c.name!r}: {_typed(c, given)}," for c in columns),
         "}).dropna()",
     ]
-    if options.weights:
-        lines.append(f"data = data[data[{options.weights!r}] > 0]")
+    for name in filter(None, (roles.weights, options.exposure, options.trials)):
+        lines.append(f"data = data[data[{name!r}] > 0]")
     if options.drop_rows:
         lines.append(f"data = data.drop({list(options.drop_rows)!r}, errors='ignore')")
+    if options.freq:
+        lines.append(f"data = data.loc[data.index.repeat(data[{options.freq!r}])].reset_index(drop=True)")
     if options.time:
         lines.append(f"data = data.sort_values({options.time!r}, kind='stable')")
     return [
@@ -124,27 +121,30 @@ def _typed(column: Column, given: dict[str, str]) -> str:
 
 def design_lines(fit: Fit) -> list[str]:
     design, outcome, evaluator = fit.design, fit.outcome, fit.design.evaluator
-    lines = ["X = np.column_stack(["]
-    for term in design.terms:
-        for product in term.products:
-            parts = [_factor(factor, reduced, evaluator) for factor, reduced in product] or [
-                "np.ones(len(data))"
-            ]
-            source = parts[0]
-            for part in parts[1:]:
-                source = f"product({source}, {part})"
-            lines.append(f"    {source},")
+    lines = ["X = np.column_stack([", *(f"    {source}," for source in column_sources(design))]
     lines += ["]).astype(float)", f"X = pd.DataFrame(X, index=data.index, columns={list(design.names)!r})"]
     if aliased := [name for name, kept in zip(design.names, fit.solution.estimable, strict=True) if not kept]:
         lines.append(f"X = X.drop(columns={aliased!r})  # these add nothing to the other columns")
     response = design.formula.response
     source = python_of(inside_factor(response), evaluator)
+    if design.offsets:
+        lines.append(
+            f"offset = np.asarray({' + '.join(python_of(part, evaluator) for part in design.offsets)})"
+        )
+    if fit.options.trials:
+        source += f" / data[{fit.options.trials!r}]"
     if not outcome.classes:
         return [*lines, f"y = np.asarray({source}, dtype=float)"]
     classes = list(outcome.values)
     if evaluator.is_factor(response):
         classes = [evaluator.levels[spell(response)].values[int(code)] for code in classes]
     return [*lines, f"y = pd.Index({classes!r}).get_indexer({source})  # 0 is the reference class"]
+
+
+def column_sources(design: Design) -> Iterator[str]:
+    for product in (product for term in design.terms for product in term.products):
+        parts = [_factor(factor, reduced, design.evaluator) for factor, reduced in product]
+        yield reduce("product({}, {})".format, parts) if parts else "np.ones(len(data))"
 
 
 def _factor(factor: Expression, reduced: bool, evaluator: Evaluator) -> str:
@@ -160,6 +160,10 @@ def python_of(expression: Expression, evaluator: Evaluator) -> str:
     if isinstance(expression, Constant):
         return repr(expression.value)
     function, arguments = expression.function, [python_of(part, evaluator) for part in expression.arguments]
+    if function == "as.numeric" and evaluator.is_text(inner := expression.arguments[0]):
+        return f"{arguments[0]}.map({evaluator.numbering(name_of(inner))!r}).astype(float)"
+    if function == "cbind":
+        return f"({arguments[0]} / ({arguments[0]} + {arguments[1]}))"
     if function in LEARNED:
         return _basis(evaluator.bases[expression.text], arguments[0])
     if function in ("&", "|"):
@@ -168,12 +172,14 @@ def python_of(expression: Expression, evaluator: Evaluator) -> str:
         return f"(1.0 * ({arguments[0]} {function} {arguments[1]}))"
     if function in OPERATORS:
         return f"({arguments[0]} {OPERATORS[function]} {arguments[1]})"
-    return arguments[0] if function == "I" else f"np.{function}({arguments[0]})"
+    return arguments[0] if function in ("I", "as.numeric") else f"np.{function}({arguments[0]})"
 
 
 def _basis(basis: Basis, x: str) -> str:
     if isinstance(basis, Affine):
         return f"(({x} - {float(basis.centre)!r}) / {float(basis.scale)!r})"
+    if isinstance(basis, Cuts):
+        return f"(np.searchsorted({basis.breaks!r}, {x}) - 1.0)"
     if isinstance(basis, Powers):
         return f"powers({x}, {basis.degree})"
     if isinstance(basis, Orthogonal):

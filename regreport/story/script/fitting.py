@@ -3,22 +3,31 @@
 from importlib.metadata import version
 
 from regreport.analysis import Analysis
+from regreport.diagnostics.measures.cross_check import in_statsmodels
 from regreport.estimators.noise.robust import MM_TUNING
 from regreport.estimators.noise.variance import Groups
 from regreport.estimators.penalties.record import PenaltyRecord
 from regreport.inference.fit import Fit
-from regreport.story.script.design import HELPERS, design_lines, reading_lines
+from regreport.story.script.design import HELPERS, column_sources, design_lines, python_of, reading_lines
 
 
 def reproducing_script(analysis: Analysis) -> str:
     """It leaves the coefficients in `estimates` and, where they can be had, their `errors`."""
     fit, record = analysis.fit, analysis.fit.solution.detail
     design = design_lines(fit)
-    weight = f"data[{fit.options.weights!r}].to_numpy()" if fit.options.weights else "np.ones(len(data))"
+    name, trials = fit.dataset.roles.weights, fit.outcome.trials
+    weight = f"data[{name!r}].to_numpy()" if name else "np.ones(len(data))"
+    weight += f" * {python_of(trials, fit.design.evaluator)}.to_numpy()" if trials else ""
+    if not fit.design.offsets and not fit.family.least_squares:
+        design.append("offset = None")
+    elif fit.design.offsets and fit.family.least_squares:
+        design.append("y = y - offset")
     if isinstance(record, PenaltyRecord) and record.lambda_:
         imports, fitting = _penalized(fit, record)
     else:
         imports = "import statsmodels.api as sm"
+        if fit.solution.joint_root is not None:
+            imports = "import scipy.stats\nfrom statsmodels.miscmodels.ordinal_model import OrderedModel"
         fitting = _linear(fit) if fit.family.least_squares else _likelihood(fit)
     if fit.stopped_short:
         fitting.insert(0, "# The report's fit did not converge, so this one will differ from it.")
@@ -39,7 +48,9 @@ def reproducing_script(analysis: Analysis) -> str:
 def _covariance(fit: Fit) -> str:
     kind = fit.covariance.kind
     if kind == "cluster":
-        groups = f"pd.factorize(data[{fit.options.cluster!r}])[0]"
+        roles = fit.dataset.roles
+        codes = [f"pd.factorize(data[{name!r}])[0]" for name in (roles.cluster, roles.second_cluster) if name]
+        groups = f"np.column_stack([{', '.join(codes)}])" if codes[1:] else codes[0]
         return f"cov_type='cluster', cov_kwds={{'groups': {groups}}}"
     if kind == "HAC":
         return f"cov_type='HAC', cov_kwds={{'maxlags': {fit.covariance.lags}}}"
@@ -55,11 +66,54 @@ def _results(fit: Fit, with_errors: bool = True) -> list[str]:
     ]
 
 
+def _grouped(fit: Fit) -> list[str]:
+    if fit.options.absorb:
+        dummies = (
+            f"pd.get_dummies(data[{list(fit.options.absorb)!r}].astype(str), drop_first=True, dtype=float)"
+        )
+        return [
+            "# The fixed effects as dummies. Clustered errors would count those that the report does not.",
+            f"result = sm.WLS(y, pd.concat([X, {dummies}], axis=1), weight).fit()",
+            "estimates = result.params[X.columns]",
+            "print(estimates)",
+        ]
+    lines, matrices = ["from statsmodels.regression.mixed_linear_model import VCSpec", ""], []
+    for term in fit.design.formula.random:
+        inner = fit.design.within(term)
+        z = f"np.column_stack([{', '.join(column_sources(inner))}]).astype(float)"
+        matrices.append((z, f"data.groupby({list(term.by)!r}).ngroup().to_numpy()"))
+    if len(matrices) == 1:
+        lines, model = [], f"sm.MixedLM(y, X, {matrices[0][1]}, {matrices[0][0]})"
+    else:
+        lines += [
+            "# statsmodels takes several terms' effects as uncorrelated.",
+            f"terms = [{', '.join(f'({z}, {codes})' for z, codes in matrices)}]",
+            "parts = [np.eye(g.max() + 1)[g] * column[:, None] for z, g in terms for column in z.T]",
+            "spec = VCSpec(list(map(str, range(len(parts)))), [[list(range(p.shape[1]))] for p in parts], "
+            "[[p] for p in parts])",
+        ]
+        model = "sm.MixedLM(y, X, np.zeros(len(y)), exog_vc=spec)"
+    unweighted = ["# statsmodels' mixed model takes no weights."] * bool(fit.options.weights)
+    return [*lines, *unweighted, f"estimates = {model}.fit().fe_params", "print(estimates)"]
+
+
 def _linear(fit: Fit) -> list[str]:
+    if fit.design.groups:
+        return _grouped(fit)
     noise, lines = fit.solution.noise, _variance(fit)
     if not (noise.rho or noise.robust):
-        model = "sm.WLS(y, X, weight)" if fit.options.weights or noise.variance else "sm.OLS(y, X)"
-        return [*lines, f"result = {model}.fit(method='qr', use_t=True, {_covariance(fit)})", *_results(fit)]
+        model = "sm.WLS(y, X, weight)" if fit.dataset.roles.weights or noise.variance else "sm.OLS(y, X)"
+        same = fit.covariance.kind == "none" or in_statsmodels(fit)
+        lines += (
+            []
+            if same
+            else [f"# statsmodels has no such {fit.covariance.kind} errors, so only the estimates are shown."]
+        )
+        return [
+            *lines,
+            f"result = {model}.fit(method='qr', use_t=True, {_covariance(fit)})",
+            *_results(fit, same),
+        ]
     lines.append("X, y = X.mul(np.sqrt(weight), axis=0), y * np.sqrt(weight)")
     if noise.rho:
         lines += [
@@ -124,7 +178,7 @@ def _likelihood(fit: Fit) -> list[str]:
         )
     if fit.solution.infinite is not None:
         lines.append("# Some estimates are infinite under separation; statsmodels prints wherever it stops.")
-    if options.weights and not fit.family.statsmodels_weighs:
+    if options.weights and fit.outcome.width > 1:
         return [
             *lines,
             "# statsmodels' multinomial model takes no weights, and scikit-learn gives no standard errors.",
@@ -136,7 +190,7 @@ def _likelihood(fit: Fit) -> list[str]:
             "estimates = pd.DataFrame((w[1:] - w[0]).T, index=X.columns).div(scale, axis=0)",
             "print(estimates)",
         ]
-    available = kind in fit.family.statsmodels_errors
+    available = in_statsmodels(fit)
     if not available and kind != "none":
         lines.append(
             f"# statsmodels has no correct {kind} errors for this model, so only the estimates are shown."
@@ -169,6 +223,20 @@ def _penalized(fit: Fit, record: PenaltyRecord) -> tuple[str, list[str]]:
         lines.append(
             "# Some columns are identical, and scikit-learn may share their coefficient out differently."
         )
+    if not (record.solver.is_quadratic or fit.family.is_softmax) or (
+        fit.design.offsets and not record.solver.is_quadratic
+    ):
+        model = fit.family.statsmodels_code.replace("(y, X,", "(y, Z,").partition(".fit(")[0]
+        return "import statsmodels.api as sm", [
+            *lines,
+            *(["Z = np.column_stack([np.ones(len(Z)), Z])"] if free else []),
+            f"alpha = lam * weight.mean() * (np.arange(Z.shape[1]) >= {int(free)})",
+            f"w = np.asarray({model}.fit_regularized(alpha=alpha, L1_wt={penalty.r!r}, "
+            f"maxiter=1000).params) / scale",
+            *(["w[0] -= w @ centre"] if intercept else []),
+            "estimates = pd.Series(w, index=X.columns)",
+            "print(estimates)",
+        ]
     if not record.solver.is_quadratic:
         solver = "solver='saga'" if penalty.r else "solver='newton-cholesky'"
         if penalty.r and tuple(map(int, version("scikit-learn").split(".")[:2])) < (1, 8):

@@ -1,10 +1,13 @@
 """Sentences for whatever makes a fit other than plain least squares on a full-rank design."""
 
+from typing import Any, cast
+
 import numpy as np
 
 from regreport.analysis import Analysis
 from regreport.core.options import BY_FITTED
-from regreport.core.words import capitalized, count, listing, number
+from regreport.core.words import capitalized, count, listing, number, percent
+from regreport.design.expressions import name_of
 from regreport.diagnostics.naming import response_name, rows_text
 from regreport.estimators.noise.variance import Groups
 from regreport.inference.covariance import LEVERAGE_SLACK
@@ -20,8 +23,19 @@ def errors_phrase(fit: Fit) -> str:
         return ""
     if fit.options.penalty == "bayes":
         return "posterior standard deviations in place of standard errors"
-    if covariance.kind == "cluster":
-        return f"standard errors clustered by {fit.options.cluster} ({count(covariance.clusters, 'cluster')})"
+    if covariance.kind in ("cluster", "CR2"):
+        kind = "CR2 " * (covariance.kind == "CR2")
+        return (
+            f"{kind}standard errors clustered by {fit.options.cluster} "
+            f"({count(covariance.clusters, 'cluster')})"
+        )
+    if covariance.kind == "survey":
+        design = (("strata of", fit.options.strata), ("sampling units of", fit.options.cluster))
+        parts = [
+            f"weights from {fit.options.sampling_weights}",
+            *(f"{what} {name}" for what, name in design if name),
+        ]
+        return f"standard errors for a survey with {listing(parts)}"
     if covariance.kind == "HAC":
         return f"Newey-West (HAC) standard errors with {count(covariance.lags, 'lag')}"
     if covariance.kind == "classical":
@@ -54,8 +68,21 @@ def fit_caveats(analysis: Analysis) -> list[str]:
         )
     if not fit.design.formula.intercept:
         found.append(_no_intercept(fit))
-    if 0 < fit.covariance.clusters < FEW_CLUSTERS:
-        found.append(f"With only {fit.covariance.clusters} clusters, clustered errors tend to be too small.")
+    if fit.covariance.kind == "cluster" and fit.covariance.clusters < FEW_CLUSTERS:
+        found.append(
+            f"With only {fit.covariance.clusters} clusters, clustered errors tend to be too small. --cov "
+            f"CR2 corrects that."
+        )
+    if fit.options.absorb and (record := cast(Any, fit.solution.detail)):
+        found.append(
+            f"Effects are estimated within the groups, where the model explains "
+            f"{percent(fit.statistics.within_r_squared)} of the variation. Groups of one row add nothing "
+            f"to that, and there are {record.singletons or 'none'}."
+        )
+    if fit.design.offsets:
+        found.append(
+            f"The offset {listing(map(name_of, fit.design.offsets))} enters with its coefficient fixed at 1."
+        )
     if fit.options.weights:
         reading = fit.family.words.weights
         found.append(

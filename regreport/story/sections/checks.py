@@ -63,7 +63,7 @@ def blind_spots(analysis: Analysis) -> list[str]:
         f"Whether these rows stand for the cases that you care about{dropped}. The results may not hold at "
         "other times, in other places or beyond the range of this data."
     )
-    if not fit.options.cluster:
+    if not (fit.options.cluster or fit.design.groups):
         spots.append(
             "Rows that belong together, such as repeat measurements of one person or site. If there are such "
             "groups, the ranges are probably too narrow."

@@ -62,7 +62,7 @@ def coefficients_table(fit: Fit, key: str = "coefficients") -> Table:
             columns |= {"z" if math.isinf(fit.covariance.degrees) else "t": "statistic", "p": "p_value"}
         columns |= {f"{level} low": "conf_low", f"{level} high": "conf_high"}
     rows = []
-    for coefficient in fit.coefficients:
+    for coefficient in fit.reported:
         row: list[str] = [
             p_cell(coefficient.p_value)
             if name == "p_value"
@@ -102,7 +102,7 @@ def interval_chart(fit: Fit) -> Chart | None:
     chosen = chosen[np.argsort(-np.abs(ends[chosen, 0]), kind="stable")]
     labels, at = [usable[place][0].heading for place in chosen], np.arange(float(len(chosen)))
     marks = [Intervals(at, ends[chosen, 0], ends[chosen, 1], ends[chosen, 2])]
-    change = fit.outcome.say(fit.family.words.predictor)
+    change = fit.outcome.say("{link}")
     panel = Panel(Axis(f"Change in {change}"), Axis(categories=labels), [*marks, Rule("x", 0.0)])
     away = int(clear.sum())
     shows = (
@@ -138,7 +138,7 @@ def _term_table(analysis: Analysis) -> Table:
         "Each term is tested with all its columns at once, given the other terms except interactions that "
         "hold it."
     )
-    if kind == "F":
+    if kind == "F" and fit.covariance.satterthwaite is None:
         note += f" The denominator has {number(fit.covariance.degrees)} degrees of freedom."
     if len(analysis.term_tests) > MOST_TERM_TESTS:
         note += f" Only the first {MOST_TERM_TESTS} terms are listed."
@@ -153,8 +153,12 @@ def _statistics_table(fit: Fit) -> Table:
     entries: Sequence[tuple[str, float]] = [
         (f"R²{about}", statistics.r_squared),
         (f"Adjusted R²{about}", statistics.adj_r_squared),
+        ("Within R²", statistics.within_r_squared),
+        ("Intraclass correlation", statistics.intraclass_correlation),
         ("McFadden's pseudo-R²", statistics.pseudo_r_squared),
         ("Robust scale of the errors" if robust else "Residual standard deviation σ", statistics.sigma),
+        ("Dispersion φ, by Pearson's χ²", np.nan if fit.family.least_squares else statistics.dispersion),
+        ("θ, where the variance is μ + μ²/θ", statistics.theta),
         ("Noise variance, by maximum likelihood", statistics.noise_variance),
         ("Noise precision, its inverse", statistics.noise_precision),
         ("Residual degrees of freedom", statistics.df_residual),

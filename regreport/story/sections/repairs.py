@@ -71,13 +71,15 @@ def _comparison(analysis: Analysis) -> Table:
         rows.append(
             [
                 name,
-                *cells(scores + [found.log_density] * bool(shares), 4),
+                *cells(scores + [found.log_density, found.interval_score] * bool(shares), 4),
                 *covered,
                 check_words(failing) or "none",
             ]
         )
     note = f"All on the same held-out rows, by {fit.dataset.folds.description}. {narrator.compared_note(fit)}"
-    ranges = ["Log density", "Covers", "Low third", "Middle third", "High third"] * bool(shares)
+    ranges = ["Log density", "Interval score", "Covers", "Low third", "Middle third", "High third"] * bool(
+        shares
+    )
     header = ["Model", *narrator.compared.values(), *ranges, "Checks that fail"]
     return Table("repairs", "The repairs compared", header, rows, (0, len(header) - 1), note, chosen)
 

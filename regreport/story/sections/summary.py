@@ -125,7 +125,11 @@ def warnings_of(analysis: Analysis, plain: bool = False) -> list[Paragraph]:
     if fit.stopped_short:
         steps = f" after {count(fit.solution.iterations, 'step')}" if fit.solution.iterations else ""
         texts.append(f"The solver stopped{steps} before the estimates had settled.")
-    texts += [*(() if plain else fit.solution.remarks), *fit.dataset.warnings[:MOST_WARNINGS]]
+    texts += [
+        *(() if plain else fit.solution.remarks),
+        *filter(None, [fit.covariance.remark]),
+        *fit.dataset.warnings[:MOST_WARNINGS],
+    ]
     if (more := len(fit.dataset.warnings) - MOST_WARNINGS) > 0:
         texts.append(f"The data has {count(more, 'more warning')}.")
     return [Paragraph(text, "warning") for text in texts]
@@ -138,7 +142,11 @@ def what_was_modelled(fit: Fit, plain: bool = False) -> str:
     rescaled = subject != outcome.name and outcome.scale and not plain
     scale = f", working on the scale of {outcome.name}" if rescaled else ""
     weights = f" Rows are weighted by {fit.options.weights}." if fit.options.weights else ""
-    held = ""
+    held = (
+        ""
+        if fit.family.least_squares or fit.family.is_softmax or plain
+        else f" It is a {fit.family.words.model} model with the {fit.family.link_name} link."
+    )
     if fit.options.penalty:
         held = (
             " Its effects are held back on purpose, which makes them steadier and smaller."

@@ -20,7 +20,7 @@ def mathematics_section(analysis: Analysis) -> Section:
     """A classifier or a penalty brings its own likelihood, so it gets the design matrix alone."""
     fit = analysis.fit
     parts = _design(fit)
-    if fit.family.least_squares and fit.solution.inference:
+    if fit.family.least_squares and fit.solution.inference and not fit.design.groups:
         parts += _robust(fit) if fit.solution.noise.robust else _least_squares(fit)
         parts += _inference(fit)
         return Section("mathematics", "The mathematics, step by step", parts)

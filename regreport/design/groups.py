@@ -1,0 +1,46 @@
+"""Each group's own level or slopes, absorbed or random, as a prediction adds them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from regreport.core.arrays import Floats, Ints
+from regreport.data.hashing import Hashes, row_hashes, value_bits
+from regreport.design.formula import RandomTerm
+
+
+@dataclass(frozen=True)
+class GroupEffects:
+    term: RandomTerm
+    keys: Hashes  # sorted
+    values: Floats  # groups × the term's columns
+    covariance: Floats | None = None  # between groups, if the effects are random
+
+    def places(self, frame: pd.DataFrame) -> Ints:
+        """−1 for a group that is new, or not given."""
+        if not set(self.term.by) <= set(frame.columns):
+            return np.full(len(frame), -1)
+        return np.asarray(self._index.get_indexer(group_keys(frame, self.term.by)))
+
+    @cached_property
+    def _index(self) -> pd.Index:
+        return pd.Index(self.keys)
+
+    def added(self, z: Floats, frame: pd.DataFrame) -> Floats:
+        """A new group is an average one if effects are random, and otherwise unknown."""
+        new = np.full((1, z.shape[1]), np.nan if self.covariance is None else 0.0)
+        return np.asarray(np.einsum("nk,nk->n", z, np.vstack([self.values, new])[self.places(frame)]))
+
+    def variances(self, z: Floats, frame: pd.DataFrame) -> Floats:
+        """What not knowing a new group adds to a row's variance."""
+        spread = 0 if self.covariance is None else np.einsum("nk,nk->n", z @ self.covariance, z)
+        return np.where(self.places(frame) < 0, spread, 0.0)
+
+
+def group_keys(frame: pd.DataFrame, by: Sequence[str]) -> Hashes:
+    return value_bits(frame[by[0]]) if len(by) == 1 else row_hashes(frame[list(by)])

@@ -1,0 +1,308 @@
+"""Columns that group or order the errors, though nobody declared them.
+
+A coefficient is Σ aᵢeᵢ. If errors within a group correlate at ρ, or errors k rows apart at ρᵏ, its
+variance gains
+the products of those pairs of a. That gain is the consequence; the correlation's test is the evidence.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, fdtrc, ndtr
+
+from regreport.core.arrays import Floats, Ints, is_constant_within
+from regreport.core.rank import factorize
+from regreport.core.triangle import triangle
+from regreport.design.matrix import MANY_LEVELS
+from regreport.diagnostics.measures.consequences import NOTICED_RATIO
+from regreport.diagnostics.repairs.base import MeanRepair, State
+from regreport.diagnostics.search.loop import Search
+from regreport.diagnostics.search.trial import Trial
+from regreport.diagnostics.search.workspace import MOST_TIED, orthonormal
+from regreport.estimators.noise.joint import LARGEST_RHO, autocorrelation
+from regreport.estimators.problem import driver_values
+from regreport.inference.fit import Fit
+
+# Over all the columns tried: for a finding to be sure, and to be worth a word.
+SURE, SUGGESTIVE = 0.01, 0.1
+# By how much a standard error must be too small, or needlessly large, to matter.
+TOO_SMALL, TOO_LARGE = NOTICED_RATIO, 1.4
+# Fewer levels than this are categories that the model leaves out, rather than a sample of groups.
+LEAST_GROUPS, MANY_GROUPS, LEAST_TIMES = 4, 8, 12
+TAMED = 3.5  # standard deviations, so that no one row makes a correlation
+_TIME = re.compile(r"(?i)time|year|date|month|week|day|quarter|period|trend|hour|wave|season|^(t|yr|qtr)$")
+_GROUP = re.compile(
+    r"(?i)id$|^id|subj|person|patient|school|class|firm|state|count(r)?y|site|group|block|plot|family|litter|^nr$|code"
+)
+
+
+@dataclass(frozen=True)
+class Tie:
+    """How one column ties errors together."""
+
+    column: str
+    groups: int  # 0 for an order in time
+    correlation: float
+    p_value: float  # multiplied by the number of columns tried
+    ratio: float  # the true standard error over the reported one, where they differ most
+    label: str  # of that coefficient
+    is_complete: bool
+    curved: bool  # whether it vanishes with the repairs of the mean
+
+    @property
+    def matters(self) -> bool:
+        return self.ratio >= TOO_SMALL or self.ratio <= 1 / TOO_LARGE
+
+    @property
+    def fails(self) -> bool:
+        return self.matters and self.p_value < SURE and not self.curved and not 0 < self.groups < MANY_GROUPS
+
+
+@dataclass(frozen=True)
+class Dependence:
+    tried: tuple[str, ...]
+    found: tuple[Tie, ...]  # those that are at least suggestive, the gravest first
+
+
+def find_dependence(fit: Fit, search: Search) -> Dependence:
+    space, dataset = search.start.space, fit.dataset
+    roles, frame = dataset.roles, space.frame
+    declared = {
+        *roles.response,
+        roles.time,
+        roles.cluster,
+        roles.second_cluster,
+        roles.weights,
+        roles.freq,
+        *roles.amounts,
+        *roles.groups,
+    }
+    columns = {
+        name: driver_values(column, frame)
+        for name, column in dataset.columns.items()
+        if name not in declared and name in frame
+    }
+    groupings = [name for name, values in columns.items() if _may_group(fit, name, values, space.block.y)]
+    orders = [
+        name
+        for name, values in columns.items()
+        if not roles.time and _may_order(fit, name, values, space.block.y)
+    ]
+    fixed = [
+        name
+        for name in (*fit.options.absorb, *fit.design.formula.predictors)
+        if _has_fixed_effects(fit, name)
+    ]
+    if not (tried := (*groupings, *orders, *fixed)) or roles.freq:
+        return Dependence((), ())
+    own, repaired = (
+        tamed_errors(trial)
+        for trial in (
+            search.start,
+            search.trials(State((*search.given.repairs, *search.best.state.all(MeanRepair)))),
+        )
+    )
+    shares, labels, reported = _shares(fit, search.start)
+    found = []
+    for name in fixed:
+        # Their mean errors are zero by construction, so only the scores can show what ties them.
+        codes, scores = pd.factorize(frame[name])[0], shares * own[:, None]
+        groups, ratios = (
+            int(codes.max()) + 1,
+            np.sqrt(_squared_sums(scores, codes) / (np.sum(scores**2, axis=0) + 1e-300)),
+        )
+        chance = float(
+            chdtrc(groups - 1, (groups - 1) * ratios.max() ** 2 * (1 - groups / len(codes)))
+        ) * len(ratios)
+        if chance < SUGGESTIVE:
+            found.append(
+                Tie(
+                    name,
+                    groups,
+                    np.nan,
+                    chance * len(tried),
+                    float(ratios.max()),
+                    labels[ratios.argmax()],
+                    True,
+                    False,
+                )
+            )
+    for name in (*groupings, *orders):
+        values = columns[name]
+        known = np.flatnonzero(np.isfinite(values))
+        if name in orders:
+            order, groups = known[np.argsort(values[known], kind="stable")], 0
+            (rho, p), after = (lag_correlation(errors[order]) for errors in (own, repaired))
+            gain = 2 * np.sum(shares[order] * (carried(shares[order], rho) - shares[order]), axis=0)
+        else:
+            codes = np.unique(values[known], return_inverse=True)[1]
+            # A number that the errors follow smoothly is a predictor that was left out.
+            is_measure = dataset.columns[name].kind == "number" and not (
+                _TIME.search(name) or _GROUP.search(name)
+            )
+            trend = values[known] if is_measure else None
+            (rho, p), after = (intraclass(errors[known], codes, trend) for errors in (own, repaired))
+            within = (
+                np.arange(len(known))
+                if space.block.cluster is None
+                else pd.factorize(space.block.cluster[known])[0]
+            )
+            groups = int(codes.max()) + 1
+            gain = rho * (
+                _squared_sums(shares[known], codes) - _squared_sums(shares[known], within * groups + codes)
+            )
+            gain = (
+                gain * dataset.rows_used / len(space)
+            )  # a sample holds this many times fewer of a row's fellows
+            if is_measure and name in roles.predictors:
+                rho, p = after
+        ratios = np.sqrt(np.maximum(1 + gain / reported, max(1 - abs(rho), 0.01) ** 2))
+        worst = int(ratios.argmax() if ratios.max() >= TOO_SMALL else np.abs(np.log(ratios)).argmax())
+        # A predictor that is the same throughout each group is a reason to look, whatever else was tried.
+        by_design = bool(groups) and any(
+            is_constant_within(feature.values[known], codes)
+            for other, feature in space.features.items()
+            if other != name
+        )
+        if p * (1 if by_design else len(tried)) < SUGGESTIVE:
+            is_complete = len(known) == len(values) and not dataset.columns[name].missing
+            found.append(
+                Tie(
+                    name,
+                    groups,
+                    rho,
+                    p * len(tried),
+                    float(ratios[worst]),
+                    labels[worst],
+                    is_complete,
+                    after[1] > 2 * SUGGESTIVE,
+                )
+            )
+    return Dependence(
+        tried,
+        tuple(
+            sorted(
+                found,
+                key=lambda tie: (
+                    not tie.fails,
+                    not tie.matters,
+                    -tie.ratio if tie.ratio > 1 else tie.ratio - 1,
+                ),
+            )
+        ),
+    )
+
+
+def carried(shares: Floats, rho: float) -> Floats:
+    """Σ ρᵏ·aᵢ₋ₖ over k ≥ 0, down each column."""
+    from scipy.signal import lfilter
+
+    return np.asarray(lfilter([1.0], [1.0, -rho], shares, axis=0))
+
+
+def intraclass(errors: Floats, codes: Ints, trend: Floats | None = None) -> tuple[float, float]:
+    """(F − 1) / (F − 1 + mean group size), and the p-value of that one-way F, after any cubic in `trend`."""
+    sizes, spent = np.bincount(codes), 0
+    if trend is not None:
+        ranks = (np.cumsum(sizes) - sizes / 2)[codes] / len(codes) - 0.5
+        basis = orthonormal(np.column_stack([np.vander(ranks, 4), trend - trend.mean()]))
+        errors, spent = errors - basis @ (basis.T @ errors), basis.shape[1] - 1
+    means = (np.bincount(codes, errors) / sizes)[codes]
+    between, within = len(sizes) - 1 - spent, len(errors) - len(sizes)
+    if min(between, within) < 1 or not (noise := float(np.sum((errors - means) ** 2)) / within):
+        return 0.0, 1.0
+    ratio = float(np.sum((means - errors.mean()) ** 2)) / between / noise
+    typical = (len(errors) - sizes @ sizes / len(errors)) / (len(sizes) - 1)
+    return (ratio - 1) / (ratio - 1 + typical), float(fdtrc(between, within, ratio))
+
+
+def lag_correlation(errors: Floats) -> tuple[float, float]:
+    """With the usual allowance for the fit's pull toward zero, and the p-value of its being above zero."""
+    rho = autocorrelation(errors - errors.mean())
+    rho = min(rho + (2 + 2 * rho) / len(errors), LARGEST_RHO)
+    return rho, float(ndtr(-rho * np.sqrt(len(errors))))
+
+
+def tamed_errors(trial: Trial) -> Floats:
+    block = trial.space.block
+    errors = block.family.linearize(block.y, block.weight, trial.predictor).residual[: len(block)]
+    return np.clip(errors / (errors.std() or 1), -TAMED, TAMED)
+
+
+def _shares(fit: Fit, start: Trial) -> tuple[Floats, list[str], Floats]:
+    """Each row's a for each slope, their labels, and each one's reported variance in the same units."""
+    rows = fit.sample.take(start.space.places)
+    x = rows.x * rows.linearize(fit.solution.coefficients).mixing[0, 0][:, None]
+    varies = fit.solution.estimable & (np.ptp(rows.x, axis=0) > 0)
+    # The levels of fixed effects are nobody's conclusion.
+    few = np.array([len(fit.design.term_of(column).columns) < MANY_LEVELS for column in range(len(varies))])
+    columns = np.flatnonzero(
+        next(mask for mask in (varies & few, varies, fit.solution.estimable) if mask.any())
+    )
+    root = factorize(triangle(x)).root
+    shares = x @ root @ root[columns].T
+    reported = np.sum(shares**2, axis=0) + 1e-300
+    if fit.covariance.kind in ("cluster", "CR2", "HAC"):
+        reported *= np.fmax(fit.covariance.errors / fit.covariance_as("classical").errors, 1)[columns] ** 2
+    return (
+        shares,
+        [fit.design.labels[column].replace("Intercept", "the intercept") for column in columns],
+        reported,
+    )
+
+
+def _squared_sums(shares: Floats, codes: Ints) -> Floats:
+    return np.asarray((pd.DataFrame(shares).groupby(codes).sum().to_numpy() ** 2).sum(axis=0))
+
+
+def _has_fixed_effects(fit: Fit, name: str) -> bool:
+    is_factor = name in fit.options.absorb or fit.design.is_categorical(name)
+    levels = (
+        fit.dataset.sample[name].nunique()
+        if is_factor and fit.covariance.kind in ("classical", "HC1", "HC2", "HC3")
+        else 0
+    )
+    return bool(MANY_LEVELS <= levels <= len(fit.sample) / 3 and fit.estimator.has_sandwich)
+
+
+def _may_group(fit: Fit, name: str, values: Floats, y: Floats) -> bool:
+    known = np.isfinite(values)
+    if (
+        known.mean() < 0.9
+        or np.any(values[known] % 1)
+        or (name in fit.design.formula.predictors and fit.design.is_categorical(name))
+    ):
+        return False
+    levels, codes = np.unique(values[known], return_inverse=True)
+    is_named = fit.dataset.columns[name].kind != "number" or _TIME.search(name) or _GROUP.search(name)
+    if (
+        not (LEAST_GROUPS if is_named else MANY_GROUPS)
+        <= len(levels)
+        <= known.sum() * (0.95 if fit.dataset.sampled else 0.6)
+    ):
+        return False
+    return not is_constant_within(y[known], codes)  # as a recoding of the response would be
+
+
+def _may_order(fit: Fit, name: str, values: Floats, y: Floats) -> bool:
+    kind, known = fit.dataset.columns[name].kind, np.isfinite(values)
+    gaps = np.diff(np.sort(values[known]))
+    if kind == "text" or known.mean() < 0.9 or len(gaps) < LEAST_TIMES or np.mean(gaps == 0) > MOST_TIED:
+        return False
+    is_even = np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.15) > 0.7 or fit.dataset.sampled
+    if kind == "date" or (_TIME.search(name) and is_even):
+        return True
+    is_sorted = abs(pd.Series(values).corr(pd.Series(y).rank())) > 0.95
+    return bool(
+        is_even
+        and not (
+            is_sorted
+            or np.any(values[known] % 1)
+            or name in fit.design.formula.predictors
+            or fit.dataset.sampled
+        )
+    )

@@ -1,0 +1,113 @@
+"""What kind of thing a response is that least squares took for a measurement."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from regreport.core.arrays import Ints
+from regreport.inference.fit import Fit, critical_value
+
+# Of the rows. Under this, ranges that reach impossible values are a blemish; a pile this large is a fault.
+IMPOSSIBLE, LARGE_PILE, SMALL_PILE = 0.1, 0.25, 0.03
+MOST_RATINGS, FEW_RATINGS, LEAST_ROWS = 7, 4, 20
+PILE_LEAD = 3  # a pile holds this many times the rows of any value near it
+_DURATION = re.compile(r"time|dur|surv|days|weeks|months|spell", re.IGNORECASE)
+_STATUS = re.compile(r"status|event|cens|delta|dead|death|died|fustat|arrest", re.IGNORECASE)
+_PERCENT = re.compile(r"pct|perc|rate|share|prop|%", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class ResponseKind:
+    name: Literal["count", "share", "rating", "zeros", "censored", "duration", "binary"]
+    limit: float  # where rows pile up
+    pile: float  # their share
+    outside: float  # the share of predictions that the response cannot take
+    impossible: float  # the share of 95% ranges that reach such values
+    unit: float = 1.0  # 100 for percentages
+    status: str = ""  # the column that seems to mark a duration as unfinished
+
+    @property
+    def matters(self) -> bool:
+        return self.pile >= LARGE_PILE and self.impossible >= 2 * IMPOSSIBLE
+
+
+def response_kind(fit: Fit) -> ResponseKind | None:
+    """None for a measurement, and for whatever least squares serves as well, such as large counts."""
+    y, scale = fit.problem.sample.y, fit.outcome.scale
+    if len(y) < LEAST_ROWS or not fit.scale > 0:
+        return None
+    values, sizes = np.unique(y, return_counts=True)
+    if status := _status_column(fit):
+        return ResponseKind("duration", 0, 0, 0, 0, status=status)
+    reach = critical_value(0.95, np.inf) * np.sqrt(
+        fit.statistics.dispersion
+        * fit.solution.noise.variances(fit.problem.sample.x, fit.problem.sample.driver)
+        / fit.problem.sample.precision
+    )
+
+    def bounded(name: Any, low: float, high: float, slack: float = 0.0, unit: float = 1.0) -> ResponseKind:
+        piles = [float(np.mean(y == end)) for end in (low, high)]
+        outside, impossible = (
+            float(np.mean((fit.means - by < low - slack) | (fit.means + by > high + slack)))
+            for by in (0, reach)
+        )
+        return ResponseKind(name, (low, high)[piles[1] > piles[0]], max(piles), outside, impossible, unit)
+
+    low, high, whole, is_plain = (
+        float(values[0]),
+        float(values[-1]),
+        not np.any(values % 1),
+        scale is not None and not scale.steps,
+    )
+    found = None
+    if len(values) == 2:
+        found = replace(bounded("binary", low, high), pile=0.0)
+    elif whole and is_plain and high - low < MOST_RATINGS and (low != 0 or sizes.argmax() > 1):
+        rating = bounded("rating", low, high)
+        # The ends of any short scale hold many rows. Few steps, or a crowded end, is what misleads.
+        crowded = len(values) <= FEW_RATINGS or rating.pile >= 2 * LARGE_PILE
+        return rating if crowded else replace(rating, pile=0.0) if rating.impossible >= IMPOSSIBLE else None
+    elif is_plain and low >= 0 and (high <= 1 or high == 100 or (high < 100 and _is_percentage(fit))):
+        found = bounded("share", 0, unit := 1 if high <= 1 else 100, unit=unit)
+    elif is_plain and low >= 0 and whole and np.median(y[y > 0]) < 10 * MOST_RATINGS and low <= 1:
+        found = bounded("count", 0, np.inf, slack=0.5)
+    elif is_plain and low == 0 and _is_pile(sizes):
+        found = bounded("zeros", 0, np.inf)
+    if found and found.impossible >= IMPOSSIBLE and (found.name != "share" or found.pile or found.outside):
+        return found
+    if not found and len(values) > 2 * MOST_RATINGS and (_is_pile(sizes) or _is_pile(sizes[::-1])):
+        return bounded("censored", *((-np.inf, high) if _is_pile(sizes[::-1]) else (low, np.inf)))
+    return None
+
+
+def _is_pile(sizes: Ints) -> bool:
+    """At the first of the sorted values."""
+    return bool(sizes[0] >= max(SMALL_PILE * sizes.sum(), PILE_LEAD * sizes[1:4].max(), 5))
+
+
+def _is_percentage(fit: Fit) -> bool:
+    return fit.dataset.columns[fit.dataset.roles.response[0]].unit == "%" or bool(
+        _PERCENT.search(fit.outcome.name)
+    )
+
+
+def _status_column(fit: Fit) -> str | None:
+    dataset = fit.dataset
+    if (
+        not _DURATION.search(name := dataset.roles.response[0])
+        or dataset.columns[name].kind != "number"
+        or dataset.sample[name].min() < 0
+    ):
+        return None
+    return next(
+        (
+            other
+            for other in dataset.spare
+            if _STATUS.search(other) and 2 <= dataset.sample[other].nunique() <= 3
+        ),
+        None,
+    )

@@ -1,0 +1,78 @@
+"""Another family, or another link."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from regreport.design.expressions import parse_expression, spell
+from regreport.diagnostics.repairs.base import Repair
+from regreport.diagnostics.repairs.recipe import Plan, Recipe, robust_errors
+from regreport.diagnostics.repairs.transform import Transform, with_logged_predictors
+
+if TYPE_CHECKING:
+    from regreport.diagnostics.evidence import Evidence
+
+
+PHRASES = {
+    "negbin": "a negative binomial model",
+    "poisson": "a Poisson model",
+    "quasipoisson": "a quasi-Poisson model",
+    "quasibinomial": "a quasi-binomial model",
+    "gamma": "a gamma model with a log link",
+    "ordinal": "an ordinal model",
+    "multinomial": "a multinomial model",
+}
+FOR_KIND = {
+    "count": ("negbin", "quasipoisson"),
+    "share": ("quasibinomial",),
+    "rating": ("ordinal",),
+    "zeros": ("quasipoisson",),
+}
+FOR_DISPERSION = {"poisson": ("negbin", "quasipoisson"), "binomial": ("quasibinomial",)}
+OTHER_LINKS = {"logit": ("cloglog",), "probit": ("cloglog",), "cloglog": ("logit",), "log": ("identity",)}
+
+
+@dataclass(frozen=True)
+class Refamily(Repair):
+    check = "response_type"
+
+    @classmethod
+    def plans(cls, evidence: Evidence, failed: Sequence[str]) -> Iterator[Plan]:
+        fit, kind = evidence.fit, evidence.response_kind
+        start, errors = (
+            Recipe(fit.design.formula),
+            tuple(name for name in failed if name in (cls.check, "constant_variance", "normality")),
+        )
+
+        def refits(names: Sequence[str], aims: tuple[str, ...], recipe: Recipe = start) -> Iterator[Plan]:
+            for name in names:
+                yield Plan("family", aims, recipe.setting(PHRASES[name], family=name), follows=True)
+
+        if kind and errors:
+            share = parse_expression(f"I({spell(start.formula.response)} / 100)", str)
+            rescaled = (
+                start
+                if kind.unit == 1
+                else start.rewritten("the percentage as a share", start.formula.with_response(share))
+            )
+            yield from refits(FOR_KIND.get(kind.name, ()), errors, rescaled)
+        elif (
+            "constant_variance" in failed
+            and not evidence.obstacle
+            and evidence.search.start.space.transformable
+        ):
+            y = fit.problem.sample.y
+            if y.min() >= 0 and evidence.search.best.state.one(Transform):
+                logged = with_logged_predictors(start, evidence)
+                yield from refits(["gamma" if y.min() > 0 else "quasipoisson"], errors, logged)
+        if "dispersion" in failed:
+            yield from refits(FOR_DISPERSION.get(fit.family.name, ()), ("dispersion",))
+            if fit.covariance.kind == "classical" and (fit.family.has_scale or fit.family.shape):
+                yield robust_errors(fit, "dispersion")
+        if "proportional_odds" in failed:
+            yield from refits(["multinomial"], ("proportional_odds",))
+        if "linearity" in failed and len(fit.family.links) > 1 and not fit.options.exposure:
+            for link in OTHER_LINKS.get(fit.family.link_name, ("log",)):
+                yield Plan("link", ("linearity",), start.setting(f"the {link} link", link=link))

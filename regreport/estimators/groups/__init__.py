@@ -1,0 +1,1 @@
+"""Least squares with an effect for each group: absorbed, or random."""

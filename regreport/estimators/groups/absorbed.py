@@ -1,0 +1,147 @@
+"""Fixed effects, swept out of the columns and the response (Frisch, Waugh and Lovell)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import LinearOperator, cg
+
+from regreport.core.arrays import Floats, is_constant_within
+from regreport.core.rank import regress
+from regreport.core.words import listing
+from regreport.design.formula import RandomTerm
+from regreport.design.groups import GroupEffects
+from regreport.estimators.blocks import Block
+from regreport.estimators.groups.rows import Grouping, gathered, with_rows
+from regreport.estimators.least_squares import weighted_triangle
+from regreport.estimators.problem import Problem, too_few_rows
+from regreport.estimators.solution import Solution
+
+DENSE_LEVELS = 3_000  # of all factors but the largest: past this, they are solved for by iteration
+EXACT_LEVERAGE_CELLS = 20_000_000
+WHOLLY = 1e-7  # the share of a column's spread that the effects may leave of one that they absorb
+
+
+@dataclass(frozen=True)
+class Absorbed:
+    key: ClassVar[str] = "absorbed"
+    levels: Mapping[str, int]
+    singletons: int  # groups of one row
+    wholly: tuple[str, ...]  # the columns that never vary within the groups
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def solve_absorbed(problem: Problem) -> Solution:
+    rows, groupings, places = gathered(problem, [RandomTerm((name,)) for name in problem.options.absorb])
+    both, weight = np.column_stack([rows.x, rows.y]), rows.weight
+    # The means go back in, so that the intercept keeps its place and the effects are about it.
+    means = weight @ both / weight.sum() * problem.design.formula.intercept
+    both -= means
+    before = np.einsum("i,ij,ij->j", weight, both, both)
+    effects, rank, leverage = _sweep(both, rows, groupings)
+    after = np.einsum("i,ij,ij->j", weight, both, both)
+    lost = after <= WHOLLY**2 * before
+    both[:, lost] = 0
+    both += means
+    spent = rank - problem.design.formula.intercept
+    leverage = np.minimum(
+        leverage - problem.design.formula.intercept * weight / rows.counts / weight.sum(), 1
+    )
+    working = replace(rows, x=both[:, :-1], y=both[:, -1], group_leverage=leverage, observed=rows.original)
+    fit = regress(weighted_triangle(working))
+    if problem.dataset.rows_used <= fit.rank + spent:
+        raise too_few_rows(problem.dataset, fit.rank + spent)
+    wholly = tuple(
+        label
+        for label, gone in zip(problem.design.labels, lost, strict=False)
+        if gone and label != "Intercept"
+    )
+    record = Absorbed(
+        {g.term.by[0]: len(g.keys) for g in groupings},
+        sum(int(np.sum(np.bincount(g.codes, rows.count) == 1)) for g in groupings),
+        wholly,
+    )
+    remark = (
+        f"{listing(wholly)} never varies apart from {listing(record.levels)}, so the fixed effects "
+        f"absorb it wholly and it has no estimate."
+    )
+    solution = Solution(
+        coefficients=fit.coefficients[:, None],
+        estimable=fit.kept,
+        root=fit.root,
+        parameters=fit.rank + spent,
+        fold_coefficients=np.zeros(0),
+        method=(
+            f"least squares with fixed effects of "
+            f"{listing(f'{name} ({size:,})' for name, size in record.levels.items())}"
+        ),
+        remarks=(remark,) if wholly else (),
+        nested=min(sum(len(g.keys) - 1 for g in groupings if _is_nested(g, rows)), spent),
+        groups=tuple(
+            GroupEffects(g.term, g.keys, (own @ np.append(-fit.coefficients, 1))[:, None])
+            for g, own in zip(groupings, effects, strict=True)
+        ),
+        figures={"within_r_squared": 1 - fit.residual_ss / after[-1] if after[-1] else np.nan},
+        detail=record,
+    )
+    return with_rows(solution, problem, working, places)
+
+
+def _is_nested(grouping: Grouping, rows: Block) -> bool:
+    return any(
+        keys is not None and is_constant_within(keys, grouping.codes)
+        for keys in (rows.cluster, rows.second_cluster)
+    )
+
+
+def _sweep(values: Floats, rows: Block, groupings: Sequence[Grouping]) -> tuple[list[Floats], int, Floats]:
+    """Takes each factor's effects out of `values`, and gives them, the dummies' rank and each row's leverage.
+
+    The largest factor is eliminated exactly, which leaves the others a small system: its Schur complement.
+    """
+    weight, unit, first = rows.weight, rows.weight / rows.counts, groupings[0]
+    largest, sizes = first.matrix(), np.bincount(first.codes, weight)
+    weighted = values * weight[:, None]
+    main, leverage, rank = largest.T @ weighted / sizes[:, None], unit / sizes[first.codes], len(sizes)
+    if not groupings[1:]:
+        values -= main[first.codes]
+        return [main], rank, leverage
+    rest = sparse.hstack([grouping.matrix() for grouping in groupings[1:]], format="csr")
+    heavy = sparse.diags_array(weight) @ rest
+    cross, own = largest.T @ heavy, rest.T @ heavy
+    shares, right = sparse.diags_array(1 / sizes) @ cross, rest.T @ weighted - cross.T @ main
+    if is_small := rest.shape[1] <= DENSE_LEVELS:
+        inverse, added = linalg.pinvh(
+            (own - cross.T @ shares).toarray(), atol=1e-10 * own.diagonal().max(), return_rank=True
+        )
+        others = inverse @ right
+    else:
+        system = LinearOperator(own.shape, lambda v: own @ v - cross.T @ (shares @ v), dtype=float)
+        scaling = sparse.diags_array(1 / own.diagonal())
+        others = np.transpose([cg(system, column, rtol=1e-11, M=scaling)[0] for column in right.T])
+        # One effect is redundant in each set of levels that no row joins to the others.
+        joined = cross.tocsc()[:, : len(groupings[1].keys)]
+        added = (
+            rest.shape[1]
+            - connected_components(sparse.block_array([[None, joined], [joined.T, None]]))[0]
+            - len(groupings[2:])
+        )
+    main -= shares @ others
+    values -= main[first.codes] + rest @ others
+    if is_small and len(values) * rest.shape[1] <= EXACT_LEVERAGE_CELLS:
+        swept = rest.toarray() - shares.toarray()[first.codes]
+        leverage = leverage + unit * np.einsum("ij,ij->i", swept @ inverse, swept)
+    else:  # exact where the factors are balanced
+        leverage = leverage + (1 - leverage) * unit * (rest @ (1 / own.diagonal()))
+    return (
+        [main, *np.split(others, np.cumsum([len(g.keys) for g in groupings[1:-1]], dtype=int))],
+        rank + added,
+        leverage,
+    )

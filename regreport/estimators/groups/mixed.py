@@ -1,0 +1,305 @@
+"""The linear mixed model y = Xβ + Zb + e with b ~ N(0, σ²ΛΛᵀ), by REML, as in Bates and others (2015).
+
+The criterion needs only cross-products. The term with the most groups is block diagonal, and is eliminated
+group
+by group; any others form a dense remainder.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+from scipy import linalg, optimize, sparse
+
+from regreport.core.arrays import Floats
+from regreport.core.errors import DataError, OptionError
+from regreport.core.options import ERROR_MODELS, flag
+from regreport.core.rank import Regression, factorize, regress
+from regreport.core.triangle import triangle
+from regreport.core.words import count, listing
+from regreport.design.groups import GroupEffects
+from regreport.estimators.groups.rows import Grouping, gathered, with_rows
+from regreport.estimators.least_squares import weighted_triangle
+from regreport.estimators.problem import Problem
+from regreport.estimators.solution import Solution
+
+MAX_DENSE_EFFECTS = 3_000
+SINGULAR = 1e-3  # a standard deviation under this share of the residual's, in any direction, is zero
+UNSUITED = (
+    "cluster",
+    "cov",
+    "absorb",
+    "freq",
+    "sampling_weights",
+    "penalty",
+    "solver",
+    "loss",
+    *ERROR_MODELS,
+)
+STEP = 1e-3  # of the differences that give the criterion's curvature
+
+
+@dataclass(frozen=True)
+class Component:
+    group: str
+    term: str
+    std_dev: float
+    correlation: float  # with the group's first term
+    groups: int
+
+
+@dataclass(frozen=True)
+class Components:
+    key: ClassVar[str] = "variance_components"
+    rows: tuple[Component, ...]
+
+    def to_json(self) -> tuple[Component, ...]:
+        return self.rows
+
+
+class Criterion:
+    """`columns` are X, orthonormal, and y. θ holds the lower triangle of each term's Λ."""
+
+    def __init__(self, groupings: Sequence[Grouping], columns: Floats) -> None:
+        self.groupings, self.spare = groupings, len(columns) - columns.shape[1] + 1
+        self.matrices = [grouping.matrix() for grouping in groupings]
+        self.blocks = [
+            (z.T @ g.z).reshape(len(g.keys), -1, g.z.shape[1])
+            for g, z in zip(groupings, self.matrices, strict=True)
+        ]
+        first, self.rest = (
+            self.matrices[0],
+            sparse.hstack([sparse.csr_array((len(columns), 0)), *self.matrices[1:]], format="csr"),
+        )
+        self.size = self.rest.shape[1]
+        self.cross, self.pull = (
+            first.T @ self.rest,
+            (first.T @ columns).reshape(*self.blocks[0].shape[:2], -1),
+        )
+        between = self.rest.T @ columns
+        self.gram = np.block(
+            [[(self.rest.T @ self.rest).toarray(), between], [between.T, columns.T @ columns]]
+        )
+
+    def factors(self, theta: Floats) -> list[Floats]:
+        found = []
+        for width in (grouping.z.shape[1] for grouping in self.groupings):
+            found.append(np.zeros((width, width)))
+            found[-1][np.tril_indices(width)], theta = np.split(theta, [width * (width + 1) // 2])
+        return found
+
+    def eliminating(self, term: int, factor: Floats) -> tuple[Floats, float]:
+        """For each group, L⁻¹Λᵀ with LLᵀ = ΛᵀZᵀZΛ + I; and the sum of their log determinants."""
+        lower = np.linalg.cholesky(factor.T @ self.blocks[term] @ factor + np.eye(len(factor)))
+        solved = np.empty_like(lower)
+        for row in range(len(factor)):
+            solved[:, row] = (
+                factor[:, row] - np.einsum("gk,gkj->gj", lower[:, row, :row], solved[:, :row])
+            ) / lower[:, row, [row]]
+        return solved, 2 * float(np.log(np.einsum("gii->gi", lower)).sum())
+
+    def decompose(self, theta: Floats) -> tuple[Floats, float, Callable[[], list[Floats]]]:
+        """The R factor of [X y] under V⁻¹, log det V, and a way to each term's effects on each column."""
+        factors, size = self.factors(theta), self.size
+        solved, determinant = self.eliminating(0, factors[0])
+        own = (solved @ self.pull).reshape(-1, self.pull.shape[2])
+        gram, scaling = self.gram.copy(), sparse.csr_array((0, 0))
+        gram[size:, size:] -= own.T @ own
+        if size:
+            cross = (
+                sparse.bsr_array((solved, np.arange(len(solved)), np.arange(len(solved) + 1))) @ self.cross
+            )
+            scaling = sparse.block_diag(
+                [
+                    sparse.kron(sparse.eye_array(len(g.keys)), f)
+                    for g, f in zip(self.groupings[1:], factors[1:], strict=True)
+                ],
+                format="csr",
+            )
+            gram[:size, size:] = scaling.T @ (gram[:size, size:] - cross.T @ own)
+            gram[:size, :size] = scaling.T @ (
+                gram[:size, :size] - (cross.T @ cross).toarray()
+            ) @ scaling + np.eye(size)
+        upper = linalg.cholesky(gram)
+
+        def effects() -> list[Floats]:
+            others = scaling @ linalg.solve(upper[:size, :size], upper[:size, size:]) if size else own[:0]
+            left = (own - cross @ others if size else own).reshape(self.pull.shape)
+            ends = np.cumsum([z.shape[1] for z in self.matrices[1:]], dtype=int)
+            return [(solved.transpose(0, 2, 1) @ left).reshape(own.shape), *np.split(others, ends)[:-1]]
+
+        return upper[size:, size:], determinant + 2 * float(np.log(np.diag(upper)[:size]).sum()), effects
+
+    def __call__(self, theta: Floats, sigma: float | None = None) -> float:
+        """−2 × the restricted log-likelihood, by default at the best σ."""
+        try:
+            upper, determinant, _ = self.decompose(theta)
+        except np.linalg.LinAlgError:
+            return 1e300
+        variance = upper[-1, -1] ** 2 / self.spare if sigma is None else sigma**2
+        fixed = 2 * np.log(np.diag(upper)[:-1]).sum()
+        return float(
+            determinant + fixed + upper[-1, -1] ** 2 / variance + self.spare * np.log(2 * np.pi * variance)
+        )
+
+
+def solve_mixed(problem: Problem) -> Solution:
+    rows, given, places = gathered(problem, problem.design.formula.random)
+    root_weight, plain = np.sqrt(rows.weight)[:, None], regress(weighted_triangle(rows))
+    _refuse_unfit(problem, given, plain)
+    # On orthonormal columns the search is well scaled, whatever the units.
+    turns = [factorize(triangle(g.z * root_weight)).root * np.sqrt(len(rows)) for g in given]
+    groupings = [replace(g, z=g.z @ turn * root_weight) for g, turn in zip(given, turns, strict=True)]
+    unit = np.sqrt(plain.residual_ss)
+    criterion = Criterion(
+        groupings,
+        np.column_stack([rows.x @ plain.root, (rows.y - rows.x @ plain.coefficients) / unit]) * root_weight,
+    )
+    start = np.concatenate([np.eye(turn.shape[1])[np.tril_indices(turn.shape[1])] for turn in turns])
+    scale = np.sqrt(len(groupings[0].keys))
+    search = optimize.minimize(
+        lambda at: criterion(at / scale),
+        start * scale,
+        method="BFGS",
+        jac="3-point",
+        options={"gtol": 1e-4, "finite_diff_rel_step": 1e-5},
+    )
+    theta = search.x / scale
+    upper, _, effects = criterion.decompose(theta)
+    fit, found = regress(upper), effects()
+    sigma = abs(upper[-1, -1]) / np.sqrt(criterion.spare)
+    coefficients = plain.coefficients + unit * plain.root @ fit.coefficients
+    factors = criterion.factors(theta)
+    explained = sum(z @ part for z, part in zip(criterion.matrices, found, strict=True)) / root_weight
+    swept = rows.x - explained[:, :-1] @ (plain.root.T @ (rows.x.T * rows.weight) @ rows.x)
+    errors = rows.y - rows.x @ coefficients - unit * explained @ np.append(-fit.coefficients, 1)
+    alone = [
+        np.sum(np.einsum("nij,nj->ni", criterion.eliminating(t, f)[0][g.codes], g.z) ** 2, axis=1)
+        for t, (g, f) in enumerate(zip(groupings, factors, strict=True))
+    ]
+    working = replace(
+        rows,
+        x=swept,
+        y=swept @ coefficients + errors,
+        group_leverage=1 - np.prod(1 - np.array(alone), axis=0),
+        observed=rows.original,
+    )
+    groups = tuple(
+        GroupEffects(
+            g.term,
+            g.keys,
+            unit * (part @ np.append(-fit.coefficients, 1)).reshape(len(g.keys), -1) @ turn.T,
+            (unit * sigma) ** 2 * turn @ f @ f.T @ turn.T,
+        )
+        for g, part, turn, f in zip(given, found, turns, factors, strict=True)
+    )
+    flat = [
+        ":".join(g.term.by)
+        for g, f in zip(given, factors, strict=True)
+        if np.linalg.svd(f, compute_uv=False).min() < SINGULAR
+    ]
+    remark = (
+        f"The fit is singular: for {listing(dict.fromkeys(flat))}, a variance is estimated as zero or a "
+        f"correlation as ±1. The coefficients still hold, but the data do not support that much random "
+        f"structure."
+    )
+    between, variance = sum(float(np.sum(f * f)) for f in factors), float(unit * sigma) ** 2
+    constant = (
+        2 * criterion.spare * np.log(unit)
+        - 2 * np.log(np.abs(np.diag(plain.root[plain.kept]))).sum()
+        - np.log(rows.weight).sum()
+    )
+    solution = Solution(
+        coefficients=coefficients[:, None],
+        estimable=plain.kept,
+        root=plain.root @ fit.root,
+        parameters=plain.rank,
+        fold_coefficients=np.zeros(0),
+        method="restricted maximum likelihood (REML), as a linear mixed model",
+        converged=bool(np.abs(search.jac).max() < 0.1),
+        iterations=int(search.nit),
+        remarks=(remark,) if flat else (),
+        groups=groups,
+        figures={
+            "sigma": variance**0.5,
+            "dispersion": variance,
+            "log_likelihood": -(search.fun + constant) / 2,
+            "intraclass_correlation": between / (1 + between),
+        }
+        | dict.fromkeys(("aic", "bic", "noise_variance", "noise_precision", "adj_r_squared"), np.nan),
+        satterthwaite=_satterthwaite(criterion, np.append(theta, np.log(sigma)), plain.root),
+        detail=Components(tuple(row for effect in groups for row in _components(problem, effect))),
+    )
+    return with_rows(solution, problem, working, places)
+
+
+def _refuse_unfit(problem: Problem, groupings: Sequence[Grouping], plain: Regression) -> None:
+    rows, given = problem.dataset.rows_used, problem.options.given()
+    if not problem.family.least_squares:
+        raise OptionError(
+            f"Random effects are fitted by least squares only, and {problem.outcome.name} is modelled as "
+            f"{problem.family.name}. Leave the random term out, and use --cluster {groupings[0].term.by[-1]}."
+        )
+    if other := next((name for name in UNSUITED if name in given), None):
+        raise OptionError(f"{flag(other)} does not go with random effects. Leave one or the other out.")
+    for grouping in groupings:
+        if not 1 < len(grouping.keys) < rows / grouping.z.shape[1]:
+            raise DataError(
+                f"{grouping.term.text} has {count(len(grouping.keys), 'group')} in {rows:,} rows. It needs "
+                f"at least two groups, and more rows than effects."
+            )
+    if sum(len(grouping.keys) * grouping.z.shape[1] for grouping in groupings[1:]) > MAX_DENSE_EFFECTS:
+        raise DataError(
+            f"Beside the term with the most groups, the others may have {MAX_DENSE_EFFECTS:,} effects in "
+            f"all. Use --absorb, or --cluster."
+        )
+    if rows <= plain.rank + 1 or not plain.residual_ss > 1e-26 * np.sum(plain.effects**2):
+        raise DataError("The fixed terms leave no errors for random effects to share. Use fewer terms.")
+
+
+def _satterthwaite(criterion: Criterion, at: Floats, span: Floats) -> Callable[[Floats], Floats]:
+    """2·v² / Var(v) for a contrast's variance v, by the delta method in θ and log σ, as in lmerTest."""
+
+    def deviance(shift: Floats) -> float:
+        return criterion((at + shift)[:-1], float(np.exp((at + shift)[-1])))
+
+    def root(shift: Floats) -> Floats:
+        return (
+            span @ regress(criterion.decompose((at + shift)[:-1])[0]).root * float(np.exp((at + shift)[-1]))
+        )
+
+    steps, curvature = (
+        np.diag(STEP * np.maximum(np.abs(at), 1) ** (np.arange(len(at)) < len(at) - 1)),
+        np.zeros((len(at), len(at))),
+    )
+    for i, j in zip(*np.tril_indices(len(at)), strict=True):
+        a, b = steps[i], steps[j]
+        curvature[i, j] = curvature[j, i] = (
+            deviance(a + b) - deviance(a - b) - deviance(b - a) + deviance(-a - b)
+        ) / (4 * a[i] * b[j])
+    values, vectors = np.linalg.eigh(curvature / 2)
+    spread = vectors[:, values > 1e-6] / np.sqrt(values[values > 1e-6])
+    roots = np.array([[root(step), root(-step)] for step in steps])
+    return partial(_degrees, root(0 * at), roots, spread / (2 * np.diag(steps))[:, None], criterion.spare)
+
+
+def _degrees(root: Floats, roots: Floats, spread: Floats, most: float, contrasts: Floats) -> Floats:
+    variances = np.sum((contrasts @ roots) ** 2, axis=-1)
+    noise = np.sum(((variances[:, 0] - variances[:, 1]).T @ spread) ** 2, axis=1)
+    return np.asarray(
+        np.clip(2 * np.sum((contrasts @ root) ** 2, axis=1) ** 2 / np.maximum(noise, 1e-300), 1, most)
+    )
+
+
+def _components(problem: Problem, effects: GroupEffects) -> Iterator[Component]:
+    assert effects.covariance is not None
+    spreads, by = np.sqrt(np.diag(effects.covariance)), ":".join(reversed(effects.term.by))
+    for place, name in enumerate(problem.design.within(effects.term).names):
+        correlation = (
+            effects.covariance[0, place] / (spreads[0] * spreads[place] or np.nan) if place else np.nan
+        )
+        yield Component(by, name, float(spreads[place]), float(correlation), len(effects.keys))

@@ -1,0 +1,88 @@
+"""Every row in memory, as a model with an effect for each group needs them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from operator import add
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from regreport.core.arrays import Floats, Ints
+from regreport.core.errors import DataError
+from regreport.data.hashing import Hashes
+from regreport.data.read.contents import rows_per_block
+from regreport.data.rows import LazyRows
+from regreport.design.formula import RandomTerm
+from regreport.design.groups import group_keys
+from regreport.estimators.blocks import Block, stack
+from regreport.estimators.problem import Problem
+from regreport.estimators.solution import Solution
+
+MAX_CELLS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Grouping:
+    term: RandomTerm
+    keys: Hashes
+    codes: Ints
+    z: Floats  # rows × the term's columns
+
+    def matrix(self) -> Any:
+        """Sparse: rows × (groups · columns)."""
+        rows, width = self.z.shape
+        places = (self.codes[:, None] * width + np.arange(width)).ravel()
+        return sparse.csr_array(
+            (self.z.ravel(), places, np.arange(rows + 1) * width), (rows, len(self.keys) * width)
+        )
+
+
+def gathered(problem: Problem, terms: Sequence[RandomTerm]) -> tuple[Block, list[Grouping], Ints]:
+    """One pass: the rows less any offset, their groups from the most numerous down, and the sample's
+    places."""
+    dataset, maker, inner = problem.dataset, problem.block_of, [problem.design.within(term) for term in terms]
+    if dataset.rows_used * (len(problem.design.names) + 1) > MAX_CELLS:
+        raise DataError(
+            f"Absorbed and random effects hold every row in memory, up to {MAX_CELLS:,} cells (rows × "
+            f"columns). Use fewer rows or columns, or --cluster alone."
+        )
+
+    def read(frame: pd.DataFrame) -> list[tuple[Any, ...]]:
+        keys = (group_keys(frame, term.by) for term in terms)
+        return [(maker(frame), frame.index.to_numpy(), *keys, *(design.matrix(frame) for design in inner))]
+
+    blocks, *parts = zip(*dataset.rows.reduce(read, add), strict=True)
+    index, *columns = map(np.concatenate, parts)
+    groupings = []
+    for term, keys, z in zip(terms, columns, columns[len(terms) :], strict=False):
+        codes, distinct = pd.factorize(keys, sort=True)
+        groupings.append(Grouping(term, distinct, codes, z))
+    places = pd.Index(index).get_indexer(dataset.sample.index)
+    return stack(blocks).less_offset(), sorted(groupings, key=lambda grouping: -len(grouping.keys)), places
+
+
+def with_rows(solution: Solution, problem: Problem, working: Block, places: Ints) -> Solution:
+    """`working` has the groups' effects taken out. A fold could not estimate them all, so each row is
+    predicted from all the others instead, in closed form: its error is e / (1 − h)."""
+    seen, errors = working.original, working.y - working.predictor(solution.coefficients)[:, 0]
+    seen = replace(seen, offset=seen.y - errors - seen.x @ solution.coefficients[:, 0])
+    working = replace(working, observed=seen)
+    directions = working.x @ solution.root
+    freedom = (
+        1
+        - working.weight / working.counts * np.einsum("ij,ij->i", directions, directions)
+        - np.asarray(working.group_leverage)
+    )
+    left_out = pd.Series(seen.y - errors / np.where(freedom > 1e-6, freedom, np.nan), working.row)
+    step = rows_per_block(working.x.shape[1])
+    return replace(
+        solution,
+        fold_coefficients=np.repeat(solution.coefficients[None], len(problem.dataset.folds.splits), axis=0),
+        working=LazyRows(lambda: (working.take(slice(at, at + step)) for at in range(0, len(working), step))),
+        working_sample=working.take(places),
+        left_out=left_out[~left_out.index.duplicated()] if working.count is not None else left_out,
+    )

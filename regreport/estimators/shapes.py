@@ -1,0 +1,93 @@
+"""The parameters that a family has besides its coefficients: the negative binomial's θ, and thresholds."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from operator import add
+from typing import Any
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from regreport.core.arrays import Floats
+from regreport.data.rows import MemoryRows, Rows
+from regreport.estimators.blocks import Block
+from regreport.estimators.irls import MAX_HALVINGS, irls
+from regreport.estimators.likelihood import LARGE_DATA, rough_start
+from regreport.estimators.problem import Problem
+from regreport.families.negative_binomial import LEAST_THETA, MOST_THETA
+from regreport.families.ordinal import Ordinal
+
+MAX_ROUNDS, SETTLED = 100, 1e-7
+
+
+def with_fitted_shape(problem: Problem) -> Problem:
+    """By maximum likelihood, with no penalty. On large data the sample's estimate is the start."""
+    if not problem.family.shape:
+        return problem
+    family, coefficients = problem.family, rough_start(problem)
+    step = _thresholds_step if isinstance(family, Ordinal) else _theta_step
+    for blocks in [MemoryRows([problem.sample]), *[problem.blocks] * problem.dataset.sampled]:
+        for _ in range(MAX_ROUNDS):
+            shape, coefficients = step(blocks, family, coefficients, problem.span.root)
+            family, change = (
+                replace(family, shape=tuple(shape.tolist())),
+                np.abs(shape / family.shape - 1).max(),
+            )
+            if not change > SETTLED * (1e2 if blocks is problem.blocks else 1):
+                break
+    return problem.with_family(family)
+
+
+def _theta_step(blocks: Rows[Block], family: Any, start: Floats, _: Floats) -> tuple[Floats, Floats]:
+    """Newton's in log θ, at the best coefficients for this θ."""
+    coefficients = irls(blocks.map(partial(replace, family=family)), start, LARGE_DATA).coefficients
+    slope, bend = blocks.reduce(
+        lambda b: family.shape_derivatives(b.y, b.weight, b.predictor(coefficients)), add
+    )
+    change = np.clip(-slope / bend, -1, 1) if bend < 0 else np.sign(slope)
+    return np.clip([family.theta * np.exp(change)], LEAST_THETA, MOST_THETA), coefficients
+
+
+def _thresholds_step(blocks: Rows[Block], family: Any, start: Floats, span: Floats) -> tuple[Floats, Floats]:
+    """Newton's in all the parameters, halved until the thresholds stay in order and the deviance falls."""
+    score, root = joint_root(blocks, family, start, span)
+    step, size = root @ score, len(start)
+
+    def deviance(change: Floats) -> float:
+        moved = replace(family, shape=tuple(family.shape + change[size:]))
+        if (np.diff([0, *moved.shape]) <= 0).any():
+            return np.inf
+        return float(
+            blocks.reduce(lambda b: replace(b, family=moved).deviance(start + change[:size, None]), add)
+        )
+
+    current = deviance(0 * step)
+    for _ in range(MAX_HALVINGS):
+        if deviance(step) <= current * (1 + 1e-12):
+            break
+        step = step / 2
+    return family.shape + step[size:], start + step[:size, None]
+
+
+def joint_root(
+    blocks: Rows[Block], family: Ordinal, coefficients: Floats, span: Floats
+) -> tuple[Floats, Floats]:
+    """A root of the inverse information of coefficients and thresholds together, after the score along it.
+
+    The sums are taken on the orthonormal columns x·span, where they keep their digits.
+    """
+
+    def summarize(block: Block) -> Floats:
+        scores, information = family.joint(
+            block.y, block.x @ span, block.weight, block.predictor(coefficients)
+        )
+        return np.vstack([scores.sum(axis=0), information])
+
+    sums, back = blocks.reduce(summarize, add), block_diag(span, np.eye(len(family.shape)))
+    lengths = np.sqrt(np.diag(sums[1:]))
+    values, vectors = np.linalg.eigh(sums[1:] / np.outer(lengths, lengths))
+    real = values > 1e-12
+    root = vectors[:, real] / np.sqrt(values[real]) / lengths[:, None]
+    return root.T @ sums[0], back @ root

@@ -1,0 +1,55 @@
+"""Each row's distribution: its density, its quantiles, and where a value falls in it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from regreport.core.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """One of SciPy's, for the response times `multiple`, as a share times its trials is a count."""
+
+    name: str
+    parameters: tuple[Any, ...]
+    multiple: Floats | float = 1.0
+
+    @property
+    def _law(self) -> Any:
+        from scipy import stats
+
+        return getattr(stats, self.name)
+
+    @property
+    def is_discrete(self) -> bool:
+        return hasattr(self._law, "pmf")
+
+    def _scaled(self, y: Floats) -> Floats:
+        return np.round(y * self.multiple) if self.is_discrete else y * self.multiple
+
+    def log_density(self, y: Floats) -> Floats:
+        density = self._law.logpmf if self.is_discrete else self._law.logpdf
+        return np.asarray(density(self._scaled(y), *self.parameters))
+
+    def quantile(self, share: Floats | float) -> Floats:
+        return np.asarray(self._law.ppf(share, *self.parameters) / self.multiple)
+
+    def draw(self, generator: np.random.Generator) -> Floats:
+        return np.asarray(self._law.rvs(*self.parameters, random_state=generator) / self.multiple)
+
+    def quantile_residuals(self, y: Floats, seed: int) -> Floats:
+        """Dunn and Smyth's Φ⁻¹(F(y)), drawn at random within the step of a discrete F. Normal if F is
+        right."""
+        at = self._scaled(y)
+        step = (
+            np.exp(self.log_density(y)) * np.random.default_rng(seed).uniform(size=len(y))
+            if self.is_discrete
+            else 0
+        )
+        below, above = self._law.cdf(at, *self.parameters) - step, self._law.sf(at, *self.parameters) + step
+        return np.asarray(np.sign(above - below) * ndtri(np.maximum(np.minimum(below, above), 1e-30)))

@@ -1,0 +1,113 @@
+"""What the families with one mean, a link and a variance function share."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from regreport.core.arrays import Floats, Mask
+from regreport.families.base import Family
+from regreport.families.distributions import Distribution
+from regreport.families.linear import Linearized
+
+LEAST_VARIANCE = 1e-300
+
+
+@dataclass(frozen=True)
+class Exponential(Family):
+    """A subclass gives its variance, its deviance and a distribution for each row."""
+
+    kind = "measurement"
+    takes: ClassVar[tuple[str, ...]] = ("solver irls", "penalty", "exposure")
+    limits: ClassVar[tuple[float, float]] = (0.0, np.inf)  # of the response
+    in_statsmodels: ClassVar[str]
+
+    @abstractmethod
+    def variance(self, mean: Floats) -> Floats:
+        """At weight and dispersion 1."""
+
+    @abstractmethod
+    def unit_deviances(self, y: Floats, mean: Floats) -> Floats: ...
+
+    @abstractmethod
+    def distribution(self, mean: Floats, weight: Floats, scale: float) -> Distribution:
+        """Of each row's response, at the dispersion `scale`."""
+
+    def refusal(self, y: Floats) -> tuple[Mask, str]:
+        """The rows that it cannot hold, and why."""
+        return y < 0, "cannot be negative"
+
+    def mean(self, predictor: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return self.link.mean(predictor[:, 0])
+
+    def deviances(self, y: Floats, predictor: Floats) -> Floats:
+        mean = self.mean(predictor)
+        with np.errstate(all="ignore"):
+            return np.where(
+                (mean < self.limits[0]) | (mean > self.limits[1]), np.inf, self.unit_deviances(y, mean)
+            )
+
+    def linearize(self, y: Floats, weight: Floats, predictor: Floats) -> Linearized:
+        mean = self.mean(predictor)
+        precision = np.sqrt(weight / np.maximum(self.variance(mean), LEAST_VARIANCE))
+        return Linearized(
+            (precision * self.link.slope(predictor[:, 0], mean))[None, None], precision * (y - mean)
+        )
+
+    def mean_gradient(self, predictor: Floats, x: Floats, weight: Floats) -> Floats:
+        return ((weight * self.link.slope(predictor[:, 0], self.mean(predictor))) @ x)[None]
+
+    def log_densities(self, y: Floats, predictor: Floats, weight: Floats, scale: float) -> Floats:
+        return self.distribution(self.mean(predictor), weight, scale).log_density(y)
+
+    def start(self, y: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return self.link.predictor((y + y.mean()) / 2)[:, None]
+
+    def sides(self, y: Floats) -> tuple[Mask, Mask] | None:
+        inside = np.ones(len(y), bool)
+        if self.link_name in ("identity", "inverse"):
+            return inside, inside
+        return y > self.limits[0], inside if self.link_name == "log" else y < self.limits[1]
+
+    def effect_unit(self, y: Floats) -> float:
+        return float(np.nan_to_num(self.start(y).std(), nan=1.0))
+
+    def information(self, y: Floats, columns: int) -> float:
+        """Rows at a limit, such as zero counts, inform only as far as there are others."""
+        return float(
+            min(len(y) - columns, 2 * int(np.sum(y > self.limits[0])), 2 * int(np.sum(y < self.limits[1])))
+        )
+
+    def mass(self, y: Floats) -> float:
+        return self.information(y, 0)
+
+    @property
+    def _statsmodels_settings(self) -> dict[str, float]:
+        return {}
+
+    @property
+    def statsmodels_code(self) -> str:
+        settings = "".join(f", {name}={value!r}" for name, value in self._statsmodels_settings.items())
+        family = (
+            f"sm.families.{self.in_statsmodels}(sm.families.links.{self.link.in_statsmodels}(){settings})"
+        )
+        return (
+            f"sm.GLM(y, X, {family}, offset, "
+            f"var_weights=weight).fit(tol=1e-12{', scale=' + repr('X2') if self.has_scale else ''}"
+        )
+
+    def by_statsmodels(
+        self, y: Floats, x: Floats, weight: Floats, offset: Floats | None, **settings: Any
+    ) -> Any:
+        from statsmodels.genmod import families
+        from statsmodels.genmod.generalized_linear_model import GLM
+
+        link = getattr(families.links, self.link.in_statsmodels)()
+        family = getattr(families, self.in_statsmodels)(link, **self._statsmodels_settings)
+        model = GLM(y, x, family, offset, var_weights=weight)
+        return model.fit(tol=1e-11, tol_criterion="params", scale="X2" if self.has_scale else 1.0, **settings)

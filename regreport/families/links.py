@@ -1,0 +1,72 @@
+"""From a linear predictor to a mean, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit, ndtr, ndtri
+
+from regreport.core.arrays import Floats
+
+LARGEST_LOG = 300.0  # keeps a mean, and its square, finite
+
+
+@dataclass(frozen=True)
+class Link:
+    mean: Callable[[Floats], Floats]
+    slope: Callable[[Floats, Floats], Floats]  # dμ/dη, from η and μ
+    predictor: Callable[[Floats], Floats]
+    scale: str  # what the linear predictor measures
+    tex: str
+    in_statsmodels: str
+    ratio: str = ""  # what a coefficient's exponential is
+
+
+def _exp(eta: Floats) -> Floats:
+    return np.asarray(np.exp(np.clip(eta, -LARGEST_LOG, LARGEST_LOG)))
+
+
+LINKS = {
+    "identity": Link(np.asarray, lambda eta, _: np.ones_like(eta), np.asarray, "{name}", r"\mu", "Identity"),
+    "log": Link(
+        _exp, lambda _, mean: mean, np.log, "the log of mean {name}", r"\log \mu", "Log", "Ratio of means"
+    ),
+    "inverse": Link(
+        np.reciprocal,
+        lambda _, mean: -mean * mean,
+        np.reciprocal,
+        "1 / mean {name}",
+        r"1 / \mu",
+        "InversePower",
+    ),
+    "logit": Link(
+        expit,
+        lambda eta, mean: mean * expit(-eta),
+        logit,
+        "log-odds",
+        r"\log \frac{\mu}{1 - \mu}",
+        "Logit",
+        "Odds ratio",
+    ),
+    "probit": Link(
+        ndtr,
+        lambda eta, _: _exp(-eta * eta / 2) / np.sqrt(2 * np.pi),
+        ndtri,
+        "probits",
+        r"\Phi^{-1}(\mu)",
+        "Probit",
+    ),
+    "cloglog": Link(
+        lambda eta: -np.expm1(-_exp(eta)),
+        lambda eta, _: _exp(eta - _exp(eta)),
+        lambda mean: np.log(-np.log1p(-mean)),
+        "the complementary log-log",
+        r"\log(-\log(1 - \mu))",
+        "CLogLog",
+        "Hazard ratio",
+    ),
+}
+SHARE_LINKS = ("logit", "probit", "cloglog", "log", "identity")
+AMOUNT_LINKS = ("log", "identity", "inverse")

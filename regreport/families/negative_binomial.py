@@ -1,0 +1,71 @@
+"""Counts whose variance is μ + μ²/θ."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaln, digamma, polygamma, rel_entr, xlogy
+
+from regreport.core.arrays import Floats
+from regreport.families.base import Words
+from regreport.families.distributions import Distribution
+from regreport.families.exponential import Exponential
+from regreport.families.links import AMOUNT_LINKS
+
+LEAST_THETA, MOST_THETA = 1e-4, 1e7
+
+
+@dataclass(frozen=True)
+class NegativeBinomial(Exponential):
+    name, in_statsmodels, links = "negbin", "NegativeBinomial", AMOUNT_LINKS
+    words = Words(
+        "negative binomial",
+        density=(
+            r"\log \frac{\Gamma(y_i + \theta)}{\Gamma(\theta) \, y_i!} + \log \frac{\theta^\theta "
+            r"\mu_i^{y_i}}{(\theta + \mu_i)^{\theta + y_i}}"
+        ),
+        mean_tex=r"\mu",
+    )
+
+    shape: tuple[float, ...] = (1.0,)
+
+    @property
+    def theta(self) -> float:
+        return self.shape[0]
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean + mean * mean / self.theta
+
+    def unit_deviances(self, y: Floats, mean: Floats) -> Floats:
+        return np.asarray(
+            2 * (rel_entr(y, mean) - (y + self.theta) * np.log1p((y - mean) / (mean + self.theta)))
+        )
+
+    def distribution(self, mean: Floats, weight: Floats, scale: float) -> Distribution:
+        return Distribution("nbinom", (self.theta, self.theta / (self.theta + mean)))
+
+    def log_densities(self, y: Floats, predictor: Floats, weight: Floats, scale: float) -> Floats:
+        mean, theta = self.mean(predictor), self.theta
+        ways = -betaln(y + 1, theta) - np.log(y + theta)
+        return np.asarray(weight * (ways - theta * np.log1p(mean / theta) + xlogy(y, mean / (mean + theta))))
+
+    def shape_derivatives(self, y: Floats, weight: Floats, predictor: Floats) -> Floats:
+        """The log-likelihood's first two in log θ."""
+        mean, theta = self.mean(predictor), self.theta
+        values, place = np.unique(y, return_inverse=True)
+        first = (
+            (digamma(values + theta) - digamma(theta))[place]
+            - np.log1p(mean / theta)
+            + (mean - y) / (mean + theta)
+        )
+        second = (
+            (polygamma(1, values + theta) - polygamma(1, theta))[place]
+            + mean / (theta * (mean + theta))
+            - (mean - y) / (mean + theta) ** 2
+        )
+        return np.array([theta * weight @ first, theta * weight @ (first + theta * second)])
+
+    @property
+    def _statsmodels_settings(self) -> dict[str, float]:
+        return {"alpha": 1 / self.theta}

@@ -1,0 +1,63 @@
+"""Shares between 0 and 1. For events out of trials, y is their share and the weight is the trials."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import rel_entr
+
+from regreport.core.arrays import Floats, Mask
+from regreport.families.base import Words
+from regreport.families.distributions import Distribution
+from regreport.families.exponential import Exponential
+from regreport.families.links import SHARE_LINKS
+from regreport.families.softmax import LEAST_PROBABILITY
+
+
+@dataclass(frozen=True)
+class GroupedBinomial(Exponential):
+    name, in_statsmodels, links, limits = "binomial", "Binomial", SHARE_LINKS, (0.0, 1.0)
+    takes = ("solver irls", "penalty", "trials")
+    words = Words(
+        "binomial",
+        subject="the share of {name}",
+        response="the share of events",
+        density=r"\log \binom{m_i}{m_i y_i} + m_i y_i \log \mu_i + m_i (1 - y_i) \log (1 - \mu_i)",
+        mean_tex=r"\mu",
+    )
+
+    def refusal(self, y: Floats) -> tuple[Mask, str]:
+        return (y < 0) | (y > 1), "must lie between 0 and 1 (divide a percentage by 100)"
+
+    def mean(self, predictor: Floats) -> Floats:
+        mean = super().mean(predictor)
+        return np.where((mean >= 0) & (mean <= 1), mean.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY), mean)
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean * (1 - mean)
+
+    def unit_deviances(self, y: Floats, mean: Floats) -> Floats:
+        return np.asarray(2 * (rel_entr(y, mean) + rel_entr(1 - y, 1 - mean)))
+
+    def distribution(self, mean: Floats, weight: Floats, scale: float) -> Distribution:
+        return Distribution("binom", (np.maximum(np.round(weight), 1), mean), np.maximum(np.round(weight), 1))
+
+
+@dataclass(frozen=True)
+class QuasiBinomial(GroupedBinomial):
+    name, has_scale = "quasibinomial", True
+    words = Words(
+        "quasi-binomial",
+        method="quasi-likelihood",
+        density=r"\mathrm{Var}(y_i) = \phi \mu_i (1 - \mu_i) / m_i",
+        mean_tex=r"\mu",
+    )
+
+    def distribution(self, mean: Floats, weight: Floats, scale: float) -> Distribution:
+        """A beta of the same mean and variance."""
+        size = np.maximum(weight / scale - 1, 1e-3)
+        return Distribution("beta", (mean * size, (1 - mean) * size))
+
+    def log_densities(self, y: Floats, predictor: Floats, weight: Floats, scale: float) -> Floats:
+        return np.full(len(y), np.nan)

@@ -1,0 +1,250 @@
+"""Standard errors that rest on the rows' own scores.
+
+With u each row's score and B the inverse information, each is B·M·B for its own filling M. Scores are
+taken in
+coordinates where B is the identity.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import cycle
+from operator import add, attrgetter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regreport.core.arrays import Floats
+from regreport.core.errors import DataError, OptionError
+from regreport.core.words import listing
+from regreport.data.rows import Rows
+from regreport.estimators.blocks import Block
+from regreport.estimators.problem import Problem
+from regreport.estimators.solution import Solution
+from regreport.inference.covariance import LEVERAGE_SLACK, Covariance, row_scores, summed_scores
+
+# A cluster's leverage this close to 1 means that the fit absorbs its scores in that direction.
+ABSORBED = 1e-8
+MOST_CR2_CELLS = 50_000_000
+
+
+def covariance(
+    kind: str, problem: Problem, blocks: Rows[Block], solution: Solution, sigma: float
+) -> Covariance:
+    spare = problem.dataset.rows_used - solution.parameters
+    degrees = spare if problem.family.has_scale else np.inf
+    root = solution.root if solution.joint_root is None else solution.joint_root
+    found = Covariance(kind, sigma * root, degrees, satterthwaite=solution.satterthwaite)
+    if kind != "classical":
+        found = SANDWICHES.get(kind, _by_row)(problem, blocks, solution, replace(found, factor=root))
+    size = len(solution.root)
+    return replace(found, factor=found.factor[:size], further=found.factor[size:])
+
+
+def _filled(bread: Covariance, filling: Floats, **changes: Any) -> Covariance:
+    """A filling that is not positive, as with two-way clusters, loses its negative part."""
+    values, vectors = np.linalg.eigh(filling)
+    return replace(bread, factor=bread.factor @ (vectors * np.sqrt(np.maximum(values, 0))), **changes)
+
+
+def _by_row(problem: Problem, blocks: Rows[Block], solution: Solution, bread: Covariance) -> Covariance:
+    """HC0 is Σuuᵀ; HC1 that times n/(n − p); HC2 Σuuᵀ/(1 − h); HC3 Σuuᵀ/(1 − h)²."""
+    power, rows = {"HC2": 0.5, "HC3": 1.0}.get(bread.kind, 0.0), problem.dataset.rows_used
+
+    def summarize(block: Block) -> Floats:
+        scores, pinned = summed_scores(block, solution), np.zeros((0, bread.factor.shape[1]))
+        factors = block.counts**-0.5
+        if power:
+            part = row_scores(block, solution)
+            freedom = 1 - part.leverage / solution.coefficients.shape[1]
+            exact = freedom < LEVERAGE_SLACK
+            factors = factors * np.where(exact, np.inf, freedom) ** -power
+            pinned = part.directions[: len(block)][exact] if solution.joint_root is None else pinned
+        scores *= factors[:, None]
+        return np.array([np.dot(scores.T, scores), pinned.T @ pinned])  # dot lets other threads run
+
+    filling, pinned = blocks.reduce(summarize, add)
+    found = _filled(bread, filling * (rows / (rows - solution.parameters) if bread.kind == "HC1" else 1))
+    # A coefficient that leans on a row of leverage one has the variance 0/0.
+    leaning = np.einsum("ij,ij->i", bread.factor @ pinned, bread.factor)
+    found.factor[leaning > 1e-10 * np.sum(bread.factor**2, axis=1)] = np.nan
+    return found
+
+
+def group_sums(
+    blocks: Rows[Block], values: Callable[[Block], Floats], *keys: Callable[[Block], Any]
+) -> pd.DataFrame:
+    """One pass. Indexed by the keys, in order."""
+    parts = blocks.reduce(
+        lambda b: [pd.DataFrame(values(b)).groupby([key(b) for key in keys], sort=False).sum()], _merged
+    )
+    return pd.concat(parts).groupby(level=list(range(len(keys)))).sum()
+
+
+def _merged(earlier: list[pd.DataFrame], later: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    parts = earlier + later
+    if sum(map(len, parts[1:])) < max(4 * len(parts[0]), 1_000_000):
+        return parts
+    return [pd.concat(parts).groupby(level=list(range(parts[0].index.nlevels)), sort=False).sum()]
+
+
+def _clustered(problem: Problem, blocks: Rows[Block], solution: Solution, bread: Covariance) -> Covariance:
+    """Σ over the G clusters' summed scores, times G/(G − 1) · (n − 1)/(n − p).
+
+    Two ways give the sum of each way's filling, less that of their intersections.
+    """
+    scores, rows, name = (
+        partial(summed_scores, solution=solution),
+        problem.dataset.rows_used,
+        problem.options.cluster,
+    )
+    keys = [
+        attrgetter("cluster"),
+        *[attrgetter("second_cluster")] * bool(problem.dataset.roles.second_cluster),
+    ]
+    cells = group_sums(blocks, scores, *keys)
+    ways = (
+        [cells.groupby(level=way).sum().to_numpy() for way in range(len(keys))]
+        if keys[1:]
+        else [cells.to_numpy()]
+    )
+    groups = min(map(len, ways))
+    if groups < 2:
+        raise DataError(f"Clustered errors need at least two clusters, and {name} has one value.")
+    fillings = [sums.T @ sums * len(sums) / (len(sums) - 1) for sums in (*ways, cells.to_numpy())]
+    filling = (fillings[0] + fillings[1] - fillings[2] if keys[1:] else fillings[0]) * (rows - 1)
+    filling = filling / (rows - solution.parameters + solution.nested)
+    found = _filled(
+        bread, filling, degrees=bread.degrees if np.isinf(bread.degrees) else groups - 1, clusters=groups
+    )
+    return _without_unestimated(problem, solution, bread, found, filling)
+
+
+def _without_unestimated(
+    problem: Problem, solution: Solution, bread: Covariance, found: Covariance, filling: Floats
+) -> Covariance:
+    """A variance that is zero by construction, as when one of two clusters is treated, or negative."""
+    variances, usual = (
+        np.einsum("ij,ij->i", bread.factor @ middle, bread.factor)
+        for middle in (filling, np.eye(len(filling)))
+    )
+    noise = float(np.mean(problem.sample.linearize(solution.coefficients).residual ** 2))
+    lost = (usual > 0) & (variances < ABSORBED**2 * usual * noise) & (noise > 0)
+    if not lost.any():
+        return found
+    labels = listing(dict.fromkeys(label for label, gone in zip(cycle(problem.design.labels), lost) if gone))
+    remark = (
+        f"The {found.clusters} clusters of {problem.options.cluster} cannot estimate the variance of "
+        f"{labels}, so no standard error or p-value is given. More clusters are needed on each side of the "
+        f"comparison."
+    )
+    return replace(found, factor=np.where(lost[:, None], np.nan, found.factor), remark=remark)
+
+
+def _bias_reduced(problem: Problem, blocks: Rows[Block], solution: Solution, bread: Covariance) -> Covariance:
+    """Bell and McCaffrey's CR2: each cluster's residuals times (I − H)^(−1/2), where H is its block of the
+    hat matrix. With Q = ZᵀZ for its whitened rows, that is (I − Q)^(−1/2) times its summed scores."""
+    size = solution.root.shape[1]
+    if problem.dataset.roles.second_cluster or problem.outcome.width > 1 or solution.joint_root is not None:
+        raise OptionError("--cov CR2 takes one --cluster column, and no multinomial or ordinal model.")
+
+    def by_cluster(block: Block) -> pd.DataFrame:
+        local = block.linearize(solution.coefficients)
+        z, (keys, place) = (
+            local.expand(block.x) @ solution.root,
+            np.unique(block.cluster, return_inverse=True),
+        )
+        if len(keys) * size * size > MOST_CR2_CELLS:
+            raise OptionError(
+                "These are too many clusters and columns for --cov CR2, which is meant for few. Leave it out."
+            )
+        both, order = np.column_stack([z, local.residual]), np.argsort(place, kind="stable")
+        parts = np.split(both[order], np.cumsum(np.bincount(place))[:-1]) if len(keys) else []
+        return pd.DataFrame([(part[:, :-1].T @ part).ravel() for part in parts], keys)
+
+    sums = (
+        blocks.reduce(by_cluster, lambda a, b: a.add(b, fill_value=0)).to_numpy().reshape(-1, size, size + 1)
+    )
+    if len(sums) < 2:
+        raise DataError(
+            f"Clustered errors need at least two clusters, and {problem.options.cluster} has one value."
+        )
+    leverages, vectors = np.linalg.eigh(sums[..., :-1])
+    stretch = np.where(leverages < 1 - ABSORBED, np.abs(1 - leverages) + 1e-300, np.inf) ** -0.5
+    adjusting = (vectors * stretch[:, None, :]) @ vectors.transpose(0, 2, 1)
+    scores = np.einsum("gij,gj->gi", adjusting, sums[..., -1])
+
+    def satterthwaite(contrasts: Floats) -> Floats:
+        """tr(Ω)² / tr(Ω²), where Ω is the covariance of the clusters' terms under independent errors."""
+        adjusted = adjusting @ (contrasts @ solution.root).T
+        shared = sums[..., :-1] @ adjusted
+        own, lengths = np.einsum("gic,gic->gc", adjusted, shared), np.einsum("gic,gic->gc", shared, shared)
+        cross = np.sum(np.einsum("gic,gjc->cij", shared, shared) ** 2, axis=(1, 2))
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return np.asarray(
+                (own - lengths).sum(axis=0) ** 2 / ((own * (own - 2 * lengths)).sum(axis=0) + cross)
+            )
+
+    found = _filled(
+        bread, scores.T @ scores, degrees=len(sums) - 1, clusters=len(sums), satterthwaite=satterthwaite
+    )
+    return _without_unestimated(problem, solution, bread, found, scores.T @ scores)
+
+
+def _survey(problem: Problem, blocks: Rows[Block], solution: Solution, bread: Covariance) -> Covariance:
+    """For units drawn with replacement: in each stratum, m/(m − 1) · Σ(u − ū)(u − ū)ᵀ over its m units."""
+    scores, options = partial(summed_scores, solution=solution), problem.options
+
+    def stratum(block: Block) -> Any:
+        return np.zeros(len(block), np.uint64) if block.stratum is None else block.stratum
+
+    if options.cluster:
+        units = group_sums(blocks, scores, stratum, attrgetter("cluster"))
+        sizes, totals = units.groupby(level=0).size(), units.groupby(level=0).sum().to_numpy()
+    else:
+        sums = group_sums(blocks, lambda b: np.column_stack([np.ones(len(b)), scores(b)]), stratum)
+        sizes, totals = sums[0], sums.to_numpy()[:, 1:]
+    if sizes.min() < 2:
+        where = f"A stratum of {options.strata}" if options.strata else "The survey"
+        raise DataError(
+            f"{where} has one sampling unit, so its variance cannot be estimated. Merge it with a similar "
+            f"one."
+        )
+
+    def squares(keys: Any, values: Floats) -> Floats:
+        return np.asarray((values.T * (sizes / (sizes - 1)).loc[keys].to_numpy()) @ values)
+
+    if options.cluster:
+        filling = squares(units.index.get_level_values(0), units.to_numpy())
+    else:
+        filling = blocks.reduce(lambda b: squares(stratum(b), scores(b)), add)
+    filling = filling - (totals.T / (sizes.to_numpy() - 1)) @ totals
+    degrees = max(sizes.sum() - len(sizes) + 1 - solution.parameters, 1)
+    return _filled(bread, filling, degrees=float(degrees), clusters=int(sizes.sum()) * bool(options.cluster))
+
+
+def newey_west_lags(times: int) -> int:
+    """⌊4 (n/100)^(2/9)⌋."""
+    return min(int(4 * (times / 100) ** (2 / 9)), times - 1)
+
+
+def _newey_west(problem: Problem, blocks: Rows[Block], solution: Solution, bread: Covariance) -> Covariance:
+    """The scores' autocovariances up to the lag L, with Bartlett's weights 1 − j/(L + 1).
+
+    Scores are summed within each time first, which on a panel is Driscoll and Kraay's estimator.
+    """
+    sums = group_sums(blocks, partial(summed_scores, solution=solution), attrgetter("time")).to_numpy()
+    if len(sums) < 3:
+        raise DataError(f"HAC errors need at least three values of {problem.options.time}.")
+    lags, smoothed = newey_west_lags(len(sums)), sums / 2
+    for lag in range(1, lags + 1):
+        smoothed[lag:] += (1 - lag / (lags + 1)) * sums[:-lag]
+    half = sums.T @ smoothed
+    degrees = bread.degrees if np.isinf(bread.degrees) else min(bread.degrees, len(sums) - 1)
+    return _filled(bread, half + half.T, lags=lags, degrees=degrees)
+
+
+SANDWICHES = {"cluster": _clustered, "CR2": _bias_reduced, "survey": _survey, "HAC": _newey_west}
