@@ -52,7 +52,7 @@ MODELS = [
     ("rating ~ x + g", {}),
     ("yes ~ x + g", {"link": "probit", "freq": "f"}),
     ("yes ~ x + g", {"sampling_weights": "size", "strata": "g"}),
-    ("y ~ ns(x, df=3) + cut(size, 3) + offset(n)", {"freq": "f"}),
+    ("y ~ ns(x, df=3) + cut(year, 3) + offset(n)", {"freq": "f"}),
     ("y ~ x + g", {}),
     ("y ~ x + g", {"absorb": "site,year", "cluster": "site"}),
     ("y ~ x", {"cluster": "site,year"}),

@@ -146,7 +146,7 @@ def unbounded_names(problem: Problem, infinite: Mask) -> list[str]:
     names = []
     for label, flags in zip(labels, infinite, strict=True):
         name = "the intercept" if label == "Intercept" else f"“{label}”" if ": " in label else label
-        which = listing(classes[k + 1] for k in np.flatnonzero(flags))
+        which = "" if flags.all() else listing(classes[k + 1] for k in np.flatnonzero(flags))
         if flags.any():
             names.append(name if flags.all() else f"{name} (for {which})")
     return names

@@ -94,7 +94,7 @@ def _problem(analysis: Analysis, name: str) -> str:
 
 
 def _trust(analysis: Analysis) -> Section:
-    fit, recommended = analysis.fit, analysis.repairs.recommended
+    recommended = analysis.repairs.recommended
     items = [
         Finding(
             RATINGS[t.rating][0],
