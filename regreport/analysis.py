@@ -1,10 +1,17 @@
 """The pipeline: fit, check, repair. Each stage runs when it is first asked for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from regreport.diagnostics.advice.remedies import try_repairs
+from regreport.diagnostics.advice.robustness import (
+    Confounding,
+    Variant,
+    about_answer,
+    confounding_of,
+    variants_of,
+)
 from regreport.diagnostics.checking import run_checks
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check, Repairs, Trust
@@ -15,6 +22,8 @@ from regreport.diagnostics.measures.textbook import Test, textbook_tests
 from regreport.diagnostics.trust import rate_trust
 from regreport.inference.effects import Effect, Move, effects, mean_moves
 from regreport.inference.fit import Fit
+from regreport.inference.focus import Answer, answer_of
+from regreport.inference.hypotheses import Hypothesis, hypothesis_tests
 from regreport.inference.term_tests import TermTest, term_tests
 
 
@@ -38,7 +47,35 @@ class Analysis:
 
     @cached_property
     def trust(self) -> tuple[Trust, ...]:
-        return rate_trust(self.fit, self.checks)
+        ratings = rate_trust(self.fit, self.checks)
+        return (
+            about_answer(ratings, self.checks, self.variants, self.answer.variable)
+            if self.answer
+            else ratings
+        )
+
+    @cached_property
+    def answer(self) -> Answer | None:
+        focus = self.fit.options.focus
+        return answer_of(self.fit, focus) if focus in self.fit.design.formula.predictors else None
+
+    @cached_property
+    def variants(self) -> list[Variant]:
+        return variants_of(self.evidence, self.checks, self.repairs, self.answer) if self.answer else []
+
+    @cached_property
+    def confounding(self) -> Confounding:
+        return confounding_of(self.fit, self.answer) if self.answer else Confounding()
+
+    @cached_property
+    def hypotheses(self) -> tuple[Hypothesis, ...]:
+        return hypothesis_tests(self.fit)
+
+    @cached_property
+    def best(self) -> "Analysis":
+        """Of the best-supported model: the recommended one, if there is one."""
+        recommended = self.repairs.recommended
+        return replace(self, fit=recommended.fit) if recommended else self
 
     @cached_property
     def repairs(self) -> Repairs:

@@ -1,13 +1,13 @@
 """`fit`, and the report that it returns."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from regreport.analysis import Analysis
+from regreport.api.frames import Frames
 from regreport.api.gates import checks_named
 from regreport.api.inputs import Input, Style, settings_from
 from regreport.api.predict import predict
@@ -21,6 +21,7 @@ from regreport.diagnostics.findings import Check
 from regreport.inference.fit import fit_model
 from regreport.inference.predictor import Predictor, predictor_of
 from regreport.render.result_json import Json, coefficients_json, result_json
+from regreport.story.sections.publishing import results_paragraph
 
 
 def fit(data: object, formula: str, **keywords: Any) -> "Report":
@@ -37,14 +38,15 @@ def fit_input(data: Input, formula: str, options: Options, style: Style) -> "Rep
     try:
         dataset, (parsed,), options = load_for(data.source, [formula], options)
         model = fit_model(dataset, parsed, options)
-        _ = model.coefficients  # the last stage that can find the input bad
+        analysis = Analysis(model, data.path, data.arguments)
+        _ = model.coefficients, analysis.answer, analysis.hypotheses  # the last that can find the input bad
     except BaseException:
         data.close()
         raise
-    return Report(Analysis(model, data.path, data.arguments), data, style)
+    return Report(analysis, data, style)
 
 
-class Report(Result):
+class Report(Result, Frames):
     """A fitted model with its checks and repairs."""
 
     def __init__(self, analysis: Analysis, data: Input | None = None, style: Style | None = None) -> None:
@@ -94,10 +96,8 @@ class Report(Result):
     @cached_property
     def recommended(self) -> "Report | None":
         """The repaired model, if a repair is needed and one works."""
-        found = self._analysis.repairs.recommended
-        if found is None:
-            return None
-        return Report(replace(self._analysis, fit=found.fit), self._data, self._style)
+        best = self._analysis.best
+        return None if best is self._analysis else Report(best, self._data, self._style)
 
     @property
     def methods(self) -> str:
@@ -105,6 +105,13 @@ class Report(Result):
         from regreport.story.sections.methods import methods_paragraph
 
         return methods_paragraph(self._analysis)
+
+    @property
+    def results(self) -> str:
+        """A paragraph for the results section of a paper."""
+        pass
+
+        return results_paragraph(self._analysis)
 
     @property
     def script(self) -> str:

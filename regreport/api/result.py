@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import pandas as pd
 
 from regreport.api.inputs import Input, Style
-from regreport.core.document import Audience, Chart, Document, Paragraph, Table, walk
+from regreport.core.document import Audience, Chart, Document, Facts, Paragraph, Section, Table, walk
 from regreport.core.errors import OptionError
 from regreport.core.names import known
 from regreport.core.threads import one_thread
-from regreport.render.outputs import FilePath, Outputs
+from regreport.render.outputs import TABLE_FORMATS, FilePath, Outputs, write_whole
 from regreport.render.result_json import Json, json_text
 
 if TYPE_CHECKING:
@@ -55,15 +55,17 @@ class Result(ABC):
         audience: Audience | None = None,
         template: FilePath | None = None,
     ) -> None:
-        """Write the report (.html) or the result (.json), whole or not at all."""
+        """Write the report (.html, .docx) or the result (.json), whole or not at all."""
         suffix = Path(path).suffix.lower()
-        if suffix not in (".html", ".htm", ".json"):
-            raise OptionError(f"Cannot tell what to save as {path}. End the name with .html or .json.")
+        if suffix not in (".html", ".htm", ".docx", ".json"):
+            raise OptionError(f"Cannot tell what to save as {path}. End the name with .html, .docx or .json.")
         changes: dict[str, Any] = {"title": title, "audience": audience, "template": template}
         style = replace(self._style, **{name: value for name, value in changes.items() if value is not None})
         with Outputs([*(self._data.files if self._data else ()), *style.files]) as outputs:
             output = outputs.claim(path)
-            output.write(json_text(self.to_dict()) if suffix == ".json" else self._page(style))
+            output.write(
+                json_text(self.to_dict()) if suffix == ".json" else written(self, suffix, style=style)
+            )
 
     def to_html(self) -> str:
         """The report as one self-contained page."""
@@ -80,11 +82,19 @@ class Result(ABC):
         return tuple(dict.fromkeys(part.key for part in self._parts() if isinstance(part, Table)))
 
     def table(self, key: str, format: TableFormat = "markdown") -> str:
-        """One of the report's tables as Markdown, LaTeX or CSV."""
+        """One of the report's tables as Markdown, LaTeX or CSV; or the paragraph `results` or `methods`."""
         from regreport.render.tables import export_table
 
-        tables = {part.key: part for part in self._parts() if isinstance(part, Table)}
-        return export_table(tables[known(key, tables, "table")], format)
+        return export_table(self._keyed(key), format)
+
+    def save_table(self, key: str, path: FilePath) -> None:
+        """Write it as .md, .tex, .csv or .docx."""
+        suffix = known(Path(path).suffix.lower(), TABLE_FORMATS, "ending")
+        write_whole(path, written(self, suffix, key), self._data.files if self._data else ())
+
+    def _keyed(self, key: str) -> Table | Paragraph:
+        found = {part.key: part for part in self._parts() if isinstance(part, Table | Paragraph) and part.key}
+        return found[known(key, found, "table")]
 
     def close(self) -> None:
         """Release temporary files, and a cluster started for this result, without waiting for exit."""
@@ -100,7 +110,22 @@ class Result(ABC):
     def _repr_html_(self) -> str:
         from regreport.render.html import render_fragment
 
-        return render_fragment(self._document(self._style))
+        document = self._document(self._style)
+        summary, *rest = document.sections
+        shown = [
+            part
+            for part in summary.parts
+            if isinstance(part, Section | Facts)
+            or getattr(part, "kind", "") == "warning"
+            or getattr(part, "compact", False)
+        ]
+        more = Section(
+            "more",
+            "More of the summary",
+            [part for part in summary.parts if not any(part is own for own in shown)],
+        )
+        folded = [replace(section, folded=True) for section in (more, *rest) if section.parts]
+        return render_fragment(replace(document, sections=[replace(summary, parts=shown), *folded]))
 
     def _page(self, style: Style) -> str:
         from regreport.render.html import render_page
@@ -146,6 +171,21 @@ class Figures(Mapping[str, "Figure"]):
 
     def __repr__(self) -> str:
         return f"<Figures: {', '.join(self)}>"
+
+
+def written(result: Result, suffix: str, key: str | None = None, style: Style | None = None) -> str | bytes:
+    """The contents of a file with this ending: the whole report, or the table of that key."""
+    style = style or result._style
+    if suffix.lower() != ".docx":
+        return result._page(style) if key is None else result.table(key, TABLE_FORMATS[suffix.lower()])
+    from regreport.render.word import word_bytes
+
+    document = result._document(style)
+    return (
+        word_bytes(document.sections, document.title, document.subtitle)
+        if key is None
+        else word_bytes([result._keyed(key)])
+    )
 
 
 def summary_warnings(result: Result) -> list[str]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from regreport.cli.delivery import deliver
-from regreport.cli.flags import MODEL, OUTPUT, READING, STYLE, Data, with_flags
+from regreport.cli.flags import MODEL, OUTPUT, QUESTION, READING, STYLE, Data, with_flags
 from regreport.render.outputs import Outputs
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _SPLIT = "Percent of training, validation and test rows, as 60/20/20. The defaul
 _PENALTY = "Try each formula with each of these. [none, ridge, lasso, elasticnet, lq, bayes]"
 
 
-@with_flags(*OUTPUT, *STYLE, *MODEL, *READING, without=("penalty", "script"))
+@with_flags(*OUTPUT, *QUESTION, *STYLE, *MODEL, *READING, without=("penalty", "script"))
 def compare(
     data: Data,
     formulas: Annotated[list[str], typer.Argument(metavar="FORMULA...", help=_FORMULAS)],

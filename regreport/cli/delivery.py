@@ -12,15 +12,15 @@ from regreport.api.gates import checks_named
 from regreport.cli.flags import OUTPUT, as_keywords
 from regreport.cli.messages import warn
 from regreport.core.errors import OptionError
-from regreport.render.outputs import STANDARD_STREAM, Output, Outputs
+from regreport.render.outputs import STANDARD_STREAM, TABLE_FORMATS, Output, Outputs
 
 if TYPE_CHECKING:
     from regreport.api.report import Report
-    from regreport.api.result import Result, TableFormat
+    from regreport.api.result import Result
 
 CHECK_FAILED = 1
 FILES = {"output": ".html", "json": ".json", "rows": ".csv", "script": ".py"}
-TABLE_FORMATS: dict[str, "TableFormat"] = {".md": "markdown", ".tex": "latex", ".csv": "csv"}
+
 # From the keywords that are not about output to the result, and the report of the model that it is about.
 # It must hand the files that it reads to `Outputs.protect` as soon as it knows them.
 Work = Callable[[dict[str, Any], Outputs], tuple["Result", "Report"]]
@@ -37,11 +37,9 @@ def deliver(data: str, flags: dict[str, Any], work: Work, kind: str = "report") 
         files = {
             name: outputs.claim(wanted[name], suffix) for name, suffix in FILES.items() if name in wanted
         }
-        tables = [(key, format, outputs.claim(path)) for key, format, path in requests]
+        tables = [(key, suffix, outputs.claim(path)) for key, suffix, path in requests]
         result, report = work(keywords, outputs)
-        for key, format, file in tables:
-            file.write(result.table(key, format))
-        _write(files, result, report)
+        _write(files, tables, result, report)
         failures = report.failures(*fail_on) if fail_on else []
         warnings = list(_idle_gates(wanted["fail_on"], report)) if fail_on else []
         is_free = not any(output.is_standard_output for output in outputs.claimed)
@@ -79,13 +77,18 @@ def _idle_gates(words: Iterable[str], report: "Report") -> Iterator[str]:
             yield f"Warning: --fail-on {name} has no effect, as it was skipped. {report.checks[name].summary}"
 
 
-def _write(files: dict[str, Output], result: "Result", report: "Report") -> None:
+def _write(
+    files: dict[str, Output], tables: list[tuple[str, str, Output]], result: "Result", report: "Report"
+) -> None:
+    from regreport.api.result import written
     from regreport.render.result_json import json_text
 
+    for key, suffix, file in tables:
+        file.write(written(result, suffix, key))
     if "script" in files:
         files["script"].write(report.script)
     if "output" in files:
-        files["output"].write(result.to_html())
+        files["output"].write(written(result, Path(files["output"].name).suffix))
     if "json" in files:
         files["json"].write(json_text(result.to_dict()))
     if "rows" in files:
@@ -99,14 +102,15 @@ def _stem(data: str) -> str:
     return re.sub(r"[*?\[\]]", "", stem).strip("-_. ") or "data"
 
 
-def _table_request(text: str) -> tuple[str, "TableFormat", str]:
+def _table_request(text: str) -> tuple[str, str, str]:
     key, _, path = text.partition("=")
-    format = "markdown" if path == STANDARD_STREAM else TABLE_FORMATS.get(Path(path).suffix.lower())
-    if format is None:
+    suffix = ".md" if path == STANDARD_STREAM else Path(path).suffix.lower()
+    if suffix not in TABLE_FORMATS:
         raise OptionError(
-            f'--table takes a key and a .md, .tex or .csv file, as in coefficients=table.tex, not "{text}".'
+            f"--table takes a key and a .md, .tex, .csv or .docx file, as in coefficients=table.tex, not "
+            f'"{text}".'
         )
-    return key, format, path
+    return key, suffix, path
 
 
 def _open_in_browser(page: Output) -> None:

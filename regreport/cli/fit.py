@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from regreport.cli.delivery import deliver
-from regreport.cli.flags import MODEL, OUTPUT, READING, STYLE, Data, with_flags
+from regreport.cli.flags import MODEL, OUTPUT, QUESTION, READING, STYLE, Data, with_flags
 from regreport.render.outputs import Outputs
 
 if TYPE_CHECKING:
     from regreport.api.report import Report
 
 
-@with_flags(*OUTPUT, *STYLE, *MODEL, *READING)
+@with_flags(*OUTPUT, *QUESTION, *STYLE, *MODEL, *READING)
 def fit(
     data: Data,
     formula: Annotated[

@@ -39,11 +39,22 @@ def _choice(keyword: str, help: str) -> Flag:
 
 
 OUTPUT = (
-    Flag("output", "FILE", "The HTML report; by default <data name>-report.html.", str, ("-o", "--output")),
+    Flag(
+        "output",
+        "FILE",
+        "The report, as .html or .docx; by default <data name>-report.html.",
+        str,
+        ("-o", "--output"),
+    ),
     Flag("open", "", "Open the report in a browser."),
     Flag("json", "FILE", "The result as JSON; - is standard output. Without -o, no HTML is drawn."),
     Flag("rows", "FILE", "Each row's fitted value, residual and influence, as CSV."),
-    Flag("table", "KEY=FILE", "One of the report's tables as .md, .tex or .csv. May be repeated.", list[str]),
+    Flag(
+        "table",
+        "KEY=FILE",
+        "One of the report's tables as .md, .tex, .csv or .docx. May be repeated.",
+        list[str],
+    ),
     Flag("script", "FILE", "A statsmodels or scikit-learn script that reproduces the fit."),
     Flag("fail_on", "CHECK,...", "Exit with status 1 if one of these checks fails; or any.", list[str]),
 )
@@ -84,6 +95,12 @@ MODEL = (
     Flag("starts", "N", "How many starting points gradient descent tries.", int),
     Flag("seed", "N", "Fixes every random choice; by default 0.", int),
     Flag("level", "NUMBER", "The level of the intervals; by default 0.95.", float),
+)
+QUESTION = (
+    Flag("focus", "COLUMN", "The predictor that the analysis is about."),
+    Flag("by", "COLUMN", "Give the answer for each level of this column."),
+    Flag("prespecified", "", "The model was fixed in advance, so no repair replaces it."),
+    Flag("hypotheses", "TEST", 'Such as "a = b", or jointly "a = 0, b = 0". May be repeated.', list[str]),
 )
 READING = (
     Flag("sep", "TEXT", "The separator between cells."),

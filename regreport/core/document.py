@@ -143,6 +143,7 @@ class Table:
 class Paragraph:
     text: str
     kind: Literal["body", "lead", "aside", "warning"] = "body"
+    key: str = ""  # of one that can be exported like a table
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -48,7 +48,18 @@ def variance_option(column: str | None) -> str:
 
 
 def flag(name: str) -> str:
-    return "--no-standardize" if name == "standardize" else "--" + name.rstrip("_").replace("_", "-")
+    odd = {"standardize": "--no-standardize", "hypotheses": "--hypothesis"}
+    return odd.get(name, "--" + name.rstrip("_").replace("_", "-"))
+
+
+def as_arguments(given: Mapping[str, Any]) -> list[str]:
+    """Keywords as words of a command line."""
+    words: list[str] = []
+    for name, value in given.items():
+        joined = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+        for text in value if name == "hypotheses" else [joined]:
+            words += [flag(name)] if isinstance(value, bool) else [flag(name), text]
+    return words
 
 
 def listed(names: str | Iterable[str]) -> tuple[str, ...]:
@@ -89,6 +100,10 @@ class Options:
     strata: str | None = None
     absorb: tuple[str, ...] = ()
     prespecified: bool = False
+    focus: str | None = None
+    by: str | None = None
+    hypotheses: tuple[str, ...] = ()
+    cutoff: float | None = None
 
     def __post_init__(self) -> None:
         self._normalize()
@@ -108,12 +123,7 @@ class Options:
         return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
 
     def arguments(self) -> list[str]:
-        """As words of a command line."""
-        words = []
-        for name, value in self.given().items():
-            text = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
-            words += [flag(name)] if isinstance(value, bool) else [flag(name), text]
-        return words
+        return as_arguments(self.given())
 
     def _normalize(self) -> None:
         for name, choices in CHOICES.items():
@@ -124,8 +134,9 @@ class Options:
                 object.__setattr__(self, name, match[0])
         if isinstance(self.cluster, list | tuple) and all(isinstance(name, str) for name in self.cluster):
             object.__setattr__(self, "cluster", ",".join(self.cluster))
-        object.__setattr__(self, "absorb", listed(self.absorb))
-        for name in (*ROLES, "variance"):
+        for name in ("absorb", "hypotheses"):
+            object.__setattr__(self, name, listed(getattr(self, name)))
+        for name in (*ROLES, "variance", "focus", "by"):
             if not isinstance(getattr(self, name), str | None):
                 raise OptionError(f"{name} takes the name of a column. Put the values in the data first.")
         if self.event is not None:
@@ -165,6 +176,7 @@ class Options:
             "penalize_intercept": (self.penalty is not None, "--penalty"),
             "step": (descends, "--solver gd"),
             "starts": (descends, "--solver gd"),
+            "by": (self.focus is not None, "--focus, the variable whose effect it splits"),
             "strata": (self.sampling_weights is not None, "--sampling-weights"),
             "ar1": (self.time is not None, "--time, the column that orders the rows"),
         }

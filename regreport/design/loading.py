@@ -52,6 +52,17 @@ def load_for(
     if options.variance_column:
         predictors.append(source.resolve(options.variance_column))
         columns["variance"] = variance_option(predictors[-1])
+    if options.focus:
+        columns["focus"] = source.resolve(options.focus)
+        if columns["focus"] not in predictors:
+            raise OptionError(
+                f"--focus names {columns['focus']}, which is no predictor. Add it to the formula."
+            )
+    if options.by:
+        columns["by"] = source.resolve(options.by)
+        if columns["by"] == columns["focus"]:
+            raise OptionError("--by must name another column than --focus.")
+        predictors.append(columns["by"])
     options = replace(options, **columns, cluster=",".join(clusters) or None, absorb=absorbed)
     offsets = variables_of(*(offset for formula in formulas for offset in formula.offsets))
     roles = Roles(

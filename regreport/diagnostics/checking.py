@@ -79,3 +79,10 @@ def _cause_of(checker: Checker, check: Check, evidence: Evidence, failed: list[s
         cure = evidence.diagnosis.cure_of(check.name)
         causes = (cure.check, *cure.also_cures) if cure else ()
     return next((name for name in causes if name in failed), None)
+
+
+def fault_clause(evidence: Evidence, check: Check) -> str:
+    checker = topic(check.name)
+    return (
+        isinstance(checker, Checker) and checker.brief(evidence, check)
+    ) or f"the checks find {checker.cause}"

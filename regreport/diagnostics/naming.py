@@ -25,6 +25,10 @@ def level_text(fit: Fit) -> str:
     return f"{100 * fit.options.level:.6g}%"
 
 
+def interval_name(fit: Fit) -> str:
+    return f"{level_text(fit)} {'credible interval' if fit.options.penalty == 'bayes' else 'CI'}"
+
+
 def term_label(term: Term) -> str:
     return " × ".join(name_of(inside_factor(factor)) for factor in term.factors) or "Intercept"
 

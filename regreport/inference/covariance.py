@@ -43,14 +43,18 @@ class Covariance:
 
     def error_of(self, contrasts: Floats) -> Floats:
         """The standard error of each row of `contrasts` times the coefficients."""
+        parts = self.factor_of(contrasts)
+        return np.asarray(np.sqrt(np.einsum("...j,...j->...", parts, parts)))
+
+    def factor_of(self, contrasts: Floats) -> Floats:
+        """A factor of those contrasts' covariance."""
         further = np.full((contrasts.shape[-1] - len(self.factor), self.factor.shape[1]), np.nan)
         factor = np.vstack(
             [self.factor, further if self.further is None or not len(further) else self.further]
         )
         unknown = np.isnan(factor).any(axis=1)
         parts = contrasts @ np.where(np.expand_dims(unknown, 1), 0, factor)
-        errors = np.sqrt(np.einsum("...j,...j->...", parts, parts))
-        return np.where((contrasts[..., unknown] != 0).any(axis=-1), np.nan, errors)
+        return np.where((contrasts[..., unknown] != 0).any(axis=-1, keepdims=True), np.nan, parts)
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,11 @@ from regreport.core.arrays import Floats
 from regreport.core.words import ROUNDING
 from regreport.design.expressions import Variable
 from regreport.design.learning import name_levels
-from regreport.inference.fit import Estimate, Fit, is_estimable, two_sided
+from regreport.inference.fit import Estimate, Fit, two_sided
 from regreport.inference.margins import (
     Margin,
     Setting,
+    estimable_values,
     half_width,
     interacts,
     mean_margins,
@@ -77,13 +78,7 @@ def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
     if not steps:
         return ()
     changes = _differences(partial(term_margins, fit), [step[:3] for step in steps])[1]
-    unknown = np.zeros(solution.coefficients.shape, bool) if solution.infinite is None else solution.infinite
-    estimates = np.where(
-        is_estimable(changes.gradient, np.kron(np.eye(fit.outcome.width), fit.aliases))
-        & ~(changes.gradient[..., unknown.ravel("F")] != 0).any(axis=-1),
-        changes.value,
-        np.nan,
-    )
+    estimates = estimable_values(fit, changes)
     # What the arithmetic leaves of a zero.
     estimates[np.abs(estimates) < ROUNDING * fit.family.effect_unit(fit.problem.sample.y)] = 0
     errors, widths = fit.covariance.error_of(changes.gradient), half_width(fit, changes.gradient)
@@ -157,10 +152,14 @@ def mean_moves(fit: Fit, found: Sequence[Effect]) -> list[Move]:
     return list(map(Move, groups, before.value, change.value, half_width(fit, change.gradient)))
 
 
-def contribution(fit: Fit, variable: str) -> float:
-    """The standard deviation over the sample of the terms that hold the variable."""
+def term_values(fit: Fit, variable: str) -> Floats:
+    """What the terms that hold the variable add to each of the sample's linear predictors."""
     columns = [column for term in terms_with(fit.design, variable) for column in term.columns]
-    return float(np.std(fit.problem.sample.x[:, columns] @ fit.solution.coefficients[columns]))
+    return fit.problem.sample.x[:, columns] @ fit.solution.coefficients[columns]
+
+
+def contribution(fit: Fit, variable: str) -> float:
+    return float(np.std(term_values(fit, variable)))
 
 
 def by_contribution(fit: Fit) -> list[str]:
@@ -214,4 +213,22 @@ def partial_curve(fit: Fit, variable: str) -> tuple[Floats, Floats]:
         grid = np.unique(np.quantile(np.unique(values), np.linspace(0, 1, 25), method="nearest"))
     return grid, term_margins(fit, [Setting(variable, value) for value in grid], plotted_rows(fit)).value[
         :, 0
+    ]
+
+
+def standardized(fit: Fit) -> list[dict[str, Any]]:
+    """Each coefficient times its column's standard deviation; for least squares, over the response's too."""
+    sample, size = fit.problem.sample, len(fit.design.names)
+
+    def deviation(values: Floats) -> Floats:
+        centred = values - np.average(values, axis=0, weights=sample.cases)
+        return np.asarray(np.sqrt(sample.cases @ centred**2 / max(sample.cases.sum() - 1, 1)))
+
+    response = deviation(sample.y) if fit.family.least_squares else 1.0
+    factors = deviation(sample.x) / (response or np.nan)
+    return [
+        {"term": c.heading if c.class_ else c.term}
+        | {name: getattr(c, name) * factors[place % size] for name in ("estimate", "conf_low", "conf_high")}
+        for place, c in enumerate(fit.coefficients)
+        if factors[place % size] > 0 and c.term != "Intercept"
     ]

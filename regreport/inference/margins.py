@@ -19,9 +19,11 @@ from regreport.core.errors import DataError
 from regreport.data.parse.cells import categorical, typed_frame
 from regreport.data.rows import MemoryRows
 from regreport.design.matrix import Design, Term
-from regreport.inference.fit import Fit
+from regreport.inference.fit import Fit, is_estimable
 
-PLOTTED_ROWS = 1_000
+PLOTTED_ROWS, SMEARED = 1_000, 40
+DIFFERENCE = 1e-5  # the step of a central difference, in standard deviations
+Sums = tuple[Floats, Floats, Floats]  # for each setting: of the cases, the values and their gradients
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Setting:
     variable: str
     value: Any = None  # a number or a level; None for each row's own
     shift: float = 0.0
+    among: tuple[str, Any] | None = None  # a column and its value in the rows to average over
+
+    def cases(self, frame: pd.DataFrame, cases: Floats) -> Floats:
+        return cases if self.among is None else cases * (frame[self.among[0]] == self.among[1]).to_numpy()
 
     def applied(self, frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
         """These columns, with the variable set. Alone and fixed, it needs one row only."""
@@ -60,6 +66,10 @@ class Margin:
     def __sub__(self, other: Margin) -> Margin:
         return Margin(self.value - other.value, self.gradient - other.gradient)
 
+    def mapped(self, value: Floats, slope: Floats) -> Margin:
+        """A function of it, from that function's value and slope."""
+        return Margin(value, self.gradient * np.asarray(slope)[..., None])
+
     def __truediv__(self, divisor: float) -> Margin:
         return Margin(self.value / divisor, self.gradient / divisor)
 
@@ -80,24 +90,46 @@ def plotted_rows(fit: Fit) -> pd.DataFrame:
     ]
 
 
-def mean_margins(fit: Fit, settings: Sequence[Setting], rows: pd.DataFrame | None = None) -> Margin:
-    """Settings × outputs: the mean response, or each class's probability. One pass, unless `rows` are
-    given."""
-    design, family, coefficients = fit.design, fit.family, fit.solution.coefficients
-    block_of = fit.problem.block_of
+def smearing(fit: Fit) -> Callable[[Floats], Floats]:
+    """From the mean of a transformed response to that of its column: the way back, averaged over the
+    residuals (Duan). Their own sampling error is left out of any interval."""
+    scale, sample = fit.outcome.scale, fit.problem.sample
+    if scale is None or not scale.curved:
+        return fit.outcome.original
+    residuals = sample.y - fit.means
+    if slope := scale.log_slope:
+        shifts = np.array([slope * np.log(np.average(np.exp(residuals / slope), weights=sample.cases))])
+    else:
+        shifts = np.quantile(residuals, (np.arange(SMEARED) + 0.5) / SMEARED)
+    return lambda means: np.mean([scale.inverse(means + shift) for shift in shifts], axis=0)
 
-    def sums(frame: pd.DataFrame) -> tuple[float, Floats, Floats]:
+
+def mean_margins(
+    fit: Fit, settings: Sequence[Setting], rows: pd.DataFrame | None = None, own_units: bool = False
+) -> Margin:
+    """Settings × outputs: the mean response, or each class's probability. One pass, unless `rows` are
+    given. `own_units` undoes any transform of the response."""
+    design, family, coefficients = fit.design, fit.family, fit.solution.coefficients
+    block_of, scale = fit.problem.block_of, fit.outcome.scale
+    back = smearing(fit) if own_units and scale and scale.steps else None
+    nudge = DIFFERENCE * float(fit.problem.sample.y.std())
+
+    def sums(frame: pd.DataFrame) -> Sums:
         block = block_of(frame)
-        x, cases, usual = block.x.copy(order="F"), block.cases, block.predictor(coefficients)
-        values, gradients = [], []
+        x, every, usual = block.x.copy(order="F"), block.cases, block.predictor(coefficients)
+        totals, values, gradients = [], [], []
         for setting in settings:
             columns, changed = _columns(design, setting, frame)
             predictor = usual + (changed - block.x[:, columns]) @ coefficients[columns]
             x[:, columns] = changed
-            values.append(np.atleast_1d(cases @ family.mean(predictor)))
+            means, cases = family.mean(predictor), setting.cases(frame, every)
+            totals.append(cases.sum())
+            values.append(np.atleast_1d(cases @ (back(means) if back else means)))
+            if back:
+                cases = cases * (back(means + nudge) - back(means - nudge)) / (2 * nudge)
             gradients.append(family.mean_gradient(predictor, x, cases))
             x[:, columns] = block.x[:, columns]
-        return cases.sum(), np.array(values), np.array(gradients)
+        return np.array(totals), np.array(values), np.array(gradients)
 
     return _averaged(fit, sums, rows)
 
@@ -105,16 +137,21 @@ def mean_margins(fit: Fit, settings: Sequence[Setting], rows: pd.DataFrame | Non
 def term_margins(fit: Fit, settings: Sequence[Setting], rows: pd.DataFrame | None = None) -> Margin:
     """Settings × linear predictors: the part that the variable's own terms contribute to each."""
     design, coefficients, block_of = fit.design, fit.solution.coefficients, fit.problem.block_of
-    if not any(setting.value is None or interacts(design, setting.variable) for setting in settings):
+    if not any(s.value is None or s.among or interacts(design, s.variable) for s in settings):
         rows = fit.dataset.sample.iloc[:1]  # every row would give the same
 
-    def sums(frame: pd.DataFrame) -> tuple[float, Floats, Floats]:
-        cases, totals = block_of(frame).cases, np.zeros((len(settings), len(design.names)))
-        for total, setting in zip(totals, settings, strict=True):
+    def sums(frame: pd.DataFrame) -> Sums:
+        every, totals = block_of(frame).cases, np.zeros((len(settings), len(design.names)))
+        cases = [setting.cases(frame, every) for setting in settings]
+        for total, setting, own in zip(totals, settings, cases, strict=True):
             columns, changed = _columns(design, setting, frame)
-            total[columns] = cases @ changed
+            total[columns] = own @ changed
         gradients = np.einsum("jk,sp->sjkp", np.eye(coefficients.shape[1]), totals)
-        return cases.sum(), totals @ coefficients, gradients.reshape(*gradients.shape[:2], -1)
+        return (
+            np.array([own.sum() for own in cases]),
+            totals @ coefficients,
+            gradients.reshape(*gradients.shape[:2], -1),
+        )
 
     return _averaged(fit, sums, rows)
 
@@ -133,15 +170,24 @@ def _columns(design: Design, setting: Setting, frame: pd.DataFrame) -> tuple[lis
     return columns, changed
 
 
-def _averaged(
-    fit: Fit, sums: Callable[[pd.DataFrame], tuple[float, Floats, Floats]], rows: pd.DataFrame | None
-) -> Margin:
+def _averaged(fit: Fit, sums: Callable[[pd.DataFrame], Sums], rows: pd.DataFrame | None) -> Margin:
     frames = fit.dataset.rows if rows is None else MemoryRows([rows])
     total, values, gradients = frames.reduce(sums, lambda a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2]))
-    return Margin(values / total, gradients / total)
+    return Margin(values / total[:, None], gradients / total[:, None, None])
 
 
 def half_width(fit: Fit, gradient: Floats) -> Floats:
     """Of the interval, by the delta method; NaN without standard errors."""
     critical = stdtrit(fit.covariance.degrees_of(gradient), (1 + fit.options.level) / 2)
     return np.asarray(critical * fit.covariance.error_of(gradient))
+
+
+def estimable_values(fit: Fit, margin: Margin) -> Floats:
+    """NaN where the value rests on an aliased or infinite coefficient."""
+    solution = fit.solution
+    gradient = margin.gradient[..., : solution.coefficients.size]
+    unknown = (
+        np.zeros(gradient.shape[-1], bool) if solution.infinite is None else solution.infinite.ravel("F")
+    )
+    known = is_estimable(gradient, np.kron(np.eye(fit.outcome.width), fit.aliases))
+    return np.where(known & ~(gradient[..., unknown] != 0).any(axis=-1), margin.value, np.nan)

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
 from regreport.core.errors import OutputError
 
@@ -26,8 +26,10 @@ _OTHER_FORMATS = _DOCUMENTS | _IMAGES | _TABLES | _PACKED
 _HINTS = {
     (".html", ".json"): ", or use --json for the result",
     (".html", ".csv"): ", or use --rows or --table for a CSV",
+    (".html", ".doc"): ", or with .docx for Word",
     (".html", ".pdf"): ", and print the page from a browser",
 }
+TABLE_FORMATS: dict[str, Any] = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".docx": "word"}
 FilePath = str | os.PathLike[str]
 
 
@@ -49,9 +51,9 @@ class Output:
     def is_standard_output(self) -> bool:
         return self.name in (STANDARD_STREAM, "/dev/stdout")
 
-    def write(self, text: str) -> None:
+    def write(self, content: str | bytes) -> None:
         with self._explained():
-            self._draft.write(text.encode("utf-8", "replace"))
+            self._draft.write(content.encode("utf-8", "replace") if isinstance(content, str) else content)
             self._draft.flush()
 
     def publish(self) -> None:
@@ -148,13 +150,15 @@ class Outputs:
                     output.publish()
 
 
-def write_whole(path: FilePath, text: str, inputs: Iterable[FilePath] = ()) -> None:
+def write_whole(path: FilePath, text: str | bytes, inputs: Iterable[FilePath] = ()) -> None:
     with Outputs(inputs) as outputs:
         outputs.claim(path).write(text)
 
 
 def _check_suffix(name: str, suffix: str) -> None:
     given, format = Path(name).suffix.lower(), _FORMATS[suffix]
+    if (suffix, given) == (".html", ".docx"):
+        return
     if given in _OTHER_FORMATS or _FORMATS.get(given, format) != format:
         hint = _HINTS.get((suffix, given), "")
         raise OutputError(

@@ -17,6 +17,7 @@ from regreport.core.threads import one_thread
 from regreport.core.version import VERSION
 from regreport.data.dataset import Dataset
 from regreport.diagnostics.findings import Check, Recommendation, Remedy
+from regreport.inference.effects import standardized
 from regreport.inference.fit import Fit
 from regreport.inference.predictor import predictor_of
 from regreport.render.predictor_json import checksum, predictor_json
@@ -34,6 +35,8 @@ def result_json(analysis: Analysis) -> Json:
         data=data_json(fit.dataset),
         model=model_json(analysis, fit),
         accuracy=fit.accuracy,
+        focus=focus_json(analysis),
+        hypotheses=analysis.hypotheses,
         effects=analysis.effects,
         term_tests=analysis.term_tests,
         tests=_tests(analysis),
@@ -42,11 +45,20 @@ def result_json(analysis: Analysis) -> Json:
         failed=analysis.failed,
         trust={trust.aspect: record(trust, without="aspect") for trust in analysis.trust},
         performance=repairs.original,
-        remedies=[_remedy(remedy) for remedy in repairs.remedies],
+        remedies=[remedy_json(remedy) for remedy in repairs.remedies],
         recommended=recommended and _recommendation(analysis, recommended),
         why_no_recommendation=repairs.summary or None,
         seed=fit.options.seed,
         versions=versions(),
+    )
+
+
+def focus_json(analysis: Analysis) -> Json | None:
+    answer = analysis.answer
+    return (
+        None
+        if answer is None
+        else record(answer, without="pairs", robustness=analysis.variants, confounding=analysis.confounding)
     )
 
 
@@ -119,6 +131,7 @@ def _model(analysis: Analysis, fit: Fit) -> Json:
         level=fit.options.level,
         covariance={name: getattr(covariance, name) for name in ("kind", "degrees", "lags", "clusters")},
         coefficients=coefficients_json(fit),
+        standardized=standardized(fit),
         statistics=fit.statistics,
         **({detail.key: detail} if hasattr(detail, "to_json") else {}),
     )
@@ -144,7 +157,7 @@ def _checks(checks: Mapping[str, Check]) -> Json:
     return {name: record(check, without="name") for name, check in checks.items()}
 
 
-def _remedy(remedy: Remedy) -> Json:
+def remedy_json(remedy: Remedy) -> Json:
     shown = ("kind", "title", "aimed_at", "clears", "leaves", "performance", "remark")
     return record(
         {name: getattr(remedy, name) for name in shown},
@@ -160,6 +173,7 @@ def _recommendation(analysis: Analysis, recommended: Recommendation) -> Json:
         summary=recommended.summary,
         changes=recommended.changes,
         accuracy=recommended.fit.accuracy,
+        focus=analysis.best.answer and record(analysis.best.answer, without="pairs"),
         performance=recommended.performance,
         checks=_checks(recommended.checks),
         failed=[name for name, check in recommended.checks.items() if check.verdict == "fail"],

@@ -6,7 +6,7 @@ import math
 import re
 from typing import Literal
 
-from regreport.core.document import Table
+from regreport.core.document import Paragraph, Table
 from regreport.core.errors import OptionError
 from regreport.render.text import one_line, printable
 
@@ -34,16 +34,21 @@ _LATEX = str.maketrans(
         # After the previous row's \\, a bare [ or * would be read as its argument.
         **{sign: f"{{{sign}}}" for sign in "[]*"},
         **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-        **{"–": "--", "—": "---", "\ufffd": "?"},
+        **{"–": "--", "—": "---", "“": "``", "”": "''", "\ufffd": "?"},
     }
 )
 
 
-def export_table(table: Table, format: Literal["markdown", "latex", "csv"]) -> str:
+def export_table(table: Table | Paragraph, format: Literal["markdown", "latex", "csv"]) -> str:
     writers = {"markdown": _markdown, "latex": _latex, "csv": _csv}
     if format not in writers:
         raise OptionError(f"There is no table format {format!r}. Choose markdown, latex or csv.")
-    return writers[format](table)
+    if isinstance(table, Table):
+        return writers[format](table)
+    if format == "csv":
+        raise OptionError(f"{table.key} is a paragraph, so write it as .md, .tex or .docx.")
+    text = one_line(table.text)
+    return (text.translate(_LATEX) if format == "latex" else _MARKDOWN_SIGNS.sub(r"\\\g<0>", text)) + "\n"
 
 
 def spreadsheet_safe(text: str) -> str:

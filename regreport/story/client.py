@@ -1,23 +1,24 @@
 """Two printed pages for a reader who knows no statistics."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from regreport.analysis import Analysis
-from regreport.core.document import Bullets, Columns, Facts, Finding, Findings, Paragraph, Part, Section
+from regreport.core.document import Bullets, Columns, Fact, Facts, Finding, Findings, Paragraph, Part, Section
+from regreport.core.words import listing
 from regreport.diagnostics.findings import Aspect, Trust
-from regreport.diagnostics.naming import level_text
+from regreport.diagnostics.naming import interval_name, level_text
 from regreport.diagnostics.topics import causes_text, topic
 from regreport.diagnostics.trust import rate_trust
 from regreport.diagnostics.wording import rows_phrase
 from regreport.inference.fit import Fit
 from regreport.story.effects.amounts import has_ranges
 from regreport.story.kinds.catalogue import narrator_of
+from regreport.story.sections.opening import lead_sentence, opening_blocks
 from regreport.story.sections.summary import (
     RATINGS,
     effect_items,
-    headline_facts,
-    verdict_sentence,
     warnings_of,
     what_was_modelled,
 )
@@ -29,32 +30,79 @@ QUESTIONS: Mapping[Aspect, str] = {
     "predictions": "Predictions",
     "ranges": "The range around a prediction",
 }
-CORRECTED = "The first model did not pass its checks, so the findings here come from a corrected one."
+
+PLAIN_FIGURE = (
+    "The line or the marks show what the model expects, with its likely range. The dots show the data."
+)
 UNPREDICTED = "It may be far off for unusual cases, like those named below."
 REASSURANCE = {"yes": "No problem was found.", "unknown": "This could not be judged."}
 
 
 def client_sections(analysis: Analysis) -> list[Section]:
     """Every finding and rating is that of one model: the recommended one, if there is one."""
-    recommended = analysis.repairs.recommended
-    shown = Analysis(recommended.fit) if recommended else analysis
+    shown, warnings = analysis.best, warnings_of(analysis, plain=True)[:MOST_WARNINGS]
+    fit = shown.fit
+    answer = [
+        Paragraph(_plain(fit, lead_sentence(shown)), "lead"),
+        Paragraph(_brief(what_was_modelled(fit, plain=True))),
+    ]
     opening: list[Part] = [
-        Paragraph(CORRECTED if recommended else verdict_sentence(analysis), "lead"),
-        *(
-            replace(warning, text=_brief(warning.text))
-            for warning in warnings_of(analysis, plain=True)[:MOST_WARNINGS]
-        ),
-        Paragraph(_brief(what_was_modelled(shown.fit, plain=True))),
-        Facts([headline_facts(shown)[0], *narrator_of(shown.fit).plain_facts(analysis, shown)]),
+        *opening_blocks(answer, [Paragraph(_advice(analysis))]),
+        Facts([_cases(fit), *narrator_of(fit).plain_facts(analysis, shown)]),
+        *(replace(warning, text=_brief(warning.text)) for warning in warnings),
     ]
-    sentences = [_brief(text) for text in effect_items(shown, MOST_EFFECTS)]
-    said: list[Part] = [
-        Bullets(sentences, f"What the {'corrected ' * bool(recommended)}model says"),
-        Paragraph(_reading(shown.fit), "aside"),
-    ]
-    chart = narrator_of(shown.fit).headline(shown)
+    sentences = [_plain(fit, text) for text in effect_items(shown, MOST_EFFECTS)]
+    said: list[Part] = [Bullets(sentences, "What the model says"), Paragraph(_reading(fit), "aside")]
+    chart = narrator_of(fit).headline(shown)
+    chart = replace(
+        chart,
+        look_for=PLAIN_FIGURE if chart.key == "headline" else chart.look_for,
+        shows=chart.shows.partition(" Taken back")[0],
+    )
     opening.append(Columns(said, [chart]) if sentences else chart)
     return [Section("summary", "Summary", opening), _trust(analysis)]
+
+
+def _plain(fit: Fit, text: str) -> str:
+    return _brief(re.sub(r": the odds.*", ".", text).replace(interval_name(fit), "likely range"))
+
+
+def _cases(fit: Fit) -> Fact:
+    dataset = fit.dataset
+    lost, reasons = dataset.rows_read - dataset.rows_used, [d.reason for d in dataset.dropped if d.count]
+    why = (
+        f"{lost:,} more rows were dropped, because {listing(reasons, 2, 'or')}"
+        if lost
+        else "every row of the data"
+    )
+    return Fact("Cases used", f"{dataset.rows_used:,}", why)
+
+
+def _advice(analysis: Analysis) -> str:
+    recommended = analysis.repairs.recommended
+    weak = [QUESTIONS[t.aspect].lower() for t in _ratings(analysis) if t.rating == "no"]
+    use = (
+        f"Do not rely on {listing(weak)} without a statistician's advice."
+        if weak
+        else "The findings can be used, within the limits below."
+    )
+    if not recommended:
+        return use
+    asked, used = analysis.fit, recommended.fit
+    changes = {
+        "is of a kind that suits this outcome": asked.family.name != used.family.name,
+        "lets effects grow with the size of the outcome": asked.outcome.name != used.outcome.name,
+        "lets effects bend or depend on each other": asked.design.formula.terms != used.design.formula.terms,
+        "allows for cases that belong together": "independence" in analysis.failed
+        and recommended.checks["independence"].verdict != "fail",
+        "gives less weight to the least predictable cases": bool(used.solution.working)
+        and not used.options.ar1,
+    }
+    made = (
+        listing(change for change, is_made in changes.items() if is_made)
+        or "works out its ranges in a safer way"
+    )
+    return f"The model that was asked for did not suit the data, so the one shown here {made}. {use}"
 
 
 def _brief(text: str) -> str:
@@ -70,7 +118,9 @@ def _reading(fit: Fit) -> str:
         len(fit.design.formula.predictors) > 1
     )
     if has_ranges(fit):
-        parts.append(f"A range covers the values that fit the data, at {level_text(fit)} confidence.")
+        parts.append(
+            f"A likely range is worked out so that it holds the true value {level_text(fit)} of the time."
+        )
     return " ".join([*parts, "Things that go together need not cause each other."])
 
 
@@ -105,11 +155,11 @@ def _trust(analysis: Analysis) -> Section:
         for t in _ratings(analysis)
     ]
     problems = [_problem(analysis, name) for name in analysis.failed if topic(name).plain][:MOST_PROBLEMS]
-    parts: list[Part] = [Findings(items, "The corrected model" if recommended else "", compact=True)]
+    parts: list[Part] = [Findings(items, "", compact=True)]
     if recommended:
         left = [name for name, check in recommended.checks.items() if check.verdict == "fail"]
-        text = "The corrected model " + (
-            f"is better, but still shows {causes_text(left)}." if left else "fails none of the checks."
+        text = "The model shown " + (
+            f"still shows {causes_text(left)}." if left else "fails none of the checks."
         )
 
         text += (
@@ -121,7 +171,7 @@ def _trust(analysis: Analysis) -> Section:
                 " It predicts the middle case rather than the average, so do not add its predictions up "
                 "to get a total."
             )
-        parts += [Paragraph(text), Bullets(problems, "What was wrong with the first model")]
+        parts += [Paragraph(text), Bullets(problems, "Why the model was changed")]
     elif analysis.failed:
         parts += [
             Bullets(problems, "What is wrong with it"),

@@ -11,6 +11,8 @@ from regreport.story.sections.coefficients import coefficients_section
 from regreport.story.sections.curves import curves_section
 from regreport.story.sections.data import data_section
 from regreport.story.sections.methods import methods_section
+from regreport.story.sections.publishing import publishing_section
+from regreport.story.sections.question import question_sections
 from regreport.story.sections.repairs import repairs_sections
 from regreport.story.sections.summary import summary_section
 from regreport.story.sections.unusual import unusual_section
@@ -24,6 +26,7 @@ def tell(analysis: Analysis, audience: Audience = "analyst", title: str | None =
         return _document(analysis, client_sections(analysis), audience, title)
     sections = [
         summary_section(analysis),
+        *question_sections(analysis),
         data_section(analysis.fit.dataset),
         mathematics_section(analysis) if audience == "student" else None,
         coefficients_section(analysis),
@@ -33,6 +36,7 @@ def tell(analysis: Analysis, audience: Audience = "analyst", title: str | None =
         *repairs_sections(analysis),
         unusual_section(analysis),
         unchecked_section(analysis),
+        publishing_section(analysis),
         methods_section(analysis),
     ]
     return _document(analysis, [section for section in sections if section], audience, title)

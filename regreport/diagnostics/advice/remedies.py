@@ -112,6 +112,8 @@ class Workshop:
 
     def refit(self, recipe: Recipe, dataset: Dataset, same_folds: bool = True) -> Fit:
         options = replace(self.evidence.fit.options, **recipe.changes)
+        if recipe.formula != self.evidence.fit.design.formula:  # its coefficients are others
+            options = replace(options, hypotheses=())
         fresh = sorted(set(options.drop_rows) - set(self.evidence.fit.options.drop_rows))
         rows, changes = without_rows(dataset, fresh), recipe.changes
         roles: dict[str, Any] = {

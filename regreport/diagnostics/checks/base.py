@@ -20,4 +20,6 @@ class Checker(Topic):
     # From the evidence, the check's own finding, and every check's.
     figures: Callable[[Evidence, Check, Mapping[str, Check]], Figures] = lambda *_: ()
     suits: Callable[[Fit], bool] = lambda _: True
+    # The failure in a clause that names its variables; empty where `cause` must do.
+    brief: Callable[[Evidence, Check], str] = lambda *_: ""
     caused_by: tuple[str, ...] = ()  # checks whose failure would account for its own

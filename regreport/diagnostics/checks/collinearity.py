@@ -176,6 +176,9 @@ COLLINEARITY = Checker(
     plain="Some inputs move together so closely that their separate effects cannot be told apart.",
     no_refit="Drop or combine overlapping predictors, or collect rows in which they differ.",
     short="overlap",
+    brief=lambda _, check: (
+        f"{listing(check.terms, 4)} overlap too much to be told apart" if check.terms[1:] else ""
+    ),
     judge=check_collinearity,
     figures=lambda evidence, *_: [_chart(evidence)],
 )

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 import pandas as pd
 
 from regreport.core.document import Chart
-from regreport.core.words import percent
+from regreport.core.words import listing, percent
 from regreport.data.dataset import Column
 from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.diagnosis import SpreadFault
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Aspect, Check
 from regreport.diagnostics.measures.consequences import NOTICED_RATIO, SPREAD_RATIO, error_ratios
-from regreport.diagnostics.naming import sample_note
+from regreport.diagnostics.naming import response_name, sample_note
 from regreport.diagnostics.plots.captions import band_sentence, dependence_remark, reconciled
 from regreport.diagnostics.plots.residuals import along_column, along_fitted, spread_panel
 from regreport.diagnostics.wording import errors_sentence, times
@@ -121,6 +121,9 @@ CONSTANT_VARIANCE = Checker(
     symptom="The errors seem unequally spread",
     short="spread",
     caused_by=("response_type",),
+    brief=lambda evidence, check: (
+        f"the spread of {response_name(evidence.fit)} changes with {listing(check.terms) or 'its level'}"
+    ),
     judge=check_constant_variance,
     figures=lambda *found: [_chart(*found)],
     suits=lambda fit: fit.family.least_squares,

@@ -12,7 +12,7 @@ from regreport.diagnostics.checks.normality import quantile_chart
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.consequences import ERROR_RATIO
-from regreport.diagnostics.naming import sample_note
+from regreport.diagnostics.naming import response_name, sample_note
 from regreport.diagnostics.wording import errors_sentence, times
 from regreport.families.distributions import Distribution
 from regreport.families.exponential import Exponential
@@ -152,6 +152,7 @@ DISPERSION = Checker(
     plain=(
         "The outcome varies more, or less, than this kind of model assumes, so its margins of error mislead."
     ),
+    brief=lambda evidence, _: f"the spread of {response_name(evidence.fit)} is not what its family assumes",
     judge=check_dispersion,
     figures=lambda evidence, *found: [_rootogram(evidence.fit), quantile_chart(evidence, *found)],
     suits=lambda fit: isinstance(fit.family, Exponential),

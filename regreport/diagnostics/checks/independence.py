@@ -332,6 +332,9 @@ INDEPENDENCE = Checker(
     cause="errors that are tied together",
     plain="Some rows are related to each other, so they hold less information than the stated ranges assume.",
     symptom="Neighbouring errors look alike",
+    brief=lambda _, check: (
+        f"rows are not independent, but tied by {listing(check.terms)}" if check.terms else ""
+    ),
     judge=check_independence,
     figures=lambda *found: [_chart(*found)],
 )

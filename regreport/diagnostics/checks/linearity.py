@@ -11,7 +11,7 @@ from regreport.diagnostics.diagnosis import MeanFault
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Check
 from regreport.diagnostics.measures.consequences import CURVE_SIZE, NOTICED_RATIO
-from regreport.diagnostics.naming import sample_note
+from regreport.diagnostics.naming import response_name, sample_note
 from regreport.diagnostics.plots.binned import binned_residuals
 from regreport.diagnostics.plots.captions import band_sentence, dependence_remark, reconciled
 from regreport.diagnostics.plots.residuals import along_fitted, panels_for, residual_panel
@@ -21,12 +21,12 @@ from regreport.diagnostics.repairs.interaction import Interaction
 from regreport.diagnostics.repairs.transform import Transform
 from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.wording import amount, places_of
-from regreport.inference.effects import by_contribution
+from regreport.inference.effects import by_contribution, partial_curve
 
 NAME = "linearity"
 SLIGHT = "That is small beside the noise, and can be left."
 UNSURE = "The evidence is suggestive, but too weak to call for a repair."
-MOST_MISSED, MOST_PANELS = 0.95, 6
+MOST_MISSED, MOST_PANELS, FIFTHS = 0.95, 6, 5
 SHIFTED = "The probabilities fail the calibration check, and that alone can put groups outside the band."
 
 
@@ -137,6 +137,29 @@ def _figures(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> F
     return [*binned_residuals(fit, check.terms), Paragraph(SHIFTED, "aside") if shifted else None]
 
 
+def _brief(evidence: Evidence, check: Check) -> str:
+    fit, fault = evidence.fit, evidence.diagnosis.mean
+    response, first = response_name(fit), fault.repairs[0] if fault and fault.repairs else None
+    if evidence.diagnosis.best.state.one(Transform) and not isinstance(first, Curve):
+        return f"effects on {response} are larger where it is high"
+    if isinstance(first, Interaction):
+        return f"the effect of {first.first} depends on {first.second}"
+    if not isinstance(first, Curve) or first.variable not in fit.design.formula.predictors:
+        return f"{response} follows a curve that the model misses" if not isinstance(first, Intercept) else ""
+    if first.shape == "step":
+        return f"{response} jumps at one value of {first.variable}"
+    best, verb = evidence.diagnosis.best, "changes"
+    if not fit.outcome.classes and fault and not best.state.one(Transform):
+        # The missed curve, added to the model's own, says which way it runs.
+        values = best.space.features[first.variable].values
+        if len(np.unique(values)) >= FIFTHS and fit.family.least_squares and response == fit.outcome.name:
+            grid, own = partial_curve(fit, first.variable)
+            whole = np.interp(values, grid, own) + fault.missed[:, 0]
+            steps = np.diff([part.mean() for part in np.array_split(whole[np.argsort(values)], FIFTHS)])
+            verb = "rises" if (steps > 0).all() else "falls" if (steps < 0).all() else verb
+    return f"{response} {verb} with {first.variable} along a curve"
+
+
 LINEARITY = Checker(
     name=NAME,
     title="Shape of the relationship",
@@ -147,6 +170,7 @@ LINEARITY = Checker(
     ),
     symptom="The errors seem to follow a curve",
     short="shape",
+    brief=_brief,
     judge=check_linearity,
     figures=_figures,
 )

@@ -14,7 +14,7 @@ from regreport.diagnostics.measures.consequences import (
     ShapeSize,
     shape_size,
 )
-from regreport.diagnostics.naming import sample_note
+from regreport.diagnostics.naming import response_name, sample_note
 from regreport.diagnostics.plots.captions import reconciled
 from regreport.diagnostics.plots.residuals import quantile_panel
 from regreport.diagnostics.repairs.base import Shape
@@ -149,6 +149,7 @@ NORMALITY = Checker(
     no_refit="Take prediction ranges from the errors' own quantiles rather than from a bell curve.",
     short="bell shape",
     caused_by=("response_type",),
+    brief=lambda evidence, _: f"the errors in {response_name(evidence.fit)} are far from normal",
     judge=check_normality,
     figures=lambda *found: [quantile_chart(*found)],
     suits=lambda fit: fit.family.least_squares,

@@ -9,6 +9,7 @@ from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Aspect, Check
 from regreport.diagnostics.measures.consequences import NOTICED_RATIO, Pull
+from regreport.diagnostics.naming import rows_text
 from regreport.diagnostics.plots.leverage import leverage_chart
 from regreport.diagnostics.repairs.outliers import Outliers
 from regreport.diagnostics.wording import rows_phrase, times
@@ -190,6 +191,7 @@ OUTLIERS = Checker(
     ),
     symptom="Some rows look like outliers",
     caused_by=("response_type",),
+    brief=lambda _, check: f"the fit is pulled by {rows_text(check.rows, 4)}" if check.rows else "",
     judge=check_outliers,
     figures=lambda evidence, check, _: [leverage_chart(evidence, check)],
 )

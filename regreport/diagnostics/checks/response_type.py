@@ -11,7 +11,7 @@ from regreport.diagnostics.checks.base import Checker, Figures
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Aspect, Check
 from regreport.diagnostics.measures.response_kind import IMPOSSIBLE, SMALL_PILE
-from regreport.diagnostics.naming import sample_note
+from regreport.diagnostics.naming import response_name, sample_note
 
 NAME = "response_type"
 MOST_BARS = 40
@@ -107,6 +107,9 @@ RESPONSE_TYPE = Checker(
     cause="a response that least squares does not suit",
     plain="The model is of a kind that does not suit this outcome, so it expects values that cannot occur.",
     short="kind of response",
+    brief=lambda evidence, _: (
+        f"least squares does not suit the values that {response_name(evidence.fit)} takes"
+    ),
     judge=check_response_type,
     figures=_chart,
     suits=lambda fit: fit.family.least_squares,

@@ -129,6 +129,9 @@ SEPARATION = Checker(
         "Some groups in the data always have the same outcome, so the size of their effect cannot be "
         "measured."
     ),
+    brief=lambda _, check: (
+        f"the outcome is certain at some values of {listing(check.terms, 4)}" if check.terms else ""
+    ),
     judge=lambda evidence: check_separation(evidence.fit),
     figures=lambda evidence, *_: _figures(evidence.fit),
     suits=lambda fit: bool(fit.outcome.classes) or fit.solution.infinite is not None,

@@ -108,8 +108,8 @@ def _opening(case: Case, summary: Section) -> Section:
     ]
     if "convergence" in case.failed:
         lead = "This is not the fit that was asked for, so none of its numbers should be relied on."
-        parts[0] = Paragraph(lead, "lead")
-    parts[1:1] = [Paragraph(text, "warning") for text in _departures(case)]
+        parts[0] = Section("answer", "Answer", [Paragraph(lead, "lead")])
+    parts[2:2] = [Paragraph(text, "warning") for text in _departures(case)]
     if case.recalibrates:
         advice = Finding("pass", "Recalibration", recalibration_sentence(case), "Repair", "recalibration")
         parts.append(Findings([advice], "What to do"))

@@ -20,7 +20,7 @@ from regreport.core.document import (
     Section,
     Table,
 )  # fmt: skip
-from regreport.core.options import flag
+from regreport.core.options import as_arguments
 from regreport.core.version import VERSION
 from regreport.core.words import cells, count, listing
 from regreport.diagnostics.naming import level_text, response_name
@@ -36,11 +36,13 @@ from regreport.story.comparison.tables import (
 )
 from regreport.story.report import tell
 from regreport.story.sections.data import data_section
+from regreport.story.sections.opening import faults_sentence, opening_blocks
+from regreport.story.sections.publishing import journal_table
 from regreport.story.sections.summary import MOST_WARNINGS, scorecard
 
 # Sections of the winner's own report that the comparison has its own version of.
-_REPLACED = ("summary", "data", "methods")
-FAR_BEHIND = 1.5
+_REPLACED = ("summary", "data", "methods", "publish")
+FAR_BEHIND, MOST_SIDE_BY_SIDE = 1.5, 8
 
 
 def tell_comparison(
@@ -57,7 +59,19 @@ def tell_comparison(
     sections = [
         Section("summary", "Summary", [*_summary(contest, linked=True), error_chart(contest)]),
         _choice(contest, audience),
-        Section("estimates", "Coefficients side by side", [estimates_table(contest)]),
+        Section(
+            "estimates",
+            "Coefficients side by side",
+            [
+                estimates_table(contest),
+                Section(
+                    "journal",
+                    "As a journal prints them",
+                    [journal_table({c.name: c.fit for c in contest.candidates[:MOST_SIDE_BY_SIDE]})],
+                    folded=True,
+                ),
+            ],
+        ),
         Section(
             "winner", "The winner", [Paragraph(_about_winner(contest)), scorecard(contest.analysis), *own]
         ),
@@ -84,12 +98,26 @@ def _summary(contest: Contest, linked: bool) -> list[Part]:
         f"{contest.candidates[contest.winner].name} had the lowest error on rows that it was not fitted to."
     )
     return [
-        Paragraph(lead, "lead"),
-        Paragraph(_margin_sentence(contest)),
+        *opening_blocks(
+            [Paragraph(lead, "lead"), Paragraph(_margin_sentence(contest))], [Paragraph(_next_step(contest))]
+        ),
         *_warnings(contest),
         Facts(_facts(contest)),
         _failures(contest, linked),
     ]
+
+
+def _next_step(contest: Contest) -> str:
+    analysis, chosen = contest.analysis, model_name(contest, contest.simplest)
+    if not analysis.failed:
+        return f"Fit {chosen} to every row, and report that."
+    recommended = analysis.repairs.recommended
+    advice = (
+        f"Add a candidate with {listing(recommended.repairs, 3)}, and compare again."
+        if recommended
+        else "No repair is recommended."
+    )
+    return f"{faults_sentence(analysis).replace('Your model', 'The winner', 1)} {advice}"
 
 
 def _client_summary(contest: Contest) -> Section:
@@ -98,7 +126,15 @@ def _client_summary(contest: Contest) -> Section:
         f"Of {len(contest.candidates)} ways to predict {response_name(fit)}, model {contest.winner + 1} "
         "did best on rows that it had not seen."
     )
-    parts: list[Part] = [Paragraph(lead, "lead"), Paragraph(_margin_sentence(contest)), *_warnings(contest)]
+    step = (
+        "It still has the faults listed below, so use it with care."
+        if contest.analysis.failed
+        else "It can be used."
+    )
+    parts = [
+        *opening_blocks([Paragraph(lead, "lead"), Paragraph(_margin_sentence(contest))], [Paragraph(step)]),
+        *_warnings(contest),
+    ]
     if test and test.scores.error_rate >= 0:
         own, guess = (f"{1 - scores.error_rate:.0%}" for scores in (test.scores, test.baseline))
         parts.append(Facts([Fact("Predicted correctly", own, f"in a final test; {guess} by guessing")]))
@@ -253,6 +289,11 @@ def _about_winner(contest: Contest) -> str:
     return (
         f"This is {model_name(contest, contest.winner)}, fitted to {which}. It was chosen on these same "
         "rows, so its p-values and intervals are optimistic."
+        + (
+            " The commands below fit every row, test rows included, so their numbers differ a little "
+            "from these tables."
+        )
+        * bool(contest.test)
     )
 
 
@@ -286,8 +327,4 @@ def _arguments(contest: Contest) -> list[str]:
     if "penalty" in given:
         given["penalty"] = ",".join(dict.fromkeys(fit.options.penalty or NO_PENALTY for fit in fits))
     formulas = dict.fromkeys(fit.design.formula.text for fit in fits)
-    words = [*formulas, "--split", contest.shares.text]
-    for name, value in given.items():
-        text = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
-        words += [flag(name)] if isinstance(value, bool) else [flag(name), text]
-    return words
+    return [*formulas, "--split", contest.shares.text, *as_arguments(given)]

@@ -13,6 +13,7 @@ from regreport.core.words import count, listing, number, percent
 from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.naming import (
     in_units,
+    interval_name,
     level_text,
     response_amount,
     response_name,
@@ -56,16 +57,21 @@ class Step:
     remark: str = ""
 
 
-def effect_sentences(fit: Fit, effects: Sequence[Effect], limit: int = MOST_SENTENCES) -> list[str]:
-    """One item per predictor: those that differ from zero first, then by how much they move predictions."""
+def ranked(fit: Fit, effects: Sequence[Effect]) -> list[str]:
+    """The predictors: those that differ from zero first, then by how much they move predictions."""
     groups = {name: list(group) for name, group in groupby(effects, lambda effect: effect.variable)}
 
     def rank(name: str) -> tuple[bool, float]:
         doubtful = all(math.isnan(e.estimate) or (e.low <= 0 <= e.high and e.straight) for e in groups[name])
         return doubtful or len(groups[name]) >= MANY_LEVELS - 1, -contribution(fit, name)
 
+    return sorted(groups, key=rank)
+
+
+def effect_sentences(fit: Fit, effects: Sequence[Effect], limit: int = MOST_SENTENCES) -> list[str]:
+    groups = {name: list(group) for name, group in groupby(effects, lambda effect: effect.variable)}
     removed = [name for name in groups if _is_removed(fit, name)]
-    order = sorted((name for name in groups if name not in removed), key=rank)
+    order = [name for name in ranked(fit, effects) if name not in removed]
     sentences = [_sentence(fit, groups[name]) for name in order[:limit]]
     if rest := order[limit:]:
         sentences.append(f"The model also uses {listing(rest, 5)}.")
@@ -94,9 +100,7 @@ def effects_caveat(fit: Fit) -> str:
     parts = []
     if len(fit.design.formula.predictors) > 1:
         parts.append("Each holds the other predictors fixed.")
-    if has_ranges(fit):
-        kind = "credible" if fit.options.penalty == "bayes" else "confidence"
-        parts.append(f"Ranges are {level_text(fit)} {kind} intervals.")
+
     return " ".join([*parts, "These are associations in the data, which need not be causes."])
 
 
@@ -277,8 +281,8 @@ def _direction(fit: Fit, change: Change) -> str:
 def _range(fit: Fit, change: Change) -> str:
     low, high = (_size(fit, value, change.relative) for value in (change.low, change.high))
     if change.unclear:
-        return f"anywhere from {low} lower to {high} higher"
-    return f"range {low} to {high}" if change.estimate > 0 else f"range {high} to {low}"
+        return f"{interval_name(fit)} {low} lower to {high} higher"
+    return f"{interval_name(fit)} " + (f"{low} to {high}" if change.estimate > 0 else f"{high} to {low}")
 
 
 def _bracket(fit: Fit, change: Change) -> str:

@@ -9,10 +9,10 @@ from regreport.core.document import Axis, Band, Chart, Intervals, Line, Mark, Pa
 from regreport.core.errors import DataError
 from regreport.core.words import listing, number, percent
 from regreport.diagnostics.measures.calibration import bin_rows
-from regreport.diagnostics.naming import value_texts
+from regreport.diagnostics.naming import interval_name, value_texts
 from regreport.diagnostics.plots.probabilities import shown_classes, with_range
 from regreport.estimators.problem import driver_values
-from regreport.inference.effects import Effect, Move, steps_of
+from regreport.inference.effects import Effect, Move, by_contribution, steps_of
 from regreport.inference.fit import Estimate, Fit
 from regreport.inference.margins import PLOTTED_ROWS, Setting, half_width, mean_margins, plotted_rows
 
@@ -36,17 +36,21 @@ def ends_of(fit: Fit, effect: Effect) -> tuple[str, str]:
     return start, end
 
 
-def by_size(found: Sequence[Move]) -> list[Move]:
-    """The largest move of each variable, largest first; those that could be chance come last."""
+def by_size(fit: Fit, found: Sequence[Move]) -> list[Move]:
+    """The largest move of each variable, by how much the variable moves the predictions; those that could be
+    chance come last."""
     ordered = sorted(found, key=lambda m: (m.defined and not _clear(m).any(), -np.abs(m.change).max()))
     first: dict[str, Move] = {}
     for move in ordered:
         first.setdefault(move.effects[0].variable, move)
-    return list(first.values())
+    order = by_contribution(fit)
+    return sorted(
+        first.values(), key=lambda m: (m.defined and not _clear(m).any(), order.index(m.effects[0].variable))
+    )
 
 
 def effect_sentences(fit: Fit, found: Sequence[Move]) -> list[str]:
-    told = by_size(found)[:MOST_SENTENCES]
+    told = by_size(fit, found)[:MOST_SENTENCES]
     alone = len(fit.design.formula.predictors) == 1
     return [_sentence(fit, move, alone) for move in told]
 
@@ -89,7 +93,7 @@ def _sentence(fit: Fit, move: Move, alone: bool) -> str:
         return f"{sentence}."
     ratio = odds_ratio(effect.estimate, effect.low, effect.high)
     value, low, high = (number(end, _ratio_digits(end) - 1) for end in (ratio.value, ratio.low, ratio.high))
-    sure = "" if np.isnan(ratio.low) else f" (plausibly {low} to {high})"
+    sure = "" if np.isnan(ratio.low) else f" ({interval_name(fit)} {low} to {high})"
     return f"{sentence}: the odds{' of a higher class' * (not binary)} are multiplied by {value}{sure}."
 
 

@@ -43,6 +43,8 @@ from regreport.story.kinds.class_repairs import classes_before_after
 from regreport.story.teaching.family import family_mathematics
 from regreport.story.teaching.likelihood import mathematics
 
+RARE = 0.25
+
 
 def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
     fit = analysis.fit
@@ -82,12 +84,26 @@ def _facts(analysis: Analysis) -> list[Fact]:
             f"{1 - held_out.error_rate:.1%}",
             f"of unseen rows; {1 - baseline.error_rate:.1%} by always saying the commonest class",
         ),
+        *_caught(fit),
         Fact(
             "Log loss",
             number(held_out.log_loss),
             f"on unseen rows; {number(baseline.log_loss)} with no predictors; lower is better",
         ),
     ]
+
+
+def _caught(fit: Fit) -> list[Fact]:
+    """With a rare event, nearly every row is called right by never calling it."""
+    y, chances, cases = predicted_only(
+        fit.problem.sample.y, fit.family.mean(fit.held_out), fit.problem.sample.cases
+    )
+    if not (fit.outcome.event and len(y) and 0 < np.average(y, weights=cases) < RARE):
+        return []
+    cutoff = fit.options.cutoff or 0.5
+    share = cases[(y == 1) & (chances[:, 1] > cutoff)].sum() / cases[y == 1].sum()
+    detail = f"of unseen rows where {subject(fit)}, calling it above a {percent(cutoff)} chance"
+    return [Fact("Events caught", percent(share), detail)]
 
 
 def _effect_sentences(analysis: Analysis, limit: int) -> list[str]:
@@ -100,7 +116,9 @@ def _effect_sentences(analysis: Analysis, limit: int) -> list[str]:
 def _headline_chart(analysis: Analysis) -> Chart:
     """The probability along the predictor that moves it most."""
     fit = analysis.fit
-    if chart := probability_chart(fit, _ranked(analysis)[:1], "headline"):
+    if chart := probability_chart(
+        fit, [analysis.answer.variable] if analysis.answer else _ranked(analysis)[:1], "headline"
+    ):
         return chart
     classes, sizes = fit.outcome.classes, fit.class_sizes
     shares = sizes / sizes.sum()
@@ -119,7 +137,7 @@ def _fixed(value: float) -> str:
 
 
 def _ranked(analysis: Analysis) -> list[str]:
-    return [move.effects[0].variable for move in by_size(analysis.moves)]
+    return [move.effects[0].variable for move in by_size(analysis.fit, analysis.moves)]
 
 
 def _effects(analysis: Analysis, audience: Audience) -> Section:
@@ -145,7 +163,7 @@ def _effects(analysis: Analysis, audience: Audience) -> Section:
             Paragraph("The fit did not converge, so no odds ratios or probabilities are given.", "warning")
         )
     elif found := analysis.moves:
-        variables = [move.effects[0].variable for move in by_size(found)][:MOST_PANELS]
+        variables = [move.effects[0].variable for move in by_size(fit, found)][:MOST_PANELS]
         parts += [change_table(fit, found), *_sigmoid(fit)]
         parts.append(probability_chart(fit, variables, "probability_curves") if len(variables) > 1 else None)
         parts.append(odds_table(fit) if audience != "client" else None)
@@ -250,7 +268,11 @@ def _per_class(fit: Fit) -> Table:
 def _plain_facts(_: Analysis, shown: Analysis) -> list[Fact]:
     own, guess = shown.fit.accuracy.cross_validated.error_rate, shown.fit.accuracy.baseline.error_rate
     usual = f"{percent(1 - guess)} by always naming the commonest outcome"
-    return [Fact("Called right on unseen rows", percent(1 - own), usual)] if own >= 0 else []
+    return (
+        [Fact("Outcome predicted correctly", percent(1 - own), f"of new cases; {usual}"), *_caught(shown.fit)]
+        if own >= 0
+        else []
+    )
 
 
 CLASSES = Narrator(

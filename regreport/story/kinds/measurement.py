@@ -12,9 +12,10 @@ from regreport.core.words import cells, count, percent
 from regreport.diagnostics.naming import level_text, response_amount, response_name, sample_note
 from regreport.diagnostics.plots.residuals import named_points
 from regreport.inference.fit import Fit
-from regreport.story.effects.amounts import MOST_TABLE_ROWS, effect_sentences, effects_table
+from regreport.story.effects.amounts import MOST_TABLE_ROWS, effect_sentences, effects_table, ranked
 from regreport.story.effects.curves import curve_chart
 from regreport.story.effects.odds import ends_of, odds_table
+from regreport.story.effects.plots import MOST_PANELS, effect_chart
 from regreport.story.kinds.base import Narrator
 from regreport.story.kinds.measurement_repairs import before_after
 from regreport.story.teaching.family import family_mathematics
@@ -40,13 +41,15 @@ def _plain_facts(analysis: Analysis, shown: Analysis) -> list[Fact]:
     fit, repairs = shown.fit, analysis.repairs
     if not (repairs.recommended and repairs.original and repairs.recommended.performance.scores.mae >= 0):
         return [fact for fact in _facts(shown) if fact.label != "Variation explained"]
-    after, before = (
-        response_amount(p.scores.mae, fit) for p in (repairs.recommended.performance, repairs.original)
-    )
+    after = response_amount(repairs.recommended.performance.scores.mae, fit)
     guess = response_amount(analysis.fit.accuracy.in_own_units.baseline.mae, fit)
     return [
-        Fact("Typical error", after, f"average miss in {response_name(fit)} on unseen rows"),
-        Fact("Before correction", before, f"{guess} by guessing the mean"),
+        Fact(
+            "Typical error",
+            after,
+            f"how far a prediction of {response_name(fit)} misses, on average; always guessing the average "
+            f"misses by {guess}",
+        )
     ]
 
 
@@ -82,6 +85,19 @@ def observed_chart(fit: Fit) -> Chart:
     return Chart("observed", "Observed against predicted", [panel], look_for, shows + sample_note(fit))
 
 
+def _headline(analysis: Analysis) -> Chart:
+    fit = analysis.fit
+    lead = [analysis.answer.variable] if analysis.answer else ranked(fit, analysis.effects)[:1]
+    return effect_chart(fit, lead, "headline") or observed_chart(fit)
+
+
+def _effect_plots(analysis: Analysis) -> list[Section]:
+    fit, names = analysis.fit, ranked(analysis.fit, analysis.effects)
+    chart = effect_chart(fit, names[:MOST_PANELS], "effect_plots") if names[1:] else None
+    charts = present(chart, observed_chart(fit) if _headline(analysis).key != "observed" else None)
+    return [Section("effect-plots", "Effect plots", charts, folded=True)] if charts else []
+
+
 def _accuracy_table(fit: Fit) -> Table:
     accuracy = fit.accuracy.in_own_units
     entries = {
@@ -102,7 +118,7 @@ def _accuracy_table(fit: Fit) -> Table:
 def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
     fit = analysis.fit
     if fit.family.least_squares or fit.stopped_short:
-        return []
+        return _effect_plots(analysis)
     rows = []
     for move in analysis.moves[:MOST_TABLE_ROWS]:
         effect, reach = move.effects[0], np.array([0, -1, 1]) * move.margin[0]
@@ -125,6 +141,7 @@ def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
         if (parts := present(odds_table(fit), changes))
         else []
     )
+    sections += _effect_plots(analysis)
     return [*sections, family_mathematics(fit)] if audience == "student" else sections
 
 
@@ -142,7 +159,7 @@ MEASUREMENT = Narrator(
     facts=_facts,
     plain_facts=_plain_facts,
     sentences=lambda analysis, limit: effect_sentences(analysis.fit, analysis.effects, limit),
-    headline=lambda analysis: observed_chart(analysis.fit),
+    headline=_headline,
     sections=_sections,
     before_after=before_after,
     compared={"rmse": "RMSE", "mae": "MAE"},

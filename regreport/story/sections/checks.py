@@ -1,12 +1,13 @@
 """One subsection for each check, and a list of what no check could see."""
 
 from regreport.analysis import Analysis
-from regreport.core.document import Audience, Bullets, Finding, Findings, Paragraph, Part, Section
+from regreport.core.document import Audience, Bullets, Finding, Findings, Paragraph, Part, Section, present
 from regreport.core.words import count
 from regreport.diagnostics.checking import figures_of
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import check_summary
 from regreport.diagnostics.topics import check_title
+from regreport.story.sections.repairs import repair_for
 from regreport.story.sections.textbook import textbook_section
 
 MEANINGS = {
@@ -31,11 +32,16 @@ def checks_section(analysis: Analysis, audience: Audience = "analyst") -> Sectio
 def _subsection(analysis: Analysis, check: Check, audience: Audience) -> Section:
     parts = [
         Paragraph(check_summary(analysis.fit, check)),
+        repair_for(analysis, check.name) if check.verdict == "fail" else None,
         *figures_of(analysis.evidence, check.name, analysis.checks),
         textbook_section(analysis, check, audience),
     ]
     return Section(
-        f"check-{check.name}", check_title(check.name), [part for part in parts if part], check.verdict
+        f"check-{check.name}",
+        check_title(check.name),
+        present(*parts),
+        check.verdict,
+        folded=check.verdict != "fail",
     )
 
 
@@ -46,7 +52,7 @@ def unchecked_section(analysis: Analysis) -> Section:
             skipped.setdefault(check.summary, []).append(check_title(check.name))
     items = [Finding("skipped", "; ".join(titles), reason) for reason, titles in skipped.items()]
     parts: list[Part] = [Findings(items), Bullets(blind_spots(analysis), "What no check of a fit can see")]
-    return Section("unchecked", "What could not be checked", parts)
+    return Section("unchecked", "What could not be checked", parts, folded=True)
 
 
 def blind_spots(analysis: Analysis) -> list[str]:

@@ -19,12 +19,14 @@ from regreport.core.document import (
     Table,
     present,
 )
-from regreport.core.words import cell, number, p_cell
+from regreport.core.words import cell, cells, number, p_cell
 from regreport.diagnostics.naming import level_text, term_label
+from regreport.inference.effects import standardized
 from regreport.inference.fit import Fit
 from regreport.inference.term_tests import overall_test
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.sections.caveats import errors_phrase, fit_caveats
+from regreport.story.tables import without_empty_columns
 
 FOLDED_FROM, MOST_INTERVALS, MOST_TERM_TESTS = 41, 20, 100
 
@@ -34,8 +36,8 @@ def coefficients_section(analysis: Analysis) -> Section:
     errors = errors_phrase(fit)
     opening = f"The model was fitted by {fit.solution.method}" + (f", with {errors}." if errors else ".")
     parts: list[Part] = [Paragraph(opening), Bullets(fit_caveats(analysis)), coefficients_part(fit)]
-    if chart := interval_chart(fit):
-        parts.append(chart)
+    if scaled := present(interval_chart(fit), _standardized_table(fit)):
+        parts.append(Section("standardized", "Coefficients on a common scale", scaled, folded=True))
     if table := narrator_of(fit).effects_table(analysis):
         parts.append(Section("effect-table", "Effects in the data's own units", [table], folded=True))
     if analysis.term_tests:
@@ -120,7 +122,25 @@ def interval_chart(fit: Fit) -> Chart | None:
         f"deviations of its column, or from 0 to 1 for a category, with its {level_text(fit)} interval. An "
         "interval that crosses zero leaves the direction open."
     )
-    return Chart("coefficients", "Coefficients on a common scale", [panel], look_for, shows)
+    return Chart("coefficients", "Changes for two standard deviations", [panel], look_for, shows)
+
+
+def _standardized_table(fit: Fit) -> Table | None:
+    rows = [
+        [name, *cells(numbers)] for name, *numbers in map(dict.values, standardized(fit)[:MOST_TERM_TESTS])
+    ]
+    units = (
+        f"standard deviations of {fit.outcome.name}"
+        if fit.family.least_squares
+        else fit.outcome.say("{link}")
+    )
+    header = ["Term", "Estimate", f"{level_text(fit)} low", f"{level_text(fit)} high"]
+    note = f"The change in {units} for one standard deviation of the term's column."
+    return (
+        without_empty_columns(Table("standardized", "Standardized coefficients", header, rows, note=note))
+        if rows
+        else None
+    )
 
 
 def _term_table(analysis: Analysis) -> Table:

@@ -23,7 +23,7 @@ def methods_section(analysis: Analysis, with_script: bool = True) -> Section:
     """`with_script` is for a model that regreport fitted itself, and so can fit again."""
     fit, check = analysis.fit, analysis.cross_check
     parts: list[Part] = [
-        Paragraph(methods_paragraph(analysis)),
+        Paragraph(methods_paragraph(analysis), key="methods"),
         Paragraph(cross_check_sentence(check), "warning" if check.disagrees else "body"),
     ]
     if fit.dataset.sampled:
@@ -32,7 +32,7 @@ def methods_section(analysis: Analysis, with_script: bool = True) -> Section:
     if with_script:
         ways = [*refit_code(analysis, fit), Code(reproducing_script(analysis), "Without regreport")]
         parts.append(Section("reproduce", "Repeat this fit", ways, folded=True))
-    return Section("methods", "Methods", parts)
+    return Section("methods", "Methods", parts, folded=not check.disagrees)
 
 
 def methods_paragraph(analysis: Analysis) -> str:
@@ -53,6 +53,13 @@ def methods_paragraph(analysis: Analysis) -> str:
         sentences.append("The fit did not converge.")
     if errors := errors_phrase(fit):
         sentences.append(f"Intervals are at the {level_text(fit)} level and use {errors}.")
+    if analysis.answer:
+        sentences.append(
+            f"The effect of {analysis.answer.variable} is given as an average over the rows, with errors "
+            f"by the delta method."
+        )
+    if fit.options.prespecified:
+        sentences.append("The model was specified in advance.")
     if dataset.folds.splits:
         sentences.append(f"Predictive accuracy was estimated by {dataset.folds.description}.")
     if made := [name for name, check in analysis.checks.items() if check.verdict != "skipped"]:

@@ -6,13 +6,12 @@ from regreport.core.words import cell, cells, count
 from regreport.diagnostics.findings import Recommendation, Remedy
 from regreport.diagnostics.naming import rows_text
 from regreport.diagnostics.topics import check_title, check_words
-from regreport.story.effects.amounts import effects_caveat, has_ranges
+from regreport.story.effects.amounts import has_ranges
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.kinds.measurement_repairs import box_cox_chart
 from regreport.story.sections.caveats import errors_phrase, noise_sentences, scale_sentences
 from regreport.story.sections.coefficients import coefficients_part
 from regreport.story.sections.methods import refit_code
-from regreport.story.sections.summary import effect_items
 from regreport.story.tables import without_empty_columns
 
 MOST_COMPARED = 30
@@ -28,14 +27,27 @@ def repairs_sections(analysis: Analysis, with_code: bool = True) -> list[Section
         f"{'was' if len(repairs.remedies) == 1 else 'were each'} fitted and checked "
         f"again{' on the sample' * analysis.fit.dataset.sampled}."
     )
-    parts: list[Part] = [Paragraph(f"{opening} {repairs.summary}".strip()), _comparison(analysis)]
+    parts: list[Part] = [
+        Paragraph(f"{opening} {repairs.summary}".strip()),
+        Section(
+            "repairs-compared",
+            "The repairs compared",
+            [_comparison(analysis)],
+            folded=bool(repairs.recommended),
+        ),
+    ]
     transform = next((remedy for remedy in repairs.remedies if remedy.kind == "transform"), None)
     for place, remedy in enumerate(repairs.remedies, 1):
         body = _remedy_parts(analysis, remedy, place, with_code)
         if remedy is transform and (profile := box_cox_chart(analysis)):
             body.append(profile)
         parts.append(
-            Section(f"repair-{place}", remedy.title, body, folded=not _is_recommended(analysis, remedy))
+            Section(
+                f"repair-{place}",
+                remedy.title + " (recommended)" * _is_recommended(analysis, remedy),
+                body,
+                folded=True,
+            )
         )
     if estimates := _with_and_without(analysis):
         parts.insert(2, estimates)
@@ -43,6 +55,16 @@ def repairs_sections(analysis: Analysis, with_code: bool = True) -> list[Section
     if repairs.recommended:
         sections.append(_recommended(analysis, repairs.recommended, with_code))
     return sections
+
+
+def repair_for(analysis: Analysis, name: str) -> Findings | None:
+    """The repair that clears a check: the recommended one if it does, else the one that leaves the least."""
+    found = [(place, r) for place, r in enumerate(analysis.repairs.remedies, 1) if name in r.clears]
+    if not found:
+        return None
+    place, remedy = min(found, key=lambda pair: (not _is_recommended(analysis, pair[1]), len(pair[1].leaves)))
+    text = "It clears this check" + (", and is recommended." if _is_recommended(analysis, remedy) else ".")
+    return Findings([Finding("pass", remedy.title, text, "Repair", f"repair-{place}")])
 
 
 def _is_recommended(analysis: Analysis, remedy: Remedy) -> bool:
@@ -81,7 +103,7 @@ def _comparison(analysis: Analysis) -> Table:
         shares
     )
     header = ["Model", *narrator.compared.values(), *ranges, "Checks that fail"]
-    return Table("repairs", "The repairs compared", header, rows, (0, len(header) - 1), note, chosen)
+    return Table("repairs", "Accuracy on held-out rows", header, rows, (0, len(header) - 1), note, chosen)
 
 
 def _remedy_parts(analysis: Analysis, remedy: Remedy, place: int, with_code: bool) -> list[Part]:
@@ -98,7 +120,7 @@ def _remedy_parts(analysis: Analysis, remedy: Remedy, place: int, with_code: boo
     parts: list[Part] = [Paragraph(" ".join(filter(None, [cleared, left, remedy.remark])))]
     if chart := narrator_of(analysis.fit).before_after(analysis, remedy, f"repair-{place}"):
         parts.append(chart)
-    if with_code and not _is_recommended(analysis, remedy):
+    if with_code:
         parts += refit_code(analysis, remedy.fit)[:1]
     return parts
 
@@ -145,23 +167,20 @@ def _recommended(analysis: Analysis, recommended: Recommendation, with_code: boo
         *(Paragraph(text, "warning") for text in fit.solution.remarks),
     ]
     parts += refit_code(analysis, fit) if with_code else [Code(fit.design.formula.text, "Formula")]
-    if sentences := effect_items(Analysis(fit)):
-        parts += [Bullets(sentences, "What it says"), Paragraph(effects_caveat(fit), "aside")]
     if recommended.changes:
         parts.append(Bullets(recommended.changes, "Conclusions that change"))
-    elif sentences:
+    elif fit.design.formula.predictors:
         tested = " or the significance" if has_ranges(analysis.fit) and has_ranges(fit) else ""
         parts.append(Paragraph(f"No conclusion about the direction{tested} of an effect changes."))
     if chart := narrator_of(fit).curve(fit, "recommended-curve", "repair"):
         parts.append(chart)
     errors = errors_phrase(fit)
-    parts += [
-        Paragraph(
-            f"It was fitted to {count(fit.dataset.rows_used, 'row')} by {fit.solution.method}"
-            + (f", with {errors}." if errors else ".")
-        ),
+    fitted = f"It was fitted to {count(fit.dataset.rows_used, 'row')} by {fit.solution.method}"
+    table = [
+        Paragraph(fitted + (f", with {errors}." if errors else ".")),
         coefficients_part(fit, "recommended"),
     ]
+    parts.append(Section("recommended-coefficients", "Its coefficients", table, folded=True))
     optimism = "This model was chosen after a look at the same data, so its " + (
         "p-values, intervals and measured accuracy are" if fit.solution.inference else "measured accuracy is"
     )

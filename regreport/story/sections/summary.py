@@ -1,6 +1,7 @@
 """The first screen: what was modelled, whether it can be trusted and what it says."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from regreport.analysis import Analysis
 from regreport.core.document import (
@@ -18,10 +19,12 @@ from regreport.core.document import (
 from regreport.core.words import count, listing
 from regreport.diagnostics.findings import Aspect
 from regreport.diagnostics.naming import check_summary, response_name
-from regreport.diagnostics.topics import causes_text, check_title
+from regreport.diagnostics.topics import check_title
 from regreport.inference.fit import Fit
 from regreport.story.effects.amounts import MOST_SENTENCES, effects_caveat
+from regreport.story.effects.reversal import reversal_sentence
 from regreport.story.kinds.catalogue import narrator_of
+from regreport.story.sections.opening import answer_parts, next_step_parts, opening_blocks
 
 MOST_FINDINGS, MOST_WARNINGS = 4, 5
 ASPECTS: Mapping[Aspect, str] = {
@@ -29,12 +32,6 @@ ASPECTS: Mapping[Aspect, str] = {
     "uncertainty": "Their uncertainty",
     "predictions": "Predictions",
     "ranges": "Prediction ranges",
-}
-ASPECT_PHRASES: Mapping[Aspect, str] = {
-    "effects": "effects",
-    "uncertainty": "margins of error",
-    "predictions": "predictions",
-    "ranges": "prediction ranges",
 }
 RATINGS: Mapping[str, tuple[Verdict, str]] = {
     "yes": ("pass", "Sound"),
@@ -45,73 +42,24 @@ RATINGS: Mapping[str, tuple[Verdict, str]] = {
 
 
 def summary_section(analysis: Analysis, with_chart: bool = True) -> Section:
-    fit = analysis.fit
+    fit, best, warnings = analysis.fit, analysis.best, warnings_of(analysis)
     parts: list[Part] = [
-        Paragraph(verdict_sentence(analysis), "lead"),
-        *warnings_of(analysis),
+        *opening_blocks(answer_parts(analysis), next_step_parts(analysis, len(warnings))),
+        *warnings,
         Paragraph(what_was_modelled(fit)),
         Facts(headline_facts(analysis)),
         scorecard(analysis),
     ]
     effects = effects_in_words(analysis)
     if with_chart:
-        chart = narrator_of(fit).headline(analysis)
+        chart = narrator_of(fit).headline(best)
+        chart = (
+            chart if best is analysis else replace(chart, title=f"{chart.title}, in the recommended model")
+        )
         parts.append(Columns(effects, [chart]) if effects else chart)
     else:
         parts += effects
-    parts.append(top_findings(analysis))
-    recommended = analysis.repairs.recommended
-    if recommended:
-        parts.append(
-            Findings(
-                [
-                    Finding(
-                        "note" if any(c.verdict == "fail" for c in recommended.checks.values()) else "pass",
-                        "Recommended model",
-                        recommended.summary,
-                        "Repair",
-                        "recommended",
-                    )
-                ],
-                "What to do",
-            )
-        )
-    elif analysis.failed and analysis.repairs.summary:
-        advice = Finding("note", "No model is recommended", analysis.repairs.summary, "No repair", "repairs")
-        parts.append(Findings([advice], "What to do"))
-    return Section("summary", "Summary", parts)
-
-
-def verdict_sentence(analysis: Analysis) -> str:
-    fit = analysis.fit
-    if fit.stopped_short:
-        return "The fit did not converge, so none of its numbers should be relied on."
-    if fit.statistics.perfect_fit:
-        return (
-            f"The model reproduces {fit.outcome.name} exactly, which usually means that it was computed "
-            "from the predictors."
-        )
-    if analysis.failed:
-        causes = causes_text(analysis.failed)
-        harmed = [ASPECT_PHRASES[trust.aspect] for trust in analysis.trust if trust.rating == "no"]
-        if not harmed:
-            return f"The checks found {causes}."
-        what = "results" if len(harmed) == len(analysis.trust) else listing(harmed)
-        return f"The checks found {causes}, so this model's {what} should not be relied on as they stand."
-    unknown = any(
-        analysis.checks[name].verdict == "skipped"
-        for name in ("linearity", "outliers")
-        if name in analysis.checks
-    )
-    text = "No check found a fault large enough to change the conclusions"
-    if fit.design.formula.predictors and _no_better_than_baseline(fit):
-        return f"{text}, but the model predicts no better than it would with no predictors."
-    return f"{text}, though some could not be made." if unknown else f"{text}."
-
-
-def _no_better_than_baseline(fit: Fit) -> bool:
-    model, baseline = fit.accuracy.in_own_units.cross_validated, fit.accuracy.in_own_units.baseline
-    return model.error >= baseline.error and model.typical >= baseline.typical
+    return Section("summary", "Summary", [*parts, top_findings(analysis)])
 
 
 def warnings_of(analysis: Analysis, plain: bool = False) -> list[Paragraph]:
@@ -177,7 +125,8 @@ def scorecard(analysis: Analysis, linked: bool = True) -> Findings:
         )
         for trust in analysis.trust
     ]
-    return Findings(items, "What can be trusted", compact=True)
+    about = f", about {analysis.answer.variable}" if analysis.answer else ""
+    return Findings(items, f"What can be trusted in your model{about}", compact=True)
 
 
 def effect_items(analysis: Analysis, limit: int = MOST_SENTENCES) -> list[str]:
@@ -185,14 +134,24 @@ def effect_items(analysis: Analysis, limit: int = MOST_SENTENCES) -> list[str]:
 
 
 def effects_in_words(analysis: Analysis) -> list[Part]:
-    fit, sentences = analysis.fit, effect_items(analysis)
-    if not sentences:
+    best = analysis.best
+    if not (sentences := effect_items(best)):
         return []
-    doubted = any(trust.aspect == "effects" and trust.rating == "no" for trust in analysis.trust)
     # A classifier's effects are stated as probabilities, so they are no better than its calibration.
-    doubted |= "calibration" in analysis.failed
-    title = "What the model says, if taken at face value" if doubted else "What the model says"
-    return [Bullets(sentences, title), Paragraph(effects_caveat(fit), "aside")]
+    doubted = (
+        any(t.aspect == "effects" and t.rating == "no" for t in analysis.trust)
+        or "calibration" in analysis.failed
+    )
+    title = (
+        "What the model says" + ", if taken at face value" * doubted
+        if best is analysis
+        else "What the recommended model says"
+    )
+    reversal = reversal_sentence(best.fit, best.effects)
+    return [
+        Bullets([*sentences, *filter(None, [reversal])], title),
+        Paragraph(effects_caveat(best.fit), "aside"),
+    ]
 
 
 def top_findings(analysis: Analysis) -> Findings:

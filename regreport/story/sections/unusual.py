@@ -32,7 +32,9 @@ def unusual_section(analysis: Analysis) -> Section | None:
     else:
         text = "These rows pull hardest on the fit. Some rows always do, so being listed is not a fault."
     text += " All of them are in the model. Check a row against its source before you change or drop it."
-    return Section("unusual", "Unusual rows", [Paragraph(text), table])
+    return Section(
+        "unusual", "Unusual rows", [Paragraph(text), table], folded="outliers" not in analysis.failed
+    )
 
 
 def _influence_table(analysis: Analysis, flagged: tuple[int, ...]) -> Table:

@@ -1,0 +1,150 @@
+"""The answer about `--focus` in words, and whether it holds up."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from regreport.core.words import capitalized, count, listing, number, p_text, percent
+from regreport.design.expressions import quote
+from regreport.diagnostics.advice.robustness import AS_ASKED, ON_SAMPLE, Confounding, Variant
+from regreport.diagnostics.naming import (
+    in_units,
+    interval_name,
+    interval_text,
+    response_amount,
+    response_name,
+)
+from regreport.inference.effects import steps_of
+from regreport.inference.fit import Fit
+from regreport.inference.focus import Answer, Figure
+from regreport.inference.margins import terms_with
+
+MOST_TOLD = 3
+
+
+def in_points(fit: Fit) -> bool:
+    """Whether the mean is a probability."""
+    return bool(fit.outcome.classes or fit.outcome.trials)
+
+
+def answer_sentence(fit: Fit, answer: Answer) -> str:
+    main = answer.main
+    if main is None:
+        return (
+            f"The effect of {answer.variable} is not estimable: these rows cannot separate it from other "
+            f"terms."
+        )
+    alike = [figure for figure in answer.changes if figure.class_ == main.class_]
+    if len(alike) > MOST_TOLD:
+        opening = f"Of {len(alike)} comparisons, the clearest: "
+        return f"{opening}{_clause(fit, answer, main)}."
+    first, *others = (_clause(fit, answer, figure, brief=place > 0) for place, figure in enumerate(alike))
+    adjusted = "Adjusted for the other predictors" if fit.design.formula.predictors[1:] else "On average"
+    return f"{adjusted}, {'; '.join([first, *others])}."
+
+
+def _clause(fit: Fit, answer: Answer, figure: Figure, brief: bool = False) -> str:
+    name, outcome = answer.variable, fit.outcome
+    where = f"where {fit.options.by} = {figure.by}, " if figure.by else ""
+    what = (
+        f"the chance that {outcome.name} is {figure.class_ or outcome.event}"
+        if outcome.classes
+        else response_name(fit)
+    )
+    what, step = "it" if brief else f"the share of {what}" if outcome.trials else what, 1.0
+    if answer.contrasts:
+        earlier, later = answer.pairs[figure.term]
+        case = f"for {name} = {later} than for {earlier}"
+    else:
+        start, end, _ = steps_of(fit, name)[0]
+        step = 10.0 ** math.floor(math.log10(end - start) + 1e-9)
+        case = f"for each increase of {in_units(step, fit.dataset.columns[name], exact=True)} in {name}"
+    if math.isnan(figure.estimate):
+        return f"{where}{figure.term} is not estimable"
+    factor = step * (100 if in_points(fit) else 1)
+    size = abs(figure.estimate) * factor
+    amount = f"{number(size)} percentage points" if in_points(fit) else response_amount(size, fit)
+    text = f"{amount} {'higher' if figure.estimate > 0 else 'lower'} {case}"
+    if math.isnan(figure.conf_low):
+        return f"{where}{what} is {text}"
+    low, high = sorted(
+        math.copysign(factor, figure.estimate) * end for end in (figure.conf_low, figure.conf_high)
+    )
+    if figure.sign:
+        return f"{where}{what} is {text} ({interval_name(fit)} {number(low)} to {number(high)})"
+    other = "lower" if figure.estimate > 0 else "higher"
+    return (
+        f"{where}{what} is {text}, which could be chance ({interval_name(fit)} from {number(-low)} "
+        f"{other} to {number(high)} {'higher' if other == 'lower' else 'lower'})"
+    )
+
+
+def figure_text(fit: Fit, figure: Figure, factor: float = 1.0) -> str:
+    ends = interval_text(factor * figure.conf_low, factor * figure.conf_high)
+    return number(factor * figure.estimate) + f" ({interval_name(fit)} {ends})" * (ends != "–")
+
+
+def details(fit: Fit, answer: Answer) -> list[str]:
+    """Ratios, the allowance for many pairs, and whether the parts differ."""
+    main, sentences = answer.main, []
+    if main is None:
+        return []
+    if ratios := [f"the {r.kind} is {figure_text(fit, r)}" for r in answer.ratios if r.key == main.key]:
+        which = f"For {main.term}{f' at {main.by}' * bool(main.by)}, " if answer.changes[1:] else ""
+        sentences.append(capitalized(f"{which}{listing(ratios)}{' for one unit' * bool(answer.slopes)}."))
+    if len(answer.pairs) > 1 and main.p_adjusted >= 0:
+        sentences.append(f"Allowing for all pairs (Tukey), {main.term} has {p_text(main.p_adjusted)}.")
+    by, test = fit.options.by, answer.heterogeneity
+    if test and test.p_value >= 0:
+        differs = "differs" if test.p_value < 1 - fit.options.level else "does not clearly differ"
+        sentences.append(f"The effect {differs} between the levels of {by} ({p_text(test.p_value)}).")
+    elif by and not any(by in term.variables for term in terms_with(fit.design, answer.variable)):
+        term = f"{quote(answer.variable)}:{quote(by)}"
+        sentences.append(
+            f"The model has no term {term}, so it cannot test whether the effect differs by {by}."
+        )
+    return sentences
+
+
+def holds_up_sentence(fit: Fit, variants: Sequence[Variant]) -> str:
+    others = [variant for variant in variants if variant.name not in (AS_ASKED, ON_SAMPLE)]
+    if not others:
+        return ""
+    factor = 100 if in_points(fit) else 1
+    unit = " points" * in_points(fit) + " a unit" * (variants[0].figure.term == fit.options.focus)
+    if odd := [variant for variant in others if variant.moves or variant.overturns]:
+        worst = max(
+            odd, key=lambda variant: (variant.overturns, abs(variant.figure.estimate - variant.base.estimate))
+        )
+        return (
+            f"The answer depends on the analysis. As asked it is "
+            f"{figure_text(fit, worst.base, factor)}{unit}; "
+            f"under “{worst.name}” it is {figure_text(fit, worst.figure, factor)}."
+        )
+    low, high = (number(factor * end(v.figure.estimate for v in variants)) for end in (min, max))
+    stays = f"at {low}" if low == high else f"between {low} and {high}"
+    return (
+        f"It holds up: in {count(len(others), 'other analysis', 'other analyses')} the estimate stays "
+        f"{stays}{unit}, and the conclusion is the same."
+    )
+
+
+def confounding_sentence(fit: Fit, found: Confounding) -> str:
+    name, response = fit.options.focus, fit.outcome.name
+    opening = (
+        f"Unless {name} was assigned at random, something omitted could account for this. To erase it, "
+        f"that would"
+    )
+    if found.robustness_value > 0:
+        return (
+            f"{opening} have to explain {percent(found.robustness_value)} of the variance that the model "
+            f"leaves "
+            f"in both {name} and {response} (the robustness value)."
+        )
+    if found.e_value > 0:
+        return (
+            f"{opening} need a risk ratio of {number(found.e_value)} with both {name} and {response} "
+            f"(the E-value)."
+        )
+    return ""

@@ -1,0 +1,102 @@
+"""The two blocks that open a page: the answer, and what to do next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from regreport.analysis import Analysis
+from regreport.core.document import Finding, Findings, Paragraph, Part, Section
+from regreport.core.words import count, listing
+from regreport.diagnostics.checking import fault_clause
+from regreport.diagnostics.naming import response_name
+from regreport.diagnostics.trust import rate_trust
+from regreport.inference.fit import Fit
+from regreport.story.answer import answer_sentence, details, holds_up_sentence
+from regreport.story.kinds.catalogue import narrator_of
+
+MOST_FAULTS = 3
+
+
+def opening_blocks(answer: Sequence[Part], next_step: Sequence[Part]) -> list[Part]:
+    return [Section("answer", "Answer", answer), Section("next-step", "Next step", next_step)]
+
+
+def unusable(fit: Fit) -> str:
+    """Why the fit gives no answer at all, if it does not."""
+    if fit.stopped_short:
+        return "The fit did not converge, so none of its numbers should be relied on."
+    if fit.statistics.perfect_fit and fit.statistics.df_residual > 0:
+        return (
+            f"The model reproduces {fit.outcome.name} exactly, which usually means that it was computed "
+            "from the predictors."
+        )
+    return ""
+
+
+def lead_sentence(analysis: Analysis) -> str:
+    fit = analysis.fit
+    if text := unusable(fit):
+        return text
+    if analysis.answer:
+        return answer_sentence(fit, analysis.answer)
+    sentences = narrator_of(fit).sentences(analysis, 1)
+    return sentences[0] if sentences else f"The model has no predictor of {response_name(fit)} to report on."
+
+
+def answer_parts(analysis: Analysis) -> list[Part]:
+    fit, best, recommended = analysis.fit, analysis.best, analysis.repairs.recommended
+    if unusable(fit):
+        return [Paragraph(unusable(fit), "lead")]
+    source = (
+        f"This is from the recommended model, with {listing(recommended.repairs, 3)}."
+        if recommended
+        else "This is from your model."
+    )
+    ratings = rate_trust(recommended.fit, recommended.checks) if recommended else analysis.trust
+    if any(trust.rating == "no" for trust in ratings if trust.aspect in ("effects", "uncertainty")):
+        source = f"{source[:-1]}, and should not be relied on as it stands."
+    if not best.answer and len(fit.design.formula.predictors) > 1:
+        source += " It concerns the predictor that matters most."
+    more = (
+        [*details(best.fit, best.answer), source, holds_up_sentence(fit, analysis.variants)]
+        if best.answer
+        else [source]
+    )
+    return [Paragraph(lead_sentence(best), "lead"), Paragraph(" ".join(filter(None, more)))]
+
+
+def faults_sentence(analysis: Analysis) -> str:
+    fit = analysis.fit
+    if analysis.failed:
+        clauses = [fault_clause(analysis.evidence, analysis.checks[name]) for name in analysis.failed]
+        more = f"; and {len(clauses) - MOST_FAULTS} more" * (len(clauses) > MOST_FAULTS)
+        return f"Your model fails {count(len(clauses), 'check')}: {'; '.join(clauses[:MOST_FAULTS])}{more}."
+    unknown = any(
+        analysis.checks[name].verdict == "skipped"
+        for name in ("linearity", "outliers")
+        if name in analysis.checks
+    )
+    text = "No check found a fault large enough to change the conclusions"
+    model, baseline = fit.accuracy.in_own_units.cross_validated, fit.accuracy.in_own_units.baseline
+    if fit.design.formula.predictors and model.error >= baseline.error and model.typical >= baseline.typical:
+        return f"{text}, but the model predicts no better than it would with no predictors."
+    return f"{text}, though some could not be made." if unknown else f"{text}."
+
+
+def next_step_parts(analysis: Analysis, warnings: int) -> list[Part]:
+    repairs, faults = analysis.repairs, faults_sentence(analysis)
+    first = f" Read the {'warning' if warnings == 1 else f'{warnings} warnings'} below first." * bool(
+        warnings
+    )
+    if recommended := repairs.recommended:
+        is_whole = all(check.verdict != "fail" for check in recommended.checks.values())
+        advice = Finding(
+            "pass" if is_whole else "note", "Recommended model", recommended.summary, "Repair", "recommended"
+        )
+    elif analysis.failed and repairs.summary:
+        advice = Finding("note", "No model is recommended", repairs.summary, "No repair", "repairs")
+    else:
+        return [
+            Paragraph(faults + (first or " Report the model as it is." * faults.endswith("conclusions.")))
+        ]
+    return [Paragraph(faults + first), Findings([advice])]
