@@ -1,15 +1,18 @@
 """`audit`, and the report that it returns."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from regreport.analysis import Analysis
-from regreport.api.inputs import Input, Style, settings_from
+from regreport.api.frames import frame_of
+from regreport.api.inputs import Input, Style, sort_keywords
 from regreport.api.report import Report
 from regreport.api.result import coefficient_frame
 from regreport.auditing.adapters import adapt
@@ -20,13 +23,15 @@ from regreport.auditing.case import Case
 from regreport.auditing.other_rows import on_other_rows
 from regreport.auditing.predictions import load_predictions
 from regreport.auditing.tables import add_column
+from regreport.auditing.validation.reference import read_reference
+from regreport.auditing.validation.request import Request
 from regreport.core.commands import command
 from regreport.core.document import Document
 from regreport.core.errors import DataError, OptionError
 from regreport.core.options import Options, flag
 from regreport.core.words import count, listing
 from regreport.data.read.options import ReadOptions
-from regreport.design.loading import mentioned
+from regreport.design.loading import mentioned, named_columns
 from regreport.diagnostics.findings import Check
 from regreport.render.audit_json import audit_json, stated_json
 from regreport.render.result_json import Json
@@ -51,51 +56,121 @@ def audit(
 
     `X_test` and `y_test` are held-out rows. `observed` and `predicted` are values, matched to the rows
     of `data` by position, or names of its columns. Beside a model, `data` holds the columns that `time`,
-    `cluster` and `id` name. The keywords are the options of `regreport audit`.
+    `cluster`, `id`, `by` and `challenger` name. The keywords are the options of `regreport audit`.
     """
-    options, reading, style = audit_settings(keywords)
+    options, reading, style, request = audit_settings(keywords)
     if model is None:
+        predicted = scored_by(predicted, request)
         if observed is None or predicted is None or any(v is not None for v in (X, y, X_test, sample_weight)):
             raise OptionError("Pass a fitted model, or else both observed= and predicted=.")
         table, name, columns = _with_columns(data, observed, predicted)
+        if not isinstance(request.challenger, str | None):
+            table = as_table(table, "data").copy()
+            request = replace(
+                request,
+                challenger=add_column(
+                    table, "challenger", as_column(request.challenger, "challenger", len(table))
+                ),
+            )
         opened = Input(table, reading, (name, *columns, *mentioned([], options)))
-        return audit_input(opened, name, columns, options, style)
-    if observed is not None or predicted is not None:
+        return audit_input(opened, name, columns, options, style, request)
+    if any(given is not None for given in (observed, predicted, request.score)):
         raise OptionError("observed and predicted are for predictions alone, so leave them or the model out.")
     if options.family or options.weights:
         raise OptionError("A model brings its own family and weights. For scikit-learn, pass sample_weight.")
-    foreign = repeat_rows(borrow(adapt(model, X, y, sample_weight), data, options))
+    rival, named = request.challenger, replace(request, challenger=None)
+    named = request if isinstance(rival, str) else named
+    # With held-out rows, those are the ones that are validated.
+    foreign = adapt(model, X, y, sample_weight)
+    has_test = X_test is not None
+    foreign = borrow(
+        foreign,
+        None if has_test and not mentioned([], options) and named.columns else data,
+        options,
+        also=() if has_test else named.columns,
+    )
     if options.event is not None:
         (place,) = encode(pd.Series([keywords["event"]]), foreign.classes or ("",), "event")
         options = replace(options, event=class_name(foreign.classes[int(place)]))
-    case = Case(options, foreign=foreign, tested=on_other_rows(foreign, X_test, y_test))
-    if case.tested and not case.analysis:  # the checks will run on the held-out rows
-        case = replace(case, tested=borrow(case.tested, data, options, held_out=True))
+    tested = on_other_rows(foreign, X_test, y_test)
+    tested = tested and borrow(tested, data, options, True, named.columns)
+    if rival is not None and not isinstance(rival, str):
+        rows = tested or foreign
+        table, values = rows.table.copy(), np.full(len(rows.table), np.nan)
+        values[rows.used] = as_column(rival, "challenger", len(rows.used))
+        named = replace(named, challenger=add_column(table, "challenger", values))
+        rows = replace(rows, table=table, borrowed=(*rows.borrowed, named.challenger))
+        foreign, tested = (foreign, rows) if tested else (rows, None)
+    foreign = repeat_rows(foreign)
+    case = Case(options, foreign=foreign, tested=tested, request=named)
+    if request.reference is not None:
+        earlier = read_reference(request.reference, reading, (), options.seed)
+        if isinstance(request.reference, pd.DataFrame):
+            own = foreign.predict(request.reference)
+            earlier = request.reference.assign(
+                **{case.predictions.columns[-1]: own[:, -1] if own.ndim == 2 else own}
+            )
+        case = replace(case, reference=earlier)
     index = case.rebuilt.index if case.analysis and case.rebuilt else foreign.table.index[foreign.used]
     # The rows are loaded already. This only gives them back their labels.
     return Audit(case, Input(pd.DataFrame({"row": np.arange(len(index))}, index), reading), style)
 
 
-def audit_settings(keywords: Mapping[str, Any]) -> tuple[Options, ReadOptions, Style]:
-    options, reading, style = settings_from(keywords)
+def audit_settings(keywords: Mapping[str, Any]) -> tuple[Options, ReadOptions, Style, Request]:
+    options, reading, style, request = sort_keywords(keywords, Options, ReadOptions, Style, Request)
     if foreign := [name for name in options.given() if name not in OPTIONS]:
         raise OptionError(
             f"{flag(foreign[0])} says how to fit a model, and an audit fits none. Leave it out."
         )
-    return options, reading, style
+    return options, reading, style, request
+
+
+def scored_by(predicted: Any, request: Request) -> Any:
+    if predicted is not None and request.score is not None:
+        raise OptionError("Give --predicted or --score, not both.")
+    return request.score if predicted is None else predicted
 
 
 def audit_input(
-    data: Input, observed: str, predicted: Sequence[str], options: Options, style: Style
+    data: Input, observed: str, predicted: Sequence[str], options: Options, style: Style, request: Request
 ) -> "Audit":
     try:
-        given = load_predictions(data.source, observed, predicted, options)
+        rival = request.challenger and data.source.resolve(request.challenger)
+        request, is_score = (
+            replace(request, by=named_columns(data.source, request.by), challenger=rival),
+            request.score is not None,
+        )
+        given = load_predictions(
+            data.source, observed, predicted, options, carried=request.columns, is_score=is_score
+        )
+        named = [word for name in given.columns for word in ("--score" if is_score else "--predicted", name)]
+        words = [
+            "--observed",
+            given.outcome.name,
+            *named,
+            *data.arguments,
+            *options.arguments(),
+            *request.arguments(),
+        ]
+        earlier = (
+            None
+            if request.reference is None
+            else read_reference(request.reference, data.reading, given.columns, options.seed)
+        )
+        case = Case(
+            options,
+            given,
+            command=data.path and command("audit", data.path, words),
+            request=request,
+            reference=earlier,
+        )
+        _ = case.review.checks  # the last stage that can find the input bad
     except BaseException:
         data.close()
         raise
-    named = [word for name in given.columns for word in ("--predicted", name)]
-    words = ["--observed", given.outcome.name, *named, *data.arguments, *options.arguments()]
-    return Audit(Case(options, given, command=data.path and command("audit", data.path, words)), data, style)
+    if isinstance(request.reference, str | os.PathLike):
+        data.files += (Path(request.reference).absolute(),)
+    return Audit(case, data, style)
 
 
 def _with_columns(data: Any, observed: Any, predicted: Any) -> tuple[Any, str, list[str]]:
@@ -158,8 +233,19 @@ class _Restated(Report):
         return super().predict(data, level, **reading)
 
 
+def _reviewed(name: str, doc: str) -> Any:
+    return property(lambda audit: frame_of(getattr(audit._case.review, name)), doc=doc)
+
+
 class Audit(_Restated):
     """The checks of a model, or of predictions, that someone else made."""
+
+    discrimination = _reviewed("discrimination", "The AUC with its interval, Gini and KS.")
+    deciles = _reviewed("deciles", "Observed against predicted, with lift, by tenth of the predictions.")
+    segments = _reviewed("segments", "One row for each level of each column in `by`.")
+    stability = _reviewed("stability", "The population stability index of each column.")
+    challenger = _reviewed("challenger", "The rival's measures less ours.")
+    requirements = _reviewed("requirements", "Each rule of `require`, its value and whether it is met.")
 
     def __init__(self, case: Case, data: Input | None = None, style: Style | None = None) -> None:
         super().__init__(case.analysis or Analysis(case.predictions.fit), case, data, style)

@@ -14,6 +14,7 @@ from regreport.inference.fit import Estimate, critical_value
 
 NAME = "calibration"
 ALPHA, LEAST_ROWS = 0.004, 10
+LARGE_SHARE = 0.15  # of a count or an amount, however noisy each row is
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ def judge_bias(predictions: Predictions, bias: Bias) -> Check:
             f"for each unit that they rise, {name} {'rises' if slope.value > 0 else 'falls'} by "
             f"{number(abs(slope.value))}."
         )
-    if bias.size < CURVE_SIZE:
+    is_large_share = predictions.natural_family and max(parts) >= LARGE_SHARE * predictions.given.mean()
+    if bias.size < CURVE_SIZE and not is_large_share:
         return Check(NAME, "note", " ".join([*sentences, "That is small beside the errors themselves."]))
     return Check(NAME, "fail", " ".join(sentences), harms=("predictions",))

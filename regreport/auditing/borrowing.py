@@ -10,10 +10,14 @@ from regreport.core.errors import DataError, OptionError
 from regreport.core.options import Options
 
 
-def borrow(foreign: Foreign, data: Any, options: Options, held_out: bool = False) -> Foreign:
-    named = dict.fromkeys(filter(None, (options.time, options.cluster, options.id)))
+def borrow(
+    foreign: Foreign, data: Any, options: Options, held_out: bool = False, also: tuple[str, ...] = ()
+) -> Foreign:
+    named = dict.fromkeys(filter(None, (options.time, options.cluster, options.id, *also)))
     if data is not None and not named:
-        raise OptionError("With a model, data only supplies time, cluster or id. Name one, or leave it out.")
+        raise OptionError(
+            "With a model, data only supplies time, cluster, id, by or challenger. Name one, or leave it out."
+        )
     table = foreign.table.copy()
     if lacking := [name for name in named if name not in table]:
         given = pd.DataFrame() if data is None else as_table(data, "data")

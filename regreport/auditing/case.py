@@ -1,8 +1,10 @@
 """One audit: what was handed over, and the route by which it is checked."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+
+import pandas as pd
 
 from regreport.analysis import Analysis
 from regreport.auditing.adapters.foreign import Foreign, formula_names
@@ -13,6 +15,8 @@ from regreport.auditing.held_out import HeldOut, check_held_out, check_shift, co
 from regreport.auditing.predictions import Predictions
 from regreport.auditing.rebuilding import Rebuilt, rebuild, stated_coefficients
 from regreport.auditing.tables import predictions_of
+from regreport.auditing.validation.request import Request
+from regreport.auditing.validation.review import Review
 from regreport.core.options import Options
 from regreport.diagnostics.advice.remedies import try_repairs
 from regreport.diagnostics.checking import run_checks
@@ -23,6 +27,8 @@ from regreport.diagnostics.measures.cross_check import CrossCheck
 from regreport.diagnostics.topics import topic
 from regreport.inference.fit import Coefficient, fit_model
 
+FIT, CONDITIONAL, NOT_FIT = "fit for use", "fit with conditions", "not fit"
+DISQUALIFYING = ("discrimination", "requirements", "held_out", "convergence", "coding", "separation")
 CLASS_WEIGHTS = (
     "The class weights cause this: they tilt the probabilities toward the classes that they favour. Refit "
     "without them and move the cutoff instead, or recalibrate."
@@ -111,6 +117,8 @@ class Case:
     foreign: Foreign | None = None
     tested: Foreign | None = None  # the same model on held-out rows
     command: str | None = None
+    request: Request = field(default_factory=Request)
+    reference: pd.DataFrame | None = None  # the earlier sample's predictions and inputs
 
     @cached_property
     def rebuilt(self) -> Rebuilt | None:
@@ -130,13 +138,49 @@ class Case:
         if self.given:
             return self.given
         assert self.foreign is not None
-        return predictions_of(self.foreign, self.options)
+        return predictions_of(self.foreign, self.options, self.request.columns)
 
     @cached_property
     def examination(self) -> Examination:
-        if self.tested is None or self.analysis:
+        if self.tested is None:
             return Examination(self.predictions)
-        return Examination(predictions_of(self.tested, replace(self.options, weights=None)))
+        return Examination(
+            predictions_of(self.tested, replace(self.options, weights=None), self.request.columns)
+        )
+
+    @cached_property
+    def review(self) -> Review:
+        earlier = (
+            self.predictions.dataset.sample if self.tested and self.reference is None else self.reference
+        )
+        return Review(self.examination.predictions, self.request, earlier)
+
+    def _of_predictions(self, own: Mapping[str, Check]) -> Iterator[Check]:
+        """What a linear model's predictions show besides the checks of its fit."""
+        examination = self.examination
+        for check in self.review.checks:
+            if check.name != "discrimination" or check.verdict == "fail" or self.tested:
+                yield check
+        if self.tested and not ("calibration" in own and own["calibration"].verdict == "fail"):
+            found = examination.check_calibration()
+            yield replace(found, summary=f"On the held-out rows: {found.summary}")
+        if examination.obstacle or (
+            (regions := examination.check_regions()).verdict != "fail" and not self.tested
+        ):
+            return
+        assert self.analysis is not None
+        causes = [
+            name
+            for name in ("linearity", "intercept", "convergence", "outliers")
+            if name in own and own[name].verdict == "fail"
+        ]
+        if (
+            causes
+            and regions.verdict == "fail"
+            and set(regions.terms) <= set(self.analysis.fit.design.formula.predictors)
+        ):
+            regions = replace(regions, verdict="explained", explained_by=causes[0], harms=())
+        yield regions
 
     @cached_property
     def held_out(self) -> HeldOut | None:
@@ -170,13 +214,17 @@ class Case:
     @cached_property
     def checks(self) -> Mapping[str, Check]:
         if self.analysis:
-            return self.analysis.checks
+            usual = self.analysis.checks
+            return {**usual, **{check.name: check for check in self._of_predictions(usual)}}
         checks = dict(self.examination.checks)
         linear = self.foreign and self.foreign.linear
         if linear and linear.class_weights is not None and (own := checks["calibration"]).verdict == "fail":
             checks["calibration"] = replace(own, summary=f"{own.summary} {CLASS_WEIGHTS}")
         found = [check for check in self.fitting if check.verdict not in ("pass", "skipped")]
-        return {check.name: check for check in (*found, *checks.values(), *self._compared(not linear))}
+        return {
+            check.name: check
+            for check in (*found, *checks.values(), *self._compared(not linear), *self.review.checks)
+        }
 
     @property
     def failed(self) -> list[str]:
@@ -186,7 +234,9 @@ class Case:
     def recalibrates(self) -> bool:
         """Whether a recalibration is called for, and gains on rows that it has not seen."""
         check = self.checks.get("calibration")
-        if not (self.analysis is None or self.analysis.distorted) or not (check and check.verdict == "fail"):
+        if not (self.analysis is None or self.analysis.distorted or self.tested) or not (
+            check and check.verdict == "fail"
+        ):
             return False
         # A flexible model's training rows say nothing of the calibration that new rows need.
         if self.foreign and not self.foreign.linear and not self.tested:
@@ -200,3 +250,15 @@ class Case:
 
 def _coding(foreign: Foreign, meant: str | None) -> list[Check]:
     return [check_coding(foreign, meant)] if len(foreign.classes) == 2 else []
+
+
+def opinion_of(case: Case) -> str:
+    """Not fit, where no condition on its use could make up for a fault."""
+    if set(case.failed) & set(DISQUALIFYING):
+        return NOT_FIT
+    has_shifted = "shift" in case.checks and case.checks["shift"].verdict == "note"
+    return (
+        CONDITIONAL
+        if case.failed or has_shifted or (case.examination.obstacle and not case.analysis)
+        else FIT
+    )

@@ -1,6 +1,7 @@
 """The checks of a fit, run on predictions alone and worded for them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,9 +12,11 @@ from regreport.auditing.other_columns import leaking_columns
 from regreport.auditing.phrases import region_sentence
 from regreport.auditing.predictions import Predictions
 from regreport.auditing.regions import Region, find_regions
+from regreport.core.errors import RegreportError
 from regreport.core.words import capitalized, count, listing, number, percent
 from regreport.data.loading import sample_only
 from regreport.design.expressions import Expression, Variable, parse_expression, quote
+from regreport.design.formula import parse_formula
 from regreport.diagnostics.checking import run_checks
 from regreport.diagnostics.checks.unused_columns import check_unused_columns
 from regreport.diagnostics.evidence import Evidence
@@ -56,6 +59,8 @@ class Examination:
     def obstacle(self) -> str | None:
         """Why the errors cannot be examined, if they cannot."""
         fit = self.predictions.fit
+        if self.predictions.direction:
+            return "This needs probabilities, and a score only ranks the rows."
         if self.predictions.called:
             return "This needs probabilities, and only the predicted class was given."
         if fit.solution.infinite is not None or not fit.solution.converged:
@@ -71,6 +76,15 @@ class Examination:
     @cached_property
     def _alone(self) -> Evidence:
         fit = self.predictions.fit
+        if family := self.predictions.natural_family:
+            with suppress(RegreportError):
+                formula = parse_formula(
+                    f"{quote(fit.outcome.name)} ~ log({quote(self.predictions.columns[0])})"
+                )
+                own = solve(
+                    make_problem(sample_only(fit.dataset), formula, replace(fit.options, family=family))
+                )
+                fit = own if own.solution.converged else fit
         problem = replace(fit.problem, dataset=replace(fit.dataset, spare=self.others))
         return Evidence(_without_inference(replace(fit, problem=problem)))
 
@@ -110,14 +124,18 @@ class Examination:
             rest = [Check(name, "skipped", self.obstacle) for name in ("regions", *names)]
         else:
             found = run_checks(self.evidence)
-            rest = [self._regions(), *(self._reworded(found[name]) for name in names), *self._unused()]
-        return {check.name: check for check in (self._calibration(), *rest)}
+            rest = [
+                self.check_regions(),
+                *(self._reworded(found.get(name) or _by_own_variance(name)) for name in names),
+                *self._unused(),
+            ]
+        return {check.name: check for check in (self.check_calibration(), *rest)}
 
-    def _calibration(self) -> Check:
+    def check_calibration(self) -> Check:
         predictions, sample = self.predictions, self.predictions.fit.problem.sample
         if self.bias:
             return judge_bias(predictions, self.bias)
-        if predictions.called:
+        if not predictions.has_probabilities:
             return Check("calibration", "skipped", str(self.obstacle))
         classes = predictions.outcome.classes
         check = judge_calibration(
@@ -131,7 +149,7 @@ class Examination:
             return replace(check, summary=summary)
         return check
 
-    def _regions(self) -> Check:
+    def check_regions(self) -> Check:
         if not self.searched:
             return Check(
                 "regions", "skipped", "No other usable column was given, so there is nowhere to look."
@@ -160,6 +178,12 @@ class Examination:
     def _reworded(self, check: Check) -> Check:
         if check.verdict == "explained":
             return check
+        if (
+            check.name == "constant_variance"
+            and self.predictions.natural_family
+            and set(check.terms) <= set(self.predictions.columns)
+        ):
+            return _by_own_variance(check.name)
         if check.name == "linearity":
             return self._linearity(check)
         if check.name == "outliers":
@@ -186,8 +210,19 @@ class Examination:
         summary = (
             f"The errors follow a curve along {listing(dict.fromkeys(places or ['the predictions']), 4)}."
         )
+        columns = self.predictions.dataset.columns
+        if groups := [
+            name
+            for term in check.terms
+            for name in term.split(":")
+            if name in columns and columns[name].kind == "text"
+        ]:
+            summary = f"The errors follow a different pattern for each {listing(dict.fromkeys(groups), 4)}."
         if fault.missed.any() and self.bias:
-            size = number(float(np.abs(fault.missed[best.kept]).mean()), 2)
+            mean = self.evidence.fit.family.mean
+            size = number(
+                float(np.abs(mean(best.predictor) - mean(best.predictor - fault.missed))[best.kept].mean()), 2
+            )
             summary += f" It puts the predictions off by {size} on average, beyond any overall bias."
         elif fault.missed.any():
             moved = np.abs(probabilities(best.predictor) - probabilities(best.predictor - fault.missed))
@@ -221,6 +256,16 @@ class Examination:
             f"Check {'them' if several else 'it'} for errors of entry, or for a kind of case that is missed."
         )
         return Check("outliers", "fail", f"{what} {advice}", rows=check.rows, harms=("predictions",))
+
+
+def _by_own_variance(name: str) -> Check:
+    if name == "constant_variance":
+        return Check(
+            name,
+            "pass",
+            "The errors are judged by a spread that grows with the prediction, as counts and amounts have.",
+        )
+    return Check(name, "skipped", "Counts and amounts are not expected to follow a bell curve.")
 
 
 def _without_inference(fit: Fit) -> Fit:

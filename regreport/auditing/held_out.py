@@ -4,18 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, kolmogorov, ndtr
+from scipy.special import chdtrc, entr, kolmogorov, ndtr
 
 from regreport.auditing.adapters.foreign import Foreign, formula_names
+from regreport.auditing.predictions import variance_power
 from regreport.core.arrays import Floats
-from regreport.core.words import listing, number, percent
+from regreport.core.words import count, listing, number, percent
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.topics import Topic
 from regreport.families.scoring import Scores
 
 ALPHA, LEAST_ROWS, LEAST_EXPECTED = 0.005, 10, 5
 WORSE = 1.25
-NOTED_SHIFT, LARGE_SHIFT = 0.1, 0.25
+REPEATS = 2  # times as many shared rows as the training rows' own repeats would explain
+NOTED_SHIFT = 0.1
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,9 @@ class HeldOut:
     training: Scores
     scores: Scores
     baseline: Scores  # of the training rows' mean or class shares, on the held-out rows
-    p_value: float  # that the held-out loss is no larger, by Welch's z
+    expected: float  # the measure, if the model were right about these very rows
+    p_value: float  # that the held-out loss is no larger than that
+    shared: int  # held-out rows that are also training rows
     shifts: tuple[Shift, ...]  # the largest first
 
 
@@ -53,14 +57,58 @@ def compare_rows(training: Foreign, held_out: Foreign) -> HeldOut:
     if named:
         scores = [Scores(error_rate=found.error_rate) for found in scores]
     before, after = (_losses(part, named) for part in (training, held_out))
-    error = np.sqrt(before.var() / len(before) + max(after.var(), before.var()) / len(after)) + 1e-300
+    due, unsure = _expected_losses(training, held_out, before)
+    error = (
+        np.sqrt(
+            unsure
+            + max((after - due).var(), before.var() * (due.mean() / (before.mean() or 1)) ** 2) / len(after)
+        )
+        + 1e-300
+    )
     measure = "error_rate" if named else family.scoring.key
-    chance = float(ndtr((before.mean() - after.mean()) / error))
+    chance = float(ndtr((due.mean() - after.mean()) / error))
     table = training.table.iloc[training.used].drop(columns=list(training.borrowed))
     if training.formula:
         table = table.loc[:, table.columns.isin(formula_names(training.formula.partition("~")[2]))]
     shifts = _shifts(table, held_out.table, training.response)
-    return HeldOut(len(held_out.y), measure, scores[0], scores[1], scores[2], chance, shifts)
+    return HeldOut(
+        len(held_out.y),
+        measure,
+        scores[0],
+        scores[1],
+        scores[2],
+        float(due.mean() ** family.scoring.power),
+        chance,
+        _shared(training, held_out),
+        shifts,
+    )
+
+
+def _expected_losses(training: Foreign, held_out: Foreign, losses: Floats) -> tuple[Floats, float]:
+    """Each held-out row's, and the variance of their mean. A probability expects its own entropy; a
+    number, the
+    squared error of training rows with such a prediction."""
+    if training.classes and not training.names_classes:
+        return entr(held_out.predictions).sum(axis=1), 0.0
+    relative = np.ones(len(held_out.y)), np.ones(len(losses))
+    own, later = training.predictions, held_out.predictions
+    if not training.classes and min(own.min(), later.min()) > 0 <= training.y.min() and np.ptp(own):
+        power = np.clip(variance_power(own, losses), 0, 2)
+        relative = later**power, own**power
+    scaled = losses / relative[1]
+    return relative[0] * scaled.mean(), float(relative[0].mean() ** 2 * scaled.var() / len(scaled))
+
+
+def _shared(training: Foreign, held_out: Foreign) -> int:
+    """Rows with the same inputs and outcome. Where training rows repeat each other, that proves nothing."""
+    first = training.table.iloc[training.used].drop(columns=list(training.borrowed))
+    names = [name for name in first.columns.unique() if name in held_out.table]
+    own, later = (
+        pd.util.hash_pandas_object(table[names].assign(**{"": part.y}), index=False)
+        for table, part in ((first, training), (held_out.table, held_out))
+    )
+    shared = later.isin(own)
+    return int(shared.sum()) if names and shared.mean() > REPEATS * own.duplicated(keep=False).mean() else 0
 
 
 def _losses(part: Foreign, named: bool) -> Floats:
@@ -100,17 +148,31 @@ def _shift(name: str, first: pd.Series, second: pd.Series, tried: int) -> Shift:
 
 
 def check_held_out(found: HeldOut, flexible: bool) -> Check:
-    """A flexible model always does better on its own rows, so that alone is no fault in it."""
+    """Against what the model expects on those rows, since riskier rows raise the loss of a correct model. A
+    flexible model expects too little from its own rows, so that alone is no fault in it."""
     name = "held_out"
     if found.rows < LEAST_ROWS:
         return Check(name, "skipped", f"Fewer than {LEAST_ROWS} held-out rows show too little.")
     before, after, guess = (getattr(s, found.measure) for s in (found.training, found.scores, found.baseline))
     measure = "RMSE" if found.measure == "rmse" else found.measure.replace("_", " ")
-    what = f"The {measure} is {number(after)} on the held-out rows and {number(before)} on the training rows."
+    what = (
+        f"On the {found.rows:,} held-out rows the {measure} is {number(after)}, where the model expects "
+        f"{number(found.expected)}; on the training rows it is {number(before)}."
+    )
     useless = f" That is no better than the {number(guess)} of ignoring the predictors." * (after >= guess)
+    if found.shared:
+        what += (
+            f" But {count(found.shared, 'held-out row')} also served in training, which flatters the model."
+        )
+    if found.shared > found.rows * NOTED_SHIFT:
+        return Check(name, "fail", f"{what} Test it on rows that it has not seen.", harms=("predictions",))
     if found.p_value >= ALPHA:
-        return Check(name, "note" if useless else "pass", f"{what} It is not clearly worse there.{useless}")
-    if (useless and before < guess) or (after >= WORSE * before and not flexible):
+        return Check(
+            name,
+            "note" if useless or found.shared else "pass",
+            f"{what} It is not clearly worse than expected.{useless}",
+        )
+    if (useless and before < guess) or (after >= WORSE * found.expected and not flexible):
         summary = f"{what}{useless} The model does not carry over to these rows."
         return Check(name, "fail", summary, harms=("predictions", "ranges"))
     return Check(name, "note", f"{what}{useless} Quote the held-out figure, not the training one.")
@@ -127,11 +189,13 @@ def check_shift(found: HeldOut) -> Check:
         f"The held-out rows differ from the training rows in {listing(terms, 4)}. For {most.column}: "
         f"{most.held_out} against {most.training}."
     )
-    if most.distance < LARGE_SHIFT:
-        return Check("shift", "note", summary, terms)
-    summary += " What holds for one set need not hold for the other."
-    return Check("shift", "fail", summary, terms, harms=("predictions",))
+    return Check("shift", "note", f"{summary} That is no fault of the model.", terms)
 
 
-HELD_OUT = Topic("held_out", "Held-out error", "much larger errors on held-out rows")
-SHIFT = Topic("shift", "Shift in the predictors", "held-out rows unlike the training rows")
+HELD_OUT = Topic(
+    "held_out",
+    "Held-out error",
+    "errors on held-out rows that cannot be vouched for",
+    no_refit="Refit on rows like those that it will meet, and test on others.",
+)
+SHIFT = Topic("shift", "Shift of population", "rows unlike the earlier ones")

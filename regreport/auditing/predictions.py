@@ -21,7 +21,7 @@ from regreport.design.learning import name_levels
 from regreport.estimators.blocks import stack
 from regreport.estimators.problem import make_problem
 from regreport.families.outcome import Outcome
-from regreport.families.scoring import Scores
+from regreport.families.scoring import Scores, auc
 from regreport.families.softmax import indicators
 from regreport.inference.fit import Fit, solve
 
@@ -29,6 +29,9 @@ LEAST_ROWS = 3
 # A probability of exactly 0 has no log-odds. It is taken to lie below the smallest other one.
 FLOOR_RANGE = (1e-9, 0.005)
 ROUNDING_PER_CLASS = 0.0051
+# Of the mean, that a variance may follow: the least, where a gamma takes over from a Poisson, and the most.
+POWERS = (0.4, 1.5, 3.0)
+COUNTS_AND_AMOUNTS = ("poisson", "quasipoisson", "negbin", "gamma")
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,28 @@ class Predictions:
     unit: float = 1.0  # 100 for percentages
     called: tuple[str, ...] = ()  # where the predictions name a class: the levels of their column
     assumptions: tuple[str, ...] = ()  # sentences on how they were understood
+    direction: int = 0  # of a score that is no probability: 1 if events score higher, −1 if lower
+    stated_family: str | None = None
+
+    @property
+    def has_probabilities(self) -> bool:
+        """Or numbers: anything that has a size as well as an order."""
+        return not (self.called or self.direction)
+
+    @cached_property
+    def natural_family(self) -> str | None:
+        """For counts and amounts, the family whose variance grows with the mean as theirs does."""
+        if self.outcome.classes or self.y.min() < 0 or self.given.min() <= 0 or not np.ptp(self.given):
+            return None
+        power, is_count = (
+            variance_power(self.given, (self.y - self.recalibrated) ** 2),
+            not (self.y % 1).any(),
+        )
+        if not (self.stated_family or POWERS[0] < power < POWERS[-1] or (is_count and self.y.min() == 0)):
+            return None
+        if self.stated_family in ("quasipoisson", "gamma"):
+            return self.stated_family
+        return "negbin" if is_count else "gamma" if self.y.min() > 0 and power > POWERS[1] else "quasipoisson"
 
     @property
     def outcome(self) -> Outcome:
@@ -70,6 +95,8 @@ class Predictions:
     def values(self, frame: pd.DataFrame) -> Floats:
         """Numbers, or rows × classes probabilities; a class that is named gets all the probability."""
         classes = self.outcome.classes
+        if self.direction:
+            return self.fit.family.mean(self.fit.design.matrix(frame) @ self.fit.solution.coefficients)
         if self.called:
             places = self.fit.design.evaluator.codes(self.fit.design.formula.terms[0][0], frame)
             return indicators(pd.Index(classes).get_indexer(list(self.called))[places], len(classes))
@@ -88,6 +115,8 @@ class Predictions:
             lambda f: scoring.sums(self.observed(f), self.values(f)), lambda a, b: a + b
         )
         found = scoring.from_sums(sums, self.y, self.given)
+        if self.direction:
+            return Scores(auc=found.auc)
         return Scores(error_rate=found.error_rate) if self.called else found
 
     @cached_property
@@ -109,7 +138,7 @@ class Predictions:
     @cached_property
     def recalibration(self) -> Recalibration | None:
         tested = self.recalibrated_rows
-        if self.called or not tested.any() or not self.fit.solution.converged:
+        if not self.has_probabilities or not tested.any() or not self.fit.solution.converged:
             return None
         y, after = self.y[tested], self.fit.family.mean(self.fit.held_out[tested])
         return Recalibration(
@@ -129,6 +158,13 @@ class Predictions:
         return replace(self, dataset=dataset, fit=fit)
 
 
+def variance_power(means: Floats, squares: Floats) -> float:
+    """The power of the mean that the squared errors follow, across the fifths of the means."""
+    fifths = np.array_split(np.argsort(means), min(5, len(means)))
+    x, y = (np.log([values[rows].mean() + 1e-300 for rows in fifths]) for values in (means, squares))
+    return float(np.cov(x, y)[0, 1] / x.var(ddof=1))
+
+
 def _scattered(dataset: Dataset) -> Dataset:
     sampler = Sampler(dataset.sample_size, dataset.seed)
     pool = dataset.rows.reduce(lambda frame: Pool.of(sampler.size, frame, sampler.keys(frame)), Pool.merge)
@@ -137,16 +173,26 @@ def _scattered(dataset: Dataset) -> Dataset:
 
 
 def load_predictions(
-    source: Source, observed: str, predicted: Sequence[str], options: Options, may_name_classes: bool = True
+    source: Source,
+    observed: str,
+    predicted: Sequence[str],
+    options: Options,
+    may_name_classes: bool = True,
+    carried: tuple[str, ...] = (),
+    is_score: bool = False,
 ) -> Predictions:
     roles = {role: source.resolve(name) for role in ROLES if (name := getattr(options, role))}
     observed, columns = source.resolve(observed), tuple(map(source.resolve, predicted))
     if not columns or len({observed, *columns}) <= len(columns):
         raise OptionError("--observed and --predicted must name different columns, each of them once.")
     options = replace(options, **roles)  # type: ignore[arg-type]
+    stated = options.family if options.family in COUNTS_AND_AMOUNTS else None
+    options = replace(options, family="gaussian") if stated else options
     dataset = load_dataset(
         source,
-        Roles((observed,), columns, options.weights, options.time, options.cluster, options.id),
+        Roles(
+            (observed,), columns, options.weights, options.time, options.cluster, options.id, carried=carried
+        ),
         options.seed,
         spare=True,
     )
@@ -159,6 +205,8 @@ def load_predictions(
         options = replace(options, family="multinomial")
     outcome = make_problem(dataset, parse_formula(f"{quote(observed)} ~ 1"), options).outcome
     texts = [name for name in columns if dataset.columns[name].kind == "text"]
+    if is_score and not texts:
+        return _of_score(dataset, columns[0], outcome, options)
     named = texts or (may_name_classes and _names_classes(dataset, columns[0], outcome))
     if outcome.classes and len(columns) == 1 and named:
         return _of_classes(dataset, columns[0], outcome, options)
@@ -169,12 +217,26 @@ def load_predictions(
         return _of_probabilities(dataset, columns, outcome, options)
     if len(columns) > 1:
         raise OptionError(f"{observed} is a number, so --predicted takes one column. Audit each in turn.")
-    return Predictions(dataset, columns, _regress(dataset, [quote(columns[0])], options))
+    return Predictions(
+        dataset, columns, _regress(dataset, [quote(columns[0])], options), stated_family=stated
+    )
 
 
 def _regress(dataset: Dataset, terms: Sequence[str], options: Options) -> Fit:
     formula = parse_formula(f"{quote(dataset.roles.response[0])} ~ {' + '.join(terms)}")
     return solve(make_problem(dataset, formula, options))
+
+
+def _of_score(dataset: Dataset, column: str, outcome: Outcome, options: Options) -> Predictions:
+    if outcome.event is None:
+        raise OptionError(f"--score is for two classes, which {outcome.name} does not have. Use --predicted.")
+    fit = _regress(dataset, [quote(column)], options)
+    direction = -1 if auc(fit.problem.sample.y == 1, dataset.sample[column].to_numpy(float)) < 0.5 else 1
+    remark = (
+        f"A {'lower' if direction < 0 else 'higher'} {column} is read as a greater chance that "
+        f"{outcome.name} is {outcome.event}."
+    )
+    return Predictions(dataset, (column,), fit, assumptions=(remark,), direction=direction)
 
 
 def _names_classes(dataset: Dataset, column: str, outcome: Outcome) -> bool:
@@ -236,7 +298,8 @@ def _check_range(dataset: Dataset, columns: tuple[str, ...], outcome: Outcome, u
         fix = "Divide percentages by 100" if low >= 0 else "Turn log-odds into probabilities"
         raise DataError(
             f"{outcome.name} holds classes, so {listing(columns)} should hold probabilities from 0 to 1, but "
-            f"the values run from {number(low)} to {number(high)}. {fix}, or use --family gaussian if "
+            f"the values run from {number(low)} to {number(high)}. {fix}, give a scorecard as --score, or "
+            f"use --family gaussian if "
             f"{outcome.name} was modelled as a number."
         )
     if len(columns) > 1 and off > ROUNDING_PER_CLASS * len(columns):

@@ -117,6 +117,16 @@ def _posed(
         changes["cov"] = covariance.kind
         if covariance.kind == "HAC" and not options.time:
             changes["time"] = add_column(table, "row_order", np.arange(1, len(table) + 1))
+    if foreign.linear and foreign.linear.offset is not None:
+        formula += f" + offset({quote(column('offset', foreign.linear.offset))})"
+    if foreign.trials is not None:
+        changes["trials"] = column("trials", foreign.trials)
+    if foreign.random:
+        groups, varying = foreign.random
+        same = (name for name in table if np.array_equal(table[name].to_numpy()[used], groups))
+        by = next(same, None) or column("group", pd.factorize(groups)[0])
+        terms = [name if name == "1" else quote(name) for name in varying]
+        formula += f" + ({' + '.join(terms if '1' in terms else ['0', *terms])} | {quote(by)})"
     source = open_source(table, ReadOptions())
     dataset, (parsed,), options = load_for(source, [formula], replace(options, **changes))
     return make_problem(dataset, parsed, options)
@@ -138,7 +148,8 @@ def _on_own_columns(foreign: Foreign, linear: Linear, options: Options, by_class
     for name in filter(None, (options.time, options.id, options.cluster, options.weights)):
         if name in user and name not in table:
             table[name] = user[name].array
-    response = add_column(table, foreign.response, outcome_values(foreign.y, foreign.classes))
+    y = foreign.y if foreign.trials is None else np.round(foreign.y * foreign.trials)
+    response = add_column(table, foreign.response, outcome_values(y, foreign.classes))
     weights = foreign.weights
     if by_class is not None:
         weights = by_class[foreign.y.astype(int)] * (1 if weights is None else weights)
@@ -216,7 +227,8 @@ def _theirs(
             root = factorize(evaluate(problem.blocks, coefficients)[0][:-1, :-1]).root
             solution = replace(solution, root=root)
     else:
-        solution = (refit if problem is refit.problem else solve(problem)).solution
+        solved = refit if problem is refit.problem else solve(problem)
+        problem, solution = solved.problem, solved.solution
     solution = replace(
         solution, method=f"the {foreign.name} that was handed over", iterations=linear.iterations
     )

@@ -195,6 +195,7 @@ def _describe(
     )
     if errors.variance is None:
         large = LARGE_MISS * float(_centred(errors.left, inside, weight).std())
+        large = min(large, LARGE_SHARE * max(observed, predicted)) if predictions.natural_family else large
     else:
         large = min(LARGE_GAP, LARGE_SHARE * max(min(rate, 1 - rate) for rate in (observed, predicted)))
     low, high = float(cells.values[inside].min()), float(cells.values[inside].max())

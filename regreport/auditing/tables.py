@@ -1,12 +1,13 @@
 """A foreign model's rows as tables that the data layer can load."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regreport.auditing.adapters.foreign import Foreign
-from regreport.auditing.predictions import Predictions, load_predictions
+from regreport.auditing.adapters.foreign import Foreign, formula_names
+from regreport.auditing.predictions import COUNTS_AND_AMOUNTS, Predictions, load_predictions
 from regreport.core.arrays import Floats
 from regreport.core.options import Options
 from regreport.data.read.options import ReadOptions
@@ -30,14 +31,24 @@ def outcome_options(foreign: Foreign) -> dict[str, Any]:
     """Those that the outcome's values would not imply."""
     classes = foreign.classes
     if len(classes) == 2:
-        return {"event": None if classes == ("0", "1") else classes[1], "family": None}
+        return {"event": None if classes == ("0", "1") else classes[1], "family": None, **foreign.stated}
     implied = not classes and len(np.unique(foreign.y)) > 2
-    return {"event": None, "family": None if implied else "multinomial" if classes else "gaussian"}
+    return {
+        "event": None,
+        "family": None if implied else "multinomial" if classes else "gaussian",
+        **foreign.stated,
+    }
 
 
-def predictions_of(foreign: Foreign, options: Options) -> Predictions:
+def predictions_of(foreign: Foreign, options: Options, carried: tuple[str, ...] = ()) -> Predictions:
     table, classes, own = foreign.table.iloc[foreign.used].copy(), foreign.classes, foreign.predictions
-    table = table.drop(columns=foreign.response, errors="ignore") if foreign.formula else table
+    table = (
+        table.drop(
+            columns=[foreign.response, *formula_names(foreign.formula.partition("~")[0])], errors="ignore"
+        )
+        if foreign.formula
+        else table
+    )
     observed = add_column(table, foreign.response, outcome_values(foreign.y, classes))
     if foreign.names_classes or not classes:
         values = outcome_values(own.argmax(axis=1), classes) if classes else own
@@ -45,9 +56,11 @@ def predictions_of(foreign: Foreign, options: Options) -> Predictions:
     else:
         shown = range(len(classes) == 2, len(classes))
         predicted = [add_column(table, f"probability of {classes[k]}", own[:, k]) for k in shown]
-    changes = outcome_options(foreign)
+    changes = outcome_options(replace(foreign, stated={}))
+    if foreign.stated.get("family") in COUNTS_AND_AMOUNTS:
+        changes["family"] = foreign.stated["family"]
     if foreign.weights is not None:
         changes["weights"] = add_column(table, "weights", foreign.weights)
     chosen = Options(**options.given() | changes)
     source = open_source(table, ReadOptions())
-    return load_predictions(source, observed, predicted, chosen, may_name_classes=foreign.names_classes)
+    return load_predictions(source, observed, predicted, chosen, foreign.names_classes, carried)

@@ -57,7 +57,7 @@ def assemble(
         keys += [name] if is_key and name in draft.scanner.spare and name in sample else []
         if (
             name not in draft.scanner.spare
-            or name in keys
+            or name in (*keys, *roles.carried)
             or (name in sample and _is_useful(column, sample[name], scan.used))
         ):
             columns[name] = replace(column, missing=scan.missing[name]) if first_time else column

@@ -56,6 +56,7 @@ class Roles:
     groups: tuple[str, ...] = ()  # names of groups other than the cluster
     freq: str | None = None
     second_cluster: str | None = None
+    carried: tuple[str, ...] = ()  # spare columns that must be loaded, gaps and all
 
     @property
     def required(self) -> tuple[str, ...]:

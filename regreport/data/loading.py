@@ -81,6 +81,7 @@ def load_dataset(
             raise DataError(f"{source.name} spells {quoted(name)} as {quoted(source.resolve(name))}.")
     label = roles.id or contents.row_names
     others = [name for name in source.columns if name not in {*roles.required, label, *contents.repeated}]
+    others.sort(key=lambda name: name not in roles.carried)
     others = others[:MAX_SPARE_COLUMNS] if spare or not contents.parts else []
     try:
         reading = _read(source, roles, label, others)

@@ -1,7 +1,7 @@
 """An audit as the JSON result: that of a fit, with an added "audit" object."""
 
 from regreport.analysis import Analysis
-from regreport.auditing.case import Case
+from regreport.auditing.case import Case, opinion_of
 from regreport.auditing.phrases import region_name
 from regreport.diagnostics.measures.calibration import measure_calibration
 from regreport.render.predictor_json import checksum
@@ -16,9 +16,15 @@ from regreport.render.result_json import (
     versions,
 )
 
+REVIEWED = ("discrimination", "deciles", "segments", "stability", "challenger", "requirements", "measures")
+
 
 def audit_json(case: Case) -> Json:
     result = result_json(case.analysis) if case.analysis else _of_predictions(case)
+    result |= record(
+        checks={name: record(check, without="name") for name, check in case.checks.items()},
+        failed=case.failed,
+    )
     model = record(result["model"], coefficients=stated_json(case))
     result["model"] = {**model, "checksum": checksum(model)}
     if case.recalibrates and not result["recommended"]:
@@ -55,8 +61,6 @@ def _of_predictions(case: Case) -> Json:
         ),
         accuracy={"all_rows": predictions.scores, "cross_validated": {}},
         tests={},
-        checks={name: record(check, without="name") for name, check in case.checks.items()},
-        failed=case.failed,
         remedies=[],
         recommended=None,
         seed=case.options.seed,
@@ -73,18 +77,18 @@ def _audit(case: Case) -> Json:
         fitting={check.name: record(check, without="name") for check in case.fitting},
         refit=rebuilt and {"distance": rebuilt.distance, "estimates": rebuilt.refitted},
         held_out=case.held_out,
+        opinion=opinion_of(case),
+        **{name: getattr(case.review, name) for name in REVIEWED},
     )
-    if case.analysis and not case.analysis.distorted:
+    if case.analysis and not (case.analysis.distorted or case.tested or "regions" in case.checks):
         return found
     examination = case.examination
     predictions = examination.predictions
     gain = predictions.recalibration
     found |= record(recalibration=gain and record(gain, gain=gain.gain, recommended=case.recalibrates))
-    if case.analysis:
-        return found
     classes, sample = predictions.outcome.classes, predictions.fit.problem.sample
     calibration = []
-    if classes and not predictions.called:
+    if classes and predictions.has_probabilities:
         each = measure_calibration(
             sample.y, predictions.given, sample.weight, classes, clusters=sample.cluster
         )

@@ -13,6 +13,7 @@ from regreport.core.options import Options
 from regreport.design.formula import names_in
 from regreport.families.base import Family
 from regreport.families.catalogue import family_of
+from regreport.families.links import LINKS
 from regreport.families.softmax import probabilities
 from regreport.inference.covariance import Covariance
 
@@ -36,9 +37,11 @@ class Linear:
     class_weights: Floats | None = None  # per class
     stopped_early: bool = False  # by the library's own account
     iterations: int = 0
+    link: str | None = None  # where it is not the identity or the softmax
+    offset: Floats | None = None
 
     def predict(self) -> Floats:
-        return self.x @ self.coefficients
+        return self.x @ self.coefficients + (0 if self.offset is None else self.offset[:, None])
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,11 @@ class Foreign:
     names_classes: bool = False  # it gives no probabilities, so each one here is 0 or 1
     settings: str = ""  # as the library prints them
     borrowed: tuple[str, ...] = ()  # columns of `table` that the model never saw
+    stated: Mapping[str, Any] = field(default_factory=dict)  # its family and link, as options
+    trials: Floats | None = None  # of which `y` is the share
+    random: tuple[Any, tuple[str, ...]] | None = (
+        None  # a mixed model's groups, and the columns that vary by them
+    )
     departures: tuple[str, ...] = ()  # sentences on how `table` differs from the user's
 
     @property
@@ -71,6 +79,8 @@ def reproduction_gap(linear: Linear, own: Floats, rounding: float = SINGLE_PRECI
     """The largest difference from the model's own predictions, over their range."""
     predictor = linear.predict()
     ours = probabilities(predictor) if own.ndim == 2 else predictor[:, 0]
+    if linear.link:
+        ours, own = LINKS[linear.link].mean(predictor[:, 0]), own[:, -1] if own.ndim == 2 else own
     if ours.shape != own.shape:
         return np.inf
     return float(

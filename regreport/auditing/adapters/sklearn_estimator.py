@@ -72,8 +72,14 @@ def from_sklearn(estimator: Any, x: Any, y: Any, sample_weight: Any = None) -> F
         linear=linear if linear and reproduction_gap(linear, own) <= REPRODUCED else None,
         weights=weights,
         names_classes=names_classes,
+        stated={"family": family} if (family := _family(last)) else {},
         settings=" ".join(repr(estimator).split())[:LONGEST_SETTINGS] if known else "",
     )
+
+
+def _family(model: Any) -> str | None:
+    """Of a model of counts or amounts with a log link."""
+    return {"PoissonRegressor": "quasipoisson", "GammaRegressor": "gamma"}.get(type(model).__name__)
 
 
 def _ask(estimator: Any, method: Callable[[Any], Any], rows: Any) -> Any:
@@ -131,6 +137,7 @@ def _linear(steps: list[Any], model: Any, x: Any, y: Floats, weights: Floats | N
         class_weights=by_class,
         stopped_early=iterations >= (getattr(model, "max_iter", None) or np.inf),
         iterations=iterations,
+        link="log" if _family(model) else None,
     )
 
 
@@ -161,7 +168,7 @@ def _objective(model: Any, mass: float) -> Options | None:
     kind, share = type(model).__name__, 0.0
     if getattr(model, "positive", False):
         return None
-    if kind == "LinearRegression":
+    if kind == "LinearRegression" or (_family(model) and not model.alpha):
         return Options()
     if kind in ("Ridge", "RidgeCV"):
         strength = _chosen(model, "alpha") / mass

@@ -1,8 +1,10 @@
-"""statsmodels' OLS, WLS, Logit, MNLogit, and GLM with a binomial or gaussian family."""
+"""statsmodels' least squares, discrete, generalized and mixed linear models."""
 
 import re
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -19,10 +21,25 @@ from regreport.auditing.adapters.foreign import (
 from regreport.core.arrays import Floats, Ints
 from regreport.core.errors import DataError
 from regreport.core.options import Options
+from regreport.core.words import listing
+from regreport.families.catalogue import family_type
 from regreport.inference.covariance import Covariance
 
 KINDS = {"nonrobust": "classical", "fixed scale": "classical", "fixed_scale": "classical"}
-GLM_KINDS = {("Binomial", "Logit"): True, ("Gaussian", "Identity"): False}  # whether it classifies
+# Each model's family and link, as regreport names them; a GLM goes by its own family.
+MODELS = {
+    "OLS": ("gaussian", "identity"), "WLS": ("gaussian", "identity"), "MixedLM": ("gaussian", "identity"),
+    "Logit": ("binomial", "logit"), "Probit": ("binomial", "probit"), "MNLogit": ("multinomial", "logit"),
+    "Poisson": ("poisson", "log"), "NegativeBinomial": ("negbin", "log"),
+}  # fmt: skip
+GLM_FAMILIES = {
+    "Gaussian": "gaussian",
+    "Binomial": "binomial",
+    "Poisson": "poisson",
+    "Gamma": "gamma",
+    "NegativeBinomial": "negbin",
+}
+USUAL = {("gaussian", "identity"), ("binomial", "logit"), ("multinomial", "logit")}
 EDITED = (
     "The table that the model was fitted to has changed since, and no longer gives its predictions. The "
     "audit uses the model's own matrix instead."
@@ -35,8 +52,20 @@ def from_statsmodels(results: Any) -> Foreign:
             raise DataError(f"This {type(results).__name__} is not fitted. Pass what its fit() returns.")
         raise unsupported(results)
     model = results.model
-    classifier = _classifies(model)
-    x = np.asarray(model.exog, float)
+    family, link = _family(results)
+    kind, x, trials = (
+        type(model).__name__,
+        np.asarray(model.exog, float),
+        getattr(model, "n_trials", np.ones(1)),
+    )
+    has_trials = bool(np.any(trials != 1))
+    classifier = family in ("binomial", "multinomial") and not has_trials
+    is_usual = (family, link) in USUAL and not has_trials
+    offsets = {
+        name: given for name in ("offset", "exposure") if (given := getattr(model, name, None)) is not None
+    }
+    # A negative binomial's dispersion, or a mixed model's variances, follow the coefficients.
+    params = np.asarray(results.params, float)[: x.shape[1]]
     response, y, classes = _response(model, classifier)
 
     def shaped(values: Any) -> Floats:
@@ -49,9 +78,13 @@ def from_statsmodels(results: Any) -> Foreign:
     linear = Linear(
         names=tuple(map(str, model.data.xnames)),
         x=x,
-        coefficients=np.asarray(results.params, float).reshape(x.shape[1], -1),
-        objective=None if penalized or hasattr(results, "constraints") else Options(),
-        covariance=None if penalized else _covariance(results),
+        coefficients=params.reshape(x.shape[1], -1),
+        objective=None
+        if penalized or hasattr(results, "constraints") or _fits_otherwise(model, family)
+        else Options(),
+        covariance=None if penalized else _covariance(results, params.size),
+        link=None if is_usual else link,
+        offset=np.sum(list(offsets.values()), axis=0) if offsets else None,
         stopped_early=not history.get("converged", getattr(results, "converged", True)),
         iterations=int(history.get("iterations", history.get("iteration", 0))),
     )
@@ -62,22 +95,27 @@ def from_statsmodels(results: Any) -> Foreign:
         )
     own = shaped(model.predict(np.asarray(results.params)))
     if reproduction_gap(linear, own, 1e-9) > REPRODUCED:
-        raise unsupported(model, "its coefficients alone do not give its predictions, as with an offset")
+        raise unsupported(model, "its coefficients alone do not give its predictions")
     found = _frame(model)
     edited = found is not None and not _gives_predictions(results, *found)
     table, used = found if found and not edited else _matrix(model)
     weights, counts = _weights(model)
-    kind, formula = type(model).__name__, getattr(model, "formula", None)
+    formula, is_mixed = getattr(model, "formula", None), kind == "MixedLM"
+    varying = (
+        tuple(name if name in linear.names[1:] else "1" for name in model.data.exog_re_names)
+        if is_mixed
+        else ()
+    )
     groups = getattr(results, "cov_kwds", {}).get("groups", ())
     return Foreign(
         name=f"statsmodels {kind}",
         response=response,
         y=y,
         classes=classes,
-        predictions=own,
+        predictions=np.asarray(results.fittedvalues, float) if is_mixed else own,
         table=table,
         used=used,
-        predict=lambda rows: shaped(results.predict(rows)),
+        predict=lambda rows: shaped(results.predict(rows, **_offsets_of(rows, offsets, table.iloc[used]))),
         linear=linear,
         formula=formula if isinstance(formula, str) else None,
         weights=weights,
@@ -85,36 +123,68 @@ def from_statsmodels(results: Any) -> Foreign:
         clusters=np.asarray(groups) if np.shape(groups) == (len(y),) else None,
         own_rows=True,
         settings=f"{kind}, cov_type={getattr(results, 'cov_type', 'none')}",
+        stated={} if is_usual else {"family": family, "link": link},
+        trials=np.asarray(trials, float) if has_trials else None,
+        random=(model.groups, varying) if is_mixed else None,
         departures=(EDITED,) * edited,
     )
 
 
-def _classifies(model: Any) -> bool:
-    kind = type(model).__name__
+def _family(results: Any) -> tuple[str, str]:
+    model, kind = results.model, type(results.model).__name__
     if kind == "GLM":
-        family = (type(model.family).__name__, type(model.family.link).__name__.capitalize())
-        if family not in GLM_KINDS:
-            raise unsupported(model, f"it has the {family[0]} family with the {family[1]} link")
-    elif kind not in ("OLS", "WLS", "Logit", "MNLogit"):
-        raise unsupported(model, "only OLS, WLS, Logit, MNLogit and a binomial or gaussian GLM are read")
+        own = (type(model.family).__name__, type(model.family.link).__name__)
+        family, link = GLM_FAMILIES.get(own[0], ""), re.sub("_?power$", "", own[1].lower())
+        if not family or link not in family_type(family, link, True).links:
+            raise unsupported(model, f"it has the {own[0]} family with the {own[1]} link")
+    elif kind in MODELS:
+        family, link = MODELS[kind]
+    else:
+        raise unsupported(model, f"only {listing([*MODELS, 'GLM'], 12)} are read")
     if model.exog is None or model.endog is None:
         raise unsupported(model, "its data was removed")
     if np.ndim(model.endog) > 1:
         raise unsupported(model, "it has several responses")
-    return GLM_KINDS[family] if kind == "GLM" else kind.endswith("Logit")
+    is_quasi = family == "poisson" and (getattr(results, "scale", 1) != 1 or np.any(model.endog % 1))
+    is_share = family == "binomial" and np.any(model.endog % 1) and np.all(getattr(model, "n_trials", 1) == 1)
+    return "quasi" * bool(is_quasi or is_share) + family, link
+
+
+def _fits_otherwise(model: Any, family: str) -> bool:
+    """Than regreport would: with a fixed or linear dispersion, without REML, or with further variances."""
+    if type(model).__name__ == "MixedLM":
+        return bool(not model.reml or model.k_vc)
+    return family == "negbin" and getattr(model, "loglike_method", "") != "nb2"
+
+
+def _offsets_of(rows: Any, offsets: Mapping[str, Floats], table: pd.DataFrame) -> dict[str, Any]:
+    """For new rows, from the columns that gave the model its own. statsmodels keeps an exposure as its
+    log."""
+    found: dict[str, Any] = {}
+    with np.errstate(all="ignore"):
+        for (role, own), name, change in product(
+            offsets.items(), table.select_dtypes("number"), (np.log, np.positive)
+        ):
+            if name in getattr(rows, "columns", ()) and np.allclose(change(table[name].to_numpy(float)), own):
+                values = change(rows[name].to_numpy(float))
+                found[role] = np.exp(values) if role == "exposure" else values
+    if lacking := [role for role in offsets if role not in found]:
+        raise DataError(
+            f"The model has an {lacking[0]}. Keep its column both in the model's table and in X_test."
+        )
+    return found
 
 
 def _response(model: Any, classifier: bool) -> tuple[str, Floats, tuple[str, ...]]:
     y, names = np.asarray(model.endog, float), model.data.ynames
     if not classifier:
-        return str(names), y, ()
+        return str(names if isinstance(names, str) else names[0]), y, ()
     if type(model).__name__ == "MNLogit":
         labels = [str(label) for _, label in sorted(model._ynames_map.items())]
         name, levels = _split(labels)
         levels = [level.removesuffix(".0") for level in levels]
         return name or (names if isinstance(names, str) else "y"), y, tuple(levels)
-    if not np.isin(y, (0, 1)).all() or np.any(getattr(model, "n_trials", 1) != 1):
-        raise unsupported(model, "its response is a share or a count, not one outcome for each row")
+
     if isinstance(names, str):
         return names, y, (class_name(0), class_name(1))
     # Given two columns, a GLM models the first: for a yes/no column, that is "no".
@@ -148,7 +218,9 @@ def _frame(model: Any) -> tuple[pd.DataFrame, Ints] | None:
 
 def _gives_predictions(results: Any, frame: pd.DataFrame, used: Ints) -> bool:
     """statsmodels keeps the user's table itself, not a copy, so it may have been edited since the fit."""
-    own = np.asarray(results.model.predict(np.asarray(results.params)), float)
+    model = results.model
+    # New rows are predicted without any offset.
+    own = np.asarray(model.predict(np.asarray(results.params), model.exog), float)
     if len(used) != len(own) or used.min() < 0:
         return False
     answered = False
@@ -186,9 +258,9 @@ def _weights(model: Any) -> tuple[Floats | None, Ints | None]:
     return None if (weights == 1).all() else weights, None if (counts == 1).all() else counts.astype(int)
 
 
-def _covariance(results: Any) -> Covariance | None:
+def _covariance(results: Any, size: int) -> Covariance | None:
     try:
-        matrix = np.asarray(results.cov_params(), float)
+        matrix = np.asarray(results.cov_params(), float)[:size, :size]
     except ValueError:  # it could not invert the Hessian
         return None
     errors = np.sqrt(np.maximum(np.diag(matrix), 0))
@@ -200,7 +272,7 @@ def _covariance(results: Any) -> Covariance | None:
         factor = vectors * np.sqrt(np.maximum(values, 0))
         factor *= (errors / np.maximum(np.linalg.norm(factor, axis=1), 1e-300))[:, None]
         factor[np.diag(matrix) < 0] = np.nan  # as two-way clustering can leave it
-    kind, settings = str(results.cov_type), getattr(results, "cov_kwds", {})
+    kind, settings = str(getattr(results, "cov_type", "nonrobust")), getattr(results, "cov_kwds", {})
     kind = KINDS.get(kind) or ("cluster" if kind.lower() == "cluster" else kind.upper().partition("-")[0])
     degrees = getattr(results, "df_resid_inference", results.df_resid) if results.use_t else np.inf
     found = Covariance(kind, factor, float(degrees), int(settings.get("maxlags") or 0))

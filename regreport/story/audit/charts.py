@@ -26,17 +26,17 @@ from regreport.story.audit.tables import bias_table, regions_table
 MOST_PANELS = 4
 
 
-def headline_chart(predictions: Predictions) -> Chart | None:
+def headline_chart(predictions: Predictions, key: str = "") -> Chart | None:
     fit, y, given = predictions.fit, predictions.y, predictions.given
     if fit.outcome.classes:
         found = _calibration(predictions)
-        return calibration_chart(found, "calibration_curve", fit.options.level) if found else None
+        return calibration_chart(found, key or "calibration_curve", fit.options.level) if found else None
     ends = np.array([min(y.min(), given.min()), max(y.max(), given.max())])
     half, most = np.quantile(np.abs(y - given), [0.5, 0.9], method="higher")
     marks: list[Mark] = [Points(given, y), Line(ends, ends, "guide", dashed=True)]
     name = fit.outcome.name
     return Chart(
-        "observed",
+        key or "observed",
         "Observed against predicted",
         [Panel(Axis(f"Predicted {name}"), Axis(f"Observed {name}"), marks, equal_scales=True)],
         "Each point is a row. A perfect prediction falls on the dashed line.",
@@ -71,7 +71,7 @@ def check_parts(examination: Examination, check: Check) -> list[Part]:
 
 def _calibration(predictions: Predictions) -> tuple[Calibration, ...]:
     sample, level = predictions.fit.problem.sample, predictions.fit.options.level
-    if predictions.called:
+    if not predictions.has_probabilities:
         return ()
     classes = predictions.outcome.classes
     return measure_calibration(

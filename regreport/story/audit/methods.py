@@ -1,6 +1,7 @@
 """How an audit was made, how to repeat it, and what it could not see."""
 
 from regreport.auditing.case import Case
+from regreport.auditing.validation.review import MOST_ROWS
 from regreport.core.commands import with_own_page
 from regreport.core.document import Code, Paragraph, Part, Section, Table
 from regreport.core.version import VERSION
@@ -26,19 +27,27 @@ def methods_paragraph(case: Case) -> str:
             f" Groups and ranges of {searched} were searched for local bias, with a Bonferroni correction."
         )
 
+    if case.analysis and case.tested:
+        text += (
+            f" It was tested on {count(len(case.tested.y), 'held-out row')}, against the loss that it "
+            f"expects there."
+        )
     made = list(
         dict.fromkeys(c.name for c in (*case.fitting, *case.checks.values()) if c.verdict != "skipped")
     )
     if made:
         text += f" The checks were {formal_words(made)}; {formal_words(case.failed) or 'none'} failed."
     if fit.dataset.sampled:
-        text += f" Scores use every row; the rest uses a seeded sample of {len(fit.sample):,}."
+        text += (
+            f" Scores and, up to {MOST_ROWS:,} rows, the validation tables use every row; the rest uses "
+            f"a seeded sample of {len(fit.sample):,}."
+        )
     return f"{text} The audit used regreport {VERSION}."
 
 
 def methods_section(case: Case) -> Section:
     fit = case.analysis.fit if case.analysis else case.predictions.fit
-    examined = case.examination.predictions.dataset if case.tested and not case.analysis else None
+    examined = case.examination.predictions.dataset if case.tested else None
     rows: list[list[object]] = [
         ["Model", case.foreign and case.foreign.settings],
         ["Formula", case.foreign and case.foreign.formula],

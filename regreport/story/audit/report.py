@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from regreport.auditing.case import Case, ForeignAnalysis
+from regreport.auditing.predictions import Predictions
 from regreport.core.document import (
     Audience,
     Bullets,
+    Chart,
     Code,
     Columns,
     Document,
@@ -18,11 +20,14 @@ from regreport.core.document import (
     Part,
     Section,
     Table,
+    present,
 )  # fmt: skip
 from regreport.core.words import listing, number, percent
-from regreport.diagnostics.topics import check_title, topic
+from regreport.diagnostics.findings import Check
+from regreport.diagnostics.topics import check_title
 from regreport.story.audit.charts import check_parts, headline_chart
 from regreport.story.audit.methods import limits_of, methods_section
+from regreport.story.audit.opinion import numbered_findings, opinion_blocks, scope_of, title_of
 from regreport.story.audit.tables import (
     held_out_parts,
     recalibration_parts,
@@ -30,12 +35,11 @@ from regreport.story.audit.tables import (
     scores_table,
     stated_part,
 )  # fmt: skip
+from regreport.story.audit.validation import policy_table, validation_sections
 from regreport.story.report import tell, tell_summary
 from regreport.story.sections.data import data_section
 
-MOST_FINDINGS, MOST_WARNINGS = 5, 5
-PREDICTION_CAUSES = {"calibration": "a bias", "linearity": "a curve in the errors"}
-TITLES = {"linearity": "Curvature", "unused_columns": "Other columns"}
+MOST_WARNINGS = 5
 
 
 def tell_audit(case: Case, audience: Audience = "analyst", title: str | None = None) -> Document:
@@ -47,6 +51,7 @@ def tell_audit(case: Case, audience: Audience = "analyst", title: str | None = N
         return _document(case, sections, audience, title)
     recalibration = recalibration_parts(case)
     sections += [
+        *validation_sections(case.review),
         _data(case),
         *_model(case),
         Section("accuracy", "Accuracy", [scores_table(case)]),
@@ -82,7 +87,14 @@ def _of_fit(case: Case, analysis: ForeignAnalysis, told: Document, title: str | 
         found = Bullets([check.summary for check in own], "What the audit found besides")
         sections += [replace(section, parts=[found, *section.parts]) for section in told.sections[1:2]]
         return _document(case, [*sections, *told.sections[2:]], told.audience, title)
+    sections += validation_sections(case.review)
     for section in told.sections[1:]:
+        if section.key == "classification":
+            section = replace(
+                section,
+                title="How well it classifies, by cross-validating the training rows",
+                folded=bool(case.tested),
+            )
         if section.key == "methods":
             section = methods_section(case)
         elif section.key == "unchecked":
@@ -90,29 +102,58 @@ def _of_fit(case: Case, analysis: ForeignAnalysis, told: Document, title: str | 
                 section, parts=[*section.parts, Bullets(limits_of(case), "Limits of this audit")]
             )
         elif section.key == "checks":
-            section = replace(section, parts=[_with_held_out(case, part) for part in section.parts])
+            added = [
+                c
+                for name, c in case.checks.items()
+                if c is not analysis.checks.get(name) and c.verdict != "skipped"
+            ]
+            kept = [
+                p for p in section.parts if getattr(p, "key", "") not in [f"check-{c.name}" for c in added]
+            ]
+            parts = [
+                *(_with_held_out(case, part) for part in kept),
+                *(_check(case, check) for check in added),
+            ]
+            section = replace(section, parts=parts[bool(added) :])
         elif not _can_refit(case):
             section = replace(section, parts=_without_code(section.parts))
         sections.append(section)
         if section.key == "data":
             sections += _model(case)
-        if section.key == "checks" and analysis.distorted:
+        if section.key == "checks" and (analysis.distorted or case.recalibrates):
             sections.append(Section("recalibration", "Recalibration", recalibration_parts(case)))
     return _document(case, sections, told.audience, title)
 
 
 def _opening(case: Case, summary: Section) -> Section:
     """A fit's summary. The convergence check says better than its warning why the fit is off."""
-    parts = [
-        p for p in summary.parts if not (isinstance(p, Paragraph) and p.text.startswith("The solver stop"))
+    own = [
+        part
+        for part in summary.parts
+        if not isinstance(part, Section | Facts)
+        and not (isinstance(part, Findings) and not part.compact)
+        and not (isinstance(part, Paragraph) and part.text.startswith("The solver stop"))
     ]
-    if "convergence" in case.failed:
-        lead = "This is not the fit that was asked for, so none of its numbers should be relied on."
-        parts[0] = Section("answer", "Answer", [Paragraph(lead, "lead")])
-    parts[2:2] = [Paragraph(text, "warning") for text in _departures(case)]
-    if case.recalibrates:
-        advice = Finding("pass", "Recalibration", recalibration_sentence(case), "Repair", "recalibration")
-        parts.append(Findings([advice], "What to do"))
+    warnings = [part for part in own if getattr(part, "kind", "") == "warning"]
+    parts = present(
+        *opinion_blocks(case),
+        *(Paragraph(text, "warning") for text in _departures(case)),
+        *warnings,
+        Facts(_facts(case)),
+        numbered_findings(case),
+        Paragraph(recalibration_sentence(case)) if case.recalibrates else None,
+        policy_table(case.review),
+        scope_of(case),
+        # The ratings are those of the fit, which knows nothing of faults in the predictions.
+        *(
+            p
+            for p in own
+            if getattr(p, "kind", "") != "warning"
+            and not (
+                isinstance(p, Findings) and case.analysis and set(case.failed) - set(case.analysis.failed)
+            )
+        ),
+    )
     return replace(summary, parts=parts)
 
 
@@ -167,46 +208,26 @@ def _data(case: Case) -> Section:
     return replace(section, parts=[relabelled(part) for part in section.parts])
 
 
-def _title(name: str) -> str:
-    return TITLES.get(name) or check_title(name)
-
-
 def _summary(case: Case, with_chart: bool, linked: bool) -> Section:
     examined = case.examination.predictions
-    outcome, checks = examined.outcome, list(case.checks.values())
-    causes = PREDICTION_CAUSES | ({"calibration": topic("calibration").cause} if outcome.classes else {})
-    lead = "No check found a fault in the predictions."
-    if case.failed:
-        lead = f"The checks found {listing(causes.get(name, topic(name).cause) for name in case.failed)}."
-    elif case.examination.obstacle:
-        lead = f"Little could be checked. {case.examination.obstacle}"
     warnings = [*_departures(case), *case.predictions.dataset.warnings[:MOST_WARNINGS]]
     if case.foreign and not case.foreign.own_rows and not case.tested and not case.foreign.linear:
         warnings.append(
             "If the model was fitted to these rows, its accuracy here is optimistic, and the checks describe "
             "only these rows: a flexible model can match rows that it has seen. Pass X_test and y_test."
         )
-    scope = f"The checks ran on the {examined.dataset.rows_used:,} held-out rows. " if case.tested else ""
-    shown = sorted((c for c in checks if c.verdict in ("fail", "note")), key=lambda c: c.verdict != "fail")
-    findings = [
-        Finding(c.verdict, _title(c.name), c.summary, link=f"check-{c.name}" if linked else None)
-        for c in shown[: max(MOST_FINDINGS, len(case.failed))]
-    ]
-    passed = listing((_title(c.name).lower() for c in checks if c.verdict == "pass"), 12)
-    said: list[Part] = [
-        Findings(findings, "Main findings"),
-        *([Paragraph(f"Passed: {passed}.")] if passed else []),
-    ]
-    said += [Paragraph(recalibration_sentence(case))] if case.recalibrates else []
-    about = f"{scope}{' '.join(() if case.foreign else examined.assumptions)}".strip()
+    said = present(Paragraph(recalibration_sentence(case)) if case.recalibrates else None, scope_of(case))
+    about = " ".join(() if case.foreign else examined.assumptions)
     chart = headline_chart(examined) if with_chart else None
-    parts: list[Part] = [
-        Paragraph(lead, "lead"),
+    parts = present(
+        *opinion_blocks(case),
         *(Paragraph(text, "warning") for text in warnings),
-        *([Paragraph(about)] if about else []),
+        Paragraph(about) if about else None,
         Facts(_facts(case)),
+        numbered_findings(case, linked),
+        policy_table(case.review),
         *([Columns(said, [chart])] if chart else said),
-    ]
+    )
     return Section("summary", "Summary", parts)
 
 
@@ -229,27 +250,48 @@ def _facts(case: Case) -> list[Fact]:
             Fact("RMSE", number(scores.rmse), f"{number(guess.rmse)} by guessing the mean"),
             Fact("Average error", number(mean), "observed − predicted; ideally 0"),
         ]
+    if ranking := case.review.discrimination:
+        ends = f"{percent(case.review.level)} CI {ranking.conf_low:.3f} to {ranking.conf_high:.3f}"
+        facts.append(Fact("AUC", f"{ranking.auc:.3f}", f"{ends}; 0.5 is guessing"))
+        if predictions.direction:
+            return [*facts, Fact("KS", f"{ranking.ks:.3f}", "the widest gap between the two classes' scores")]
+    if ranking and not predictions.called:
+        rates = (f"{values.mean():.1%}" for values in (case.review.y, case.review.predicted))
+        return [*facts, Fact("Observed rate", next(rates), f"{next(rates)} predicted"), _brier(predictions)]
     usual = f"{percent(1 - guess.error_rate)} by always saying the commonest class"
     facts.append(Fact("Called right", percent(1 - scores.error_rate), usual))
     if not predictions.called:
         facts += [
             Fact("AUC", f"{scores.auc:.3f}", "0.5 is guessing, 1 is a perfect ranking"),
-            Fact("Brier score", number(scores.brier), f"{number(guess.brier)} by guessing; lower is better"),
+            _brier(predictions),
         ]
     return facts
 
 
-def _checks(case: Case) -> Section:
-    sections = [
-        Section(
-            f"check-{name}",
-            _title(name),
-            [Paragraph(check.summary), *check_parts(case.examination, check), *held_out_parts(case, name)],
-            check.verdict,
-        )
-        for name, check in case.checks.items()
-        if check.verdict != "skipped"
+def _brier(predictions: Predictions) -> Fact:
+    return Fact(
+        "Brier score",
+        number(predictions.scores.brier),
+        f"{number(predictions.baseline.brier)} by guessing; lower is better",
+    )
+
+
+def _check(case: Case, check: Check) -> Section:
+    parts = [
+        Paragraph(check.summary),
+        *check_parts(case.examination, check),
+        *held_out_parts(case, check.name),
     ]
+    if case.analysis and check.name == "calibration":
+        parts = [replace(p, key=f"held_out_{p.key}") if isinstance(p, Table | Chart) else p for p in parts]
+        parts += present(headline_chart(case.examination.predictions, "held_out_calibration"))
+    return Section(
+        f"check-{check.name}", title_of(case, check.name), parts, check.verdict, check.verdict != "fail"
+    )
+
+
+def _checks(case: Case) -> Section:
+    sections = [_check(case, check) for check in case.checks.values() if check.verdict != "skipped"]
     text = "Pass means that no sign of the problem was found, which does not prove that there is none."
     text += " Row numbers here count the held-out rows." * bool(case.tested)
     return Section("checks", "Checks", [Paragraph(text), *sections])
@@ -259,7 +301,7 @@ def _unchecked(case: Case) -> Section:
     skipped: dict[str, list[str]] = {}
     for check in case.checks.values():
         if check.verdict == "skipped":
-            skipped.setdefault(check.summary, []).append(_title(check.name))
+            skipped.setdefault(check.summary, []).append(title_of(case, check.name))
     items = [Finding("skipped", "; ".join(titles), reason) for reason, titles in skipped.items()]
     parts: list[Part] = [Findings(items), Bullets(limits_of(case), "Limits of this audit")]
     return Section("unchecked", "What could not be checked", parts)

@@ -97,22 +97,31 @@ def recalibration_parts(case: Case) -> list[Part]:
     columns = {"As given": found.before, "Recalibrated": found.after}
     parts: list[Part] = [Paragraph(text), _scores("recalibration", "Before and after", columns)]
     if case.recalibrates:
-        parts.append(Code("\n".join(_rule(predictions)), "The recalibration"))
+        parts.append(Code("\n".join(_rule(predictions)), "The recalibration, in Python"))
     return parts
 
 
 def _rule(predictions: Predictions) -> list[str]:
-    fit, classes = predictions.fit, predictions.outcome.classes
-    sums = [
-        " ".join([f"{row[0]:.6g}", *(f"{'-+'[bool(b >= 0)]} {abs(b):.6g} * {name}" for b, name in
-                                     zip(row[1:], fit.design.names[1:], strict=True))])
-        for row in fit.solution.coefficients.T
-    ]  # fmt: skip
+    coefficients, classes = predictions.fit.solution.coefficients, predictions.outcome.classes
+    first, second = (f"{value:.6g}" for value in coefficients[:2, 0])
     if not classes:
-        return [f"recalibrated = {sums[0]}"]
-    if len(classes) == 2:
-        return [f"log_odds = {sums[0]}", "recalibrated = 1 / (1 + exp(-log_odds))"]
-    return [f"log(P({k}) / P({classes[0]})) = {text}" for k, text in zip(classes[1:], sums, strict=True)]
+        return ["def recalibrated(predicted):", f"    return {first} + {second} * predicted"]
+    lines = [
+        "import numpy as np",
+        "",
+        "",
+        "def recalibrated(probability):",
+        "    p = np.clip(np.asarray(probability, float), 1e-9, 1 - 1e-9)",
+    ]
+    if len(predictions.columns) == 1:
+        return [*lines, f"    return 1 / (1 + np.exp(-({first} + {second} * np.log(p / (1 - p)))))"]
+    return [
+        *lines,
+        "    x = np.column_stack([np.ones(len(p)), np.log(p[:, 1:] / p[:, :1])])",
+        f"    odds = np.exp(x @ "
+        f"np.array({np.round(np.c_[np.zeros(len(coefficients)), coefficients], 6).tolist()}))",
+        "    return odds / odds.sum(axis=1, keepdims=True)",
+    ]
 
 
 def held_out_parts(case: Case, check: str) -> list[Part]:

@@ -1,0 +1,1 @@
+"""What a model validator asks for: discrimination, segments, stability, a challenger and a policy."""
