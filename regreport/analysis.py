@@ -1,9 +1,10 @@
 """The pipeline: fit, check, repair. Each stage runs when it is first asked for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from regreport.data.dataset import Dataset
 from regreport.diagnostics.advice.remedies import try_repairs
 from regreport.diagnostics.advice.robustness import (
     Confounding,
@@ -20,11 +21,13 @@ from regreport.diagnostics.measures.cross_check import CrossCheck, cross_check
 from regreport.diagnostics.measures.influence import Influence
 from regreport.diagnostics.measures.textbook import Test, textbook_tests
 from regreport.diagnostics.trust import rate_trust
+from regreport.estimators.selection import Selection
 from regreport.inference.effects import Effect, Move, effects, mean_moves
 from regreport.inference.fit import Fit
 from regreport.inference.focus import Answer, answer_of
+from regreport.inference.held_out import FinalTest, final_test
 from regreport.inference.hypotheses import Hypothesis, hypothesis_tests
-from regreport.inference.term_tests import TermTest, term_tests
+from regreport.inference.term_tests import AnovaRow, TermTest, anova, term_tests
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,16 @@ class Analysis:
     fit: Fit
     path: str | None = None  # of the data, as a command must give it; None for a table in memory
     reading: tuple[str, ...] = ()  # the command's options for reading it
+    selection: Selection | None = field(default=None, kw_only=True)
+    test_rows: Dataset | None = field(default=None, kw_only=True)
+
+    @cached_property
+    def test(self) -> FinalTest | None:
+        return None if self.test_rows is None else final_test(self.fit, self.test_rows)
+
+    @cached_property
+    def anova(self) -> tuple[AnovaRow, ...]:
+        return anova(self.fit)
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -75,7 +88,11 @@ class Analysis:
     def best(self) -> "Analysis":
         """Of the best-supported model: the recommended one, if there is one."""
         recommended = self.repairs.recommended
-        return replace(self, fit=recommended.fit) if recommended else self
+        return (
+            Analysis(recommended.fit, self.path, self.reading, test_rows=self.test_rows)
+            if recommended
+            else self
+        )
 
     @cached_property
     def repairs(self) -> Repairs:

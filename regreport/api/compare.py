@@ -10,12 +10,14 @@ from regreport.api.inputs import Input, Style, settings_from
 from regreport.api.report import Report
 from regreport.api.result import Result, coefficient_frame
 from regreport.comparison.candidates import check_count, expand_formulas, keywords_by_penalty
-from regreport.comparison.contest import Contest, FinalTest, hold_contest
+from regreport.comparison.contest import Contest, hold_contest
 from regreport.comparison.splitting import Shares, parse_shares
 from regreport.core.document import Document
+from regreport.core.errors import OptionError
 from regreport.core.options import ROLES, Options
 from regreport.data.read.options import ReadOptions
 from regreport.design.loading import load_for, mentioned
+from regreport.inference.held_out import FinalTest, read_test_rows
 from regreport.render.comparison_json import comparison_json
 from regreport.render.result_json import Json, coefficients_json
 
@@ -41,6 +43,7 @@ class Plan:
     shares: Shares
     reading: ReadOptions
     style: Style
+    test_data: Any = None
 
     def open(self, data: object) -> Input:
         return Input(data, self.reading, mentioned(self.formulas, self.variants[0]))
@@ -52,18 +55,27 @@ class Plan:
             models = [
                 (formula, replace(options, **columns)) for formula in formulas for options in self.variants
             ]
-            return Comparison(hold_contest(dataset, models, self.shares), data, self.style)
+            own_test = None if self.test_data is None else read_test_rows(data.also(self.test_data), dataset)
+            return Comparison(hold_contest(dataset, models, self.shares, own_test), data, self.style)
         except BaseException:
             data.close()
             raise
 
 
 def plan_comparison(formulas: str | Iterable[str], split: object, keywords: Mapping[str, Any]) -> Plan:
-    texts = expand_formulas(formulas)
+    texts, keywords = expand_formulas(formulas), dict(keywords)
+    if (test_data := keywords.pop("test_data", None)) is not None and parse_shares(
+        split := split or "100/0"
+    ).test:
+        raise OptionError("With --test-data, set no rows aside: end --split with 0, or leave it out.")
+    if keywords.get("select"):
+        raise OptionError("--select chooses among the terms of one formula, so use it with fit.")
     settings = [settings_from(variant) for variant in keywords_by_penalty(keywords)]
     check_count(len(texts) * len(settings))
     _, reading, style = settings[0]
-    return Plan(texts, [options for options, _, _ in settings], parse_shares(split), reading, style)
+    return Plan(
+        texts, [options for options, _, _ in settings], parse_shares(split), reading, style, test_data
+    )
 
 
 class Comparison(Result):
@@ -94,6 +106,11 @@ class Comparison(Result):
             for place, candidate in enumerate(contest.candidates)
         }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+
+    @property
+    def unfit(self) -> dict[str, str]:
+        """The candidates that could not be fitted, and why."""
+        return dict(self._contest.unfit)
 
     @property
     def coefficients(self) -> pd.DataFrame:

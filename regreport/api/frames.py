@@ -42,6 +42,10 @@ class Frames:
     trust = table(lambda a: {t.aspect: record(t, without="aspect") for t in a.trust}, "The ratings.")
     remedies = table(lambda a: [remedy_json(r) for r in a.repairs.remedies], "The repairs that were tried.")
     variance_components = table(lambda a: detail_rows(a.fit), "Of a mixed model.")
+    anova = table(lambda a: a.anova, "Sequential sums of squares.")
+    selection = table(
+        lambda a: a.selection and a.selection.path, "The best model of each size, from `select=`."
+    )
     hypotheses = table(lambda a: a.hypotheses, "A test for each of `hypotheses=`.")
     means = table(lambda a: a.answer and a.answer.means, "Adjusted means at each level of the focus.")
     contrasts = table(lambda a: a.answer and a.answer.contrasts, "Differences between those means.")

@@ -16,7 +16,7 @@ from regreport.core.errors import OptionError
 from regreport.core.names import known
 from regreport.core.options import Options, flag
 from regreport.data.read.options import ReadOptions
-from regreport.data.source import open_source
+from regreport.data.source import Source, open_source
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Input:
     """An open source. Results read it lazily, so it closes only on request or with the last of them."""
 
     def __init__(self, data: object, reading: ReadOptions, wanted: Sequence[str] = ()) -> None:
-        resources = ExitStack()
+        self._resources = resources = ExitStack()
         self.close = weakref.finalize(self, resources.close)
         self.source = resources.enter_context(open_source(data, reading, wanted))
         self.files = tuple(path.absolute() for path in self.source.paths)
@@ -72,6 +72,12 @@ class Input:
         self.reading = reading
         self.arguments = _reading_arguments(reading)
         self._index = data.index if isinstance(data, pd.DataFrame) else None
+
+    def also(self, data: object) -> Source:
+        """A second table, read alike and held open as long."""
+        source = self._resources.enter_context(open_source(data, self.reading))
+        self.files += tuple(path.absolute() for path in source.paths)
+        return source
 
     def index_of(self, rows: Ints) -> pd.Index:
         """The user's own labels for these 1-based rows; for a file, those that pandas would give."""

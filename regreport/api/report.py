@@ -19,27 +19,41 @@ from regreport.core.words import count
 from regreport.design.loading import load_for, mentioned
 from regreport.diagnostics.findings import Check
 from regreport.inference.fit import fit_model
+from regreport.inference.held_out import read_test_rows
 from regreport.inference.predictor import Predictor, predictor_of
+from regreport.inference.selected import fit_selected
 from regreport.render.result_json import Json, coefficients_json, result_json
 from regreport.story.sections.publishing import results_paragraph
 
 
-def fit(data: object, formula: str, **keywords: Any) -> "Report":
+def fit(data: object, formula: str, *, test_data: object = None, **keywords: Any) -> "Report":
     """Fit `formula` to a table or a file. Checks and repairs run when they are first asked for.
 
     The keywords are the options of `regreport fit`, with underscores: `cov="HC3"`, `lambda_=0.1`,
     `standardize=False`, `sheet="2024"`, `audience="client"`.
     """
     options, reading, style = settings_from(keywords)
-    return fit_input(Input(data, reading, mentioned([formula], options)), formula, options, style)
+    return fit_input(Input(data, reading, mentioned([formula], options)), formula, options, style, test_data)
 
 
-def fit_input(data: Input, formula: str, options: Options, style: Style) -> "Report":
+def fit_input(
+    data: Input, formula: str, options: Options, style: Style, test_data: object = None
+) -> "Report":
     try:
         dataset, (parsed,), options = load_for(data.source, [formula], options)
-        model = fit_model(dataset, parsed, options)
-        analysis = Analysis(model, data.path, data.arguments)
-        _ = model.coefficients, analysis.answer, analysis.hypotheses  # the last that can find the input bad
+        model, selection = (
+            fit_selected(dataset, parsed, options)
+            if options.select
+            else (fit_model(dataset, parsed, options), None)
+        )
+        rows = None if test_data is None else read_test_rows(data.also(test_data), dataset)
+        analysis = Analysis(model, data.path, data.arguments, selection=selection, test_rows=rows)
+        _ = (
+            model.coefficients,
+            analysis.answer,
+            analysis.hypotheses,
+            analysis.test,
+        )  # each can find the input bad
     except BaseException:
         data.close()
         raise

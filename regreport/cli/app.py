@@ -11,6 +11,7 @@ from regreport.cli.audit import audit
 from regreport.cli.compare import compare
 from regreport.cli.demo import DEMO_LIST, demo
 from regreport.cli.fit import fit
+from regreport.cli.flags import GroupedHelp
 from regreport.cli.messages import warn
 from regreport.cli.predict import predict
 from regreport.cli.process import tune_process
@@ -28,8 +29,9 @@ app = typer.Typer(
     no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (fit, compare, audit, predict):
-    app.command()(command)
+for command in (fit, compare, audit):
+    app.command(cls=GroupedHelp)(command)
+app.command()(predict)
 app.command(epilog=DEMO_LIST)(demo)
 
 

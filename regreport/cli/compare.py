@@ -17,12 +17,23 @@ _SPLIT = "Percent of training, validation and test rows, as 60/20/20. The defaul
 _PENALTY = "Try each formula with each of these. [none, ridge, lasso, elasticnet, lq, bayes]"
 
 
-@with_flags(*OUTPUT, *QUESTION, *STYLE, *MODEL, *READING, without=("penalty", "script"))
+@with_flags(
+    *OUTPUT,
+    *QUESTION,
+    *STYLE,
+    *MODEL,
+    *READING,
+    without=("penalty", "script", "lambda_", "select", "criterion"),
+)
 def compare(
     data: Data,
     formulas: Annotated[list[str], typer.Argument(metavar="FORMULA...", help=_FORMULAS)],
     split: Annotated[str | None, typer.Option(metavar="SHARES", help=_SPLIT)] = None,
     penalty: Annotated[list[str] | None, typer.Option(metavar="NAME,...", help=_PENALTY)] = None,
+    lambda_: Annotated[
+        list[str] | None,
+        typer.Option("--lambda", metavar="NUMBER,...", help="A candidate for each strength."),
+    ] = None,
     **flags: Any,
 ) -> None:
     """Choose among several models on the same rows, and test the winner."""
@@ -30,9 +41,9 @@ def compare(
     def work(keywords: dict[str, Any], outputs: Outputs) -> tuple["Comparison", "Report"]:
         from regreport.api.compare import plan_comparison
 
-        plan = plan_comparison(formulas, split, {**keywords, "penalty": penalty})
+        plan = plan_comparison(formulas, split, {**keywords, "penalty": penalty, "lambda_": lambda_})
         opened = plan.open(data)
-        outputs.protect([*opened.files, *plan.style.files])
+        outputs.protect([*opened.files, *plan.style.files, *filter(None, [plan.test_data])])
         comparison = plan.run(opened)
         return comparison, comparison.winner
 

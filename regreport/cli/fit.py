@@ -27,10 +27,11 @@ def fit(
         from regreport.api.report import fit_input
         from regreport.design.loading import mentioned
 
+        test_data = keywords.pop("test_data", None)
         options, reading, style = settings_from(keywords)
         opened = Input(data, reading, mentioned([formula], options))
-        outputs.protect([*opened.files, *style.files])
-        report = fit_input(opened, formula, options, style)
+        outputs.protect([*opened.files, *style.files, *filter(None, [test_data])])
+        report = fit_input(opened, formula, options, style, test_data)
         return report, report
 
     deliver(data, flags, work)

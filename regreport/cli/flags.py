@@ -2,13 +2,15 @@
 
 import inspect
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, TypeVar
 
 import typer
+from typer.core import TyperCommand
 
 from regreport.core.options import CHOICES, flag
 
+MOST_USED = ("output", "open", "focus", "family", "cluster", "time", "audience")
 Command = TypeVar("Command", bound=Callable[..., None])
 Data = Annotated[
     str,
@@ -23,10 +25,17 @@ class Flag:
     help: str
     kind: Any = str
     spellings: tuple[str, ...] = ()
+    group: str | None = None  # its heading in the help
 
     def parameter(self) -> inspect.Parameter:
         spellings = self.spellings or (flag(self.keyword),)
-        option = typer.Option(*spellings, metavar=self.metavar or None, help=self.help, show_default=False)
+        option = typer.Option(
+            *spellings,
+            metavar=self.metavar or None,
+            help=self.help,
+            show_default=False,
+            rich_help_panel=self.group,
+        )
         kind, default = (self.kind | None, None) if self.metavar else (bool, False)
         annotated: Any = Annotated  # built at run time, which a type checker cannot follow
         return inspect.Parameter(
@@ -34,11 +43,33 @@ class Flag:
         )
 
 
+class GroupedHelp(TyperCommand):
+    """Plain help, with the options under the headings of their purposes and the commonest first."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Most used": []}
+        for parameter in self.get_params(ctx):
+            if line := parameter.get_help_record(ctx):
+                own = getattr(parameter, "rich_help_panel", None) if parameter.name != "help" else "Output"
+                usual = own if own and parameter.name not in MOST_USED else "Most used"
+                groups.setdefault(
+                    "Arguments" if parameter.param_type_name == "argument" else usual, []
+                ).append(line)
+        for heading, lines in groups.items():
+            with formatter.section(heading):
+                formatter.write_dl(lines)
+
+
+def grouped(heading: str, *flags: Flag) -> tuple[Flag, ...]:
+    return tuple(replace(item, group=heading) for item in flags)
+
+
 def _choice(keyword: str, help: str) -> Flag:
     return Flag(keyword, "NAME", f"{help} [{', '.join(CHOICES[keyword])}]")
 
 
-OUTPUT = (
+OUTPUT = grouped(
+    "Output",
     Flag(
         "output",
         "FILE",
@@ -58,51 +89,78 @@ OUTPUT = (
     Flag("script", "FILE", "A statsmodels or scikit-learn script that reproduces the fit."),
     Flag("fail_on", "CHECK,...", "Exit with status 1 if one of these checks fails; or any.", list[str]),
 )
-STYLE = (
+STYLE = grouped(
+    "Style",
     Flag("title", "TEXT", "The report's title."),
     Flag("audience", "NAME", "Who will read the report. [analyst, student, client]"),
     Flag("template", "DIR", "A folder of templates that override the built-in ones."),
 )
 MODEL = (
-    _choice("family", "By default it follows from the response."),
-    Flag("event", "LEVEL", "The outcome modelled; by default 1, true or yes, else the last level."),
-    _choice("link", "How the mean follows from the predictors."),
-    Flag("exposure", "COLUMN", "The time or size over which each count was taken."),
-    Flag("trials", "COLUMN", "The number of trials, where the response counts events."),
-    Flag("weights", "COLUMN", "Inverse-variance weights."),
-    Flag("freq", "COLUMN", "Each row stands for this many identical rows."),
-    Flag("sampling_weights", "COLUMN", "A survey's weights; --cluster is then its sampling unit."),
-    Flag("strata", "COLUMN", "A survey's strata."),
-    Flag("absorb", "COLUMN,...", "Fixed effects, swept out and not listed."),
-    Flag("time", "COLUMN", "The order of the rows; turns on the independence check."),
-    Flag("cluster", "COLUMN", "Groups of related rows, for clustered errors; A,B clusters two ways."),
-    Flag("id", "COLUMN", "Labels for the rows."),
-    _choice("cov", "The kind of standard errors."),
-    Flag("variance", "COLUMN", "Weight by a model of how the spread follows this column, or fitted."),
-    _choice("robust", "Resist outliers (mm) or allow heavy tails (t)."),
-    Flag("ar1", "", "Let each error carry part of the one before it; needs --time."),
-    Flag("firth", "", "Firth's bias-reduced logistic fit, which stays finite under separation."),
-    Flag("drop_rows", "N,...", "Leave these rows out, counting from 1."),
-    _choice("penalty", "Shrink the coefficients."),
-    Flag("lambda_", "NUMBER", "The penalty's strength; by default cross-validation chooses.", float),
-    Flag("l1_ratio", "NUMBER", "The lasso's share of an elastic net.", float),
-    Flag("q", "NUMBER", "The power of the lq penalty.", float),
-    Flag("no_standardize", "", "Penalize the coefficients in their own units."),
-    Flag("penalize_intercept", "", "Penalize the intercept too."),
-    _choice("solver", "How the fit is found."),
-    _choice("loss", "What gradient descent minimizes."),
-    Flag("step", "NUMBER", "Gradient descent's step size.", float),
-    Flag("starts", "N", "How many starting points gradient descent tries.", int),
-    Flag("seed", "N", "Fixes every random choice; by default 0.", int),
-    Flag("level", "NUMBER", "The level of the intervals; by default 0.95.", float),
+    *grouped(
+        "The response",
+        _choice("family", "By default it follows from the response."),
+        Flag("event", "LEVEL", "The outcome modelled; by default 1, true or yes, else the last level."),
+        _choice("link", "How the mean follows from the predictors."),
+        Flag("exposure", "COLUMN", "The time or size over which each count was taken."),
+        Flag("trials", "COLUMN", "The number of trials, where the response counts events."),
+    ),
+    *grouped(
+        "Rows, groups and weights",
+        Flag("cluster", "COLUMN", "Groups of related rows, for clustered errors; A,B clusters two ways."),
+        Flag("time", "COLUMN", "The order of the rows; turns on the independence check."),
+        Flag("absorb", "COLUMN,...", "Fixed effects, swept out and not listed."),
+        Flag("id", "COLUMN", "Labels for the rows."),
+        Flag("weights", "COLUMN", "Inverse-variance weights."),
+        Flag("freq", "COLUMN", "Each row stands for this many identical rows."),
+        Flag("sampling_weights", "COLUMN", "A survey's weights; --cluster is then its sampling unit."),
+        Flag("strata", "COLUMN", "A survey's strata."),
+        Flag("drop_rows", "N,...", "Leave these rows out, counting from 1."),
+    ),
+    *grouped(
+        "Errors and repairs",
+        _choice("cov", "The kind of standard errors."),
+        Flag("bootstrap", "N", "Errors and intervals from this many resamples of the rows or clusters.", int),
+        Flag("variance", "COLUMN", "Weight by a model of how the spread follows this column, or fitted."),
+        _choice("robust", "Resist outliers (mm) or allow heavy tails (t)."),
+        Flag("ar1", "", "Let each error carry part of the one before it; needs --time."),
+        Flag("firth", "", "Firth's bias-reduced logistic fit, which stays finite under separation."),
+        Flag("level", "NUMBER", "The level of the intervals; by default 0.95.", float),
+    ),
+    *grouped(
+        "Validation and selection",
+        Flag("folds", "K", "Folds of the cross-validation, or loo to leave out each row; by default 10."),
+        Flag("test_data", "FILE", "Rows of your own to test the model on."),
+        Flag("cutoff", "P", "The probability above which the event is predicted.", float),
+        _choice("select", "Choose among the formula's terms."),
+        _choice("criterion", "What --select minimizes; by default aic."),
+        Flag("seed", "N", "Fixes every random choice; by default 0.", int),
+    ),
+    *grouped(
+        "Penalties",
+        _choice("penalty", "Shrink the coefficients."),
+        Flag("lambda_", "NUMBER", "The penalty's strength; by default cross-validation chooses.", float),
+        Flag("l1_ratio", "NUMBER", "The lasso's share of an elastic net.", float),
+        Flag("q", "NUMBER", "The power of the lq penalty.", float),
+        Flag("no_standardize", "", "Penalize the coefficients in their own units."),
+        Flag("penalize_intercept", "", "Penalize the intercept too."),
+    ),
+    *grouped(
+        "Gradient descent",
+        _choice("solver", "How the fit is found."),
+        _choice("loss", "What gradient descent minimizes."),
+        Flag("step", "NUMBER", "Gradient descent's step size.", float),
+        Flag("starts", "N", "How many starting points gradient descent tries.", int),
+    ),
 )
-QUESTION = (
+QUESTION = grouped(
+    "The question",
     Flag("focus", "COLUMN", "The predictor that the analysis is about."),
     Flag("by", "COLUMN", "Give the answer for each level of this column."),
     Flag("prespecified", "", "The model was fixed in advance, so no repair replaces it."),
     Flag("hypotheses", "TEST", 'Such as "a = b", or jointly "a = 0, b = 0". May be repeated.', list[str]),
 )
-READING = (
+READING = grouped(
+    "Reading the file",
     Flag("sep", "TEXT", "The separator between cells."),
     Flag("decimal", "SIGN", "The decimal mark: . or ,"),
     Flag("encoding", "NAME", "The text's encoding, such as cp1252."),

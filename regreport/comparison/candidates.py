@@ -41,11 +41,27 @@ def keywords_by_penalty(keywords: Mapping[str, Any]) -> list[dict[str, Any]]:
     penalties = dict.fromkeys(known(word, (NO_PENALTY, *CHOICES["penalty"]), "penalty") for word in words)
     # An option that suits none of them is left in, to be refused in the usual words.
     shared = {name: suited for name, suited in _SUITS.items() if penalties.keys() & set(suited)}
-    return [
-        {name: value for name, value in keywords.items() if penalty in shared.get(name, penalties)}
+    variants = [
+        {
+            name: value
+            for name, value in {**keywords, "lambda_": strength}.items()
+            if penalty in shared.get(name, penalties)
+        }
         | {"penalty": None if penalty == NO_PENALTY else penalty}
         for penalty in penalties
+        for strength in _strengths(keywords.get("lambda_"))
     ]
+    return list({(variant["penalty"], variant.get("lambda_")): variant for variant in variants}.values())
+
+
+def _strengths(given: Any) -> list[Any]:
+    if given is None:
+        return [None]
+    try:
+        items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        return [float(word) for item in items for word in str(item).split(",")]
+    except ValueError:
+        raise OptionError(f"--lambda takes numbers such as 0.01,0.1,1, not {given}.") from None
 
 
 def check_count(models: int) -> None:

@@ -1,7 +1,7 @@
 """The comparison itself: set the test rows aside, fit every candidate, choose, then test the winner."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,6 @@ import numpy as np
 from regreport.analysis import Analysis
 from regreport.comparison.curves import Curves, fitted_curves
 from regreport.comparison.likelihood import NestedTest, information_criteria, nested_tests
-from regreport.comparison.scoring import Gap, cross_validated, error_range, gap, held_out
 from regreport.comparison.splitting import TEST, TRAINING, VALIDATION, Partition, Shares, partition
 from regreport.core.errors import DataError, FormulaError, RegreportError
 from regreport.core.options import Options
@@ -18,6 +17,14 @@ from regreport.data.rows import LazyRows, MemoryRows
 from regreport.design.formula import Formula
 from regreport.families.scoring import Scores
 from regreport.inference.fit import Fit, fit_model
+from regreport.inference.held_out import (
+    FinalTest,
+    Gap,
+    cross_validated,
+    final_test,
+    gap,
+    held_out,
+)
 
 Model = tuple[Formula, Options]
 
@@ -42,16 +49,6 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class FinalTest:
-    rows: int
-    unscored: int  # test rows with a level that the winner never saw
-    scores: Scores
-    low: float  # of its RMSE or log loss
-    high: float
-    baseline: Scores
-
-
-@dataclass(frozen=True)
 class Contest:
     dataset: Dataset  # every row used, the test rows among them
     shares: Shares
@@ -62,6 +59,7 @@ class Contest:
     unscored: int  # validation rows with a level that the training rows lack
     analysis: Analysis  # of the winner, fitted on all but the test rows
     test: FinalTest | None
+    unfit: Mapping[str, str] = field(default_factory=dict)  # the candidates that could not be fitted, and why
 
     @property
     def simplest(self) -> int:
@@ -78,13 +76,28 @@ class Contest:
         return fitted_curves([candidate.fit for candidate in self.candidates])
 
 
-def hold_contest(dataset: Dataset, models: Sequence[Model], shares: Shares) -> Contest:
+def hold_contest(
+    dataset: Dataset, models: Sequence[Model], shares: Shares, own_test: Dataset | None = None
+) -> Contest:
     level = models[0][1].level
     parts = partition(dataset, shares, models[0][1].seed)
     development = parts.without_test(dataset)
     training = parts.take(development, TRAINING) if shares.validation else development
-    names = _names(models)
-    fits = [_fit(_unkept(training), name, model) for name, model in zip(names, models, strict=True)]
+    fitted, errors = {}, {}
+    for name, model in zip(_names(models), models, strict=True):
+        try:
+            fit = fit_model(_unkept(training), *model)
+            _ = fit.coefficients  # the last stage that can find the input bad
+            fitted[name] = fit, model
+        except RegreportError as error:
+            errors[name] = error
+    unfit = {name: str(error) for name, error in errors.items()}
+    if len(fitted) < 2:
+        name = next(iter(errors))
+        raise type(errors[name])(
+            f"Cannot fit {name} on the {training.rows_used:,} training rows. {unfit[name]}"
+        )
+    names, (fits, models) = list(fitted), zip(*fitted.values(), strict=True)
     _check_responses(fits)
     if shares.validation:
         validation = parts.take(development, VALIDATION)
@@ -114,13 +127,22 @@ def hold_contest(dataset: Dataset, models: Sequence[Model], shares: Shares) -> C
         validation_rows=scored,
         unscored=validation.rows_used - scored if shares.validation else 0,
         analysis=Analysis(final),
-        test=_test(final, parts.take(dataset, TEST)) if shares.test else None,
+        unfit=unfit,
+        test=final_test(final, own_test or parts.take(dataset, TEST)) if shares.test or own_test else None,
     )
 
 
 def _names(models: Sequence[Model]) -> list[str]:
-    mixed = len({options.penalty for _, options in models}) > 1
-    return [f"{f.text} ({options.penalty or 'no penalty'})" if mixed else f.text for f, options in models]
+    mixed, tuned = (
+        len({getattr(options, name) for _, options in models}) > 1 for name in ("penalty", "lambda_")
+    )
+
+    def told(options: Options) -> str:
+        return (options.penalty or "no penalty") + (
+            f", λ = {options.lambda_:g}" if tuned and options.lambda_ is not None else ""
+        )
+
+    return [f"{f.text} ({told(options)})" if mixed or tuned else f.text for f, options in models]
 
 
 def _unkept(dataset: Dataset) -> Dataset:
@@ -131,15 +153,6 @@ def _unkept(dataset: Dataset) -> Dataset:
         if dataset.sampled and isinstance(rows, MemoryRows)
         else dataset
     )
-
-
-def _fit(training: Dataset, name: str, model: Model) -> Fit:
-    try:
-        fit = fit_model(training, *model)
-        _ = fit.coefficients  # the last stage that can find the input bad
-    except RegreportError as error:
-        raise type(error)(f"Cannot fit {name} on the {training.rows_used:,} training rows. {error}") from None
-    return fit
 
 
 def _check_responses(fits: Sequence[Fit]) -> None:
@@ -161,11 +174,3 @@ def _choose(errors: Sequence[float], fits: Sequence[Fit]) -> int:
         raise DataError("No model has a finite validation error. Use more rows, or simpler models.")
     tied = [place for place, error in enumerate(errors) if error <= lowest * (1 + 1e-9)]
     return min(tied, key=lambda place: fits[place].solution.parameters)
-
-
-def _test(winner: Fit, test: Dataset) -> FinalTest:
-    losses = held_out(winner, test)
-    rows, baseline = int(losses.rows.sum()), held_out(winner, test, baseline=True).scores
-    return FinalTest(
-        rows, test.rows_used - rows, losses.scores, *error_range(losses, winner.options.level), baseline
-    )

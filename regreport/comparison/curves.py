@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regreport.comparison.scoring import in_own_units
 from regreport.core.arrays import Floats
 from regreport.core.errors import DataError
 from regreport.inference.fit import Fit
+from regreport.inference.held_out import in_own_units
 
 POINTS = 200
 FEWEST_VALUES = 5

@@ -27,14 +27,19 @@ CHOICES = {
     "solver": ("qr", "irls", "gd"),
     "loss": ("cross-entropy", "mse"),
     "robust": ("mm", "t"),
+    "select": ("best", "forward", "backward"),
+    "criterion": ("aic", "bic", "cp", "cv"),
 }
 BY_FITTED = "fitted"
 FITTED_COLUMN = "`fitted`"  # how --variance names a column of that name
-MAX_STARTS = 100
+MAX_STARTS, MAX_FOLDS, RESAMPLES = 100, 100, (20, 100_000)
+LEAVE_ONE_OUT = "loo"
 ERROR_MODELS = ("variance", "robust", "ar1")
 EXCLUDED = {
     "sampling_weights": ("weights", "freq", "cov", "firth", "absorb", *ERROR_MODELS),
-    "freq": ("ar1", "robust"),
+    "freq": ("ar1", "robust", "select"),
+    "bootstrap": ("cov", "penalty", "firth", "absorb", "sampling_weights", "time", "loss", *ERROR_MODELS),
+    "select": ("penalty", "firth", "absorb", "loss", *ERROR_MODELS),
     "trials": ("weights", "exposure"),
     "absorb": ("penalty", "solver", "loss", *ERROR_MODELS),
 }
@@ -104,6 +109,10 @@ class Options:
     by: str | None = None
     hypotheses: tuple[str, ...] = ()
     cutoff: float | None = None
+    folds: int | str | None = None  # a number, or "loo"
+    bootstrap: int | None = None
+    select: str | None = None
+    criterion: str | None = None
 
     def __post_init__(self) -> None:
         self._normalize()
@@ -139,6 +148,9 @@ class Options:
         for name in (*ROLES, "variance", "focus", "by"):
             if not isinstance(getattr(self, name), str | None):
                 raise OptionError(f"{name} takes the name of a column. Put the values in the data first.")
+        if isinstance(self.folds, str):
+            text = self.folds.strip().lower()
+            object.__setattr__(self, "folds", int(text) if text.isdecimal() else text)
         if self.event is not None:
             object.__setattr__(self, "event", str(self.event))
         rows = self.drop_rows.replace(",", " ").split() if isinstance(self.drop_rows, str) else self.drop_rows
@@ -152,6 +164,12 @@ class Options:
             "level": (lambda v: 0 < v < 1, "between 0 and 1, such as 0.95"),
             "lambda_": (lambda v: v >= 0, "zero or more"),
             "l1_ratio": (lambda v: 0 <= v <= 1, "from 0 to 1"),
+            "cutoff": (lambda v: 0 < v < 1, "between 0 and 1, such as 0.2"),
+            "folds": (lambda v: 2 <= v <= MAX_FOLDS and v == int(v), f"from 2 to {MAX_FOLDS}, or loo"),
+            "bootstrap": (
+                lambda v: RESAMPLES[0] <= v <= RESAMPLES[1] and v == int(v),
+                "from {} to {:,}".format(*RESAMPLES),
+            ),
             "q": (lambda v: v > 0, "above 0"),
             "step": (lambda v: v > 0, "above 0"),
             "starts": (lambda v: 1 <= v <= MAX_STARTS and v == int(v), f"from 1 to {MAX_STARTS}"),
@@ -159,11 +177,13 @@ class Options:
         }
         for name, (holds, wanted) in ranges.items():
             value = getattr(self, name)
-            if value is None and name not in ("level", "seed"):
+            if (value is None and name not in ("level", "seed")) or (name, value) == ("folds", LEAVE_ONE_OUT):
                 continue
             if not (isinstance(value, numbers.Real) and math.isfinite(value) and bool(holds(value))):
                 raise OptionError(f"{flag(name)} must be a number {wanted}, not {value}.")
-            object.__setattr__(self, name, (int if name in ("starts", "seed") else float)(float(value)))
+            object.__setattr__(
+                self, name, (int if name in ("starts", "seed", "folds", "bootstrap") else float)(float(value))
+            )
 
     def _check_combinations(self) -> None:
         given, descends = self.given(), self.descends
@@ -176,6 +196,7 @@ class Options:
             "penalize_intercept": (self.penalty is not None, "--penalty"),
             "step": (descends, "--solver gd"),
             "starts": (descends, "--solver gd"),
+            "criterion": (self.select is not None, "--select"),
             "by": (self.focus is not None, "--focus, the variable whose effect it splits"),
             "strata": (self.sampling_weights is not None, "--sampling-weights"),
             "ar1": (self.time is not None, "--time, the column that orders the rows"),

@@ -101,6 +101,7 @@ def assemble(
             response=roles.response,
             time=roles.time,
             cluster=roles.cluster,
+            wanted=roles.folds,
         ),
         ranges={name: (float(low), float(high)) for name, (low, high) in scan.ranges.items()},
         dropped=tuple(dropped),

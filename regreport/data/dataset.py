@@ -7,7 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from regreport.core.arrays import Ints
-from regreport.data.folds import Folds
+from regreport.data.folds import FOLDS, Folds
 from regreport.data.rows import Rows
 
 Kind = Literal["number", "boolean", "text", "date"]
@@ -56,6 +56,7 @@ class Roles:
     groups: tuple[str, ...] = ()  # names of groups other than the cluster
     freq: str | None = None
     second_cluster: str | None = None
+    folds: int = FOLDS
     carried: tuple[str, ...] = ()  # spare columns that must be loaded, gaps and all
 
     @property

@@ -43,13 +43,14 @@ def make_folds(
     response: tuple[str, ...] = (),
     time: str | None = None,
     cluster: str | None = None,
+    wanted: int = FOLDS,
 ) -> Folds:
     """Folds for the rows that `sample`, in its canonical order, stands for."""
     if time is not None and sample[time].nunique() > 1:
-        return _stretches(sample, time)
+        return _stretches(sample, time, wanted)
     if cluster is not None and sample[cluster].nunique() > 1:
-        return _grouped(sample, cluster, seed)
-    count = min(FOLDS, len(sample))
+        return _grouped(sample, cluster, seed, wanted)
+    count = min(wanted, len(sample))
     if sampled:
         return _crossed(count, partial(_hashed, count, seed))
     order = _generator(seed).permutation(len(sample))
@@ -70,13 +71,13 @@ def _crossed(count: int, rule: Callable[[pd.DataFrame], Ints], manner: str = "")
     return Folds(count, tuple(splits) if count > 1 else (), f"{count}-fold cross-validation{manner}", rule)
 
 
-def _stretches(sample: pd.DataFrame, time: str) -> Folds:
+def _stretches(sample: pd.DataFrame, time: str, wanted: int) -> Folds:
     """Rows of one moment stay together, so that no test row is as early as a training row."""
     times = sample[time].to_numpy()
     moments = np.unique(times)
-    starts = np.unique(times[np.arange(FOLDS) * len(times) // FOLDS])
-    if len(starts) < FOLDS:
-        starts = np.unique(moments[np.arange(FOLDS) * len(moments) // FOLDS])
+    starts = np.unique(times[np.arange(wanted) * len(times) // wanted])
+    if len(starts) < wanted:
+        starts = np.unique(moments[np.arange(wanted) * len(moments) // wanted])
     count = len(starts)
     splits = tuple(Split(tuple(range(test)), test) for test in range((count + 1) // 2, count))
     tested = f"each of the last {len(splits)}" if len(splits) > 1 else "the last"
@@ -84,11 +85,11 @@ def _stretches(sample: pd.DataFrame, time: str) -> Folds:
     return Folds(count, splits, description, partial(_by_time, time, starts[1:]))
 
 
-def _grouped(sample: pd.DataFrame, cluster: str, seed: int) -> Folds:
+def _grouped(sample: pd.DataFrame, cluster: str, seed: int, wanted: int) -> Folds:
     """Clusters are dealt from the largest down, ties in a seeded order, to balance the folds."""
     codes, keys = pd.factorize(value_bits(sample[cluster]))
     sizes = np.bincount(codes)
-    count = min(FOLDS, len(keys))
+    count = min(wanted, len(keys))
     order = _generator(seed).permutation(len(keys))
     order = order[np.argsort(-sizes[order], kind="stable")]
     loads = [0] * count

@@ -53,6 +53,7 @@ def expand(dataset: Dataset) -> Dataset:
         response=roles.response,
         time=roles.time,
         cluster=roles.cluster,
+        wanted=roles.folds,
     )
     dropped = tuple(lost for lost in dataset.dropped if lost.reason != f"the weight {freq} is zero")
     note = (

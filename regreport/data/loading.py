@@ -306,6 +306,7 @@ def with_roles(dataset: Dataset, **roles: Any) -> Dataset:
             response=named.response,
             time=named.time,
             cluster=named.cluster,
+            wanted=named.folds,
         ),
     )
 

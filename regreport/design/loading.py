@@ -12,6 +12,7 @@ from regreport.core.errors import DataError, OptionError
 from regreport.core.options import ROLES, Options, variance_option
 from regreport.core.words import listing
 from regreport.data.dataset import Dataset, Dropped, Roles
+from regreport.data.folds import FOLDS
 from regreport.data.frequencies import expand, row_numbers
 from regreport.data.loading import load_dataset, sampled_by_group, subset
 from regreport.data.read.contents import loose
@@ -80,6 +81,7 @@ def load_for(
             *(name for formula in formulas for name in formula.grouped_by),
         ),
         freq=options.freq,
+        folds=options.folds if isinstance(options.folds, int) else FOLDS,
         second_cluster=clusters[1] if clusters[1:] else None,
     )
     dataset = load_dataset(source, roles, options.seed)

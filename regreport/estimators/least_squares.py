@@ -51,9 +51,10 @@ def fold_triangles(blocks: Rows[Block], folds: int) -> list[Floats]:
 
 def solve_least_squares(problem: Problem) -> Solution:
     options, folds = problem.options, problem.dataset.folds
-    if (
-        problem.dataset.rows_used <= len(problem.design.names)
-        and problem.dataset.rows_used <= problem.span.rank
+    rows = problem.dataset.rows_used
+    interpolates = rows <= len(problem.design.names) and rows <= problem.span.rank
+    if interpolates and (
+        rows < len(problem.design.names) or options.variance or options.robust or options.ar1
     ):
         raise too_few_rows(problem.dataset, len(problem.design.names))
     blocks, sample, noise, converged = problem.blocks, problem.sample, Noise(), True
@@ -77,6 +78,7 @@ def solve_least_squares(problem: Problem) -> Solution:
         fold_coefficients=np.array(held_out)[..., None],
         method=_method(problem, noise),
         converged=converged,
+        inference=not interpolates,
         noise=noise,
         working=blocks if reworked else None,
         working_sample=sample if reworked else None,

@@ -51,7 +51,9 @@ class Solution:
     posterior: Floats | None = None  # a factor of the posterior covariance, from a Bayesian fit
     nested: float = 0  # of the parameters, the absorbed effects that lie within clusters
     groups: tuple[GroupEffects, ...] = ()
-    left_out: pd.Series | None = None  # by row number: its prediction from all the others, in place of folds
+    left_out: pd.Series | pd.DataFrame | None = (
+        None  # by row number: its prediction from all the others, in place of folds
+    )
     figures: Mapping[str, float] = field(
         default_factory=dict
     )  # of `Statistics`, where the solver has its own

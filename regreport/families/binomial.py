@@ -12,6 +12,7 @@ from regreport.families.base import Family
 from regreport.families.linear import Linearized
 from regreport.families.links import SHARE_LINKS
 from regreport.families.multinomial import Multinomial
+from regreport.families.scoring import LogLoss, Scoring
 from regreport.families.shares import GroupedBinomial
 from regreport.families.softmax import LEAST_PROBABILITY
 
@@ -32,6 +33,11 @@ class Binomial(Multinomial):
     )
 
     classes: tuple[str, ...] = ("0", "1")
+    cutoff: float | None = None
+
+    @property
+    def scoring(self) -> Scoring:  # type: ignore[override]
+        return LogLoss(self.cutoff)
 
     @property
     def event(self) -> str | None:

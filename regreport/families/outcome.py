@@ -1,7 +1,7 @@
 """What kind of thing the response is, and its values as numbers."""
 
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from regreport.design.loading import trials_of
 from regreport.design.matrix import Design
 from regreport.design.scales import Scale, scale_of
 from regreport.families.base import Family
+from regreport.families.binomial import Binomial
 from regreport.families.catalogue import FAMILIES, family_type
 from regreport.families.exponential import Exponential
 from regreport.families.multinomial import Multinomial
@@ -168,6 +169,7 @@ def learn_outcome(design: Design, dataset: Dataset, options: Options) -> Outcome
         )
     order = slice(None, None, -1 if family == "binomial" and _event(names, name, options.event) == 0 else 1)
     found = kind(tuple(names[order]), options.link or "").learn(np.searchsorted(values, sample).astype(float))
+    found = replace(found, cutoff=options.cutoff) if isinstance(found, Binomial) else found
     return Outcome(name, found, tuple(values[order].tolist()))
 
 

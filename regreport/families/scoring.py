@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from regreport.core.arrays import Floats, Mask
+from regreport.core.arrays import Floats, Ints, Mask
 from regreport.families.softmax import LEAST_PROBABILITY, indicators
 
 
@@ -39,6 +39,11 @@ def auc(is_event: Mask, score: Floats, cases: Floats | None = None) -> float:
     events, others = (np.bincount(place, cases * kind) for kind in (is_event, ~is_event))
     pairs = events.sum() * others.sum()
     return float(events @ (np.cumsum(others) - others / 2) / pairs) if pairs else np.nan
+
+
+def called(chances: Floats, cutoff: float | None = None) -> Ints:
+    """The most probable class or, with a cutoff, the event wherever its probability is above that."""
+    return np.asarray(chances.argmax(axis=1) if cutoff is None else 1 * (chances[:, 1] > cutoff))
 
 
 class Scoring(ABC):
@@ -106,13 +111,16 @@ class LogLoss(Scoring):
         {"log_loss": "Log loss", "brier": "Brier score", "error_rate": "Error rate", "auc": "AUC"}
     )
 
+    def __init__(self, cutoff: float | None = None) -> None:
+        self.cutoff = cutoff
+
     def losses(self, y: Floats, predicted: Floats) -> list[Floats]:
         classes = predicted.shape[1]
         own = np.maximum(predicted[np.arange(len(y)), y.astype(int)], LEAST_PROBABILITY)
         misses = indicators(y, classes) - predicted
         # Two classes hold the same error twice.
         squares = np.einsum("nk,nk->n", misses, misses) / (2 if classes == 2 else 1)
-        return [-np.log(own), squares, 1.0 * (predicted.argmax(axis=1) != y)]
+        return [-np.log(own), squares, 1.0 * (called(predicted, self.cutoff) != y)]
 
     def from_means(self, means: list[float], y: Floats, predicted: Floats, cases: Floats) -> Scores:
         classes = predicted.shape[1]

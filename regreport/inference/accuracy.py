@@ -30,7 +30,9 @@ class Accuracy:
 def held_out_predictor(block: Block, solution: Solution, folds: Folds) -> Floats:
     """Each row's linear predictors from the fit that left its fold out; NaN if it is never tested."""
     if solution.left_out is not None:
-        return np.asarray(solution.left_out.reindex(block.row))[:, None]
+        return np.asarray(solution.left_out.reindex(block.row)).reshape(
+            len(block), solution.coefficients.shape[1]
+        )
     fold_coefficients = solution.fold_coefficients
     splits, columns, width = fold_coefficients.shape
     every = (block.x @ fold_coefficients.transpose(1, 0, 2).reshape(columns, -1)).reshape(

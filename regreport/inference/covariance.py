@@ -17,7 +17,8 @@ LEVERAGE_SLACK = 1e-9
 
 @dataclass(frozen=True)
 class Covariance:
-    kind: str  # "classical", "HC0" to "HC3", "HAC", "cluster", "CR2", "survey", "posterior" or "none"
+    # "classical", "HC0" to "HC3", "HAC", "cluster", "CR2", "survey", "bootstrap", "posterior" or "none"
+    kind: str
     # factor·factorᵀ is the matrix. Kept as a factor, since for raw polynomials xᵀVx loses every digit.
     factor: Floats
     degrees: float  # of the t distribution; infinite for z
@@ -26,6 +27,7 @@ class Covariance:
     further: Floats | None = None  # rows of the factor for the thresholds of ordered classes
     # Satterthwaite's degrees of freedom for each of some contrasts, where they differ between contrasts.
     satterthwaite: Callable[[Floats], Floats] | None = None
+    draws: Floats | None = None  # of the coefficients, from the bootstrap
     remark: str = ""  # on any variance that cannot be estimated
 
     def degrees_of(self, contrasts: Floats) -> Floats | float:

@@ -6,11 +6,12 @@ from functools import cached_property
 from operator import add
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from regreport.core.arrays import Floats, Ints, Mask
 from regreport.core.errors import DataError
-from regreport.core.options import Options
+from regreport.core.options import LEAVE_ONE_OUT, Options
 from regreport.core.rank import factorize
 from regreport.core.threads import one_thread
 from regreport.core.triangle import triangle
@@ -24,6 +25,7 @@ from regreport.estimators.blocks import Block
 from regreport.estimators.catalogue import Estimator, estimator_of, solve_problem
 from regreport.estimators.penalties.record import without_penalty
 from regreport.estimators.problem import Problem, make_problem
+from regreport.estimators.resampling import bootstrap_draws, leave_one_out
 from regreport.estimators.shapes import with_fitted_shape
 from regreport.estimators.solution import Solution
 from regreport.families.base import Family
@@ -182,6 +184,15 @@ class Fit:
             return Covariance("posterior", self.solution.posterior, np.inf)
         if not self.solution.inference:
             return Covariance("none", np.full((self.solution.coefficients.size, 1), np.nan), np.inf)
+        if asked := self.options.bootstrap:
+            draws = bootstrap_draws(self.problem, self.solution)
+            lost = (
+                f"{asked - len(draws):,} of the {asked:,} resamples could not be fitted, and are left out."
+                * (len(draws) < asked)
+            )
+            factor = triangle(draws - draws.mean(axis=0)).T / np.sqrt(len(draws) - 1)
+            degrees = self.covariance_as("cluster" if self.options.cluster else "classical").degrees
+            return Covariance("bootstrap", factor, degrees, draws=draws, remark=lost)
         usual = (
             "survey"
             if self.options.sampling_weights
@@ -244,6 +255,11 @@ class Fit:
             estimates - margin,
             estimates + margin,
         ]
+        if (draws := self.covariance.draws) is not None:
+            columns[-2:] = (
+                np.quantile(draws, [(1 - self.options.level) / 2, (1 + self.options.level) / 2], axis=0)
+                + 0 * errors
+            )
         return tuple(
             Coefficient(*heading, *row)
             for heading, row in zip(headings, np.transpose(columns).tolist(), strict=True)
@@ -259,7 +275,18 @@ def fit_model(dataset: Dataset, formula: Formula, options: Options) -> Fit:
 def solve(problem: Problem) -> Fit:
     problem = with_fitted_shape(problem.with_groups(()))
     solution = solve_problem(problem)
+    if problem.options.folds == LEAVE_ONE_OUT and solution.left_out is None:
+        left_out = leave_one_out(
+            problem, solution, estimator_of(problem).at_maximum and not problem.family.least_squares
+        )
+        return with_held_out(Fit(problem, solution), left_out, "leave-one-out cross-validation")
     return Fit(problem.with_groups(solution.groups), solution)
+
+
+def with_held_out(fit: Fit, predictors: pd.DataFrame, description: str) -> Fit:
+    """With these linear predictors, by row number, in place of those that its own folds give."""
+    dataset = replace(fit.dataset, folds=replace(fit.dataset.folds, description=description))
+    return Fit(replace(fit.problem, dataset=dataset), replace(fit.solution, left_out=predictors))
 
 
 def refit_on_sample(fit: Fit, rows: Ints | None = None) -> Fit:

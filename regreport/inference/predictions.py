@@ -9,6 +9,7 @@ from regreport.core.arrays import Floats, Mask
 from regreport.core.words import listing
 from regreport.design.expressions import variables_of
 from regreport.design.scales import Scale
+from regreport.families.scoring import called
 from regreport.inference.fit import critical_value, is_estimable
 from regreport.inference.predictor import Predictor
 
@@ -93,7 +94,9 @@ def _classes(predictor: Predictor, frame: pd.DataFrame, level: float) -> dict[st
     scores = predictor.outcome.family.predictor(x, predictor.coefficients, predictor.design.offset(frame))
     chances = predictor.outcome.family.mean(scores)
     columns: dict[str, object] = {
-        "prediction": pd.array(np.array(classes)[chances.argmax(axis=1)], dtype=str)
+        "prediction": pd.array(
+            np.array(classes)[called(chances, getattr(predictor.outcome.family, "cutoff", None))], dtype=str
+        )
     }
     if predictor.outcome.event is None:
         return columns | {f"probability_{name}": chances[:, k] for k, name in enumerate(classes)}

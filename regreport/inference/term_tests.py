@@ -105,3 +105,38 @@ def has_likelihood_ratios(fit: Fit) -> bool:
         and fit.covariance.kind == "classical"
         and fit.estimator.at_maximum
     )
+
+
+@dataclass(frozen=True)
+class AnovaRow:
+    term: str
+    df: float
+    sum_of_squares: float
+    mean_square: float
+    statistic: float = np.nan
+    p_value: float = np.nan
+
+
+def anova(fit: Fit) -> tuple[AnovaRow, ...]:
+    """Sequential (type I): what each term adds to those before it. For least squares with classical errors'
+    assumptions, whatever errors the fit itself reports."""
+    solution, kept = fit.solution, fit.solution.estimable
+    if (
+        not (fit.family.least_squares and fit.estimator.at_maximum and solution.inference)
+        or solution.noise.robust
+        or fit.options.sampling_weights
+    ):
+        return ()
+    # With XᵀX = RᵀR, the squares of R·b are what each column adds.
+    squares = np.zeros(len(kept))
+    squares[kept] = (
+        np.linalg.qr(np.linalg.inv(solution.root[kept]), "r") @ solution.coefficients[kept, 0]
+    ) ** 2
+    left, variance = fit.statistics.df_residual, fit.statistics.sigma**2
+    rows = []
+    for term in fit.design.terms:
+        if term.factors and (df := len(_columns(fit, [term]))):
+            mean = float(squares[list(term.columns)].sum() / df)
+            ratio = mean / (variance or np.nan)
+            rows.append(AnovaRow(term.name, df, mean * df, mean, ratio, float(fdtrc(df, left, ratio))))
+    return (*rows, AnovaRow("Residuals", left, variance * left, variance))

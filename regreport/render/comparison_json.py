@@ -14,6 +14,7 @@ def comparison_json(contest: Contest) -> Json:
         validation_rows=contest.validation_rows,
         unscored=contest.unscored,
         candidates=[_candidate(candidate) for candidate in contest.candidates],
+        unfit=[{"name": name, "reason": reason} for name, reason in contest.unfit.items()],
         winner=contest.winner,
         simplest=contest.simplest,
         nested_tests=contest.nested_tests,

@@ -21,6 +21,7 @@ from regreport.render.text import VERDICT_WORDS, printable
 _DOTS_PER_PAGE = 70_000
 # Stands for the id prefix until the fragment's hash is known. No text can hold it: see `printable`.
 _PREFIX_SLOT = "\x00"
+_SHORTEST_LINE = 24  # characters of LaTeX
 
 
 def render_page(document: Document, template_dir: Path | None = None) -> str:
@@ -116,7 +117,30 @@ def _fault(error: Exception) -> str:
     return f"{error}. Correct the template."
 
 
+def _lines(latex: str) -> Iterator[str]:
+    """A long formula in pieces, cut before a relation or a sum at its top level, so that a narrow page can
+    wrap it."""
+    depth, start = 0, 0
+    for found in re.finditer(
+        r"\\begin|\\end|\\left|\\right(?!a)|[{}()\[\]]|\\q?quad| (?:=|\\approx|\+|-|\\;) ", latex
+    ):
+        depth += (found[0] in ("\\begin", "\\left", *"{([")) - (found[0] in ("\\end", "\\right", *"})]"))
+        is_gap = found[0].endswith("quad")
+        if not depth and (is_gap or found[0][0] == " ") and found.start() - start > _SHORTEST_LINE:
+            yield latex[start : found.end() if is_gap else found.start()]
+            start = found.end() if is_gap else found.start()
+    yield latex[start:]
+
+
 def _mathml(latex: str) -> Markup:
+    return Markup("").join(
+        _one_line(("{}" if line[:2] in (" +", " -", " =", " \\") else "") + line)
+        for line in _lines(latex)
+        if line.strip()
+    )
+
+
+def _one_line(latex: str) -> Markup:
     from latex2mathml.converter import convert
 
     mathml = convert(latex, display="block")

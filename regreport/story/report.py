@@ -14,6 +14,7 @@ from regreport.story.sections.methods import methods_section
 from regreport.story.sections.publishing import publishing_section
 from regreport.story.sections.question import question_sections
 from regreport.story.sections.repairs import repairs_sections
+from regreport.story.sections.selection import own_test_section, selection_section
 from regreport.story.sections.summary import summary_section
 from regreport.story.sections.unusual import unusual_section
 from regreport.story.teaching.least_squares import mathematics_section
@@ -29,6 +30,8 @@ def tell(analysis: Analysis, audience: Audience = "analyst", title: str | None =
         *question_sections(analysis),
         data_section(analysis.fit.dataset),
         mathematics_section(analysis) if audience == "student" else None,
+        selection_section(analysis),
+        own_test_section(analysis),
         coefficients_section(analysis),
         curves_section(analysis),
         *_sections_of_its_kind(analysis, audience),

@@ -111,7 +111,9 @@ class Workshop:
         return performance(self.reference, self.reference.dataset, self.reference)
 
     def refit(self, recipe: Recipe, dataset: Dataset, same_folds: bool = True) -> Fit:
-        options = replace(self.evidence.fit.options, **recipe.changes)
+        # A repair's own errors take the place of the bootstrap's.
+        own = self.evidence.fit.options
+        options = replace(replace(own, bootstrap=None) if recipe.changes else own, **recipe.changes)
         if recipe.formula != self.evidence.fit.design.formula:  # its coefficients are others
             options = replace(options, hypotheses=())
         fresh = sorted(set(options.drop_rows) - set(self.evidence.fit.options.drop_rows))

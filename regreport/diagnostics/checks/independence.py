@@ -1,6 +1,6 @@
 """Are the errors tied together, within groups or from one row to the next?"""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -46,7 +46,7 @@ GRAVITY = ("fail", "note", "pass", "skipped")
 def check_independence(evidence: Evidence) -> Check:
     if evidence.obstacle:
         return Check(NAME, "skipped", evidence.obstacle)
-    found = [_in_time(evidence)] if evidence.fit.options.time else []
+    found = [_in_time(evidence), *_before_and_after(evidence)] if evidence.fit.options.time else []
     return min(
         [*found, _undeclared(evidence)], key=lambda check: (GRAVITY.index(check.verdict), not check.harms)
     )
@@ -174,6 +174,25 @@ def _in_time(evidence: Evidence) -> Check:
     )
     size = f"The standard error of {label} is about {times(max(ratios[worst], 1 / ratios[worst]))} {way}."
     return Check(NAME, "fail", f"{what} {size}", (time,), harms=("uncertainty",))
+
+
+def _before_and_after(evidence: Evidence) -> Iterator[Check]:
+    """Where errors run on, a column that switches once compares two stretches, and no error model can tell it
+    from slow drift."""
+    fit, time = evidence.fit, str(evidence.fit.options.time)
+    if not (fit.options.ar1 or fit.options.cov == "HAC") or not evidence.search.start.space.ordered:
+        return
+    switches = np.count_nonzero(np.diff(fit.problem.sample.x, axis=0), axis=0)
+    runs_on = (
+        autocorrelation(np.subtract(*fit.family.compare(fit.problem.sample.y, fit.means))) >= SERIAL_RHO / 2
+    )
+    if runs_on and (steps := [fit.design.labels[j] for j in np.flatnonzero(switches == 1)]):
+        summary = (
+            f"The errors run on in {time}, and {listing(steps, 3)} changes only once in that order. Any "
+            f"slow drift "
+            "passes for its effect, so its interval may still be too narrow."
+        )
+        yield Check(NAME, "note", summary, (time,), harms=("uncertainty",))
 
 
 def _near_random_walk(fit: Fit) -> Check | None:

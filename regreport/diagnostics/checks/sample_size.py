@@ -71,7 +71,7 @@ def _is_useless(evidence: Evidence, size: int, per_term: float) -> bool:
     """Next to no rows to spare, or under two a term with predictions no better than the baseline's."""
     fit = evidence.fit
     if fit.statistics.perfect_fit:
-        return False
+        return fit.statistics.df_residual <= 0
     if fit.statistics.df_residual <= 1 or (fit.outcome.classes and (per_term < 1 or size < 4)):
         return True
     if per_term >= 2:

@@ -56,6 +56,7 @@ def textbook_tests(fit: Fit, influence: Influence) -> Mapping[str, Test]:
         }
     tests: dict[str, Callable[[Fit], Test | Pending]] = {
         "reset": reset,
+        "lack_of_fit": lack_of_fit,
         "breusch_pagan": breusch_pagan,
         "white": white,
         "goldfeld_quandt": goldfeld_quandt,
@@ -96,6 +97,24 @@ def _rows_for(fit: Fit, columns: int) -> tuple[int, bool]:
 
 
 TOO_FEW = Test(reason="there are too few rows for it")
+
+
+def lack_of_fit(fit: Fit) -> Test:
+    """F for giving each distinct setting of the predictors a mean of its own, against the pure error
+    within them."""
+    names, frame = list(fit.design.inputs), fit.dataset.sample
+    if not names or fit.options.ar1 or not fit.estimator.at_maximum or not frame.duplicated(names).any():
+        return Test(reason="no rows repeat the same predictors, or the fit is not plain least squares")
+    rows, group = fit.sample, frame.groupby(names, observed=True).ngroup().to_numpy()
+    means = np.bincount(group, rows.weight * rows.y) / np.bincount(group, rows.weight)
+    pure, model = float(rows.weight @ (rows.y - means[group]) ** 2), regress(weighted_triangle(rows))
+    df = (len(means) - model.rank, len(rows) - len(means))
+    if df[0] < 1 or not pure:
+        return Test(
+            reason="the model has a mean for every setting of the predictors, or repeats agree exactly"
+        )
+    statistic = max(model.residual_ss - pure, 0) / df[0] / (pure / df[1])
+    return Test(statistic, df, float(fdtrc(*df, statistic)), fit.dataset.sampled)
 
 
 def reset(fit: Fit) -> Test | Pending:

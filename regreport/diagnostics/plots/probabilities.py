@@ -13,7 +13,7 @@ from regreport.core.arrays import Floats, Mask
 from regreport.core.document import Axis, Band, Chart, Line, Mark, Panel, Points, Rule, Table, Tone
 from regreport.core.words import count, listing, number, percent
 from regreport.diagnostics.measures.calibration import Bins, Calibration, as_columns, bin_rows
-from regreport.families.scoring import auc, predicted_only
+from regreport.families.scoring import auc, called, predicted_only
 from regreport.inference.fit import Estimate
 
 MOST_PANELS, MOST_CLASSES, CURVE_POINTS = 6, 8, 250
@@ -135,12 +135,18 @@ def confusion_table(
     classes: Sequence[str],
     key: str = "confusion",
     cases: Floats | None = None,
+    cutoff: float | None = None,
+    title: str = "Confusion matrix",
 ) -> Table:
-    """Each row is called its most probable class."""
+    rule = (
+        "each row its most probable class"
+        if cutoff is None
+        else f"{classes[1]} above a probability of {cutoff:g}"
+    )
     y, chances, cases = predicted_only(y, as_columns(probabilities), cases)
     size = len(classes)
     table = (
-        np.bincount(y.astype(int) * size + chances.argmax(axis=1), cases, size**2)
+        np.bincount(y.astype(int) * size + called(chances, cutoff), cases, size**2)
         .reshape(size, size)
         .round()
         .astype(int)
@@ -163,7 +169,7 @@ def confusion_table(
     margin = f"{count(abs(right - usual), 'row')} {'more' if right > usual else 'fewer'} right than"
     return Table(
         key,
-        "Confusion matrix",
+        title,
         [
             "Observed",
             *(f"Called {name}" for name in classes),
@@ -171,7 +177,7 @@ def confusion_table(
             f"Right if always {classes[majority]}",
         ],
         body,
-        note="Calling each row its most probable class gets "
+        note=f"Calling {rule} gets "
         f"{margin if right != usual else 'as many right as'} "
         f"always saying {classes[majority]}.",
         highlight=size,

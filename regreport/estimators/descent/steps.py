@@ -22,6 +22,7 @@ class Run:
     ending: Ending
     losses: Floats  # at the start and after each step
     gradients: Floats  # their lengths
+    path: tuple[Floats, ...] = ()  # the points, where they are few enough to draw
 
     @property
     def iterations(self) -> int:
@@ -42,6 +43,7 @@ def descend(loss: Loss, start: Floats, step: float | None, goal: Goal, limit: in
     halved until the loss is under its highest recent value."""
     point, (value, gradient) = start, loss(start)
     losses, gradients = [value], [float(np.linalg.norm(gradient))]
+    path = [start]
     rate, tolerance = step or 1.0, goal.tolerance * goal.unit
     ending: Ending = "iteration limit"
     for iteration in range(limit + 1):
@@ -75,9 +77,10 @@ def descend(loss: Loss, start: Floats, step: float | None, goal: Goal, limit: in
             bend = float(np.sum(gradient * (gradient - slope)))
             rate = rate * gradients[-2] ** 2 / bend if bend > 0 else 2 * rate
         point, gradient = moved, slope
+        path += [point] * (point.size <= 2)
     if step and ending != "converged" and _overshoots(np.array(losses)):
         ending = "diverged"
-    return Run(point, ending, np.array(losses), np.array(gradients))
+    return Run(point, ending, np.array(losses), np.array(gradients), tuple(path))
 
 
 def _stalled(losses: list[float], gradients: list[float]) -> bool:

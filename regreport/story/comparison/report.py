@@ -176,6 +176,7 @@ def _margin_sentence(contest: Contest) -> str:
 
 def _warnings(contest: Contest) -> list[Paragraph]:
     texts, test = list(contest.dataset.warnings[:MOST_WARNINGS]), contest.test
+    texts += [f"{name} could not be fitted. {reason}" for name, reason in contest.unfit.items()]
     if unsettled := [n for n, c in enumerate(contest.candidates, 1) if not c.fit.solution.converged]:
         which = "model" if len(unsettled) == 1 else "models"
         texts.append(f"The fit did not settle on finite estimates for {which} {listing(unsettled)}.")
@@ -256,7 +257,7 @@ def _mathematics(contest: Contest) -> list[Part]:
     if math.isfinite(winner.aic):
         size = winner.parameters
         likelihood = size - winner.aic / 2
-        numbers = rf"2 \times {size:.4g} - 2 \times ({likelihood:.2f}) = {winner.aic:.1f}"
+        numbers = rf"2 \times {size:.4g} - 2 \times ({likelihood:.2f}) \approx {winner.aic:.1f}"
         latex = rf"\text{{AIC}} = 2k - 2\ell = {numbers}"
         caption = (
             "The winner's AIC, from its k parameters and log-likelihood ℓ. BIC charges log n for each "
@@ -285,7 +286,7 @@ def _test_table(contest: Contest) -> Table:
 
 def _about_winner(contest: Contest) -> str:
     rows = contest.analysis.fit.dataset.rows_used
-    which = f"the {rows:,} rows that are not test rows" if contest.test else f"all {rows:,} rows"
+    which = f"the {rows:,} rows that are not test rows" if contest.shares.test else f"all {rows:,} rows"
     return (
         f"This is {model_name(contest, contest.winner)}, fitted to {which}. It was chosen on these same "
         "rows, so its p-values and intervals are optimistic."
@@ -293,7 +294,7 @@ def _about_winner(contest: Contest) -> str:
             " The commands below fit every row, test rows included, so their numbers differ a little "
             "from these tables."
         )
-        * bool(contest.test)
+        * bool(contest.shares.test)
     )
 
 
@@ -326,5 +327,9 @@ def _arguments(contest: Contest) -> list[str]:
     given = {name: value for fit in fits for name, value in fit.options.given().items()}
     if "penalty" in given:
         given["penalty"] = ",".join(dict.fromkeys(fit.options.penalty or NO_PENALTY for fit in fits))
+    if "lambda_" in given:
+        given["lambda_"] = tuple(
+            dict.fromkeys(fit.options.lambda_ for fit in fits if fit.options.lambda_ is not None)
+        )
     formulas = dict.fromkeys(fit.design.formula.text for fit in fits)
     return [*formulas, "--split", contest.shares.text, *as_arguments(given)]

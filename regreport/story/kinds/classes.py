@@ -30,6 +30,7 @@ from regreport.diagnostics.plots.probabilities import (
 from regreport.families.scoring import auc, predicted_only
 from regreport.inference.effects import sigmoid_of
 from regreport.inference.fit import Fit
+from regreport.story.effects.boundary import boundary_chart
 from regreport.story.effects.odds import (
     by_size,
     change_table,
@@ -200,7 +201,12 @@ def _sigmoid(fit: Fit) -> list[Part]:
 
 
 def _accuracy(fit: Fit, audience: Audience) -> list[Section]:
-    accuracy, classes = fit.accuracy, fit.outcome.classes
+    accuracy, classes, sample, cutoff = (
+        fit.accuracy,
+        fit.outcome.classes,
+        fit.problem.sample,
+        fit.options.cutoff,
+    )
     y, chances, cases = predicted_only(
         fit.problem.sample.y, fit.family.mean(fit.held_out), fit.problem.sample.cases
     )
@@ -241,7 +247,19 @@ def _accuracy(fit: Fit, audience: Audience) -> list[Section]:
     parts: list[Part | None] = [
         Paragraph(text),
         scores if audience != "client" else None,
-        confusion_table(y, chances, classes, cases=cases),
+        confusion_table(y, chances, classes, "confusion", cases, cutoff, "Confusion matrix, on unseen rows"),
+        confusion_table(
+            sample.y,
+            fit.means,
+            classes,
+            "confusion_fitted",
+            sample.cases,
+            cutoff,
+            "Confusion matrix, on the rows fitted",
+        )
+        if cutoff
+        else None,
+        boundary_chart(fit),
         roc_chart(y, chances, classes, cases=cases),
         _per_class(fit) if len(classes) > 2 and audience != "client" else None,
     ]

@@ -36,6 +36,12 @@ def errors_phrase(fit: Fit) -> str:
             *(f"{what} {name}" for what, name in design if name),
         ]
         return f"standard errors for a survey with {listing(parts)}"
+    if covariance.kind == "bootstrap":
+        units = f"the clusters of {fit.options.cluster}" if fit.options.cluster else "the rows"
+        return (
+            f"bootstrap standard errors and percentile intervals from {fit.options.bootstrap:,} "
+            f"resamples of {units}"
+        )
     if covariance.kind == "HAC":
         return f"Newey-West (HAC) standard errors with {count(covariance.lags, 'lag')}"
     if covariance.kind == "classical":

@@ -25,6 +25,7 @@ from regreport.inference.effects import standardized
 from regreport.inference.fit import Fit
 from regreport.inference.term_tests import overall_test
 from regreport.story.kinds.catalogue import narrator_of
+from regreport.story.sections.anova import anova_section
 from regreport.story.sections.caveats import errors_phrase, fit_caveats
 from regreport.story.tables import without_empty_columns
 
@@ -42,6 +43,7 @@ def coefficients_section(analysis: Analysis) -> Section:
         parts.append(Section("effect-table", "Effects in the data's own units", [table], folded=True))
     if analysis.term_tests:
         parts.append(Section("term-tests", "A test for each term", [_term_table(analysis)], folded=True))
+    parts += present(anova_section(analysis))
     figures = present(_statistics_table(fit), narrator_of(fit).accuracy_table(fit))
     parts.append(Section("model-statistics", "Model statistics and accuracy", figures, folded=True))
     return Section("coefficients", "Coefficients", parts)

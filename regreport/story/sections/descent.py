@@ -9,7 +9,7 @@ from regreport.data.rows import MemoryRows
 from regreport.estimators.descent.fit import Descent, ending_remark, loss_on
 from regreport.estimators.irls import probe
 from regreport.inference.fit import Fit
-from regreport.story.teaching.descent import by_iteration, loss_chart, step_chart
+from regreport.story.teaching.descent import by_iteration, loss_chart, path_chart, step_chart
 
 MOST_LINES = 6
 LOSS_NAMES = {
@@ -43,7 +43,7 @@ def descent_sections(analysis: Analysis, audience: Audience) -> list[Section]:
         weighted = " With weights, the mean is a weighted one." if fit.options.weights else ""
         parts.append(Equation(rf"w \leftarrow w - \alpha \nabla L, \qquad {gradient}", caption + weighted))
     if audience != "client":
-        parts += [_progress(fit, record), _starts(record), step_chart(fit, record)]
+        parts += [_progress(fit, record), path_chart(fit, record), _starts(record), step_chart(fit, record)]
         parts.append(loss_chart(fit, record) if record.loss != "least squares" else None)
     return [Section("optimizer", "How the optimizer went", [part for part in parts if part])]
 

@@ -15,6 +15,7 @@ from regreport.diagnostics.topics import formal_words
 from regreport.inference.fit import Fit
 from regreport.story.script.fitting import reproducing_script
 from regreport.story.sections.caveats import errors_phrase
+from regreport.story.sections.selection import selection_sentence
 
 LIBRARIES = ("numpy", "scipy", "pandas", "formulaic", "statsmodels", "scikit-learn")
 
@@ -53,6 +54,8 @@ def methods_paragraph(analysis: Analysis) -> str:
         sentences.append("The fit did not converge.")
     if errors := errors_phrase(fit):
         sentences.append(f"Intervals are at the {level_text(fit)} level and use {errors}.")
+    if analysis.selection:
+        sentences.append(selection_sentence(analysis.selection))
     if analysis.answer:
         sentences.append(
             f"The effect of {analysis.answer.variable} is given as an average over the rows, with errors "

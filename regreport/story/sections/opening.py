@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from regreport.analysis import Analysis
 from regreport.core.document import Finding, Findings, Paragraph, Part, Section
-from regreport.core.words import count, listing
+from regreport.core.words import count, listing, number
 from regreport.diagnostics.checking import fault_clause
 from regreport.diagnostics.naming import response_name
 from regreport.diagnostics.trust import rate_trust
@@ -25,7 +25,14 @@ def unusable(fit: Fit) -> str:
     """Why the fit gives no answer at all, if it does not."""
     if fit.stopped_short:
         return "The fit did not converge, so none of its numbers should be relied on."
-    if fit.statistics.perfect_fit and fit.statistics.df_residual > 0:
+    if fit.statistics.df_residual <= 0 and not fit.estimator.shrinks:
+        own, guess = (number(scores.rmse) for scores in (fit.accuracy.cross_validated, fit.accuracy.baseline))
+        return (
+            f"With as many coefficients as rows, the model passes through every row, noise and all. It has "
+            f"no standard "
+            f"errors. On held-out rows its RMSE is {own}, against {guess} by guessing the mean."
+        )
+    if fit.statistics.perfect_fit:
         return (
             f"The model reproduces {fit.outcome.name} exactly, which usually means that it was computed "
             "from the predictors."

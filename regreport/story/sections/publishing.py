@@ -19,6 +19,7 @@ from regreport.inference.focus import levels_of
 from regreport.story.answer import answer_sentence, details, holds_up_sentence
 from regreport.story.sections.caveats import errors_phrase
 from regreport.story.sections.opening import unusable
+from regreport.story.sections.selection import selection_sentence
 from regreport.story.sections.summary import effect_items
 
 MOST_MODELS, MOST_ROWS, MOST_GROUPS = 4, 60, 6
@@ -53,6 +54,7 @@ def results_paragraph(analysis: Analysis) -> str:
         f"A {fit.family.words.model} regression of {fit.outcome.name} was fitted to "
         f"{count(fit.dataset.rows_used, 'observation')}{repaired}."
     ]
+    sentences += [selection_sentence(analysis.selection)] if analysis.selection else []
     if unusable(fit) or not answer:
         sentences += [unusable(fit)] if unusable(fit) else effect_items(best)
     else:

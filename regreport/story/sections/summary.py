@@ -16,7 +16,7 @@ from regreport.core.document import (
     Section,
     Verdict,
 )  # fmt: skip
-from regreport.core.words import count, listing
+from regreport.core.words import count, listing, number
 from regreport.diagnostics.findings import Aspect
 from regreport.diagnostics.naming import check_summary, response_name
 from regreport.diagnostics.topics import check_title
@@ -25,6 +25,7 @@ from regreport.story.effects.amounts import MOST_SENTENCES, effects_caveat
 from regreport.story.effects.reversal import reversal_sentence
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.sections.opening import answer_parts, next_step_parts, opening_blocks
+from regreport.story.sections.selection import selection_sentence
 
 MOST_FINDINGS, MOST_WARNINGS = 4, 5
 ASPECTS: Mapping[Aspect, str] = {
@@ -70,6 +71,8 @@ def warnings_of(analysis: Analysis, plain: bool = False) -> list[Paragraph]:
             "A second program, statsmodels, gives different numbers for this model. Do not rely on the "
             "estimates or their ranges until the difference is understood."
         )
+    if analysis.selection and not plain:
+        texts.append(selection_sentence(analysis.selection))
     if fit.stopped_short:
         steps = f" after {count(fit.solution.iterations, 'step')}" if fit.solution.iterations else ""
         texts.append(f"The solver stopped{steps} before the estimates had settled.")
@@ -111,6 +114,14 @@ def headline_facts(analysis: Analysis) -> list[Fact]:
     facts = [
         Fact("Rows used", f"{dataset.rows_used:,}", detail + (f": {reasons[0]}" if len(reasons) == 1 else ""))
     ]
+    if test := analysis.test:
+        facts.append(
+            Fact(
+                f"Test {fit.family.scoring.name}",
+                number(test.scores.error),
+                f"on your {count(test.rows, 'test row')}",
+            )
+        )
     return [*facts, *narrator_of(fit).facts(analysis)]
 
 

@@ -29,6 +29,11 @@ TESTS = {
         r"F = \frac{(\mathrm{RSS}_0 - \mathrm{RSS}_1) / q}{\mathrm{RSS}_1 / \mathrm{df}_1}",
         "RSS₁ is the residual sum of squares with the q powers added, and RSS₀ that without.",
     ),
+    "lack_of_fit": Described(
+        "linearity", "Lack of fit", "the model gives the right mean at every setting of the predictors",
+        r"F = \frac{(\mathrm{RSS} - \mathrm{PE}) / \mathrm{df}_1}{\mathrm{PE} / \mathrm{df}_2}",
+        "PE, the pure error, is the sum of squares among rows with the same predictors.",
+    ),
     "breusch_pagan": Described(
         "constant_variance", "Breusch-Pagan", "the variance does not follow the model's columns",
         r"\chi^2 = n R^2", "R² is that of the squared residuals regressed on the columns.",

@@ -3,17 +3,19 @@
 import numpy as np
 
 from regreport.core.arrays import Floats
-from regreport.core.document import Axis, Chart, Line, Panel, Tone
-from regreport.core.words import number, percent
+from regreport.core.document import Axis, Chart, Line, Mark, Panel, Points, Tone
+from regreport.core.words import count, number, percent
 from regreport.data.rows import MemoryRows
 from regreport.estimators.descent.fit import Descent, loss_on
 from regreport.estimators.descent.losses import Loss
 from regreport.estimators.descent.steps import Goal, Run, descend
 from regreport.estimators.irls import reach
 from regreport.inference.fit import Fit
+from regreport.story.effects.boundary import contour_lines
 
 STEP_ITERATIONS, LOSS_ITERATIONS, LESSON_ROWS, MOST_POINTS = 60, 150, 10_000, 300
 WRONG_LOG_ODDS = 10.0
+SURFACE, CONTOURS = 31, 7
 
 
 def by_iteration(values: Floats, tone: Tone, legend: str | None, dashed: bool = False) -> Line:
@@ -124,4 +126,35 @@ def loss_chart(fit: Fit, record: Descent) -> Chart | None:
         f"{number(runs[1].gradients[0], 2)} for squared error. Within {LOSS_ITERATIONS} iterations "
         f"cross-entropy sheds {percent(1 - left[0][-1])} of its loss, and squared error "
         f"{percent(max(1 - left[1][-1], 0))}.{_rows_note(fit)}",
+    )
+
+
+def path_chart(fit: Fit, record: Descent) -> Chart | None:
+    """For two coefficients, in the standardized coordinates in which the descent runs."""
+    if record.frame.zero.shape != (2, 1):
+        return None
+    loss, run = _lesson_loss(fit, record, record.loss), record.runs[record.best]
+    path = np.array(run.path)[:MOST_POINTS, :, 0]
+    reach = 0.7 * max(np.ptp(path, axis=0).max(), 1e-3 * record.frame.unit)
+    x, y = ((values.min() + values.max()) / 2 + np.linspace(-reach, reach, SURFACE) for values in path.T)
+    heights = np.array([[loss(np.array([[a], [b]]))[0] for a in x] for b in y])
+    levels = np.quantile(heights, np.linspace(0.1, 0.95, CONTOURS) ** 2)
+    marks: list[Mark] = [
+        Line(line[:, 0], line[:, 1], "guide")
+        for level in levels
+        for line in contour_lines(x, y, heights, level)
+    ]
+    marks += [
+        Line(path[:, 0], path[:, 1], "model", "Descent", markers=len(path) < 60),
+        Points(path[-1:, 0], path[-1:, 1], "alert", "Last point drawn"),
+    ]
+    first, second = (Axis(f"{fit.design.labels[j]}, standardized") for j in np.flatnonzero(record.frame.kept))
+    return Chart(
+        "descent_path",
+        "The path over the loss surface",
+        [Panel(first, second, marks, equal_scales=True)],
+        "Each grey line joins points of equal loss. A step leaves at right angles to the line that it "
+        "starts on.",
+        f"In the {count(len(path) - 1, 'step')} drawn, the loss goes from {number(run.losses[0])} to "
+        f"{number(run.losses[len(path) - 1])}.",
     )

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.core.arrays import Floats
+from regreport.core.arrays import Floats, Ints
 from regreport.core.document import Equation, Paragraph, Part, Section
 from regreport.core.words import count, listing, p_text
 from regreport.diagnostics.naming import level_text, rows_text, tex
@@ -13,22 +13,30 @@ from regreport.estimators.least_squares import normal_equations
 from regreport.inference.fit import Fit, critical_value
 from regreport.inference.term_tests import overall_test
 
-SHOWN_ROWS, SHOWN_COLUMNS = 4, 5
+SHOWN_ROWS, SHOWN_COLUMNS = 4, 4
+DIGITS = 6  # where a reader may redo the arithmetic
 
 
 def mathematics_section(analysis: Analysis) -> Section:
     """A classifier or a penalty brings its own likelihood, so it gets the design matrix alone."""
     fit = analysis.fit
     parts = _design(fit)
-    if fit.family.least_squares and fit.solution.inference and not fit.design.groups:
+    if (
+        fit.family.least_squares
+        and (fit.solution.inference or fit.statistics.df_residual == 0)
+        and not fit.design.groups
+    ):
         parts += _robust(fit) if fit.solution.noise.robust else _least_squares(fit)
         parts += _inference(fit)
         return Section("mathematics", "The mathematics, step by step", parts)
     return Section("mathematics", "The design matrix", parts)
 
 
-def _matrix(values: Floats, more_rows: bool = False, more_columns: bool = False) -> str:
-    rows = [[*map(tex, row), *[r"\cdots"] * more_columns] for row in values.reshape(len(values), -1).tolist()]
+def _matrix(values: Floats, more_rows: bool = False, more_columns: bool = False, digits: int = 4) -> str:
+    rows = [
+        [*(tex(value, digits) for value in row), *[r"\cdots"] * more_columns]
+        for row in values.reshape(len(values), -1).tolist()
+    ]
     rows += [[r"\vdots"] * len(rows[0])] * more_rows
     return r"\begin{bmatrix}" + r" \\ ".join(" & ".join(row) for row in rows) + r"\end{bmatrix}"
 
@@ -69,7 +77,8 @@ def _least_squares(fit: Fit) -> list[Part]:
         )
     constant = r" + \frac{1}{2} \sum_i \log w_i" * weighted + r" + \frac{1}{2} \log(1 - \rho^2)" * bool(rho)
     solved = (
-        "The estimates solve them. The program does so by a QR factorization of X, which keeps more digits."
+        "The inverse times Xᵀy gives the estimates. The program finds them by a QR factorization of X, "
+        "which keeps more digits."
     )
     if len(kept) < len(fit.design.names):
         solved += " Columns that add nothing to the others are left out."
@@ -91,10 +100,11 @@ def _least_squares(fit: Fit) -> list[Part]:
             "Setting the gradient to zero gives the normal equations.",
         ),
         Equation(
-            f"{_matrix(sums[:, :-1], more, more)} {_matrix(fit.solution.coefficients[shown, 0], more)} "
-            f"= {_matrix(sums[:, -1], more)}",
-            solved,
+            rf"{_matrix(sums[:, :-1], more, more)} \; \hat\beta \approx "
+            rf"{_matrix(sums[:, -1], more, digits=DIGITS)}",
+            "The same, in this data's numbers.",
         ),
+        *_solution(fit, shown, more, big_w, solved),
     ]
     if statistics.perfect_fit:
         return [
@@ -106,22 +116,44 @@ def _least_squares(fit: Fit) -> list[Part]:
         *parts,
         Equation(
             rf"\hat\sigma^2_{{\mathrm{{ML}}}} = \frac{{\mathrm{{RSS}}}}{{n}} = "
-            rf"\frac{{{tex(rss)}}}{{{tex(rows)}}} = {tex(statistics.noise_variance)}, \quad s^2 = "
-            rf"\frac{{\mathrm{{RSS}}}}{{n - p}} = \frac{{{tex(rss)}}}{{{tex(statistics.df_residual)}}} = "
+            rf"\frac{{{tex(rss)}}}{{{tex(rows)}}} \approx {tex(statistics.noise_variance)}, \quad s^2 = "
+            rf"\frac{{\mathrm{{RSS}}}}{{n - k}} = \frac{{{tex(rss)}}}{{{tex(statistics.df_residual)}}} "
+            rf"\approx "
             rf"{tex(statistics.sigma**2)}",
-            f"The most likely noise variance is biased low, because the fit uses up p = {len(kept)} "
+            f"The most likely noise variance is biased low, because the fit uses up k = {len(kept)} "
             "degrees of freedom; s² corrects for that.",
         ),
         Equation(
             rf"\ell_{{\max}} = {tex(statistics.log_likelihood, 5)}, \quad \mathrm{{AIC}} = -2 "
-            rf"\ell_{{\max}} + 2p = {tex(statistics.aic, 5)}"
+            rf"\ell_{{\max}} + 2k \approx {tex(statistics.aic, 5)}"
         ),
         Equation(
             rf"R^2 = 1 - \frac{{\mathrm{{RSS}}}}{{\mathrm{{TSS}}}} = 1 - "
-            rf"\frac{{{tex(statistics.deviance)}}}{{{tex(statistics.null_deviance)}}} = "
+            rf"\frac{{{tex(statistics.deviance)}}}{{{tex(statistics.null_deviance)}}} \approx "
             rf"{tex(statistics.r_squared)}",
             f"TSS is the {'weighted ' * weighted}sum of squares of y about {about}."
             + " Both sums are of the rows before differencing." * bool(rho),
+        ),
+    ]
+
+
+def _solution(fit: Fit, shown: Ints, more: bool, big_w: str, caption: str) -> list[Part]:
+    root, sample, inverse = fit.solution.root, fit.sample, rf"(X^\top {big_w}X)^{{-1}}"
+    first = np.argsort(sample.row)[: SHOWN_ROWS - 1]
+    pseudo = root[shown] @ (sample.x[first] @ root).T * sample.weight[first]
+    return [
+        Equation(
+            rf"{inverse} \approx "
+            rf"{_matrix(root[shown] @ root[shown].T, more, more, DIGITS if len(shown) <= 2 else 3)}"
+        ),
+        Equation(
+            rf"\hat\beta = {inverse} X^\top {big_w}y \approx "
+            rf"{_matrix(fit.solution.coefficients[shown, 0], more, digits=DIGITS)}",
+            caption,
+        ),
+        Equation(
+            rf"X^+ = {inverse} X^\top {big_w} \approx {_matrix(pseudo, more, True, 3)}",
+            "The pseudo-inverse has a column for each row. Each estimate is one of its rows times y.",
         ),
     ]
 
@@ -155,9 +187,20 @@ def _inference(fit: Fit) -> list[Part]:
     big_w = "W " if fit.options.weights or fit.solution.noise.variance or fit.solution.noise.robust else ""
     bread = rf"(X^\top {big_w}X)^{{-1}}"
     if fit.covariance.kind == "classical":
+        square = fit.statistics.sigma**2
         variance = Equation(
-            rf"\mathrm{{Var}}(\hat\beta) = s^2 {bread}", "The standard errors are the roots of its diagonal."
+            rf"\mathrm{{Var}}(\hat\beta) = s^2 {bread}, \quad \mathrm{{SE}} = "
+            rf"\sqrt{{{tex(square)} \times {tex(one.std_error**2 / square)}}} \approx {tex(one.std_error)}",
+            f"A standard error is the root of s² times the inverse's diagonal entry: here, that of "
+            f"{one.label}.",
         )
+    elif fit.covariance.kind == "bootstrap":
+        return [
+            Paragraph(
+                "The model was refitted to each resample. A standard error is the standard deviation of "
+                "those estimates, and an interval runs between their percentiles."
+            )
+        ]
     else:
         filling = {
             "cluster": "summed within each cluster first",
@@ -179,14 +222,17 @@ def _inference(fit: Fit) -> list[Part]:
         variance,
         Equation(
             rf"t = \frac{{\hat\beta_j}}{{\mathrm{{SE}}}} = "
-            rf"\frac{{{tex(one.estimate)}}}{{{tex(one.std_error)}}} = {tex(one.statistic)}",
+            rf"\frac{{{tex(one.estimate)}}}{{{tex(one.std_error)}}} \approx {tex(one.statistic)}",
             f"The hypothesis that the coefficient of {one.label} is zero. On {degrees:,.0f} degrees of "
             f"freedom, {decision(one.p_value)}",
         ),
         Equation(
             rf"{tex(one.estimate)} \pm {tex(critical_value(fit.options.level, degrees))} \times "
-            rf"{tex(one.std_error)} = [{tex(one.conf_low)}, \; {tex(one.conf_high)}]",
-            f"Its {level_text(fit)} confidence interval.",
+            rf"{tex(one.std_error)} \approx [{tex(one.conf_low)}, \; {tex(one.conf_high)}]",
+            f"Its {level_text(fit)} confidence interval. {critical_value(fit.options.level, degrees):.3f} "
+            f"is the value that a t "
+            f"distribution on {degrees:,.0f} degrees of freedom stays within, either side of zero, "
+            f"{level_text(fit)} of the time.",
         ),
     ]
     overall = overall_test(fit)

@@ -16,6 +16,14 @@ def latex(value: float, digits: int = 4) -> str:
 
 
 def mathematics(fit: Fit) -> Section:
+    if fit.options.loss == "mse":
+        loss = Equation(
+            rf"L = \frac{{1}}{{n}} \sum_i \| y_i - p_i \|^2, \qquad \text{{Brier score}} \approx "
+            rf"{latex(fit.accuracy.all_rows.brier)}",
+            "This fit minimizes the squared error of the probabilities. It does not maximize the "
+            "likelihood, so it has no standard errors.",
+        )
+        return Section("classifier_mathematics", "The model and its loss", [*_model(fit), loss])
     parts = [*_model(fit), *_likelihood(fit), *_method(fit)]
     return Section("classifier_mathematics", "The likelihood, and how it is maximized", parts)
 
@@ -46,7 +54,7 @@ def _model(fit: Fit) -> list[Part]:
     if len(classes) == 2:
         products = [rf"({latex(w)})({latex(v)})" for w, v in zip(coefficients[:, 0], x, strict=True)]
         total = " + ".join(products if len(x) <= 2 else [*products[:2], r"\cdots"])
-        worked = rf"\eta = {total} = {latex(predictor[0])}, \qquad p = {latex(chances[1], 3)}"
+        worked = rf"\eta = {total} \approx {latex(predictor[0])}, \qquad p \approx {latex(chances[1], 3)}"
     else:
         scores, shares = (
             ", ".join(
@@ -77,7 +85,7 @@ def _likelihood(fit: Fit) -> list[Part]:
         ),
         Equation(
             rf"D = -2\ell = {latex(deviance, 6)}, \qquad R^2_{{\mathrm{{McF}}}} = 1 - \frac{{D}}{{D_0}} = "
-            rf"1 - \frac{{{latex(deviance, 6)}}}{{{latex(null, 6)}}} = "
+            rf"1 - \frac{{{latex(deviance, 6)}}}{{{latex(null, 6)}}} \approx "
             rf"{latex(statistics.pseudo_r_squared, 3)}",
             "The deviance D, and McFadden's pseudo-R², which compares it with D₀, that of the class "
             "shares alone.",
@@ -89,8 +97,6 @@ def _method(fit: Fit) -> list[Part]:
     options, sample = fit.options, fit.problem.sample
     if options.penalty:
         return [Paragraph("This fit minimizes the cross-entropy plus a penalty, so ℓ is not at its maximum.")]
-    if options.loss == "mse":
-        return [Paragraph("This fit minimizes squared error instead, so ℓ is not at its maximum.")]
     if options.firth:
         return [
             Equation(

@@ -102,7 +102,7 @@ def _objective(record: PenaltyRecord, optimum: Optimum) -> Equation:
     least = least if optimum.gap <= CONVERGED_GAP else "The solver may have stopped short of its minimum."
     return Equation(
         rf"{loss} + \lambda \cdot {_penalty_tex(record.penalty)} = {_tex(optimum.loss)} + "
-        rf"{_tex(record.lambda_)} \cdot {_tex(size)} = {_tex(optimum.loss + record.lambda_ * size)}",
+        rf"{_tex(record.lambda_)} \cdot {_tex(size)} \approx {_tex(optimum.loss + record.lambda_ * size)}",
         f"The objective: the loss plus λ times the penalty P(w). {least}",
     )
 
@@ -186,8 +186,9 @@ def _posterior(record: PenaltyRecord, optimum: Optimum, found: Precisions) -> li
         parts.append(
             Equation(
                 rf"\alpha = \frac{{\gamma}}{{m^\top m}} = \frac{{{gamma}}}{{{length}}}"
-                rf" = {_tex(found.alpha)}, \qquad \beta = \frac{{{rows}{' - 1' * free} - \gamma}}"
-                rf"{{\mathrm{{RSS}}}} = \frac{{{_tex(rows - record.degrees)}}}{{{rss}}} = {_tex(found.beta)}",
+                rf" \approx {_tex(found.alpha)}, \qquad \beta = \frac{{{rows}{' - 1' * free} - \gamma}}"
+                rf"{{\mathrm{{RSS}}}} = \frac{{{_tex(rows - record.degrees)}}}{{{rss}}} \approx "
+                rf"{_tex(found.beta)}",
                 "At the evidence's peak. γ counts the coefficients that the data decide, not the prior.",
             )
         )

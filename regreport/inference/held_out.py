@@ -9,8 +9,13 @@ import pandas as pd
 
 from regreport.core.arrays import Floats, Mask
 from regreport.core.errors import DataError
+from regreport.core.words import listing
 from regreport.data.dataset import Dataset
+from regreport.data.folds import make_folds
+from regreport.data.new_rows import read_new_rows
 from regreport.data.rows import Rows
+from regreport.data.sampling import Pool, Sampler, pick
+from regreport.data.source import Source
 from regreport.design.evaluation import inside_factor
 from regreport.design.expressions import Variable, spell
 from regreport.design.matrix import Design
@@ -161,3 +166,34 @@ def _has_known_levels(design: Design, outcome: Outcome, frame: pd.DataFrame) -> 
     if outcome.values:
         known[known] = np.isin(response_values(formula.response, evaluator, frame[known]), outcome.values)
     return known
+
+
+@dataclass(frozen=True)
+class FinalTest:
+    rows: int
+    unscored: int  # test rows with a level that the winner never saw
+    scores: Scores
+    low: float  # of its RMSE or log loss
+    high: float
+    baseline: Scores
+
+
+def final_test(winner: Fit, test: Dataset) -> FinalTest:
+    losses = held_out(winner, test)
+    rows, baseline = int(losses.rows.sum()), held_out(winner, test, baseline=True).scores
+    return FinalTest(
+        rows, test.rows_used - rows, losses.scores, *error_range(losses, winner.options.level), baseline
+    )
+
+
+def read_test_rows(source: Source, training: Dataset) -> Dataset:
+    """The complete rows of another table, typed as the training rows were."""
+    names = list(training.roles.required)
+    rows = read_new_rows(source, [training.columns[name] for name in names])
+    rows = rows.map(lambda frame: pick(frame, frame[names].notna().all(axis=1).to_numpy()))
+    sampler = Sampler(training.sample_size, training.seed)
+    if not (size := rows.reduce(len, add)):
+        raise DataError(f"No row of {source.name} has a value in each of {listing(names)}.")
+    sample = rows.reduce(lambda frame: Pool.of(sampler.size, frame, sampler.keys(frame)), Pool.merge).frame()
+    folds = make_folds(sample, sampled=True, seed=training.seed, cluster=training.roles.cluster)
+    return replace(training, name=source.name, rows=rows, sample=sample, rows_used=size, folds=folds)
