@@ -5,9 +5,11 @@ Run `python -m benchmarks.audit [RUNS]`.
 
 import sys
 from collections import Counter
+from itertools import chain
 
 import numpy as np
 import pandas as pd
+import statsmodels.formula.api as smf
 from scipy.special import expit
 
 import regreport
@@ -46,7 +48,53 @@ def audited(table, others=True):
     return regreport.audit(observed="observed", predicted="predicted", data=data, time=time)
 
 
+def held_out(seed, fault=None, shift=0.0, rows=4000):
+    """A logistic model of about 15% events, fitted to one sample and audited on a later one."""
+    random = np.random.default_rng([seed, rows])
+    earlier, later = (
+        pd.DataFrame(
+            {
+                "x": random.normal(moved, 1, rows),
+                "z": random.normal(size=rows),
+                "group": random.choice(list("abcde"), rows),
+            }
+        )
+        for moved in (0, shift)
+    )
+    doubled = {None: 0, "overall": 1, "a fifth": later["group"] == "c"}[fault]
+    for table, extra in ((earlier, 0), (later, np.log(2) * doubled)):
+        table["y"] = 1 * (random.random(rows) < expit(-2.1 + 0.9 * table["x"] + 0.5 * table["z"] + extra))
+    return regreport.audit(smf.logit("y ~ x + z", earlier).fit(disp=0), X_test=later, y_test=later["y"])
+
+
+def correct_amounts(kind, seed, rows=2000):
+    random = np.random.default_rng([seed, rows])
+    mean = np.exp(random.normal(0.3, 0.7, rows))
+    draws = {
+        "counts": random.poisson(mean),
+        "overdispersed": random.poisson(random.gamma(2, mean / 2)),
+        "amounts": random.gamma(3, mean / 3),
+    }
+    return regreport.audit(observed=draws[kind], predicted=mean)
+
+
 def main(runs):
+    print("Held-out rows: share with any fail")
+    for fault, shift in ((None, 0), (None, 0.8), ("overall", 0), ("a fifth", 0)):
+        failed = [held_out(seed, fault, shift).failed for seed in range(runs)]
+        print(
+            f"  odds doubled: {fault!s:8} shift {shift:3} {np.mean([bool(names) for names in failed]):6.1%}",
+            dict(Counter(chain(*failed))),
+            flush=True,
+        )
+    print("Correct counts and amounts: share with any fail")
+    for kind in ("counts", "overdispersed", "amounts"):
+        failed = [correct_amounts(kind, seed).failed for seed in range(runs)]
+        print(
+            f"  {kind:14}{np.mean([bool(names) for names in failed]):6.1%}",
+            dict(Counter(chain(*failed))),
+            flush=True,
+        )
     print("Correct predictions: share with any fail")
     for kind, sizes in (("numbers", (50, 300, 2000)), ("probabilities", (100, 500, 2000)), ("rare", (1000,))):
         for rows in sizes:

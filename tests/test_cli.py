@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 from regreport.api.inputs import Style
 from regreport.cli import run
-from regreport.cli.flags import MODEL, READING, STYLE, as_keywords
+from regreport.cli.flags import MODEL, QUESTION, READING, STYLE, as_keywords
 from regreport.core.options import Options
 from regreport.data.read.options import ReadOptions
 from tests.surface import table
@@ -32,8 +32,10 @@ def written():
 
 
 def test_every_option_is_a_flag():
-    keywords = as_keywords({flag.keyword: True for flag in (*MODEL, *READING, *STYLE)})
-    assert set(keywords) == {field.name for kind in (Options, ReadOptions, Style) for field in fields(kind)}
+    keywords = as_keywords({flag.keyword: True for flag in (*MODEL, *QUESTION, *READING, *STYLE)})
+    assert set(keywords) - {"test_data"} == {
+        field.name for kind in (Options, ReadOptions, Style) for field in fields(kind)
+    }
 
 
 def test_the_main_job_writes_what_was_asked_for(capsys, monkeypatch):

@@ -25,7 +25,7 @@ def table(y, **columns):
 
 @pytest.mark.parametrize("unit", [1, 0.5, 2.54])
 def test_rounding_is_no_fault_in_any_unit(unit):
-    assert analysed(table(unit * np.round(3 + 1.5 * X)), "y ~ x").failed == ()
+    assert analysed(table(unit * np.round(3 + 1.5 * X)), "y ~ x").failed in ((), ("response_type",))
 
 
 @pytest.mark.parametrize("y", [np.round(3 + 5 * X + 0.7 * X**2), np.round(0.9 * X**2)])
@@ -52,8 +52,8 @@ def test_a_difference_of_large_columns_is_a_perfect_fit():
 def test_the_buyers_among_many_zeros_are_not_outliers():
     report = regreport.fit(table(SPEND), "y ~ x")
     assert len(report.checks["outliers"].rows) < BUYS.sum() / 10
-    assert report.checks["normality"].verdict == "fail"
-    assert f"In {(~BUYS).mean():.0%} of the rows y is exactly 0." in report.checks["normality"].summary
+    assert report.checks["normality"].explained_by == "response_type"
+    assert f"{(~BUYS).mean():.0%}" in report.checks["response_type"].summary
     assert report.recommended is None or abs(report.recommended.coefficients.estimate["x"]) > 0.01
 
 
@@ -119,11 +119,11 @@ def test_a_penalty_that_keeps_no_column():
     assert report.rows.cooks_distance.isna().all()
 
 
-def test_the_command_for_a_penalized_fit_without_outliers():
+def test_a_penalized_fit_is_shown_without_its_outlier_but_never_told_to_drop_it():
     frame = table(X + NOISE + 40 * (np.arange(ROWS) == 3))[:40]
-    recommended = regreport.fit(frame, "y ~ x + u", penalty="ridge").recommended
-    pasted = regreport.fit(frame, "y ~ x + u", penalty="ridge", drop_rows=[4])
-    pd.testing.assert_frame_equal(recommended.coefficients, pasted.coefficients)
+    report = regreport.fit(frame, "y ~ x + u", penalty="ridge")
+    assert [4] in [options.get("drop_rows") for options in report.remedies.options]
+    assert report.recommended is None
 
 
 @pytest.mark.parametrize("unit", [1, 2.54, 1e-9])

@@ -90,7 +90,7 @@ def test_a_report_shows_and_exports_itself(bent, tmp_path):
     assert "least squares" in bent.methods and "statsmodels" in bent.script
     with pytest.raises(regreport.OptionError, match="Did you mean coefficients"):
         bent.table("coefficient")
-    with pytest.raises(regreport.OptionError, match=r"\.html or \.json"):
+    with pytest.raises(regreport.OptionError, match=r"\.docx or \.json"):
         bent.save(tmp_path / "page.pdf")
 
 

@@ -23,7 +23,6 @@ from regreport.inference.held_out import read_test_rows
 from regreport.inference.predictor import Predictor, predictor_of
 from regreport.inference.selected import fit_selected
 from regreport.render.result_json import Json, coefficients_json, result_json
-from regreport.story.sections.publishing import results_paragraph
 
 
 def fit(data: object, formula: str, *, test_data: object = None, **keywords: Any) -> "Report":
@@ -124,6 +123,8 @@ class Report(Result, Frames):
     def results(self) -> str:
         """A paragraph for the results section of a paper."""
         pass
+
+        from regreport.story.sections.publishing import results_paragraph
 
         return results_paragraph(self._analysis)
 

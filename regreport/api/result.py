@@ -93,7 +93,8 @@ class Result(ABC):
         write_whole(path, written(self, suffix, key), self._data.files if self._data else ())
 
     def _keyed(self, key: str) -> Table | Paragraph:
-        found = {part.key: part for part in self._parts() if isinstance(part, Table | Paragraph) and part.key}
+        parts = [part for part in self._parts() if isinstance(part, Table | Paragraph)]
+        found = {name: part for part in parts if (name := part.key if isinstance(part, Table) else part.name)}
         return found[known(key, found, "table")]
 
     def close(self) -> None:

@@ -179,7 +179,7 @@ class Case:
             and regions.verdict == "fail"
             and set(regions.terms) <= set(self.analysis.fit.design.formula.predictors)
         ):
-            regions = replace(regions, verdict="explained", explained_by=causes[0], harms=())
+            return  # the same fault, which that check names better
         yield regions
 
     @cached_property

@@ -143,7 +143,7 @@ class Table:
 class Paragraph:
     text: str
     kind: Literal["body", "lead", "aside", "warning"] = "body"
-    key: str = ""  # of one that can be exported like a table
+    name: str = ""  # of one that can be exported like a table
 
 
 @dataclass(frozen=True)

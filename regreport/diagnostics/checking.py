@@ -27,6 +27,7 @@ from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.topics import topic
 
+LONE_ROWS = 2
 CHECKERS = (
     RESPONSE_TYPE,
     SEPARATION,
@@ -75,6 +76,8 @@ def figures_of(evidence: Evidence, name: str, checks: Mapping[str, Check]) -> li
 
 def _cause_of(checker: Checker, check: Check, evidence: Evidence, failed: list[str]) -> str | None:
     causes: Sequence[str] = checker.caused_by if check.verdict == "fail" else ()
+    if 0 < len(check.rows) <= LONE_ROWS:  # no kind of response accounts for a row or two
+        causes = [name for name in causes if name != RESPONSE_TYPE.name]
     if checker.symptom and check.verdict == "pass" and failed and not evidence.obstacle:
         cure = evidence.diagnosis.cure_of(check.name)
         causes = (cure.check, *cure.also_cures) if cure else ()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtri
 
 from regreport.core.arrays import Ints
 from regreport.core.words import count
@@ -16,15 +17,18 @@ from regreport.diagnostics.measures.influence import Influence, measure_influenc
 from regreport.diagnostics.measures.response_kind import ResponseKind, response_kind
 from regreport.diagnostics.measures.strays import Strays, find_influential, find_strays, is_gross
 from regreport.diagnostics.plots.residuals import Residuals
-from regreport.diagnostics.repairs.base import Repair, State
+from regreport.diagnostics.repairs.base import MeanRepair, Repair, State
 from regreport.diagnostics.repairs.serial import Serial
 from regreport.diagnostics.repairs.shape import Tails
+from regreport.diagnostics.repairs.spread import Spread
+from regreport.diagnostics.repairs.transform import Transform
 from regreport.diagnostics.search.loop import RIVALS, Search
 from regreport.diagnostics.search.trial import Trials
 from regreport.diagnostics.search.workspace import is_too_wide, workspace_of
 from regreport.inference.fit import Fit, refit_on_sample
 
 LEAST_SPARE_ROWS = 6
+STILL_FAR = 0.1  # how many rows chance would put so far out, on one side
 
 
 @dataclass(frozen=True)
@@ -134,6 +138,11 @@ class Evidence:
             return found
         extremes = self.influence.extremes
         gross = is_gross(self.fit, np.nan_to_num(np.abs(extremes.studentized)))
+        best = self.diagnosis.best
+        if best.state.one(Transform) or (best.state.one(MeanRepair) and not best.state.one(Spread)):
+            # A steep curve or a long tail makes one row look gross, which is ordinary once that is repaired.
+            far = np.abs(best.standardized) > -ndtri(STILL_FAR / len(searched))
+            gross &= np.isin(extremes.row, searched[far]) | ~np.isin(extremes.row, searched)
         return self.influential if gross.any() else found
 
     @property

@@ -46,7 +46,7 @@ def export_table(table: Table | Paragraph, format: Literal["markdown", "latex", 
     if isinstance(table, Table):
         return writers[format](table)
     if format == "csv":
-        raise OptionError(f"{table.key} is a paragraph, so write it as .md, .tex or .docx.")
+        raise OptionError(f"{table.name} is a paragraph, so write it as .md, .tex or .docx.")
     text = one_line(table.text)
     return (text.translate(_LATEX) if format == "latex" else _MARKDOWN_SIGNS.sub(r"\\\g<0>", text)) + "\n"
 

@@ -48,7 +48,7 @@ def client_sections(analysis: Analysis) -> list[Section]:
     ]
     opening: list[Part] = [
         *opening_blocks(answer, [Paragraph(_advice(analysis))]),
-        Facts([_cases(fit), *narrator_of(fit).plain_facts(analysis, shown)]),
+        Facts([_cases(fit), *narrator_of(analysis.fit).plain_facts(analysis, shown)]),
         *(replace(warning, text=_brief(warning.text)) for warning in warnings),
     ]
     sentences = [_plain(fit, text) for text in effect_items(shown, MOST_EFFECTS)]

@@ -89,8 +89,8 @@ def test_scikit_learn(name):
 @pytest.mark.parametrize(
     ("make", "name"),
     [
-        (lambda: smf.probit("won ~ x", DATA).fit(disp=0), "Probit"),
-        (lambda: smf.glm("won ~ x", DATA, family=sm.families.Binomial(), offset=DATA.z).fit(), "GLM"),
+        (lambda: smf.rlm("won ~ x", DATA).fit(), "RLM"),
+        (lambda: smf.glm("won ~ x", DATA, family=sm.families.Tweedie()).fit(), "GLM"),
         (KMeans, "KMeans"),
         (object, "object"),
     ],

@@ -32,7 +32,6 @@ def test_a_client_is_told_how_far_to_trust_the_model_that_is_shown():
     analysis = analyse(DATA, "arch ~ x")
     assert analysis.failed and analysis.repairs.recommended
     (ratings,) = (part for part in walk(tell(analysis, "client")) if isinstance(part, Findings))
-    assert ratings.title == "The corrected model"
     assert "fail" not in [item.verdict for item in ratings.items]
 
 

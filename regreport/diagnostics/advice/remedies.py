@@ -28,6 +28,8 @@ RECHECK_RIVALS, FOLLOWED = 2, 2
 ALLOWED_LOSS, ALLOWED_FOR_SOUND_ERRORS = 1.04, 1.1
 # In the logs of those two ratios: what each further repair must gain, and what each harm that is left costs.
 REPAIR_COST = 0.04
+# For a fault that is only eased; and for a gamma model, which readers know less well than the logarithm.
+LEFT_OVER_COST, UNFAMILIAR_COST = 0.05, 0.06
 HARM_COSTS: Mapping[Aspect, float] = {
     "effects": 0.1,
     "uncertainty": 0.25,
@@ -184,6 +186,11 @@ class Workshop:
 
     def cost(self, attempt: Attempt) -> float:
         loss = float(np.log(np.maximum(self.ratios(attempt.remedy), 1e-3)).sum())
+        loss += LEFT_OVER_COST * sum(
+            attempt.checks[name].verdict == "note" for name in attempt.plan.aimed_at if name in attempt.checks
+        )
+        if attempt.remedy.fit.family.name == "gamma" != self.reference.family.name:
+            loss += UNFAMILIAR_COST
         return loss + REPAIR_COST * len(attempt.plan.recipe.phrases) + attempt.harm
 
     def objection(self, attempt: Attempt) -> str:
@@ -193,6 +200,8 @@ class Workshop:
             return "It answers another question than yours, so it is shown for comparison only."
         if attempt.harm >= harm_of(self.checks):
             return "It leaves the model no sounder."
+        if remedy.kind == "errors" and "outliers" in remedy.leaves and not remedy.clears:
+            return "It leaves the estimates where the outlying rows have pulled them."
         if remedy.kind == "ridge" and error > 1 / ALLOWED_LOSS**0.25:
             return "It gives up the p-values and predicts hardly better, if at all."
         allowed = ALLOWED_FOR_SOUND_ERRORS if "independence" in remedy.clears else ALLOWED_LOSS

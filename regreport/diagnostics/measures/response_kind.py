@@ -71,7 +71,13 @@ def response_kind(fit: Fit) -> ResponseKind | None:
         # The ends of any short scale hold many rows. Few steps, or a crowded end, is what misleads.
         crowded = len(values) <= FEW_RATINGS or rating.pile >= 2 * LARGE_PILE
         return rating if crowded else replace(rating, pile=0.0) if rating.impossible >= IMPOSSIBLE else None
-    elif is_plain and low >= 0 and (high <= 1 or high == 100 or (high < 100 and _is_percentage(fit))):
+    elif (
+        is_plain
+        and low >= 0
+        and (
+            0.5 < high <= 1 or (low == 0 and high <= 1) or high == 100 or (high < 100 and _is_percentage(fit))
+        )
+    ):
         found = bounded("share", 0, unit := 1 if high <= 1 else 100, unit=unit)
     elif is_plain and low >= 0 and whole and np.median(y[y > 0]) < 10 * MOST_RATINGS and low <= 1:
         found = bounded("count", 0, np.inf, slack=0.5)

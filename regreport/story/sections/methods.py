@@ -24,7 +24,7 @@ def methods_section(analysis: Analysis, with_script: bool = True) -> Section:
     """`with_script` is for a model that regreport fitted itself, and so can fit again."""
     fit, check = analysis.fit, analysis.cross_check
     parts: list[Part] = [
-        Paragraph(methods_paragraph(analysis), key="methods"),
+        Paragraph(methods_paragraph(analysis), name="methods"),
         Paragraph(cross_check_sentence(check), "warning" if check.disagrees else "body"),
     ]
     if fit.dataset.sampled:

@@ -33,7 +33,7 @@ def publishing_section(analysis: Analysis) -> Section:
     elif not analysis.fit.dataset.sampled:
         models |= {remedy.title: remedy.fit for remedy in analysis.repairs.remedies[: MOST_MODELS - 1]}
     parts: list[Part] = [
-        Paragraph(results_paragraph(analysis), key="results"),
+        Paragraph(results_paragraph(analysis), name="results"),
         journal_table(models),
         sample_table(analysis.fit),
         Paragraph(

@@ -53,7 +53,7 @@ def summary_section(analysis: Analysis, with_chart: bool = True) -> Section:
     ]
     effects = effects_in_words(analysis)
     if with_chart:
-        chart = narrator_of(fit).headline(best)
+        chart = narrator_of(best.fit).headline(best)
         chart = (
             chart if best is analysis else replace(chart, title=f"{chart.title}, in the recommended model")
         )
