@@ -47,11 +47,11 @@ def least_squares(path: str, formula: str, output: str) -> None:
     Path(output).write_text(f"{results.summary().as_html()}<pre>{tests}</pre>{image}")
 
 
-def logistic(path: str) -> None:
+def logistic(path: str, family: str = "Binomial") -> None:
     import statsmodels.api as sm
 
     frame = read(path)
-    print(sm.GLM(frame.pop("y"), sm.add_constant(frame), sm.families.Binomial()).fit().params)
+    print(sm.GLM(frame.pop("y"), sm.add_constant(frame), getattr(sm.families, family)()).fit().params)
 
 
 def lasso(path: str) -> None:
@@ -63,4 +63,5 @@ def lasso(path: str) -> None:
 
 
 if __name__ == "__main__":
-    {"least_squares": least_squares, "logistic": logistic, "lasso": lasso}[sys.argv[1]](*sys.argv[2:])
+    jobs = {"least_squares": least_squares, "logistic": logistic, "lasso": lasso}
+    (jobs | {"poisson": lambda path: logistic(path, "Poisson")})[sys.argv[1]](*sys.argv[2:])

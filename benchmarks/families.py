@@ -18,19 +18,47 @@ POISSON, TRIALS, ORDINAL = {"family": "poisson"}, {"trials": "n"}, {"family": "o
 # Each kind: the options, the one check that should fail, and the response from a generator and the table.
 KINDS = {
     "sound counts": (POISSON, None, lambda r, t: r.poisson(np.exp(1 + t.signal))),
-    "overdispersed " "counts": (POISSON, "dispersion", lambda r, t: r.poisson(r.gamma(2, np.exp(1 + t.signal) / 2))),
+    "overdispersed counts": (
+        POISSON,
+        "dispersion",
+        lambda r, t: r.poisson(r.gamma(2, np.exp(1 + t.signal) / 2)),
+    ),
     "curved counts": (POISSON, "linearity", lambda r, t: r.poisson(np.exp(1.5 + t.signal - 0.3 * t.x**2))),
-    "sound " "negative " "binomial": ({"family": "negbin"}, None, lambda r, t: r.poisson(r.gamma(2, np.exp(1 + t.signal) / 2))),
+    "sound negative binomial": (
+        {"family": "negbin"},
+        None,
+        lambda r, t: r.poisson(r.gamma(2, np.exp(1 + t.signal) / 2)),
+    ),
     "sound amounts": ({"family": "gamma"}, None, lambda r, t: r.gamma(3, np.exp(t.signal))),
     "sound trials": (TRIALS, None, lambda r, t: r.binomial(20, expit(t.signal))),
-    "overdispersed " "trials": (TRIALS, "dispersion", lambda r, t: r.binomial(20, expit(t.signal + r.normal(0, 0.7, len(t))))),
-    "sound " "ratings": (ORDINAL, None, lambda r, t: np.digitize(2 * t.signal + r.logistic(size=len(t)), [-1.5, 0, 1.5])),
-    "unequal odds": (ORDINAL, "proportional_odds", lambda r, t: np.digitize(t.signal + r.logistic(size=len(t)) * np.exp(0.6 * t.x), [-1.5, 0, 1.5])),
+    "overdispersed trials": (
+        TRIALS,
+        "dispersion",
+        lambda r, t: r.binomial(20, expit(t.signal + r.normal(0, 0.7, len(t)))),
+    ),
+    "sound ratings": (
+        ORDINAL,
+        None,
+        lambda r, t: np.digitize(2 * t.signal + r.logistic(size=len(t)), [-1.5, 0, 1.5]),
+    ),
+    "unequal odds": (
+        ORDINAL,
+        "proportional_odds",
+        lambda r, t: np.digitize(t.signal + r.logistic(size=len(t)) * np.exp(0.6 * t.x), [-1.5, 0, 1.5]),
+    ),
     "counts by least squares": ({}, "response_type", lambda r, t: r.poisson(np.exp(t.signal - 0.5))),
     "idle groups and time": ({}, None, lambda r, t: t.signal + r.normal(size=len(t))),
-    "undeclared " "groups": ({}, "independence", lambda r, t: t.signal + r.normal(size=len(t))[t.site] + r.normal(size=len(t))),
-    "undeclared " "time": ({}, "independence", lambda r, t: t.signal + lfilter([1], [1, -0.7], r.normal(size=len(t)))),
-}  # fmt: skip
+    "undeclared groups": (
+        {},
+        "independence",
+        lambda r, t: t.signal + r.normal(size=len(t))[t.site] + r.normal(size=len(t)),
+    ),
+    "undeclared time": (
+        {},
+        "independence",
+        lambda r, t: t.signal + lfilter([1], [1, -0.7], r.normal(size=len(t))),
+    ),
+}
 
 
 def judge(kind, rows, seed):

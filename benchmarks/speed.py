@@ -110,6 +110,41 @@ def wide(bench: Bench) -> None:
     bench.alone("HTML report, 20,000 rows, a factor of 500 levels", bench.data("levels", 20_000, 3))
 
 
+def limits(bench: Bench) -> None:
+    bench.alone("HTML report, 5,000 × 6, 50 classes", bench.data("classes", 5_000, 6))
+    bench.alone("HTML report, 6,000 rows, a factor of 2,000 levels", bench.data("many levels", 6_000, 3))
+
+
+def counts(bench: Bench) -> None:
+    data = bench.data("counts", 1_000_000, 20)
+    ours = bench.report(data, "--family", "poisson", "-o", bench.folder / "report.html")
+    bench.compare("Poisson report, 1,000,000 × 20", ours, [*BASELINE, "poisson", data])
+
+
+def audit(bench: Bench) -> None:
+    scores = [bench.data("scores", 1_000_000, 20), "--observed", "y", "--predicted", "chance"]
+    ours = [*REGREPORT, "audit", *scores, "-o", bench.folder / "report.html"]
+    bench.compare(
+        "Audit of 1,000,000 scores, against a logistic report",
+        ours,
+        bench.report(bench.data("binary", 1_000_000, 20)),
+    )
+
+
+def groups(bench: Bench) -> None:
+    page = ["-o", bench.folder / "report.html"]
+    for work, rows, extra, options in (
+        ("Absorbed effects", 1_000_000, "", ["--absorb", "person,firm", "--cluster", "person"]),
+        ("Random slopes", 200_000, " + (1 + x0 | person)", []),
+    ):
+        start, formula = [*REGREPORT, "fit", bench.data("panel", rows, 5)], "y ~ x0 + x1 + x2 + x3 + x4"
+        bench.compare(
+            f"{work}, {rows:,} × 5, against a plain report",
+            [*start, formula + extra, *options, *page],
+            [*start, formula, *page],
+        )
+
+
 def capped(bench: Bench) -> None:
     data = bench.data("faulty", 16_000_000, 20)
     size = f"{data.stat().st_size / MEGABYTE:,.0f} MB file under a cap of {MEMORY_CAP / MEGABYTE:,.0f} MB"
@@ -117,7 +152,8 @@ def capped(bench: Bench) -> None:
 
 
 CASES: dict[str, Callable[[Bench], None]] = {
-    case.__name__: case for case in (small, large, logistic, lasso, growth, usage, wide, capped)
+    case.__name__: case
+    for case in (small, large, logistic, lasso, growth, usage, wide, limits, counts, audit, groups, capped)
 }
 
 

@@ -19,8 +19,20 @@ def table(kind: str, rows: int, columns: int, seed: int) -> pd.DataFrame:
         return frame.assign(y=40 + x @ slopes + 0.7 * x[:, 0] ** 2 + np.exp(0.5 * x[:, 1]) * noise)
     if kind == "binary":
         return frame.assign(y=(random.random(rows) < expit(x @ slopes / 2 - 1)).astype(int))
-    if kind == "levels":
-        level = random.integers(500, size=rows)
+    if kind == "counts":
+        return frame.assign(y=random.poisson(np.exp(x @ slopes / 10)))
+    if kind == "classes":
+        scores = x @ np.random.default_rng(0).normal(0, 0.5, (columns, 50)) + random.gumbel(size=(rows, 50))
+        return frame.assign(y=[f"class {k}" for k in scores.argmax(axis=1)])
+    if kind == "scores":
+        chance = expit(x @ slopes / 2 - 1)
+        return frame.assign(chance=chance, y=(random.random(rows) < chance).astype(int))
+    if kind == "panel":
+        person, firm = random.integers(max(rows // 20, 1), size=rows), random.integers(500, size=rows)
+        y = x @ slopes + np.sin(person) + np.cos(firm) + 0.5 * np.cos(person) * x[:, 0] + noise
+        return frame.assign(person=person, firm=firm, y=y)
+    if kind in ("levels", "many levels"):
+        level = random.integers(500, size=rows) if kind == "levels" else np.arange(rows) % 2_000
         return frame.assign(g=[f"site {k}" for k in level], y=x @ slopes + np.sin(level) + noise)
     return frame.assign(y=x[:, :10] @ slopes[:10] + 2 * noise)
 

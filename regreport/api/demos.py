@@ -78,6 +78,24 @@ def _employment() -> "pd.DataFrame":
     return _table("longley").rename(columns={**names, "ARMED": "armed_forces"}).rename(columns=str.lower)
 
 
+def _insured() -> "pd.DataFrame":
+    """The plans that differ only in the share of the bill that the patient pays."""
+    rows = _table("randhie").query("idp == 0")
+    health = rows[["hlthg", "hlthf", "hlthp"]].assign(none=0.5).idxmax(axis=1)
+    return rows.assign(
+        visits=rows["mdvis"],
+        plan=rows["lncoins"].round().map({0: "free care", 3: "pays 25%", 4: "pays 50%", 5: "pays 95%"}),
+        health=health.map({"none": "excellent", "hlthg": "good", "hlthf": "fair", "hlthp": "poor"}),
+        limited=(rows["physlm"] > 0.5).map({True: "yes", False: "no"}),
+    )[["visits", "plan", "health", "limited"]]
+
+
+def _visit_rates() -> "pd.DataFrame":
+    groups = _insured().groupby(["plan", "health", "limited"])["visits"]
+    return groups.agg(visits="sum", person_years="size").reset_index()
+
+
+_RAND = "the RAND Health Insurance Experiment, as used by Cameron and Trivedi (2005)"
 _ABSTRACT = "the Statistical Abstract of the United States, 2009"
 _ANES = "the American National Election Studies, 1996"
 _ALL = (
@@ -149,6 +167,32 @@ _ALL = (
         lambda: _voters()[["vote", "own_views", "age", "income"]],
         "vote ~ own_views + age + income",
         {"solver": "gd"},
+    ),
+    Demo(
+        "trial",
+        "a randomized trial with a question, and whether its answer holds up",
+        "Does paying part of the bill mean fewer visits to the doctor?",
+        _RAND,
+        _insured,
+        "visits ~ plan + health + limited",
+        {"family": "negbin", "focus": "plan", "prespecified": True},
+    ),
+    Demo(
+        "rates",
+        "counts with an exposure, which vary more than a Poisson model allows",
+        "Visits to the doctor for each person-year",
+        _RAND,
+        _visit_rates,
+        "visits ~ plan + health + limited",
+        {"family": "poisson", "exposure": "person_years"},
+    ),
+    Demo(
+        "firms",
+        "a panel, with a random intercept for each firm",
+        "Investment by eleven US firms, 1935 to 1954",
+        "Grunfeld (1950), as completed by Kleiber and Zeileis (2008)",
+        lambda: _table("grunfeld"),
+        "log(invest) ~ log(value) + log(capital) + (1 | firm)",
     ),
 )
 DEMOS = {demo.name: demo for demo in _ALL}

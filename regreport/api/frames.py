@@ -10,7 +10,7 @@ import pandas as pd
 from regreport.analysis import Analysis
 from regreport.inference.effects import standardized
 from regreport.inference.fit import Fit
-from regreport.render.result_json import plain, record, remedy_json
+from regreport.render.result_json import accuracy_json, plain, record, remedy_json
 
 
 def frame_of(rows: Any) -> pd.DataFrame:
@@ -32,9 +32,7 @@ class Frames:
     _analysis: Analysis
 
     statistics = table(lambda a: a.fit.statistics, "R², σ, AIC and the like, in the column `value`.")
-    accuracy = table(
-        lambda a: a.fit.accuracy, "Errors on the rows fitted, on held-out rows, and of guessing."
-    )
+    accuracy = table(accuracy_json, "Errors on the rows fitted, on held-out rows, and of guessing.")
     standardized = table(lambda a: standardized(a.fit), "Coefficients per standard deviation.")
     effects = table(lambda a: a.effects, "Each predictor's effect on the linear predictor.")
     term_tests = table(lambda a: a.term_tests, "Type II tests.")

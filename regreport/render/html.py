@@ -122,7 +122,7 @@ def _lines(latex: str) -> Iterator[str]:
     wrap it."""
     depth, start = 0, 0
     for found in re.finditer(
-        r"\\begin|\\end|\\left|\\right(?!a)|[{}()\[\]]|\\q?quad| (?:=|\\approx|\+|-|\\;) ", latex
+        r"\\begin|\\end|\\left(?!a)|\\right(?!a)|[{}()\[\]]|\\q?quad| (?:=|\\approx|\+|-|\\;) ", latex
     ):
         depth += (found[0] in ("\\begin", "\\left", *"{([")) - (found[0] in ("\\end", "\\right", *"})]"))
         is_gap = found[0].endswith("quad")

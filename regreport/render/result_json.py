@@ -34,7 +34,7 @@ def result_json(analysis: Analysis) -> Json:
         format=FORMAT,
         data=data_json(fit.dataset),
         model=model_json(analysis, fit),
-        accuracy=record(fit.accuracy, test=analysis.test.scores) if analysis.test else fit.accuracy,
+        accuracy=accuracy_json(analysis),
         test=analysis.test,
         selection=analysis.selection,
         anova=analysis.anova,
@@ -54,6 +54,10 @@ def result_json(analysis: Analysis) -> Json:
         seed=fit.options.seed,
         versions=versions(),
     )
+
+
+def accuracy_json(analysis: Analysis) -> Json:
+    return record(analysis.fit.accuracy, **({"test": analysis.test.scores} if analysis.test else {}))
 
 
 def focus_json(analysis: Analysis) -> Json | None:

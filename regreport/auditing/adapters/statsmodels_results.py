@@ -76,7 +76,7 @@ def from_statsmodels(results: Any) -> Foreign:
     penalized = bool(re.match("Regularized|L1", type(results).__name__)) or hasattr(results, "regularized")
     history = getattr(results, "mle_retvals", None) or getattr(results, "fit_history", None) or {}
     linear = Linear(
-        names=tuple(map(str, model.data.xnames)),
+        names=tuple(map(str, model.data.xnames[: x.shape[1]])),
         x=x,
         coefficients=params.reshape(x.shape[1], -1),
         objective=None
@@ -236,7 +236,7 @@ def _gives_predictions(results: Any, frame: pd.DataFrame, used: Ints) -> bool:
             return True
         answered = True
     # Some sound models cannot read their own table, as after drop_cols. Their plain columns must do.
-    plain = [(name, j) for j, name in enumerate(results.model.data.xnames) if name in frame]
+    plain = [(name, j) for j, name in enumerate(model.data.xnames[: model.exog.shape[1]]) if name in frame]
     return not answered and all(
         frame[name].iloc[used].tolist() == results.model.exog[:, j].tolist() for name, j in plain
     )
@@ -245,7 +245,9 @@ def _gives_predictions(results: Any, frame: pd.DataFrame, used: Ints) -> bool:
 def _matrix(model: Any) -> tuple[pd.DataFrame, Ints]:
     labels, rows = model.data.row_labels, len(model.exog)
     index = pd.RangeIndex(rows) if labels is None else pd.Index(labels)
-    return pd.DataFrame(model.exog, index, list(map(str, model.data.xnames))), np.arange(rows)
+    return pd.DataFrame(
+        model.exog, index, list(map(str, model.data.xnames[: model.exog.shape[1]]))
+    ), np.arange(rows)
 
 
 def _weights(model: Any) -> tuple[Floats | None, Ints | None]:

@@ -21,7 +21,7 @@ LISTED_ROWS = 1_000
 
 
 def check_outliers(evidence: Evidence) -> Check:
-    pinned = _pinned(evidence)
+    pinned = _pinned(evidence) if evidence.fit.statistics.df_residual > 0 else None
     if evidence.obstacle:
         return pinned or Check(NAME, "skipped", evidence.obstacle)
     strays = _strays(evidence)
