@@ -95,7 +95,10 @@ def _visit_rates() -> "pd.DataFrame":
     return groups.agg(visits="sum", person_years="size").reset_index()
 
 
-_RAND = "the RAND Health Insurance Experiment, as used by Cameron and Trivedi (2005)"
+_RAND = (
+    "the RAND Health Insurance Experiment, as used by Cameron and Trivedi (2005). Its rows are "
+    "person-years, with no ids to cluster by"
+)
 _ABSTRACT = "the Statistical Abstract of the United States, 2009"
 _ANES = "the American National Election Studies, 1996"
 _ALL = (
@@ -175,7 +178,7 @@ _ALL = (
         _RAND,
         _insured,
         "visits ~ plan + health + limited",
-        {"family": "negbin", "focus": "plan", "prespecified": True},
+        {"family": "negbin", "focus": "plan", "prespecified": True, "cov": "HC3"},
     ),
     Demo(
         "rates",

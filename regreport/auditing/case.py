@@ -103,6 +103,11 @@ class ForeignAnalysis(Analysis):
         return replace(found, summary=f"{found.summary} {remark}".strip()) if found.remedies else found
 
     @cached_property
+    def best(self) -> Analysis:
+        """An audit is about the model that was handed over."""
+        return self
+
+    @cached_property
     def cross_check(self) -> CrossCheck:
         return CrossCheck(reason="an audited model is compared with regreport's own refit instead")
 

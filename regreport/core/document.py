@@ -108,6 +108,7 @@ class Chart:
     panels: Sequence[Panel]
     look_for: str  # how to read such a figure
     shows: str  # what this one shows; also its text alternative
+    departs: bool | None = None  # for a check's figure: whether it shows more than chance would
 
 
 class Cell(str):

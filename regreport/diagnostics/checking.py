@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from regreport.core.document import Part, present
+from regreport.core.document import Chart, Part, present
 from regreport.core.threads import one_thread
 from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.checks.calibration import CALIBRATION
@@ -25,6 +25,7 @@ from regreport.diagnostics.checks.separation import SEPARATION
 from regreport.diagnostics.checks.unused_columns import UNUSED_COLUMNS
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
+from regreport.diagnostics.plots.captions import reconciled
 from regreport.diagnostics.topics import topic
 
 LONE_ROWS = 2
@@ -71,7 +72,10 @@ def run_checks(evidence: Evidence) -> Mapping[str, Check]:
 
 def figures_of(evidence: Evidence, name: str, checks: Mapping[str, Check]) -> list[Part]:
     checker = topic(name)
-    return present(*checker.figures(evidence, checks[name], checks)) if isinstance(checker, Checker) else []
+    parts = present(*checker.figures(evidence, checks[name], checks)) if isinstance(checker, Checker) else []
+    return [
+        reconciled(evidence.fit, checks[name], part) if isinstance(part, Chart) else part for part in parts
+    ]
 
 
 def _cause_of(checker: Checker, check: Check, evidence: Evidence, failed: list[str]) -> str | None:

@@ -37,7 +37,7 @@ def answer_sentence(fit: Fit, answer: Answer) -> str:
         )
     alike = [figure for figure in answer.changes if figure.class_ == main.class_]
     if len(alike) > MOST_TOLD:
-        opening = f"Of {len(alike)} comparisons, the clearest: "
+        opening = f"In the clearest of {len(alike)} comparisons, "
         return f"{opening}{_clause(fit, answer, main)}."
     first, *others = (_clause(fit, answer, figure, brief=place > 0) for place, figure in enumerate(alike))
     adjusted = "Adjusted for the other predictors" if fit.design.formula.predictors[1:] else "On average"
@@ -91,10 +91,11 @@ def details(fit: Fit, answer: Answer) -> list[str]:
     if main is None:
         return []
     if ratios := [f"the {r.kind} is {figure_text(fit, r)}" for r in answer.ratios if r.key == main.key]:
-        which = f"For {main.term}{f' at {main.by}' * bool(main.by)}, " if answer.changes[1:] else ""
+        pair = " against ".join(answer.pairs.get(main.term, (main.term,))[::-1])
+        which = f"For {pair}{f' at {main.by}' * bool(main.by)}, " if answer.changes[1:] else ""
         sentences.append(capitalized(f"{which}{listing(ratios)}{' for one unit' * bool(answer.slopes)}."))
     if len(answer.pairs) > 1 and main.p_adjusted >= 0:
-        sentences.append(f"Allowing for all pairs (Tukey), {main.term} has {p_text(main.p_adjusted)}.")
+        sentences.append(f"Allowing for all pairs (Tukey), the clearest has {p_text(main.p_adjusted)}.")
     by, test = fit.options.by, answer.heterogeneity
     if test and test.p_value >= 0:
         differs = "differs" if test.p_value < 1 - fit.options.level else "does not clearly differ"
@@ -123,10 +124,11 @@ def holds_up_sentence(fit: Fit, variants: Sequence[Variant]) -> str:
             f"under “{worst.name}” it is {figure_text(fit, worst.figure, factor)}."
         )
     low, high = (number(factor * end(v.figure.estimate for v in variants)) for end in (min, max))
+    wider = ", though with a wider interval" * any(variant.widens for variant in others)
     stays = f"at {low}" if low == high else f"between {low} and {high}"
     return (
         f"It holds up: in {count(len(others), 'other analysis', 'other analyses')} the estimate stays "
-        f"{stays}{unit}, and the conclusion is the same."
+        f"{stays}{unit}, and the conclusion is the same{wider}."
     )
 
 

@@ -156,8 +156,9 @@ def duplicates_in_memory(dataset: Dataset, table: pa.Table, scan: Scan) -> Itera
         rows, groups = rows[shared], groups[shared]
     copies = rows[pd.Series(groups).duplicated().to_numpy()]
     # Discrete columns go together, so their rows coincide far more often than independence would have it.
-    measured = len(copies) and dataset.sample.nunique().max() > (len(dataset.sample) - len(copies)) / 2
-    if measured and _varied(dataset.sample, dataset.rows_used**2 / 2):
+    sample = dataset.sample[list(dataset.columns)]
+    measured = len(copies) and sample.nunique().max() > (len(sample) - len(copies)) / 2
+    if measured and _varied(sample, dataset.rows_used**2 / 2):
         yield (
             f"{words.count(len(copies), 'row repeats', 'rows repeat')} an earlier row in every column "
             f"({_rows(copies.tolist())}). Repeats were kept; if they are copies, the results look "

@@ -81,9 +81,8 @@ def variants_of(
     variants = [Variant(AS_ASKED, main, main)]
     has_sandwich = fit.estimator.has_sandwich and fit.solution.infinite is None
     if fit.covariance.kind == "classical" and has_sandwich:
-        kind = "HC3" if fit.family.least_squares else "HC0"
-        if robust := same(replace(fit, given_covariance=fit.covariance_as(kind))):
-            variants.append(Variant(f"Robust standard errors ({kind})", robust, main, ("constant_variance",)))
+        if robust := same(replace(fit, given_covariance=fit.covariance_as("HC3"))):
+            variants.append(Variant("Robust standard errors (HC3)", robust, main, ("constant_variance",)))
     base = main if sample is fit else same(sample)
     if base is None:
         return variants

@@ -82,5 +82,5 @@ CALIBRATION = Checker(
     judge=lambda evidence: check_calibration(evidence.fit),
     figures=lambda evidence, *_: _figures(evidence.fit),
     suits=lambda fit: bool(fit.outcome.classes),
-    caused_by=("separation", "linearity", "outliers", "sample_size"),
+    caused_by=("separation", "proportional_odds", "linearity", "outliers", "sample_size"),
 )

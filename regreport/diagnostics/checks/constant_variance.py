@@ -13,7 +13,7 @@ from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Aspect, Check
 from regreport.diagnostics.measures.consequences import NOTICED_RATIO, SPREAD_RATIO, error_ratios
 from regreport.diagnostics.naming import response_name, sample_note
-from regreport.diagnostics.plots.captions import band_sentence, dependence_remark, reconciled
+from regreport.diagnostics.plots.captions import band_sentence, dependence_remark
 from regreport.diagnostics.plots.residuals import along_column, along_fitted, spread_panel
 from regreport.diagnostics.wording import errors_sentence, times
 
@@ -93,9 +93,7 @@ def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Cha
     fit = evidence.fit
     columns = [along_column(fit, name) for name in check.terms[:3] if name in fit.dataset.sample]
     drawn = [spread_panel(residuals, along) for along in (along_fitted(residuals), *columns)]
-    shows = band_sentence(drawn).replace("The mean", "The typical size") + reconciled(
-        fit, check, any(d.escapes for d in drawn)
-    )
+    shows = band_sentence(drawn).replace("The mean", "The typical size")
     look_for = (
         "The size of each residual, whatever its sign. With an even spread the smoothed line is level and "
         "stays inside the band. A slope means that some predictions are much less sure than others."
@@ -107,6 +105,7 @@ def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Cha
         panels,
         look_for + dependence_remark(fit, checks),
         shows + sample_note(fit),
+        any(item.escapes for item in drawn),
     )
 
 

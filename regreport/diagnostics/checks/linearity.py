@@ -13,7 +13,7 @@ from regreport.diagnostics.findings import EVERY_ASPECT, Check
 from regreport.diagnostics.measures.consequences import CURVE_SIZE, NOTICED_RATIO
 from regreport.diagnostics.naming import response_name, sample_note
 from regreport.diagnostics.plots.binned import binned_residuals
-from regreport.diagnostics.plots.captions import band_sentence, dependence_remark, reconciled
+from regreport.diagnostics.plots.captions import band_sentence, dependence_remark
 from regreport.diagnostics.plots.residuals import along_fitted, panels_for, residual_panel
 from regreport.diagnostics.repairs.constant import Intercept
 from regreport.diagnostics.repairs.curve import Curve
@@ -112,7 +112,7 @@ def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Cha
         residual_panel(residuals, along_fitted(residuals)),
         *panels_for(residuals, terms[: MOST_PANELS - 1]),
     ]
-    shows = band_sentence(drawn) + reconciled(evidence.fit, check, any(item.escapes for item in drawn))
+    shows = band_sentence(drawn)
     if len(terms) >= MOST_PANELS:
         shows += " Drawn are the predictors at fault, if any, then those that move the predictions most."
     look_for = (
@@ -125,7 +125,12 @@ def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Cha
     title = "Residuals against the fitted value and each predictor"
     panels = [item.panel for item in drawn]
     return Chart(
-        "residuals", title, panels, look_for + dependence_remark(fit, checks), shows + sample_note(fit)
+        "residuals",
+        title,
+        panels,
+        look_for + dependence_remark(fit, checks),
+        shows + sample_note(fit),
+        any(item.escapes for item in drawn),
     )
 
 

@@ -15,7 +15,6 @@ from regreport.diagnostics.measures.consequences import (
     shape_size,
 )
 from regreport.diagnostics.naming import response_name, sample_note
-from regreport.diagnostics.plots.captions import reconciled
 from regreport.diagnostics.plots.residuals import quantile_panel
 from regreport.diagnostics.repairs.base import Shape
 from regreport.diagnostics.repairs.shape import Skew, Tails
@@ -133,8 +132,8 @@ def quantile_chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]
         "right, they follow the line and stay inside the band. Ends that peel away are heavy tails, and a "
         "bow is skew."
     )
-    shows += reconciled(evidence.fit, check, plot.escapes) + sample_note(evidence.fit)
-    return Chart("qq", "Distribution of the residuals (Q-Q)", [plot.panel], look_for, shows)
+    shows += sample_note(evidence.fit)
+    return Chart("qq", "Distribution of the residuals (Q-Q)", [plot.panel], look_for, shows, plot.escapes)
 
 
 NORMALITY = Checker(

@@ -28,6 +28,9 @@ LARGE_GAP, LARGE_SHARE = 0.03, 0.2
 CLIP = 1e-6
 
 
+SUGGESTIVE = 10 * SURE
+
+
 @dataclass(frozen=True)
 class Bins:
     """Rows grouped along some value. `low` to `high` is where the observed share falls with chance
@@ -248,6 +251,12 @@ def judge_calibration(
             f"Probabilities cannot be judged on fewer than {LEAST_ROWS} predicted rows.",
         )
     sure = [c for c in found if c.p_value < SURE / len(found)]
+    if not sure and (doubted := min(found, key=lambda c: c.p_value)).p_value < SUGGESTIVE / len(found):
+        summary = (
+            f"The probabilities of class {doubted.class_} may be off, but the evidence is only "
+            f"suggestive. {_worst_group(doubted)}"
+        )
+        return Check("calibration", "note", summary)
     if not sure:
         return Check("calibration", "pass", _agreement(found))
     large = sorted((c for c in sure if c.matters), key=lambda c: -c.gap)
@@ -262,7 +271,7 @@ def judge_calibration(
         )
     if in_sample is not None:
         own = measure_calibration(y, in_sample, weights, classes, clusters=clusters)
-        misfits = {c.class_ for c in own if c.p_value < 10 * SURE / len(own)}
+        misfits = {c.class_ for c in own if c.p_value < SUGGESTIVE / len(own)}
         if not any(c.class_ in misfits for c in large):
             return Check(
                 "calibration",

@@ -33,6 +33,7 @@ SURE, SUGGESTIVE = 0.01, 0.1
 TOO_SMALL, TOO_LARGE = NOTICED_RATIO, 1.4
 # Fewer levels than this are categories that the model leaves out, rather than a sample of groups.
 LEAST_GROUPS, MANY_GROUPS, LEAST_TIMES = 4, 8, 12
+PLAIN_CORRELATION = 0.2  # that a measured predictor, such as age, needs before it is taken to name groups
 TAMED = 3.5  # standard deviations, so that no one row makes a correlation
 _TIME = re.compile(r"(?i)time|year|date|month|week|day|quarter|period|trend|hour|wave|season|^(t|yr|qtr)$")
 _GROUP = re.compile(
@@ -160,6 +161,8 @@ def find_dependence(fit: Fit, search: Search) -> Dependence:
             )  # a sample holds this many times fewer of a row's fellows
             if is_measure and name in roles.predictors:
                 rho, p = after
+                if rho < PLAIN_CORRELATION:
+                    continue
         ratios = np.sqrt(np.maximum(1 + gain / reported, max(1 - abs(rho), 0.01) ** 2))
         worst = int(ratios.argmax() if ratios.max() >= TOO_SMALL else np.abs(np.log(ratios)).argmax())
         # A predictor that is the same throughout each group is a reason to look, whatever else was tried.

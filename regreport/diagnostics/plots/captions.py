@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+from regreport.core.document import Chart
 from regreport.core.words import listing
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.plots.residuals import Drawn
@@ -27,8 +29,16 @@ def band_sentence(drawn: Sequence[Drawn]) -> str:
     )
 
 
-def reconciled(fit: Fit, check: Check, visible: bool) -> str:
-    """A sentence, with its leading space, for when the picture and the verdict seem to differ."""
+def reconciled(fit: Fit, check: Check, chart: Chart) -> Chart:
+    """With a further sentence where the picture and the verdict seem to differ."""
+    return (
+        chart
+        if chart.departs is None
+        else replace(chart, shows=chart.shows + _remark(fit, check, chart.departs))
+    )
+
+
+def _remark(fit: Fit, check: Check, visible: bool) -> str:
     if check.verdict == "explained" and check.explained_by:
         return f" This is a symptom of the fault under “{check_title(check.explained_by)}”." * visible
     if not visible and len(fit.sample) < FEW_ROWS:

@@ -213,6 +213,7 @@ def calibration_chart(found: Sequence[Calibration], key: str = "calibration", le
         "Rows are grouped by predicted probability. If the probabilities are right, the groups follow the "
         f"diagonal and about {percent(level)} of them stay in the band.",
         _tally([found[k].curve for k in shown], level),
+        _departs([found[k].curve for k in shown], level),
     )
 
 
@@ -301,7 +302,17 @@ def binned_residual_chart(
         "Each dot is a group of rows: how much more often the outcome happened than predicted. An arch or a "
         "run of dots outside the band is a pattern that the model misses.",
         shows,
+        _departs([bins for bins, _, _ in found], 0.95),
     )
+
+
+def _departs(curves: Sequence[Bins], level: float) -> bool:
+    """Whether more groups lie outside the band than chance would put there, by two standard deviations."""
+    outside, expected = (
+        sum(int(c.outside.sum()) for c in curves),
+        (1 - level) * sum(len(c.at) for c in curves),
+    )
+    return bool(outside > expected + 2 * np.sqrt(expected))
 
 
 def _tone(k: int, classes: Sequence[str]) -> Tone:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from regreport.auditing.case import CONDITIONAL, DISQUALIFYING, FIT, NOT_FIT, Case, opinion_of
+from regreport.auditing.phrases import region_name
 from regreport.core.document import Bullets, Finding, Findings, Paragraph, Part
 from regreport.core.words import count, listing
 from regreport.diagnostics.findings import Check
@@ -12,7 +13,6 @@ from regreport.story.sections.opening import opening_blocks
 MOST_CONDITIONS = 3
 REMEDIES = {
     "calibration": "Recalibrate the predictions before using their level.",
-    "regions": "Correct the model for the segments named, or do not use it there.",
     "shift": "Monitor the model on the new population.",
     "linearity": "Refit with a term for the pattern named.",
     "outliers": "Check the rows named for errors of entry.",
@@ -28,6 +28,12 @@ def title_of(case: Case, name: str) -> str:
 
 
 def _remedy(case: Case, check: Check) -> str:
+    if check.name == "regions":
+        examination = case.examination
+        places = (
+            region_name(examination.predictions, region) for region in examination.regions if region.matters
+        )
+        return f"Correct the model, or do not use it, where {listing(places, 3, 'or')}."
     recommended = case.analysis and case.analysis.repairs.recommended
     if (
         recommended

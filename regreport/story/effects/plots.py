@@ -17,6 +17,7 @@ from regreport.inference.margins import Setting, estimable_values, half_width, m
 from regreport.story.effects.amounts import has_ranges
 
 GRID, MOST_LEVELS, MOST_PANELS, MOST_POINTS = 25, 12, 6, 600
+CLIPPED, LONG_TAIL = 0.05, 3
 
 
 def effect_chart(fit: Fit, variables: Sequence[str], key: str) -> Chart | None:
@@ -33,6 +34,7 @@ def effect_chart(fit: Fit, variables: Sequence[str], key: str) -> Chart | None:
     shows = "; ".join(span for _, span in list(drawn.values())[:3]) + "."
     shows += f" Taken back from {fit.outcome.name}, these are medians." * bool(scale and scale.curved)
     shows += f" {MOST_POINTS} random rows are drawn." * (len(fit.sample) > MOST_POINTS)
+    shows += " The farthest dots are out of view." * any(panel.y.limits for panel, _ in drawn.values())
     title = f"{response_name(fit)} by {listing(drawn) if len(drawn) < 3 else 'predictor'}"
     return Chart(key, title, [panel for panel, _ in drawn.values()], look_for, capitalized(shows))
 
@@ -70,7 +72,9 @@ def _panel(fit: Fit, variable: str) -> tuple[Panel, str] | None:
     if not np.isfinite(curve).all():
         return None
     shown = random.permutation(np.flatnonzero(np.isfinite(dots) & ((x >= 0) | (not levels))))[:MOST_POINTS]
-    marks: list[Mark] = [Points(x[shown] + random.uniform(-0.2, 0.2, len(shown)) * bool(levels), dots[shown])]
+    marks: list[Mark] = [
+        Points(x[shown] + random.uniform(-0.35, -0.1, len(shown)) * bool(levels), dots[shown])
+    ]
     if levels:
         marks.append(Intervals(at, curve, low, high, horizontal=False))
     else:
@@ -79,4 +83,13 @@ def _panel(fit: Fit, variable: str) -> tuple[Panel, str] | None:
     labels = list(levels) or value_texts(values, column, 3)
     first, second = (f"{number(curve[i])} (at {labels[i]})" for i in sorted((curve.argmin(), curve.argmax())))
     axis = Axis(variable, categories=labels) if levels else column_axis(column)
-    return Panel(axis, Axis(response_name(fit)), marks), f"along {variable} it goes from {first} to {second}"
+    # A long tail of dots must not flatten the effect.
+    inner = np.nanquantile(dots[shown], [CLIPPED, 1 - CLIPPED])
+    floor, ceiling = np.nanmin([inner[0], *curve, *low]), np.nanmax([inner[1], *curve, *high])
+    room = 0.05 * (ceiling - floor)
+    limits = (
+        (floor - room, ceiling + room) if 0 < LONG_TAIL * (ceiling - floor) < np.ptp(dots[shown]) else None
+    )
+    return Panel(
+        axis, Axis(response_name(fit), limits=limits), marks
+    ), f"along {variable} it goes from {first} to {second}"

@@ -60,8 +60,12 @@ def answer_parts(analysis: Analysis) -> list[Part]:
         else "This is from your model."
     )
     ratings = rate_trust(recommended.fit, recommended.checks) if recommended else analysis.trust
-    if any(trust.rating == "no" for trust in ratings if trust.aspect in ("effects", "uncertainty")):
-        source = f"{source[:-1]}, and should not be relied on as it stands."
+    doubted = [trust.aspect for trust in ratings if trust.rating == "no"]
+    if "effects" in doubted or "uncertainty" in doubted:
+        source = (
+            f"{source[:-1]}, and {'' if 'effects' in doubted else 'its interval '}should not be relied "
+            f"on as it stands."
+        )
     if not best.answer and len(fit.design.formula.predictors) > 1:
         source += " It concerns the predictor that matters most."
     more = (

@@ -43,7 +43,7 @@ def question_sections(analysis: Analysis) -> list[Section]:
         )
         tukey = " Tukey's p allows for every pair of levels; the intervals do not." * (len(answer.pairs) > 1)
         parts = present(
-            Paragraph(f"In your model as asked: {answer_sentence(fit, answer)}"),
+            Paragraph(f"This section is about your model as asked. {answer_sentence(fit, answer)}"),
             _table(fit, "means", f"Adjusted means, {units}", answer.means, method),
             _table(
                 fit,
