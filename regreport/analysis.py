@@ -88,11 +88,7 @@ class Analysis:
     def best(self) -> "Analysis":
         """Of the best-supported model: the recommended one, if there is one."""
         recommended = self.repairs.recommended
-        return (
-            Analysis(recommended.fit, self.path, self.reading, test_rows=self.test_rows)
-            if recommended
-            else self
-        )
+        return Analysis(recommended.fit, self.path, self.reading) if recommended else self
 
     @cached_property
     def repairs(self) -> Repairs:

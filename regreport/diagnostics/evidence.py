@@ -139,7 +139,9 @@ class Evidence:
         extremes = self.influence.extremes
         gross = is_gross(self.fit, np.nan_to_num(np.abs(extremes.studentized)))
         best = self.diagnosis.best
-        if best.state.one(Transform) or (best.state.one(MeanRepair) and not best.state.one(Spread)):
+        if best.errors and (
+            best.state.one(Transform) or (best.state.one(MeanRepair) and not best.state.one(Spread))
+        ):
             # A steep curve or a long tail makes one row look gross, which is ordinary once that is repaired.
             far = np.abs(best.standardized) > -ndtri(STILL_FAR / len(searched))
             gross &= np.isin(extremes.row, searched[far]) | ~np.isin(extremes.row, searched)

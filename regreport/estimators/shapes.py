@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from regreport.core.arrays import Floats
+from regreport.core.errors import DataError
 from regreport.data.rows import MemoryRows, Rows
 from regreport.estimators.blocks import Block
 from regreport.estimators.irls import MAX_HALVINGS, irls
@@ -86,7 +87,12 @@ def joint_root(
         return np.vstack([scores.sum(axis=0), information])
 
     sums, back = blocks.reduce(summarize, add), block_diag(span, np.eye(len(family.shape)))
-    lengths = np.sqrt(np.diag(sums[1:]))
+    if not np.isfinite(sums).all():
+        raise DataError(
+            "The predictors tell the ordered classes apart, so no thresholds can be estimated. Drop a "
+            "predictor."
+        )
+    lengths = np.sqrt(np.maximum(np.diag(sums[1:]), 1e-300))
     values, vectors = np.linalg.eigh(sums[1:] / np.outer(lengths, lengths))
     real = values > 1e-12
     root = vectors[:, real] / np.sqrt(values[real]) / lengths[:, None]

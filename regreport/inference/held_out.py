@@ -69,7 +69,7 @@ def held_out(fit: Fit, dataset: Dataset, rivals: Sequence[Fit] = (), baseline: b
     models = [(model.design, model.outcome) for model in rivals or [fit]]
     guess, maker = (
         _mean_response(fit) if baseline else None,
-        replace(fit.problem.block_of, folds=dataset.folds),
+        replace(fit.problem.block_of, folds=dataset.folds, roles=dataset.roles, driver=None),
     )
 
     def block_of(frame: pd.DataFrame) -> Block:

@@ -57,7 +57,7 @@ def result_json(analysis: Analysis) -> Json:
 
 
 def accuracy_json(analysis: Analysis) -> Json:
-    return record(analysis.fit.accuracy, **({"test": analysis.test.scores} if analysis.test else {}))
+    return record(analysis.fit.accuracy) | (record(test=analysis.test.scores) if analysis.test else {})
 
 
 def focus_json(analysis: Analysis) -> Json | None:

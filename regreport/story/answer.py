@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from regreport.core.words import capitalized, count, listing, number, p_text, percent
 from regreport.design.expressions import quote
@@ -26,6 +29,19 @@ MOST_TOLD = 3
 def in_points(fit: Fit) -> bool:
     """Whether the mean is a probability."""
     return bool(fit.outcome.classes or fit.outcome.trials)
+
+
+def _step(fit: Fit) -> float:
+    """The power of ten of a numeric focus that sentences speak of."""
+    start, end, levels = steps_of(fit, str(fit.options.focus))[0]
+    return 1.0 if levels else float(10.0 ** math.floor(math.log10(end - start) + 1e-9))
+
+
+def _per_step(fit: Fit, figure: Figure) -> str:
+    name = str(fit.options.focus)
+    return f" for each {in_units(_step(fit), fit.dataset.columns[name], exact=True)} in {name}" * (
+        figure.term == name
+    )
 
 
 def answer_sentence(fit: Fit, answer: Answer) -> str:
@@ -57,11 +73,12 @@ def _clause(fit: Fit, answer: Answer, figure: Figure, brief: bool = False) -> st
         earlier, later = answer.pairs[figure.term]
         case = f"for {name} = {later} than for {earlier}"
     else:
-        start, end, _ = steps_of(fit, name)[0]
-        step = 10.0 ** math.floor(math.log10(end - start) + 1e-9)
+        step = _step(fit)
         case = f"for each increase of {in_units(step, fit.dataset.columns[name], exact=True)} in {name}"
     if math.isnan(figure.estimate):
         return f"{where}{figure.term} is not estimable"
+    if not figure.estimate:
+        return f"{where}{what} is no different {case}"
     factor = step * (100 if in_points(fit) else 1)
     size = abs(figure.estimate) * factor
     amount = f"{number(size)} percentage points" if in_points(fit) else response_amount(size, fit)
@@ -90,10 +107,19 @@ def details(fit: Fit, answer: Answer) -> list[str]:
     main, sentences = answer.main, []
     if main is None:
         return []
-    if ratios := [f"the {r.kind} is {figure_text(fit, r)}" for r in answer.ratios if r.key == main.key]:
+
+    def power(ratio: float) -> float:
+        return float(np.exp(np.minimum(_step(fit) * np.log(ratio or np.nan), 700)))
+
+    own = (
+        replace(r, estimate=power(r.estimate), conf_low=power(r.conf_low), conf_high=power(r.conf_high))
+        for r in answer.ratios
+        if r.key == main.key and r.estimate > 0
+    )
+    if ratios := [f"the {r.kind} is {figure_text(fit, r)}" for r in own]:
         pair = " against ".join(answer.pairs.get(main.term, (main.term,))[::-1])
         which = f"For {pair}{f' at {main.by}' * bool(main.by)}, " if answer.changes[1:] else ""
-        sentences.append(capitalized(f"{which}{listing(ratios)}{' for one unit' * bool(answer.slopes)}."))
+        sentences.append(capitalized(f"{which}{listing(ratios)}{_per_step(fit, main)}."))
     if len(answer.pairs) > 1 and main.p_adjusted >= 0:
         sentences.append(f"Allowing for all pairs (Tukey), the clearest has {p_text(main.p_adjusted)}.")
     by, test = fit.options.by, answer.heterogeneity
@@ -112,8 +138,8 @@ def holds_up_sentence(fit: Fit, variants: Sequence[Variant]) -> str:
     others = [variant for variant in variants if variant.name not in (AS_ASKED, ON_SAMPLE)]
     if not others:
         return ""
-    factor = 100 if in_points(fit) else 1
-    unit = " points" * in_points(fit) + " a unit" * (variants[0].figure.term == fit.options.focus)
+    factor = _step(fit) * (100 if in_points(fit) else 1)
+    unit = " points" * in_points(fit) + _per_step(fit, variants[0].figure)
     if odd := [variant for variant in others if variant.moves or variant.overturns]:
         worst = max(
             odd, key=lambda variant: (variant.overturns, abs(variant.figure.estimate - variant.base.estimate))

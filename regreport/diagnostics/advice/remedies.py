@@ -236,7 +236,7 @@ class Workshop:
         )
 
     def _gain(self, remedy: Remedy) -> str:
-        if remedy.kind == "errors":
+        if remedy.kind == "errors" and not remedy.fit.options.penalty:
             return "The estimates stay as they are."
         error, ranges = self.ratios(remedy)
         change = (

@@ -79,10 +79,11 @@ def variants_of(
         return next((f for f in found if f.key == main.key and math.isfinite(f.estimate)), None)
 
     variants = [Variant(AS_ASKED, main, main)]
-    has_sandwich = fit.estimator.has_sandwich and fit.solution.infinite is None
-    if fit.covariance.kind == "classical" and has_sandwich:
-        if robust := same(replace(fit, given_covariance=fit.covariance_as("HC3"))):
-            variants.append(Variant("Robust standard errors (HC3)", robust, main, ("constant_variance",)))
+    has_sandwich = (
+        fit.covariance.kind == "classical" and fit.estimator.has_sandwich and fit.solution.infinite is None
+    )
+    if has_sandwich and (robust := same(replace(fit, given_covariance=fit.covariance_as("HC3")))):
+        variants.append(Variant("Robust standard errors (HC3)", robust, main, ("constant_variance",)))
     base = main if sample is fit else same(sample)
     if base is None:
         return variants
@@ -117,7 +118,7 @@ def _influential(evidence: Evidence, checks: Mapping[str, Check]) -> list[int]:
 
 def confounding_of(fit: Fit, answer: Answer) -> Confounding:
     main = answer.main
-    if main is None or not main.sign:
+    if main is None or not main.sign or fit.statistics.perfect_fit:
         return Confounding()
     if fit.family.least_squares and fit.estimator.has_sandwich:
         classical = answer_of(replace(fit, given_covariance=fit.covariance_as("classical")), answer.variable)

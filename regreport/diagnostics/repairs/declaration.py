@@ -76,7 +76,9 @@ def declaring(evidence: Evidence, recipe: Recipe) -> Recipe | None:
         and fit.solution.joint_root is None
     )
     return recipe.setting(
-        f"standard errors clustered by {name}",
+        f"folds that keep each {name} together"
+        if fit.covariance.kind == "none"
+        else f"standard errors clustered by {name}",
         cluster=name,
         cov="CR2" if groups < MANY_CLUSTERS and is_plain else None,
     )

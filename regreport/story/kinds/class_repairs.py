@@ -20,6 +20,8 @@ MOST_COEFFICIENTS = 15
 def classes_before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart | None:
     """Residuals for a repair that adds terms, and estimates for one that keeps them."""
     fit, after = analysis.fit, remedy.fit
+    if after.outcome.width != fit.outcome.width:
+        return None
     if after.design.names == fit.design.names:
         return _estimates(fit, after, key)
     old = {term.name for term in fit.design.terms}

@@ -41,6 +41,7 @@ def question_sections(analysis: Analysis) -> list[Section]:
         ratios = (
             "Risk and rate ratios divide two adjusted means. An odds ratio holds the other predictors fixed."
         )
+        ratios = f"For one unit more of {answer.variable}, the others fixed." if answer.slopes else ratios
         tukey = " Tukey's p allows for every pair of levels; the intervals do not." * (len(answer.pairs) > 1)
         parts = present(
             Paragraph(f"This section is about your model as asked. {answer_sentence(fit, answer)}"),

@@ -76,7 +76,7 @@ def own_test_section(analysis: Analysis) -> Section | None:
     if (test := analysis.test) is None or analysis.test_rows is None:
         return None
     columns = {"Your model": test.scores}
-    if analysis.best is not analysis:
+    if analysis.best is not analysis and not analysis.best.fit.design.groups:
         with suppress(DataError):  # a test row is outside the domain of a repair's transform
             columns["Recommended"] = final_test(analysis.best.fit, analysis.test_rows).scores
     columns["No predictors"] = test.baseline
