@@ -154,7 +154,7 @@ def _describe(fit: Fit, change: Floats, noise_ratio: float) -> Pull:
 def error_ratios(fit: Fit, errors: Floats) -> tuple[float, float]:
     """The least and the most of these standard errors over the fit's own, the intercept's aside."""
     slopes: Mask = fit.solution.estimable & (np.ptp(fit.problem.sample.x, axis=0) > 0)
-    chosen = slopes if slopes.any() else fit.solution.estimable
+    chosen = np.tile(slopes if slopes.any() else fit.solution.estimable, fit.outcome.width)
     ratios = (errors / np.where(fit.covariance.errors > 0, fit.covariance.errors, np.nan))[chosen]
     ratios = ratios[np.isfinite(ratios) & (ratios > 0)]
     return (float(ratios.min()), float(ratios.max())) if len(ratios) else (1.0, 1.0)
