@@ -209,3 +209,18 @@ def test_formulas_fit_a_phone():
                 )
                 == []
             )
+
+
+def test_folds_of_a_very_wide_model_are_true_refits():
+    random = np.random.default_rng(6)
+    rows = pd.DataFrame(
+        {"g": np.arange(1860) % 620, "x": random.normal(size=1860), "y": random.normal(size=1860)}
+    )
+    fit = regreport.fit(rows, "y ~ x + C(g)", folds=2)._analysis.fit
+    sample = fit.problem.sample
+    train = sample.fold == 1
+    np.testing.assert_allclose(
+        sample.x[train] @ fit.solution.fold_coefficients[0, :, 0],
+        sample.x[train] @ np.linalg.lstsq(sample.x[train], sample.y[train])[0],
+        atol=1e-7,
+    )

@@ -34,10 +34,10 @@ def independent_columns(upper: Floats, tolerance: float = RANK_TOLERANCE) -> Mas
     lengths = np.linalg.norm(upper, axis=0)
     scaled = upper / np.where(lengths > 0, lengths, 1)
     kept = np.abs(np.diag(scaled)) > tolerance
-    if kept.all():
+    if not (spoiling := ~kept & upper.any(axis=1)).any():
         return np.asarray(kept)
-    # The diagonal means nothing after the first dependent column, so go on by Gram-Schmidt.
-    first = int(kept.argmin())
+    # The diagonal means nothing after a dependent column whose row is in use, so go on by Gram-Schmidt.
+    first = int(spoiling.argmax())
     rest = scaled[first:, first:]
     basis, rank = np.empty((rest.shape[1], len(rest))), 0
     for j, column in enumerate(rest.T, start=first):

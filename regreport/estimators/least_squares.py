@@ -5,6 +5,7 @@ from functools import partial
 from operator import add
 
 import numpy as np
+from scipy.linalg import cho_solve, lapack
 
 from regreport.core.arrays import Floats, Ints
 from regreport.core.errors import OptionError
@@ -20,6 +21,7 @@ from regreport.estimators.solution import Noise, Solution
 
 ROBUST_PASSES = 60
 FEW_VALUES = 2
+WIDE, DOWNDATE_TOLERANCE = 600, 1e-11
 REFINED_CELLS = 1_000_000
 
 
@@ -63,12 +65,17 @@ def solve_least_squares(problem: Problem) -> Solution:
         blocks, (sample,) = _whitened(blocks, noise), _whitened(MemoryRows([sample]), noise)
         if noise.robust:
             blocks, sample, converged = _resist(blocks, sample, noise.robust, start)
-    triangles = fold_triangles(blocks, folds.count)
+    is_wide = len(problem.design.names) > WIDE and not problem.dataset.sampled
+    triangles = [weighted_triangle(sample)] if is_wide else fold_triangles(blocks, folds.count)
     fit = regress(merge_triangles(*triangles))
     if not fit.rank:
         raise too_few_rows(problem.dataset, len(problem.design.names))
     coefficients = fit.coefficients if problem.dataset.sampled else _refined(fit, sample)
-    held_out = [regress(upper).coefficients for upper in training_triangles(triangles, problem)]
+    held_out = (
+        _downdated(triangles[0], sample, problem)
+        if is_wide
+        else [regress(upper).coefficients for upper in training_triangles(triangles, problem)]
+    )
     reworked = blocks is not problem.blocks
     return Solution(
         coefficients=coefficients[:, None],
@@ -97,6 +104,22 @@ def training_triangles(triangles: list[Floats], problem: Problem) -> list[Floats
         return merged[folds]
 
     return [of(split.train) for split in problem.dataset.folds.splits]
+
+
+def _downdated(upper: Floats, sample: Block, problem: Problem) -> list[Floats]:
+    """Each split's coefficients from the normal equations less its other rows. With very many columns that is
+    far quicker than a QR for each, and predictions can spare the digits."""
+    lengths = np.linalg.norm(upper, axis=0) + 1e-300
+    whole, found = (upper / lengths).T @ (upper / lengths), []
+    for split in problem.dataset.folds.splits:
+        rows = sample.take(~np.isin(sample.fold, split.train))
+        lost = np.column_stack([rows.x, rows.y]) * np.sqrt(rows.weight)[:, None] / lengths
+        gram = whole - lost.T @ lost
+        factor, order, rank, _ = lapack.dpstrf(gram[:-1, :-1], tol=DOWNDATE_TOLERANCE)
+        kept, coefficients = order[:rank] - 1, np.zeros(len(gram) - 1)
+        coefficients[kept] = cho_solve((factor[:rank, :rank], False), gram[kept, -1], check_finite=False)
+        found.append(coefficients * lengths[-1] / lengths[:-1])
+    return found
 
 
 def _refined(fit: Regression, block: Block) -> Floats:

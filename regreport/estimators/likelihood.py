@@ -19,6 +19,7 @@ METHOD = "{}, by iteratively reweighted least squares"
 EXACT, LARGE_DATA, FOLD, ROUGH = 1e-7, 1e-3, 1e-3, 0.1
 # Log-odds at which a probability is 0 or 1 to the last digit.
 CERTAIN = 40
+MANY_COEFFICIENTS = 200
 
 
 def zero_start(problem: Problem) -> Floats:
@@ -66,7 +67,9 @@ def solve_likelihood(problem: Problem) -> Solution:
     if sampled or not attempt.converged:
         # Where only the sample is separated, its fit is far out and a poor start.
         fit = irls(problem.blocks, attempt.coefficients if attempt.converged else first, tolerance)
-    refit = partial(irls_in_memory, tolerance=unit * (ROUGH if sampled else FOLD))
+    # The tolerance is on all the coefficients together, so each of very many needs less.
+    rough = ROUGH * np.sqrt(first.size) if first.size > MANY_COEFFICIENTS else ROUGH if sampled else FOLD
+    refit = partial(irls_in_memory, tolerance=unit * rough)
     stopped = f"The fit did not converge in {MAX_ITERATIONS} iterations, so it has no standard errors."
     return Solution(
         coefficients=fit.coefficients,

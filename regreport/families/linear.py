@@ -1,5 +1,6 @@
 """A family as a least-squares problem near given coefficients: what IRLS, leverage and scores share."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,10 +55,7 @@ class Linearized:
                 np.einsum("mkn,mn->kn", self.mixing, self.residual.reshape(len(self.mixing), -1)) @ x
             ).ravel()
             gram = np.zeros((width, x.shape[1]) * 2)
-            for start in range(0, len(x), step := max(LARGE_CELLS // max(width, x.shape[1]) ** 2, 1)):
-                mixing, rows = self.mixing[..., start : start + step].T.copy(), x[start : start + step]
-                weights = (mixing @ mixing.transpose(0, 2, 1)).reshape(len(rows), -1)
-                pairs = (rows[:, :, None] * rows[:, None, :]).reshape(len(rows), -1)
+            for weights, pairs in self._products(x):
                 gram += (weights.T @ pairs).reshape(width, width, x.shape[1], -1).transpose(0, 2, 1, 3)
             gram = gram.reshape(len(pull), -1)
         whole = np.block([[gram, pull[:, None]], [pull, self.residual @ self.residual]])
@@ -65,6 +63,29 @@ class Linearized:
         if failed or (np.diag(upper) ** 2 < WELL_CONDITIONED * np.diag(whole)).any():
             return triangle(self.expand(x), self.residual)
         return np.asarray(upper)
+
+    def leverage(self, x: Floats, root: Floats) -> Floats:
+        """For each row of data, the sum of squares of its rows of M·root."""
+        width, size = self.mixing.shape[1], x.shape[1]
+        if width <= size:
+            # Transposed, so that the product is stored by columns as the design is, which is faster.
+            basis = (root.T @ self.expand(x).T).T
+            return self.per_row(np.einsum("ij,ij->i", basis, basis))
+        # With many classes M is large, and tr(Wᵢ·xᵢᵀVxᵢ) needs none of it.
+        covariance = (
+            (root @ root.T).reshape(width, size, width, size).transpose(1, 3, 0, 2).reshape(size**2, -1)
+        )
+        parts = [np.sum(weights * (pairs @ covariance), axis=1) for weights, pairs in self._products(x)]
+        return np.concatenate([np.zeros(0), *parts])
+
+    def _products(self, x: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """For a few rows at a time: each one's weights between classes, and the products of its columns."""
+        for start in range(
+            0, len(x), step := max(LARGE_CELLS // max(self.mixing.shape[1], x.shape[1]) ** 2, 1)
+        ):
+            mixing, rows = self.mixing[..., start : start + step].T.copy(), x[start : start + step]
+            weights = (mixing @ mixing.transpose(0, 2, 1)).reshape(len(rows), -1)
+            yield weights, (rows[:, :, None] * rows[:, None, :]).reshape(len(rows), -1)
 
     def per_row(self, values: Floats) -> Floats:
         """Values of the expanded rows, summed for each row of data."""

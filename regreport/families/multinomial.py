@@ -77,8 +77,11 @@ class Multinomial(Family):
     def mean_gradient(self, predictor: Floats, x: Floats, weight: Floats) -> Floats:
         """∂pⱼ/∂ηₖ = pⱼ(δⱼₖ − pₖ)."""
         p = probabilities(predictor)
-        weighted, classes = p.T * weight, p.shape[1]
-        return np.hstack([(np.eye(classes)[:, [k]] - p[:, k]) * weighted @ x for k in range(1, classes)])
+        weighted, size = p.T * weight, x.shape[1]
+        gradient = -weighted @ (p[:, 1:, None] * x[:, None, :]).reshape(len(x), (p.shape[1] - 1) * size)
+        for k, own in enumerate(weighted[1:] @ x):
+            gradient[k + 1, k * size : (k + 1) * size] += own
+        return np.asarray(gradient)
 
     def by_statsmodels(
         self, y: Floats, x: Floats, weight: Floats, offset: Floats | None, **settings: Any

@@ -64,16 +64,13 @@ class RowScores:
     """Each row's part in the fit, in coordinates where the information is the identity."""
 
     local: Linearized
-    directions: Floats
+    x: Floats
+    root: Floats
     leverage: Floats
     pearson_squares: Floats
 
-    def scores(self, factors: Floats | None = None) -> Floats:
-        """Each row's may be multiplied by a factor."""
-        residual = self.local.residual
-        if factors is not None:
-            residual = residual * np.tile(factors, len(self.local.mixing))
-        return self.local.per_row(self.directions * residual[:, None])
+    def scores(self) -> Floats:
+        return self.local.scores(self.x) @ self.root
 
     def squared_lengths(self) -> Floats:
         """Of the scores."""
@@ -88,12 +85,10 @@ def row_scores(block: Block, solution: Solution) -> RowScores:
     local = (block if block.count is None else replace(block, weight=block.precision)).linearize(
         solution.coefficients
     )
-    # Transposed, so that the product is stored by columns as the design is, which is faster.
-    basis = (solution.root.T @ local.expand(block.x).T).T
-    leverage = local.per_row(np.einsum("ij,ij->i", basis, basis))
+    leverage = local.leverage(block.x, solution.root)
     if block.group_leverage is not None:
         leverage = np.minimum(leverage + block.group_leverage, 1)
-    return RowScores(local, basis, leverage, local.per_row(local.residual**2))
+    return RowScores(local, block.x, solution.root, leverage, local.per_row(local.residual**2))
 
 
 def summed_scores(block: Block, solution: Solution) -> Floats:

@@ -62,7 +62,8 @@ def _by_row(problem: Problem, blocks: Rows[Block], solution: Solution, bread: Co
             freedom = 1 - part.leverage / solution.coefficients.shape[1]
             exact = freedom < LEVERAGE_SLACK
             factors = factors * np.where(exact, np.inf, freedom) ** -power
-            pinned = part.directions[: len(block)][exact] if solution.joint_root is None else pinned
+            if exact.any() and solution.joint_root is None:
+                pinned = part.local.expand(block.x)[: len(block)][exact] @ solution.root
         scores *= factors[:, None]
         return np.array([np.dot(scores.T, scores), pinned.T @ pinned])  # dot lets other threads run
 

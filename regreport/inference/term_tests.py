@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.special import chdtrc, fdtrc
 
 from regreport.core.threads import one_thread
@@ -127,11 +128,9 @@ def anova(fit: Fit) -> tuple[AnovaRow, ...]:
         or fit.options.sampling_weights
     ):
         return ()
-    # With XᵀX = RᵀR, the squares of R·b are what each column adds.
+    # The root is R⁻¹, and the squares of R·b are what each column adds.
     squares = np.zeros(len(kept))
-    squares[kept] = (
-        np.linalg.qr(np.linalg.inv(solution.root[kept]), "r") @ solution.coefficients[kept, 0]
-    ) ** 2
+    squares[kept] = (solve_triangular(solution.root[kept], solution.coefficients[kept, 0])) ** 2
     left, variance = fit.statistics.df_residual, fit.statistics.sigma**2
     rows = []
     for term in fit.design.terms:

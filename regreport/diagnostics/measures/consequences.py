@@ -100,7 +100,16 @@ def pull_of(fit: Fit, rows: Block) -> Pull:
         return _describe(fit, (solution.coefficients - rest).ravel(order="F"), 1.0)
     part = row_scores(rows, solution)
     score, rank = part.scores().sum(axis=0), solution.root.shape[1]
-    step = np.linalg.lstsq(np.eye(rank) - part.directions.T @ part.directions, score, rcond=1e-9)[0]
+    directions = part.local.expand(part.x) @ part.root
+    if len(directions) < rank:  # the same, in the smaller space of the rows
+        inner = np.eye(len(directions)) - directions @ directions.T
+        step = (
+            directions.T
+            @ np.linalg.pinv(inner, hermitian=True, rcond=1e-9 / max(np.abs(inner).max(), 1e-9))
+            @ part.local.residual
+        )
+    else:
+        step = np.linalg.lstsq(np.eye(rank) - directions.T @ directions, score, rcond=1e-9)[0]
     return _describe(
         fit,
         solution.root @ step,

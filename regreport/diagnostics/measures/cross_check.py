@@ -16,6 +16,9 @@ WORST_CONDITION = 1e6
 AGREEMENT = 1e-4
 
 
+MOST_COEFFICIENTS = 1_000
+
+
 @dataclass(frozen=True)
 class CrossCheck:
     """The largest differences: of estimates in standard errors, and of standard errors as a share."""
@@ -34,6 +37,10 @@ class CrossCheck:
 def cross_check(fit: Fit) -> CrossCheck:
     if reason := _obstacle(fit):
         return CrossCheck(reason=reason)
+    if fit.solution.coefficients.size > MOST_COEFFICIENTS:
+        return CrossCheck(
+            reason=f"with over {MOST_COEFFICIENTS:,} coefficients it would take longer than the whole report"
+        )
     sampled = fit.dataset.sampled
     if sampled:
         fit = refit_on_sample(fit)

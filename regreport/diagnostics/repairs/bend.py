@@ -16,6 +16,9 @@ from regreport.diagnostics.search.trial import Trial, Trials
 ALPHA = 0.002
 
 
+MOST_PREDICTORS = 8  # with more classes, only the two leading directions of their log-odds are bent
+
+
 @dataclass(frozen=True)
 class Bend(MeanRepair):
     """A curve in the model's own predictions. It names the fault, but no formula can express it."""
@@ -35,6 +38,8 @@ class Bend(MeanRepair):
         fitted = Feature.of(predictor[:, 0])
         if 0 < self.size <= fitted.distinct / 3:
             return fitted.curve("knots", self.size)
+        if predictor.shape[1] > MOST_PREDICTORS:
+            predictor = np.linalg.svd(predictor - predictor.mean(axis=0), full_matrices=False)[0][:, :2]
         spread = np.maximum(predictor.std(axis=0), 1e-13 * np.abs(predictor).max() + 1e-300)
         z = (predictor - predictor.mean(axis=0)) / spread
         return np.hstack([z * z, z * z * z])

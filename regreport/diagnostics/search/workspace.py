@@ -21,6 +21,7 @@ from regreport.inference.fit import Fit
 # Rows × columns² that one trial fit may cost, and the rows used of data that is sampled anyway.
 TRIAL_BUDGET, ROWS_OF_LARGE_DATA = 1.5e8, 5_000
 MOST_TIED = 0.2
+MOST_LEVELS = 300  # that are searched, of a factor with over twice as many
 # One value is a pile when it holds this share of the rows, and this many times as many as any other.
 PILE_SHARE, PILE_LEAD, LEAST_BESIDE_PILE = 0.2, 3, 5
 
@@ -151,7 +152,12 @@ def workspace_of(
     problem, options, wide = fit.problem, fit.options, is_too_wide(fit)
     chosen = _affordable_rows(fit, large)
     block, frame = problem.sample.take(chosen), fit.dataset.sample.iloc[chosen]
-    x: Floats = block.x @ problem.span.root
+    is_thinned = len(block) < len(problem.sample) and not block.x.any(axis=0).all()
+    x: Floats = (
+        block.x[:, block.x.any(axis=0)]
+        if is_thinned and block.x.shape[1] > 2 * MOST_LEVELS
+        else block.x @ problem.span.root
+    )
     if wide:
         predictions = np.where(np.isnan(fit.held_out), fit.predictor, fit.held_out)
         x = np.column_stack([np.ones(len(block)), predictions[chosen]])
@@ -222,6 +228,12 @@ def _affordable_rows(fit: Fit, large: bool) -> Ints:
     )
     if (large or fit.dataset.sampled) and not fit.outcome.classes:
         most = min(most, ROWS_OF_LARGE_DATA)
+    widest = max(fit.design.terms, key=lambda term: len(term.columns))
+    if len(widest.columns) > 2 * MOST_LEVELS and not fit.options.time:
+        # Scattered rows would each be alone in their level, so whole levels are kept.
+        level = fit.dataset.sample.groupby(list(widest.variables), observed=True).ngroup().to_numpy()
+        order = np.random.default_rng(fit.options.seed).permutation(level.max() + 1)[level]
+        return np.sort(np.argsort(order, kind="stable")[: min(int(most), int((order < MOST_LEVELS).sum()))])
     if rows <= most:
         return np.arange(rows)
     # With a time column, whole stretches are kept, so that neighbours stay neighbours.

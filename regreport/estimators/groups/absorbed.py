@@ -40,7 +40,8 @@ class Absorbed:
 
 def solve_absorbed(problem: Problem) -> Solution:
     rows, groupings, places = gathered(problem, [RandomTerm((name,)) for name in problem.options.absorb])
-    both, weight = np.column_stack([rows.x, rows.y]), rows.weight
+    # By rows, which sparse products and gathers both want.
+    both, weight = np.ascontiguousarray(np.column_stack([rows.x, rows.y])), rows.weight
     # The means go back in, so that the intercept keeps its place and the effects are about it.
     means = weight @ both / weight.sum() * problem.design.formula.intercept
     both -= means
@@ -54,7 +55,13 @@ def solve_absorbed(problem: Problem) -> Solution:
     leverage = np.minimum(
         leverage - problem.design.formula.intercept * weight / rows.counts / weight.sum(), 1
     )
-    working = replace(rows, x=both[:, :-1], y=both[:, -1], group_leverage=leverage, observed=rows.original)
+    working = replace(
+        rows,
+        x=np.asfortranarray(both[:, :-1]),
+        y=both[:, -1].copy(),
+        group_leverage=leverage,
+        observed=rows.original,
+    )
     fit = regress(weighted_triangle(working))
     if problem.dataset.rows_used <= fit.rank + spent:
         raise too_few_rows(problem.dataset, fit.rank + spent)
@@ -119,7 +126,9 @@ def _sweep(values: Floats, rows: Block, groupings: Sequence[Grouping]) -> tuple[
     shares, right = sparse.diags_array(1 / sizes) @ cross, rest.T @ weighted - cross.T @ main
     if is_small := rest.shape[1] <= DENSE_LEVELS:
         inverse, added = linalg.pinvh(
-            (own - cross.T @ shares).toarray(), atol=1e-10 * own.diagonal().max(), return_rank=True
+            (own - cross.T.tocsr() @ shares.tocsr()).toarray(),
+            atol=1e-10 * own.diagonal().max(),
+            return_rank=True,
         )
         others = inverse @ right
     else:
