@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 from regreport.core.arrays import Floats
 from regreport.core.document import Axis, Chart, Panel, Rule
 from regreport.core.words import count, listing, number
+from regreport.design.expressions import quote
 from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
@@ -87,6 +88,8 @@ def _undeclared(evidence: Evidence) -> Check:
         else "The rows hold less information than their number suggests."
     )
     summary, option = f"{what}{strength}. {size}", f"--{'cluster' if tie.groups else 'time'} {tie.column}"
+    if tie.groups and fit.design.formula.random:
+        option = f"(1 | {quote(tie.column)})"
     if tie.fails:
         summary += f" Cross-validation that ignores this is optimistic too. Declare it with {option}."
         return Check(NAME, "fail", summary, (tie.column,), harms=("uncertainty",))

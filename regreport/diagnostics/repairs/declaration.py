@@ -29,7 +29,11 @@ class Declaration(Repair):
             return
         tie, fit = evidence.dependence.found[0], evidence.fit
         yield Plan(
-            "errors" if tie.groups or not fit.estimator.takes_error_model else "serial",
+            "mixed"
+            if start.formula.random
+            else "errors"
+            if tie.groups or not fit.estimator.takes_error_model
+            else "serial",
             aims,
             declared,
             follows=True,
@@ -61,6 +65,9 @@ def declaring(evidence: Evidence, recipe: Recipe) -> Recipe | None:
     ):
         return None
     name, groups, first = found[0].column, found[0].groups, fit.dataset.roles.cluster
+    if random := recipe.formula.random:  # a mixed model takes no other kind of errors
+        wider = replace(recipe.formula, random=(*random, RandomTerm((name,))), written=None)
+        return recipe.rewritten(f"a random intercept for each {name}", wider) if groups else None
     if not groups:
         if fit.estimator.takes_error_model:
             return recipe.setting(f"AR(1) errors in the order of {name}", time=name, ar1=True)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from regreport.core.document import Axis, Band, Chart, Line, Mark, Panel, Tone
 from regreport.core.errors import DataError
@@ -97,7 +98,7 @@ def curve_panel(
             or is_factor(column)
             else column.quantile(0.5, "nearest")
         )
-        typical[other] = value
+        typical[other] = pd.array([value] * len(grid), dtype=column.dtype)
     typical[name] = grid
     # Weights, or a spread that follows some other column, give each row a band of its own.
     predictor = predictor_of(fit)
