@@ -137,7 +137,10 @@ def groups(bench: Bench) -> None:
         ("Absorbed effects", 1_000_000, "", ["--absorb", "person,firm", "--cluster", "person"]),
         ("Random slopes", 200_000, " + (1 + x0 | person)", []),
     ):
-        start, formula = [*REGREPORT, "fit", bench.data("panel", rows, 5)], "y ~ x0 + x1 + x2 + x3 + x4"
+        start, formula = (
+            [*REGREPORT, "fit", bench.data("people" if extra else "panel", rows, 5)],
+            "y ~ x0 + x1 + x2 + x3 + x4",
+        )
         bench.compare(
             f"{work}, {rows:,} × 5, against a plain report",
             [*start, formula + extra, *options, *page],

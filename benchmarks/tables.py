@@ -27,8 +27,10 @@ def table(kind: str, rows: int, columns: int, seed: int) -> pd.DataFrame:
     if kind == "scores":
         chance = expit(x @ slopes / 2 - 1)
         return frame.assign(chance=chance, y=(random.random(rows) < chance).astype(int))
-    if kind == "panel":
-        person, firm = random.integers(max(rows // 20, 1), size=rows), random.integers(500, size=rows)
+    if kind in ("panel", "people"):
+        person, firm = (
+            random.integers(size, size=rows) for size in (max(rows // 20, 1), 500 if kind == "panel" else 1)
+        )
         y = x @ slopes + np.sin(person) + np.cos(firm) + 0.5 * np.cos(person) * x[:, 0] + noise
         return frame.assign(person=person, firm=firm, y=y)
     if kind in ("levels", "many levels"):

@@ -211,6 +211,17 @@ def test_formulas_fit_a_phone():
             )
 
 
+def test_a_factor_of_over_a_thousand_levels_is_tested_and_searched():
+    random = np.random.default_rng(7)
+    rows = pd.DataFrame({"g": np.arange(3030) % 1010, "x": random.normal(size=3030)})
+    rows["y"] = rows.x**2 + random.normal(size=3030)
+    report = regreport.fit(rows, "y ~ x + C(g)", folds=2)
+    within = rows[["x", "y"]] - rows.groupby("g")[["x", "y"]].transform("mean")
+    left, pooled = smf.ols("y ~ x", within).fit().ssr, smf.ols("y ~ x", rows).fit().ssr
+    assert report.term_tests.statistic["C(g)"] == pytest.approx((pooled - left) / 1009 / (left / 2019))
+    assert report.checks["linearity"].terms == ("x",) and report.tests.statistic.isna().all()
+
+
 def test_folds_of_a_very_wide_model_are_true_refits():
     random = np.random.default_rng(6)
     rows = pd.DataFrame(

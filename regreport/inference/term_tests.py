@@ -1,10 +1,11 @@
 """One test for each term, however many columns it has, and one for the whole model."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from scipy.special import chdtrc, fdtrc
 
 from regreport.core.threads import one_thread
@@ -15,6 +16,7 @@ from regreport.inference.fit import Fit
 
 # Rows × columns² × refits, past which a classifier gets Wald tests in place of likelihood ratios.
 REFIT_BUDGET = 2e9
+MANY_COLUMNS = 300
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,12 @@ def _wald(fit: Fit, columns: list[int]) -> float:
     if not (errors > 0).all() or (0 < fit.covariance.clusters <= len(places)):
         return np.nan
     z = flatten(fit.solution.coefficients)[places] / errors
+    if (
+        len(places) > MANY_COLUMNS and fit.covariance.kind == "classical"
+    ):  # of full rank, so Cholesky's way serves
+        scaled = factor / errors[:, None]
+        with suppress(np.linalg.LinAlgError):
+            return float(z @ cho_solve(cho_factor(scaled @ scaled.T), z))
     solution, _, rank, _ = np.linalg.lstsq(factor / errors[:, None], z, rcond=1e-13)
     return float(solution @ solution) if rank == len(places) else np.nan
 

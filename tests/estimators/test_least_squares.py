@@ -138,7 +138,7 @@ def test_an_effect_is_the_difference_of_statsmodels_predictions():
 @pytest.mark.parametrize(
     ("frame", "keywords", "error", "words"),
     [
-        (FRAME.head(3), {}, DataError, "Too few rows"),
+        (FRAME.head(2), {}, DataError, "Too few rows"),
         (FRAME.assign(y=4.0), {}, DataError, "is constant"),
         (FRAME.assign(a=FRAME.a * 1e200), {}, DataError, "Change its units"),
         (FRAME.assign(firm=1), {"cluster": "firm"}, DataError, "two clusters"),

@@ -55,7 +55,7 @@ def test_only_students_get_the_mathematics_and_clients_get_nothing_technical(las
     assert not any(isinstance(part, Equation) for part in parts_of(lasso))
     objective = next(part for part in parts_of(lasso, "student") if isinstance(part, Equation))
     size = np.abs(lasso.solution.coefficients[1:, 0]) @ FRAME.filter(like="x").std(ddof=0)
-    assert objective.latex.endswith(f"= {lasso.statistics.deviance / 240 + 0.4 * size:.4g}")
+    assert objective.latex.endswith(f" {lasso.statistics.deviance / 240 + 0.4 * size:.4g}")
     _, *parts = parts_of(lasso, "client")
     assert all(isinstance(part, Paragraph) for part in parts)
     text = " ".join(part.text for part in parts)

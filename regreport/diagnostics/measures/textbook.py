@@ -20,7 +20,7 @@ from regreport.inference.fit import Fit, refit_on_sample, two_sided
 
 # Products of columns carry more rounding than the columns do.
 AUXILIARY_TOLERANCE = 1e-9
-SHAPIRO_ROWS = 5_000
+SHAPIRO_ROWS, MOST_COLUMNS = 5_000, 1_000
 # Rows × columns², past which an auxiliary regression runs on the sample, or is left out.
 ALL_ROWS_BUDGET, SAMPLE_BUDGET = 2e9, 5e9
 SAMPLE_BLOCK_ROWS = 5_000
@@ -68,6 +68,8 @@ def textbook_tests(fit: Fit, influence: Influence) -> Mapping[str, Test]:
         before = preceding(fit.blocks, 1)
         tests["durbin_watson"] = lambda fit: durbin_watson(fit, before)
         tests["breusch_godfrey"] = lambda fit: breusch_godfrey(fit, before)
+    if len(fit.design.names) > MOST_COLUMNS:
+        return dict.fromkeys(tests, Test(reason=f"the model has over {MOST_COLUMNS:,} columns"))
     if fit.statistics.perfect_fit:
         return dict.fromkeys(tests, Test(reason="the fit is perfect"))
     begun = {name: test(fit) for name, test in tests.items()}
