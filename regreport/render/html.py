@@ -145,7 +145,7 @@ def _one_line(latex: str) -> Markup:
 
     mathml = convert(latex, display="block")
     # Browsers space a leading minus or a bar as if it joined two terms, and run log into its argument.
-    opening = r"(?:&#x000(?:3D|28|2C);|\[)</mo>(?:<mtext>&#x000A0;</mtext>)?"
+    opening = r"(?:&#x000(?:3D|28|2C);|&#x02248;|\[)</mo>(?:<mtext>&#x000A0;</mtext>)?"
     mathml = re.sub(rf"({opening})<mo>(&#x02212;)", r'\1<mo form="prefix">\2', mathml)
     mathml = mathml.replace(
         '<mo stretchy="false">&#x0007C;', '<mo stretchy="false" lspace="0" rspace="0">&#x0007C;'

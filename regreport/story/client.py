@@ -32,7 +32,8 @@ QUESTIONS: Mapping[Aspect, str] = {
 }
 
 PLAIN_FIGURE = (
-    "The line or the marks show what the model expects, with its likely range. The dots show the data."
+    "The line or the marks show what the model expects, with its likely range. The dots come from the "
+    "data; single cases are adjusted for the other inputs."
 )
 UNPREDICTED = "It may be far off for unusual cases, like those named below."
 REASSURANCE = {"yes": "No problem was found.", "unknown": "This could not be judged."}
@@ -82,7 +83,7 @@ def _advice(analysis: Analysis) -> str:
     recommended = analysis.repairs.recommended
     weak = [QUESTIONS[t.aspect].lower() for t in _ratings(analysis) if t.rating == "no"]
     use = (
-        f"Do not rely on {listing(weak)} without a statistician's advice."
+        f"Treat {listing(weak)} as rough, for the reasons below."
         if weak
         else "The findings can be used, within the limits below."
     )

@@ -12,6 +12,8 @@ from regreport.core.threads import one_thread
 from regreport.core.words import capitalized, listing, percent
 from regreport.data.dataset import Dataset
 from regreport.data.loading import with_roles
+from regreport.design.bases import BASES
+from regreport.design.expressions import variables_of
 from regreport.design.loading import without_rows
 from regreport.diagnostics.advice.conclusions import changed_conclusions
 from regreport.diagnostics.advice.performance import performance
@@ -165,6 +167,14 @@ class Workshop:
         """A repair can bring a smaller fault to light; this adds one round of repairs for those."""
         plan, more = attempt.plan, whole_plan(attempt.evidence, attempt.remedy.leaves)
         if more is None or (recipe := plan.recipe.then(more.recipe)).key == plan.recipe.key:
+            return None
+        curved = [
+            v
+            for term in recipe.formula.terms
+            for v in variables_of(*term)
+            if len(term) == 1 and getattr(term[0], "function", "") in BASES
+        ]
+        if len(curved) > len(set(curved)):  # one curve stacked on another
             return None
         return self.attempt(
             Plan("combined", plan.aimed_at, recipe, plan.remark or more.remark, plan.advisable)

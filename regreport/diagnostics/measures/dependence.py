@@ -33,7 +33,8 @@ SURE, SUGGESTIVE = 0.01, 0.1
 TOO_SMALL, TOO_LARGE = NOTICED_RATIO, 1.4
 # Fewer levels than this are categories that the model leaves out, rather than a sample of groups.
 LEAST_GROUPS, MANY_GROUPS, LEAST_TIMES = 4, 8, 12
-PLAIN_CORRELATION = 0.2  # that a measured predictor, such as age, needs before it is taken to name groups
+PLAIN_CORRELATION = 0.5  # that a number such as age needs, before it is taken to name groups
+EVEN_SIZES = 0.4  # their standard deviation over their mean
 TAMED = 3.5  # standard deviations, so that no one row makes a correlation
 _TIME = re.compile(r"(?i)time|year|date|month|week|day|quarter|period|trend|hour|wave|season|^(t|yr|qtr)$")
 _GROUP = re.compile(
@@ -161,8 +162,12 @@ def find_dependence(fit: Fit, search: Search) -> Dependence:
             )  # a sample holds this many times fewer of a row's fellows
             if is_measure and name in roles.predictors:
                 rho, p = after
-                if rho < PLAIN_CORRELATION:
-                    continue
+            if (
+                is_measure
+                and rho < PLAIN_CORRELATION
+                and not _is_laid_out_as_id(values[known], space.block.row[known])
+            ):
+                continue
         ratios = np.sqrt(np.maximum(1 + gain / reported, max(1 - abs(rho), 0.01) ** 2))
         worst = int(ratios.argmax() if ratios.max() >= TOO_SMALL else np.abs(np.log(ratios)).argmax())
         # A predictor that is the same throughout each group is a reason to look, whatever else was tried.
@@ -198,6 +203,14 @@ def find_dependence(fit: Fit, search: Search) -> Dependence:
             )
         ),
     )
+
+
+def _is_laid_out_as_id(values: Floats, rows: Ints) -> bool:
+    """Groups of about one size, numbered without gaps, or each in one run of the file."""
+    distinct, sizes = np.unique(values, return_counts=True)
+    runs = 1 + np.count_nonzero(np.diff(values[np.argsort(rows)]))
+    is_numbered = distinct[0] in (0, 1) and np.ptp(distinct) + 1 == len(distinct)
+    return bool(sizes.std() <= EVEN_SIZES * sizes.mean() or is_numbered or runs <= 2 * len(distinct))
 
 
 def carried(shares: Floats, rho: float) -> Floats:

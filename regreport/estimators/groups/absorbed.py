@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import LinearOperator, cg
 
@@ -122,14 +122,12 @@ def _sweep(values: Floats, rows: Block, groupings: Sequence[Grouping]) -> tuple[
         return [main], rank, leverage
     rest = sparse.hstack([grouping.matrix() for grouping in groupings[1:]], format="csr")
     heavy = sparse.diags_array(weight) @ rest
-    cross, own = largest.T @ heavy, rest.T @ heavy
+    cross, own = largest.T.tocsr() @ heavy, rest.T.tocsr() @ heavy
     shares, right = sparse.diags_array(1 / sizes) @ cross, rest.T @ weighted - cross.T @ main
     if is_small := rest.shape[1] <= DENSE_LEVELS:
-        inverse, added = linalg.pinvh(
-            (own - cross.T.tocsr() @ shares.tocsr()).toarray(),
-            atol=1e-10 * own.diagonal().max(),
-            return_rank=True,
-        )
+        sizes_left, directions = np.linalg.eigh((own - cross.T.tocsr() @ shares.tocsr()).toarray())
+        real = sizes_left > 1e-10 * own.diagonal().max()
+        inverse, added = directions[:, real] / sizes_left[real] @ directions[:, real].T, int(real.sum())
         others = inverse @ right
     else:
         system = LinearOperator(own.shape, lambda v: own @ v - cross.T @ (shares @ v), dtype=float)

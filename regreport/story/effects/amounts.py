@@ -218,7 +218,9 @@ def _turning(fit: Fit, variable: str) -> str:
     if not turns:
         return ""
     places = listing(f"{word} near {variable} = {value_text(at, column)}" for word, at in turns)
-    return f" The fitted curve turns, so other steps differ: {response_name(fit)} is {places}."
+    return (
+        f" The fitted curve turns, so other steps differ: extremes aside, {response_name(fit)} is {places}."
+    )
 
 
 def _is_line(x: Floats, y: Floats) -> bool:
