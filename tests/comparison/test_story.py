@@ -36,7 +36,8 @@ def test_keys_are_unique_and_links_lead_somewhere(formulas, audience):
     assert links <= {None, *(part.key for part in parts if isinstance(part, Section))}
 
 
-def test_the_printed_command_repeats_the_comparison(tmp_path, capsys):
+def test_the_printed_command_repeats_the_comparison(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     DATA.to_csv(tmp_path / "my data.csv", index=False)
     keywords = {"penalty": [None, "ridge"], "lambda_": 0.1, "cov": "HC1", "seed": 4, "split": (0.5, 0.3, 0.2)}
     found = regreport.compare(tmp_path / "my data.csv", "y ~ {x, x + z}", **keywords)

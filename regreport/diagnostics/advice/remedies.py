@@ -1,5 +1,6 @@
 """Refit each repair for real, check it again, and recommend one model."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,8 +13,8 @@ from regreport.core.threads import one_thread
 from regreport.core.words import capitalized, listing, percent
 from regreport.data.dataset import Dataset
 from regreport.data.loading import with_roles
-from regreport.design.bases import BASES
-from regreport.design.expressions import variables_of
+from regreport.design.expressions import Call, variables_of
+from regreport.design.formula import Formula
 from regreport.design.loading import without_rows
 from regreport.diagnostics.advice.conclusions import changed_conclusions
 from regreport.diagnostics.advice.performance import performance
@@ -85,6 +86,16 @@ def harm_of(checks: Mapping[str, Check]) -> float:
     weights = {"fail": 1.0, "note": 0.5}
     return sum(
         weights.get(check.verdict, 0) * HARM_COSTS[harm] for check in checks.values() for harm in check.harms
+    )
+
+
+def _curves(formula: Formula) -> Counter[str]:
+    """How many terms are a function of each variable."""
+    return Counter(
+        name
+        for term in formula.terms
+        if not term[1:] and isinstance(term[0], Call)
+        for name in variables_of(*term)
     )
 
 
@@ -168,13 +179,8 @@ class Workshop:
         plan, more = attempt.plan, whole_plan(attempt.evidence, attempt.remedy.leaves)
         if more is None or (recipe := plan.recipe.then(more.recipe)).key == plan.recipe.key:
             return None
-        curved = [
-            v
-            for term in recipe.formula.terms
-            for v in variables_of(*term)
-            if len(term) == 1 and getattr(term[0], "function", "") in BASES
-        ]
-        if len(curved) > len(set(curved)):  # one curve stacked on another
+        before, after = (_curves(found.formula) for found in (plan.recipe, recipe))
+        if any(after[name] > before[name] for name in before):  # one curve stacked on another
             return None
         return self.attempt(
             Plan("combined", plan.aimed_at, recipe, plan.remark or more.remark, plan.advisable)

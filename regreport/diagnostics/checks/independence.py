@@ -1,13 +1,12 @@
 """Are the errors tied together, within groups or from one row to the next?"""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
 from regreport.core.arrays import Floats
-from regreport.core.document import Axis, Chart, Panel, Rule
 from regreport.core.words import count, listing, number
 from regreport.design.expressions import quote
 from regreport.diagnostics.checks.base import Checker
@@ -22,15 +21,7 @@ from regreport.diagnostics.measures.dependence import (
     lag_correlation,
     tamed_errors,
 )
-from regreport.diagnostics.naming import sample_note
-from regreport.diagnostics.plots.residuals import (
-    Along,
-    Residuals,
-    along_column,
-    correlogram,
-    residual_panel,
-    scatter,
-)
+from regreport.diagnostics.plots.dependence import dependence_chart
 from regreport.diagnostics.repairs.serial import Serial
 from regreport.diagnostics.wording import times
 from regreport.estimators.noise.joint import autocorrelation, whiten
@@ -286,68 +277,6 @@ def _longer_lags(evidence: Evidence, residuals: Floats) -> Check:
     return Check(NAME, "fail", f"{what}, {advice}", (time,), harms=("uncertainty",))
 
 
-def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Chart | None:
-    if not (residuals := evidence.residuals):
-        return None
-    fit = evidence.fit
-    if check.terms and check.terms[0] != fit.options.time and evidence.dependence.found:
-        return (
-            None
-            if np.isnan(evidence.dependence.found[0].correlation)
-            else _undeclared_chart(residuals, check.terms[0], bool(evidence.dependence.found[0].groups))
-        )
-    if not fit.options.time:
-        return None
-    time = along_column(fit, fit.options.time)
-    drawn, lagged = residual_panel(residuals, time), correlogram(residuals)
-    shows = (
-        f"Neighbouring residuals have a correlation of {number(lagged.first, 2)}, and "
-        f"{lagged.outside or 'none'} of the first {lagged.lags} lags "
-        f"{'lies' if lagged.outside < 2 else 'lie'} outside the band."
-    )
-    if fit.solution.noise.rho:
-        shows += (
-            " The correlations are those left after the AR(1) part is taken out; the first panel still "
-            "holds it."
-        )
-    look_for = (
-        "Independent errors show no runs or waves in time, and about one correlation in twenty falls "
-        "outside the band by chance. Correlations that start high and fade mean that each error carries "
-        "over into the next."
-    )
-    return Chart("time", "Residuals in time", [drawn.panel, lagged.panel], look_for, shows + sample_note(fit))
-
-
-def _undeclared_chart(residuals: Residuals, name: str, is_grouping: bool) -> Chart:
-    fit = residuals.fit
-    along = along_column(fit, name)
-    look_for = "Independent errors scatter about zero in every group, and show no runs or waves in time."
-    if is_grouping:
-        means = pd.Series(residuals.weighted).groupby(fit.dataset.sample[name].to_numpy()).transform("mean")
-        along = Along(
-            name, means.rank(method="dense").to_numpy(), Axis(f"{name}, ranked by its mean residual")
-        )
-    marks = [
-        Rule("y", 0.0),
-        *scatter(
-            fit,
-            along.values[known := np.isfinite(along.values)],
-            residuals.weighted[known],
-            fit.problem.sample.row[known],
-        ),
-    ]
-    shows = (
-        f"Each column of points is one {name}." if is_grouping else f"The rows are in the order of {name}."
-    )
-    return Chart(
-        "dependence",
-        f"Residuals by {name}",
-        [Panel(along.axis, Axis(residuals.label), marks)],
-        look_for,
-        shows + sample_note(fit),
-    )
-
-
 INDEPENDENCE = Checker(
     name=NAME,
     title="Independent errors",
@@ -358,5 +287,5 @@ INDEPENDENCE = Checker(
         f"rows are not independent, but tied by {listing(check.terms)}" if check.terms else ""
     ),
     judge=check_independence,
-    figures=lambda *found: [_chart(*found)],
+    figures=lambda *found: [dependence_chart(*found)],
 )
