@@ -218,3 +218,15 @@ def test_a_level_with_no_events_has_no_finite_estimate():
         [False, False, False, True],
     )
     assert "g: c vs a" in report.to_html()
+
+
+def test_quantiles_of_counts_with_extreme_means():
+    from scipy import stats
+
+    from regreport.families.distributions import Distribution
+
+    means = np.array([1e-30, 4.0, 1e17, 1e120])
+    found = Distribution("nbinom", (0.3, 0.3 / (0.3 + means))).quantile(0.975)
+    assert found == pytest.approx(
+        [0, stats.nbinom.ppf(0.975, 0.3, 0.3 / 4.3), *stats.gamma.ppf(0.975, 0.3, scale=means[2:] / 0.3)]
+    )

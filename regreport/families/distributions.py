@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import gammaincinv, ndtri
 
 from regreport.core.arrays import Floats
+
+LEAST_VARIANCE, MOST_VARIANCE = 1e-12, 1e12
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,19 @@ class Distribution:
         return np.asarray(density(self._scaled(y), *self.parameters))
 
     def quantile(self, share: Floats | float) -> Floats:
-        return np.asarray(self._law.ppf(share, *self.parameters) / self.multiple)
+        if not self.is_discrete:
+            return np.asarray(self._law.ppf(share, *self.parameters) / self.multiple)
+        # SciPy's search for a count may never end at extreme means, where a gamma of the same moments serves.
+        with np.errstate(all="ignore"):
+            mean, variance, share, *parameters = np.broadcast_arrays(
+                *self._law.stats(*self.parameters), share, *self.parameters
+            )
+            found = np.where(
+                variance > LEAST_VARIANCE, gammaincinv(mean**2 / variance, share) * variance / mean, mean
+            ).round()
+        exact = (variance > LEAST_VARIANCE) & (variance < MOST_VARIANCE)
+        found[exact] = self._law.ppf(share[exact], *(values[exact] for values in parameters))
+        return np.asarray(found / self.multiple)
 
     def draw(self, generator: np.random.Generator) -> Floats:
         return np.asarray(self._law.rvs(*self.parameters, random_state=generator) / self.multiple)
