@@ -61,7 +61,7 @@ MODELS = [
 ]
 
 
-@pytest.mark.parametrize(("place", "model"), enumerate(MODELS))
+@pytest.mark.parametrize(("place", "model"), list(enumerate(MODELS)))
 def test_each_is_told_saved_predicted_and_scripted(place, model, tmp_path):
     formula, options = model
     DATA.to_csv(tmp_path / "d.csv", index=False)

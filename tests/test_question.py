@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from scipy.signal import lfilter
 from statsmodels.stats.multicomp import pairwise_tukeyhsd
 
 import regreport
@@ -192,3 +193,13 @@ def test_the_answer_and_the_next_step_are_on_the_first_screen(trial, tmp_path):
             assert len(page.inner_text(".rr-main").split()) < 2200
             page.set_viewport_size({"width": 390, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+@pytest.mark.parametrize("options", [{"time": "t", "ar1": True}, {"cluster": "year", "cov": "CR2"}])
+def test_a_before_and_after_comparison_in_a_drifting_series_is_not_sound(options):
+    t = np.arange(240)
+    drift = lfilter([1], [1, -0.6], np.random.default_rng(9).normal(size=240))
+    report = regreport.fit(
+        {"t": t, "year": 2000 + t // 12, "after": 1 * (t > 100), "y": drift}, "y ~ after", **options
+    )
+    assert report.trust.rating["uncertainty"] != "yes"

@@ -18,6 +18,7 @@ from regreport.diagnostics.measures.dependence import (
     SURE,
     carried,
     intraclass,
+    is_period,
     lag_correlation,
     tamed_errors,
 )
@@ -38,7 +39,7 @@ GRAVITY = ("fail", "note", "pass", "skipped")
 def check_independence(evidence: Evidence) -> Check:
     if evidence.obstacle:
         return Check(NAME, "skipped", evidence.obstacle)
-    found = [_in_time(evidence), *_before_and_after(evidence)] if evidence.fit.options.time else []
+    found = [*([_in_time(evidence)] if evidence.fit.options.time else []), *_before_and_after(evidence)]
     return min(
         [*found, _undeclared(evidence)], key=lambda check: (GRAVITY.index(check.verdict), not check.harms)
     )
@@ -173,14 +174,21 @@ def _in_time(evidence: Evidence) -> Check:
 def _before_and_after(evidence: Evidence) -> Iterator[Check]:
     """Where errors run on, a column that switches once compares two stretches, and no error model can tell it
     from slow drift."""
-    fit, time = evidence.fit, str(evidence.fit.options.time)
-    if not (fit.options.ar1 or fit.options.cov == "HAC") or not evidence.search.start.space.ordered:
+    fit, sample = evidence.fit, evidence.fit.problem.sample
+    time, order = fit.options.time or fit.dataset.roles.cluster or "", np.arange(len(sample))
+    if not fit.options.time and is_period(fit, time):  # clusters that follow one another, such as years
+        order = np.lexsort((sample.row, fit.dataset.sample[time]))
+    elif not (fit.options.ar1 or fit.options.cov == "HAC") or not evidence.search.start.space.ordered:
         return
-    switches = np.count_nonzero(np.diff(fit.problem.sample.x, axis=0), axis=0)
-    runs_on = (
-        autocorrelation(np.subtract(*fit.family.compare(fit.problem.sample.y, fit.means))) >= SERIAL_RHO / 2
-    )
-    if runs_on and (steps := [fit.design.labels[j] for j in np.flatnonzero(switches == 1)]):
+    switches = np.count_nonzero(np.diff(sample.x[order], axis=0), axis=0)
+    runs_on = autocorrelation(np.subtract(*fit.family.compare(sample.y, fit.means))[order]) >= SERIAL_RHO / 2
+    if runs_on and (
+        steps := [
+            fit.design.labels[j]
+            for j in np.flatnonzero(switches == 1).tolist()
+            if fit.options.time or time not in fit.design.term_of(j).variables
+        ]
+    ):
         summary = (
             f"The errors run on in {time}, and {listing(steps, 3)} changes only once in that order. Any "
             f"slow drift "

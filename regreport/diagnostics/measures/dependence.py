@@ -213,6 +213,11 @@ def _is_laid_out_as_id(values: Floats, rows: Ints) -> bool:
     return bool(sizes.std() <= EVEN_SIZES * sizes.mean() or is_numbered or runs <= 2 * len(distinct))
 
 
+def is_period(fit: Fit, name: str) -> bool:
+    column = fit.dataset.columns.get(name)
+    return bool(column and (column.kind == "date" or (column.kind == "number" and _TIME.search(name))))
+
+
 def carried(shares: Floats, rho: float) -> Floats:
     """Σ ρᵏ·aᵢ₋ₖ over k ≥ 0, down each column."""
     from scipy.signal import lfilter
