@@ -108,9 +108,9 @@ def _summary(contest: Contest, linked: bool) -> list[Part]:
 
 
 def _next_step(contest: Contest) -> str:
-    analysis, chosen = contest.analysis, model_name(contest, contest.simplest)
+    analysis, chosen = contest.analysis, model_name(contest, contest.winner)
     if not analysis.failed:
-        return f"Fit {chosen} to every row, and report that."
+        return f"Fit the winner, {chosen}, to every row, and report that."
     recommended = analysis.repairs.recommended
     advice = (
         f"Add a candidate with {listing(recommended.repairs, 3)}, and compare again."
