@@ -96,12 +96,18 @@ def variants_of(
             others.append((f"Without the most influential {rows_text(rows, 4)}", without, ("outliers",)))
     for name, other, clears in others:
         figure = same(other)
-        twin = next((place for place, v in enumerate(variants) if place and v.figure == figure), None)
+        twin = next((place for place, v in enumerate(variants) if place and _is_same(v.figure, figure)), None)
         if twin:
             variants[twin] = replace(variants[twin], clears=(*variants[twin].clears, *clears))
         elif figure:
             variants.append(Variant(name, figure, base, clears))
     return variants
+
+
+def _is_same(first: Figure, second: Figure | None) -> bool:
+    return second is not None and all(
+        math.isclose(getattr(first, name), getattr(second, name)) for name in ("estimate", "std_error")
+    )
 
 
 def _influential(evidence: Evidence, checks: Mapping[str, Check]) -> list[int]:
