@@ -61,9 +61,7 @@ def _of_column(name: str, reference: pd.Series, current: pd.Series, tried: int) 
         )
         counts = np.array([np.bincount(place, minlength=len(labels)) for place in places])
     else:
-        table = pd.concat(
-            [part.astype(object).fillna("missing").map(class_name).value_counts() for part in pair], axis=1
-        )
+        table = pd.concat([part.astype(object).map(_level).value_counts() for part in pair], axis=1)
         labels, counts = list(table.index), table.fillna(0).to_numpy().T
     used = counts.sum(axis=0) > 0
     counts, sizes = counts[:, used], counts.sum(axis=1, keepdims=True)
@@ -73,6 +71,10 @@ def _of_column(name: str, reference: pd.Series, current: pd.Series, tried: int) 
     return Stability(
         name, psi, min(chance * tried, 1), tuple(map(Bin, compress(labels, used), *(counts / sizes).tolist()))
     )
+
+
+def _level(value: object) -> str:
+    return "missing" if pd.isna(value) else class_name(value)
 
 
 def check_stability(found: Sequence[Stability]) -> Check:
