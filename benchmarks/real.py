@@ -86,11 +86,11 @@ def drawn_model(package, name, random):
     return (frame, response, " + ".join(f"`{c}`" for c in chosen)) if chosen and len(frame) >= 60 else None
 
 
-def scores(report, rows, y, unit=1):
+def scores(report, rows, y):
     found = report.predict(rows)
     if "pred_low" not in found:  # an ordinal model, whose response has few values
         return np.array([np.nan, np.nan])
-    value, low, high = (unit * found[name].to_numpy() for name in ("prediction", "pred_low", "pred_high"))
+    value, low, high = (found[name].to_numpy() for name in ("prediction", "pred_low", "pred_high"))
     misses = np.maximum(low - y, 0) + np.maximum(y - high, 0)
     return np.array([np.sqrt(np.nanmean((y - value) ** 2)), np.nanmean(high - low + 40 * misses)])
 
@@ -113,9 +113,7 @@ def harm(job):
         return result
     options = better._analysis.fit.options.given()
     try:
-        ratios = (
-            scores(better, test, test[response].to_numpy(), 100 if "/ 100" in better.formula else 1) / own
-        )
+        ratios = scores(better, test, test[response].to_numpy()) / own
     except regreport.DataError:  # a new row lies outside the domain of a term
         ratios = [np.inf, np.inf]
     return result | {

@@ -159,11 +159,14 @@ class Typing:
         return Block(typed_frame(columns, rows), markers=markers)
 
 
-def memory_blocks(table: pa.Table, typing: Typing, order: Ints | None = None) -> LazyRows[Block]:
-    """`order` gives the positions to read, when they are not all the rows in turn."""
+def memory_blocks(
+    table: pa.Table, typing: Typing, order: Ints | None = None, joined: int = 1
+) -> LazyRows[Block]:
+    """`order` gives the positions to read, when they are not all the rows in turn. Each block is `joined`
+    times the usual height."""
     table = table.select(list(typing.parsers))
     count = len(table) if order is None else len(order)
-    step = rows_per_block(table.num_columns)
+    step = joined * rows_per_block(table.num_columns)
 
     def generate() -> Iterator[Block]:
         for start in range(0, max(count, 1), step):

@@ -104,8 +104,7 @@ def _grouped(sample: pd.DataFrame, cluster: str, seed: int, wanted: int) -> Fold
 def _table(
     column: str | None, keys: Hashes, folds: Ints, count: int, seed: int
 ) -> Callable[[pd.DataFrame], Ints]:
-    order = np.argsort(keys)
-    return partial(_look_up, column, keys[order], folds[order].astype(np.int8), count, seed)
+    return partial(_look_up, column, keys, folds.astype(np.int8), count, seed)
 
 
 def _row_keys(frame: pd.DataFrame) -> Hashes:
@@ -127,8 +126,8 @@ def _look_up(
     column: str | None, known: Hashes, folds: Ints, count: int, seed: int, frame: pd.DataFrame
 ) -> Ints:
     keys = _row_keys(frame) if column is None else value_bits(frame[column])
-    place = np.searchsorted(known, keys).clip(max=len(known) - 1)
-    found: Ints = np.where(known[place] == keys, folds[place], _spread(keys, count, seed))
+    place = pd.Index(known).get_indexer(keys)
+    found: Ints = np.where(place >= 0, folds[place], _spread(keys, count, seed))
     return found
 
 

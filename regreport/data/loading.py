@@ -48,6 +48,7 @@ __all__ = ["load_dataset", "read_new_rows", "row_labels", "sample_only", "subset
 
 CACHE_BYTES = 200_000_000
 MAX_SPARE_COLUMNS = 50
+SCANNED_BLOCKS = 5  # at once, of a table in memory: they share its cells, and each scan has a fixed cost
 ROWS_PER_GROUP = 20  # that a sample should hold, where each group has an effect of its own
 _YEAR_DOT_MONTH = re.compile(r"\s*\d{4}[.,]([1-9]|1[0-2])\s*")
 
@@ -186,7 +187,7 @@ def _read(source: Source, roles: Roles, label: str | None, others: Sequence[str]
         *others,
     }
     learners: dict[str, Learner] = {
-        name: partial(inference.infer, name, categories=name in roles.factors)
+        name: partial(inference.infer, name, categories=name in roles.factors, spare=name in others)
         if name in measured
         else partial(inference.identifier, name)
         for name in (*roles.required, *([label] if label else []), *others)
@@ -210,7 +211,7 @@ def _read(source: Source, roles: Roles, label: str | None, others: Sequence[str]
             order = places[np.argsort(times, kind="stable")]
             positions = np.zeros(len(table) + 1, np.int64)
             positions[order + 1] = np.arange(1, len(order) + 1)
-    blocks = memory_blocks(table, Typing(parsers, optional), order)
+    blocks = memory_blocks(table, Typing(parsers, optional), order, SCANNED_BLOCKS)
     return _Reading(parsers, LazyRows(partial(_with_totals, blocks, totals)), positions)
 
 

@@ -18,6 +18,7 @@ from regreport.diagnostics.repairs.base import MeanRepair, Repair, Shape, State,
 from regreport.diagnostics.repairs.bend import Bend
 from regreport.diagnostics.repairs.catalogue import mean_proposals
 from regreport.diagnostics.repairs.outliers import Outliers
+from regreport.diagnostics.repairs.shape import Tails
 from regreport.diagnostics.repairs.spread import Spread
 from regreport.diagnostics.repairs.transform import Transform, transformed, untransformed
 from regreport.diagnostics.search.loop import Search
@@ -28,6 +29,7 @@ from regreport.estimators.noise.joint import leverages
 # Once a transform has won, little more is needed to believe in the faults that it implies.
 IMPLIED_ALPHA = 0.1
 IMPLIED_SPREAD_RATIO = 1.3
+FAR_IN_TAIL = 3.5  # in error scales
 # A symptom is a repair that comes within this much log-likelihood of paying its way.
 SYMPTOM_SLACK = 1.5
 
@@ -148,7 +150,11 @@ def _implied_faults(
     """The transformed model implies a centre and a spread for each row in the response's own units.
     Each is a fault of the user's model only if the data bear it out on that scale."""
     assert best.spread is not None
-    block, kept = best.space.block, best.kept
+    # The far rows of a heavy tail would drown both.
+    block, kept = (
+        best.space.block,
+        best.kept & (np.abs(best.standardized) < (FAR_IN_TAIL if best.state.one(Tails) else np.inf)),
+    )
     low, high = best.y.min(), best.y.max()
     nodes = np.array([-1.28, -0.52, 0, 0.52, 1.28])[:, None]
     versions = untransformed(np.clip(best.fitted + nodes * best.spread, low, high), transform)

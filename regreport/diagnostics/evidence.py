@@ -24,7 +24,7 @@ from regreport.diagnostics.repairs.spread import Spread
 from regreport.diagnostics.repairs.transform import Transform
 from regreport.diagnostics.search.loop import RIVALS, Search
 from regreport.diagnostics.search.trial import Trials
-from regreport.diagnostics.search.workspace import is_too_wide, workspace_of
+from regreport.diagnostics.search.workspace import is_too_wide, orthonormal, workspace_of
 from regreport.inference.fit import Fit, refit_on_sample
 
 LEAST_SPARE_ROWS = 6
@@ -59,6 +59,23 @@ class Evidence:
     @cached_property
     def dependence(self) -> Dependence:
         return find_dependence(self.fit, self.search)
+
+    @cached_property
+    def chance_patterns(self) -> tuple[MeanRepair, ...]:
+        """Of the search's curves and interactions, those that undeclared groups or time could give by
+        chance."""
+        best, trials, ties = self.diagnosis.best, self.search.trials, self.dependence.found
+        if not (ties and ties[0].fails):
+            return ()
+
+        def is_chance(repair: MeanRepair) -> bool:
+            columns, without = trials.columns_of(repair, best.state), trials(best.state.minus(repair))
+            added = orthonormal(columns, without.x)
+            return bool(added.size) and without.addition(columns).gain < repair.cost * ties[0].inflation(
+                added
+            )
+
+        return tuple(filter(is_chance, best.state.all(MeanRepair)))
 
     @cached_property
     def error_ratios(self) -> tuple[float, float]:

@@ -130,3 +130,11 @@ def tex(value: float, digits: int = 4) -> str:
     text = number(value, digits).replace("−", "-").replace(",", r"\,")
     mantissa, _, exponent = text.partition("e")
     return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else text
+
+
+def steps_text(phrases: Sequence[str], limit: int = 9) -> str:
+    """Repairs in a row. One may hold an "and" of its own, which a comma then sets apart from the last."""
+    text = listing(phrases, limit)
+    if phrases[1:limit] and not phrases[limit:] and any(" and " in phrase for phrase in phrases):
+        return f"{', '.join(phrases[:-1])}, and {phrases[-1]}"
+    return text

@@ -40,6 +40,10 @@ class Exponential(Family):
         """The rows that it cannot hold, and why."""
         return y < 0, "cannot be negative"
 
+    @property
+    def reaches_limits(self) -> bool:
+        return not self.refusal(np.array(self.limits[:1]))[0][0]
+
     def mean(self, predictor: Floats) -> Floats:
         with np.errstate(divide="ignore"):
             return self.link.mean(predictor[:, 0])

@@ -22,6 +22,7 @@ from regreport.inference.covariance import Covariance
 from regreport.inference.fit import Fit, critical_value
 
 MOST_DOUBT = 3.0  # of a mean, beside the noise: past it, tails are too thin to compute
+AT_LIMIT = 1e-3  # of the width of a range
 
 
 @dataclass(frozen=True)
@@ -101,11 +102,11 @@ class Predictor:
                 ndtri(tails[0]) * np.sqrt(1 + np.minimum(doubt / np.maximum(noise, 1e-300), MOST_DOUBT))
             )
             law = family.distribution(value, weight, self.scale**2)
-            low, high, ends = (
-                law.quantile(wider),
-                law.quantile(1 - wider),
-                list(np.clip(np.sort(ends, axis=0), *family.limits)),
-            )
+            low, high = law.quantile(wider), law.quantile(1 - wider)
+            if family.reaches_limits:  # a continuous law only nears a limit at which many rows may lie
+                (least, most), near = family.limits, AT_LIMIT * (high - low)
+                low, high = np.where(low - least < near, least, low), np.where(most - high < near, most, high)
+            ends = list(np.clip(np.sort(ends, axis=0), *family.limits))
         else:
             margin = critical_value(level, self.degrees) * np.sqrt(
                 self.error_scales(x, frame) ** 2 + np.nan_to_num(error) ** 2 + unknown

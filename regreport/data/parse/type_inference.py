@@ -48,10 +48,13 @@ class TypeInference:
     options: ReadOptions
     habits: Habits
 
-    def infer(self, name: str, cells: pa.ChunkedArray, categories: bool = False) -> Parser:
+    def infer(
+        self, name: str, cells: pa.ChunkedArray, categories: bool = False, spare: bool = False
+    ) -> Parser:
         """A column that is mostly numbers is a number column, so that parsing refuses its bad cells.
 
         With `categories`, a mix of numbers and words is text instead, as are codes such as 1.1 and 1.10.
+        So is a `spare` column of codes such as 135, 136 and 136A, which may name groups.
         """
         if (kind := native_kind(cells.type)) is not None:
             unit = SECONDS if is_duration(cells.type) else None
@@ -74,7 +77,11 @@ class TypeInference:
             return self._parser(Column(name, "text"))
         if not categories and (plain := _without_flags(counts)):
             return replace(self._number_parser(name, plain), flagged=True)
-        if _mostly(counts, [text for text in counts if read_number(text)], categories):
+        if _mostly(
+            counts,
+            [text for text in counts if read_number(text)],
+            categories or (spare and all(map(str.isalnum, counts))),
+        ):
             return self._number_parser(name, counts)
         dates = [text for text in counts if _is_date(text)]
         # 2011-12 is a season, not December, when 2012-13 follows.

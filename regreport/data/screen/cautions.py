@@ -13,7 +13,7 @@ from regreport.core import words
 from regreport.core.arrays import Floats
 from regreport.core.errors import DataError
 from regreport.data.dataset import Column, Dataset
-from regreport.data.hashing import row_hashes
+from regreport.data.hashing import row_hashes, value_bits
 from regreport.data.parse.cells import Parser, distinct_texts
 from regreport.data.parse.dates import ORDERS, date_text
 from regreport.data.parse.numbers import SECONDS, plain_text
@@ -25,6 +25,7 @@ from regreport.data.screen.sums import Sum
 _CODES = {9.0 * int("1" * digits) for digits in range(2, 10)} | {999.9, 9999.9, 99.99, 999.99, 998, 9998}
 _CODES |= {-code for code in _CODES} | {-9, -88, -888, -8888, -77, -777, -99.9}
 _SPREADSHEET_EPOCH = 25_569  # the serial number of 1970-01-01
+PEEKED_ROWS = 2_000
 _PACKED_DATES = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
@@ -143,6 +144,9 @@ def duplicates_in_memory(dataset: Dataset, table: pa.Table, scan: Scan) -> Itera
     if dataset.rows_used == len(scan.lowest_hashes) == len(np.unique(scan.lowest_hashes)):
         return
     required = list(dataset.roles.required)
+    varied = dataset.sample[required].head(PEEKED_ROWS).nunique().idxmax()
+    if np.diff(np.sort(np.concatenate([value_bits(block[varied]) for block in dataset.rows]))).all():
+        return  # one column with no repeats settles it, at a fraction of the cost
     hashes = pd.concat([pd.Series(row_hashes(block[required]), block.index) for block in dataset.rows])
     rows = np.sort(hashes.index[hashes.duplicated(keep=False)])
     groups = np.zeros(len(rows), np.int64)

@@ -33,7 +33,7 @@ def whole_plan(evidence: Evidence, failed: Sequence[str]) -> Plan | None:
     )
     repairs: list[Repair] = [*state.all(Transform)] if rescaled else []
     if rescaled or "linearity" in failed:
-        repairs += worthwhile(search.trials, best)
+        repairs += [r for r in worthwhile(search.trials, best) if r not in evidence.chance_patterns]
     uneven = "constant_variance" in failed and (not rescaled or _spread_matters(best))
     undeclared = "independence" in failed and declaring(evidence, Recipe(evidence.fit.design.formula))
     if evidence.fit.estimator.takes_error_model:

@@ -12,13 +12,13 @@ from regreport.design.expressions import quote
 from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
+from regreport.diagnostics.measures.column_kinds import is_period
 from regreport.diagnostics.measures.consequences import NOTICED_RATIO, SERIAL_RHO
 from regreport.diagnostics.measures.dependence import (
     SUGGESTIVE,
     SURE,
     carried,
     intraclass,
-    is_period,
     lag_correlation,
     tamed_errors,
 )
@@ -162,7 +162,8 @@ def _in_time(evidence: Evidence) -> Check:
             harms=("uncertainty",) if ratios.max() >= NOTICED_RATIO else (),
         )
     varies = np.ptp(fit.problem.sample.x, axis=0)[fit.solution.estimable] > 0
-    worst = int(np.argmax(np.abs(np.log(ratios)) * (varies if varies.any() else 1)))
+    shifts = np.log(ratios) * (varies if varies.any() else 1)
+    worst = int(shifts.argmax() if shifts.max() >= np.log(NOTICED_RATIO) else np.abs(shifts).argmax())
     way = "too small, so it looks surer than it is" if ratios[worst] > 1 else "too large"
     label = str(np.array(fit.design.labels)[fit.solution.estimable][worst]).replace(
         "Intercept", "the intercept"
@@ -291,6 +292,7 @@ INDEPENDENCE = Checker(
     cause="errors that are tied together",
     plain="Some rows are related to each other, so they hold less information than the stated ranges assume.",
     symptom="Neighbouring errors look alike",
+    no_refit="Where errors run on strongly in time, model the changes rather than the levels.",
     brief=lambda _, check: (
         f"rows are not independent, but tied by {listing(check.terms)}" if check.terms else ""
     ),

@@ -44,6 +44,13 @@ def check_linearity(evidence: Evidence) -> Check:
     summary, terms = f"{_what(evidence, fault)} {_size(evidence, fault)}", places_of(fault.repairs)
     if not fault.matters:
         return Check(NAME, "note", f"{summary} {SLIGHT if fault.size < CURVE_SIZE else UNSURE}", terms)
+    if not evidence.diagnosis.best.state.one(Transform) and set(fault.repairs) <= set(
+        evidence.chance_patterns
+    ):
+        doubt = (
+            f"But errors that are tied by {evidence.dependence.found[0].column} could give as much by chance."
+        )
+        return Check(NAME, "note", f"{summary} {doubt}", terms)
     low, high = evidence.error_ratios
     harms = (
         aspect for aspect in EVERY_ASPECT if aspect != "uncertainty" or max(high, 1 / low) >= NOTICED_RATIO

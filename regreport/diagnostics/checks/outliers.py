@@ -1,5 +1,7 @@
 """Do a few rows, far from the pattern of the rest, decide the result?"""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from regreport.core.arrays import Floats
@@ -9,7 +11,7 @@ from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Aspect, Check
 from regreport.diagnostics.measures.consequences import NOTICED_RATIO, Pull
-from regreport.diagnostics.naming import rows_text
+from regreport.diagnostics.naming import MOST_ROWS_NAMED, rows_text
 from regreport.diagnostics.plots.leverage import leverage_chart
 from regreport.diagnostics.repairs.outliers import Outliers
 from regreport.diagnostics.wording import rows_phrase, times
@@ -30,6 +32,8 @@ def check_outliers(evidence: Evidence) -> Check:
         return _levers(evidence) or Check(
             NAME, "pass", "No row lies far enough from the pattern of the rest to stand out."
         )
+    named = {row for check in found for row in check.rows}
+    found += filter(None, [_levers(evidence, named)] if len(named) <= MOST_ROWS_NAMED else [])
     failed = [check for check in found if check.verdict == "fail"]
     return Check(
         NAME,
@@ -163,13 +167,19 @@ def _is_indicator(columns: Floats) -> bool:
     return bool(np.isin(columns, (0, 1)).all())
 
 
-def _levers(evidence: Evidence) -> Check | None:
+def _levers(evidence: Evidence, named: Collection[int] = ()) -> Check | None:
     """Rows that weigh heavily without being outliers."""
     fit, found = evidence.fit, evidence.influence.extremes
     usual = fit.solution.parameters / fit.dataset.rows_used
     # A missed curve or a fan inflates the distances of sound rows.
     high_cooks = HIGH_COOKS * (2 if evidence.diagnosis.best.state.repairs else 1)
     heavy = (found.leverage > max(HIGH_LEVERAGE, 3 * usual)) | (found.cooks_distance > high_cooks)
+    if named:  # beside outliers, only a row that weighs heavily in both ways is worth a word
+        heavy = (
+            (found.leverage > HIGH_LEVERAGE)
+            & (found.cooks_distance > high_cooks)
+            & ~np.isin(found.row, list(named))
+        )
     if not heavy.any():
         return None
     rows = sorted(found.row[heavy].tolist())
@@ -190,6 +200,7 @@ OUTLIERS = Checker(
         "their source."
     ),
     symptom="Some rows look like outliers",
+    no_refit="Check the outlying rows against their source, and report the results with and without them.",
     caused_by=("response_type",),
     brief=lambda _, check: f"the fit is pulled by {rows_text(check.rows, 4)}" if check.rows else "",
     judge=check_outliers,

@@ -7,8 +7,8 @@ the products of those pairs of a. That gain is the consequence; the correlation'
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from regreport.core.arrays import Floats, Ints, is_constant_within
 from regreport.core.rank import factorize
 from regreport.core.triangle import triangle
 from regreport.design.matrix import MANY_LEVELS
+from regreport.diagnostics.measures.column_kinds import TIME_NAME, is_measurement
 from regreport.diagnostics.measures.consequences import NOTICED_RATIO
 from regreport.diagnostics.repairs.base import MeanRepair, State
 from regreport.diagnostics.search.loop import Search
@@ -36,10 +37,7 @@ LEAST_GROUPS, MANY_GROUPS, LEAST_TIMES = 4, 8, 12
 PLAIN_CORRELATION = 0.5  # that a number such as age needs, before it is taken to name groups
 EVEN_SIZES = 0.4  # their standard deviation over their mean
 TAMED = 3.5  # standard deviations, so that no one row makes a correlation
-_TIME = re.compile(r"(?i)time|year|date|month|week|day|quarter|period|trend|hour|wave|season|^(t|yr|qtr)$")
-_GROUP = re.compile(
-    r"(?i)id$|^id|subj|person|patient|school|class|firm|state|count(r)?y|site|group|block|plot|family|litter|^nr$|code"
-)
+Correlation = tuple[float, float]  # with its p-value
 
 
 @dataclass(frozen=True)
@@ -52,8 +50,11 @@ class Tie:
     p_value: float  # multiplied by the number of columns tried
     ratio: float  # the true standard error over the reported one, where they differ most
     label: str  # of that coefficient
-    is_complete: bool
-    curved: bool  # whether it vanishes with the repairs of the mean
+    is_complete: bool = True
+    curved: bool = False  # whether it vanishes with the repairs of the mean
+    is_measure: bool = False  # a number whose name does not suggest groups
+    # For columns added to the model: how far the tie that is left inflates their gain by chance.
+    inflation: Callable[[Floats], float] = lambda _: 1.0
 
     @property
     def matters(self) -> bool:
@@ -63,6 +64,16 @@ class Tie:
     def fails(self) -> bool:
         return self.matters and self.p_value < SURE and not self.curved and not 0 < self.groups < MANY_GROUPS
 
+    @property
+    def rank(self) -> tuple[float, ...]:
+        """The gravest first. A measurement that is constant within groups only stands in for their name."""
+        return (
+            not self.fails,
+            not self.matters,
+            self.is_measure,
+            -self.ratio if self.ratio > 1 else self.ratio - 1,
+        )
+
 
 @dataclass(frozen=True)
 class Dependence:
@@ -71,22 +82,12 @@ class Dependence:
 
 
 def find_dependence(fit: Fit, search: Search) -> Dependence:
-    space, dataset = search.start.space, fit.dataset
-    roles, frame = dataset.roles, space.frame
-    declared = {
-        *roles.response,
-        roles.time,
-        roles.cluster,
-        roles.second_cluster,
-        roles.weights,
-        roles.freq,
-        *roles.amounts,
-        *roles.groups,
-    }
+    space, roles = search.start.space, fit.dataset.roles
+    declared = set(replace(roles, predictors=()).required)
     columns = {
-        name: driver_values(column, frame)
-        for name, column in dataset.columns.items()
-        if name not in declared and name in frame
+        name: driver_values(column, space.frame)
+        for name, column in fit.dataset.columns.items()
+        if name not in declared and name in space.frame
     }
     groupings = [name for name, values in columns.items() if _may_group(fit, name, values, space.block.y)]
     orders = [
@@ -101,108 +102,104 @@ def find_dependence(fit: Fit, search: Search) -> Dependence:
     ]
     if not (tried := (*groupings, *orders, *fixed)) or roles.freq:
         return Dependence((), ())
-    own, repaired = (
-        tamed_errors(trial)
-        for trial in (
-            search.start,
-            search.trials(State((*search.given.repairs, *search.best.state.all(MeanRepair)))),
+    finder = TieFinder(fit, search, len(tried))
+    found = [
+        *map(finder.beyond_fixed_effects, fixed),
+        *(finder.within_groups(name, columns[name]) for name in groupings if name not in orders),
+        *(finder.along(name, columns[name]) for name in orders),
+    ]
+    return Dependence(tried, tuple(sorted(filter(None, found), key=lambda tie: tie.rank)))
+
+
+class TieFinder:
+    """Each method gives a column's tie, if the evidence for one is at least suggestive."""
+
+    def __init__(self, fit: Fit, search: Search, tried: int) -> None:
+        self.fit, self.space, self.tried = fit, search.start.space, tried
+        repaired = search.trials(State((*search.given.repairs, *search.best.state.all(MeanRepair))))
+        self.errors = tamed_errors(search.start), tamed_errors(repaired)
+        self.shares, self.labels, self.reported = _shares(fit, search.start)
+
+    def beyond_fixed_effects(self, name: str) -> Tie | None:
+        """Their mean errors are zero by construction, so only the scores can show what ties them."""
+        codes, scores = pd.factorize(self.space.frame[name])[0], self.shares * self.errors[0][:, None]
+        groups = int(codes.max()) + 1
+        ratios = np.sqrt(_squared_sums(scores, codes) / (np.sum(scores**2, axis=0) + 1e-300))
+        statistic = (groups - 1) * ratios.max() ** 2 * (1 - groups / len(codes))
+        chance = float(chdtrc(groups - 1, statistic)) * len(ratios)
+        tie = Tie(
+            name, groups, np.nan, chance * self.tried, float(ratios.max()), self.labels[ratios.argmax()]
         )
-    )
-    shares, labels, reported = _shares(fit, search.start)
-    found = []
-    for name in fixed:
-        # Their mean errors are zero by construction, so only the scores can show what ties them.
-        codes, scores = pd.factorize(frame[name])[0], shares * own[:, None]
-        groups, ratios = (
-            int(codes.max()) + 1,
-            np.sqrt(_squared_sums(scores, codes) / (np.sum(scores**2, axis=0) + 1e-300)),
+        return tie if chance < SUGGESTIVE else None
+
+    def along(self, name: str, values: Floats) -> Tie | None:
+        order = np.argsort(values, kind="stable")[: np.isfinite(values).sum()]
+
+        def gain(shares: Floats, rho: float) -> Floats:
+            return np.asarray(
+                2 * np.sum(shares[order] * (carried(shares[order], rho) - shares[order]), axis=0)
+            )
+
+        own, after = (lag_correlation(errors[order]) for errors in self.errors)
+        return self._tie(name, 0, own, after, gain) if own[1] * self.tried < SUGGESTIVE else None
+
+    def within_groups(self, name: str, values: Floats) -> Tie | None:
+        known, block, is_measure = (
+            np.flatnonzero(np.isfinite(values)),
+            self.space.block,
+            is_measurement(self.fit, name),
         )
-        chance = float(
-            chdtrc(groups - 1, (groups - 1) * ratios.max() ** 2 * (1 - groups / len(codes)))
-        ) * len(ratios)
-        if chance < SUGGESTIVE:
-            found.append(
-                Tie(
-                    name,
-                    groups,
-                    np.nan,
-                    chance * len(tried),
-                    float(ratios.max()),
-                    labels[ratios.argmax()],
-                    True,
-                    False,
-                )
-            )
-    for name in (*groupings, *orders):
-        values = columns[name]
-        known = np.flatnonzero(np.isfinite(values))
-        if name in orders:
-            order, groups = known[np.argsort(values[known], kind="stable")], 0
-            (rho, p), after = (lag_correlation(errors[order]) for errors in (own, repaired))
-            gain = 2 * np.sum(shares[order] * (carried(shares[order], rho) - shares[order]), axis=0)
-        else:
-            codes = np.unique(values[known], return_inverse=True)[1]
-            # A number that the errors follow smoothly is a predictor that was left out.
-            is_measure = dataset.columns[name].kind == "number" and not (
-                _TIME.search(name) or _GROUP.search(name)
-            )
-            trend = values[known] if is_measure else None
-            (rho, p), after = (intraclass(errors[known], codes, trend) for errors in (own, repaired))
-            within = (
-                np.arange(len(known))
-                if space.block.cluster is None
-                else pd.factorize(space.block.cluster[known])[0]
-            )
-            groups = int(codes.max()) + 1
-            gain = rho * (
+        codes = np.unique(values[known], return_inverse=True)[1]
+        groups = int(codes.max()) + 1
+        # A number that the errors follow smoothly is a predictor that was left out.
+        own, after = (intraclass(e[known], codes, values[known] if is_measure else None) for e in self.errors)
+        if is_measure and not _is_laid_out_as_id(values[known], block.row[known]):
+            # Small groups with a wide spread inflate the intraclass correlation, but not that of pairs.
+            errors = self.errors[0][known, None]
+            pairs = np.sum(np.bincount(codes) ** 2) - len(codes)
+            if min(own[0], (_squared_sums(errors, codes)[0] - np.sum(errors**2)) / pairs) < PLAIN_CORRELATION:
+                return None
+        within = np.arange(len(known)) if block.cluster is None else pd.factorize(block.cluster[known])[0]
+
+        def gain(shares: Floats, rho: float) -> Floats:
+            return rho * (
                 _squared_sums(shares[known], codes) - _squared_sums(shares[known], within * groups + codes)
             )
-            gain = (
-                gain * dataset.rows_used / len(space)
-            )  # a sample holds this many times fewer of a row's fellows
-            if is_measure and name in roles.predictors:
-                rho, p = after
-            if (
-                is_measure
-                and rho < PLAIN_CORRELATION
-                and not _is_laid_out_as_id(values[known], space.block.row[known])
-            ):
-                continue
-        ratios = np.sqrt(np.maximum(1 + gain / reported, max(1 - abs(rho), 0.01) ** 2))
-        worst = int(ratios.argmax() if ratios.max() >= TOO_SMALL else np.abs(np.log(ratios)).argmax())
+
         # A predictor that is the same throughout each group is a reason to look, whatever else was tried.
-        by_design = bool(groups) and any(
+        by_design = any(
             is_constant_within(feature.values[known], codes)
-            for other, feature in space.features.items()
+            for other, feature in self.space.features.items()
             if other != name
         )
-        if p * (1 if by_design else len(tried)) < SUGGESTIVE:
-            is_complete = len(known) == len(values) and not dataset.columns[name].missing
-            found.append(
-                Tie(
-                    name,
-                    groups,
-                    rho,
-                    p * len(tried),
-                    float(ratios[worst]),
-                    labels[worst],
-                    is_complete,
-                    after[1] > 2 * SUGGESTIVE,
-                )
-            )
-    return Dependence(
-        tried,
-        tuple(
-            sorted(
-                found,
-                key=lambda tie: (
-                    not tie.fails,
-                    not tie.matters,
-                    -tie.ratio if tie.ratio > 1 else tie.ratio - 1,
-                ),
-            )
-        ),
-    )
+        tie, chance = self._tie(name, groups, own, after, gain), own[1] * (1 if by_design else self.tried)
+        return replace(tie, p_value=chance, is_measure=is_measure) if chance < SUGGESTIVE else None
+
+    def _tie(
+        self,
+        name: str,
+        groups: int,
+        own: Correlation,
+        after: Correlation,
+        gain: Callable[[Floats, float], Floats],
+    ) -> Tie:
+        (rho, p), dataset = own, self.fit.dataset
+        # A sample holds this many times fewer of a row's fellows.
+        thinned = dataset.rows_used / len(self.space) if groups else 1
+        least = max(1 - abs(rho), 0.01)
+        ratios = np.sqrt(np.maximum(1 + thinned * gain(self.shares, rho) / self.reported, least**2))
+        worst = int(ratios.argmax() if ratios.max() >= TOO_SMALL else np.abs(np.log(ratios)).argmax())
+        return Tie(
+            name,
+            groups,
+            rho,
+            p * self.tried,
+            float(ratios[worst]),
+            self.labels[worst],
+            is_complete=not (dataset.columns[name].missing or self.space.frame[name].hasnans),
+            curved=after[1] > 2 * SUGGESTIVE,
+            inflation=lambda added: max(1 + float(gain(added, after[0]).sum() / np.sum(added**2)), 1),
+        )
 
 
 def _is_laid_out_as_id(values: Floats, rows: Ints) -> bool:
@@ -211,11 +208,6 @@ def _is_laid_out_as_id(values: Floats, rows: Ints) -> bool:
     runs = 1 + np.count_nonzero(np.diff(values[np.argsort(rows)]))
     is_numbered = distinct[0] in (0, 1) and np.ptp(distinct) + 1 == len(distinct)
     return bool(sizes.std() <= EVEN_SIZES * sizes.mean() or is_numbered or runs <= 2 * len(distinct))
-
-
-def is_period(fit: Fit, name: str) -> bool:
-    column = fit.dataset.columns.get(name)
-    return bool(column and (column.kind == "date" or (column.kind == "number" and _TIME.search(name))))
 
 
 def carried(shares: Floats, rho: float) -> Floats:
@@ -295,11 +287,15 @@ def _may_group(fit: Fit, name: str, values: Floats, y: Floats) -> bool:
     if (
         known.mean() < 0.9
         or np.any(values[known] % 1)
-        or (name in fit.design.formula.predictors and fit.design.is_categorical(name))
+        # What the errors make of a measurement in the formula is a matter of shape.
+        or (
+            name in fit.design.formula.predictors
+            and (fit.design.is_categorical(name) or is_measurement(fit, name))
+        )
     ):
         return False
     levels, codes = np.unique(values[known], return_inverse=True)
-    is_named = fit.dataset.columns[name].kind != "number" or _TIME.search(name) or _GROUP.search(name)
+    is_named = not is_measurement(fit, name)
     if (
         not (LEAST_GROUPS if is_named else MANY_GROUPS)
         <= len(levels)
@@ -315,7 +311,7 @@ def _may_order(fit: Fit, name: str, values: Floats, y: Floats) -> bool:
     if kind == "text" or known.mean() < 0.9 or len(gaps) < LEAST_TIMES or np.mean(gaps == 0) > MOST_TIED:
         return False
     is_even = np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.15) > 0.7 or fit.dataset.sampled
-    if kind == "date" or (_TIME.search(name) and is_even):
+    if kind == "date" or (TIME_NAME.search(name) and is_even):
         return True
     is_sorted = abs(pd.Series(values).corr(pd.Series(y).rank())) > 0.95
     return bool(

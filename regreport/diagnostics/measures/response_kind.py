@@ -8,16 +8,17 @@ from typing import Any, Literal
 
 import numpy as np
 
-from regreport.core.arrays import Ints
+from regreport.core.arrays import Floats, Ints
 from regreport.inference.fit import Fit, critical_value
 
 # Of the rows. Under this, ranges that reach impossible values are a blemish; a pile this large is a fault.
 IMPOSSIBLE, LARGE_PILE, SMALL_PILE = 0.1, 0.25, 0.03
 MOST_RATINGS, FEW_RATINGS, LEAST_ROWS = 7, 4, 20
 PILE_LEAD = 3  # a pile holds this many times the rows of any value near it
+PERCENT = 100
 _DURATION = re.compile(r"time|dur|surv|days|weeks|months|spell", re.IGNORECASE)
 _STATUS = re.compile(r"status|event|cens|delta|dead|death|died|fustat|arrest", re.IGNORECASE)
-_PERCENT = re.compile(r"pct|perc|rate|share|prop|%", re.IGNORECASE)
+_PERCENT = re.compile(r"pct|perc|share|prop|%", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -71,13 +72,7 @@ def response_kind(fit: Fit) -> ResponseKind | None:
         # The ends of any short scale hold many rows. Few steps, or a crowded end, is what misleads.
         crowded = len(values) <= FEW_RATINGS or rating.pile >= 2 * LARGE_PILE
         return rating if crowded else replace(rating, pile=0.0) if rating.impossible >= IMPOSSIBLE else None
-    elif (
-        is_plain
-        and low >= 0
-        and (
-            0.5 < high <= 1 or (low == 0 and high <= 1) or high == 100 or (high < 100 and _is_percentage(fit))
-        )
-    ):
+    elif is_plain and low >= 0 and (0.5 < high <= 1 or (low == 0 and high <= 1) or _is_percentage(fit, y)):
         found = bounded("share", 0, unit := 1 if high <= 1 else 100, unit=unit)
     elif is_plain and low >= 0 and whole and np.median(y[y > 0]) < 10 * MOST_RATINGS and low <= 1:
         found = bounded("count", 0, np.inf, slack=0.5)
@@ -95,10 +90,12 @@ def _is_pile(sizes: Ints) -> bool:
     return bool(sizes[0] >= max(SMALL_PILE * sizes.sum(), PILE_LEAD * sizes[1:4].max(), 5))
 
 
-def _is_percentage(fit: Fit) -> bool:
-    return fit.dataset.columns[fit.dataset.roles.response[0]].unit == "%" or bool(
-        _PERCENT.search(fit.outcome.name)
-    )
+def _is_percentage(fit: Fit, y: Floats) -> bool:
+    """Whole numbers that mostly lie far below 100 are more often counts, or amounts capped there."""
+    name, is_low_count = fit.outcome.name, not np.any(y % 1) and y.mean() < PERCENT / 2
+    is_named = fit.dataset.columns[fit.dataset.roles.response[0]].unit == "%" or _PERCENT.search(name)
+    is_likely = not is_low_count and (y.max() == PERCENT or "rate" in name.lower())
+    return bool(y.max() <= PERCENT and (is_named or is_likely))
 
 
 def _status_column(fit: Fit) -> str | None:

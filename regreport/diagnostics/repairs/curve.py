@@ -15,6 +15,7 @@ from regreport.design.formula import Formula
 from regreport.diagnostics.repairs.base import MeanRepair, State, price, spelled
 from regreport.diagnostics.repairs.interaction import Interaction
 from regreport.diagnostics.repairs.recipe import Plan, Recipe
+from regreport.diagnostics.repairs.serial import Serial
 from regreport.diagnostics.repairs.terms import LEADERS, Proposal, priced, row_pulls, worthwhile
 from regreport.diagnostics.search.features import SIMPLE_CURVES, Feature
 from regreport.diagnostics.search.sharp_curves import sharp_curves
@@ -90,13 +91,17 @@ def _curves(trials: Trials, trial: Trial, feature: Feature) -> list[Proposal]:
     earlier = [curve for curve in trial.state.all(Curve) if curve.variable == feature.name]
     without = trials(trial.state.minus(*earlier)) if earlier else trial
     tried = len(trial.space.bends[0])
+    # A spline along time can follow errors that run on, so those must have been allowed for.
+    may_wiggle = bool(trial.state.one(Serial)) or not (trial.space.ordered and feature.follows_rows)
     usual = [
         priced(trials, without, Curve(feature.name, shape, size), alpha, tried)
         for (shape, size), alpha in CURVE_ALPHAS.items()
-        if feature.distinct > size and (shape != "log" or feature.is_positive)
+        if feature.distinct > size
+        and (shape != "log" or feature.is_loggable)
+        and (shape != "cr" or may_wiggle)
     ]
     shown = list(filter(None, usual))
-    if any(found.is_real and found.addition.size > STRONG_CURVE for found in shown):
+    if may_wiggle and any(found.is_real and found.addition.size > STRONG_CURVE for found in shown):
         bar = max(found.merit for found in shown) + SHARP_LEAD * trial.space.mass
         for shape, size, at, shapes in sharp_curves(without, feature):
             curve = Curve(feature.name, shape, size, at)

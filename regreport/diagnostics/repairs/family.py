@@ -20,7 +20,7 @@ PHRASES = {
     "poisson": "a Poisson model",
     "quasipoisson": "a quasi-Poisson model",
     "quasibinomial": "a quasi-binomial model",
-    "gamma": "a gamma model with a log link",
+    "gamma": "a log-link gamma model",
     "ordinal": "an ordinal model",
     "multinomial": "a multinomial model",
 }
@@ -46,9 +46,14 @@ class Refamily(Repair):
             tuple(name for name in failed if name in (cls.check, "constant_variance", "normality")),
         )
 
-        def refits(names: Sequence[str], aims: tuple[str, ...], recipe: Recipe = start) -> Iterator[Plan]:
+        def refits(
+            names: Sequence[str], aims: tuple[str, ...], recipe: Recipe = start, logs: bool = False
+        ) -> Iterator[Plan]:
             for name in names:
-                yield Plan("family", aims, recipe.setting(PHRASES[name], family=name), follows=True)
+                other = recipe.setting(PHRASES[name], family=name)
+                yield Plan(
+                    "family", aims, with_logged_predictors(other, evidence) if logs else other, follows=True
+                )
 
         if kind and errors:
             share = parse_expression(f"I({spell(start.formula.response)} / 100)", str)
@@ -58,6 +63,8 @@ class Refamily(Repair):
                 else start.rewritten("the percentage as a share", start.formula.with_response(share))
             )
             yield from refits(FOR_KIND.get(kind.name, ()), errors, rescaled)
+            if kind.name in ("count", "zeros") and not evidence.obstacle:
+                yield from refits(FOR_KIND[kind.name][:1], errors, logs=True)
         elif (
             "constant_variance" in failed
             and not evidence.obstacle
@@ -65,8 +72,7 @@ class Refamily(Repair):
         ):
             y = fit.problem.sample.y
             if y.min() >= 0 and evidence.search.best.state.one(Transform):
-                logged = with_logged_predictors(start, evidence)
-                yield from refits(["gamma" if y.min() > 0 else "quasipoisson"], errors, logged)
+                yield from refits(["gamma" if y.min() > 0 else "quasipoisson"], errors, logs=True)
         if "dispersion" in failed:
             yield from refits(FOR_DISPERSION.get(fit.family.name, ()), ("dispersion",))
             if fit.covariance.kind == "classical" and (fit.family.has_scale or fit.family.shape):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from regreport.design.formula import Formula
@@ -34,11 +34,22 @@ class Recipe:
     def key(self) -> tuple[object, ...]:
         return self.formula.expanded, frozenset(self.changes.items())
 
+    @property
+    def is_unfamiliar(self) -> bool:
+        """Whether its effects are harder to read than a logarithm's."""
+        is_power = getattr(self.formula.response, "function", "") in ("sqrt", "I")
+        return is_power or self.changes.get("family") == "gamma" or "link" in self.changes
+
     def setting(self, phrase: str, **options: Any) -> Recipe:
         return self.then(Recipe(self.formula, (Change(phrase, tuple(options.items())),)))
 
     def rewritten(self, phrase: str, formula: Formula) -> Recipe:
         return self.then(Recipe(formula, (Change(phrase),)))
+
+    def without(self, *options: str) -> Recipe:
+        return replace(
+            self, steps=tuple(s for s in self.steps if not (s.options and s.options[0][0] in options))
+        )
 
     def then(self, later: Recipe) -> Recipe:
         """A later setting of an option takes the place of the earlier one, and of its phrase."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +12,7 @@ from regreport.core.arrays import Floats
 from regreport.core.words import listing
 from regreport.design.expressions import Variable, name_of, parse_expression, quote, spell
 from regreport.design.scales import Step
+from regreport.diagnostics.measures.column_kinds import is_period
 from regreport.diagnostics.measures.consequences import moments
 from regreport.diagnostics.repairs.base import PROMISE, Repair, Shape, Sketch, price, spelled
 from regreport.diagnostics.repairs.recipe import Plan, Recipe
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 ALPHA, MOST_UNLOGGED_VALUES = 0.002, 7
 SHIFT_COST = 4.0  # for choosing a shift where the response is negative
+SKEWED, WIDE_IN_LOGS = 1.0, 0.5  # a predictor's skewness, and the range of its logarithm
+NEAR_ZERO, RARE = 2, 5
 NAMED_POWERS = (0.0, 0.5, -1.0)
 
 
@@ -155,14 +158,17 @@ def _transformed(response: str, transform: Transform) -> tuple[str, str]:
 
 
 def with_logged_predictors(recipe: Recipe, evidence: Evidence) -> Recipe:
-    """Where the response is on a log scale, sizes that lean to the right usually belong on one too."""
+    """Where the recipe's one step puts the response on a log scale, sizes that lean to the right usually
+    belong on one too. Either alone may do harm, so the two are one move."""
     start, formula, logs = evidence.search.start, recipe.formula, {}
     response = np.log(start.y + (start.y.min() <= 0) * start.y.mean())
     for name, feature in start.space.features.items():
         is_plain = name in formula.predictors and evidence.fit.design.factors_of(name) == [Variable(name)]
         if (
             is_plain
-            and feature.is_positive
+            and feature.is_loggable
+            and not is_period(evidence.fit, name)
+            and not _may_be_zero(feature.values)
             and not feature.is_factor
             and feature.distinct > MOST_UNLOGGED_VALUES
             and evidence.fit.dataset.columns[name].kind == "number"
@@ -171,7 +177,9 @@ def with_logged_predictors(recipe: Recipe, evidence: Evidence) -> Recipe:
                 abs(np.corrcoef(values, response)[0, 1])
                 for values in (feature.values, np.log(feature.values))
             )
-            if moments(feature.values)[0] > 1 or (logged > plain and np.ptp(np.log(feature.values)) > 0.5):
+            if moments(feature.values)[0] > SKEWED or (
+                logged > plain and np.ptp(np.log(feature.values)) > WIDE_IN_LOGS
+            ):
                 logs[Variable(name)] = parse_expression(f"log({quote(name)})", str)
     if not logs:
         return recipe
@@ -179,6 +187,14 @@ def with_logged_predictors(recipe: Recipe, evidence: Evidence) -> Recipe:
         tuple(logs.get(factor, factor) if isinstance(factor, Variable) else factor for factor in term)
         for term in formula.terms
     )
-    return recipe.rewritten(
-        f"logarithms of {listing(name_of(factor) for factor in logs)}", formula.with_terms(terms)
-    )
+    (step,), names = recipe.steps, [name_of(factor) for factor in logs]
+    if step.options:
+        phrase = f"{step.phrase} on the logarithm{'s' * bool(names[1:])} of {listing(names)}"
+    else:
+        phrase = f"the logarithms of {listing([evidence.fit.outcome.name, *names])}"
+    return Recipe(formula.with_terms(terms), (replace(step, phrase=phrase),))
+
+
+def _may_be_zero(values: Floats) -> bool:
+    """Whole numbers that thin out toward zero may reach it in a new row, which would have no logarithm."""
+    return not np.any(values % 1) and values.min() <= NEAR_ZERO and np.sum(values == values.min()) < RARE

@@ -11,6 +11,8 @@ from regreport.design.bases import natural_spline
 from regreport.design.expressions import Expression, Variable
 
 BINS = 10
+LEAST_LOG_RANGE = 1.3  # of the largest value over the smallest
+TRENDING = 0.9  # the correlation with the order of the rows
 SIMPLE_CURVES: Mapping[str, np.ufunc] = {"log": np.log, "inverse": np.reciprocal, "sqrt": np.sqrt}
 
 
@@ -77,6 +79,15 @@ class Feature:
     def is_positive(self) -> bool:
         """Whether it is a plain column that can take a logarithm or a power."""
         return isinstance(self.expression, Variable) and bool(self.values.min() > 0)
+
+    @property
+    def is_loggable(self) -> bool:
+        """Over a narrow range, as of calendar years, a logarithm is all but straight."""
+        return self.is_positive and bool(self.values.max() > LEAST_LOG_RANGE * self.values.min())
+
+    @property
+    def follows_rows(self) -> bool:
+        return bool(abs(np.corrcoef(self.values, np.arange(len(self.values)))[0, 1]) > TRENDING)
 
     @cached_property
     def origin(self) -> float:

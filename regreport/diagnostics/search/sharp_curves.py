@@ -22,7 +22,7 @@ def sharp_curves(trial: Trial, feature: Feature) -> Iterator[tuple[str, int, flo
     curve in the feature."""
     if feature.distinct < ROWS_PER_KNOT or trial.space.information < LEAST_ROWS:
         return
-    if feature.is_positive:
+    if feature.is_loggable:
         yield from ((shape, 1, 0.0, 1) for shape in ("inverse", "sqrt"))
     if rate := _best_rate(trial, feature):
         yield "exp", 1, rate, RATES_TRIED

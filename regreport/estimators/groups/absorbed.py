@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from operator import add
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from regreport.core.arrays import Floats, is_constant_within
 from regreport.core.rank import regress
 from regreport.core.words import listing
+from regreport.data.rows import LazyRows
 from regreport.design.formula import RandomTerm
 from regreport.design.groups import GroupEffects
 from regreport.estimators.blocks import Block
@@ -24,6 +26,7 @@ from regreport.estimators.solution import Solution
 
 DENSE_LEVELS = 3_000  # of all factors but the largest: past this, they are solved for by iteration
 EXACT_LEVERAGE_CELLS = 20_000_000
+PRODUCT_ROWS = 8_000
 WHOLLY = 1e-7  # the share of a column's spread that the effects may leave of one that they absorb
 
 
@@ -121,11 +124,14 @@ def _sweep(values: Floats, rows: Block, groupings: Sequence[Grouping]) -> tuple[
         values -= main[first.codes]
         return [main], rank, leverage
     rest = sparse.hstack([grouping.matrix() for grouping in groupings[1:]], format="csr")
-    heavy = sparse.diags_array(weight) @ rest
-    cross, own = largest.T.tocsr() @ heavy, rest.T.tocsr() @ heavy
-    shares, right = sparse.diags_array(1 / sizes) @ cross, rest.T @ weighted - cross.T @ main
+    cross, own = (
+        sparse.block_array([[_table(a, b, weight) for b in groupings[1:]] for a in part], format="csr")
+        for part in (groupings[:1], groupings[1:])
+    )
+    shares, right = cross.copy(), rest.T @ weighted - cross.T @ main
+    shares.data /= np.repeat(sizes, np.diff(shares.indptr))
     if is_small := rest.shape[1] <= DENSE_LEVELS:
-        sizes_left, directions = np.linalg.eigh((own - cross.T.tocsr() @ shares.tocsr()).toarray())
+        sizes_left, directions = np.linalg.eigh(own.toarray() - _product(cross, shares))
         real = sizes_left > 1e-10 * own.diagonal().max()
         inverse, added = directions[:, real] / sizes_left[real] @ directions[:, real].T, int(real.sum())
         others = inverse @ right
@@ -152,3 +158,17 @@ def _sweep(values: Floats, rows: Block, groupings: Sequence[Grouping]) -> tuple[
         rank + added,
         leverage,
     )
+
+
+def _table(first: Grouping, second: Grouping, weight: Floats) -> Any:
+    """Sparse: the weight of the rows at each pair of levels."""
+    if first is second:
+        return sparse.diags_array(np.bincount(first.codes, weight), format="csr")
+    return sparse.csr_array((weight, (first.codes.astype(np.int32), second.codes.astype(np.int32))))
+
+
+def _product(left: Any, right: Any) -> Floats:
+    """leftᵀ·right of sparse matrices, summed over blocks of rows, which keeps both threads and the cache
+    busy."""
+    blocks = LazyRows(lambda: (slice(at, at + PRODUCT_ROWS) for at in range(0, left.shape[0], PRODUCT_ROWS)))
+    return np.asarray(blocks.reduce(lambda rows: (left[rows].T @ right[rows]).toarray(), add))

@@ -7,6 +7,7 @@ from regreport.auditing.phrases import region_name
 from regreport.core.document import Bullets, Finding, Findings, Paragraph, Part
 from regreport.core.words import count, listing
 from regreport.diagnostics.findings import Check
+from regreport.diagnostics.naming import steps_text
 from regreport.diagnostics.topics import check_title, topic
 from regreport.story.sections.opening import opening_blocks
 
@@ -41,7 +42,7 @@ def _remedy(case: Case, check: Check) -> str:
         and recommended.checks[check.name].verdict != "fail"
         and not (case.tested and check.name == "calibration")
     ):
-        return f"Refit with {listing(recommended.repairs, 3)}."
+        return f"Refit with {steps_text(recommended.repairs, 3)}."
     return REMEDIES.get(check.name) or topic(check.name).no_refit or "Correct this and refit."
 
 

@@ -23,7 +23,7 @@ from regreport.core.document import (
 from regreport.core.options import as_arguments
 from regreport.core.version import VERSION
 from regreport.core.words import cells, count, listing
-from regreport.diagnostics.naming import level_text, response_name
+from regreport.diagnostics.naming import level_text, response_name, steps_text
 from regreport.diagnostics.topics import check_title
 from regreport.story.comparison.charts import curves_chart, error_chart, gap_chart
 from regreport.story.comparison.tables import (
@@ -113,7 +113,7 @@ def _next_step(contest: Contest) -> str:
         return f"Fit the winner, {chosen}, to every row, and report that."
     recommended = analysis.repairs.recommended
     advice = (
-        f"Add a candidate with {listing(recommended.repairs, 3)}, and compare again."
+        f"Add a candidate with {steps_text(recommended.repairs, 3)}, and compare again."
         if recommended
         else "No repair is recommended."
     )

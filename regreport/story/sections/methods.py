@@ -8,9 +8,9 @@ from regreport.analysis import Analysis
 from regreport.core.commands import command_line, with_own_page
 from regreport.core.document import Code, Paragraph, Part, Section, Table
 from regreport.core.version import VERSION
-from regreport.core.words import count, listing
+from regreport.core.words import count
 from regreport.diagnostics.measures.cross_check import CrossCheck
-from regreport.diagnostics.naming import level_text
+from regreport.diagnostics.naming import level_text, steps_text
 from regreport.diagnostics.topics import formal_words
 from regreport.inference.fit import Fit
 from regreport.story.script.fitting import reproducing_script
@@ -71,7 +71,7 @@ def methods_paragraph(analysis: Analysis) -> str:
         sentences.append(f"The model was checked for {formal_words(made)}; {result}.")
     if recommended := analysis.repairs.recommended:
         sentences.append(
-            f"A repair ({listing(recommended.repairs)}) was then chosen on the same data, so the repaired "
+            f"A repair ({steps_text(recommended.repairs)}) was then chosen on the same data, so the repaired "
             "model's p-values and intervals are optimistic."
         )
     return " ".join([*sentences, f"The analysis used regreport {VERSION}."])

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from regreport.analysis import Analysis
 from regreport.core.document import Finding, Findings, Paragraph, Part, Section
-from regreport.core.words import count, listing, number
+from regreport.core.words import count, number
 from regreport.diagnostics.checking import fault_clause
-from regreport.diagnostics.naming import response_name
+from regreport.diagnostics.naming import response_name, steps_text
 from regreport.diagnostics.trust import rate_trust
 from regreport.inference.fit import Fit
 from regreport.story.answer import answer_sentence, details, holds_up_sentence
@@ -55,7 +55,7 @@ def answer_parts(analysis: Analysis) -> list[Part]:
     if unusable(fit):
         return [Paragraph(unusable(fit), "lead")]
     source = (
-        f"This is from the recommended model, with {listing(recommended.repairs, 3)}."
+        f"This is from the recommended model, with {steps_text(recommended.repairs, 3)}."
         if recommended
         else "This is from your model."
     )

@@ -10,9 +10,9 @@ import numpy as np
 from regreport.analysis import Analysis
 from regreport.core.arrays import Floats
 from regreport.core.document import Cell, Paragraph, Part, Section, Table
-from regreport.core.words import cell, cells, count, listing, number, p_text
+from regreport.core.words import cell, cells, count, number, p_text
 from regreport.design.matrix import MANY_LEVELS
-from regreport.diagnostics.naming import sample_note, value_text
+from regreport.diagnostics.naming import sample_note, steps_text, value_text
 from regreport.diagnostics.topics import causes_text
 from regreport.inference.fit import Fit
 from regreport.inference.focus import levels_of
@@ -48,7 +48,7 @@ def results_paragraph(analysis: Analysis) -> str:
     best, recommended = analysis.best, analysis.repairs.recommended
     fit, answer = best.fit, best.answer
     repaired = (
-        f", with {listing(recommended.repairs)} chosen after checking the first fit" if recommended else ""
+        f", with {steps_text(recommended.repairs)} chosen after checking the first fit" if recommended else ""
     )
     sentences = [
         f"A {fit.family.words.model} regression of {fit.outcome.name} was fitted to "
