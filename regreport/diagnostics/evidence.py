@@ -11,7 +11,7 @@ from regreport.core.arrays import Ints
 from regreport.core.words import count
 from regreport.diagnostics.diagnosis import Diagnosis, diagnose
 from regreport.diagnostics.measures.consequences import error_ratios
-from regreport.diagnostics.measures.dependence import Dependence, find_dependence
+from regreport.diagnostics.measures.dependence import Dependence, Tie, find_dependence
 from regreport.diagnostics.measures.inflation import Overlap, measure_overlap, variance_inflation
 from regreport.diagnostics.measures.influence import Influence, measure_influence
 from regreport.diagnostics.measures.response_kind import ResponseKind, response_kind
@@ -59,6 +59,28 @@ class Evidence:
     @cached_property
     def dependence(self) -> Dependence:
         return find_dependence(self.fit, self.search)
+
+    @property
+    def undeclared_groups(self) -> Tie | None:
+        """Those that the folds should keep together, where nothing else already shapes the folds."""
+        fit = self.fit
+        if (
+            self.obstacle
+            or fit.options.cluster
+            or fit.options.time
+            or fit.design.groups
+            or not self.dependence.found
+        ):
+            return None
+        tie = self.dependence.found[0]
+        return (
+            tie
+            if tie.fails
+            and tie.groups
+            and tie.is_complete
+            and tie.column not in fit.design.formula.predictors
+            else None
+        )
 
     @cached_property
     def chance_patterns(self) -> tuple[MeanRepair, ...]:

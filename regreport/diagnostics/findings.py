@@ -73,3 +73,4 @@ class Repairs:
     remedies: tuple[Remedy, ...] = ()
     recommended: Recommendation | None = None
     summary: str = ""  # why there is no recommendation, when a check fails and there is none
+    folds: str = ""  # how the rows were held out

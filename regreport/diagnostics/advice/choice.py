@@ -136,7 +136,11 @@ class Attempt:
             remedy.kind == "errors" and "outliers" in remedy.leaves and not remedy.clears
         ):
             return "It leaves the estimates where the outlying rows have pulled them."
-        if is_gross and remedy.kind == "variance" and "outliers" in remedy.clears:
+        reweights = (
+            "variance" in self.plan.recipe.changes
+            and remedy.fit.design.formula == self.before.fit.design.formula
+        )
+        if is_gross and reweights and not remedy.fit.options.robust:
             return f"Its weights only hide {rows_text(outliers.rows)}."
         if len(remedy.fit.design.names) > len(self.before.fit.design.names):
             old, new = (_pinned(model.evidence) for model in (self.before, self.after))

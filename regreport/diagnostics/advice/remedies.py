@@ -43,7 +43,9 @@ def try_repairs(evidence: Evidence, checks: Mapping[str, Check]) -> Repairs:
     if not attempts:
         return Repairs(summary=" ".join(["None of the usual repairs applies here.", *advice]))
     remedies = tuple(replace(a.remedy, remark=f"{a.remedy.remark} {a.objection}".strip()) for a in attempts)
-    tried = Repairs(workshop.original.performance, remedies)
+    tried = Repairs(
+        workshop.original.performance, remedies, folds=workshop.original.fit.dataset.folds.description
+    )
     if evidence.fit.options.prespecified:
         summary = (
             "The model was fixed in advance, so the repairs are sensitivity analyses and none replaces it."
@@ -75,8 +77,13 @@ class Workshop:
 
     @cached_property
     def original(self) -> Checked:
-        """The user's model on the sample, where every repair is tried."""
+        """The user's model on the sample, where every repair is tried. Folds that split undeclared groups
+        would
+        reward a curve for learning them by heart."""
         fit = self.evidence.on_sample
+        if tie := self.evidence.undeclared_groups:
+            folds = with_roles(fit.dataset, cluster=tie.column).folds
+            fit = fit_model(replace(fit.dataset, folds=folds), fit.design.formula, fit.options)
         return Checked(fit, self.evidence, self.checks, performance(fit, fit.dataset, fit))
 
     def attempts(self, failed: Sequence[str]) -> list[Attempt]:
@@ -136,6 +143,7 @@ class Workshop:
         # Without some rows, the command draws new folds, and they may choose another penalty.
         differs = (
             own.dataset.sampled
+            or self.evidence.undeclared_groups
             or remedy.fit.options.drop_rows != own.options.drop_rows
             or remedy.fit.dataset.roles != own.dataset.roles
         )

@@ -56,6 +56,15 @@ def _row_count(fit: Fit) -> tuple[int, float, str]:
 def _event_count(fit: Fit) -> tuple[int, float, str]:
     classes, terms = fit.outcome.classes, fit.statistics.df_model / fit.outcome.width
     counts = fit.class_sizes
+    if (
+        fit.outcome.width < len(classes) - 1
+    ):  # ordered classes share their coefficients, so a rare one does no harm
+        size = int(counts.sum() - counts.max())
+        return (
+            size,
+            terms,
+            f"There are {count(size, 'row')} outside the commonest class for {_coefficients(fit, terms)}",
+        )
     rarest = f'the {"rarest" if classes[2:] else "rarer"} class ("{classes[counts.argmin()]}")'
     used = _coefficients(fit, terms) + " besides the intercept" * fit.problem.has_constant
     return int(counts.min()), terms, f"There are {count(counts.min(), 'row')} of {rarest} for {used}"

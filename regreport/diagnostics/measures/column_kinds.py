@@ -6,22 +6,32 @@ import re
 
 from regreport.inference.fit import Fit
 
+# Anywhere in the name of a column whose values are distinct and evenly spaced.
 TIME_NAME = re.compile(
     r"(?i)time|year|date|month|week|day|quarter|period|trend|hour|wave|season|^(t|yr|qtr)$"
 )
-
-
-GROUP_NAME = re.compile(
-    r"(?i)id$|^id|subj|person|patient|school|class|firm|state|count(r)?y|site|group|block|plot|family|litter|^nr$|code"
+# As the last word of a name. `hours` and `schooling` are amounts.
+_PERIOD = re.compile(
+    r"\w*(year|date|stamp)|time(point)?|month|week|day|quarter|period|trend|hour|wave|season|t|yr|qtr"
 )
+_GROUP = re.compile(
+    r"\w*(id|code)|id\w*|nr|no|subj\w*|person|patient|school|class|firm|state|countr?y|site|group|block|plot|family|litter"
+)
+
+
+def _last_word(name: str) -> str:
+    return str(["", *re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)][-1].lower())
 
 
 def is_period(fit: Fit, name: str) -> bool:
     column = fit.dataset.columns.get(name)
-    return bool(column and (column.kind == "date" or (column.kind == "number" and TIME_NAME.search(name))))
+    return bool(
+        column
+        and (column.kind == "date" or (column.kind == "number" and _PERIOD.fullmatch(_last_word(name))))
+    )
 
 
 def is_measurement(fit: Fit, name: str) -> bool:
-    return fit.dataset.columns[name].kind == "number" and not (
-        TIME_NAME.search(name) or GROUP_NAME.search(name)
-    )
+    """A number that is named neither as a period nor as a group."""
+    is_named = is_period(fit, name) or _GROUP.fullmatch(_last_word(name))
+    return fit.dataset.columns[name].kind == "number" and not is_named

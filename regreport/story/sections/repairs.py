@@ -98,7 +98,7 @@ def _comparison(analysis: Analysis) -> Table:
                 check_words(failing) or "none",
             ]
         )
-    note = f"All on the same held-out rows, by {fit.dataset.folds.description}. {narrator.compared_note(fit)}"
+    note = f"All on the same held-out rows, by {repairs.folds}. {narrator.compared_note(fit)}"
     ranges = ["Log density", "Interval score", "Covers", "Low third", "Middle third", "High third"] * bool(
         shares
     )
