@@ -9,6 +9,7 @@ from scipy.special import expit
 from statsmodels.datasets import engel
 
 from benchmarks.simulation import BINARY_KINDS, KINDS, simulate
+from regreport.diagnostics.advice.conclusions import changed_conclusions
 from tests.fitting import analysed, mixed_frame, r_data, verdicts
 
 FRAME = mixed_frame(rows=300)
@@ -49,7 +50,9 @@ def test_engels_fan_is_sized_by_statsmodels_errors():
     ratio = reference.HC3_se["income"] / reference.bse["income"]
     assert analysis.failed == ("constant_variance",)
     assert f"up to {ratio:.1f} times too small" in analysis.checks["constant_variance"].summary
-    assert "from 0.485 to 0.58" in analysis.repairs.recommended.changes[0]
+    assert analysis.repairs.recommended.fit.design.formula.text == "log(foodexp) ~ log(income)"
+    weighted = next(remedy.fit for remedy in analysis.repairs.remedies if remedy.kind == "variance")
+    assert "from 0.485 to 0.58" in changed_conclusions(analysis.fit, weighted)[0]
     ratings = {trust.aspect: trust.rating for trust in analysis.trust}
     assert ratings == {"effects": "caution", "uncertainty": "no", "predictions": "yes", "ranges": "no"}
 

@@ -60,7 +60,7 @@ def test_counts_with_zeros_get_a_count_model():
 def test_it_says_so_when_nothing_helps():
     repairs = analysed(r_data("anscombe"), "y4 ~ x4").repairs
     assert repairs.recommended is None
-    assert "No refit" in repairs.summary
+    assert repairs.remedies == () and repairs.summary
 
 
 def test_a_changed_conclusion_is_told():

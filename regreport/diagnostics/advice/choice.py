@@ -161,10 +161,11 @@ class Attempt:
             )
         if ranges > max(allowed, min(1 / (error or 1), NOISY_RANGES)):
             return "On held-out rows its prediction ranges do worse than yours."
-        is_needed = _is_pulled(self.before.checks["outliers"]) and not remedy.leaves
         is_small = remedy.fit.dataset.rows_used < ROWS_FOR_TAILS
-        if remedy.kind == "robust" and is_small and not is_needed and error * ranges > CLEAR_GAIN:
-            return "It gains little, and the rows are too few to tell how wide its ranges must be."
+        if remedy.kind == "robust" and is_small and remedy.leaves and error * ranges > CLEAR_GAIN:
+            return (
+                "It gains little, leaves a fault, and has too few rows to tell how wide its ranges must be."
+            )
         return ""
 
 

@@ -43,6 +43,7 @@ STRONG_CURVE = 0.5
 # Per row. A shape that is harder to read must fit clearly better than the usual ones.
 SHARP_LEAD = 0.02
 SHARP_ALPHA = 0.001
+SPLINES = ("cr", "knots")
 SIMPLE_TERMS = {
     "log": ("logarithm", "a logarithmic curve", "log({})"),
     "inverse": ("inverse", "an inverse curve", "I(1 / {})"),
@@ -96,12 +97,10 @@ def _curves(trials: Trials, trial: Trial, feature: Feature) -> list[Proposal]:
     usual = [
         priced(trials, without, Curve(feature.name, shape, size), alpha, tried)
         for (shape, size), alpha in CURVE_ALPHAS.items()
-        if feature.distinct > size
-        and (shape != "log" or feature.is_loggable)
-        and (shape != "cr" or may_wiggle)
+        if feature.distinct > size and (shape != "log" or feature.is_loggable)
     ]
     shown = list(filter(None, usual))
-    if may_wiggle and any(found.is_real and found.addition.size > STRONG_CURVE for found in shown):
+    if any(found.is_real and found.addition.size > STRONG_CURVE for found in shown):
         bar = max(found.merit for found in shown) + SHARP_LEAD * trial.space.mass
         for shape, size, at, shapes in sharp_curves(without, feature):
             curve = Curve(feature.name, shape, size, at)
@@ -111,7 +110,7 @@ def _curves(trials: Trials, trial: Trial, feature: Feature) -> list[Proposal]:
     return [
         replace(found, addition=replace(found.addition, gain=found.addition.gain - head_start))
         for found in shown
-        if found.repair not in earlier
+        if found.repair not in earlier and (may_wiggle or getattr(found.repair, "shape", "") not in SPLINES)
     ]
 
 
