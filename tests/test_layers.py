@@ -26,6 +26,30 @@ def test_a_layer_imports_only_from_those_before_it():
     assert [found for found in inner if LAYERS.index(found[1].split(".")[1]) > LAYERS.index(found[0])] == []
 
 
-def test_words_and_pictures_use_no_distribution_and_no_pass_over_the_rows():
+def is_statistic(node):
+    """A product of matrices, linear algebra, a moment, a quantile or a pass over the rows."""
+    names = {
+        "linalg",
+        "mean",
+        "average",
+        "std",
+        "var",
+        "median",
+        "quantile",
+        "nanquantile",
+        "corrcoef",
+        "reduce",
+    }
+    called = (
+        node.func if isinstance(node, ast.Call) else node if getattr(node, "attr", "") == "linalg" else None
+    )
+    return isinstance(node, ast.MatMult) or getattr(called, "attr", "") in names
+
+
+def test_words_and_pictures_compute_no_statistic():
     assert [f for f in imports() if f[0] in ("story", "render") and f[1].startswith("scipy.s")] == []
-    assert [path.name for path in (ROOT / "story").rglob("*.py") if ".reduce(" in path.read_text()] == []
+    # render/plot/ only lays marks out, and thins dots by their density on the page.
+    paths = [*(ROOT / "story").rglob("*.py"), *(ROOT / "render").glob("*.py")]
+    assert [
+        path.name for path in paths if any(map(is_statistic, ast.walk(ast.parse(path.read_text()))))
+    ] == []

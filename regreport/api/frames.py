@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from regreport.analysis import Analysis
-from regreport.inference.effects import standardized
 from regreport.inference.fit import Fit
+from regreport.inference.views.description import standardized
 from regreport.render.result_json import accuracy_json, plain, record, remedy_json
 
 

@@ -29,6 +29,7 @@ from regreport.inference.fit import Fit, solve
 
 OF_ERRORS = ("linearity", "constant_variance", "outliers", "normality", "independence")
 MOST_LEVELS, MOST_OFFERED = 25, 4
+REVERSED_AUC = 0.4  # so far below guessing that the other class was probably meant
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,7 @@ class Examination:
         check = judge_calibration(
             sample.y, predictions.given, sample.weight, classes, clusters=sample.cluster
         )
-        if check.verdict == "fail" and len(classes) == 2 and predictions.scores.auc < 0.4:
+        if check.verdict == "fail" and len(classes) == 2 and predictions.scores.auc < REVERSED_AUC:
             summary = (
                 f"The probabilities run backwards: they are lower where {predictions.outcome.name} is "
                 f"{classes[1]}. If they are those of {classes[0]}, say so with --event {classes[0]}."

@@ -16,6 +16,7 @@ from regreport.families.outcome import EVENT_WORDS
 BALANCED, UNBALANCED = 1e-6, 1.0
 CONSTANT_ALPHA, CONSTANT_SIZE = 0.01, 0.05
 ERRORS_DIFFER = 1e-6
+NOTICED_GAP = 0.1  # from the optimum, in standard errors
 
 
 def _errors(foreign: Foreign, linear: Linear) -> tuple[Floats, Floats]:
@@ -92,7 +93,7 @@ def _check_errors(linear: Linear, rebuilt: Rebuilt) -> Check | None:
         f"The estimates are the optimum, but the standard errors called {given.kind} are in fact HC0. True "
         f"{given.kind} errors are up to {percent(gap)} larger."
     )
-    return Check("convergence", "note", summary, harms=("uncertainty",) if gap > 0.1 else ())
+    return Check("convergence", "note", summary, harms=("uncertainty",) if gap > NOTICED_GAP else ())
 
 
 def check_intercept(foreign: Foreign, evidence: Evidence | None) -> Check:

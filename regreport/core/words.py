@@ -7,6 +7,7 @@ from regreport.core.document import Cell
 
 # A number this small beside those that it was computed from is what the arithmetic left of zero.
 ROUNDING = 1e-10
+LEAST_P = 0.001  # that is printed
 
 
 def denoised(value: float, beside: float) -> float:
@@ -31,7 +32,7 @@ def number(value: float, digits: int = 3) -> str:
 
 def percent(share: float) -> str:
     """A share as a percentage, with decimals only where rounding would mislead."""
-    value = 100 * share
+    value = float(f"{100 * share:.12g}")
     if not math.isfinite(value):
         return number(value)
     if 99 < value < 100:
@@ -43,7 +44,7 @@ def p_value(value: float) -> str:
     """A p-value as a table cell."""
     if math.isnan(value):
         return "–"
-    return "< 0.001" if value < 0.001 else f"{value:.3f}"
+    return "< 0.001" if value < LEAST_P else f"{value:.3f}"
 
 
 def cell(value: float, digits: int = 3) -> Cell:
@@ -81,4 +82,4 @@ def capitalized(text: str) -> str:
 
 
 def p_text(value: float) -> str:
-    return f"p {p_value(value)}" if value < 0.001 else f"p = {p_value(value)}"
+    return f"p {p_value(value)}" if value < LEAST_P else f"p = {p_value(value)}"

@@ -32,6 +32,9 @@ IMPLIED_SPREAD_RATIO = 1.3
 FAR_IN_TAIL = 3.5  # in error scales
 # A symptom is a repair that comes within this much log-likelihood of paying its way.
 SYMPTOM_SLACK = 1.5
+SYMPTOM_ALPHA = 0.01
+OWN_DRIVER = 1.5  # by how much a variance model must outdo the transform for its column to be named
+BORNE_OUT = 0.6  # of the curve that a transform implies
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ class Diagnosis:
             check == "normality"
             and trial.errors
             and slack
-            and shape_size(trial.errors.residuals).p_value < 0.01
+            and shape_size(trial.errors.residuals).p_value < SYMPTOM_ALPHA
         ):
             return not trial.state.one(Shape)
         return any(
@@ -173,13 +176,15 @@ def _implied_faults(
     )
     spread = best.state.one(Spread)
     # The transform makes the spread follow the prediction; a variance model may add more than that.
-    driver = spread.driver if spread and np.log(best.spread).std() > 1.5 * np.log(slopes).std() else None
+    driver = (
+        spread.driver if spread and np.log(best.spread).std() > OWN_DRIVER * np.log(slopes).std() else None
+    )
     fault = _measure_spread(best, driver, scales)
     is_uneven = _follows(np.abs(left * fault.scales[kept]), fault.scales[kept])
     implied = float(np.sum(added.T @ curve))
     is_sure = bool(error) and (effect / error) ** 2 / 2 > price(1, IMPLIED_ALPHA)
     # A transform that evens the spread, with no curve to undo it, implies one unless the data lean away.
-    is_likely = is_uneven and not best.state.one(MeanRepair) and effect * implied > 0.6 * implied**2
+    is_likely = is_uneven and not best.state.one(MeanRepair) and effect * implied > BORNE_OUT * implied**2
     mean = None
     if (is_sure or is_likely) and left.any():
         size = max(np.sqrt(max(effect**2 - error**2, 0)), abs(implied) * is_likely) / np.linalg.norm(left)

@@ -23,6 +23,8 @@ ROBUST_PASSES = 60
 FEW_VALUES = 2
 WIDE, DOWNDATE_TOLERANCE = 600, 1e-11
 REFINED_CELLS = 1_000_000
+REFINED_FROM, REFINED_TO = 1e2, 1e7  # conditioning at which refinement is needed, and at which it fails
+SETTLED, FLAT = 1e-3, 1e-4  # a step of a robust fit, in its scale; a fit beside the other values
 
 
 def weighted_triangle(block: Block, *added: Floats) -> Floats:
@@ -127,7 +129,7 @@ def _refined(fit: Regression, block: Block) -> Floats:
     if block.x.size > REFINED_CELLS:
         return fit.coefficients
     lengths = np.linalg.norm(block.x * np.sqrt(block.weight)[:, None], axis=0)
-    if not 1e2 < np.abs(fit.root * lengths[:, None]).max() < 1e7:
+    if not REFINED_FROM < np.abs(fit.root * lengths[:, None]).max() < REFINED_TO:
         return fit.coefficients
     x = block.x.astype(np.longdouble)
     gradient = (block.weight * (block.y - x @ fit.coefficients)) @ x
@@ -164,7 +166,7 @@ def _follows_ties(y: Floats, fitted: Floats) -> bool:
     """Whether most rows share one response, and the fit is flat at that value."""
     middle = np.median(y)
     others = np.abs(y - middle)[y != middle]
-    return bool(0 < len(others) < len(y) / 2 and np.abs(fitted - middle).max() < 1e-4 * np.median(others))
+    return bool(0 < len(others) < len(y) / 2 and np.abs(fitted - middle).max() < FLAT * np.median(others))
 
 
 def _whitened(blocks: Rows[Block], noise: Noise) -> Rows[Block]:
@@ -208,7 +210,7 @@ def _resist(
     for _ in range(ROBUST_PASSES):
         upper = blocks.reduce(partial(reweighted, start), merge_triangles)
         previous, start = start, regress(upper).coefficients
-        if converged := bool(np.linalg.norm(upper[:-1, :-1] @ (start - previous)) < 1e-3 * robust.scale):
+        if converged := bool(np.linalg.norm(upper[:-1, :-1] @ (start - previous)) < SETTLED * robust.scale):
             break
 
     def pseudo_values(block: Block) -> Block:

@@ -14,14 +14,13 @@ from regreport.core.rank import regress
 from regreport.estimators.blocks import Block
 from regreport.estimators.irls import irls_in_memory
 from regreport.estimators.least_squares import weighted_triangle
+from regreport.estimators.left_out import left_out_errors
 from regreport.estimators.problem import Problem
 from regreport.estimators.solution import Solution
 from regreport.families.linear import flatten
-from regreport.families.ordinal import Ordinal
 
 MOST_REFITS = 5_000  # rows, where leaving each out needs a fit of its own
 TOLERANCE = 1e-4
-LEAST_FREEDOM = 1e-9  # one less a row's leverage, below which no other row can predict it
 
 
 def refitted(rows: Block, start: Floats) -> tuple[Floats, int]:
@@ -46,10 +45,7 @@ def leave_one_out(problem: Problem, solution: Solution, is_plain: bool) -> pd.Da
 
         def closed_form(block: Block) -> list[pd.DataFrame]:
             weight = block.weight / noise.variances(block.x, block.driver)
-            freedom = 1 - weight * np.sum((block.x @ root) ** 2, axis=1)
-            errors = (block.y - block.predictor(coefficients)[:, 0]) / np.where(
-                freedom > LEAST_FREEDOM, freedom, np.nan
-            )
+            errors = left_out_errors(block.y - block.predictor(coefficients)[:, 0], block.x, weight, root)
             return [pd.DataFrame(block.y - errors, block.row)]
 
         return pd.concat(problem.blocks.reduce(closed_form, add))
@@ -78,10 +74,8 @@ def bootstrap_draws(problem: Problem, solution: Solution) -> Floats:
             f"--bootstrap stops at {len(sample):,} rows. With more, --cov HC0 or --cluster gives the same "
             f"errors."
         )
-    if problem.design.groups or isinstance(problem.family, Ordinal) or sample.second_cluster is not None:
-        raise OptionError(
-            "--bootstrap does not take random effects, ordered classes or two kinds of cluster. Leave it out."
-        )
+    if problem.design.groups or sample.second_cluster is not None:
+        raise OptionError("--bootstrap does not take random effects or two kinds of cluster. Leave it out.")
     units = np.arange(len(sample)) if sample.cluster is None else pd.factorize(sample.cluster)[0]
     size, random, draws = units.max() + 1, np.random.default_rng(options.seed), []
     for _ in range(options.bootstrap or 0):

@@ -17,7 +17,6 @@ from regreport.estimators.blocks import Block
 from regreport.estimators.irls import irls_in_memory
 from regreport.estimators.least_squares import fold_triangles
 from regreport.estimators.problem import Problem
-from regreport.families.ordinal import Ordinal
 
 MOST_SQUARES_TERMS = 22  # for best subset by least squares
 MOST_FITS = 40_000  # of any other family, over all folds
@@ -63,14 +62,9 @@ class Selector:
 
     def _refuse(self) -> None:
         problem, size = self.problem, len(self.terms)
-        if (
-            not (size and problem.design.formula.intercept)
-            or problem.design.formula.random
-            or isinstance(problem.family, Ordinal)
-        ):
+        if not (size and problem.design.formula.intercept) or problem.design.formula.random:
             raise OptionError(
-                "--select needs an intercept and terms to choose from, and takes no random effects or "
-                "ordered classes."
+                "--select needs an intercept and terms to choose from, and takes no random effects."
             )
         fits = (2**size if self.method == "best" else size**2 / 2) * (len(self.everything) + 1) ** (
             1 + (self.criterion == "cv")

@@ -29,11 +29,32 @@ class Words:
     weights: str = "each row's part in the likelihood is multiplied by its weight"
     method: str = "maximum likelihood"
     deviance: str = "Deviance"
+    short_deviance: str = "Deviance"
+    standardized: str = "{link}"  # the units of a standardized coefficient
+    residual: str = "Quantile residual"  # what a Q-Q plot shows
     loss: str = "−log L"
     loss_tex: str = r"-\frac{1}{n} \log L"
     mean_tex: str = "y"
     statistics_note: str = ""
     density: str = ""  # LaTeX for a row's log-likelihood, or for a quasi-family its variance
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What is known of each new row, for the range of its response."""
+
+    level: float
+    predictor: Floats
+    error: Floats  # the standard error of its linear predictor; 0 where there is none
+    spread: Floats  # σ over the root of its weight, with any model of the variance
+    weight: Floats
+    scale: float  # the root of the dispersion
+    degrees: float  # of the errors' t distribution
+    values: tuple[float, ...]  # of ordered classes
+
+    @property
+    def tail(self) -> float:
+        return (1 - self.level) / 2
 
 
 @dataclass(frozen=True)
@@ -48,6 +69,9 @@ class Family(ABC):
     least_squares: ClassVar[bool] = False  # whether the likelihood is a sum of squares
     has_scale: ClassVar[bool] = False  # whether the variance has a factor to estimate
     links: ClassVar[tuple[str, ...]] = ("identity",)  # the usual one first
+    limits: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # of the response
+    lacks: ClassVar[tuple[str, ...]] = ()  # of the options that suit nearly every family
+    canonical_link: ClassVar[str] = ""  # under which the observed information is the expected one
     statsmodels_errors: ClassVar[tuple[str, ...]] = ("classical", "HC0", "cluster", "HAC")  # the right ones
     statsmodels_weighs: ClassVar[bool] = True
 
@@ -83,6 +107,16 @@ class Family(ABC):
         return (None,)
 
     @property
+    def threshold_names(self) -> list[str]:
+        """Of what takes the place of the intercept, for ordered classes."""
+        return []
+
+    @property
+    def estimates_spread(self) -> bool:
+        """Whether the variance has a scale or a shape that the data set."""
+        return self.has_scale or bool(self.shape)
+
+    @property
     def width(self) -> int:
         return len(self.compared)
 
@@ -113,6 +147,17 @@ class Family(ABC):
     def log_densities(self, y: Floats, predictor: Floats, weight: Floats, scale: float) -> Floats:
         """Each row's log-likelihood, at this dispersion."""
         return -weight * self.deviances(y, predictor) / 2
+
+    def interval(self, mean: Floats, margin: Floats) -> tuple[Floats, Floats]:
+        """About an average of means, from the half-width that the delta method gives."""
+        return (self.link if self.link.multiplies else LINKS["identity"]).interval(mean, margin)
+
+    @abstractmethod
+    def prediction_range(self, outlook: Outlook) -> tuple[Floats, Floats]: ...
+
+    def expected(self, mean: Floats, values: tuple[float, ...]) -> Floats:
+        """The mean as one number a row."""
+        return mean
 
     def learn(self, y: Floats) -> Self:
         """With what a sample of the response tells of it."""

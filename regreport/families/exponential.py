@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from regreport.core.arrays import Floats, Mask
-from regreport.families.base import Family
+from regreport.families.base import Family, Outlook
 from regreport.families.distributions import Distribution
 from regreport.families.linear import Linearized
 
 LEAST_VARIANCE = 1e-300
+MOST_DOUBT = 3.0  # of a mean, beside the noise: past it, tails are too thin to compute
+AT_LIMIT = 1e-3  # of the width of a range
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Exponential(Family):
 
     kind = "measurement"
     takes: ClassVar[tuple[str, ...]] = ("solver irls", "penalty", "exposure")
-    limits: ClassVar[tuple[float, float]] = (0.0, np.inf)  # of the response
+    limits: ClassVar[tuple[float, float]] = (0.0, np.inf)
     in_statsmodels: ClassVar[str]
 
     @abstractmethod
@@ -39,10 +42,6 @@ class Exponential(Family):
     def refusal(self, y: Floats) -> tuple[Mask, str]:
         """The rows that it cannot hold, and why."""
         return y < 0, "cannot be negative"
-
-    @property
-    def reaches_limits(self) -> bool:
-        return not self.refusal(np.array(self.limits[:1]))[0][0]
 
     def mean(self, predictor: Floats) -> Floats:
         with np.errstate(divide="ignore"):
@@ -67,6 +66,20 @@ class Exponential(Family):
 
     def log_densities(self, y: Floats, predictor: Floats, weight: Floats, scale: float) -> Floats:
         return self.distribution(self.mean(predictor), weight, scale).log_density(y)
+
+    def prediction_range(self, outlook: Outlook) -> tuple[Floats, Floats]:
+        """The mean's own error moves each end out by as much as it would for normal errors."""
+        mean, dispersion = self.mean(outlook.predictor), outlook.scale**2
+        doubt = (outlook.error * self.link.slope(outlook.predictor[:, 0], mean)) ** 2
+        noise = np.maximum(dispersion * self.variance(mean) / outlook.weight, LEAST_VARIANCE)
+        tail = ndtr(ndtri(outlook.tail) * np.sqrt(1 + np.minimum(doubt / noise, MOST_DOUBT)))
+        law, (least, most) = self.distribution(mean, outlook.weight, dispersion), self.limits
+        low, high = law.quantile(tail), law.quantile(1 - tail)
+        if self.refusal(np.array([least]))[0][0]:
+            return low, high
+        # A continuous law only nears a limit at which many rows may lie.
+        near = AT_LIMIT * (high - low)
+        return np.where(low - least < near, least, low), np.where(most - high < near, most, high)
 
     def start(self, y: Floats) -> Floats:
         with np.errstate(all="ignore"):

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from regreport.core.arrays import Floats, Mask
-from regreport.families.base import Family, Words
+from regreport.families.base import Family, Outlook, Words
 from regreport.families.distributions import Distribution
 from regreport.families.exponential import Exponential
 from regreport.families.linear import Linearized
@@ -26,6 +27,7 @@ class Gaussian(Family):
         "loss mse",
         "absorb",
     )
+    canonical_link = "identity"
     statsmodels_errors = (*Family.statsmodels_errors, "HC1", "HC2", "HC3")
     words = Words(
         "linear",
@@ -34,6 +36,9 @@ class Gaussian(Family):
         weights="a row with twice the weight is taken to have half the error variance",
         method="least squares",
         deviance="Residual sum of squares",
+        short_deviance="RSS",
+        standardized="standard deviations of {name}",
+        residual="Studentized residual",
         loss="½RSS",
         loss_tex=r"\frac{\mathrm{RSS}}{2n}",
         statistics_note="All are on the scale of {name}.",
@@ -55,6 +60,10 @@ class Gaussian(Family):
 
     def mean_gradient(self, predictor: Floats, x: Floats, weight: Floats) -> Floats:
         return (weight @ x)[None]
+
+    def prediction_range(self, outlook: Outlook) -> tuple[Floats, Floats]:
+        margin = -stdtrit(outlook.degrees, outlook.tail) * np.hypot(outlook.spread, outlook.error)
+        return outlook.predictor[:, 0] - margin, outlook.predictor[:, 0] + margin
 
     def by_statsmodels(
         self, y: Floats, x: Floats, weight: Floats, offset: Floats | None, **settings: Any

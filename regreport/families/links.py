@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
 
 from regreport.core.arrays import Floats
+from regreport.families.softmax import LEAST_PROBABILITY
 
 LARGEST_LOG = 300.0  # keeps a mean, and its square, finite
 
@@ -22,6 +23,23 @@ class Link:
     tex: str
     in_statsmodels: str
     ratio: str = ""  # what a coefficient's exponential is
+
+    @property
+    def adds(self) -> bool:
+        """Whether a term moves every mean by the same amount."""
+        return self is LINKS["identity"]
+
+    @property
+    def multiplies(self) -> bool:
+        """Whether a term moves every mean by the same share."""
+        return self is LINKS["log"]
+
+    def interval(self, mean: Floats, margin: Floats) -> tuple[Floats, Floats]:
+        """mean ± margin, made symmetric on the link's scale, so that it holds only possible means."""
+        with np.errstate(all="ignore"):
+            centre = self.predictor(mean)
+            reach = np.minimum(margin / self.slope(centre, mean), LARGEST_LOG)
+            return self.mean(centre - reach), self.mean(centre + reach)
 
 
 def _exp(eta: Floats) -> Floats:
@@ -70,3 +88,7 @@ LINKS = {
 }
 SHARE_LINKS = ("logit", "probit", "cloglog", "log", "identity")
 AMOUNT_LINKS = ("log", "identity", "inverse")
+
+
+def share_interval(share: Floats, margin: Floats) -> tuple[Floats, Floats]:
+    return LINKS["logit"].interval(np.clip(share, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY), margin)

@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from regreport.core.arrays import Floats
-from regreport.families.base import Family, Words
+from regreport.families.base import Family, Outlook, Words
 from regreport.families.linear import Linearized
+from regreport.families.links import share_interval
 from regreport.families.scoring import LogLoss
 from regreport.families.softmax import LEAST_PROBABILITY, indicators, log_probabilities, probabilities
 
@@ -29,7 +30,7 @@ class Multinomial(Family):
     )
     links: ClassVar[tuple[str, ...]] = ("logit",)
     statsmodels_errors: ClassVar[tuple[str, ...]] = ("classical",)
-    statsmodels_weighs = False
+    statsmodels_weighs, canonical_link = False, "logit"
     words = Words(
         "multinomial logistic",
         subject="which of {size} classes {name} falls in",
@@ -92,6 +93,17 @@ class Multinomial(Family):
 
     def observed(self, y: Floats) -> Floats:
         return indicators(y, len(self.classes))
+
+    def interval(self, mean: Floats, margin: Floats) -> tuple[Floats, Floats]:
+        return share_interval(mean, margin)
+
+    def prediction_range(self, outlook: Outlook) -> tuple[Floats, Floats]:
+        """In the order of the classes."""
+        below, values = self.mean(outlook.predictor).cumsum(axis=1), np.array(outlook.values)
+        return values[(below < outlook.tail).sum(axis=1)], values[(below < 1 - outlook.tail).sum(axis=1)]
+
+    def expected(self, mean: Floats, values: tuple[float, ...]) -> Floats:
+        return np.asarray(mean @ np.array(values))
 
     def compare(self, y: Floats, mean: Floats) -> tuple[Floats, Floats]:
         return np.ones(len(y)), mean[np.arange(len(y)), y.astype(int)]

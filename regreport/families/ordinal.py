@@ -22,7 +22,7 @@ from regreport.families.softmax import LEAST_PROBABILITY
 @dataclass(frozen=True)
 class Ordinal(Multinomial):
     name, takes, links = "ordinal", ("solver irls",), ("logit", "probit", "cloglog")
-    statsmodels_errors = ()
+    lacks, statsmodels_errors = ("bootstrap", "select"), ()
     words = replace(
         Multinomial.words,
         model="proportional-odds",

@@ -212,13 +212,14 @@ def _check_options(family: type[Family], name: str, design: Design, options: Opt
         raise OptionError(
             "cbind() gives events out of trials, so leave out --trials, and any --family but quasibinomial."
         )
-    unsuited = {taken for other in FAMILIES.values() for taken in other.takes} - set(family.takes)
+    unsuited = {taken for other in FAMILIES.values() for taken in other.takes} - set(family.takes) | set(
+        family.lacks
+    )
     for option, value in options.given().items():
         for words in unsuited & {option, f"{option} {value}"}:
             raise OptionError(
                 f"{flag(words)} does not apply, because {name} is modelled as {family.name}. Leave it out, "
-                f"or "
-                "set --family."
+                "or set --family."
             )
 
 

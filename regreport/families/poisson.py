@@ -17,7 +17,7 @@ from regreport.families.links import AMOUNT_LINKS
 
 @dataclass(frozen=True)
 class Poisson(Exponential):
-    name, in_statsmodels, links = "poisson", "Poisson", AMOUNT_LINKS
+    name, in_statsmodels, links, canonical_link = "poisson", "Poisson", AMOUNT_LINKS, "log"
     words = Words("Poisson", density=r"y_i \log \mu_i - \mu_i - \log y_i!", mean_tex=r"\mu")
 
     def variance(self, mean: Floats) -> Floats:

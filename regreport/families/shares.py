@@ -11,14 +11,14 @@ from regreport.core.arrays import Floats, Mask
 from regreport.families.base import Words
 from regreport.families.distributions import Distribution
 from regreport.families.exponential import Exponential
-from regreport.families.links import SHARE_LINKS
+from regreport.families.links import SHARE_LINKS, share_interval
 from regreport.families.softmax import LEAST_PROBABILITY
 
 
 @dataclass(frozen=True)
 class GroupedBinomial(Exponential):
     name, in_statsmodels, links, limits = "binomial", "Binomial", SHARE_LINKS, (0.0, 1.0)
-    takes = ("solver irls", "penalty", "trials")
+    takes, canonical_link = ("solver irls", "penalty", "trials"), "logit"
     words = Words(
         "binomial",
         subject="the share of {name}",
@@ -36,6 +36,9 @@ class GroupedBinomial(Exponential):
 
     def variance(self, mean: Floats) -> Floats:
         return mean * (1 - mean)
+
+    def interval(self, mean: Floats, margin: Floats) -> tuple[Floats, Floats]:
+        return share_interval(mean, margin)
 
     def unit_deviances(self, y: Floats, mean: Floats) -> Floats:
         return np.asarray(2 * (rel_entr(y, mean) + rel_entr(1 - y, 1 - mean)))

@@ -11,9 +11,6 @@ from regreport.estimators.solution import Solution
 from regreport.families.linear import Linearized
 from regreport.families.ordinal import Ordinal
 
-# A row whose leverage is this close to 1 is fitted exactly, and its residual says nothing.
-LEVERAGE_SLACK = 1e-9
-
 
 @dataclass(frozen=True)
 class Covariance:

@@ -214,21 +214,3 @@ def partial_curve(fit: Fit, variable: str) -> tuple[Floats, Floats]:
     return grid, term_margins(fit, [Setting(variable, value) for value in grid], plotted_rows(fit)).value[
         :, 0
     ]
-
-
-def standardized(fit: Fit) -> list[dict[str, Any]]:
-    """Each coefficient times its column's standard deviation; for least squares, over the response's too."""
-    sample, size = fit.problem.sample, len(fit.design.names)
-
-    def deviation(values: Floats) -> Floats:
-        centred = values - np.average(values, axis=0, weights=sample.cases)
-        return np.asarray(np.sqrt(sample.cases @ centred**2 / max(sample.cases.sum() - 1, 1)))
-
-    response = deviation(sample.y) if fit.family.least_squares else 1.0
-    factors = deviation(sample.x) / (response or np.nan)
-    return [
-        {"term": c.heading if c.class_ else c.term}
-        | {name: getattr(c, name) * factors[place % size] for name in ("estimate", "conf_low", "conf_high")}
-        for place, c in enumerate(fit.coefficients)
-        if factors[place % size] > 0 and c.term != "Intercept"
-    ]

@@ -30,7 +30,6 @@ from regreport.estimators.shapes import with_fitted_shape
 from regreport.estimators.solution import Solution
 from regreport.families.base import Family
 from regreport.families.linear import flatten
-from regreport.families.ordinal import Ordinal
 from regreport.families.outcome import Outcome
 from regreport.inference.accuracy import Accuracy, held_out_predictor, measure_accuracy
 from regreport.inference.covariance import Covariance
@@ -224,7 +223,7 @@ class Fit:
     @cached_property
     def reported(self) -> tuple[Coefficient, ...]:
         """The same, but that thresholds, or absorbed effects, take the place of the intercept."""
-        if not isinstance(family := self.family, Ordinal):
+        if not (family := self.family).threshold_names:
             return self.coefficients[bool(self.options.absorb) and self.design.formula.intercept :]
         size = len(self.coefficients)
         contrasts = np.eye(size + len(family.shape))[size - 1 :]

@@ -158,7 +158,7 @@ def _mean_ratio(fit: Fit) -> str:
     """What people call the ratio of two of its means, if they use one."""
     if fit.outcome.event or fit.outcome.trials:
         return "risk ratio"
-    if fit.family.link_name == "log":
+    if fit.family.link.multiplies:
         return "rate ratio" if fit.design.offsets else "ratio of means"
     return "ratio of means" if fit.outcome.scale and fit.outcome.scale.log_slope else ""
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
 
 from regreport.core.arrays import Floats
 from regreport.core.words import listing
@@ -16,13 +15,10 @@ from regreport.design.matrix import Design
 from regreport.estimators.problem import driver_values
 from regreport.estimators.separation import separated_words
 from regreport.estimators.solution import Noise
-from regreport.families.exponential import Exponential
+from regreport.families.base import Outlook
 from regreport.families.outcome import Outcome
 from regreport.inference.covariance import Covariance
 from regreport.inference.fit import Fit, critical_value
-
-MOST_DOUBT = 3.0  # of a mean, beside the noise: past it, tails are too thin to compute
-AT_LIMIT = 1e-3  # of the width of a range
 
 
 @dataclass(frozen=True)
@@ -81,38 +77,19 @@ class Predictor:
         """
         x, family = self.design.matrix(frame), self.outcome.family
         centre = family.predictor(x, self.coefficients, self.design.offset(frame)) if about is None else about
-        error = self.covariance.error_of(x)
+        error, values = self.covariance.error_of(x), self.outcome.values
         unknown = sum(
             found.variances(self.design.within(found.term).matrix(frame), frame)
             for found in self.design.groups
         )
         reach = critical_value(level, self.covariance.degrees) * error[:, None]
-        value, *ends = (family.mean(centre + shift) for shift in (0, -reach, reach))
-        tails = ((1 - level) / 2, (1 + level) / 2)
-        if family.classes:
-            classes = np.array(self.outcome.values)
-            low, high = (classes[(value.cumsum(axis=1) < tail).sum(axis=1)] for tail in tails)
-            value, ends = value @ classes, [end @ classes for end in ends]
-        elif isinstance(family, Exponential):
-            # The mean's own error moves each end out by as much as it would for normal errors.
-            weight = self.precisions(frame)
-            doubt = np.nan_to_num(error * family.link.slope(centre[:, 0], value)) ** 2
-            noise = self.scale**2 * family.variance(value) / weight
-            wider = ndtr(
-                ndtri(tails[0]) * np.sqrt(1 + np.minimum(doubt / np.maximum(noise, 1e-300), MOST_DOUBT))
-            )
-            law = family.distribution(value, weight, self.scale**2)
-            low, high = law.quantile(wider), law.quantile(1 - wider)
-            if family.reaches_limits:  # a continuous law only nears a limit at which many rows may lie
-                (least, most), near = family.limits, AT_LIMIT * (high - low)
-                low, high = np.where(low - least < near, least, low), np.where(most - high < near, most, high)
-            ends = list(np.clip(np.sort(ends, axis=0), *family.limits))
-        else:
-            margin = critical_value(level, self.degrees) * np.sqrt(
-                self.error_scales(x, frame) ** 2 + np.nan_to_num(error) ** 2 + unknown
-            )
-            low, high = value - margin, value + margin
-        return Forecast(value, ends[0], ends[1], low, high)
+        value, *ends = (family.expected(family.mean(centre + shift), values) for shift in (0, -reach, reach))
+        doubt, weight = np.sqrt(np.nan_to_num(error) ** 2 + unknown), self.precisions(frame)
+        outlook = Outlook(
+            level, centre, doubt, self.error_scales(x, frame), weight, self.scale, self.degrees, values
+        )
+        mean_low, mean_high = np.clip(np.sort(ends, axis=0), *family.limits)
+        return Forecast(value, mean_low, mean_high, *family.prediction_range(outlook))
 
 
 def predictor_of(fit: Fit) -> Predictor:

@@ -22,9 +22,10 @@ from regreport.core.errors import DataError, OptionError
 from regreport.core.words import listing
 from regreport.data.rows import Rows
 from regreport.estimators.blocks import Block
+from regreport.estimators.left_out import LEVERAGE_SLACK
 from regreport.estimators.problem import Problem
 from regreport.estimators.solution import Solution
-from regreport.inference.covariance import LEVERAGE_SLACK, Covariance, row_scores, summed_scores
+from regreport.inference.covariance import Covariance, row_scores, summed_scores
 
 # A cluster's leverage this close to 1 means that the fit absorbs its scores in that direction.
 ABSORBED = 1e-8

@@ -109,11 +109,7 @@ def _deviance_without(fit: Fit, columns: list[int]) -> float:
 def has_likelihood_ratios(fit: Fit) -> bool:
     """Whether a difference of deviances is χ². With an estimated scale or shape, Wald's test takes its
     place."""
-    return (
-        not (fit.family.has_scale or fit.family.shape)
-        and fit.covariance.kind == "classical"
-        and fit.estimator.at_maximum
-    )
+    return not fit.family.estimates_spread and fit.covariance.kind == "classical" and fit.estimator.at_maximum
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ from regreport.core.threads import one_thread
 from regreport.core.version import VERSION
 from regreport.data.dataset import Dataset
 from regreport.diagnostics.findings import Check, Recommendation, Remedy
-from regreport.inference.effects import standardized
 from regreport.inference.fit import Fit
 from regreport.inference.predictor import predictor_of
+from regreport.inference.views.description import standardized
 from regreport.render.predictor_json import checksum, predictor_json
 
 FORMAT = 1

@@ -102,6 +102,11 @@ def figure_text(fit: Fit, figure: Figure, factor: float = 1.0) -> str:
     return number(factor * figure.estimate) + f" ({interval_name(fit)} {ends})" * (ends != "–")
 
 
+def figure_name(answer: Answer, figure: Figure) -> str:
+    pair = " against ".join(answer.pairs.get(figure.term, (figure.term,))[::-1])
+    return pair + f" at {figure.by}" * bool(figure.by) + f" on {figure.class_}" * bool(figure.class_)
+
+
 def details(fit: Fit, answer: Answer) -> list[str]:
     """Ratios, the allowance for many pairs, and whether the parts differ."""
     main, sentences = answer.main, []
@@ -117,8 +122,7 @@ def details(fit: Fit, answer: Answer) -> list[str]:
         if r.key == main.key and r.estimate > 0
     )
     if ratios := [f"the {r.kind} is {figure_text(fit, r)}" for r in own]:
-        pair = " against ".join(answer.pairs.get(main.term, (main.term,))[::-1])
-        which = f"For {pair}{f' at {main.by}' * bool(main.by)}, " if answer.changes[1:] else ""
+        which = f"For {figure_name(answer, main)}, " if answer.changes[1:] else ""
         sentences.append(capitalized(f"{which}{listing(ratios)}{_per_step(fit, main)}."))
     if len(answer.pairs) > 1 and main.p_adjusted >= 0:
         sentences.append(f"Allowing for all pairs (Tukey), the clearest has {p_text(main.p_adjusted)}.")
@@ -134,18 +138,19 @@ def details(fit: Fit, answer: Answer) -> list[str]:
     return sentences
 
 
-def holds_up_sentence(fit: Fit, variants: Sequence[Variant]) -> str:
+def holds_up_sentence(fit: Fit, answer: Answer | None, variants: Sequence[Variant]) -> str:
     others = [variant for variant in variants if variant.name not in (AS_ASKED, ON_SAMPLE)]
     if not others:
         return ""
-    factor = _step(fit) * (100 if in_points(fit) else 1)
+    main, factor = variants[0].figure, _step(fit) * (100 if in_points(fit) else 1)
+    which = figure_name(answer, main) if answer and answer.changes[1:] else ""
     unit = " points" * in_points(fit) + _per_step(fit, variants[0].figure)
     if odd := [variant for variant in others if variant.moves or variant.overturns]:
         worst = max(
             odd, key=lambda variant: (variant.overturns, abs(variant.figure.estimate - variant.base.estimate))
         )
         return (
-            f"The answer depends on the analysis. As asked it is "
+            f"The answer{f' for {which}' * bool(which)} depends on the analysis. As asked it is "
             f"{figure_text(fit, worst.base, factor)}{unit}; "
             f"under “{worst.name}” it is {figure_text(fit, worst.figure, factor)}."
         )
@@ -153,7 +158,8 @@ def holds_up_sentence(fit: Fit, variants: Sequence[Variant]) -> str:
     wider = ", though with a wider interval" * any(variant.widens for variant in others)
     stays = f"at {low}" if low == high else f"between {low} and {high}"
     return (
-        f"It holds up: in {count(len(others), 'other analysis', 'other analyses')} the estimate stays "
+        f"{f'The clearest, {which},' if which else 'It'} holds up: in "
+        f"{count(len(others), 'other analysis', 'other analyses')} the estimate stays "
         f"{stays}{unit}, and the conclusion is the same{wider}."
     )
 

@@ -11,13 +11,9 @@ from regreport.analysis import Analysis
 from regreport.core.document import Chart, Document, Equation, Section, walk_parts
 from regreport.diagnostics.checking import figures_of
 from regreport.diagnostics.findings import Remedy
-from regreport.diagnostics.plots.probabilities import (
-    binned_residual_chart,
-    confusion_table,
-    cutoffs,
-    roc_chart,
-)
+from regreport.diagnostics.plots.probabilities import binned_residual_chart, confusion_table, roc_chart
 from regreport.inference.effects import mean_moves, sigmoid_of
+from regreport.inference.views.classification import cutoffs
 from regreport.render.html import render_page
 from regreport.story.kinds.classes import CLASSES
 from tests.classifiers import binary, fit_of, quasi_separated, three_classes

@@ -101,6 +101,11 @@ class Review:
         values = self.predictions.values(self.frame)
         return values[:, -1] if values.ndim == 2 else values
 
+    @property
+    def means(self) -> tuple[float, float]:
+        """Observed, and predicted."""
+        return float(self.y.mean()), float(self.predicted.mean())
+
     @cached_property
     def rank(self) -> Floats:
         return self.predicted * (self.predictions.direction or 1)

@@ -7,6 +7,7 @@ from itertools import pairwise
 from regreport.data.parse.dates import ORDERS, read_date
 
 THREE_NUMBERS = re.compile(r"(?<![\d./-])(\d\d?)([-/.]) ?\d\d?\2 ?(\d+)")
+CLEARLY_FEWER, ABOUT_AS_MANY = 0.8, 0.9  # of the cells that fit the rival order
 
 
 def find_order(texts: Iterable[str], expected: str | None = None) -> str | None:
@@ -18,11 +19,11 @@ def find_order(texts: Iterable[str], expected: str | None = None) -> str | None:
         return expected
     usual = max("dmy", "mdy", key=fits.__getitem__)
     # A mistyped date such as 31/02/24 fits only the other order, so a few cells prove nothing.
-    if fits[usual] < 0.8 * fits["ymd"]:
+    if fits[usual] < CLEARLY_FEWER * fits["ymd"]:
         return "ymd"
     if fits["dmy"] == fits["mdy"]:
         return None
-    contested = fits["ymd"] >= max(1, min(fits[usual] - 1, 0.9 * fits[usual]))
+    contested = fits["ymd"] >= max(1, min(fits[usual] - 1, ABOUT_AS_MANY * fits[usual]))
     return usual if not contested or _year_is_last(texts, days[usual], days["ymd"]) else None
 
 

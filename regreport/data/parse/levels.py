@@ -18,6 +18,7 @@ from regreport.data.parse.cells import categorical, typed_frame
 from regreport.data.read.contents import loose, quoted
 
 _CODE = re.compile(r"-?\d+([.,]\d+)?", re.ASCII)
+FEW_LEVELS, FEW_ROWS, ID_SHARE = 20, 5, 0.6
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def order_levels(levels: Iterable[str], order: Sequence[str]) -> tuple[str, ...]
 
 def looks_like_id(levels: int, rows: int) -> bool:
     """Pairs of rows give half as many levels as rows, and are a real design."""
-    return (levels > 20 and levels > 0.6 * rows) or levels == rows >= 5
+    return (levels > FEW_LEVELS and levels > ID_SHARE * rows) or levels == rows >= FEW_ROWS
 
 
 def check_levels(name: str, levels: Sequence[str] | None, rows: int, roles: Roles) -> None:

@@ -27,6 +27,7 @@ _CODES |= {-code for code in _CODES} | {-9, -88, -888, -8888, -77, -777, -99.9}
 _SPREADSHEET_EPOCH = 25_569  # the serial number of 1970-01-01
 PEEKED_ROWS = 2_000
 _PACKED_DATES = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+NOTED_REPEATS = 0.001  # of the rows
 
 
 def _rows(rows: Sequence[int]) -> str:
@@ -173,7 +174,7 @@ def duplicates_in_memory(dataset: Dataset, table: pa.Table, scan: Scan) -> Itera
 def duplicates_in_stream(dataset: Dataset, scan: Scan) -> Iterator[str]:
     share = np.count_nonzero(np.diff(np.sort(scan.lowest_hashes)) == 0) / len(scan.lowest_hashes)
     distinct = dataset.sample[list(dataset.roles.required)]
-    if share >= 0.001 and _varied(distinct, 100 * dataset.rows_used / share):
+    if share >= NOTED_REPEATS and _varied(distinct, 100 * dataset.rows_used / share):
         yield (
             f"About {words.percent(share)} of the rows repeat another row in the columns used. Repeats were "
             "kept; if they are copies, the results look surer than they are."

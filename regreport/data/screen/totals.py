@@ -23,6 +23,7 @@ _LABEL = (
 # These are also ordinary levels, of a rating or a season, so they count only in the last rows.
 _CLOSING_LABEL = r"(?i)^\s*(sum|average|mean|mittelwert|all|overall)[\s:.]*$"
 ROUNDING = 2e-3
+MOSTLY = 0.8
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def find_totals(table: pa.Table, labels: Sequence[str], inference: TypeInference
         proven += _adds_up(values, places)
     # Small whole numbers add up by chance, so many labelled rows must mostly agree.
     certain = proven >= min(2, max(1, len(columns) - 1)) if len(places) > 3 else proven > 0
-    certain &= len(places) <= 3 or certain.mean() > 0.8
+    certain &= len(places) <= 3 or certain.mean() > MOSTLY
     at_end = places[0] == len(table) - len(places) and len(places) <= 3
     # One block of a stream cannot bear a total out, so there a plain label at the end must do.
     if at_end and (misplaced or not (whole or ordinary)):

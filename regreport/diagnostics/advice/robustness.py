@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from regreport.core.errors import RegreportError
+from regreport.diagnostics.advice.conclusions import LARGE_SHIFT
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check, Repairs, Trust
 from regreport.diagnostics.naming import rows_text
@@ -20,8 +21,6 @@ from regreport.inference.focus import Answer, Figure, answer_of, levels_of, part
 from regreport.inference.margins import Setting, mean_margins
 
 AS_ASKED, ON_SAMPLE = "as asked", "as asked, on the sample"
-# An answer has moved when it shifts by a standard error and by this share of itself.
-LARGE_SHIFT = 0.15
 WIDER = 1.25  # the ratio of standard errors from which an interval is another one
 LEFT_OUT, ROWS_EACH = 3, 15  # the most influential rows to leave out, and the rows needed for each
 
@@ -152,7 +151,7 @@ def about_answer(
 ) -> tuple[Trust, ...]:
     """A fault that was repaired with no change to the answer does not count against it."""
     cleared = {name for variant in variants for name in variant.clears}
-    if "collinearity" in checks and not any(variable in term for term in checks["collinearity"].terms):
+    if "collinearity" in checks and variable not in checks["collinearity"].terms:
         cleared.add("collinearity")
     moved = [v for v in variants if v.moves]
     shaken = [v for v in variants if v.widens or v.overturns]

@@ -1,7 +1,7 @@
 """Do a classifier's probabilities hold on rows that it has not seen?"""
 
 from regreport.core.document import Paragraph, Part
-from regreport.core.words import number, p_value
+from regreport.core.words import number, p_text
 from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.calibration import (
@@ -71,7 +71,7 @@ def _figures(fit: Fit) -> list[Part]:
 
 
 def _test(statistic: float, df: object, p: float) -> str:
-    return f"{number(statistic)} ({df} df, p {'= ' * (p >= 0.001)}{p_value(p)})"
+    return f"{number(statistic)} ({df} df, {p_text(p)})"
 
 
 CALIBRATION = Checker(

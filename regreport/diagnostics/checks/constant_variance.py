@@ -19,6 +19,7 @@ from regreport.diagnostics.wording import errors_sentence, times
 
 NAME = "constant_variance"
 MONOTONE = 0.8
+NEARLY_ALL = 0.995
 
 
 def check_constant_variance(evidence: Evidence) -> Check:
@@ -55,7 +56,7 @@ def check_constant_variance(evidence: Evidence) -> Check:
         sentences.append("The standard errors that were chosen allow for this.")
     if size.ratio >= SPREAD_RATIO:
         harms.append("ranges")
-        narrow = "nearly all" if size.coverage_narrow > 0.995 else percent(size.coverage_narrow)
+        narrow = "nearly all" if size.coverage_narrow > NEARLY_ALL else percent(size.coverage_narrow)
         sentences.append(
             f"A 95% prediction range would hold about {percent(size.coverage_wide)} of the rows where the "
             f"spread is widest, and {narrow} where it is narrowest."

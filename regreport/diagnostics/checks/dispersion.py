@@ -52,7 +52,7 @@ def _too_much_or_little(evidence: Evidence) -> Check | None:
     """Pearson's, with an error from the rows' own squares, since small counts make it far from χ²."""
     fit, best = evidence.fit, evidence.diagnosis.best
     block, ratio = best.space.block, fit.statistics.dispersion
-    if fit.family.has_scale or fit.family.shape or np.isin(block.y, (0, 1)).all():
+    if fit.family.estimates_spread or np.isin(block.y, (0, 1)).all():
         return None
     squares = fit.sample.linearize(fit.solution.coefficients).residual ** 2
     spare = len(squares) - fit.solution.parameters
@@ -87,7 +87,7 @@ def _wrong_variance(evidence: Evidence) -> Check | None:
     """Where the dispersion is estimated, it can still differ between rows in a way that matters."""
     fit, (low, high) = evidence.fit, evidence.error_ratios
     spare = fit.statistics.df_residual / max(fit.solution.parameters, 1)
-    if not (fit.family.has_scale or fit.family.shape) or high < ERROR_RATIO + 2 / np.sqrt(spare):
+    if not fit.family.estimates_spread or high < ERROR_RATIO + 2 / np.sqrt(spare):
         return None
     what = f"The variance does not follow the mean as a {fit.family.words.model} model has it."
     return Check(NAME, "fail", f"{what} {errors_sentence(max(low, 1), high)}", harms=("uncertainty",))

@@ -34,6 +34,8 @@ ALPHA, MOST_LAGS = 0.003, 24
 HAC_SHORTFALL = 1.5
 SHARED_MOMENT, LEAST_STRETCHES = 0.1, 10
 GRAVITY = ("fail", "note", "pass", "skipped")
+AS_STRONG = 0.8  # of the largest correlation
+SEASONAL_RHO = 0.3  # one distant lag moves standard errors less than a run of near ones
 
 
 def check_independence(evidence: Evidence) -> Check:
@@ -273,10 +275,10 @@ def _longer_lags(evidence: Evidence, residuals: Floats) -> Check:
             NAME, "pass", f"In the order of {time}, nothing shows one error to foretell the next{after}."
         )
     # A season shows as strongly at its multiples, and the shortest is the one to name.
-    worst = int(np.argmax((lags[worst] % lags == 0) & (correlations / correlations[worst] >= 0.8)))
+    worst = int(np.argmax((lags[worst] % lags == 0) & (correlations / correlations[worst] >= AS_STRONG)))
     apart = "neighbouring errors" if not worst else f"errors {lags[worst]} rows apart"
     what = f"In the order of {time}, {apart} are correlated ({number(correlations[worst], 2)})"
-    if abs(correlations[worst]) < 1.5 * SERIAL_RHO or fit.covariance.lags >= lags[worst]:
+    if abs(correlations[worst]) < SEASONAL_RHO or fit.covariance.lags >= lags[worst]:
         little = ", which changes the standard errors little" * (fit.covariance.kind != "none")
         return Check(NAME, "note", f"{what}{little}.", (time,))
     advice = "as with a season or a longer memory."

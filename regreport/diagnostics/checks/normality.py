@@ -24,6 +24,7 @@ NAME = "normality"
 NOTE_ALPHA, BESIDE_OTHERS = 0.005, 2.0
 # With this many rows to spare, the estimates are near normal even if the errors are not.
 AVERAGING_ROWS = 20
+USUAL_MIDDLE = 0.54  # of the rows inside a 50% range, up to which only the far tails are off
 
 
 def check_normality(evidence: Evidence) -> Check:
@@ -96,7 +97,7 @@ def _lopsided(shape: ShapeSize) -> str:
 
 
 def _tails(shape: ShapeSize) -> str:
-    if shape.kurtosis > 0 and shape.middle_half < 0.54:
+    if shape.kurtosis > 0 and shape.middle_half < USUAL_MIDDLE:
         return "The few largest errors are somewhat larger than a bell curve would give."
     kind = (
         "heavy tails, with more small errors and more very large ones than a bell curve"

@@ -15,11 +15,12 @@ from regreport.diagnostics.naming import MOST_ROWS_NAMED, rows_text
 from regreport.diagnostics.plots.leverage import leverage_chart
 from regreport.diagnostics.repairs.outliers import Outliers
 from regreport.diagnostics.wording import rows_phrase, times
-from regreport.inference.covariance import LEVERAGE_SLACK
+from regreport.estimators.left_out import LEVERAGE_SLACK
 
 NAME = "outliers"
 HIGH_LEVERAGE, HIGH_COOKS = 0.5, 0.5
 LISTED_ROWS = 1_000
+NOTED_NOISE, VANISHING = 1.03, 1e4  # of σ with the rows over σ without
 
 
 def check_outliers(evidence: Evidence) -> Check:
@@ -118,11 +119,11 @@ def _consequence(evidence: Evidence, pull: Pull, they: str) -> str:
         if evidence.fit.covariance.kind == "classical":
             moved += f", a shift of {number(pull.in_errors, 2)} standard errors"
         clauses.append(moved)
-    if pull.noise_ratio > 1e4:
+    if pull.noise_ratio > VANISHING:
         clauses.append("the errors would all but vanish")
     elif pull.noise_ratio >= 2:
         clauses.append(f"the spread of the errors would be {times(pull.noise_ratio)} smaller")
-    elif pull.noise_ratio >= 1.03:
+    elif pull.noise_ratio >= NOTED_NOISE:
         clauses.append(f"the spread of the errors would be {percent(1 - 1 / pull.noise_ratio)} smaller")
     return f"Without {they} {', and '.join(clauses)}."
 

@@ -16,7 +16,6 @@ from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.estimators.irls import probe
 from regreport.families.binomial import Binomial
-from regreport.families.ordinal import Ordinal
 from regreport.inference.fit import Fit, critical_value
 
 NAME = "proportional_odds"
@@ -117,5 +116,5 @@ PROPORTIONAL_ODDS = Checker(
     plain="Some inputs matter more at one end of the scale than at the other, which one number cannot show.",
     judge=check_proportional_odds,
     figures=_chart,
-    suits=lambda fit: isinstance(fit.family, Ordinal),
+    suits=lambda fit: bool(fit.family.threshold_names),
 )

@@ -17,6 +17,7 @@ _COUNTS = re.compile(r"^(n|count|cases|number)s?$|freq|count", re.IGNORECASE)
 _SURVEY = re.compile(
     r"^(p|s|f|fnl|fin|final|samp\w*|svy|survey|per|hh)_?(w|wt|wgt|weight)s?$|^wt(mec|int|ss)", re.IGNORECASE
 )
+CLEARLY_WORSE = 1.25  # than guessing; a log loss on few rows is noisy
 
 
 def check_sample_size(evidence: Evidence) -> Check:
@@ -86,7 +87,7 @@ def _is_useless(evidence: Evidence, size: int, per_term: float) -> bool:
     if per_term >= 2:
         return False
     own, baseline = fit.accuracy.cross_validated, fit.accuracy.baseline
-    return bool(own.log_loss > 1.25 * baseline.log_loss or own.rmse > baseline.rmse)
+    return bool(own.log_loss > CLEARLY_WORSE * baseline.log_loss or own.rmse > baseline.rmse)
 
 
 def _doubtful_weights(fit: Fit) -> str:

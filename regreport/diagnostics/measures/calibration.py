@@ -29,6 +29,8 @@ CLIP = 1e-6
 
 
 SUGGESTIVE = 10 * SURE
+MOSTLY_SHIFT = 0.75  # of the typical gap, from which the fault is one of level
+SLOPE_SLACK = 0.1
 
 
 @dataclass(frozen=True)
@@ -311,11 +313,17 @@ def _worst_group(found: Calibration) -> str:
 
 def _fault(found: Calibration) -> str:
     subject, shift = f"the probabilities of class {found.class_}", found.predicted - found.observed
-    if abs(shift) > 0.75 * found.gap:
+    if abs(shift) > MOSTLY_SHIFT * found.gap:
         return (
             f"{subject} are too {'high' if shift > 0 else 'low'}: they average {percent(found.predicted)}, "
             f"and it happens in {percent(found.observed)} of rows. {_worst_group(found)}"
         )
-    manner = "too extreme" if found.slope.high < 0.9 else "too timid" if found.slope.low > 1.1 else "off"
+    manner = (
+        "too extreme"
+        if found.slope.high < 1 - SLOPE_SLACK
+        else "too timid"
+        if found.slope.low > 1 + SLOPE_SLACK
+        else "off"
+    )
     by = ", missing by" if manner != "off" else " by"
     return f"{subject} are {manner}{by} {points(found.gap)} on average. {_worst_group(found)}"

@@ -111,8 +111,6 @@ def in_statsmodels(fit: Fit) -> bool:
     """Whether it has these errors. It sums no scores within a time, and its sandwiches take the observed
     information, which is the expected one only under the canonical link."""
     family, kind, time = fit.family, fit.covariance.kind, fit.sample.time
-    is_canonical = family.link_name == {"gaussian": "identity", "poisson": "log", "quasipoisson": "log"}.get(
-        family.name, "logit"
-    )
+    is_canonical = family.link_name == family.canonical_link
     is_panel = kind == "HAC" and time is not None and not np.diff(time).all()
     return kind in family.statsmodels_errors and (kind == "classical" or is_canonical) and not is_panel

@@ -38,6 +38,10 @@ PLAIN_CORRELATION = 0.5  # that a number such as age needs, before it is taken t
 EVEN_SIZES = 0.4  # their standard deviation over their mean
 TAMED = 3.5  # standard deviations, so that no one row makes a correlation
 Correlation = tuple[float, float]  # with its p-value
+LEAST_KNOWN = 0.9  # of the rows, that must have a value in the column
+MOST_GROUPS, MOST_GROUPS_SAMPLED = 0.6, 0.95  # to a row; a sample leaves many alone in their group
+EVEN_GAP, MOSTLY_EVEN = 0.15, 0.7  # how far a gap in time may stray from the usual, and for what share
+SORTED = 0.95  # the rank correlation with the response of a column that only numbers sorted rows
 
 
 @dataclass(frozen=True)
@@ -285,7 +289,7 @@ def _has_fixed_effects(fit: Fit, name: str) -> bool:
 def _may_group(fit: Fit, name: str, values: Floats, y: Floats) -> bool:
     known = np.isfinite(values)
     if (
-        known.mean() < 0.9
+        known.mean() < LEAST_KNOWN
         or np.any(values[known] % 1)
         # What the errors make of a measurement in the formula is a matter of shape.
         or (
@@ -299,7 +303,7 @@ def _may_group(fit: Fit, name: str, values: Floats, y: Floats) -> bool:
     if (
         not (LEAST_GROUPS if is_named else MANY_GROUPS)
         <= len(levels)
-        <= known.sum() * (0.95 if fit.dataset.sampled else 0.6)
+        <= known.sum() * (MOST_GROUPS_SAMPLED if fit.dataset.sampled else MOST_GROUPS)
     ):
         return False
     return not is_constant_within(y[known], codes)  # as a recoding of the response would be
@@ -308,12 +312,17 @@ def _may_group(fit: Fit, name: str, values: Floats, y: Floats) -> bool:
 def _may_order(fit: Fit, name: str, values: Floats, y: Floats) -> bool:
     kind, known = fit.dataset.columns[name].kind, np.isfinite(values)
     gaps = np.diff(np.sort(values[known]))
-    if kind == "text" or known.mean() < 0.9 or len(gaps) < LEAST_TIMES or np.mean(gaps == 0) > MOST_TIED:
+    if (
+        kind == "text"
+        or known.mean() < LEAST_KNOWN
+        or len(gaps) < LEAST_TIMES
+        or np.mean(gaps == 0) > MOST_TIED
+    ):
         return False
-    is_even = np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.15) > 0.7 or fit.dataset.sampled
+    is_even = np.mean(np.abs(gaps / np.median(gaps) - 1) < EVEN_GAP) > MOSTLY_EVEN or fit.dataset.sampled
     if kind == "date" or (TIME_NAME.search(name) and is_even):
         return True
-    is_sorted = abs(pd.Series(values).corr(pd.Series(y).rank())) > 0.95
+    is_sorted = abs(pd.Series(values).corr(pd.Series(y).rank())) > SORTED
     return bool(
         is_even
         and not (

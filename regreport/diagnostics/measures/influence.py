@@ -6,8 +6,9 @@ import numpy as np
 
 from regreport.core.arrays import Floats, Ints
 from regreport.estimators.blocks import Block, stack
+from regreport.estimators.left_out import LEVERAGE_SLACK
 from regreport.estimators.solution import Solution
-from regreport.inference.covariance import LEVERAGE_SLACK, RowScores, row_scores
+from regreport.inference.covariance import RowScores, row_scores
 from regreport.inference.fit import Fit
 
 KEPT_PER_MEASURE = 50

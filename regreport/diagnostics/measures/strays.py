@@ -29,6 +29,7 @@ INFLUENCE_RANGE, CLEAR_SHIFT = 12, 2.0
 # while if leaving it out moves an estimate by this many standard errors.
 FAR, FAR_CLASS, USUAL_COOKS, LEAST_COOKS, NOTABLE_SHIFT = 2.5, 2.0, 4.0, 0.1, 0.8
 MOST_INFLUENTIAL, GROSS_LEAD = 5, 2.0
+TAIL_ALPHA = 0.005  # on each side, over all the rows
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def _among_tails(fit: Fit, best: Trial, influence: Influence) -> Strays | None:
     """Where far rows are part of the errors' shape, the outliers are the few that also move the fit,
     and any that the search set aside and that matter."""
     rows = best.space.block.row
-    far = (np.abs(best.standardized) > -ndtri(0.005 / len(rows))) | ~best.kept
+    far = (np.abs(best.standardized) > -ndtri(TAIL_ALPHA / len(rows))) | ~best.kept
     pull = np.nan_to_num(influence.sample.cooks_distance) * far
     few = _measured(fit, rows[pull > pull.max() / INFLUENCE_RANGE]) if pull.any() else None
     if few and few.pull.moves_estimate and few.pull.in_errors >= CLEAR_SHIFT:
@@ -77,7 +78,7 @@ def _among_extremes(fit: Fit, best: Trial, influence: Influence) -> Strays | Non
     found = influence.extremes
     sizes = np.abs(influence.sample.studentized)
     usual = np.nanquantile(sizes, 0.999) if best.state.one(Shape) or best.state.one(Spread) else 0
-    far = np.abs(found.studentized) > max(-ndtri(0.005 / fit.dataset.rows_used), GROSS * usual)
+    far = np.abs(found.studentized) > max(-ndtri(TAIL_ALPHA / fit.dataset.rows_used), GROSS * usual)
     if not far.any():
         return None
     return Strays(
@@ -105,5 +106,5 @@ def find_influential(fit: Fit, influence: Influence) -> Strays | None:
 
 def is_gross(fit: Fit, sizes: Floats) -> Mask:
     """Far past Bonferroni's limit, and alone out there: a long tail or a fan would leave others near."""
-    limit = -stdtrit(max(fit.statistics.df_residual - 1, 1), 0.005 / fit.dataset.rows_used)
+    limit = -stdtrit(max(fit.statistics.df_residual - 1, 1), TAIL_ALPHA / fit.dataset.rows_used)
     return np.asarray((sizes > limit) & (sizes >= GROSS_LEAD * np.sort(sizes)[-2:][0]))

@@ -4,48 +4,21 @@
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from regreport.core.arrays import Floats, Mask
+from regreport.core.arrays import Floats
 from regreport.core.document import Axis, Band, Chart, Line, Mark, Panel, Points, Rule, Table, Tone
 from regreport.core.words import count, listing, number, percent
 from regreport.diagnostics.measures.calibration import Bins, Calibration, as_columns, bin_rows
 from regreport.families.scoring import auc, called, predicted_only
 from regreport.inference.fit import Estimate
+from regreport.inference.views.classification import cutoffs
 
 MOST_PANELS, MOST_CLASSES, CURVE_POINTS = 6, 8, 250
 UNIT = (0.0, 1.0)
-
-
-@dataclass(frozen=True)
-class Cutoffs:
-    """Counts of the rows at or above each distinct score, from the highest down."""
-
-    hits: Floats
-    false_alarms: Floats
-
-    @property
-    def recall(self) -> Floats:
-        return np.asarray(self.hits / self.hits[-1])
-
-    @property
-    def precision(self) -> Floats:
-        return self.hits / (self.hits + self.false_alarms)
-
-    @property
-    def average_precision(self) -> float:
-        """The precision at each cutoff, weighted by the recall that it adds."""
-        return float(np.diff(self.recall, prepend=0) @ self.precision)
-
-
-def cutoffs(is_event: Mask, score: Floats, cases: Floats | float = 1.0) -> Cutoffs:
-    place = np.unique(-score, return_inverse=True)[1]
-    return Cutoffs(
-        *(np.cumsum(np.bincount(place, cases * kind), dtype=float) for kind in (is_event, ~is_event))
-    )
+MANY_OUTSIDE = 0.2  # of the groups of one panel
 
 
 def predicted_rows(y: Floats, probabilities: Floats) -> tuple[Floats, Floats]:
@@ -290,7 +263,7 @@ def binned_residual_chart(
     if len(shown) < len(found):
         shows = f"These are the {len(shown)} least even of {len(found)} panels. Over them all, {shows}"
     bins, axis, title = max(found, key=lambda item: item[0].outside.sum())
-    if len(found) > 1 and bins.outside.sum() > max(2, 0.2 * len(bins.at)):
+    if len(found) > 1 and bins.outside.sum() > max(2, MANY_OUTSIDE * len(bins.at)):
         along = axis.label if axis.label in against else "the predicted probability"
         shows += (
             f" Along {along}{f', for {title},' if title else ''} {bins.outside.sum()} of {len(bins.at)} do."

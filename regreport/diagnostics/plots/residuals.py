@@ -11,10 +11,11 @@ from regreport.design.expressions import Variable
 from regreport.design.learning import name_levels
 from regreport.diagnostics.naming import column_axis, row_names
 from regreport.diagnostics.plots.smoother import autocorrelations, group_means, quantile_envelope, smooth
+from regreport.estimators.left_out import LEVERAGE_SLACK
 from regreport.estimators.noise.joint import whiten
 from regreport.estimators.problem import driver_values
 from regreport.families.exponential import Exponential
-from regreport.inference.covariance import LEVERAGE_SLACK, row_scores
+from regreport.inference.covariance import row_scores
 from regreport.inference.fit import Fit
 
 MOST_GROUPS, NAMED_POINTS, LABELLED_POINTS, MOST_LAGS = 30, 25, 4, 20
@@ -279,11 +280,7 @@ def quantile_panel(residuals: Residuals, tone: Tone = "model", flagged: tuple[in
         Panel(
             Axis(label),
             Axis(
-                "Residual ÷ scale"
-                if robust
-                else "Studentized residual"
-                if fit.family.least_squares
-                else "Quantile residual",
+                "Residual ÷ scale" if robust else fit.family.words.residual,
                 limits=limits,
             ),
             marks,

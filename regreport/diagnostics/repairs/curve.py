@@ -49,6 +49,7 @@ SIMPLE_TERMS = {
     "inverse": ("inverse", "an inverse curve", "I(1 / {})"),
     "sqrt": ("square root", "a square-root curve", "sqrt({})"),
 }
+KEPT_ALPHA, KEPT_SIZE = 0.05, 0.05  # a variable stays beside its curve if it adds this surely, and this much
 
 
 @dataclass(frozen=True)
@@ -193,4 +194,4 @@ def _suffices(trial: Trial, curve: Curve) -> bool:
     fitted = sum(weigh(trial.predictor[:, [k]]).reshape(len(residuals), -1)[:, k] for k in range(space.width))
     noise = residuals @ residuals / max(len(residuals) - basis.shape[1], 1) if trial.errors else 1.0
     gain = float(np.sum((own.T @ fitted) ** 2) / noise) / 2
-    return gain < max(price(1, 0.05), len(residuals) * 0.05**2 / 2)
+    return gain < max(price(1, KEPT_ALPHA), len(residuals) * KEPT_SIZE**2 / 2)

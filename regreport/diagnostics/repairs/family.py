@@ -75,7 +75,7 @@ class Refamily(Repair):
                 yield from refits(["gamma" if y.min() > 0 else "quasipoisson"], errors, logs=True)
         if "dispersion" in failed:
             yield from refits(FOR_DISPERSION.get(fit.family.name, ()), ("dispersion",))
-            if fit.covariance.kind == "classical" and (fit.family.has_scale or fit.family.shape):
+            if fit.covariance.kind == "classical" and fit.family.estimates_spread:
                 yield robust_errors(fit, "dispersion")
         if "proportional_odds" in failed:
             yield from refits(["multinomial"], ("proportional_odds",))

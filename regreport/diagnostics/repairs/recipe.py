@@ -10,7 +10,7 @@ from regreport.inference.fit import Fit
 
 
 @dataclass(frozen=True)
-class Change:
+class Amendment:
     phrase: str
     options: tuple[tuple[str, Any], ...] = ()
 
@@ -20,7 +20,7 @@ class Recipe:
     """A model in the making: its formula so far, and each change from the user's."""
 
     formula: Formula
-    steps: tuple[Change, ...] = ()
+    steps: tuple[Amendment, ...] = ()
 
     @property
     def changes(self) -> dict[str, Any]:
@@ -41,10 +41,10 @@ class Recipe:
         return is_power or self.changes.get("family") == "gamma" or "link" in self.changes
 
     def setting(self, phrase: str, **options: Any) -> Recipe:
-        return self.then(Recipe(self.formula, (Change(phrase, tuple(options.items())),)))
+        return self.then(Recipe(self.formula, (Amendment(phrase, tuple(options.items())),)))
 
     def rewritten(self, phrase: str, formula: Formula) -> Recipe:
-        return self.then(Recipe(formula, (Change(phrase),)))
+        return self.then(Recipe(formula, (Amendment(phrase),)))
 
     def without(self, *options: str) -> Recipe:
         return replace(

@@ -33,6 +33,7 @@ NAMED_POWERS = (0.0, 0.5, -1.0)
 
 POWERS = np.array([-2, -1.5, -1, -0.75, -0.5, -0.25, 0, 0.25, 0.5, 0.75, 1])
 MEDIAN_REMARK = "Its predictions, taken back to the original units, are medians rather than means."
+NEARLY_STRAIGHT = 0.75  # a power
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ def transform_proposals(trials: Trials, trial: Trial) -> list[Transform]:
         zip(POWERS.tolist(), bartlett(space) * (slopes - len(residuals) / 2 * np.log(squares)), strict=True)
     )
     best = max(profile, key=profile.__getitem__)
-    if best > 0.75 or profile[best] - profile[1.0] < PROMISE * cost:
+    if best > NEARLY_STRAIGHT or profile[best] - profile[1.0] < PROMISE * cost:
         return []
     # On many rows the interval excludes every named power; one that keeps most of the gain will do.
     allowance = max(price(1, 0.05), 0.1 * (profile[best] - profile[1.0]))

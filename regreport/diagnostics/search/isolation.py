@@ -8,6 +8,7 @@ LARGEST_SHARE = 0.3
 LEAST_GAP = 0.6  # between isolated rows and the rest, in robust standard deviations
 LEAST_HUDDLE = 4
 MOST_GROUPS, MOST_DIMENSIONS = 4, 60
+LEAST_DISTANCE = 1.2  # from the middle, in robust standard deviations
 
 
 def isolated_groups(values: Floats) -> list[Mask]:
@@ -21,7 +22,7 @@ def isolated_groups(values: Floats) -> list[Mask]:
     if 1 < len(z) <= MOST_DIMENSIONS and z.shape[1] > 4 * len(z):
         distances.append(radius := np.sqrt(np.sum(z * z, axis=0)))
         for _ in range(3):
-            core = z[:, radius <= np.quantile(radius, 0.7)]
+            core = z[:, radius <= np.quantile(radius, 1 - LARGEST_SHARE)]
             centred = z - core.mean(axis=1, keepdims=True)
             precision = np.linalg.inv(np.cov(core) + 1e-6 * np.eye(len(z)))
             radius = np.sqrt(np.einsum("ij,ij->j", centred, precision @ centred))
@@ -39,7 +40,9 @@ def _beyond_gaps(distances: Floats) -> list[Mask]:
     counts = np.arange(1, most + 1)
     # Between many rows and the rest, even a narrow gap is no accident.
     apart = (gaps > LEAST_GAP) & (falling[:, :-1] > 2) | (counts >= LEAST_HUDDLE) & (gaps > LEAST_GAP / 2)
-    merits = np.where(apart & (falling[:, :-1] > 1.2), gaps / np.maximum(falling[:, 1:], 2) * counts, 0)
+    merits = np.where(
+        apart & (falling[:, :-1] > LEAST_DISTANCE), gaps / np.maximum(falling[:, 1:], 2) * counts, 0
+    )
     groups: dict[bytes, Mask] = {}
     for place in np.argsort(-merits, axis=None, kind="stable")[: 8 * MOST_GROUPS]:
         which, count = divmod(int(place), most)

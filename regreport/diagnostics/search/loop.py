@@ -31,6 +31,8 @@ RIVAL_SHARE = 0.25
 SHORTFALL = 2.0
 # A repair has vanished when, without some rows, it gains less than this share of before, or of its cost.
 VANISHED_SHARE, VANISHED_COST_SHARE = 0.25, 0.5
+ROUNDING_SLACK = 1.25  # of the spread that rounding alone gives
+SUPPLE_ALPHA = 0.1
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ class Search:
         # Rounding moves no row by more than half a step, and the fit's own error adds a little.
         steps = 0.55 + 0.7 * (trial.x.shape[1] / len(residuals)) ** 0.5
         is_bounded = abs(residuals).max() <= steps * 12**0.5 * resolution
-        return bool(is_bounded and residuals.std() <= 1.25 * resolution)
+        return bool(is_bounded and residuals.std() <= ROUNDING_SLACK * resolution)
 
     def _explore(self, trial: Trial) -> Round:
         if self.is_rounding(trial):
@@ -154,7 +156,7 @@ class Search:
         ]
         for wider in _supple_curves(trial) if suspects and trial.errors else ():
             gained = trial.addition(self.trials.columns_of(wider, trial.state))
-            if not gained.df or gained.gain < price(gained.df, 0.1):
+            if not gained.df or gained.gain < price(gained.df, SUPPLE_ALPHA):
                 continue
             supple = self._prune(self.trials(trial.state.plus(wider)), newest_too=True)
             if (

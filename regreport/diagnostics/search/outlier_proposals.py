@@ -22,6 +22,10 @@ GROSS, MILD_COST = 5.0, 0.6
 FAR = 3.0  # in error scales from the fit to the other rows
 LEAST_MISFIT, SURPRISE = 1.0, 3.0  # as minus the log of the chance given to the true class
 STRAY_CLASS_ROWS = 5
+CORE_SHARE = 0.75  # of the rows, those of least leverage, from which a robust fit also starts
+# A huddle lies this many error scales out, holds this share of the far rows, and is this tight.
+HUDDLE_DISTANCE, HUDDLE_SHARE, HUDDLE_SPREAD = 4.5, 0.8, 1.3
+LEAST_PULL = 0.5  # a row's leverage times its squared residual
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,10 @@ class OutlierFinder:
             fit = mm_fit(x, y, least, None, cores)
         else:
             leverage = leverages(x)
-            cores += [leverage <= np.quantile(leverage, 0.75), *(~group[kept] for group in self.groups[1:])]
+            cores += [
+                leverage <= np.quantile(leverage, CORE_SHARE),
+                *(~group[kept] for group in self.groups[1:]),
+            ]
             fit = mm_fit(x, y, least, space.seed, cores)
         z = (y - x @ fit.coefficients) / fit.scale
         if space.pile is not None and (others := ~space.pile[kept]).any():
@@ -131,7 +138,7 @@ class OutlierFinder:
         """The most influential rows, where a fit without them finds their class next to impossible."""
         _, basis, residuals = trial.local
         pull = (np.einsum("ij,ij->i", basis, basis) * residuals**2).reshape(trial.space.width, -1).sum(axis=0)
-        if pull.max() < 0.5:
+        if pull.max() < LEAST_PULL:
             return []
         leaders = np.sort(np.argsort(-pull)[:STRAY_CLASS_ROWS])
         leaders = leaders[pull[leaders] > pull.max() / 5]
@@ -145,14 +152,14 @@ def _huddle(space: Workspace, places: Ints, z: Floats) -> list[Outliers]:
     """Far rows that miss alike and fill a stretch of one predictor: a cluster inside a long tail, with
     no gap around it. It pays for the stretch, and for being told from the sound rows there."""
     far = z[np.abs(z) > FAR]
-    if len(far) < LEAST_HUDDLE or abs(centre := float(np.median(far))) < 1.5 * FAR:
+    if len(far) < LEAST_HUDDLE or abs(centre := float(np.median(far))) < HUDDLE_DISTANCE:
         return []
     members = (np.abs(z - centre) < max(FAR, abs(centre) / 2)) & (np.abs(z) > FAR)
     size, numeric = int(members.sum()), [f.values for f in space.features.values() if not f.is_grouping]
-    if not numeric or not max(LEAST_HUDDLE, 0.8 * len(far)) <= size <= LARGEST_SHARE * len(z):
+    if not numeric or not max(LEAST_HUDDLE, HUDDLE_SHARE * len(far)) <= size <= LARGEST_SHARE * len(z):
         return []
     among = min(int(np.sum((v >= v[members].min()) & (v <= v[members].max()))) for v in numeric)
-    if size < among / 2 or z[members].std() > max(1.3, abs(centre) / 5):
+    if size < among / 2 or z[members].std() > max(HUDDLE_SPREAD, abs(centre) / 5):
         return []
     telling = -xlogy(size, size / among) - xlogy(among - size, 1 - size / among)
     return [

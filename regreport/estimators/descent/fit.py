@@ -30,6 +30,7 @@ MAX_ITERATIONS, MAX_PASSES = 10_000, 300
 # Cells of the design × iterations, which lowers a classifier's limit on a large sample.
 ITERATION_BUDGET = 2e9
 START_SPREAD = 2.0
+NEGLIGIBLE = 1e-3  # a further step: in log-odds, or in standard errors
 
 
 @dataclass(frozen=True)
@@ -178,7 +179,7 @@ def _goal(problem: Problem, name: str, frame: Frame, direct: Solution) -> Goal:
         step, rank = gauss_newton_step(sample, frame.coefficients(point))
         if problem.dataset.sampled:  # the sample's own minimum is a little way off
             return bool(np.median(reach(sample.x, step)) < 0.5 and rank >= problem.span.rank * step.shape[1])
-        return bool(rank == point.size and reach(sample.x, step).max() < 1e-3)
+        return bool(rank == point.size and reach(sample.x, step).max() < NEGLIGIBLE)
 
     def at_optimum(point: Floats) -> bool:
         """Within a thousandth of a standard error, or as near as rounding allows."""
@@ -188,7 +189,7 @@ def _goal(problem: Problem, name: str, frame: Frame, direct: Solution) -> Goal:
             residuals = sample.y - sample.x @ direct.coefficients[:, 0]
             noise = float(np.sqrt(np.average(residuals**2, weights=sample.weight)))
         moved = np.sqrt(np.average(reach(sample.x, gap) ** 2, weights=sample.weight))
-        return bool(moved < 1e-3 * noise / np.sqrt(problem.dataset.rows_used) + 1e-11 * frame.unit)
+        return bool(moved < NEGLIGIBLE * noise / np.sqrt(problem.dataset.rows_used) + 1e-11 * frame.unit)
 
     return Goal(1e-8, at_least_squared_error if name == "mse" else at_optimum, frame.unit)
 

@@ -14,6 +14,8 @@ Ending = Literal["converged", "diverged", "plateau", "iteration limit"]
 WINDOW = 250  # iterations without progress that make a plateau
 BLOW_UP = 1e6
 RECENT, MAX_HALVINGS, LONGEST_MOVE = 10, 50, 5.0
+ARMIJO = 1e-4  # the share of the promised fall that a step must deliver
+STALLED, OFTEN = 0.99, 0.2  # of the earlier gradient; of the steps that go uphill
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def descend(loss: Loss, start: Floats, step: float | None, goal: Goal, limit: in
         for _ in range(MAX_HALVINGS):
             moved = point - rate * gradient
             value, slope = loss(moved)
-            if step or value <= max(losses[-RECENT:]) * (1 + 1e-13) - 1e-4 * rate * gradients[-1] ** 2:
+            if step or value <= max(losses[-RECENT:]) * (1 + 1e-13) - ARMIJO * rate * gradients[-1] ** 2:
                 break
             rate /= 2
         losses.append(value)
@@ -87,10 +89,10 @@ def _stalled(losses: list[float], gradients: list[float]) -> bool:
     if len(losses) <= 2 * WINDOW:
         return False
     flat = min(losses[-WINDOW:]) > min(losses[:-WINDOW]) * (1 - 1e-7)
-    return flat and min(gradients[-WINDOW:]) > 0.99 * min(gradients[-2 * WINDOW : -WINDOW])
+    return flat and min(gradients[-WINDOW:]) > STALLED * min(gradients[-2 * WINDOW : -WINDOW])
 
 
 def _overshoots(losses: Floats) -> bool:
     """A bounded gradient cannot blow up: too long a step then ends above its start, or keeps bouncing."""
     rises = np.diff(losses[-51:]) > 1e-10 * losses[-1]
-    return bool(losses[-1] > losses[0] * (1 + 1e-10) or (len(rises) and rises.mean() > 0.2))
+    return bool(losses[-1] > losses[0] * (1 + 1e-10) or (len(rises) and rises.mean() > OFTEN))

@@ -41,6 +41,7 @@ UNSUITED = (
     *ERROR_MODELS,
 )
 STEP = 1e-3  # of the differences that give the criterion's curvature
+FLAT = 0.1  # the gradient of the criterion, in about standard errors
 
 
 @dataclass(frozen=True)
@@ -220,7 +221,7 @@ def solve_mixed(problem: Problem) -> Solution:
         parameters=plain.rank,
         fold_coefficients=np.zeros(0),
         method="restricted maximum likelihood (REML), as a linear mixed model",
-        converged=bool(np.abs(search.jac).max() < 0.1),
+        converged=bool(np.abs(search.jac).max() < FLAT),
         iterations=int(search.nit),
         remarks=(remark,) if flat else (),
         groups=groups,

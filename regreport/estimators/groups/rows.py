@@ -19,6 +19,7 @@ from regreport.data.rows import LazyRows
 from regreport.design.formula import RandomTerm
 from regreport.design.groups import group_keys
 from regreport.estimators.blocks import Block, stack
+from regreport.estimators.left_out import left_out_errors
 from regreport.estimators.problem import Problem
 from regreport.estimators.solution import Solution
 
@@ -71,13 +72,8 @@ def with_rows(solution: Solution, problem: Problem, working: Block, places: Ints
     seen, errors = working.original, working.y - working.predictor(solution.coefficients)[:, 0]
     seen = replace(seen, offset=seen.y - errors - seen.x @ solution.coefficients[:, 0])
     working = replace(working, observed=seen)
-    directions = working.x @ solution.root
-    freedom = (
-        1
-        - working.weight / working.counts * np.einsum("ij,ij->i", directions, directions)
-        - np.asarray(working.group_leverage)
-    )
-    left_out = pd.Series(seen.y - errors / np.where(freedom > 1e-6, freedom, np.nan), working.row)
+    unit, added = working.weight / working.counts, np.asarray(working.group_leverage)
+    left_out = pd.Series(seen.y - left_out_errors(errors, working.x, unit, solution.root, added), working.row)
     step = rows_per_block(working.x.shape[1])
     return replace(
         solution,

@@ -12,6 +12,7 @@ from regreport.core.arrays import Floats, Mask
 S_TUNING, MM_TUNING = 1.54764, 4.685061
 STUDENT_DEGREES = np.array([1.5, 2, 2.5, 3, 3.5, 4, 5, 6, 8, 11, 16, 30])
 SEARCH_ROWS, SUBSETS, REFINED, SUBSET_COLUMNS = 1_000, 200, 5, 40
+SETTLED, ROUGHLY_SETTLED = 0.01, 0.1  # the change in any fitted value, in error scales
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,6 @@ def mm_fit(
     for _ in range(30):
         weights = bisquare_weights((y - best @ basis.T) / (MM_TUNING * scale)) + 1e-9
         previous, best = best, weighted_fits(basis, y, weights)
-        if np.abs(basis @ (best - previous)[0]).max() < (0.01 if thorough else 0.1) * scale:
+        if np.abs(basis @ (best - previous)[0]).max() < (SETTLED if thorough else ROUGHLY_SETTLED) * scale:
             break
     return HighBreakdown(offset + best[0], scale)

@@ -6,6 +6,9 @@ import numpy as np
 
 from regreport.core.arrays import Floats
 
+CLEAR_OF_ZERO = 0.01  # of a driver's range, for a power of the driver itself to be tried
+SETTLED = 1e-4  # a squared step, in standard errors
+
 
 @dataclass(frozen=True)
 class Trend:
@@ -60,7 +63,7 @@ def trend_shapes(values: Floats) -> list[Trend]:
     spread = upper - lower or high - low or 1.0
     places = [(low, 0.04), (low, 0.15), (low, 0.5), (low, 50), (high, 0.1), (high, 0.5), (middle, 0.1)]
     shapes = [Trend(low, high, anchor, share * spread) for anchor, share in places]
-    return [Trend(low, high, 0.0, 0.0), *shapes] if low > 0.01 * spread else shapes
+    return [Trend(low, high, 0.0, 0.0), *shapes] if low > CLEAR_OF_ZERO * spread else shapes
 
 
 def fit_trend(values: Floats, squares: Floats, freedom: Floats, shapes: list[Trend]) -> Trend:
@@ -79,7 +82,7 @@ def fit_trend(values: Floats, squares: Floats, freedom: Floats, shapes: list[Tre
         curvature = np.einsum("ij,ij->i", scaled, features) / total - slope**2
         step = slope / np.maximum(curvature, information / 2)
         power = np.clip(power + step, -bound, bound)
-        if np.all((step**2 * information < 1e-4) | (np.abs(power) == bound)):
+        if np.all((step**2 * information < SETTLED) | (np.abs(power) == bound)):
             break
     costs = [BOWL_COST if shape.is_bowl else SHIFT_COST if shape.offset else 0.0 for shape in shapes]
     best = int(np.argmin(freedom.sum() / 2 * np.log(total) + costs))

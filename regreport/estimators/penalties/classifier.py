@@ -26,6 +26,7 @@ from regreport.families.softmax import LEAST_PROBABILITY, log_probabilities
 
 MAX_ITERATIONS, MAX_HALVINGS = 60, 30
 COSTLY_CELLS, COSTLY_COEFFICIENTS = 20_000, 60
+STALE = 0.2  # the share by which a fall may miss its forecast before the curvature is computed again
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ class Descent:
                 continue
             expected = float(taken @ self.hessian @ taken)
             surprise = abs(taken @ (self.downhill - trial.downhill) / expected - 1) if expected > 0 else 0
-            self._settle(theta, self._evaluate(theta, True) if surprise > 0.2 and not exact else trial)
+            self._settle(theta, self._evaluate(theta, True) if surprise > STALE and not exact else trial)
             self.iterations += 1
             left = expected * 4**halvings * (1 if exact else min(max(surprise, 0.1), 1) ** 2)
             if left <= min(enough, 1e-3 * after):

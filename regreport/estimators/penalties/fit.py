@@ -19,6 +19,8 @@ from regreport.estimators.penalties.tuning import Tuner
 from regreport.estimators.problem import Problem
 from regreport.estimators.solution import Solution
 
+STILL_FALLING = 0.99  # of the error three steps back
+
 
 def solve_penalized(problem: Problem, solve_plain: Callable[[Problem], Solution]) -> Solution:
     options, folds, penalty = problem.options, problem.dataset.folds, penalty_of(problem.options)
@@ -156,7 +158,11 @@ def _choice_remarks(record: PenaltyRecord) -> list[str]:
             f"λ was chosen, and cross-validation's fits were made, on a sample of {len(dataset.sample):,} "
             f"rows. The estimates use all {dataset.rows_used:,}, which may do better with a smaller λ."
         )
-    if curve and 3 < curve.best == len(curve.lambdas) - 1 and curve.error[-1] < 0.99 * curve.error[-4]:
+    if (
+        curve
+        and 3 < curve.best == len(curve.lambdas) - 1
+        and curve.error[-1] < STILL_FALLING * curve.error[-4]
+    ):
         remarks.append(
             f"The validation error was still falling at the smallest λ tried, {number(record.lambda_)}. "
             "A smaller --lambda may predict better."

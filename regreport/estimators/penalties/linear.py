@@ -25,6 +25,7 @@ from regreport.estimators.penalties.scaling import Scaler, Scaling
 from regreport.estimators.problem import Problem
 
 COSTLY_COLUMNS, AMPLE_ROWS = 150, 100_000
+SCARCE_ROWS = 1.5  # to a column
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ class LinearSolver:
     @cached_property
     def grid(self) -> Floats:
         loss = self.whole.quadratic
-        depth = 2.5 if self.rows <= 1.5 * len(loss.pull) else 5.5 if self.penalty.is_ridge else 4
+        depth = 2.5 if self.rows <= SCARCE_ROWS * len(loss.pull) else 5.5 if self.penalty.is_ridge else 4
         quick = self.penalty.is_ridge or (self.penalty.q == 2 and len(loss.pull) <= COSTLY_COLUMNS)
         return lambda_grid(self.penalty, loss.gram, loss.pull, depth, 12 if quick else 6)
 
@@ -174,7 +175,7 @@ class LinearSolver:
     def _tolerance(self) -> float:
         """Errors are compared with the noise, so a close fit needs a smaller gap."""
         rows = self.whole
-        if self.rows <= 1.5 * rows.z.shape[1]:
+        if self.rows <= SCARCE_ROWS * rows.z.shape[1]:
             return 10 * ROUGH
         unexplained = triangle(rows.z, rows.y)[-1, -1] ** 2 / rows.quadratic.total
         return float(np.clip(10 * ROUGH * unexplained, 1e-12, ROUGH))

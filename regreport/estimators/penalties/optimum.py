@@ -34,6 +34,16 @@ class Optimum:
     gap: float
     iterations: int = 0
 
+    @property
+    def squared_length(self) -> float:
+        return float(self.w @ self.w)
+
+    def ridge_shares(self, lambda_: float) -> Floats:
+        """What each principal direction keeps of its least-squares coefficient: d / (d + λ), for its
+        eigenvalue d."""
+        values = np.maximum(np.linalg.eigvalsh(self.local.gram), 0)
+        return np.asarray(values / (values + lambda_))
+
 
 class Solver(Protocol):
     """`train` names folds, and a path is λ × columns × linear predictors, in the original units."""

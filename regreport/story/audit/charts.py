@@ -21,9 +21,11 @@ from regreport.diagnostics.plots.probabilities import (
     shown_classes,
 )
 from regreport.diagnostics.plots.residuals import Along, along_column, trend_panel
+from regreport.inference.views.description import miss_quantiles
 from regreport.story.audit.tables import bias_table, regions_table
 
 MOST_PANELS = 4
+MANY_OUTSIDE = 0.15  # of the groups of one panel
 
 
 def headline_chart(predictions: Predictions, key: str = "") -> Chart | None:
@@ -32,7 +34,7 @@ def headline_chart(predictions: Predictions, key: str = "") -> Chart | None:
         found = _calibration(predictions)
         return calibration_chart(found, key or "calibration_curve", fit.options.level) if found else None
     ends = np.array([min(y.min(), given.min()), max(y.max(), given.max())])
-    half, most = np.quantile(np.abs(y - given), [0.5, 0.9], method="higher")
+    half, most = miss_quantiles(y, given)
     marks: list[Mark] = [Points(given, y), Line(ends, ends, "guide", dashed=True)]
     name = fit.outcome.name
     return Chart(
@@ -104,7 +106,7 @@ def _errors_chart(examination: Examination, check: Check, names: Sequence[str | 
             if along.axis.categories and len(bins.at) != len(along.axis.categories):
                 continue  # levels that share a bin would be drawn under the wrong name
             panel = binned_panel(bins, along.axis, classes[k] if len(classes) > 2 else "")
-            escapes = bins.outside.sum() > max(1, 0.15 * len(bins.at)) - bool(along.axis.categories)
+            escapes = bins.outside.sum() > max(1, MANY_OUTSIDE * len(bins.at)) - bool(along.axis.categories)
         panels.append(panel)
         outside += [along.name] if escapes else []
     if not panels:

@@ -10,6 +10,8 @@ from regreport.data.loading import MAX_SPARE_COLUMNS
 from regreport.diagnostics.topics import formal_words
 from regreport.story.sections.methods import versions_text
 
+NEAR_LIMIT = 0.8  # some of the columns that were read are not usable
+
 
 def methods_paragraph(case: Case) -> str:
     fit = case.analysis.fit if case.analysis else case.examination.predictions.fit
@@ -105,7 +107,7 @@ def limits_of(case: Case) -> list[str]:
         "Faults along columns that were not given"
         + (
             f", or past the first {MAX_SPARE_COLUMNS}"
-            if len(examination.others) > 0.8 * MAX_SPARE_COLUMNS
+            if len(examination.others) > NEAR_LIMIT * MAX_SPARE_COLUMNS
             else ""
         )
         + ". A column that is known only after the outcome will look like a fault even for a sound model."

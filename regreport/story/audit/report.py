@@ -40,6 +40,7 @@ from regreport.story.report import tell, tell_summary
 from regreport.story.sections.data import data_section
 
 MOST_WARNINGS = 5
+NEGLIGIBLE = 1e-4  # of the RMSE
 
 
 def tell_audit(case: Case, audience: Audience = "analyst", title: str | None = None) -> Document:
@@ -243,7 +244,7 @@ def _facts(case: Case) -> list[Fact]:
         )
     ]
     if bias:
-        mean = bias.mean_error.value if abs(bias.mean_error.value) > 1e-4 * scores.rmse else 0
+        mean = bias.mean_error.value if abs(bias.mean_error.value) > NEGLIGIBLE * scores.rmse else 0
         return [
             *facts,
             Fact("Average miss", number(scores.mae), f"{number(guess.mae)} by guessing the mean"),
@@ -256,7 +257,7 @@ def _facts(case: Case) -> list[Fact]:
         if predictions.direction:
             return [*facts, Fact("KS", f"{ranking.ks:.3f}", "the widest gap between the two classes' scores")]
     if ranking and not predictions.called:
-        rates = (f"{values.mean():.1%}" for values in (case.review.y, case.review.predicted))
+        rates = (f"{rate:.1%}" for rate in case.review.means)
         return [*facts, Fact("Observed rate", next(rates), f"{next(rates)} predicted"), _brier(predictions)]
     usual = f"{percent(1 - guess.error_rate)} by always saying the commonest class"
     facts.append(Fact("Called right", percent(1 - scores.error_rate), usual))

@@ -20,6 +20,7 @@ MEASURES = {
     "error_rate": "Error rate", "auc": "AUC",
 }  # fmt: skip
 FOLDED_FROM, MOST_SHIFTS = 21, 12
+LEAST_GAIN = 0.005
 
 
 def _scores(key: str, title: str, columns: Mapping[str, Scores], note: str = "") -> Table:
@@ -78,7 +79,7 @@ def recalibration_sentence(case: Case) -> str:
     )
     if (tested := int(predictions.recalibrated_rows.sum())) < predictions.dataset.rows_used:
         name += f" on the {count(tested, 'row')} that tested it"
-    if not found.gain >= 0.005:
+    if not found.gain >= LEAST_GAIN:
         return f"A recalibration gains next to nothing or worse: the {name} goes from {before} to {after}."
     return f"A recalibration lowers the {name} by {percent(found.gain)}, from {before} to {after}."
 

@@ -12,6 +12,7 @@ from regreport.story.comparison.tables import error_text
 MOST_GAPS = 25
 # Errors that span more than this ratio get a logarithmic axis, or one wild model would flatten the rest.
 LOG_FROM = 10
+VISIBLY_WORSE = 1.01
 
 
 def error_chart(contest: Contest) -> Chart:
@@ -105,7 +106,7 @@ def _character(contest: Contest, place: int) -> str:
         return "underfitted" if own.clearly_worse and not fits_closer else "the simplest"
     if own.parameters > winner.parameters:
         # A gap can be sure and still too small to see.
-        visible = own.validation.error > 1.01 * winner.validation.error
+        visible = own.validation.error > VISIBLY_WORSE * winner.validation.error
         return "overfitted" if own.clearly_worse and fits_closer and visible else "the largest"
     return "the same size"
 

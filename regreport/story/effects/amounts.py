@@ -5,9 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-import numpy as np
-
-from regreport.core.arrays import Floats
 from regreport.core.document import Table
 from regreport.core.words import count, listing, number, percent
 from regreport.design.matrix import MANY_LEVELS
@@ -20,32 +17,13 @@ from regreport.diagnostics.naming import (
     value_text,
     value_texts,
 )
-from regreport.inference.effects import Effect, contribution, mean_moves, partial_curve
+from regreport.inference.effects import Effect, contribution
 from regreport.inference.fit import Fit
-from regreport.inference.margins import Setting, term_margins, terms_with
+from regreport.inference.margins import terms_with
+from regreport.inference.views.changes import Change, change_of, shape_of, turning_points, varies_by_row
 from regreport.story.tables import without_empty_columns
 
 MOST_SENTENCES, MOST_TABLE_ROWS, LEVELS_SPELLED_OUT = 5, 60, 3
-# A curve is said to turn when it goes back by this share of its whole rise or fall.
-TURN = 0.1
-
-
-@dataclass(frozen=True)
-class Change:
-    """In the response's own units or, where `relative`, as a share of it."""
-
-    estimate: float
-    low: float
-    high: float
-    relative: bool
-
-    @property
-    def has_range(self) -> bool:
-        return self.low < self.high
-
-    @property
-    def unclear(self) -> bool:
-        return self.has_range and self.low <= 0 <= self.high
 
 
 @dataclass(frozen=True)
@@ -108,13 +86,13 @@ def effects_table(fit: Fit, effects: Sequence[Effect], key: str = "effects") -> 
     rows, values = [], []
     for effect in effects[:MOST_TABLE_ROWS]:
         step = _step(fit, effect)
-        change = _change(fit, effect, step.share)
+        change = change_of(fit, effect, step.share)
         ends = (change.low, change.high) if change.has_range else (math.nan, math.nan)
         cells = [_signed(fit, value, change.relative) for value in (change.estimate, *ends)]
         rows.append([step.phrase + (", on average" if effect.interacts else ""), *cells])
         values.append([None, change.estimate, *ends])
     note = effects_caveat(fit) + " Changes are those of a typical row." * (
-        _varies_by_row(fit) and fit.family.least_squares
+        varies_by_row(fit) and fit.family.link.adds
     )
     if len(effects) > MOST_TABLE_ROWS:
         note += f" Only the first {MOST_TABLE_ROWS} are listed."
@@ -140,17 +118,17 @@ def _sentence(fit: Fit, effects: Sequence[Effect]) -> str:
 
 def _number_sentence(fit: Fit, effect: Effect) -> str:
     step = _step(fit, effect)
-    change, response = _change(fit, effect, step.share), response_name(fit)
+    change, response = change_of(fit, effect, step.share), response_name(fit)
     opening = step.phrase[0].upper() + step.phrase[1:]
     if change.unclear:
         return f"{opening} goes with no clear change in {response} ({_range(fit, change)}).{step.remark}"
-    typical = (" for a typical row" if fit.family.least_squares else " on average") * _varies_by_row(fit)
+    typical = (" for a typical row" if fit.family.link.adds else " on average") * varies_by_row(fit)
     return f"{opening} goes with {response} that is {_difference(fit, change)}{typical}.{step.remark}"
 
 
 def _levels_sentence(fit: Fit, effects: Sequence[Effect], known: Sequence[Effect]) -> str:
     variable, response = effects[0].variable, response_name(fit)
-    changes = {effect.levels[1]: _change(fit, effect) for effect in known if effect.levels}
+    changes = {effect.levels[1]: change_of(fit, effect) for effect in known if effect.levels}
     reference = effects[0].levels[0] if effects[0].levels else ""
     opening = f"Compared with {variable} = {reference}, {response}"
     if len(effects) >= MANY_LEVELS - 1:
@@ -187,15 +165,14 @@ def _step(fit: Fit, effect: Effect) -> Step:
     span = effect.end - effect.start
     start, end = value_texts([effect.start, effect.end], column)
     whole = f"a rise in {variable} from {start} to {end}"
-    if _varies_by_row(fit):
+    if varies_by_row(fit):
         return Step(whole, remark="" if effect.straight else _turning(fit, variable))
-    grid, curve = (np.arange(2.0),) * 2 if effect.straight else partial_curve(fit, variable)
-    if _is_line(grid, curve):
+    if (shape := shape_of(fit, effect)) == "line":
         if column.kind == "date" and span >= 365:
             return Step(f"each year later in {variable}", 365.25 / span)
         size = 10.0 ** math.floor(math.log10(span) + 1e-9)
         return Step(f"each increase of {in_units(size, column, exact=True)} in {variable}", size / span)
-    if grid[0] > 0 and effect.start > 0 and _is_line(np.log(grid), curve):
+    if shape == "logarithm":
         ratio = math.log(effect.end / effect.start)
         if ratio > math.log(2):
             return Step(f"each doubling of {variable}", math.log(2) / ratio)
@@ -206,62 +183,13 @@ def _step(fit: Fit, effect: Effect) -> Step:
 
 
 def _turning(fit: Fit, variable: str) -> str:
-    grid, curve = partial_curve(fit, variable)
-    if not np.isfinite(curve).all():
+    column = fit.dataset.columns[variable]
+    if not (turns := turning_points(fit, variable)):
         return ""
-    column, least = fit.dataset.columns[variable], TURN * np.ptp(curve)
-    turns = [
-        (word, grid[int(np.argmax(sign * curve))])
-        for word, sign in (("highest", 1), ("lowest", -1))
-        if (sign * curve).max() - max(sign * curve[0], sign * curve[-1]) > least
-    ]
-    if not turns:
-        return ""
-    places = listing(f"{word} near {variable} = {value_text(at, column)}" for word, at in turns)
+    places = listing(f"{word} near {variable} = {value_text(at, column)}" for word, at in turns.items())
     return (
         f" The fitted curve turns, so other steps differ: extremes aside, {response_name(fit)} is {places}."
     )
-
-
-def _is_line(x: Floats, y: Floats) -> bool:
-    chord = y[0] + (y[-1] - y[0]) * (x - x[0]) / (x[-1] - x[0])
-    return bool(np.abs(y - chord).max() <= 1e-7 * np.ptp(y))
-
-
-def _varies_by_row(fit: Fit) -> bool:
-    """Whether one step on the model's scale is neither a fixed amount nor a fixed share of the response."""
-    scale = fit.outcome.scale
-    return bool(scale and scale.curved and scale.log_slope is None) or fit.family.link_name not in (
-        "identity",
-        "log",
-    )
-
-
-def _change(fit: Fit, effect: Effect, share: float = 1.0) -> Change:
-    scale, moves = fit.outcome.scale, share * np.array([effect.estimate, effect.low, effect.high])
-    relative = bool(scale and scale.log_slope) or fit.family.link_name == "log"
-    if fit.family.link_name == "log":
-        moves = np.expm1(np.minimum(moves, 700))
-    elif fit.family.link_name != "identity":
-        (move,) = mean_moves(fit, [effect])
-        moves = (move.change[0] + np.array([0, -1, 1]) * np.nan_to_num(move.margin[0])) * np.where(
-            move.defined, 1, np.nan
-        )
-        moves = fit.outcome.original(moves) - fit.outcome.original(np.zeros(1))
-    elif scale and scale.log_slope:
-        moves = np.expm1(np.minimum(moves / scale.log_slope, 700))
-    elif scale and scale.steps:
-        start = np.zeros(1)
-        if scale.curved:
-            means = fit.problem.sample.x.mean(axis=0) * fit.solution.coefficients[:, 0]
-            own = [column for term in terms_with(fit.design, effect.variable) for column in term.columns]
-            start = (
-                term_margins(fit, [Setting(effect.variable, effect.start)]).value[0]
-                + np.delete(means, own).sum()
-            )
-        with np.errstate(invalid="ignore"):
-            moves = scale.inverse(start + moves) - scale.inverse(start)
-    return Change(float(moves[0]), float(moves[1:].min()), float(moves[1:].max()), relative)
 
 
 def _size(fit: Fit, value: float, relative: bool) -> str:

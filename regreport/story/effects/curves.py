@@ -1,21 +1,17 @@
 """The fitted curve along a predictor, with its bands."""
 
-from dataclasses import replace
-
 import numpy as np
-import pandas as pd
 
+from regreport.core.arrays import Floats
 from regreport.core.document import Axis, Band, Chart, Line, Mark, Panel, Tone
-from regreport.core.errors import DataError
 from regreport.core.words import listing, percent
-from regreport.data.sampling import is_factor
 from regreport.design.expressions import Call
 from regreport.diagnostics.naming import column_axis, level_text, response_name, sample_note
 from regreport.diagnostics.plots.residuals import scatter
 from regreport.inference.effects import contribution
 from regreport.inference.fit import Fit
 from regreport.inference.margins import terms_with
-from regreport.inference.predictor import predictor_of
+from regreport.inference.views.profiles import fitted_curve
 
 GRID, MOST_CURVES = 120, 4
 
@@ -86,62 +82,24 @@ def curve_panel(
     fit: Fit, name: str, tone: Tone = "model", flagged: tuple[int, ...] = ()
 ) -> tuple[Panel, float] | None:
     """The panel, and the share of its points inside the prediction band (NaN if it has none)."""
-    frame, sample, options = fit.dataset.sample, fit.problem.sample, fit.options
-    x = frame[name].to_numpy(float)
-    grid = np.union1d(np.linspace(x.min(), x.max(), GRID), np.quantile(x, np.linspace(0, 1, GRID // 3)))
-    typical = frame[list(fit.design.inputs)].iloc[np.zeros(len(grid), int)].copy()
-    for other in typical.columns.drop(name):
-        column = frame[other]
-        value = (
-            column.mode().iloc[0]
-            if (other in fit.design.formula.predictors and fit.design.is_categorical(other))
-            or is_factor(column)
-            else column.quantile(0.5, "nearest")
-        )
-        typical[other] = pd.array([value] * len(grid), dtype=column.dtype)
-    typical[name] = grid
-    # Weights, or a spread that follows some other column, give each row a band of its own.
-    predictor = predictor_of(fit)
-    lone = len(typical.columns) == 1 and options.variance in (name, "fitted")
-    shared = (
-        (fit.family.least_squares or len(typical.columns) == 1)
-        and not fit.outcome.trials
-        and not options.weights
-        and (lone or not predictor.noise.variance)
-    )
-    if not shared:
-        predictor = replace(predictor, noise=replace(predictor.noise, variance=None), driver=None)
-    try:
-        forecast = predictor.forecast(typical, options.level)
-    except DataError:  # the grid crosses a gap in a transform's domain
+    if (found := fitted_curve(fit, name)) is None:
         return None
-    y = sample.y
-    if len(typical.columns) > 1:
-        y = np.interp(x, grid, forecast.value) + y - fit.means
-    back = fit.outcome.scale.inverse if fit.outcome.scale else np.asarray
-    shown = back(y)
+    grid, forecast, back, level = found.grid, found.forecast, fit.outcome.original, level_text(fit)
+    x, shown, rows = fit.dataset.sample[name].to_numpy(float), back(found.y), fit.problem.sample.row
     finite = np.isfinite(shown)
-    marks: list[Mark] = scatter(
-        fit,
-        x[finite],
-        shown[finite],
-        sample.row[finite],
-        flagged,
-        (y - np.interp(x, grid, forecast.value))[finite],
-    )
+    marks: list[Mark] = scatter(fit, x[finite], shown[finite], rows[finite], flagged, found.residuals[finite])
     # A wild curve or band must not squash the data.
     low, high = shown[finite].min(), shown[finite].max()
-    floor, ceiling, inside = 2 * low - high, 2 * high - low, np.nan
-    kind, level = "credible" if options.penalty == "bayes" else "confidence", level_text(fit)
-    bands: list[tuple[np.ndarray, np.ndarray, Tone, str]] = []
-    if not fit.statistics.perfect_fit:
-        if shared and np.isfinite(forecast.low).all():
-            bands.append((forecast.low, forecast.high, "guide", f"{level} prediction band"))
-            inside = float(
-                np.mean((np.interp(x, grid, forecast.low) <= y) & (y <= np.interp(x, grid, forecast.high)))
-            )
-        if np.isfinite(forecast.mean_low).all():
-            bands.append((forecast.mean_low, forecast.mean_high, tone, f"{level} {kind} band"))
+    floor, ceiling, kind = (
+        2 * low - high,
+        2 * high - low,
+        "credible" if fit.options.penalty == "bayes" else "confidence",
+    )
+    bands: list[tuple[Floats, Floats, Tone, str]] = []
+    if found.inside >= 0:
+        bands.append((forecast.low, forecast.high, "guide", f"{level} prediction band"))
+    if np.isfinite(forecast.mean_low).all() and not fit.statistics.perfect_fit:
+        bands.append((forecast.mean_low, forecast.mean_high, tone, f"{level} {kind} band"))
     curve, far = back(forecast.value), 100 * (high - low)
     drawn = [shown[finite], curve]
     for one, other, colour, legend in bands:
@@ -155,4 +113,4 @@ def curve_panel(
         None if floor <= least and most <= ceiling else (max(least - room, floor), min(most + room, ceiling))
     )
     axis = Axis(response_name(fit), limits=limits)
-    return Panel(column_axis(fit.dataset.columns[name]), axis, marks), inside
+    return Panel(column_axis(fit.dataset.columns[name]), axis, marks), found.inside

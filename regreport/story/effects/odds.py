@@ -6,17 +6,17 @@ import numpy as np
 
 from regreport.core.arrays import Floats
 from regreport.core.document import Axis, Band, Chart, Intervals, Line, Mark, Panel, Points, Table, Tone
-from regreport.core.errors import DataError
-from regreport.core.words import listing, number, percent
+from regreport.core.words import ROUNDING, listing, number, percent
 from regreport.diagnostics.measures.calibration import bin_rows
 from regreport.diagnostics.naming import interval_name, value_texts
 from regreport.diagnostics.plots.probabilities import shown_classes, with_range
-from regreport.estimators.problem import driver_values
-from regreport.inference.effects import Effect, Move, by_contribution, steps_of
+from regreport.inference.effects import Effect, Move, by_contribution
 from regreport.inference.fit import Estimate, Fit
-from regreport.inference.margins import PLOTTED_ROWS, Setting, half_width, mean_margins, plotted_rows
+from regreport.inference.margins import PLOTTED_ROWS
+from regreport.inference.views.profiles import Profile, profile_of
 
-MOST_SENTENCES, MOST_LEVELS, GRID = 4, 12, 41
+MOST_SENTENCES = 4
+ROWS_PER_DOT, DOTS = 25, (4, 20)
 
 
 def subject(fit: Fit, k: int = 1) -> str:
@@ -111,7 +111,7 @@ def odds_ratio(estimate: float, low: float, high: float) -> Estimate:
 def odds_table(fit: Fit) -> Table | None:
     """The coefficients, exponentiated."""
     outcome, infinite, name = fit.outcome, fit.solution.infinite, fit.family.link.ratio
-    name = "Rate ratio" if fit.design.offsets and fit.family.link_name == "log" else name
+    name = "Rate ratio" if fit.design.offsets and fit.family.link.multiplies else name
     unbounded = np.zeros(len(fit.coefficients), bool) if infinite is None else infinite.ravel(order="F")
     rows, values = [], []
     for coefficient, lost in zip(fit.coefficients, unbounded, strict=True):
@@ -183,16 +183,10 @@ def change_table(fit: Fit, found: Sequence[Move]) -> Table:
 
 
 def probability_chart(fit: Fit, variables: Sequence[str], key: str) -> Chart | None:
-    panels, spans = [], []
-    for variable in variables:
-        try:
-            panel, span = _curve(fit, variable)
-        except DataError:  # the variable's values leave a transform's domain in other rows
-            continue
-        panels.append(panel)
-        spans.append(span)
-    if not panels:
+    drawn = [_curve(fit, name, found) for name in variables if (found := profile_of(fit, name))]
+    if not drawn:
         return None
+    panels, spans = zip(*drawn, strict=True)
     classes, alone = fit.outcome.classes, len(fit.design.formula.predictors) == 1
     banded = any(isinstance(m, Band | Intervals) and (m.high > m.low).any() for p in panels for m in p.marks)
     look_for = f"The model's probability{f', with its {percent(fit.options.level)} interval,' * banded} "
@@ -219,67 +213,42 @@ def probability_chart(fit: Fit, variables: Sequence[str], key: str) -> Chart | N
     return Chart(key, title, panels, look_for, f"{shows[0].upper()}{shows[1:]}.")
 
 
-def _curve(fit: Fit, variable: str) -> tuple[Panel, str]:
+def _curve(fit: Fit, variable: str, found: Profile) -> tuple[Panel, str]:
     column, classes, sample = fit.dataset.columns[variable], fit.outcome.classes, fit.problem.sample
-    steps, seen = steps_of(fit, variable)[: MOST_LEVELS - 1], driver_values(column, fit.dataset.sample)
-    if not steps:
-        raise DataError(f"{variable} does not vary.")
-    names = [steps[0][2][0], *(step[2][1] for step in steps if step[2])] if steps[0][2] else []
-    grid = np.union1d(np.linspace(seen.min(), seen.max(), GRID), np.quantile(seen, np.linspace(0, 1, 11)))
-    if any(
-        fit.design.evaluator.is_factor(f)
-        for t in fit.design.terms
-        if variable in t.variables
-        for f in t.factors
-    ):
-        grid = np.unique(np.quantile(seen, np.linspace(0, 1, GRID), method="nearest"))
-    values = [steps[0][0], *(step[1] for step in steps)] if names else grid.tolist()
-    at = np.arange(len(names), dtype=float) if names else grid
-    # Levels are few, so they are averaged over every row, as in the table of changes.
-    found = mean_margins(
-        fit, [Setting(variable, value) for value in values], None if names else plotted_rows(fit)
-    )
-    means = found.value
-    if not np.isfinite(means).all():
-        raise DataError(f"The model is not defined at every value of {variable}.")
-    margins = half_width(fit, found.gradient)
-    if fit.solution.infinite is not None:
-        margins = margins * np.nan
-    shown = shown_classes(sample.y, classes)
+    at, means, shown = found.at, found.means, shown_classes(sample.y, classes)
     marks: list[Mark] = []
     for place, k in enumerate(shown):
         tone: Tone = "model" if len(classes) == 2 else k
         dots: Tone = "data" if len(classes) == 2 else k
         legend, observed = ("Model", "Observed") if len(classes) == 2 else (classes[k], None)
-        (low, high), happened = _band(means[:, k], margins[:, k]), 1.0 * (sample.y == k)
-        if names:
-            members = [(fit.dataset.sample[variable] == value).to_numpy() for value in values]
-            shares = [
-                np.average(happened[m], weights=sample.weight[m]) if m.any() else np.nan for m in members
-            ]
+        low, high = found.low[:, k], found.high[:, k]
+        if found.levels:
             spot = at + 0.6 * ((place + 0.5) / len(shown) - 0.5)
             marks += [Intervals(spot, means[:, k], low, high, tone, legend, horizontal=False)]
-            marks += [Points(spot + 0.06, np.array(shares), dots, observed)]
+            marks += [Points(spot + 0.06, found.level_shares(sample.y == k, sample.weight), dots, observed)]
         else:
-            groups = int(np.clip(len(seen) // 25, 4, 20))
-            bins = bin_rows(seen, happened, np.interp(seen, at, means[:, k]), sample.weight, groups=groups)
+            seen, groups = found.places, int(np.clip(len(sample) // ROWS_PER_DOT, *DOTS))
+            bins = bin_rows(
+                seen, 1.0 * (sample.y == k), np.interp(seen, at, means[:, k]), sample.weight, groups=groups
+            )
             marks += [Band(at, low, high, tone)] if np.isfinite(low).all() else []
             marks += [Line(at, means[:, k], tone, legend), Points(bins.at, bins.observed, dots, observed)]
     k = max(shown, key=lambda k: np.ptp(means[:, k]))
-    least, most = int(means[:, k].argmin()), int(means[:, k].argmax())
-    labels = names or value_texts(list(values), column, 3)
-    ends = [f"{chance(means[i, k])} (at {labels[i]})" for i in sorted((least, most))]
-    span = f"along {variable} the chance that {subject(fit, k)} " + (
+    labels = found.levels or value_texts(found.values, column, 3)
+    ends = [
+        f"{chance(means[i, k])} (at {labels[i]})"
+        for i in sorted((means[:, k].argmin(), means[:, k].argmax()))
+    ]
+    span = (
         f"goes from {ends[0]} to {ends[1]}"
-        if np.ptp(means[:, k]) > 1e-9
+        if np.ptp(means[:, k]) > ROUNDING
         else f"stays at {chance(means[0, k])}"
     )
-    x = Axis(variable, categories=names, style="date" if column.kind == "date" and not names else "number")
-    return Panel(x, Axis("Probability", style="percent"), marks), span
-
-
-def _band(mean: Floats, margin: Floats) -> tuple[Floats, Floats]:
-    """Symmetric in log-odds, so that it stays between 0 and 1."""
-    p = np.clip(mean, 1e-15, 1 - 1e-15)
-    factor = np.exp(np.minimum(margin / (p * (1 - p)), 100))
-    return p / (p + (1 - p) * factor), p / (p + (1 - p) / factor)
+    x = Axis(
+        variable,
+        categories=found.levels,
+        style="date" if column.kind == "date" and not found.levels else "number",
+    )
+    return Panel(
+        x, Axis("Probability", style="percent"), marks
+    ), f"along {variable} the chance that {subject(fit, k)} {span}"

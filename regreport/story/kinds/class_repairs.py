@@ -13,6 +13,7 @@ from regreport.diagnostics.plots.probabilities import (
     shown_classes,
 )
 from regreport.inference.fit import Fit
+from regreport.inference.views.description import column_steps
 
 MOST_COEFFICIENTS = 15
 
@@ -68,8 +69,7 @@ def _estimates(fit: Fit, after: Fit, key: str) -> Chart | None:
     if not shown or not lost[shown].any():
         return None
     # A number's coefficient is drawn per standard deviation, so that its units do not hide the others.
-    x = fit.problem.sample.x
-    units = np.tile(np.where(np.isin(x, (0, 1)).all(axis=0), 1, x.std(axis=0)), fit.outcome.width)[shown]
+    units = np.tile(column_steps(fit, 1), fit.outcome.width)[shown]
     names = [
         ": ".join(filter(None, (after.coefficients[i].class_, after.coefficients[i].label))) for i in shown
     ]

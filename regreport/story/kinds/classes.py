@@ -23,13 +23,11 @@ from regreport.diagnostics.naming import value_text
 from regreport.diagnostics.plots.probabilities import (
     MOST_PANELS,
     confusion_table,
-    cutoffs,
-    predicted_rows,
     roc_chart,
 )
-from regreport.families.scoring import auc, predicted_only
 from regreport.inference.effects import sigmoid_of
 from regreport.inference.fit import Fit
+from regreport.inference.views.classification import class_scores, held_out_chances
 from regreport.story.effects.boundary import boundary_chart
 from regreport.story.effects.odds import (
     by_size,
@@ -45,6 +43,7 @@ from regreport.story.teaching.family import family_mathematics
 from regreport.story.teaching.likelihood import mathematics
 
 RARE = 0.25
+LEAST_GAIN = 0.005  # of the log loss
 
 
 def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
@@ -96,15 +95,12 @@ def _facts(analysis: Analysis) -> list[Fact]:
 
 def _caught(fit: Fit) -> list[Fact]:
     """With a rare event, nearly every row is called right by never calling it."""
-    y, chances, cases = predicted_only(
-        fit.problem.sample.y, fit.family.mean(fit.held_out), fit.problem.sample.cases
-    )
-    if not (fit.outcome.event and len(y) and 0 < np.average(y, weights=cases) < RARE):
+    if not (fit.outcome.event and 0 < (found := class_scores(fit, 1)).share < RARE):
         return []
-    cutoff = fit.options.cutoff or 0.5
-    share = cases[(y == 1) & (chances[:, 1] > cutoff)].sum() / cases[y == 1].sum()
-    detail = f"of unseen rows where {subject(fit)}, calling it above a {percent(cutoff)} chance"
-    return [Fact("Events caught", percent(share), detail)]
+    detail = (
+        f"of unseen rows where {subject(fit)}, calling it above a {percent(fit.options.cutoff or 0.5)} chance"
+    )
+    return [Fact("Events caught", percent(found.recall), detail)]
 
 
 def _effect_sentences(analysis: Analysis, limit: int) -> list[str]:
@@ -207,18 +203,16 @@ def _accuracy(fit: Fit, audience: Audience) -> list[Section]:
         fit.problem.sample,
         fit.options.cutoff,
     )
-    y, chances, cases = predicted_only(
-        fit.problem.sample.y, fit.family.mean(fit.held_out), fit.problem.sample.cases
-    )
+    y, chances, cases = held_out_chances(fit)
     if not len(y):
         return []
     held_out, baseline = accuracy.cross_validated, accuracy.baseline
     gain = 1 - held_out.log_loss / baseline.log_loss
     verdict = (
         f"{percent(gain)} lower than with no predictors ({number(baseline.log_loss)})"
-        if gain > 0.005
+        if gain > LEAST_GAIN
         else f"hardly different from that with no predictors ({number(baseline.log_loss)})"
-        if gain > -0.005
+        if gain > -LEAST_GAIN
         else f"worse than with no predictors ({number(baseline.log_loss)})"
     )
     text = (
@@ -267,13 +261,11 @@ def _accuracy(fit: Fit, audience: Audience) -> list[Section]:
 
 
 def _per_class(fit: Fit) -> Table:
-    y, chances = predicted_rows(fit.problem.sample.y, fit.family.mean(fit.held_out))
-    rows = []
-    for k, name in enumerate(fit.outcome.classes):
-        own, p = y == k, chances[:, k]
-        precision = cutoffs(own, p).average_precision if own.any() else np.nan
-        loss = fit.family.scoring(1.0 * own, np.column_stack([1 - p, p])).log_loss
-        rows.append([name, percent(own.mean()), number(loss), _fixed(auc(own, p)), _fixed(precision)])
+    found = {name: class_scores(fit, k) for k, name in enumerate(fit.outcome.classes)}
+    rows = [
+        [name, percent(s.share), number(s.log_loss), _fixed(s.auc), _fixed(s.average_precision)]
+        for name, s in found.items()
+    ]
     return Table(
         "class_scores",
         "Each class against the rest",

@@ -12,6 +12,7 @@ from regreport.core.words import cells, count, percent
 from regreport.diagnostics.naming import level_text, response_amount, response_name, sample_note
 from regreport.diagnostics.plots.residuals import named_points
 from regreport.inference.fit import Fit
+from regreport.inference.views.description import miss_quantiles
 from regreport.story.effects.amounts import MOST_TABLE_ROWS, effect_sentences, effects_table, ranked
 from regreport.story.effects.curves import curve_chart
 from regreport.story.effects.odds import ends_of, odds_table
@@ -69,9 +70,7 @@ def observed_chart(fit: Fit) -> Chart:
     if fit.statistics.perfect_fit:
         shows = "Every row lies on the line."
     else:
-        half, most = (
-            response_amount(float(v), fit) for v in np.quantile(misses, [0.5, 0.9], method="higher")
-        )
+        half, most = (response_amount(size, fit) for size in miss_quantiles(observed, predicted))
         shows = (
             f"Half of the rows are predicted to within about {half}, and nine in ten to within about {most}."
         )

@@ -21,6 +21,7 @@ from regreport.diagnostics.plots.residuals import (
     spread_panel,
 )  # fmt: skip
 from regreport.inference.fit import Fit
+from regreport.inference.views.description import median_miss
 from regreport.story.effects.curves import curve_panel, curve_variables
 
 MOST_INTERVALS = 12
@@ -123,10 +124,7 @@ def _fits(before: Residuals, after: Residuals, flagged: tuple[int, ...]) -> tupl
     """The data with each fit where one predictor allows it, else each fit's residuals."""
     sides: tuple[tuple[Residuals, Tone], ...] = ((before, "model"), (after, "repair"))
     left_out = before.fit.dataset.sample.index.difference(after.fit.dataset.sample.index)
-    medians = [
-        float(np.median(np.abs(_misses(side)[~side.fit.dataset.sample.index.isin(flagged)])))
-        for side in (before, after)
-    ]
+    medians = [median_miss(side.fit, flagged) for side in (before, after)]
     typical = [number(median if median > 1e-9 * max(medians) else 0) for median in medians]
     text = f"The median miss{' among the other rows' * bool(flagged)} goes from {typical[0]} to {typical[1]}."
     if len(left_out):
@@ -136,12 +134,6 @@ def _fits(before: Residuals, after: Residuals, flagged: tuple[int, ...]) -> tupl
         if found[0] and found[1]:
             return [found[0][0], found[1][0]], text
     return [residual_panel(side, along_fitted(side), tone, flagged).panel for side, tone in sides], text
-
-
-def _misses(residuals: Residuals) -> np.ndarray:
-    scale, y = residuals.fit.outcome.scale, residuals.fit.problem.sample.y
-    misses = scale.inverse(y) - scale.inverse(residuals.fitted) if scale else residuals.raw
-    return np.where(residuals.fit.statistics.perfect_fit, 0.0, misses)
 
 
 def _intervals_chart(before: Fit, after: Fit, key: str) -> Chart | None:

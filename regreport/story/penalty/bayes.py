@@ -20,6 +20,7 @@ from regreport.diagnostics.naming import interval_text, level_text
 from regreport.estimators.penalties.bayes import Precisions
 from regreport.estimators.penalties.record import PenaltyRecord
 from regreport.inference.fit import Fit
+from regreport.inference.views.description import column_spreads, median_width_ratio
 from regreport.story.penalty.words import held_out_fact, leading_rows, sizes_of
 
 MOST_INTERVALS = 20
@@ -57,12 +58,12 @@ def bayes_parts(fit: Fit, record: PenaltyRecord, found: Precisions) -> list[Part
 
 
 def _interval_chart(fit: Fit, plain: Fit | None) -> Chart | None:
-    spread = sizes_of(fit, np.ones_like(fit.solution.coefficients))[:, 0]
+    spread = column_spreads(fit)
     order = np.argsort(-np.abs(fit.solution.coefficients[:, 0] * spread), kind="stable")
     order = order[(fit.solution.estimable & (spread > 0))[order]]
     if not len(order):
         return None
-    shown, marks, widths = order[:MOST_INTERVALS], [], []
+    shown, marks = order[:MOST_INTERVALS], []
     for k, model in enumerate([fit, plain] if plain else [fit]):
         table = np.array([(c.estimate, c.conf_low, c.conf_high) for c in model.coefficients]).T * spread
         estimate, low, high = table[:, shown]
@@ -72,10 +73,8 @@ def _interval_chart(fit: Fit, plain: Fit | None) -> Chart | None:
                 at, estimate, low, high, "guide" if k else "model", "least squares" if k else "posterior"
             )
         )
-        widths.append((table[2] - table[1])[order])
     shows = f"The {level_text(fit)} credible intervals"
-    if plain and (compared := widths[1] > 0).any():
-        ratio = float(np.median(widths[0][compared] / widths[1][compared]))
+    if plain and (ratio := median_width_ratio(fit, plain, order)) >= 0:
         shows += f" are typically {percent(ratio)} as wide as the confidence intervals of least squares."
     else:
         shows += " stand alone, because least squares gives no intervals here."

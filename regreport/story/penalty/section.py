@@ -125,7 +125,7 @@ def _on_honesty(fit: Fit, record: PenaltyRecord) -> str:
 def _beside_unpenalized(fit: Fit, record: PenaltyRecord, optimum: Optimum) -> Table:
     plain, estimates = fit.unpenalized, fit.coefficients
     agreeing = flatten(record.resamples.agreeing(fit.solution.coefficients))
-    selected = flatten((record.resamples.coefficients != 0).mean(axis=0))
+    selected = 1 - flatten(record.resamples.agreeing(0 * fit.solution.coefficients))
     columns = {"Penalized": np.array([c.estimate for c in estimates])}
     if plain:
         infinite = False if plain.solution.infinite is None else plain.solution.infinite.ravel(order="F")

@@ -8,6 +8,7 @@ from regreport.core.words import number
 from regreport.estimators.penalties.optimum import Optimum
 from regreport.estimators.penalties.record import PenaltyRecord
 from regreport.inference.fit import Coefficient, Fit
+from regreport.inference.views.description import column_spreads
 
 MOST_ROWS = 40
 
@@ -24,9 +25,7 @@ def penalized_label(record: PenaltyRecord, optimum: Optimum, place: int) -> str:
 
 def sizes_of(fit: Fit, coefficients: Floats) -> Floats:
     """Coefficients (… × columns × linear predictors) per standard deviation of their columns."""
-    x, weight = fit.sample.x, fit.sample.weight
-    spread = np.sqrt(np.average((x - np.average(x, 0, weight)) ** 2, 0, weight))
-    return np.asarray(coefficients * np.where(np.ptp(x, axis=0) > 0, spread, 0)[:, None])
+    return np.asarray(coefficients * column_spreads(fit)[:, None])
 
 
 def leading_rows(sizes: Floats) -> tuple[list[int], str]:

@@ -9,6 +9,7 @@ from regreport.core.document import Axis, Chart, Line, Mark, Panel, Points, Sect
 from regreport.core.words import cell, cells, count, number, p_cell
 from regreport.diagnostics.naming import sample_note, term_label
 from regreport.inference.fit import Fit
+from regreport.inference.views.geometry import added_variables
 
 MOST_TERMS, MOST_PANELS = 100, 6
 
@@ -47,23 +48,20 @@ def anova_section(analysis: Analysis) -> Section | None:
 
 
 def added_variable_chart(fit: Fit) -> Chart | None:
-    """A column less its fit on the others is X·V[:, j] / V[j, j], where V is (XᵀX)⁻¹."""
     terms = [term for term in fit.design.terms if term.factors]
     columns = [t.columns[0] for t in terms if len(t.columns) == 1 and fit.solution.estimable[t.columns[0]]]
     if len(terms) < 2 or not columns or fit.statistics.perfect_fit:
         return None
-    sample, root, coefficients = fit.sample, fit.solution.root, fit.solution.coefficients[:, 0]
-    residuals, panels = sample.y - sample.x @ coefficients, []
-    for j in sorted(columns, key=lambda j: -abs(coefficients[j]) / np.linalg.norm(root[j]))[:MOST_PANELS]:
-        x = sample.x @ (root @ root[j]) / (root[j] @ root[j])
-        ends, name = np.array([x.min(), x.max()]), fit.design.labels[j]
-        marks: list[Mark] = [Points(x, residuals + coefficients[j] * x), Line(ends, coefficients[j] * ends)]
+    panels = []
+    for found in added_variables(fit, columns, MOST_PANELS):
+        ends, name = np.array([found.x.min(), found.x.max()]), found.label
+        marks: list[Mark] = [Points(found.x, found.y), Line(ends, found.slope * ends)]
         panels.append(
             Panel(
                 Axis(f"{name}, given the others"),
                 Axis(f"{fit.outcome.name}, given the others"),
                 marks,
-                f"Slope {number(coefficients[j])}",
+                f"Slope {number(found.slope)}",
             )
         )
     look_for = (

@@ -9,8 +9,8 @@ from regreport.core.options import BY_FITTED
 from regreport.core.words import capitalized, count, listing, number, percent
 from regreport.design.expressions import name_of
 from regreport.diagnostics.naming import response_name, rows_text
+from regreport.estimators.left_out import LEVERAGE_SLACK
 from regreport.estimators.noise.variance import Groups
-from regreport.inference.covariance import LEVERAGE_SLACK
 from regreport.inference.fit import Fit
 
 FEW_CLUSTERS = 30

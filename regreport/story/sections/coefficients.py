@@ -21,9 +21,9 @@ from regreport.core.document import (
 )
 from regreport.core.words import cell, cells, number, p_cell
 from regreport.diagnostics.naming import level_text, term_label
-from regreport.inference.effects import standardized
 from regreport.inference.fit import Fit
 from regreport.inference.term_tests import overall_test
+from regreport.inference.views.description import column_steps, standardized
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.sections.anova import anova_section
 from regreport.story.sections.caveats import errors_phrase, fit_caveats
@@ -87,9 +87,7 @@ def coefficients_table(fit: Fit, key: str = "coefficients") -> Table:
 
 def interval_chart(fit: Fit) -> Chart | None:
     """Two standard deviations of a measurement match the step of a 0/1 column that is evenly split."""
-    x, width, infinite = fit.problem.sample.x, len(fit.design.names), fit.solution.infinite
-    is_dummy = ((x == 0) | (x == 1)).all(axis=0)
-    steps = np.where(is_dummy, 1.0, 2 * x.std(axis=0))
+    steps, width, infinite = column_steps(fit, 2), len(fit.design.names), fit.solution.infinite
     usable = [
         (coefficient, steps[place % width])
         for place, coefficient in enumerate(fit.coefficients)
@@ -131,11 +129,7 @@ def _standardized_table(fit: Fit) -> Table | None:
     rows = [
         [name, *cells(numbers)] for name, *numbers in map(dict.values, standardized(fit)[:MOST_TERM_TESTS])
     ]
-    units = (
-        f"standard deviations of {fit.outcome.name}"
-        if fit.family.least_squares
-        else fit.outcome.say("{link}")
-    )
+    units = fit.outcome.say(fit.family.words.standardized)
     header = ["Term", "Estimate", f"{level_text(fit)} low", f"{level_text(fit)} high"]
     note = f"The change in {units} for one standard deviation of the term's column."
     return (
@@ -179,7 +173,10 @@ def _statistics_table(fit: Fit) -> Table:
         ("Intraclass correlation", statistics.intraclass_correlation),
         ("McFadden's pseudo-R²", statistics.pseudo_r_squared),
         ("Robust scale of the errors" if robust else "Residual standard deviation σ", statistics.sigma),
-        ("Dispersion φ, by Pearson's χ²", np.nan if fit.family.least_squares else statistics.dispersion),
+        (
+            "Dispersion φ, by Pearson's χ²",
+            statistics.dispersion if math.isnan(statistics.r_squared) else np.nan,
+        ),
         ("θ, where the variance is μ + μ²/θ", statistics.theta),
         ("Noise variance, by maximum likelihood", statistics.noise_variance),
         ("Noise precision, its inverse", statistics.noise_precision),

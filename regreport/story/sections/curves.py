@@ -37,9 +37,7 @@ def curves_section(analysis: Analysis) -> Section | None:
 
 def _is_straight(fit: Fit) -> bool:
     plain = all(isinstance(factor, Variable) for term in fit.design.formula.terms for factor in term)
-    return (
-        plain and fit.family.link_name == "identity" and not (fit.outcome.scale and fit.outcome.scale.curved)
-    )
+    return plain and fit.family.link.adds and not (fit.outcome.scale and fit.outcome.scale.curved)
 
 
 def _basis_chart(fit: Fit) -> Chart | None:

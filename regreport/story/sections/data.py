@@ -6,6 +6,7 @@ from regreport.core.document import Bullets, Paragraph, Part, Section, Table
 from regreport.core.words import count, listing, percent
 from regreport.data.dataset import Column, Dataset
 from regreport.diagnostics.naming import rows_text, value_texts
+from regreport.inference.views.description import range_and_median
 
 MOST_COLUMNS, FOLDED_FROM = 100, 16
 KINDS = {"number": "number", "boolean": "yes or no", "text": "category", "date": "date"}
@@ -85,5 +86,5 @@ def _values(dataset: Dataset, column: Column) -> str:
     if len(distinct) <= 3:
         texts = value_texts(distinct.tolist(), column)
         return ", ".join(f"{text} ({n:,})" for text, n in zip(texts, times, strict=True))
-    low, middle, high = value_texts(np.quantile(numbers, [0, 0.5, 1]).tolist(), column)
+    low, middle, high = value_texts(range_and_median(numbers), column)
     return f"{low} to {high}, median {middle}"

@@ -5,9 +5,8 @@ import numpy as np
 from regreport.analysis import Analysis
 from regreport.core.document import Audience, Axis, Chart, Equation, Panel, Paragraph, Part, Section, Table
 from regreport.core.words import count, number
-from regreport.data.rows import MemoryRows
-from regreport.estimators.descent.fit import Descent, ending_remark, loss_on
-from regreport.estimators.irls import probe
+from regreport.estimators.descent.fit import Descent, ending_remark
+from regreport.estimators.descent.lessons import newton_run
 from regreport.inference.fit import Fit
 from regreport.story.teaching.descent import by_iteration, loss_chart, path_chart, step_chart
 
@@ -95,17 +94,13 @@ def _progress(fit: Fit, record: Descent) -> Chart:
         f"and the gradient from {number(best.gradients[0], 2)} to {number(best.gradients[-1], 2)}."
     )
     if record.loss == "cross-entropy":
-        sample, frame = fit.problem.sample, record.frame
-        newton, loss = probe(sample, frame.origin, 1e-6), loss_on(MemoryRows([sample]), frame, record.loss)
-        found = [loss(frame.point(coefficients)) for coefficients in newton.path]
-        losses.append(by_iteration(np.array([value for value, _ in found]), "guide", "IRLS", dashed=True))
-        gradients.append(
-            by_iteration(np.array([np.linalg.norm(g) for _, g in found]), "guide", "IRLS", dashed=True)
-        )
-        if newton.converged:
+        fallen, sizes, converged = newton_run(fit.problem, record)
+        losses.append(by_iteration(fallen, "guide", "IRLS", dashed=True))
+        gradients.append(by_iteration(sizes, "guide", "IRLS", dashed=True))
+        if converged:
             shows += (
-                f" IRLS, which also uses the curvature, reaches {number(found[-1][0])} in "
-                f"{count(len(found) - 1, 'iteration')}."
+                f" IRLS, which also uses the curvature, reaches {number(fallen[-1])} in "
+                f"{count(len(fallen) - 1, 'iteration')}."
             )
     elif record.loss == "least squares":
         shows += " QR needs no iterations."

@@ -9,6 +9,7 @@ from regreport.core.document import Finding, Findings, Paragraph, Part, Section
 from regreport.core.words import count, number
 from regreport.diagnostics.checking import fault_clause
 from regreport.diagnostics.naming import response_name, steps_text
+from regreport.diagnostics.topics import causes_text
 from regreport.diagnostics.trust import rate_trust
 from regreport.inference.fit import Fit
 from regreport.story.answer import answer_sentence, details, holds_up_sentence
@@ -69,7 +70,7 @@ def answer_parts(analysis: Analysis) -> list[Part]:
     if not best.answer and len(fit.design.formula.predictors) > 1:
         source += " It concerns the predictor that matters most."
     more = (
-        [*details(best.fit, best.answer), source, holds_up_sentence(fit, analysis.variants)]
+        [*details(best.fit, best.answer), source, holds_up_sentence(fit, analysis.answer, analysis.variants)]
         if best.answer
         else [source]
     )
@@ -77,21 +78,27 @@ def answer_parts(analysis: Analysis) -> list[Part]:
 
 
 def faults_sentence(analysis: Analysis) -> str:
-    fit = analysis.fit
     if analysis.failed:
         clauses = [fault_clause(analysis.evidence, analysis.checks[name]) for name in analysis.failed]
         more = f"; and {len(clauses) - MOST_FAULTS} more" * (len(clauses) > MOST_FAULTS)
         return f"Your model fails {count(len(clauses), 'check')}: {'; '.join(clauses[:MOST_FAULTS])}{more}."
-    unknown = any(
-        analysis.checks[name].verdict == "skipped"
-        for name in ("linearity", "outliers")
-        if name in analysis.checks
-    )
-    text = "No check found a fault large enough to change the conclusions"
+    return f"No check found a fault large enough to change the conclusions{_reservation(analysis)}."
+
+
+def _reservation(analysis: Analysis) -> str:
+    """Why a model that fails no check may still not be worth reporting."""
+    fit, checks = analysis.fit, analysis.checks
     model, baseline = fit.accuracy.in_own_units.cross_validated, fit.accuracy.in_own_units.baseline
     if fit.design.formula.predictors and model.error >= baseline.error and model.typical >= baseline.typical:
-        return f"{text}, but the model predicts no better than it would with no predictors."
-    return f"{text}, though some could not be made." if unknown else f"{text}."
+        return ", but the model predicts no better than it would with no predictors"
+    if any(checks[name].verdict == "skipped" for name in ("linearity", "outliers") if name in checks):
+        return ", though some could not be made"
+    doubts = [
+        check.name
+        for check in checks.values()
+        if check.verdict == "note" and {"effects", "uncertainty"} & set(check.harms)
+    ]
+    return f", but some doubt comes from {causes_text(doubts)}" if doubts else ""
 
 
 def next_step_parts(analysis: Analysis, warnings: int) -> list[Part]:
@@ -107,7 +114,6 @@ def next_step_parts(analysis: Analysis, warnings: int) -> list[Part]:
     elif analysis.failed and repairs.summary:
         advice = Finding("note", "No model is recommended", repairs.summary, "No repair", "repairs")
     else:
-        return [
-            Paragraph(faults + (first or " Report the model as it is." * faults.endswith("conclusions.")))
-        ]
+        report = " Report it with that caveat." if _reservation(analysis) else " Report the model as it is."
+        return [Paragraph(faults + (first or report * (not analysis.failed)))]
     return [Paragraph(faults + first), Findings([advice])]

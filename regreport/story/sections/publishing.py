@@ -16,6 +16,7 @@ from regreport.diagnostics.naming import sample_note, steps_text, value_text
 from regreport.diagnostics.topics import causes_text
 from regreport.inference.fit import Fit
 from regreport.inference.focus import levels_of
+from regreport.inference.views.description import moments_of
 from regreport.story.answer import answer_sentence, details, holds_up_sentence
 from regreport.story.sections.caveats import errors_phrase
 from regreport.story.sections.opening import unusable
@@ -61,7 +62,7 @@ def results_paragraph(analysis: Analysis) -> str:
         sentences += [
             answer_sentence(fit, answer),
             *details(fit, answer),
-            holds_up_sentence(analysis.fit, analysis.variants),
+            holds_up_sentence(analysis.fit, analysis.answer, analysis.variants),
         ]
     sentences += [
         f"For the hypothesis {test.term}, "
@@ -147,7 +148,7 @@ def sample_table(fit: Fit) -> Table:
             )
         elif values.nunique() <= MANY_LEVELS:
             for level in column.levels or np.unique(values):
-                sizes = [(own @ (values == level).to_numpy(), own.sum()) for own in groups.values()]
+                sizes = [(own[(values == level).to_numpy()].sum(), own.sum()) for own in groups.values()]
                 label = level if column.levels else value_text(float(level), column)
                 rows.append(
                     [
@@ -167,7 +168,5 @@ def sample_table(fit: Fit) -> Table:
 
 
 def _mean_cell(values: Floats, cases: Floats) -> Cell:
-    size = float(cases.sum())
-    mean = float(cases @ values) / size if size else math.nan
-    deviation = math.sqrt(cases @ (values - mean) ** 2 / (size - 1)) if size > 1 else math.nan
-    return Cell(f"{number(mean)} ({number(deviation)})", mean)
+    found = moments_of(values, cases)
+    return Cell(f"{number(float(found.mean))} ({number(float(found.deviation))})", float(found.mean))

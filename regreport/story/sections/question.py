@@ -119,6 +119,6 @@ def _robustness(analysis: Analysis) -> list[Part]:
         "Does the answer hold up?",
         [Panel(Axis(what), Axis(categories=names), marks)],
         f"Each row is the same answer, with its {interval_name(fit)}. They should tell one story.",
-        holds_up_sentence(fit, variants),
+        holds_up_sentence(fit, analysis.answer, variants),
     )
     return [replace(table, header=["Analysis", *table.header[1:]]), chart]

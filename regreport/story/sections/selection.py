@@ -45,7 +45,7 @@ def selection_section(analysis: Analysis) -> Section | None:
             ]
         )
         before = stage.terms
-    header = ["Terms", "Change from the row above", "RSS" if fit.family.least_squares else "Deviance", name]
+    header = ["Terms", "Change from the row above", fit.family.words.short_deviance, name]
     note = "A factor enters whole, and an interaction only with its parts."
     note += " AIC and BIC here omit a constant that all these models share." * (
         selection.criterion in ("aic", "bic")

@@ -9,7 +9,7 @@ from regreport.diagnostics.measures.influence import gauge_of
 from regreport.diagnostics.naming import response_name, row_names, sample_note
 from regreport.diagnostics.plots.residuals import Residuals
 from regreport.estimators.blocks import stack
-from regreport.inference.covariance import LEVERAGE_SLACK
+from regreport.estimators.left_out import LEVERAGE_SLACK
 
 USUAL_ROWS, MOST_ROWS = 5, 15
 

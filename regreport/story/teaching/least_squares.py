@@ -12,6 +12,7 @@ from regreport.diagnostics.naming import level_text, rows_text, tex
 from regreport.estimators.least_squares import normal_equations
 from regreport.inference.fit import Fit, critical_value
 from regreport.inference.term_tests import overall_test
+from regreport.inference.views.geometry import inverse_gram, pseudo_inverse
 
 SHOWN_ROWS, SHOWN_COLUMNS = 4, 4
 DIGITS = 6  # where a reader may redo the arithmetic
@@ -138,13 +139,12 @@ def _least_squares(fit: Fit) -> list[Part]:
 
 
 def _solution(fit: Fit, shown: Ints, more: bool, big_w: str, caption: str) -> list[Part]:
-    root, sample, inverse = fit.solution.root, fit.sample, rf"(X^\top {big_w}X)^{{-1}}"
-    first = np.argsort(sample.row)[: SHOWN_ROWS - 1]
-    pseudo = root[shown] @ (sample.x[first] @ root).T * sample.weight[first]
+    inverse = rf"(X^\top {big_w}X)^{{-1}}"
+    pseudo = pseudo_inverse(fit, shown, np.argsort(fit.sample.row)[: SHOWN_ROWS - 1])
     return [
         Equation(
             rf"{inverse} \approx "
-            rf"{_matrix(root[shown] @ root[shown].T, more, more, DIGITS if len(shown) <= 2 else 3)}"
+            rf"{_matrix(inverse_gram(fit, shown), more, more, DIGITS if len(shown) <= 2 else 3)}"
         ),
         Equation(
             rf"\hat\beta = {inverse} X^\top {big_w}y \approx "

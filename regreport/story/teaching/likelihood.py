@@ -4,22 +4,18 @@ import numpy as np
 
 from regreport.core.document import Equation, Paragraph, Part, Section, Table
 from regreport.core.words import number
+from regreport.diagnostics.naming import tex
 from regreport.estimators.irls import probe
 from regreport.inference.fit import Fit
 
 MOST_TERMS, MOST_STEPS, MOST_SHOWN = 6, 12, 4
 
 
-def latex(value: float, digits: int = 4) -> str:
-    mantissa, _, exponent = f"{value:.{digits}g}".partition("e")
-    return rf"{mantissa} \cdot 10^{{{int(exponent)}}}" if exponent else mantissa
-
-
 def mathematics(fit: Fit) -> Section:
     if fit.options.loss == "mse":
         loss = Equation(
             rf"L = \frac{{1}}{{n}} \sum_i \| y_i - p_i \|^2, \qquad \text{{Brier score}} \approx "
-            rf"{latex(fit.accuracy.all_rows.brier)}",
+            rf"{tex(fit.accuracy.all_rows.brier)}",
             "This fit minimizes the squared error of the probabilities. It does not maximize the "
             "likelihood, so it has no standard errors.",
         )
@@ -52,14 +48,12 @@ def _model(fit: Fit) -> list[Part]:
     predictor = fit.predictor[first]
     chances, own = fit.means[first], int(sample.y[first])
     if len(classes) == 2:
-        products = [rf"({latex(w)})({latex(v)})" for w, v in zip(coefficients[:, 0], x, strict=True)]
+        products = [rf"({tex(w)})({tex(v)})" for w, v in zip(coefficients[:, 0], x, strict=True)]
         total = " + ".join(products if len(x) <= 2 else [*products[:2], r"\cdots"])
-        worked = rf"\eta = {total} \approx {latex(predictor[0])}, \qquad p \approx {latex(chances[1], 3)}"
+        worked = rf"\eta = {total} \approx {tex(predictor[0])}, \qquad p \approx {tex(chances[1], 3)}"
     else:
         scores, shares = (
-            ", ".join(
-                [*(latex(v, 3) for v in values[:MOST_TERMS]), *[r"\ldots"] * (len(values) > MOST_TERMS)]
-            )
+            ", ".join([*(tex(v, 3) for v in values[:MOST_TERMS]), *[r"\ldots"] * (len(values) > MOST_TERMS)])
             for values in (np.append(0, predictor), chances)
         )
         worked = rf"\eta = ({scores}), \qquad p = ({shares})"
@@ -79,14 +73,14 @@ def _likelihood(fit: Fit) -> list[Part]:
     return [
         Equation(
             rf"\ell(w) = \sum_{{i=1}}^{{{fit.dataset.rows_used}}} {weight}{terms} = "
-            rf"{latex(-deviance / 2 + 0.0, 6)}",
+            rf"{tex(-deviance / 2 + 0.0, 6)}",
             "The log-likelihood adds up the log of the probability given to what happened"
             f"{', times the weight v' * bool(weight)}. Cross-entropy is minus its mean.",
         ),
         Equation(
-            rf"D = -2\ell = {latex(deviance, 6)}, \qquad R^2_{{\mathrm{{McF}}}} = 1 - \frac{{D}}{{D_0}} = "
-            rf"1 - \frac{{{latex(deviance, 6)}}}{{{latex(null, 6)}}} \approx "
-            rf"{latex(statistics.pseudo_r_squared, 3)}",
+            rf"D = -2\ell = {tex(deviance, 6)}, \qquad R^2_{{\mathrm{{McF}}}} = 1 - \frac{{D}}{{D_0}} = "
+            rf"1 - \frac{{{tex(deviance, 6)}}}{{{tex(null, 6)}}} \approx "
+            rf"{tex(statistics.pseudo_r_squared, 3)}",
             "The deviance D, and McFadden's pseudo-R², which compares it with D₀, that of the class "
             "shares alone.",
         ),

@@ -4,17 +4,13 @@ import numpy as np
 
 from regreport.core.document import Equation, Paragraph, Part, Section, Table
 from regreport.core.words import listing, number
+from regreport.diagnostics.naming import tex
 from regreport.estimators.penalties.bayes import Precisions
 from regreport.estimators.penalties.equivalents import Equivalent, equivalents, textbook_lambdas
 from regreport.estimators.penalties.optimum import CONVERGED_GAP, Optimum
 from regreport.estimators.penalties.penalty import Penalty
 from regreport.estimators.penalties.record import PenaltyRecord
 from regreport.story.penalty.words import penalized_label
-
-
-def _tex(value: float) -> str:
-    mantissa, _, exponent = format(value, ".0f" if 1e3 <= abs(value) < 1e7 else ".4g").partition("e")
-    return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else mantissa
 
 
 def equivalents_section(record: PenaltyRecord, optimum: Optimum) -> Section:
@@ -101,8 +97,8 @@ def _objective(record: PenaltyRecord, optimum: Optimum) -> Equation:
     least = "No small change to w makes it lower." if not record.penalty.is_convex else "No w makes it lower."
     least = least if optimum.gap <= CONVERGED_GAP else "The solver may have stopped short of its minimum."
     return Equation(
-        rf"{loss} + \lambda \cdot {_penalty_tex(record.penalty)} = {_tex(optimum.loss)} + "
-        rf"{_tex(record.lambda_)} \cdot {_tex(size)} \approx {_tex(optimum.loss + record.lambda_ * size)}",
+        rf"{loss} + \lambda \cdot {_penalty_tex(record.penalty)} = {tex(optimum.loss)} + "
+        rf"{tex(record.lambda_)} \cdot {tex(size)} \approx {tex(optimum.loss + record.lambda_ * size)}",
         f"The objective: the loss plus λ times the penalty P(w). {least}",
     )
 
@@ -116,8 +112,8 @@ def _balance(record: PenaltyRecord, optimum: Optimum) -> list[Part]:
         j = int(np.abs(w).argmax())
         parts.append(
             Equation(
-                rf"{pull} = {_tex(downhill[j])}, \qquad \lambda P^\prime({_tex(w[j])}) = "
-                f"{_tex(lambda_ * penalty.slope(w)[j])}",
+                rf"{pull} = {tex(downhill[j])}, \qquad \lambda P^\prime({tex(w[j])}) = "
+                f"{tex(lambda_ * penalty.slope(w)[j])}",
                 f"For {penalized_label(record, optimum, j)}, as for every nonzero coefficient, the pull of "
                 "the residuals balances the slope of the penalty.",
             )
@@ -127,8 +123,7 @@ def _balance(record: PenaltyRecord, optimum: Optimum) -> list[Part]:
         bound = r"\lambda" if penalty.r == 1 else rf"{penalty.r:g} \lambda"
         parts.append(
             Equation(
-                rf"\left| {pull} \right| = {_tex(abs(downhill[j]))} \le {bound} = "
-                + _tex(lambda_ * penalty.r),
+                rf"\left| {pull} \right| = {tex(abs(downhill[j]))} \le {bound} = " + tex(lambda_ * penalty.r),
                 f"{penalized_label(record, optimum, j)} stays at zero, because its pull cannot overcome the "
                 "penalty's corner. No other zero coefficient pulls harder.",
             )
@@ -137,7 +132,7 @@ def _balance(record: PenaltyRecord, optimum: Optimum) -> list[Part]:
         parts.append(
             Equation(
                 r"w = (Z^\top Z + n \lambda I)^{-1} Z^\top y, \qquad n \lambda = "
-                + _tex(optimum.weight * lambda_),
+                + tex(optimum.weight * lambda_),
                 "For ridge these conditions are linear. Adding to the diagonal makes the matrix invertible, "
                 "however much the columns overlap.",
             )
@@ -148,12 +143,11 @@ def _balance(record: PenaltyRecord, optimum: Optimum) -> list[Part]:
 def _degrees(record: PenaltyRecord, optimum: Optimum) -> list[Part]:
     intercepts = optimum.scaling.free * record.problem.outcome.width
     if record.penalty.is_ridge and record.solver.is_quadratic:
-        values = np.maximum(np.linalg.eigvalsh(optimum.local.gram), 0)
-        kept = values / (values + record.lambda_)
+        kept = optimum.ridge_shares(record.lambda_)
         return [
             Equation(
                 rf"\mathrm{{df}} = {'1 + ' * intercepts}\sum_i \frac{{d_i}}{{d_i + \lambda}} = "
-                + _tex(record.degrees),
+                + tex(record.degrees),
                 "Each principal direction, with eigenvalue d of ZᵀZ/n, keeps a share of its least-squares "
                 f"coefficient: from {kept.max():.3f} for the strongest to {kept.min():.3f} for the weakest.",
             )
@@ -164,7 +158,7 @@ def _degrees(record: PenaltyRecord, optimum: Optimum) -> list[Part]:
     elif record.penalty.r == 1 and record.problem.outcome.width == 1:
         counted = "the nonzero coefficients" + (" and the intercept" if intercepts else "")
         caption += f" For the lasso that counts {counted}."
-    return [Equation(rf"\mathrm{{df}} = \sum_i h_i = {_tex(record.degrees)}", caption)]
+    return [Equation(rf"\mathrm{{df}} = \sum_i h_i = {tex(record.degrees)}", caption)]
 
 
 def _posterior(record: PenaltyRecord, optimum: Optimum, found: Precisions) -> list[Part]:
@@ -181,14 +175,14 @@ def _posterior(record: PenaltyRecord, optimum: Optimum, found: Precisions) -> li
     ]
     if found.at_limit is None:
         rows, free = record.problem.dataset.rows_used, optimum.scaling.free
-        length = _tex(float(optimum.w @ optimum.w))
-        gamma, rss = _tex(found.well_determined), _tex(2 * optimum.loss * optimum.weight)
+        length = tex(optimum.squared_length)
+        gamma, rss = tex(found.well_determined), tex(2 * optimum.loss * optimum.weight)
         parts.append(
             Equation(
                 rf"\alpha = \frac{{\gamma}}{{m^\top m}} = \frac{{{gamma}}}{{{length}}}"
-                rf" \approx {_tex(found.alpha)}, \qquad \beta = \frac{{{rows}{' - 1' * free} - \gamma}}"
-                rf"{{\mathrm{{RSS}}}} = \frac{{{_tex(rows - record.degrees)}}}{{{rss}}} \approx "
-                rf"{_tex(found.beta)}",
+                rf" \approx {tex(found.alpha)}, \qquad \beta = \frac{{{rows}{' - 1' * free} - \gamma}}"
+                rf"{{\mathrm{{RSS}}}} = \frac{{{tex(rows - record.degrees)}}}{{{rss}}} \approx "
+                rf"{tex(found.beta)}",
                 "At the evidence's peak. γ counts the coefficients that the data decide, not the prior.",
             )
         )

@@ -1,0 +1,1 @@
+"""The numbers behind figures, descriptive tables and sentences."""
