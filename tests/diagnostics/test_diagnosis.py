@@ -10,6 +10,7 @@ from statsmodels.datasets import engel
 
 from benchmarks.simulation import BINARY_KINDS, KINDS, simulate
 from regreport.diagnostics.advice.conclusions import changed_conclusions
+from regreport.diagnostics.repairs.constant import Intercept
 from tests.fitting import analysed, mixed_frame, r_data, verdicts
 
 FRAME = mixed_frame(rows=300)
@@ -180,7 +181,7 @@ def test_the_long_tail_of_a_curve_is_not_outliers():
 def test_a_missing_intercept_is_named_and_added():
     x, _, noise = draws(2)
     analysis = analysed(pd.DataFrame({"x": x + 5, "y": 10 + 2 * x + 30 + noise}), "y ~ 0 + x")
-    assert "misses an intercept" in analysis.checks["linearity"].summary
+    assert Intercept() in analysis.evidence.diagnosis.mean.repairs
     assert analysis.repairs.recommended.fit.design.formula.text == "y ~ x"
 
 
