@@ -87,7 +87,7 @@ def _insured() -> "pd.DataFrame":
         plan=rows["lncoins"].round().map({0: "free care", 3: "pays 25%", 4: "pays 50%", 5: "pays 95%"}),
         health=health.map({"none": "excellent", "hlthg": "good", "hlthf": "fair", "hlthp": "poor"}),
         limited=(rows["physlm"] > 0.5).map({True: "yes", False: "no"}),
-    )[["visits", "plan", "health", "limited"]]
+    )[["visits", "plan", "health", "limited"]].reset_index(drop=True)
 
 
 def _visit_rates() -> "pd.DataFrame":

@@ -14,7 +14,7 @@ from regreport.estimators.separation import Separation, find_separation, separat
 from regreport.estimators.solution import Solution
 from regreport.families.linear import unflatten
 
-METHOD = "{}, by iteratively reweighted least squares"
+METHOD = "{} (iteratively reweighted least squares)"
 # In standard errors. The last step is still taken, so the error left is about the square of these.
 EXACT, LARGE_DATA, FOLD, ROUGH = 1e-7, 1e-3, 1e-3, 0.1
 # Log-odds at which a probability is 0 or 1 to the last digit.

@@ -51,13 +51,16 @@ def answer_sentence(fit: Fit, answer: Answer) -> str:
             f"The effect of {answer.variable} is not estimable: these rows cannot separate it from other "
             f"terms."
         )
-    alike = [figure for figure in answer.changes if figure.class_ == main.class_]
-    if len(alike) > MOST_TOLD:
+    if len(alike := _alike(answer, main)) > MOST_TOLD:
         opening = f"In the clearest of {len(alike)} comparisons, "
         return f"{opening}{_clause(fit, answer, main)}."
     first, *others = (_clause(fit, answer, figure, brief=place > 0) for place, figure in enumerate(alike))
     adjusted = "Adjusted for the other predictors" if fit.design.formula.predictors[1:] else "On average"
     return f"{adjusted}, {'; '.join([first, *others])}."
+
+
+def _alike(answer: Answer, main: Figure) -> list[Figure]:
+    return [figure for figure in answer.changes if figure.class_ == main.class_]
 
 
 def _clause(fit: Fit, answer: Answer, figure: Figure, brief: bool = False) -> str:
@@ -143,7 +146,7 @@ def holds_up_sentence(fit: Fit, answer: Answer | None, variants: Sequence[Varian
     if not others:
         return ""
     main, factor = variants[0].figure, _step(fit) * (100 if in_points(fit) else 1)
-    which = figure_name(answer, main) if answer and answer.changes[1:] else ""
+    which = figure_name(answer, main) if answer and 1 < len(_alike(answer, main)) <= MOST_TOLD else ""
     unit = " points" * in_points(fit) + _per_step(fit, variants[0].figure)
     if odd := [variant for variant in others if variant.moves or variant.overturns]:
         worst = max(

@@ -18,9 +18,10 @@ def changed_conclusions(before: Fit, after: Fit) -> tuple[str, ...]:
         before.design.formula.response == after.design.formula.response
         and before.family.link_name == after.family.link_name
     )
+    units = before.outcome.say(before.family.words.estimates) if same_scale else ""
     changes: dict[str, list[tuple[Effect, str]]] = {}
     for old in effects(before):
-        if (new := repaired.get(_key(old))) and (change := _change(old, new, same_scale)):
+        if (new := repaired.get(_key(old))) and (change := _change(old, new, units)):
             changes.setdefault(old.variable, []).append((old, change))
     return tuple(sentence for found in changes.values() for sentence in _told(found))
 
@@ -47,7 +48,8 @@ def _has_moved(old: Effect, new: Effect) -> bool:
     return not old.low <= new.estimate <= old.high and abs(new.estimate / old.estimate - 1) >= LARGE_SHIFT
 
 
-def _change(old: Effect, new: Effect, same_scale: bool) -> str | None:
+def _change(old: Effect, new: Effect, units: str) -> str | None:
+    """`units` are those that the two estimates share, if they do."""
     if np.isnan(new.estimate):
         return None
     what = f"The effect of {old.variable}"
@@ -63,10 +65,13 @@ def _change(old: Effect, new: Effect, same_scale: bool) -> str | None:
     match _is_clear(old), _is_clear(new):
         case True, True if was != now:
             return f"{what} changes sign, from {was} to {now}."
-        case True, True if same_scale and _has_moved(old, new):
+        case True, True if units and _has_moved(old, new):
             per_unit = old.straight and new.straight and not old.levels
             sizes = [number(e.estimate / (e.end - e.start if per_unit else 1)) for e in (old, new)]
-            return f"{what} keeps its sign, but goes from {sizes[0]} to {sizes[1]}{' a unit' * per_unit}."
+            return (
+                f"{what} keeps its sign, but goes from {sizes[0]} to {sizes[1]}{' a unit' * per_unit}, "
+                f"in {units}."
+            )
         case True, False:
             return f"{what} was clearly {was}, and can no longer be told from zero."
         case False, True:

@@ -52,6 +52,7 @@ def whole_plan(evidence: Evidence, failed: Sequence[str]) -> Plan | None:
         evidence.fit.covariance.kind == "classical"
         and evidence.fit.estimator.has_sandwich
         and not recipe.changes
+        and set(failed) - {"collinearity", "sample_size"}
     ):
         low, high = evidence.error_ratios
         if max(high, 1 / low) >= NOTICED_RATIO and not repairs:

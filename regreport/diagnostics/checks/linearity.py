@@ -28,6 +28,7 @@ SLIGHT = "That is small beside the noise, and can be left."
 UNSURE = "The evidence is suggestive, but too weak to call for a repair."
 MOST_MISSED, MOST_PANELS, FIFTHS = 0.95, 6, 5
 SHIFTED = "The probabilities fail the calibration check, and that alone can put groups outside the band."
+REFITTED = "The probabilities fail the calibration check, so these residuals are those of a plain refit."
 
 
 def check_linearity(evidence: Evidence) -> Check:
@@ -145,8 +146,12 @@ def _figures(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> F
     fit = evidence.fit
     if not fit.outcome.classes:
         return [_chart(evidence, check, checks)]
-    shifted = check.verdict == "pass" and checks["calibration"].verdict == "fail"
-    return [*binned_residuals(fit, check.terms), Paragraph(SHIFTED, "aside") if shifted else None]
+    start, chances, remark = evidence.search.start, fit.means, ""
+    if check.verdict == "pass" and checks["calibration"].verdict == "fail":
+        # Probabilities that are off throughout would put every group outside the band, and hide the shape.
+        is_whole = len(start.space) == len(chances)
+        chances, remark = (fit.family.mean(start.predictor), REFITTED) if is_whole else (chances, SHIFTED)
+    return [*binned_residuals(fit, chances, check.terms), Paragraph(remark, "aside") if remark else None]
 
 
 def _brief(evidence: Evidence, check: Check) -> str:

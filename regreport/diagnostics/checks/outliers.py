@@ -31,7 +31,7 @@ def check_outliers(evidence: Evidence) -> Check:
     found = [check for check in (strays, pinned, _influential(evidence, strays)) if check]
     if not found:
         return _levers(evidence) or Check(
-            NAME, "pass", "No row lies far enough from the pattern of the rest to stand out."
+            NAME, "pass", "No row is both far from the pattern of the rest and able to move the results."
         )
     named = {row for check in found for row in check.rows}
     found += filter(None, [_levers(evidence, named)] if len(named) <= MOST_ROWS_NAMED else [])
@@ -65,7 +65,7 @@ def _strays(evidence: Evidence) -> Check | None:
         return Check(
             NAME,
             "note",
-            f"{what} The robust fit limits the weight that it gives {they}.",
+            f"{what} The robust fit limits {'its' if one else 'their'} weight.",
             rows=rows[:LISTED_ROWS],
             harms=("predictions", "ranges") if fit.options.robust == "mm" else ("predictions",),
         )
@@ -174,6 +174,7 @@ def _levers(evidence: Evidence, named: Collection[int] = ()) -> Check | None:
     usual = fit.solution.parameters / fit.dataset.rows_used
     # A missed curve or a fan inflates the distances of sound rows.
     high_cooks = HIGH_COOKS * (2 if evidence.diagnosis.best.state.repairs else 1)
+    high_cooks *= float(np.fmax(fit.statistics.dispersion / (fit.scale**2 or 1), 1))  # so does overdispersion
     heavy = (found.leverage > max(HIGH_LEVERAGE, 3 * usual)) | (found.cooks_distance > high_cooks)
     if named:  # beside outliers, only a row that weighs heavily in both ways is worth a word
         heavy = (
@@ -192,6 +193,11 @@ def _levers(evidence: Evidence, named: Collection[int] = ()) -> Check | None:
     return Check(NAME, "note", summary, rows=tuple(rows))
 
 
+def _brief(_: Evidence, check: Check) -> str:
+    harmed = "the fit is pulled" if "effects" in check.harms else "the errors are inflated"
+    return f"{harmed} by {rows_text(check.rows, 4)}" if check.rows else ""
+
+
 OUTLIERS = Checker(
     name=NAME,
     title="Outliers",
@@ -203,7 +209,7 @@ OUTLIERS = Checker(
     symptom="Some rows look like outliers",
     no_refit="Check the outlying rows against their source, and report the results with and without them.",
     caused_by=("response_type",),
-    brief=lambda _, check: f"the fit is pulled by {rows_text(check.rows, 4)}" if check.rows else "",
+    brief=_brief,
     judge=check_outliers,
     figures=lambda evidence, check, _: [leverage_chart(evidence, check)],
 )

@@ -56,7 +56,7 @@ def cross_check(fit: Fit) -> CrossCheck:
     if np.isnan(ours.factor).any() or not in_statsmodels(fit) or fit.dataset.roles.second_cluster:
         kind, reason = (
             "classical",
-            f"it has no such {ours.kind} errors here, so classical ones were compared"
+            f"statsmodels has no {ours.kind} errors for this model, so classical ones were compared"
             * (kind != "classical"),
         )
         ours = fit.covariance_as(kind)

@@ -254,7 +254,7 @@ def _shares(fit: Fit, start: Trial) -> tuple[Floats, list[str], Floats]:
     """Each row's a for each slope, their labels, and each one's reported variance in the same units."""
     rows = fit.sample.take(start.space.places)
     x = rows.x * rows.linearize(fit.solution.coefficients).mixing[0, 0][:, None]
-    varies = fit.solution.estimable & (np.ptp(rows.x, axis=0) > 0)
+    varies = fit.solution.estimable & (np.ptp(rows.original.x, axis=0) > 0)
     # The levels of fixed effects are nobody's conclusion.
     few = np.array([len(fit.design.term_of(column).columns) < MANY_LEVELS for column in range(len(varies))])
     columns = np.flatnonzero(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from regreport.core.arrays import Floats
 from regreport.core.document import Part
 from regreport.diagnostics.plots.probabilities import binned_residual_chart
 from regreport.inference.fit import Fit
@@ -18,8 +19,8 @@ def numeric_predictors(fit: Fit) -> list[str]:
     ]
 
 
-def binned_residuals(fit: Fit, suspects: tuple[str, ...]) -> list[Part]:
-    sample, chances = fit.problem.sample, fit.means
+def binned_residuals(fit: Fit, chances: Floats, suspects: tuple[str, ...]) -> list[Part]:
+    sample = fit.problem.sample
     if chances.max(axis=1).min() > 1 - 1e-9:
         return []
     named = {part for term in suspects for part in term.split(":")}

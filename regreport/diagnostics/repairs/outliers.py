@@ -81,9 +81,7 @@ def dropping(evidence: Evidence, recipe: Recipe) -> Recipe | None:
 
 
 def robustly(recipe: Recipe, fit: Fit) -> Recipe:
-    return recipe.setting(
-        "a robust fit, which gives outlying rows little or no weight", robust="mm", **with_sandwich(fit)
-    )
+    return recipe.setting("a robust fit that discounts outlying rows", robust="mm", **with_sandwich(fit))
 
 
 def _with_stray_classes(trial: Trial, densities: Floats) -> float:

@@ -121,9 +121,9 @@ def fitted_curve(fit: Fit, name: str) -> FittedCurve | None:
         typical[other] = pd.array([value] * len(grid), dtype=column.dtype)
     typical[name] = grid
     predictor, alone = predictor_of(fit), len(typical.columns) == 1
-    # Weights, or a spread that follows the mean or some other column, give each row a band of its own.
+    # Weights, groups, or a spread that follows the mean or another column give each row a band of its own.
     is_even = fit.family.least_squares and not predictor.noise.variance
-    shared = not (fit.outcome.trials or options.weights) and (
+    shared = not (fit.outcome.trials or options.weights or design.groups) and (
         is_even or (alone and options.variance in (None, name, BY_FITTED))
     )
     if not shared:

@@ -16,6 +16,9 @@ from regreport.inference.margins import PLOTTED_ROWS
 from regreport.inference.views.profiles import Profile, profile_of
 
 MOST_SENTENCES = 4
+SLIGHT = (
+    0.01  # of the largest change: a predictor with a long tail can matter, and yet barely move a typical row
+)
 ROWS_PER_DOT, DOTS = 25, (4, 20)
 
 
@@ -38,15 +41,19 @@ def ends_of(fit: Fit, effect: Effect) -> tuple[str, str]:
 
 def by_size(fit: Fit, found: Sequence[Move]) -> list[Move]:
     """The largest move of each variable, by how much the variable moves the predictions; those that could be
-    chance come last."""
+    chance, or are slight, come last."""
     ordered = sorted(found, key=lambda m: (m.defined and not _clear(m).any(), -np.abs(m.change).max()))
     first: dict[str, Move] = {}
     for move in ordered:
         first.setdefault(move.effects[0].variable, move)
     order = by_contribution(fit)
-    return sorted(
-        first.values(), key=lambda m: (m.defined and not _clear(m).any(), order.index(m.effects[0].variable))
-    )
+
+    def rank(move: Move) -> tuple[bool, bool, int]:
+        change = np.abs(_clear(move)).max() if move.defined else np.inf
+        return not change, change < SLIGHT * largest, order.index(move.effects[0].variable)
+
+    largest = max((np.abs(move.change).max() for move in found if move.defined), default=0.0)
+    return sorted(first.values(), key=rank)
 
 
 def effect_sentences(fit: Fit, found: Sequence[Move]) -> list[str]:

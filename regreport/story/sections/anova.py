@@ -39,10 +39,11 @@ def anova_section(analysis: Analysis) -> Section | None:
         rows,
         note=note,
     )
+    chart = added_variable_chart(analysis.fit)
     return Section(
         "anova",
-        "Analysis of variance and added-variable plots",
-        present(table, added_variable_chart(analysis.fit)),
+        "Analysis of variance" + " and added-variable plots" * bool(chart),
+        present(table, chart),
         folded=True,
     )
 

@@ -126,9 +126,9 @@ def interval_chart(fit: Fit) -> Chart | None:
 
 
 def _standardized_table(fit: Fit) -> Table | None:
-    rows = [
-        [name, *cells(numbers)] for name, *numbers in map(dict.values, standardized(fit)[:MOST_TERM_TESTS])
-    ]
+    labels = dict(zip(fit.design.names, fit.design.labels, strict=True))
+    found = map(dict.values, standardized(fit)[:MOST_TERM_TESTS])
+    rows = [[labels.get(name, name), *cells(numbers)] for name, *numbers in found]
     units = fit.outcome.say(fit.family.words.standardized)
     header = ["Term", "Estimate", f"{level_text(fit)} low", f"{level_text(fit)} high"]
     note = f"The change in {units} for one standard deviation of the term's column."

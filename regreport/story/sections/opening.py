@@ -56,7 +56,7 @@ def answer_parts(analysis: Analysis) -> list[Part]:
     if unusable(fit):
         return [Paragraph(unusable(fit), "lead")]
     source = (
-        f"This is from the recommended model, with {steps_text(recommended.repairs, 3)}."
+        f"This is from the recommended model ({steps_text(recommended.repairs, 3)})."
         if recommended
         else "This is from your model."
     )

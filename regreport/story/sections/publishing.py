@@ -11,6 +11,7 @@ from regreport.analysis import Analysis
 from regreport.core.arrays import Floats
 from regreport.core.document import Cell, Paragraph, Part, Section, Table
 from regreport.core.words import cell, cells, count, number, p_text
+from regreport.data.dataset import Column
 from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.naming import sample_note, steps_text, value_text
 from regreport.diagnostics.topics import causes_text
@@ -48,13 +49,14 @@ def publishing_section(analysis: Analysis) -> Section:
 def results_paragraph(analysis: Analysis) -> str:
     best, recommended = analysis.best, analysis.repairs.recommended
     fit, answer = best.fit, best.answer
-    repaired = (
-        f", with {steps_text(recommended.repairs)} chosen after checking the first fit" if recommended else ""
-    )
+    errors = errors_phrase(fit)
     sentences = [
         f"A {fit.family.words.model} regression of {fit.outcome.name} was fitted to "
-        f"{count(fit.dataset.rows_used, 'observation')}{repaired}."
+        f"{count(fit.dataset.rows_used, 'observation')} by "
+        f"{fit.solution.method}{f', with {errors}' * bool(errors)}."
     ]
+    if recommended:
+        sentences.append(f"Checks of a first fit led to the choice of {steps_text(recommended.repairs)}.")
     sentences += [selection_sentence(analysis.selection)] if analysis.selection else []
     if unusable(fit) or not answer:
         sentences += [unusable(fit)] if unusable(fit) else effect_items(best)
@@ -111,7 +113,8 @@ def journal_table(models: Mapping[str, Fit]) -> Table:
         f"({place}) {name}: {fit.family.words.model}, {errors_phrase(fit) or 'no standard errors'}."
         for place, (name, fit) in enumerate(models.items(), 1)
     )
-    note = " ".join(["Standard errors in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001.", *kinds])
+    key = "Standard errors in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001."
+    note = " ".join([key, *kinds] if any(map(errors_phrase, models.values())) else kinds)
     note += " Likelihoods of different responses cannot be compared." * (len(set(rows[0][1:])) > 1)
     note += f" Only the first {MOST_ROWS} terms are listed." * (len(names) > MOST_ROWS)
     return Table(
@@ -144,7 +147,10 @@ def sample_table(fit: Fit) -> Table:
         )
         if not is_factor:
             rows.append(
-                [f"{name}, mean (SD)", *(_mean_cell(values.to_numpy(float), own) for own in groups.values())]
+                [
+                    f"{name}, mean (SD)",
+                    *(_mean_cell(column, values.to_numpy(float), own) for own in groups.values()),
+                ]
             )
         elif values.nunique() <= MANY_LEVELS:
             for level in column.levels or np.unique(values):
@@ -167,6 +173,8 @@ def sample_table(fit: Fit) -> Table:
     )
 
 
-def _mean_cell(values: Floats, cases: Floats) -> Cell:
+def _mean_cell(column: Column, values: Floats, cases: Floats) -> Cell:
     found = moments_of(values, cases)
-    return Cell(f"{number(float(found.mean))} ({number(float(found.deviation))})", float(found.mean))
+    return Cell(
+        f"{value_text(float(found.mean), column, 3)} ({number(float(found.deviation))})", float(found.mean)
+    )

@@ -26,7 +26,7 @@ from regreport.core.document import (
 from regreport.core.words import capitalized, cell, cells, number, p_cell
 from regreport.diagnostics.naming import interval_name, level_text, response_name
 from regreport.inference.fit import Fit
-from regreport.inference.focus import Figure
+from regreport.inference.focus import Answer, Figure
 from regreport.story.answer import answer_sentence, confounding_sentence, holds_up_sentence, in_points
 from regreport.story.tables import without_empty_columns
 
@@ -56,7 +56,9 @@ def question_sections(analysis: Analysis) -> list[Section]:
             _table(
                 fit, "slopes", f"Average slope, {units}", answer.slopes, f"For one unit of {answer.variable}."
             ),
-            _table(fit, "focus_ratios", "Ratios", answer.ratios, ratios),
+            _table(
+                fit, "focus_ratios", "Ratios", [_as_ratio(answer, ratio) for ratio in answer.ratios], ratios
+            ),
             *_robustness(analysis),
             Paragraph(text) if (text := confounding_sentence(fit, analysis.confounding)) else None,
         )
@@ -122,3 +124,7 @@ def _robustness(analysis: Analysis) -> list[Part]:
         holds_up_sentence(fit, analysis.answer, variants),
     )
     return [replace(table, header=["Analysis", *table.header[1:]]), chart]
+
+
+def _as_ratio(answer: Answer, figure: Figure) -> Figure:
+    return replace(figure, term=" / ".join(answer.pairs.get(figure.term, (figure.term,))[::-1]))

@@ -98,6 +98,8 @@ def what_was_modelled(fit: Fit, plain: bool = False) -> str:
         if fit.family.least_squares or fit.family.is_softmax or plain
         else f" It is a {fit.family.words.model} model with the {fit.family.link_name} link."
     )
+    if fit.options.exposure:
+        held += f" Its effects are on the rate per unit of {fit.options.exposure}."
     if fit.options.penalty:
         held = (
             " Its effects are held back on purpose, which makes them steadier and smaller."
