@@ -230,3 +230,16 @@ def test_quantiles_of_counts_with_extreme_means():
     assert found == pytest.approx(
         [0, stats.nbinom.ppf(0.975, 0.3, 0.3 / 4.3), *stats.gamma.ppf(0.975, 0.3, scale=means[2:] / 0.3)]
     )
+
+
+def test_the_baseline_of_a_rate_is_the_mean_rate_times_the_exposure():
+    """A model with an intercept alone is that baseline, by the Poisson score equation."""
+    random = np.random.default_rng(0)
+    years = np.exp(random.normal(2, 1, 200))
+    frame = pd.DataFrame({"events": random.poisson(0.5 * years), "years": years})
+    report = regreport.fit(frame, "events ~ 1", family="poisson", exposure="years", test_data=frame.iloc[:50])
+    result = report.to_dict()
+    assert result["accuracy"]["baseline"]["rmse"] == pytest.approx(
+        result["accuracy"]["cross_validated"]["rmse"], rel=1e-4
+    )
+    assert result["test"]["baseline"]["rmse"] == pytest.approx(result["test"]["scores"]["rmse"])

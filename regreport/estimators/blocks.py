@@ -53,6 +53,11 @@ class Block:
     def counts(self) -> Floats:
         return np.ones(len(self)) if self.count is None else self.count
 
+    @property
+    def exposure(self) -> Floats | float:
+        """What an offset multiplies the mean by, under the log link."""
+        return np.exp(self.offset) if self.offset is not None and self.family.link.multiplies else 1.0
+
     def less_offset(self) -> "Block":
         """For least squares, where an offset is just taken from the response."""
         return (

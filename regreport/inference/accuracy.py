@@ -19,7 +19,7 @@ from regreport.families.scoring import Scores
 class Accuracy:
     all_rows: Scores
     cross_validated: Scores
-    baseline: Scores  # of the training rows' mean, or class shares, on the same folds
+    baseline: Scores  # of the training rows' mean, rate or class shares, on the same folds
     original: "Accuracy | None" = None  # in the column's own units, where the formula transforms it
 
     @property
@@ -57,7 +57,12 @@ def measure_accuracy(problem: Problem, solution: Solution) -> Accuracy:
     observed, cases = family.observed(sample.y), sample.cases
     training = [cases * np.isin(sample.fold, split.train) for split in folds.splits]
     guesses = [
-        np.array([share @ scale.inverse(observed) / (share.sum() or np.nan) for share in training])
+        np.array(
+            [
+                share @ scale.inverse(observed) / (np.sum(share * sample.exposure) or np.nan)
+                for share in training
+            ]
+        )
         for scale in scales
     ]
 
@@ -69,7 +74,10 @@ def measure_accuracy(problem: Problem, solution: Solution) -> Accuracy:
                 family.mean(held_out_predictor(block, portable, folds)),
             ]
             for scale, guess in zip(scales, guesses, strict=True):
-                predicted = [*map(scale.inverse, means), np.where(split < 0, np.nan, guess[split].T).T]
+                predicted = [
+                    *map(scale.inverse, means),
+                    np.where(split < 0, np.nan, guess[split].T * block.exposure).T,
+                ]
                 yield from ((scale.inverse(block.y), values, cases) for values in predicted)
 
     sums = problem.blocks.reduce(lambda block: np.array([scoring.sums(*pair) for pair in pairs(block)]), add)

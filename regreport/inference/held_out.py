@@ -77,7 +77,7 @@ def held_out(fit: Fit, dataset: Dataset, rivals: Sequence[Fit] = (), baseline: b
 
     def pair(block: Block) -> tuple[Floats, Floats]:
         y, predicted = in_own_units(outcome, block.y, block.predictor(coefficients))
-        return y, predicted if guess is None else 0 * predicted + guess
+        return y, predicted if guess is None else (np.ones_like(predicted).T * block.exposure).T * guess
 
     found = _losses(dataset.rows.map(block_of), block_of(dataset.sample), dataset.folds.count, pair)
     if not len(found.rows):
@@ -147,7 +147,8 @@ def _losses(
 def _mean_response(fit: Fit) -> Floats:
     outcome = fit.outcome
     sums = fit.problem.blocks.reduce(
-        lambda b: np.append(b.cases @ outcome.original(b.family.observed(b.y)), b.cases.sum()), add
+        lambda b: np.append(b.cases @ outcome.original(b.family.observed(b.y)), np.sum(b.cases * b.exposure)),
+        add,
     )
     return np.asarray(sums[:-1] / sums[-1])
 

@@ -152,8 +152,8 @@ class Parser:
         value = number.comma if mark == "," else number.point
         if value is None:
             raise _BadCellError(
-                f'but the column is read with "{mark}" as its decimal mark. Correct the cell, or pass '
-                f'--decimal "{number.mark}".'
+                f'but the column is read with "{mark}" as its decimal mark. Correct the cell or, if the '
+                f'other cells are written that way too, pass --decimal "{number.mark}".'
             )
         return value
 

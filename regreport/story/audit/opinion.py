@@ -56,6 +56,11 @@ def _calls_for_action(check: Check) -> bool:
     return check.verdict == "fail" or check.name == "shift"
 
 
+def _is_of_training(case: Case, check: Check) -> bool:
+    """Whether its figures are of other rows than the held-out ones that the opening counts."""
+    return bool(case.tested and case.analysis and case.analysis.checks.get(check.name) is check)
+
+
 def opinion_blocks(case: Case) -> list[Part]:
     opinion, dataset = opinion_of(case), case.examination.predictions.dataset
     acted = [check for check in _findings(case) if _calls_for_action(check)]
@@ -86,7 +91,8 @@ def numbered_findings(case: Case, linked: bool = True) -> Findings:
     items = [
         Finding(
             check.verdict,
-            f"{place}. {title_of(case, check.name)}",
+            f"{place}. {title_of(case, check.name)}"
+            + ", on the training rows" * _is_of_training(case, check),
             check.summary + f" Remedy: {_remedy(case, check)}" * _calls_for_action(check),
             link=f"check-{check.name}" if linked else None,
         )

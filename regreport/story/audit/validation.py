@@ -209,7 +209,8 @@ def _stability(review: Review) -> list[Part]:
             "; ".join(
                 f"{b.term}: {percent(b.reference)} → {percent(b.current)}" for b in c.most_moved[:MOST_BINS]
             )
-            * c.moved,
+            * c.moved
+            or "–",
         ]
         for c in found
     ]
@@ -218,20 +219,9 @@ def _stability(review: Review) -> list[Part]:
         f"Against the {earlier}, over its deciles or levels. By custom, {MOVED} is some shift and {FAR} "
         f"a large one."
     )
-    return (
-        [
-            Table(
-                "stability",
-                "Population stability index",
-                ["Column", "PSI", "Reading", "Bins that moved most"],
-                rows,
-                (0, 2, 3),
-                note,
-            )
-        ]
-        if rows
-        else []
-    )
+    header = ["Column", "PSI", "Reading", "Bins that moved most"]
+    table = Table("stability", "Population stability index", header, rows, (0, 2, 3), note)
+    return [without_empty_columns(table)] if rows else []
 
 
 def _challenger(review: Review) -> list[Part]:
