@@ -38,7 +38,7 @@ class Link:
         """mean ± margin, made symmetric on the link's scale, so that it holds only possible means."""
         with np.errstate(all="ignore"):
             centre = self.predictor(mean)
-            reach = np.minimum(margin / self.slope(centre, mean), LARGEST_LOG)
+            reach = margin / self.slope(centre, mean)
             return self.mean(centre - reach), self.mean(centre + reach)
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
+from regreport.inference.views.profiles import profile_of
 from tests.fitting import analysed
 
 
@@ -29,3 +30,14 @@ def test_a_change_in_probability_uses_every_row_above_the_sample():
         reference.predict(frame.assign(x=at)).mean() for at in (move.effects[0].start, move.effects[0].end)
     ]
     assert [move.before[1], move.after[1]] == pytest.approx(ends, rel=1e-6)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_the_band_of_an_effect_plot_is_that_of_statsmodels_in_any_unit(unit):
+    random = np.random.default_rng(2)
+    frame = pd.DataFrame(random.normal(size=(50, 2)), columns=["x", "z"])
+    frame["y"] = unit * (frame.x + frame.z + random.normal(size=50))
+    found = profile_of(analysed(frame, "y ~ x + z").fit, "x")
+    at = pd.DataFrame({"x": found.at, "z": frame.z.mean()})
+    expected = smf.ols("y ~ x + z", frame).fit().get_prediction(at).conf_int()
+    assert np.hstack([found.low, found.high]) == pytest.approx(expected, rel=1e-6, abs=0)

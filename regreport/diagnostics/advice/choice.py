@@ -151,7 +151,7 @@ class Attempt:
     def _predicts_worse(self) -> str:
         remedy, (error, ranges) = self.remedy, self.ratios
         if remedy.kind == "ridge" and error > 1 - RIDGE_GAIN:
-            return "It predicts too little better, if at all, to be worth the loss of the p-values."
+            return "It predicts hardly better, if at all, and it gives up the p-values."
         if "separation" in remedy.aimed_at:
             return ""
         allowed = ALLOWED_FOR_SOUND_ERRORS if "independence" in remedy.clears else ALLOWED_LOSS

@@ -222,9 +222,17 @@ def carried(shares: Floats, rho: float) -> Floats:
 
 
 def intraclass(errors: Floats, codes: Ints, trend: Floats | None = None) -> tuple[float, float]:
-    """(F − 1) / (F − 1 + mean group size), and the p-value of that one-way F, after any cubic in `trend`."""
+    """(F − 1) / (F − 1 + mean group size), and the p-value of that one-way F, after any cubic in `trend`.
+
+    A row that is alone in its group is left out: it shows no correlation, yet a large error would pass for
+    one.
+    """
+    if not (paired := np.bincount(codes)[codes] > 1).any():
+        return 0.0, 1.0
+    errors, codes = errors[paired], np.unique(codes[paired], return_inverse=True)[1]
     sizes, spent = np.bincount(codes), 0
     if trend is not None:
+        trend = trend[paired]
         ranks = (np.cumsum(sizes) - sizes / 2)[codes] / len(codes) - 0.5
         basis = orthonormal(np.column_stack([np.vander(ranks, 4), trend - trend.mean()]))
         errors, spent = errors - basis @ (basis.T @ errors), basis.shape[1] - 1

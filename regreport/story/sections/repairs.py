@@ -63,8 +63,11 @@ def repair_for(analysis: Analysis, name: str) -> Findings | None:
     if not found:
         return None
     place, remedy = min(found, key=lambda pair: (not _is_recommended(analysis, pair[1]), len(pair[1].leaves)))
-    text = "It clears this check" + (", and is recommended." if _is_recommended(analysis, remedy) else ".")
-    return Findings([Finding("pass", remedy.title, text, "Repair", f"repair-{place}")])
+    is_chosen = _is_recommended(analysis, remedy)
+    text = f"It clears this check, {'and is' if is_chosen else 'but is not'} recommended."
+    return Findings(
+        [Finding("pass" if is_chosen else "note", remedy.title, text, "Repair", f"repair-{place}")]
+    )
 
 
 def _is_recommended(analysis: Analysis, remedy: Remedy) -> bool:
