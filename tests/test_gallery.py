@@ -26,22 +26,23 @@ def test_every_report_is_small_repeatable_and_sound_in_a_browser(tmp_path):
     assert (first / "README.md").read_text("utf-8") == (COMMITTED / "README.md").read_text("utf-8")
     assert [page.name for page in pages if page.stat().st_size >= 1_500_000] == []
     assert [page.name for page in pages if page.read_bytes() != (second / page.name).read_bytes()] == []
-    # The pages share their colours, so they take turns at the two schemes. test_browser.py measures both.
-    turns = zip(pages, cycle(["light", "dark"]))
-    assert [f"{page.name}: {fault}" for page, scheme in turns for fault in page_faults(page, [scheme])] == []
+    # Contrast is slow to measure and the pages share their colours, so they take turns. test_browser.py
+    # measures it on every kind of part.
+    turns = zip(pages, cycle([["light"], [], [], ["dark"], [], []]))
+    assert [f"{page.name}: {fault}" for page, schemes in turns for fault in page_faults(page, schemes)] == []
 
 
 @pytest.mark.parametrize(
-    ("name", "fault", "tried"),
+    ("name", "faults", "tried"),
     [
-        ("co2", "linearity", {"curve"}),
-        ("engel", "constant_variance", {"variance", "transform"}),
-        ("states", "outliers", {"outliers", "robust"}),
+        ("co2", ["linearity", "independence"], {"curve"}),
+        ("engel", ["constant_variance"], {"variance", "transform"}),
+        ("states", ["outliers"], {"outliers", "robust"}),
     ],
 )
-def test_a_fault_ends_in_a_repair_that_works(name, fault, tried):
+def test_a_fault_ends_in_a_repair_that_works(name, faults, tried):
     _, report = run_demo(DEMOS[name])
-    assert list(report.failed) == [fault]
+    assert list(report.failed) == faults
     assert tried <= {remedy["kind"] for remedy in report.to_dict()["remedies"]}
     assert not report.recommended.failed
 

@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.textbook import cases, fitted, holds
 from regreport.diagnostics.checking import figures_of
+from regreport.diagnostics.measures.dependence import intraclass, serial_gain, variance_seen
 from regreport.diagnostics.topics import topic
 from tests.fitting import analysed, r_data
 
@@ -65,3 +66,18 @@ def test_a_range_holds_the_rows_that_lie_at_a_limit():
         remedy for remedy in analysis.repairs.remedies if remedy.fit.options.family == "quasipoisson"
     )
     assert remedy.performance.coverage > 0.85
+
+
+def test_a_trend_through_a_slow_drift_has_the_standard_error_that_simulation_gives():
+    rho, time = 0.97, np.arange(40.0)
+    basis = np.linalg.qr(np.vander(time, 2, increasing=True))[0]
+    errors = np.random.default_rng(0).multivariate_normal(0 * time, rho ** abs(time - time[:, None]), 20_000)
+    slopes, residuals = errors @ basis[:, 1], errors - errors @ basis @ basis.T
+    expected = slopes.var() / np.mean(np.sum(residuals**2, axis=1) / 38)
+    assert (1 + serial_gain(basis, rho)[1]) / variance_seen(basis, rho) == pytest.approx(expected, rel=0.04)
+
+
+def test_large_errors_in_groups_of_one_make_no_intraclass_correlation():
+    errors, codes = np.random.default_rng(0).normal(size=420), np.r_[np.arange(400) // 4, 100 + np.arange(20)]
+    errors[400:] *= 10
+    assert intraclass(errors, codes)[0] == pytest.approx(0, abs=0.1)

@@ -17,10 +17,11 @@ from regreport.diagnostics.measures.consequences import NOTICED_RATIO, SERIAL_RH
 from regreport.diagnostics.measures.dependence import (
     SUGGESTIVE,
     SURE,
-    carried,
     intraclass,
     lag_correlation,
+    serial_gain,
     tamed_errors,
+    variance_seen,
 )
 from regreport.diagnostics.plots.dependence import dependence_chart
 from regreport.diagnostics.repairs.serial import Serial
@@ -251,10 +252,11 @@ def _error_ratios(evidence: Evidence, rho: float) -> Floats:
     fit = evidence.fit
     x = fit.sample.x * fit.sample.linearize(fit.solution.coefficients).mixing[0, 0][:, None]
     root = fit.solution.root[: x.shape[1]]
-    shares = (x @ root @ root.T)[:, fit.solution.estimable]
-    inflation = np.sqrt(
-        np.maximum(2 * np.sum(shares * carried(shares, rho), axis=0) / np.sum(shares**2, axis=0) - 1, 1e-6)
-    )
+    basis = x @ root
+    shares = (basis @ root.T)[:, fit.solution.estimable]
+    gained = 1 + serial_gain(shares, rho) / np.sum(shares**2, axis=0)
+    seen = variance_seen(basis / np.sqrt(np.sum(basis**2, axis=0) + 1e-300), rho)
+    inflation = np.sqrt(np.maximum(gained / seen, 1e-6))
     if fit.covariance.kind != "HAC":
         return np.asarray(inflation)
     columns = np.flatnonzero(fit.solution.estimable)

@@ -36,6 +36,7 @@ TOO_SMALL, TOO_LARGE = NOTICED_RATIO, 1.4
 LEAST_GROUPS, MANY_GROUPS, LEAST_TIMES = 4, 8, 12
 PLAIN_CORRELATION = 0.5  # that a number such as age needs, before it is taken to name groups
 EVEN_SIZES = 0.4  # their standard deviation over their mean
+LEAST_SEEN = 1e-3
 TAMED = 3.5  # standard deviations, so that no one row makes a correlation
 Correlation = tuple[float, float]  # with its p-value
 LEAST_KNOWN = 0.9  # of the rows, that must have a value in the column
@@ -122,7 +123,7 @@ class TieFinder:
         self.fit, self.space, self.tried = fit, search.start.space, tried
         repaired = search.trials(State((*search.given.repairs, *search.best.state.all(MeanRepair))))
         self.errors = tamed_errors(search.start), tamed_errors(repaired)
-        self.shares, self.labels, self.reported = _shares(fit, search.start)
+        self.basis, self.shares, self.labels, self.reported = _shares(fit, search.start)
 
     def beyond_fixed_effects(self, name: str) -> Tie | None:
         """Their mean errors are zero by construction, so only the scores can show what ties them."""
@@ -140,12 +141,12 @@ class TieFinder:
         order = np.argsort(values, kind="stable")[: np.isfinite(values).sum()]
 
         def gain(shares: Floats, rho: float) -> Floats:
-            return np.asarray(
-                2 * np.sum(shares[order] * (carried(shares[order], rho) - shares[order]), axis=0)
-            )
+            return serial_gain(shares[order], rho)
 
         own, after = (lag_correlation(errors[order]) for errors in self.errors)
-        return self._tie(name, 0, own, after, gain) if own[1] * self.tried < SUGGESTIVE else None
+        if own[1] * self.tried >= SUGGESTIVE:
+            return None
+        return self._tie(name, 0, own, after, gain, variance_seen(self.basis[order], own[0]))
 
     def within_groups(self, name: str, values: Floats) -> Tie | None:
         known, block, is_measure = (
@@ -186,12 +187,13 @@ class TieFinder:
         own: Correlation,
         after: Correlation,
         gain: Callable[[Floats, float], Floats],
+        seen: float = 1.0,
     ) -> Tie:
         (rho, p), dataset = own, self.fit.dataset
         # A sample holds this many times fewer of a row's fellows.
         thinned = dataset.rows_used / len(self.space) if groups else 1
         least = max(1 - abs(rho), 0.01)
-        ratios = np.sqrt(np.maximum(1 + thinned * gain(self.shares, rho) / self.reported, least**2))
+        ratios = np.sqrt(np.maximum((1 + thinned * gain(self.shares, rho) / self.reported) / seen, least**2))
         worst = int(ratios.argmax() if ratios.max() >= TOO_SMALL else np.abs(np.log(ratios)).argmax())
         return Tie(
             name,
@@ -214,25 +216,34 @@ def _is_laid_out_as_id(values: Floats, rows: Ints) -> bool:
     return bool(sizes.std() <= EVEN_SIZES * sizes.mean() or is_numbered or runs <= 2 * len(distinct))
 
 
-def carried(shares: Floats, rho: float) -> Floats:
-    """Σ ρᵏ·aᵢ₋ₖ over k ≥ 0, down each column."""
+def serial_gain(shares: Floats, rho: float) -> Floats:
+    """aᵀRa − aᵀa for each column a, with Rᵢⱼ = ρ^|i−j|."""
     from scipy.signal import lfilter
 
-    return np.asarray(lfilter([1.0], [1.0, -rho], shares, axis=0))
+    return np.asarray(2 * np.sum(shares * (lfilter([1.0], [1.0, -rho], shares, axis=0) - shares), axis=0))
+
+
+def variance_seen(basis: Floats, rho: float) -> float:
+    """The share of AR(1) errors' variance that the residuals keep, tr((I − H)R) / (n − p). A trend takes up
+    most of a slow drift, and then the reported standard errors are too small on that account too."""
+    spare = max(len(basis) - float(np.sum(basis**2)), 1)
+    return max(1 - float(serial_gain(basis, rho).sum()) / spare, LEAST_SEEN)
 
 
 def intraclass(errors: Floats, codes: Ints, trend: Floats | None = None) -> tuple[float, float]:
-    """(F − 1) / (F − 1 + mean group size), and the p-value of that one-way F, after any cubic in `trend`.
+    """The weaker of two: with and without the rows that are alone in their group. Those show no correlation,
+    yet a large error among them would pass for one."""
+    whole, paired = _one_way(errors, codes, trend), np.bincount(codes)[codes] > 1
+    if paired.all() or not paired.any():
+        return whole
+    codes = np.unique(codes[paired], return_inverse=True)[1]
+    return min(whole, _one_way(errors[paired], codes, None if trend is None else trend[paired]))
 
-    A row that is alone in its group is left out: it shows no correlation, yet a large error would pass for
-    one.
-    """
-    if not (paired := np.bincount(codes)[codes] > 1).any():
-        return 0.0, 1.0
-    errors, codes = errors[paired], np.unique(codes[paired], return_inverse=True)[1]
+
+def _one_way(errors: Floats, codes: Ints, trend: Floats | None) -> Correlation:
+    """(F − 1) / (F − 1 + mean group size), and the p-value of that one-way F, after any cubic in `trend`."""
     sizes, spent = np.bincount(codes), 0
     if trend is not None:
-        trend = trend[paired]
         ranks = (np.cumsum(sizes) - sizes / 2)[codes] / len(codes) - 0.5
         basis = orthonormal(np.column_stack([np.vander(ranks, 4), trend - trend.mean()]))
         errors, spent = errors - basis @ (basis.T @ errors), basis.shape[1] - 1
@@ -258,8 +269,8 @@ def tamed_errors(trial: Trial) -> Floats:
     return np.clip(errors / (errors.std() or 1), -TAMED, TAMED)
 
 
-def _shares(fit: Fit, start: Trial) -> tuple[Floats, list[str], Floats]:
-    """Each row's a for each slope, their labels, and each one's reported variance in the same units."""
+def _shares(fit: Fit, start: Trial) -> tuple[Floats, Floats, list[str], Floats]:
+    """An orthonormal basis, each row's a for each slope, their labels, and each one's reported variance."""
     rows = fit.sample.take(start.space.places)
     x = rows.x * rows.linearize(fit.solution.coefficients).mixing[0, 0][:, None]
     varies = fit.solution.estimable & (np.ptp(rows.original.x, axis=0) > 0)
@@ -269,11 +280,13 @@ def _shares(fit: Fit, start: Trial) -> tuple[Floats, list[str], Floats]:
         next(mask for mask in (varies & few, varies, fit.solution.estimable) if mask.any())
     )
     root = factorize(triangle(x)).root
-    shares = x @ root @ root[columns].T
+    basis = x @ root
+    shares = basis @ root[columns].T
     reported = np.sum(shares**2, axis=0) + 1e-300
     if fit.covariance.kind in ("cluster", "CR2", "HAC"):
         reported *= np.fmax(fit.covariance.errors / fit.covariance_as("classical").errors, 1)[columns] ** 2
     return (
+        basis,
         shares,
         [fit.design.labels[column].replace("Intercept", "the intercept") for column in columns],
         reported,

@@ -13,6 +13,7 @@ from regreport.inference.fit import Fit, critical_value
 
 # Of the rows. Under this, ranges that reach impossible values are a blemish; a pile this large is a fault.
 IMPOSSIBLE, LARGE_PILE, SMALL_PILE = 0.1, 0.25, 0.03
+OVERRUN = 0.05  # of the predictions; so many that are impossible are a fault even without a pile
 MOST_RATINGS, FEW_RATINGS, LEAST_ROWS = 7, 4, 20
 PILE_LEAD = 3  # a pile holds this many times the rows of any value near it
 PERCENT = 100
@@ -33,7 +34,8 @@ class ResponseKind:
 
     @property
     def matters(self) -> bool:
-        return self.pile >= LARGE_PILE and self.impossible >= 2 * IMPOSSIBLE
+        is_overrun = self.name in ("count", "share") and self.outside >= OVERRUN
+        return (self.pile >= LARGE_PILE or is_overrun) and self.impossible >= 2 * IMPOSSIBLE
 
 
 def response_kind(fit: Fit) -> ResponseKind | None:

@@ -38,7 +38,7 @@ class Recipe:
     def is_unfamiliar(self) -> bool:
         """Whether its effects are harder to read than a logarithm's."""
         is_power = getattr(self.formula.response, "function", "") in ("sqrt", "I")
-        return is_power or self.changes.get("family") == "gamma" or "link" in self.changes
+        return is_power or self.changes.get("family") == "gamma" or self.changes.get("link", "log") != "log"
 
     def setting(self, phrase: str, **options: Any) -> Recipe:
         return self.then(Recipe(self.formula, (Amendment(phrase, tuple(options.items())),)))
