@@ -64,6 +64,10 @@ def run_checks(evidence: Evidence) -> Mapping[str, Check]:
                     f"the repair."
                 )
             )
+            # Intervals that a symptom spoils are still spoiled, by its cause.
+            spoiled = (harm for harm in check.harms if harm in ("uncertainty", "ranges"))
+            harms = tuple(dict.fromkeys((*checks[cause].harms, *spoiled)))
+            checks[cause] = replace(checks[cause], harms=harms)
             checks[checker.name] = replace(
                 check, verdict="explained", summary=summary, explained_by=cause, harms=(), rows=()
             )

@@ -126,10 +126,12 @@ def predictor_of(fit: Fit) -> Predictor:
 def _stretch(fit: Fit, scale: float, degrees: float) -> float:
     """A robust scale, or fitted weights, give ranges that hold too few rows. This widens them until they
     hold their share of the out-of-fold errors."""
-    sample, level = fit.problem.sample, fit.options.level
-    sizes = np.abs(sample.y - fit.held_out[:, 0]) * np.sqrt(
-        sample.precision / fit.solution.noise.variances(sample.x, sample.driver)
-    )
+    sample, level, statistics = fit.problem.sample, fit.options.level, fit.statistics
+    if fit.options.time:  # its folds extrapolate, so each residual is enlarged by the mean leverage instead
+        errors = (sample.y - fit.means) * fit.dataset.rows_used / max(statistics.df_residual, 1)
+    else:
+        errors = sample.y - fit.held_out[:, 0]
+    sizes = np.abs(errors) * np.sqrt(sample.precision / fit.solution.noise.variances(sample.x, sample.driver))
     sizes = sizes[np.isfinite(sizes)]
     reach = np.quantile(sizes, min(level * (1 + 1 / len(sizes)), 1)) if len(sizes) else 0
     return max(float(reach) / (critical_value(level, degrees) * scale), 1.0) if scale else 1.0

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import regreport
 from benchmarks.textbook import cases, fitted, holds
 from regreport.diagnostics.checking import figures_of
 from regreport.diagnostics.measures.dependence import intraclass, serial_gain, variance_seen
@@ -81,3 +82,34 @@ def test_large_errors_in_groups_of_one_make_no_intraclass_correlation():
     errors, codes = np.random.default_rng(0).normal(size=420), np.r_[np.arange(400) // 4, 100 + np.arange(20)]
     errors[400:] *= 10
     assert intraclass(errors, codes)[0] == pytest.approx(0, abs=0.1)
+
+
+def test_ratings_in_words_are_taken_in_the_order_of_their_scale():
+    """MASS::polr on the housing table, as in Venables and Ripley, section 7.3."""
+    fit = analysed(r_data("housing", "MASS"), "Sat ~ Infl + Type + Cont", family="ordinal", freq="Freq").fit
+    assert fit.outcome.classes == ("Low", "Medium", "High") and not fit.dataset.warnings
+    assert fit.solution.coefficients[fit.design.names.index("Infl[T.Low]"), 0] == pytest.approx(-1.2888, 1e-4)
+    unknown = analysed(r_data("housing", "MASS"), "Type ~ Infl", family="ordinal", freq="Freq").fit
+    assert len(unknown.dataset.warnings) == 1
+
+
+def test_a_model_of_the_wrong_kind_answers_for_the_intervals_that_its_symptoms_spoil():
+    found = analysed(r_data("RecreationDemand", "AER"), "trips ~ quality + ski + income")
+    assert found.checks["constant_variance"].explained_by == "response_type"
+    assert {trust.aspect: trust.rating for trust in found.trust}["uncertainty"] == "no"
+
+
+def test_a_category_that_describes_the_rows_does_not_tie_them():
+    assert analysed(r_data("Wage", "ISLR"), "wage ~ age + education").checks["independence"].terms == ()
+
+
+def test_groups_are_declared_when_their_only_gaps_are_in_dropped_rows():
+    found = analysed(r_data("STAR", "AER"), "readk ~ stark + gender")
+    assert found.repairs.recommended.fit.options.cluster == "schoolidk"
+
+
+def test_robust_ranges_along_time_are_not_widened_for_extrapolation():
+    random, time = np.random.default_rng(0), np.arange(400.0)
+    frame = pd.DataFrame({"t": time, "y": 10 * np.sin(time / 25) + random.normal(size=400)})
+    ranges = regreport.fit(frame, "y ~ cr(t, df=14)", time="t", robust="mm").predict(frame)
+    assert (ranges.pred_high - ranges.pred_low).median() == pytest.approx(2 * 1.96, rel=0.15)

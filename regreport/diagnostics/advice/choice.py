@@ -124,10 +124,19 @@ class Attempt:
             return "It answers another question than yours, so it is shown for comparison only."
         if kind and kind.status:
             return "It still takes every duration to have ended."
+        if self._may_follow_drift:
+            return "Its added terms may only follow the drift of errors that still run on in time."
         # Another family has checks of its own, whose notes are no reason to keep the wrong kind of model.
         if harm_of({n: c for n, c in after.items() if n in before or c.verdict == "fail"}) >= harm_of(before):
             return "It leaves the model no sounder."
         return ""
+
+    @property
+    def _may_follow_drift(self) -> bool:
+        """Held-out rows that lie between their neighbours reward such terms too."""
+        is_wider = len(self.after.fit.design.names) > len(self.before.fit.design.names)
+        ties = self.after.evidence.dependence.found if "independence" in self.remedy.leaves else ()
+        return bool(is_wider and ties and ties[0].fails and not ties[0].groups)
 
     def _hides_rows(self) -> str:
         remedy, outliers = self.remedy, self.before.checks["outliers"]

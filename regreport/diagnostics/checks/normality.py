@@ -24,6 +24,7 @@ NAME = "normality"
 NOTE_ALPHA, BESIDE_OTHERS = 0.005, 2.0
 # With this many rows to spare, the estimates are near normal even if the errors are not.
 AVERAGING_ROWS = 20
+TAIL = 0.025  # of the rows, that fall beyond each end of a 95% range
 USUAL_MIDDLE = 0.54  # of the rows inside a 50% range, up to which only the far tails are off
 
 
@@ -50,9 +51,11 @@ def check_normality(evidence: Evidence) -> Check:
         heavy and _is_heavy(degrees, shape) and _is_sure(evidence)
     )
     lopsided = skewed or (not heavy and shape.skewness**2 > shape.kurtosis**2 / 4)
-    what = _lopsided(shape) if lopsided else _tails(shape)
+    has_tail = matters or max(shape.above, shape.below) > TAIL
+    what = _lopsided(shape) if lopsided and has_tail else _tails(shape)
     if len(state.repairs) > len(state.all(Shape)) and shape is diagnosis.shape:
-        what = f"Other findings aside, {what[0].lower()}{what[1:]}"
+        aside = f"After a transform of {fit.outcome.name}" if state.one(Transform) else "Other findings aside"
+        what = f"{aside}, {what[0].lower()}{what[1:]}"
     pile = _pile(evidence)
     matters |= bool(pile) and (abs(shape.skewness) >= SKEWNESS or shape.middle_half > HEAVY_MIDDLE)
     if not matters:

@@ -16,7 +16,7 @@ from regreport.diagnostics.naming import response_name, sample_note
 NAME = "response_type"
 MOST_BARS = 40
 KINDS = {
-    "count": ("is a count", "A Poisson or negative binomial model is made for counts."),
+    "count": ("looks like a count", "A Poisson or negative binomial model is made for counts."),
     "share": ("is a share, held between two limits", "A quasi-binomial model keeps within them."),
     "rating": ("is a rating on a short scale", "An ordinal model needs no equal steps between the ratings."),
     "zeros": (

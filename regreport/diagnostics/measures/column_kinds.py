@@ -15,7 +15,12 @@ _PERIOD = re.compile(
     r"\w*(year|date|stamp)|time(point)?|month|week|day|quarter|period|trend|hour|wave|season|t|yr|qtr"
 )
 _GROUP = re.compile(
-    r"\w*(id|code)|id\w*|nr|no|subj\w*|person|patient|school|class|firm|state|countr?y|site|group|block|plot|family|litter"
+    r"\w*(id|code)|id\w*|nr|no|subj\w*|person|patient|school|class|firm|state|countr?y|site|group|block|plot"
+    r"|family|litter"
+)
+# As text these name groups, but as numbers they may count stays or visits.
+_PLACE = re.compile(
+    r"cluster|clinic|hospital|cent(er|re)|village|district|city|store|farm|herd|lab|batch|team"
 )
 
 
@@ -31,7 +36,11 @@ def is_period(fit: Fit, name: str) -> bool:
     )
 
 
+def is_named_as_groups(fit: Fit, name: str) -> bool:
+    word, is_text = _last_word(name), fit.dataset.columns[name].kind != "number"
+    return bool(is_period(fit, name) or _GROUP.fullmatch(word) or (is_text and _PLACE.fullmatch(word)))
+
+
 def is_measurement(fit: Fit, name: str) -> bool:
     """A number that is named neither as a period nor as a group."""
-    is_named = is_period(fit, name) or _GROUP.fullmatch(_last_word(name))
-    return fit.dataset.columns[name].kind == "number" and not is_named
+    return fit.dataset.columns[name].kind == "number" and not is_named_as_groups(fit, name)

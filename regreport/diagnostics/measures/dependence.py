@@ -18,7 +18,7 @@ from regreport.core.arrays import Floats, Ints, is_constant_within
 from regreport.core.rank import factorize
 from regreport.core.triangle import triangle
 from regreport.design.matrix import MANY_LEVELS
-from regreport.diagnostics.measures.column_kinds import TIME_NAME, is_measurement
+from regreport.diagnostics.measures.column_kinds import TIME_NAME, is_measurement, is_named_as_groups
 from regreport.diagnostics.measures.consequences import NOTICED_RATIO
 from regreport.diagnostics.repairs.base import MeanRepair, State
 from regreport.diagnostics.search.loop import Search
@@ -34,6 +34,7 @@ SURE, SUGGESTIVE = 0.01, 0.1
 TOO_SMALL, TOO_LARGE = NOTICED_RATIO, 1.4
 # Fewer levels than this are categories that the model leaves out, rather than a sample of groups.
 LEAST_GROUPS, MANY_GROUPS, LEAST_TIMES = 4, 8, 12
+MANY_CATEGORIES = 12
 PLAIN_CORRELATION = 0.5  # that a number such as age needs, before it is taken to name groups
 EVEN_SIZES = 0.4  # their standard deviation over their mean
 LEAST_SEEN = 1e-3
@@ -158,7 +159,8 @@ class TieFinder:
         groups = int(codes.max()) + 1
         # A number that the errors follow smoothly is a predictor that was left out.
         own, after = (intraclass(e[known], codes, values[known] if is_measure else None) for e in self.errors)
-        if is_measure and not _is_laid_out_as_id(values[known], block.row[known]):
+        is_laid_out = _is_laid_out(values[known], block.row[known])
+        if is_measure and not (is_laid_out or _is_numbered(values[known])):
             # Small groups with a wide spread inflate the intraclass correlation, but not that of pairs.
             errors = self.errors[0][known, None]
             pairs = np.sum(np.bincount(codes) ** 2) - len(codes)
@@ -177,6 +179,10 @@ class TieFinder:
             for other, feature in self.space.features.items()
             if other != name
         )
+        # A few uneven levels, mixed through the file, describe the rows, as marital status does. They were
+        # not sampled, and leaving such a column out does not tie the errors.
+        if groups < MANY_CATEGORIES and not (by_design or is_laid_out or is_named_as_groups(self.fit, name)):
+            return None
         tie, chance = self._tie(name, groups, own, after, gain), own[1] * (1 if by_design else self.tried)
         return replace(tie, p_value=chance, is_measure=is_measure) if chance < SUGGESTIVE else None
 
@@ -202,18 +208,25 @@ class TieFinder:
             p * self.tried,
             float(ratios[worst]),
             self.labels[worst],
-            is_complete=not (dataset.columns[name].missing or self.space.frame[name].hasnans),
+            is_complete=not (
+                dataset.sample[name].hasnans or (dataset.sampled and dataset.columns[name].missing)
+            ),
             curved=after[1] > 2 * SUGGESTIVE,
             inflation=lambda added: max(1 + float(gain(added, after[0]).sum() / np.sum(added**2)), 1),
         )
 
 
-def _is_laid_out_as_id(values: Floats, rows: Ints) -> bool:
-    """Groups of about one size, numbered without gaps, or each in one run of the file."""
-    distinct, sizes = np.unique(values, return_counts=True)
+def _is_laid_out(values: Floats, rows: Ints) -> bool:
+    """Groups of about one size, or each in one run of the file."""
+    sizes = np.unique(values, return_counts=True)[1]
     runs = 1 + np.count_nonzero(np.diff(values[np.argsort(rows)]))
-    is_numbered = distinct[0] in (0, 1) and np.ptp(distinct) + 1 == len(distinct)
-    return bool(sizes.std() <= EVEN_SIZES * sizes.mean() or is_numbered or runs <= 2 * len(distinct))
+    return bool(sizes.std() <= EVEN_SIZES * sizes.mean() or runs <= 2 * len(sizes))
+
+
+def _is_numbered(values: Floats) -> bool:
+    """From 0 or 1, without gaps."""
+    distinct = np.unique(values)
+    return bool(distinct[0] in (0, 1) and np.ptp(distinct) + 1 == len(distinct))
 
 
 def serial_gain(shares: Floats, rho: float) -> Floats:
