@@ -113,3 +113,20 @@ def test_robust_ranges_along_time_are_not_widened_for_extrapolation():
     frame = pd.DataFrame({"t": time, "y": 10 * np.sin(time / 25) + random.normal(size=400)})
     ranges = regreport.fit(frame, "y ~ cr(t, df=14)", time="t", robust="mm").predict(frame)
     assert (ranges.pred_high - ranges.pred_low).median() == pytest.approx(2 * 1.96, rel=0.15)
+
+
+def test_a_missing_random_slope_is_named_and_repaired():
+    """lme4 gives Days a standard error of 0.804 without its random slope, and of 1.546 with it."""
+    found = analysed(r_data("sleepstudy", "lme4"), "Reaction ~ Days + (1 | Subject)")
+    assert found.checks["independence"].verdict == "fail"
+    assert found.evidence.dependence.found[0].ratio == pytest.approx(1.546 / 0.804, rel=0.06)
+    assert found.repairs.recommended.fit.covariance.errors[1] == pytest.approx(1.546, rel=1e-3)
+
+
+def test_groups_that_share_one_slope_need_no_random_one():
+    random, group = np.random.default_rng(0), np.arange(300) // 10
+    x = random.normal(size=300)
+    frame = pd.DataFrame(
+        {"g": group, "x": x, "y": x + random.normal(size=30)[group] + random.normal(size=300)}
+    )
+    assert analysed(frame, "y ~ x + (1 | g)").checks["independence"].verdict == "pass"

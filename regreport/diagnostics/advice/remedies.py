@@ -176,11 +176,12 @@ def _follow_up(attempt: Attempt) -> Plan | None:
 
 def _gain(attempt: Attempt) -> str:
     before, after = attempt.before.fit, attempt.after.fit
-    if before.design.names == after.design.names and np.allclose(
-        before.solution.coefficients, after.solution.coefficients, rtol=1e-9, atol=0
-    ):
-        return "The estimates stay as they are."
     error, ranges = attempt.ratios
+    is_same = before.design.names == after.design.names and np.allclose(
+        before.solution.coefficients, after.solution.coefficients, rtol=1e-9, atol=0
+    )
+    if is_same and before.design.formula.random == after.design.formula.random:
+        return "The estimates stay as they are."
     change = (
         f"{percent(abs(1 - error))} {'smaller' if error < 1 else 'larger'}"
         if abs(error - 1) >= NOTABLE

@@ -17,6 +17,7 @@ from regreport.diagnostics.measures.consequences import NOTICED_RATIO, SERIAL_RH
 from regreport.diagnostics.measures.dependence import (
     SUGGESTIVE,
     SURE,
+    Tie,
     intraclass,
     lag_correlation,
     serial_gain,
@@ -52,6 +53,8 @@ def _undeclared(evidence: Evidence) -> Check:
     fit, dependence = evidence.fit, evidence.dependence
     groups = fit.options.cluster or listing(fit.design.formula.grouped_by) or listing(fit.options.absorb)
     allowed = f" The model allows for groups of {groups}." * bool(groups)
+    if dependence.found and (tie := dependence.found[0]).matters and tie.slope:
+        return _own_slopes(tie, tie.slope.freed.text)
     if not dependence.tried:
         summary = "No column seems to group or order the rows. If one does, name it with --cluster or --time."
         return (
@@ -98,6 +101,15 @@ def _undeclared(evidence: Evidence) -> Check:
     return Check(
         NAME, "note", f"{summary} {doubt}", (tie.column,), harms=("uncertainty",) if tie.ratio > 1 else ()
     )
+
+
+def _own_slopes(tie: Tie, term: str) -> Check:
+    summary = (
+        f"The effect of {tie.label} differs from one {tie.column} to the next, but the model gives them all "
+        f"the same. Its standard error is then about {times(tie.ratio)} too small. "
+    )
+    summary += f"Allow for that with {term}." if tie.fails else f"The evidence is not firm, but try {term}."
+    return Check(NAME, "fail" if tie.fails else "note", summary, (tie.column,), harms=("uncertainty",))
 
 
 def _in_time(evidence: Evidence) -> Check:
@@ -296,7 +308,7 @@ INDEPENDENCE = Checker(
     cause="errors that are tied together",
     plain="Some rows are related to each other, so they hold less information than the stated ranges assume.",
     symptom="Neighbouring errors look alike",
-    no_refit="Where errors run on strongly in time, model the changes rather than the levels.",
+    no_refit="Allow for tied errors by declaring the groups or, in a long drift, by modelling the changes.",
     brief=lambda _, check: (
         f"rows are not independent, but tied by {listing(check.terms)}" if check.terms else ""
     ),

@@ -51,7 +51,7 @@ def check_normality(evidence: Evidence) -> Check:
         heavy and _is_heavy(degrees, shape) and _is_sure(evidence)
     )
     lopsided = skewed or (not heavy and shape.skewness**2 > shape.kurtosis**2 / 4)
-    has_tail = matters or max(shape.above, shape.below) > TAIL
+    has_tail = matters or (shape.above if shape.skewness > 0 else shape.below) > TAIL
     what = _lopsided(shape) if lopsided and has_tail else _tails(shape)
     if len(state.repairs) > len(state.all(Shape)) and shape is diagnosis.shape:
         aside = f"After a transform of {fit.outcome.name}" if state.one(Transform) else "Other findings aside"

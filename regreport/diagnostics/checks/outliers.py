@@ -11,6 +11,7 @@ from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Aspect, Check
 from regreport.diagnostics.measures.consequences import NOTICED_RATIO, Pull
+from regreport.diagnostics.measures.strays import NOTABLE_SHIFT
 from regreport.diagnostics.naming import MOST_ROWS_NAMED, rows_text
 from regreport.diagnostics.plots.leverage import leverage_chart
 from regreport.diagnostics.repairs.outliers import Outliers
@@ -78,8 +79,9 @@ def _strays(evidence: Evidence) -> Check | None:
         )
     harms: tuple[Aspect, ...] = ("effects", "predictions") if pull.moves_estimate else ()
     inflates = pull.noise_ratio >= NOTICED_RATIO
-    # Robust errors take a far row's own residual for its variance.
-    harms += ("uncertainty",) if inflates and fit.covariance.kind == "classical" else ()
+    # Robust errors take a far row's own residual for its variance. A mixed model's rest on its groups.
+    rests_on_sigma = fit.covariance.kind == "classical" and not fit.design.formula.random
+    harms += ("uncertainty",) if inflates and rests_on_sigma else ()
     harms += ("ranges",) if inflates or not harms else ()
     advice = (
         f"Check {they} for errors of entry, or for a reason why {'it differs' if one else 'they differ'}."
@@ -100,6 +102,9 @@ def _influential(evidence: Evidence, strays: Check | None) -> Check | None:
     if found is None or (strays and set(found.rows) <= set(strays.rows)):
         return None
     they, pull = "them" if found.rows[1:] else "it", found.pull
+    if not pull.moves_estimate and pull.in_errors < NOTABLE_SHIFT:
+        summary = f"The model misses {rows_phrase(found.rows)} widely. {_consequence(evidence, pull, they)}"
+        return Check(NAME, "note", summary, rows=found.rows)
     moved = (
         f"the coefficient of {pull.label} would be {number(pull.without_rows)} and not "
         f"{number(pull.with_rows)}"

@@ -1,8 +1,8 @@
 """Columns that group or order the errors, though nobody declared them.
 
 A coefficient is Σ aᵢeᵢ. If errors within a group correlate at ρ, or errors k rows apart at ρᵏ, its
-variance gains
-the products of those pairs of a. That gain is the consequence; the correlation's test is the evidence.
+variance gains the products of those pairs of a. That gain is the consequence; the correlation's test is the
+evidence.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ from regreport.core.triangle import triangle
 from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.measures.column_kinds import TIME_NAME, is_measurement, is_named_as_groups
 from regreport.diagnostics.measures.consequences import NOTICED_RATIO
+from regreport.diagnostics.measures.slopes import SharedSlope, shared_slopes
 from regreport.diagnostics.repairs.base import MeanRepair, State
 from regreport.diagnostics.search.loop import Search
 from regreport.diagnostics.search.trial import Trial
@@ -30,6 +31,7 @@ from regreport.inference.fit import Fit
 
 # Over all the columns tried: for a finding to be sure, and to be worth a word.
 SURE, SUGGESTIVE = 0.01, 0.1
+SUGGESTIVE_SLOPE = 0.03  # lower, since a chance spread of slopes always looks large enough to matter
 # By how much a standard error must be too small, or needlessly large, to matter.
 TOO_SMALL, TOO_LARGE = NOTICED_RATIO, 1.4
 # Fewer levels than this are categories that the model leaves out, rather than a sample of groups.
@@ -59,6 +61,7 @@ class Tie:
     is_complete: bool = True
     curved: bool = False  # whether it vanishes with the repairs of the mean
     is_measure: bool = False  # a number whose name does not suggest groups
+    slope: SharedSlope | None = None  # where the groups differ in a slope, rather than in their level
     # For columns added to the model: how far the tie that is left inflates their gain by chance.
     inflation: Callable[[Floats], float] = lambda _: 1.0
 
@@ -106,10 +109,12 @@ def find_dependence(fit: Fit, search: Search) -> Dependence:
         for name in (*fit.options.absorb, *fit.design.formula.predictors)
         if _has_fixed_effects(fit, name)
     ]
-    if not (tried := (*groupings, *orders, *fixed)) or roles.freq:
+    tried, slopes = (*groupings, *orders, *fixed), list(shared_slopes(fit, space))
+    if not (tried or slopes) or roles.freq:
         return Dependence((), ())
     finder = TieFinder(fit, search, len(tried))
     found = [
+        *(finder.in_slopes(slope, len(slopes)) for slope in slopes),
         *map(finder.beyond_fixed_effects, fixed),
         *(finder.within_groups(name, columns[name]) for name in groupings if name not in orders),
         *(finder.along(name, columns[name]) for name in orders),
@@ -137,6 +142,24 @@ class TieFinder:
             name, groups, np.nan, chance * self.tried, float(ratios.max()), self.labels[ratios.argmax()]
         )
         return tie if chance < SUGGESTIVE else None
+
+    def in_slopes(self, slope: SharedSlope, tried: int) -> Tie | None:
+        (p, inflation), (after, _) = map(slope.test, self.errors)
+        fit, column = self.fit, slope.column
+        # Only the part of the estimate that comes from within the groups is inflated.
+        squares = slope.squares.sum() * fit.dataset.rows_used / len(self.space)
+        within = np.fmin(squares * (fit.covariance.errors[column] / fit.scale) ** 2, 1)
+        tie = Tie(
+            ":".join(slope.random.by),
+            slope.groups,
+            np.nan,
+            p * tried,
+            float(np.sqrt(1 + within * max(inflation - 1, 0))),
+            fit.design.labels[column],
+            curved=after > 2 * SUGGESTIVE,
+            slope=slope,
+        )
+        return tie if tie.p_value < SUGGESTIVE_SLOPE else None
 
     def along(self, name: str, values: Floats) -> Tie | None:
         order = np.argsort(values, kind="stable")[: np.isfinite(values).sum()]

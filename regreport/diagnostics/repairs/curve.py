@@ -12,11 +12,14 @@ from regreport.core.arrays import Floats
 from regreport.design.bases import BASES
 from regreport.design.expressions import Call, Expression, parse_expression, spell, variables_of
 from regreport.design.formula import Formula
-from regreport.diagnostics.repairs.base import MeanRepair, State, price, spelled
+from regreport.diagnostics.repairs.base import MeanRepair, Shape, State, price, spelled
+from regreport.diagnostics.repairs.bend import Bend
 from regreport.diagnostics.repairs.interaction import Interaction
 from regreport.diagnostics.repairs.recipe import Plan, Recipe
 from regreport.diagnostics.repairs.serial import Serial
+from regreport.diagnostics.repairs.spread import Spread
 from regreport.diagnostics.repairs.terms import LEADERS, Proposal, priced, row_pulls, worthwhile
+from regreport.diagnostics.repairs.transform import Transform
 from regreport.diagnostics.search.features import SIMPLE_CURVES, Feature
 from regreport.diagnostics.search.sharp_curves import sharp_curves
 from regreport.diagnostics.search.trial import Trial, Trials
@@ -74,6 +77,8 @@ class Curve(MeanRepair):
         """Interactions come with the curves, since either can pass for the other."""
         if "linearity" in failed and not evidence.obstacle:
             plain = evidence.search.plain
+            if not plain.state.all(MeanRepair):  # a variance model can soak up a curve's errors
+                plain = evidence.search.without(Bend, Shape, Spread, Transform)
             if repairs := worthwhile(evidence.search.trials, plain):
                 kind = (
                     "interaction" if all(isinstance(repair, Interaction) for repair in repairs) else "curve"

@@ -65,6 +65,10 @@ def declaring(evidence: Evidence, recipe: Recipe) -> Recipe | None:
     ):
         return None
     name, groups, first = found[0].column, found[0].groups, fit.dataset.roles.cluster
+    if slope := found[0].slope:
+        terms = tuple(slope.freed if term == slope.random else term for term in recipe.formula.random)
+        phrase = f"a random slope of {slope.term.variables[0]} for each {name}"
+        return recipe.rewritten(phrase, replace(recipe.formula, random=terms, written=None))
     if random := recipe.formula.random:  # a mixed model takes no other kind of errors
         wider = replace(recipe.formula, random=(*random, RandomTerm((name,))), written=None)
         return recipe.rewritten(f"a random intercept for each {name}", wider) if groups else None

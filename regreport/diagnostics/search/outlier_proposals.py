@@ -122,6 +122,10 @@ class OutlierFinder:
         """The isolated group whose classes most surprise a fit to all other rows, if most of them do."""
         cost, found = price(2, ISOLATED_ALPHA, len(self.groups)), []
         for group in self.groups:
+            # A group that holds most of a class is where that class lives.
+            classes = trial.y.astype(int)
+            if np.any(2 * np.bincount(classes, group) > np.bincount(classes)):
+                continue
             # A group that the fit gets right even so has done it no harm.
             if trial.space.family.deviances(trial.y[group], trial.predictor[group]).sum() / 2 < LEAST_MISFIT:
                 continue
