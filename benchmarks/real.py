@@ -71,6 +71,8 @@ def table(package, name):
 
 def drawn_model(package, name, random):
     """A numeric response and up to four predictors, chosen blindly; None if the table has none."""
+    if name == "CO2":  # in the package's index, but not in the package
+        return None
     frame = table(package, name)
     frame.columns = [str(column).replace("`", "") for column in frame]
     frame = frame.loc[:, (frame.notna().mean() > 0.9) & ~frame.columns.duplicated()]

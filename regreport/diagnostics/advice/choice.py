@@ -127,9 +127,10 @@ class Attempt:
         if self._may_follow_drift:
             return "Its added terms may only follow the drift of errors that still run on in time."
         # Another family has checks of its own, whose notes are no reason to keep the wrong kind of model.
-        if harm_of({n: c for n, c in after.items() if n in before or c.verdict == "fail"}) >= harm_of(before):
-            return "It leaves the model no sounder."
-        return ""
+        left = harm_of({n: c for n, c in after.items() if n in before or c.verdict == "fail"})
+        # The right curve shrinks the errors, and so brings to light faults that were there all along.
+        is_far_closer = "linearity" in self.remedy.clears and max(self.ratios) <= CLEAR_GAIN
+        return "It leaves the model no sounder." if left >= harm_of(before) and not is_far_closer else ""
 
     @property
     def _may_follow_drift(self) -> bool:

@@ -62,7 +62,7 @@ def _undeclared(evidence: Evidence) -> Check:
             if groups
             else Check(NAME, "skipped", summary)
         )
-    if not dependence.found or not (tie := dependence.found[0]).matters:
+    if not dependence.found or not ((tie := dependence.found[0]).matters or tie.is_strong):
         return Check(
             NAME,
             "pass",
@@ -79,6 +79,9 @@ def _undeclared(evidence: Evidence) -> Check:
         if np.isnan(tie.correlation)
         else f" (correlation {number(tie.correlation, 2)})"
     )
+    if not tie.matters:
+        summary = f"{what}{strength}. The standard errors are still about right for these predictors."
+        return Check(NAME, "note", summary + allowed, (tie.column,))
     way = f"{times(tie.ratio)} too small" if tie.ratio > 1 else f"{times(1 / tie.ratio)} too large"
     size = (
         f"The standard error of {tie.label} is then about {way}."

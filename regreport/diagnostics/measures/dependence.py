@@ -25,6 +25,7 @@ from regreport.diagnostics.repairs.base import MeanRepair, State
 from regreport.diagnostics.search.loop import Search
 from regreport.diagnostics.search.trial import Trial
 from regreport.diagnostics.search.workspace import MOST_TIED, orthonormal
+from regreport.estimators.blocks import Block
 from regreport.estimators.noise.joint import LARGEST_RHO, autocorrelation
 from regreport.estimators.problem import driver_values
 from regreport.inference.fit import Fit
@@ -38,6 +39,7 @@ TOO_SMALL, TOO_LARGE = NOTICED_RATIO, 1.4
 LEAST_GROUPS, MANY_GROUPS, LEAST_TIMES = 4, 8, 12
 MANY_CATEGORIES = 12
 PLAIN_CORRELATION = 0.5  # that a number such as age needs, before it is taken to name groups
+TRACKS_RESPONSE = 0.7  # the rank correlation past which such a number is another measure of the response
 EVEN_SIZES = 0.4  # their standard deviation over their mean
 LEAST_SEEN = 1e-3
 TAMED = 3.5  # standard deviations, so that no one row makes a correlation
@@ -70,6 +72,11 @@ class Tie:
         return self.ratio >= TOO_SMALL or self.ratio <= 1 / TOO_LARGE
 
     @property
+    def is_strong(self) -> bool:
+        """Whatever it does to the standard errors."""
+        return self.correlation >= PLAIN_CORRELATION and self.p_value < SURE and not self.is_measure
+
+    @property
     def fails(self) -> bool:
         return self.matters and self.p_value < SURE and not self.curved and not 0 < self.groups < MANY_GROUPS
 
@@ -79,6 +86,7 @@ class Tie:
         return (
             not self.fails,
             not self.matters,
+            not (self.matters or self.is_strong),
             self.is_measure,
             -self.ratio if self.ratio > 1 else self.ratio - 1,
         )
@@ -98,7 +106,7 @@ def find_dependence(fit: Fit, search: Search) -> Dependence:
         for name, column in fit.dataset.columns.items()
         if name not in declared and name in space.frame
     }
-    groupings = [name for name, values in columns.items() if _may_group(fit, name, values, space.block.y)]
+    groupings = [name for name, values in columns.items() if _may_group(fit, name, values, space.block)]
     orders = [
         name
         for name, values in columns.items()
@@ -183,7 +191,10 @@ class TieFinder:
         # A number that the errors follow smoothly is a predictor that was left out.
         own, after = (intraclass(e[known], codes, values[known] if is_measure else None) for e in self.errors)
         is_laid_out = _is_laid_out(values[known], block.row[known])
-        if is_measure and not (is_laid_out or _is_numbered(values[known])):
+        is_amount = is_measure and not _is_numbered(values[known])
+        if is_amount and abs(_rank_correlation(values, block.y)) > TRACKS_RESPONSE:
+            return None
+        if is_amount and not is_laid_out:
             # Small groups with a wide spread inflate the intraclass correlation, but not that of pairs.
             errors = self.errors[0][known, None]
             pairs = np.sum(np.bincount(codes) ** 2) - len(codes)
@@ -239,11 +250,19 @@ class TieFinder:
         )
 
 
+def _rank_correlation(values: Floats, y: Floats) -> float:
+    return float(pd.Series(values).rank().corr(pd.Series(y).rank()))
+
+
 def _is_laid_out(values: Floats, rows: Ints) -> bool:
-    """Groups of about one size, or each in one run of the file."""
+    """Groups of about one size, or in runs."""
     sizes = np.unique(values, return_counts=True)[1]
-    runs = 1 + np.count_nonzero(np.diff(values[np.argsort(rows)]))
-    return bool(sizes.std() <= EVEN_SIZES * sizes.mean() or runs <= 2 * len(sizes))
+    return bool(sizes.std() <= EVEN_SIZES * sizes.mean() or _is_in_runs(values, rows))
+
+
+def _is_in_runs(values: Floats, rows: Ints) -> bool:
+    """Each value fills one or two stretches of the file."""
+    return bool(np.count_nonzero(np.diff(values[np.argsort(rows)])) < 2 * len(np.unique(values)))
 
 
 def _is_numbered(values: Floats) -> bool:
@@ -277,11 +296,12 @@ def intraclass(errors: Floats, codes: Ints, trend: Floats | None = None) -> tupl
 
 
 def _one_way(errors: Floats, codes: Ints, trend: Floats | None) -> Correlation:
-    """(F − 1) / (F − 1 + mean group size), and the p-value of that one-way F, after any cubic in `trend`."""
+    """(F − 1) / (F − 1 + mean group size), and the p-value of that one-way F, after any curve in `trend`."""
     sizes, spent = np.bincount(codes), 0
     if trend is not None:
         ranks = (np.cumsum(sizes) - sizes / 2)[codes] / len(codes) - 0.5
-        basis = orthonormal(np.column_stack([np.vander(ranks, 4), trend - trend.mean()]))
+        terms = 4 if len(sizes) >= MANY_GROUPS else 2  # a cubic would pass through the means of a few groups
+        basis = orthonormal(np.column_stack([np.vander(ranks, terms), trend - trend.mean()]))
         errors, spent = errors - basis @ (basis.T @ errors), basis.shape[1] - 1
     means = (np.bincount(codes, errors) / sizes)[codes]
     between, within = len(sizes) - 1 - spent, len(errors) - len(sizes)
@@ -343,7 +363,7 @@ def _has_fixed_effects(fit: Fit, name: str) -> bool:
     return bool(MANY_LEVELS <= levels <= len(fit.sample) / 3 and fit.estimator.has_sandwich)
 
 
-def _may_group(fit: Fit, name: str, values: Floats, y: Floats) -> bool:
+def _may_group(fit: Fit, name: str, values: Floats, block: Block) -> bool:
     known = np.isfinite(values)
     if (
         known.mean() < LEAST_KNOWN
@@ -356,14 +376,16 @@ def _may_group(fit: Fit, name: str, values: Floats, y: Floats) -> bool:
     ):
         return False
     levels, codes = np.unique(values[known], return_inverse=True)
-    is_named = not is_measurement(fit, name)
+    is_label = not is_measurement(fit, name) or (
+        _is_numbered(values[known]) and _is_in_runs(values[known], block.row[known])
+    )
     if (
-        not (LEAST_GROUPS if is_named else MANY_GROUPS)
+        not (LEAST_GROUPS if is_label else MANY_GROUPS)
         <= len(levels)
         <= known.sum() * (MOST_GROUPS_SAMPLED if fit.dataset.sampled else MOST_GROUPS)
     ):
         return False
-    return not is_constant_within(y[known], codes)  # as a recoding of the response would be
+    return not is_constant_within(block.y[known], codes)  # as a recoding of the response would be
 
 
 def _may_order(fit: Fit, name: str, values: Floats, y: Floats) -> bool:
@@ -379,7 +401,7 @@ def _may_order(fit: Fit, name: str, values: Floats, y: Floats) -> bool:
     is_even = np.mean(np.abs(gaps / np.median(gaps) - 1) < EVEN_GAP) > MOSTLY_EVEN or fit.dataset.sampled
     if kind == "date" or (TIME_NAME.search(name) and is_even):
         return True
-    is_sorted = abs(pd.Series(values).corr(pd.Series(y).rank())) > SORTED
+    is_sorted = abs(_rank_correlation(values, y)) > SORTED
     return bool(
         is_even
         and not (

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from regreport.core.arrays import Floats, Ints
+from regreport.design.expressions import Call, walk
 from regreport.inference.fit import Fit, critical_value
 
 # Of the rows. Under this, ranges that reach impossible values are a blemish; a pile this large is a fault.
@@ -40,7 +41,7 @@ class ResponseKind:
 
 def response_kind(fit: Fit) -> ResponseKind | None:
     """None for a measurement, and for whatever least squares serves as well, such as large counts."""
-    y, scale = fit.problem.sample.y, fit.outcome.scale
+    y = fit.problem.sample.y
     if len(y) < LEAST_ROWS or not fit.scale > 0:
         return None
     values, sizes = np.unique(y, return_counts=True)
@@ -60,12 +61,7 @@ def response_kind(fit: Fit) -> ResponseKind | None:
         )
         return ResponseKind(name, (low, high)[piles[1] > piles[0]], max(piles), outside, impossible, unit)
 
-    low, high, whole, is_plain = (
-        float(values[0]),
-        float(values[-1]),
-        not np.any(values % 1),
-        scale is not None and not scale.steps,
-    )
+    low, high, whole, is_plain = float(values[0]), float(values[-1]), not np.any(values % 1), _is_plain(fit)
     found = None
     if len(values) == 2:
         found = replace(bounded("binary", low, high), pile=0.0)
@@ -85,6 +81,14 @@ def response_kind(fit: Fit) -> ResponseKind | None:
     if not found and len(values) > 2 * MOST_RATINGS and (_is_pile(sizes) or _is_pile(sizes[::-1])):
         return bounded("censored", *((-np.inf, high) if _is_pile(sizes[::-1]) else (low, np.inf)))
     return None
+
+
+def _is_plain(fit: Fit) -> bool:
+    """A column as it stands, or arithmetic on several, such as `I(deaths / total)`."""
+    if scale := fit.outcome.scale:
+        return not scale.steps
+    calls = (part for part in walk(fit.design.formula.response) if isinstance(part, Call))
+    return all(call.function in ("I", "+", "-", "*", "/") for call in calls)
 
 
 def _is_pile(sizes: Ints) -> bool:

@@ -28,6 +28,7 @@ INFLUENCE_RANGE, CLEAR_SHIFT = 12, 2.0
 # An influential row has such a studentized residual, and a Cook's distance of 4/n or more. Naming it is worth
 # while if leaving it out moves an estimate by this many standard errors.
 FAR, FAR_CLASS, USUAL_COOKS, LEAST_COOKS, NOTABLE_SHIFT = 2.5, 2.0, 4.0, 0.1, 0.8
+LARGE_COOKS = 0.5  # a row of such pull draws the fit to itself, and so need not be far from it
 MOST_INFLUENTIAL, GROSS_LEAD = 5, 2.0
 TAIL_ALPHA = 0.005  # on each side, over all the rows
 
@@ -87,13 +88,13 @@ def _among_extremes(fit: Fit, best: Trial, influence: Influence) -> Strays | Non
 
 
 def find_influential(fit: Fit, influence: Influence) -> Strays | None:
-    """Rows that are both far from the user's own fit and pull on it, whatever else would explain them."""
+    """Rows that pull on the user's own fit, whatever else would explain them."""
     found, rows = influence.extremes, fit.dataset.rows_used
     sizes, cooks = np.nan_to_num(np.abs(found.studentized)), np.nan_to_num(found.cooks_distance)
     chosen = (sizes >= (FAR_CLASS if fit.outcome.classes else FAR)) & (
         cooks >= max(USUAL_COOKS / rows, LEAST_COOKS, cooks.max() / INFLUENCE_RANGE * 3)
     )
-    chosen |= is_gross(fit, sizes)
+    chosen |= is_gross(fit, sizes) | (cooks >= LARGE_COOKS)
     if not 0 < chosen.sum() <= MOST_INFLUENTIAL:
         return None
     pull = pull_of(fit, influence.extreme_rows.take(chosen))

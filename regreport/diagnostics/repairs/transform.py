@@ -54,19 +54,17 @@ class Transform(Repair):
             return
         state = search.best.state
         aims = tuple(name for name in ("linearity", "constant_variance") if name in failed)
-        if aims or ("normality" in failed and not state.one(Tails)):
+        aims = aims or ("normality",) * ("normality" in failed and not state.one(Tails))
+        if aims:
             for transform in state.all(cls) or transform_proposals(search.trials, search.start)[:1]:
                 recipe = spelled(evidence, search.best, [transform])
-                yield Plan("transform", aims or ("normality",), recipe, MEDIAN_REMARK, transform.is_advisable)
-            if search.start.space.transformable and search.start.y.min() > 0:
-                logged = cls(0.0).spell(Recipe(evidence.fit.design.formula), evidence.fit, search.start)
-                yield Plan(
-                    "transform",
-                    aims or ("normality",),
-                    with_logged_predictors(logged, evidence),
-                    MEDIAN_REMARK,
-                    follows=True,
-                )
+                yield Plan("transform", aims, recipe, MEDIAN_REMARK, transform.is_advisable)
+        if search.start.space.transformable and search.start.y.min() > 0:
+            logged = cls(0.0).spell(Recipe(evidence.fit.design.formula), evidence.fit, search.start)
+            both = with_logged_predictors(logged, evidence)
+            # Among sizes that span orders of magnitude, the largest pass for outliers.
+            if aims or ("outliers" in failed and both != logged):
+                yield Plan("transform", aims or ("outliers",), both, MEDIAN_REMARK, follows=True)
 
     @property
     def is_advisable(self) -> bool:
