@@ -152,12 +152,10 @@ def _implied_faults(
 ) -> tuple[MeanFault | None, SpreadFault | None]:
     """The transformed model implies a centre and a spread for each row in the response's own units.
     Each is a fault of the user's model only if the data bear it out on that scale."""
-    assert best.spread is not None
-    # The far rows of a heavy tail would drown both.
-    block, kept = (
-        best.space.block,
-        best.kept & (np.abs(best.standardized) < (FAR_IN_TAIL if best.state.one(Tails) else np.inf)),
-    )
+    assert best.spread is not None and best.errors is not None
+    block, kept = best.space.block, best.kept.copy()
+    if best.state.one(Tails):  # its far rows would drown both
+        kept[best.kept] = np.abs(best.errors.residuals) < FAR_IN_TAIL * best.errors.scale
     low, high = best.y.min(), best.y.max()
     nodes = np.array([-1.28, -0.52, 0, 0.52, 1.28])[:, None]
     versions = untransformed(np.clip(best.fitted + nodes * best.spread, low, high), transform)

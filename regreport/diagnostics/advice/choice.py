@@ -21,8 +21,8 @@ ALLOWED_LOSS, ALLOWED_FOR_SOUND_ERRORS = 1.04, 1.1
 # The interval score turns on a few misses, so this much of it is allowed where the error falls by more.
 NOISY_RANGES = 1.15
 RIDGE_GAIN = 0.01  # of the error, without which the p-values are not worth giving up
-# With fewer rows, under three lie beyond a 95% range: too few to tell how far a robust fit's ranges must
-# reach.
+# With fewer rows, under three lie beyond a 95% range: too few to tell how far the ranges of a robust fit or
+# a variance model must reach.
 ROWS_FOR_TAILS, CLEAR_GAIN = 60, 0.75
 PINNED = 0.95  # the leverage at which a term bends to reach one row
 
@@ -176,6 +176,8 @@ class Attempt:
             return (
                 "It gains little, leaves a fault, and has too few rows to tell how wide its ranges must be."
             )
+        if is_small and "variance" in self.plan.recipe.changes and ranges > CLEAR_GAIN:
+            return "It gains little, and so few rows give weights too rough to trust for new ones."
         return ""
 
 

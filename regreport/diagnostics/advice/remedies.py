@@ -78,8 +78,7 @@ class Workshop:
     @cached_property
     def original(self) -> Checked:
         """The user's model on the sample, where every repair is tried. Folds that split undeclared groups
-        would
-        reward a curve for learning them by heart."""
+        would reward a curve for learning them by heart."""
         fit = self.evidence.on_sample
         if tie := self.evidence.undeclared_groups:
             folds = with_roles(fit.dataset, cluster=tie.column).folds
