@@ -193,7 +193,7 @@ class Examination:
         if check.name == "normality" and check.verdict == "fail":
             summary = (
                 f"{check.summary} This does not bias the predictions, but ranges should not assume a "
-                f"bell curve."
+                "bell curve."
             )
             return replace(check, verdict="note", summary=summary, harms=("ranges",))
         return check

@@ -86,8 +86,7 @@ def compare_rows(training: Foreign, held_out: Foreign) -> HeldOut:
 
 def _expected_losses(training: Foreign, held_out: Foreign, losses: Floats) -> tuple[Floats, float]:
     """Each held-out row's, and the variance of their mean. A probability expects its own entropy; a
-    number, the
-    squared error of training rows with such a prediction."""
+    number, the squared error of training rows with such a prediction."""
     if training.classes and not training.names_classes:
         return entr(held_out.predictions).sum(axis=1), 0.0
     relative = np.ones(len(held_out.y)), np.ones(len(losses))

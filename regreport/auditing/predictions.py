@@ -297,10 +297,9 @@ def _check_range(dataset: Dataset, columns: tuple[str, ...], outcome: Outcome, u
     if low < -1e-9 or high > 1 + 1e-6:
         fix = "Divide percentages by 100" if low >= 0 else "Turn log-odds into probabilities"
         raise DataError(
-            f"{outcome.name} holds classes, so {listing(columns)} should hold probabilities from 0 to 1, but "
-            f"the values run from {number(low)} to {number(high)}. {fix}, give a scorecard as --score, or "
-            f"use --family gaussian if "
-            f"{outcome.name} was modelled as a number."
+            f"{outcome.name} holds classes, so {listing(columns)} should hold probabilities from 0 to 1, "
+            f"but the values run from {number(low)} to {number(high)}. {fix}, give a scorecard as --score, "
+            f"or use --family gaussian if {outcome.name} was modelled as a number."
         )
     if len(columns) > 1 and off > ROUNDING_PER_CLASS * len(columns):
         raise DataError(

@@ -1,8 +1,7 @@
 """Rows that each stand for several, as the table that they stand for, in bounded memory.
 
 A row is cut into pieces, so that folds and splits can share it out, and each piece keeps its count. The
-sample
-is drawn from the expanded table, and its rows count once each.
+sample is drawn from the expanded table, and its rows count once each.
 """
 
 from __future__ import annotations
@@ -58,7 +57,7 @@ def expand(dataset: Dataset) -> Dataset:
     dropped = tuple(lost for lost in dataset.dropped if lost.reason != f"the weight {freq} is zero")
     note = (
         f"The {dataset.rows_used:,} rows used stand for {total:,}, as {freq} says, and every figure is "
-        f"of those."
+        "of those."
     )
     return replace(
         dataset,

@@ -242,7 +242,7 @@ def _check_kinds(roles: Roles, parsers: Mapping[str, Parser], table: pa.Table | 
         if all(map(_YEAR_DOT_MONTH.fullmatch, cells)) and len({len(cell.strip()) for cell in cells}) > 1:
             raise DataError(
                 f"The time column {roles.time} seems to hold years and months, but as numbers 2019.10 "
-                f"comes before 2019.2. Write them as 2019-10."
+                "comes before 2019.2. Write them as 2019-10."
             )
 
 

@@ -68,7 +68,7 @@ class Scanner:
             if weights == self.roles.freq and (parts := values % 1 > 0).any():
                 raise DataError(
                     f"Row {frame.index[parts.argmax()]} of {weights} is {plain_text(values[parts][0])}, "
-                    f"but --freq takes whole numbers. For a survey's weights use --sampling-weights."
+                    "but --freq takes whole numbers. For a survey's weights use --sampling-weights."
                 )
             if (negative := values < 0).any():
                 raise DataError(

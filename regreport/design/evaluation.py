@@ -97,7 +97,7 @@ class Evaluator:
                 example = listing(self.columns[expression.name].levels, 4)
                 raise FormulaError(
                     f"{expression.name} holds text ({example}), so it has no arithmetic. as.numeric() "
-                    f"gives its codes."
+                    "gives its codes."
                 )
             return np.asarray(frame[expression.name].to_numpy(), dtype=float)
         if isinstance(expression, Constant):

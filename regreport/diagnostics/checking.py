@@ -61,7 +61,7 @@ def run_checks(evidence: Evidence) -> Mapping[str, Check]:
                 if check.verdict == "fail"
                 else (
                     f"{checker.symptom}, but that comes from {topic(cause).cause}, and goes away with "
-                    f"the repair."
+                    "the repair."
                 )
             )
             # Intervals that a symptom spoils are still spoiled, by its cause.

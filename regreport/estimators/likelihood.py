@@ -45,7 +45,7 @@ def rough_start(problem: Problem) -> Floats:
     if not np.isfinite(sample.deviance(best)):
         raise DataError(
             f"With the {problem.family.link_name} link no mean can be found that is possible for every "
-            f"row. Try another --link."
+            "row. Try another --link."
         )
     return best
 

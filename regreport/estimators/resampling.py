@@ -56,7 +56,7 @@ def leave_one_out(problem: Problem, solution: Solution, is_plain: bool) -> pd.Da
     if problem.dataset.rows_used > MOST_REFITS:
         raise OptionError(
             f"For this family --folds loo refits once a row, and stops at {MOST_REFITS:,}. Give a number "
-            f"of folds."
+            "of folds."
         )
     sample, places = problem.sample, np.arange(len(problem.sample))
     rows = [
@@ -72,7 +72,7 @@ def bootstrap_draws(problem: Problem, solution: Solution) -> Floats:
     if problem.dataset.sampled:
         raise OptionError(
             f"--bootstrap stops at {len(sample):,} rows. With more, --cov HC0 or --cluster gives the same "
-            f"errors."
+            "errors."
         )
     if problem.design.groups or sample.second_cluster is not None:
         raise OptionError("--bootstrap does not take random effects or two kinds of cluster. Leave it out.")

@@ -76,8 +76,7 @@ class Selector:
         if not self.squares and fits > MOST_FITS:
             raise OptionError(
                 f"This selection needs about {fits:,.0f} fits with its cross-validation, and the limit is "
-                f"{MOST_FITS:,}. "
-                "Use --select forward, --criterion aic, or fewer terms or --folds."
+                f"{MOST_FITS:,}. Use --select forward, --criterion aic, or fewer terms or --folds."
             )
 
     def _grams(self) -> list[Floats]:
@@ -205,8 +204,7 @@ def _standardized(centre: Floats, scale: Floats, level: float, block: Block) -> 
 
 def every_subset(gram: Floats, terms: Sequence[Term]) -> tuple[Floats, Ints]:
     """The residual sum of squares and the rank for every mask. Each term doubles the list of partial
-    models, and
-    each keeps only the products of the columns still to come, so the work is a few numbers a subset."""
+    models, and each keeps only the products of the columns still to come, so the work is a few numbers a subset."""
     order = sorted(range(len(terms)), key=lambda k: -len(terms[k].columns))
     columns = [0, *(column for k in order for column in terms[k].columns), len(gram) - 1]
     least = SINGULAR * gram[0, 0]

@@ -135,7 +135,7 @@ def learn_outcome(design: Design, dataset: Dataset, options: Options) -> Outcome
         raise DataError(
             f"The response {name} has {len(values):,} different values, too many to be classes (the limit "
             f"is {MAX_CLASSES}). Group them, or use --family gaussian for a measurement, or quasibinomial "
-            f"for a share."
+            "for a share."
         )
     if not has_classes and is_factor:
         raise DataError(f"The response {name} holds classes, not numbers. Leave out --family {family}.")

@@ -153,8 +153,7 @@ def _cautions(fit: Fit) -> Iterator[str]:
     if aliased := [name for name, kept in zip(fit.design.names, solution.estimable, strict=True) if not kept]:
         yield (
             f"{listing(aliased)} could not be told apart from the other terms. There are predictions only "
-            f"for "
-            "rows in which the predictors are related as they were in training."
+            "for rows in which the predictors are related as they were in training."
         )
     if fit.design.groups:
         new = (

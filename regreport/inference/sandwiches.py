@@ -1,8 +1,7 @@
 """Standard errors that rest on the rows' own scores.
 
 With u each row's score and B the inverse information, each is B·M·B for its own filling M. Scores are
-taken in
-coordinates where B is the identity.
+taken in coordinates where B is the identity.
 """
 
 from __future__ import annotations
@@ -141,7 +140,7 @@ def _without_unestimated(
     remark = (
         f"The {found.clusters} clusters of {problem.options.cluster} cannot estimate the variance of "
         f"{labels}, so no standard error or p-value is given. More clusters are needed on each side of the "
-        f"comparison."
+        "comparison."
     )
     return replace(found, factor=np.where(lost[:, None], np.nan, found.factor), remark=remark)
 
@@ -213,7 +212,7 @@ def _survey(problem: Problem, blocks: Rows[Block], solution: Solution, bread: Co
         where = f"A stratum of {options.strata}" if options.strata else "The survey"
         raise DataError(
             f"{where} has one sampling unit, so its variance cannot be estimated. Merge it with a similar "
-            f"one."
+            "one."
         )
 
     def squares(keys: Any, values: Floats) -> Floats:

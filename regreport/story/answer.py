@@ -49,7 +49,7 @@ def answer_sentence(fit: Fit, answer: Answer) -> str:
     if main is None:
         return (
             f"The effect of {answer.variable} is not estimable: these rows cannot separate it from other "
-            f"terms."
+            "terms."
         )
     if len(alike := _alike(answer, main)) > MOST_TOLD:
         opening = f"In the clearest of {len(alike)} comparisons, "
@@ -154,8 +154,8 @@ def holds_up_sentence(fit: Fit, answer: Answer | None, variants: Sequence[Varian
         )
         return (
             f"The answer{f' for {which}' * bool(which)} depends on the analysis. As asked it is "
-            f"{figure_text(fit, worst.base, factor)}{unit}; "
-            f"under “{worst.name}” it is {figure_text(fit, worst.figure, factor)}."
+            f"{figure_text(fit, worst.base, factor)}{unit}; under “{worst.name}” it is "
+            f"{figure_text(fit, worst.figure, factor)}."
         )
     low, high = (number(factor * end(v.figure.estimate for v in variants)) for end in (min, max))
     wider = ", though with a wider interval" * any(variant.widens for variant in others)
@@ -171,17 +171,16 @@ def confounding_sentence(fit: Fit, found: Confounding) -> str:
     name, response = fit.options.focus, fit.outcome.name
     opening = (
         f"Unless {name} was assigned at random, something omitted could account for this. To erase it, "
-        f"that would"
+        "that would"
     )
     if found.robustness_value > 0:
         return (
             f"{opening} have to explain {percent(found.robustness_value)} of the variance that the model "
-            f"leaves "
-            f"in both {name} and {response} (the robustness value)."
+            f"leaves in both {name} and {response} (the robustness value)."
         )
     if found.e_value > 0:
         return (
             f"{opening} need a risk ratio of {number(found.e_value)} with both {name} and {response} "
-            f"(the E-value)."
+            "(the E-value)."
         )
     return ""

@@ -58,7 +58,7 @@ class Parser:
         if self.names_groups and has_long_integers(cells):
             raise DataError(
                 f"{self.column.name} holds whole numbers too long to tell apart, though its first rows do "
-                f"not. Store it as text."
+                "not. Store it as text."
             )
         if self.column.kind == "number" and self.markers:
             codes = [

@@ -115,7 +115,7 @@ class TypeInference:
             ):
                 raise DataError(
                     f"The model was fitted to {column.name} in percent, where 50% is 50, and a workbook's "
-                    f"50% is 0.5. Save the sheet as CSV, with the percent signs."
+                    "50% is 0.5. Save the sheet as CSV, with the percent signs."
                 )
             if found.unit == "%" and column.unit != "%":
                 raise DataError(

@@ -235,7 +235,7 @@ def refuse_second_table(file: str, records: Sequence[Record], lines_before: int)
             if _over_numbers(heading, records[:gap]):
                 raise DataError(
                     f"{file} holds two tables: a second begins on line {lines_before + at + 1}. Keep the "
-                    f"one to analyse, and remove the other."
+                    "one to analyse, and remove the other."
                 )
 
 

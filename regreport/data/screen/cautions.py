@@ -250,7 +250,7 @@ def readings(dataset: Dataset, parsers: Mapping[str, Parser], habits: Habits) ->
             )
             yield (
                 f"The reference level of {name} is {quoted(column.levels[0])}, {why}. C() with ref= "
-                f"chooses another."
+                "chooses another."
             )
         low, high = dataset.ranges.get(name, (0, 0))
         if (

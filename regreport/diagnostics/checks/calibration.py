@@ -55,7 +55,7 @@ def _figures(fit: Fit) -> list[Part]:
     own = calibration_tests(fit)["hosmer_lemeshow"]
     if held_out.df and not fit.options.weights:
         text += (
-            f" On them, the Hosmer-Lemeshow statistic is "
+            " On them, the Hosmer-Lemeshow statistic is "
             f"{_test(held_out.statistic, held_out.df, held_out.p_value)}"
         )
         text += (

@@ -38,7 +38,7 @@ def check_group_effects(evidence: Evidence) -> Check:
         ):
             sentences.append(
                 f"In its {name.replace('Intercept', 'level')}, {count(far, 'group')} of {by} lies far from "
-                f"the rest, which inflates the variance between them."
+                "the rest, which inflates the variance between them."
             )
     if not sentences:
         return Check(
@@ -63,7 +63,7 @@ def _figures(evidence: Evidence, *_: object) -> Figures:
     rows.append(["Residual", "", cell(fit.scale, 4), cell(np.nan), cell(np.nan)])
     share = (
         f"Of the variation that the predictors leave, {percent(fit.statistics.intraclass_correlation)} "
-        f"lies between the groups (the intraclass correlation)."
+        "lies between the groups (the intraclass correlation)."
     )
     return [
         Table(

@@ -210,8 +210,7 @@ def _before_and_after(evidence: Evidence) -> Iterator[Check]:
     ):
         summary = (
             f"The errors run on in {time}, and {listing(steps, 3)} changes only once in that order. Any "
-            f"slow drift "
-            "passes for its effect, so its interval may still be too narrow."
+            "slow drift passes for its effect, so its interval may still be too narrow."
         )
         yield Check(NAME, "note", summary, (time,), harms=("uncertainty",))
 
@@ -223,7 +222,7 @@ def _near_random_walk(fit: Fit) -> Check | None:
         return None
     summary = (
         f"The AR(1) errors carry so much over ({number(rho, 2)}) that the series holds few independent "
-        f"stretches, and the standard errors are rough. A model of the changes would be safer."
+        "stretches, and the standard errors are rough. A model of the changes would be safer."
     )
     return Check(NAME, "note", summary, (str(fit.options.time),), harms=("uncertainty",))
 

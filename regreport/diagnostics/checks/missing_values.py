@@ -40,7 +40,7 @@ def check_missing_values(evidence: Evidence) -> Check:
     summary += (
         f" Intervals are about {percent((1 - share) ** -0.5 - 1)} wider for it. The effects are biased "
         f"if whether a value is missing depends on {evidence.fit.outcome.name} itself, which the rows used "
-        f"cannot show."
+        "cannot show."
     )
     return Check(NAME, "note", summary, tuple(names), harms=("effects",) if dataset.unlike else ())
 

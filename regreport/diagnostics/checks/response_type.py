@@ -41,8 +41,8 @@ def check_response_type(evidence: Evidence) -> Check:
     if kind.status:
         summary = (
             f"{name} looks like a duration, and {kind.status} like the mark of whether it had ended. If "
-            f"some had not, least squares is biased. That needs a survival model such as Cox's, which "
-            f"regreport does not fit."
+            "some had not, least squares is biased. That needs a survival model such as Cox's, which "
+            "regreport does not fit."
         )
         return Check(NAME, "note", summary, (kind.status,), harms=("effects", "predictions"))
     what, advice = KINDS[kind.name]

@@ -106,11 +106,11 @@ def _doubtful_weights(fit: Fit) -> str:
     if whole and not _SURVEY.search(name):
         return (
             f"The weights in {name} were taken {taken}. If they count identical rows, use --freq; if "
-            f"they are a survey's, --sampling-weights."
+            "they are a survey's, --sampling-weights."
         )
     return (
         f"The weights in {name} look like a survey's, but were taken {taken}. If so, the standard errors "
-        f"are wrong: use --sampling-weights."
+        "are wrong: use --sampling-weights."
     )
 
 

@@ -268,8 +268,7 @@ def judge_calibration(
             "calibration",
             "note",
             f"The probabilities of class {slight.class_} are slightly off, by {points(slight.gap)} on "
-            f"average. "
-            f"{_worst_group(slight)} Over all rows the gap is too small to matter.",
+            f"average. {_worst_group(slight)} Over all rows the gap is too small to matter.",
         )
     if in_sample is not None:
         own = measure_calibration(y, in_sample, weights, classes, clusters=clusters)

@@ -69,8 +69,7 @@ def roc_chart(
         shows = (
             f"A random row of class {classes[1]} is ranked above one of class {classes[0]} in "
             f"{percent(areas[classes[1]])} of such pairs (the AUC). At the cutoff that catches "
-            f"{percent(found.recall[half])} of class {classes[1]}, {percent(found.precision[half])} "
-            f"of the "
+            f"{percent(found.recall[half])} of class {classes[1]}, {percent(found.precision[half])} of the "
             f"rows flagged belong to it, against {percent(share)} of all rows."
         )
     else:

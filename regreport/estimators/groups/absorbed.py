@@ -80,7 +80,7 @@ def solve_absorbed(problem: Problem) -> Solution:
     )
     remark = (
         f"{listing(wholly)} never varies apart from {listing(record.levels)}, so the fixed effects "
-        f"absorb it wholly and it has no estimate."
+        "absorb it wholly and it has no estimate."
     )
     solution = Solution(
         coefficients=fit.coefficients[:, None],
@@ -89,7 +89,7 @@ def solve_absorbed(problem: Problem) -> Solution:
         parameters=fit.rank + spent,
         fold_coefficients=np.zeros(0),
         method=(
-            f"least squares with fixed effects of "
+            "least squares with fixed effects of "
             f"{listing(f'{name} ({size:,})' for name, size in record.levels.items())}"
         ),
         remarks=(remark,) if wholly else (),

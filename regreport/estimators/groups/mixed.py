@@ -1,8 +1,7 @@
 """The linear mixed model y = Xβ + Zb + e with b ~ N(0, σ²ΛΛᵀ), by REML, as in Bates and others (2015).
 
 The criterion needs only cross-products. The term with the most groups is block diagonal, and is eliminated
-group
-by group; any others form a dense remainder.
+group by group; any others form a dense remainder.
 """
 
 from __future__ import annotations
@@ -205,8 +204,8 @@ def solve_mixed(problem: Problem) -> Solution:
     ]
     remark = (
         f"The fit is singular: for {listing(dict.fromkeys(flat))}, a variance is estimated as zero or a "
-        f"correlation as ±1. The coefficients still hold, but the data do not support that much random "
-        f"structure."
+        "correlation as ±1. The coefficients still hold, but the data do not support that much random "
+        "structure."
     )
     between, variance = sum(float(np.sum(f * f)) for f in factors), float(unit * sigma) ** 2
     constant = (
@@ -251,12 +250,12 @@ def _refuse_unfit(problem: Problem, groupings: Sequence[Grouping], plain: Regres
         if not 1 < len(grouping.keys) < rows / grouping.z.shape[1]:
             raise DataError(
                 f"{grouping.term.text} has {count(len(grouping.keys), 'group')} in {rows:,} rows. It needs "
-                f"at least two groups, and more rows than effects."
+                "at least two groups, and more rows than effects."
             )
     if sum(len(grouping.keys) * grouping.z.shape[1] for grouping in groupings[1:]) > MAX_DENSE_EFFECTS:
         raise DataError(
             f"Beside the term with the most groups, the others may have {MAX_DENSE_EFFECTS:,} effects in "
-            f"all. Use --absorb, or --cluster."
+            "all. Use --absorb, or --cluster."
         )
     if rows <= plain.rank + 1 or not plain.residual_ss > 1e-26 * np.sum(plain.effects**2):
         raise DataError("The fixed terms leave no errors for random effects to share. Use fewer terms.")

@@ -49,7 +49,7 @@ def gathered(problem: Problem, terms: Sequence[RandomTerm]) -> tuple[Block, list
     if dataset.rows_used * (len(problem.design.names) + 1) > MAX_CELLS:
         raise DataError(
             f"Absorbed and random effects hold every row in memory, up to {MAX_CELLS:,} cells (rows × "
-            f"columns). Use fewer rows or columns, or --cluster alone."
+            "columns). Use fewer rows or columns, or --cluster alone."
         )
 
     def read(frame: pd.DataFrame) -> list[tuple[Any, ...]]:

@@ -145,7 +145,7 @@ def _solver_remarks(record: PenaltyRecord, optimum: Optimum, repeated: Mask) -> 
     if repeated.any():
         names = [name for name, twin in zip(record.problem.design.labels, repeated, strict=True) if twin]
         remarks.append(
-            f"This penalty cannot choose between identical columns, so it keeps the first. That is why "
+            "This penalty cannot choose between identical columns, so it keeps the first. That is why "
             f"{listing(names)} {'is' if len(names) == 1 else 'are'} zero."
         )
     return remarks

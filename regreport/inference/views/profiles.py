@@ -39,8 +39,7 @@ class Profile:
 
     def with_residuals(self, fit: Fit) -> Floats:
         """Each row's residual about the profile, in the response column's units. On the log scale a
-        residual is
-        a ratio, which keeps it above zero."""
+        residual is a ratio, which keeps it above zero."""
         own, y = np.interp(self.places, self.at, self.means[:, 0]), fit.problem.sample.y
         with np.errstate(all="ignore"):
             return fit.outcome.original(

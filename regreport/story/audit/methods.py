@@ -32,7 +32,7 @@ def methods_paragraph(case: Case) -> str:
     if case.analysis and case.tested:
         text += (
             f" It was tested on {count(len(case.tested.y), 'held-out row')}, against the loss that it "
-            f"expects there."
+            "expects there."
         )
     made = list(
         dict.fromkeys(c.name for c in (*case.fitting, *case.checks.values()) if c.verdict != "skipped")

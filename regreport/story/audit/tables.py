@@ -38,7 +38,7 @@ def scores_table(case: Case) -> Table:
     columns["Guessing"] = predictions.baseline
     note = (
         f"Guessing gives every row {predictions.fit.family.scoring.guess} of these rows. Every row "
-        f"counts alike."
+        "counts alike."
     )
     return _scores("accuracy", "Scores of the predictions", columns, note)
 
@@ -119,7 +119,7 @@ def _rule(predictions: Predictions) -> list[str]:
     return [
         *lines,
         "    x = np.column_stack([np.ones(len(p)), np.log(p[:, 1:] / p[:, :1])])",
-        f"    odds = np.exp(x @ "
+        "    odds = np.exp(x @ "
         f"np.array({np.round(np.c_[np.zeros(len(coefficients)), coefficients], 6).tolist()}))",
         "    return odds / odds.sum(axis=1, keepdims=True)",
     ]

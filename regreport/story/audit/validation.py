@@ -66,7 +66,7 @@ def _ranking(review: Review) -> list[Part]:
         ]
         note = (
             f"On {count(len(review.y), 'row')} with {count(int(review.y.sum()), 'event')}. The intervals "
-            f"are DeLong's."
+            "are DeLong's."
         )
         parts.append(
             Table(
@@ -217,7 +217,7 @@ def _stability(review: Review) -> list[Part]:
     earlier = "reference sample" if review.request.reference is not None else "training rows"
     note = (
         f"Against the {earlier}, over its deciles or levels. By custom, {MOVED} is some shift and {FAR} "
-        f"a large one."
+        "a large one."
     )
     header = ["Column", "PSI", "Reading", "Bins that moved most"]
     table = Table("stability", "Population stability index", header, rows, (0, 2, 3), note)

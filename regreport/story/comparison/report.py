@@ -305,11 +305,10 @@ def _methods(contest: Contest, path: str | None, reading: tuple[str, ...]) -> li
     )
     units = f" in the units of {response_name(fit)}" * fit.family.scoring.has_units
     text = (
-        f"{_split_sentence(contest)} The winner has the lowest {fit.family.scoring.name}{units}, with "
-        f"every row "
-        f"counting alike. A lead is called more than noise when its {level_text(fit)} paired t interval over "
-        f"the folds excludes zero{correction}; the intervals are not widened for the number of models. The "
-        f"seed was {fit.options.seed}, and the analysis used regreport {VERSION}."
+        f"{_split_sentence(contest)} The winner has the lowest {fit.family.scoring.name}{units}, with every "
+        f"row counting alike. A lead is called more than noise when its {level_text(fit)} paired t interval "
+        f"over the folds excludes zero{correction}; the intervals are not widened for the number of models. "
+        f"The seed was {fit.options.seed}, and the analysis used regreport {VERSION}."
     )
     if path is None:
         return [Paragraph(text)]

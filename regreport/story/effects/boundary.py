@@ -35,7 +35,7 @@ def boundary_chart(fit: Fit) -> Chart | None:
                 column_axis(fit.dataset.columns[names[0]]), column_axis(fit.dataset.columns[names[1]]), marks
             )
         ],
-        f"Along the line "
+        "Along the line "
         f"{f'the chance of {classes[1]} is {percent(cutoff)}' if cutoff else 'the likeliest class changes'}.",
         (
             f"{wrong} of the rows lie on the wrong side."

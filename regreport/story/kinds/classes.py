@@ -221,7 +221,7 @@ def _accuracy(fit: Fit, audience: Audience) -> list[Section]:
     )
     if fit.dataset.sampled:
         text += (
-            f" Those fits, the AUC, the curves and the confusion matrix rest on a sample of "
+            " Those fits, the AUC, the curves and the confusion matrix rest on a sample of "
             f"{len(fit.sample):,} rows."
         )
     if weights := fit.dataset.roles.weights:

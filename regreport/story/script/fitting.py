@@ -232,7 +232,7 @@ def _penalized(fit: Fit, record: PenaltyRecord) -> tuple[str, list[str]]:
             *(["Z = np.column_stack([np.ones(len(Z)), Z])"] if free else []),
             f"alpha = lam * weight.mean() * (np.arange(Z.shape[1]) >= {int(free)})",
             f"w = np.asarray({model}.fit_regularized(alpha=alpha, L1_wt={penalty.r!r}, "
-            f"maxiter=1000).params) / scale",
+            "maxiter=1000).params) / scale",
             *(["w[0] -= w @ centre"] if intercept else []),
             "estimates = pd.Series(w, index=X.columns)",
             "print(estimates)",

@@ -77,11 +77,11 @@ def fit_caveats(analysis: Analysis) -> list[str]:
     if fit.covariance.kind == "cluster" and fit.covariance.clusters < FEW_CLUSTERS:
         found.append(
             f"With only {fit.covariance.clusters} clusters, clustered errors tend to be too small. --cov "
-            f"CR2 corrects that."
+            "CR2 corrects that."
         )
     if fit.options.absorb and (record := cast(Any, fit.solution.detail)):
         found.append(
-            f"Effects are estimated within the groups, where the model explains "
+            "Effects are estimated within the groups, where the model explains "
             f"{percent(fit.statistics.within_r_squared)} of the variation. Groups of one row add nothing "
             f"to that, and there are {record.singletons or 'none'}."
         )

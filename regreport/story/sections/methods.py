@@ -59,7 +59,7 @@ def methods_paragraph(analysis: Analysis) -> str:
     if analysis.answer:
         sentences.append(
             f"The effect of {analysis.answer.variable} is given as an average over the rows, with errors "
-            f"by the delta method."
+            "by the delta method."
         )
     if fit.options.prespecified:
         sentences.append("The model was specified in advance.")

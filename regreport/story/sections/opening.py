@@ -29,9 +29,8 @@ def unusable(fit: Fit) -> str:
     if fit.statistics.df_residual <= 0 and not fit.estimator.shrinks:
         own, guess = (number(scores.rmse) for scores in (fit.accuracy.cross_validated, fit.accuracy.baseline))
         return (
-            f"With as many coefficients as rows, the model passes through every row, noise and all. It has "
-            f"no standard "
-            f"errors. On held-out rows its RMSE is {own}, against {guess} by guessing the mean."
+            "With as many coefficients as rows, the model passes through every row, noise and all. It has "
+            f"no standard errors. On held-out rows its RMSE is {own}, against {guess} by guessing the mean."
         )
     if fit.statistics.perfect_fit:
         return (
@@ -65,7 +64,7 @@ def answer_parts(analysis: Analysis) -> list[Part]:
     if "effects" in doubted or "uncertainty" in doubted:
         source = (
             f"{source[:-1]}, and {'' if 'effects' in doubted else 'its interval '}should not be relied "
-            f"on as it stands."
+            "on as it stands."
         )
     if not best.answer and len(fit.design.formula.predictors) > 1:
         source += " It concerns the predictor that matters most."

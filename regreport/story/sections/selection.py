@@ -22,7 +22,7 @@ def selection_sentence(selection: Selection) -> str:
     return (
         f"{METHODS[selection.method]} by {CRITERIA[selection.criterion]} kept {len(selection.chosen)} of "
         f"{count(len(selection.path) - 1, 'term')}. They were chosen on these rows, so their p-values and "
-        f"intervals are optimistic."
+        "intervals are optimistic."
     )
 
 
@@ -64,7 +64,7 @@ def selection_section(analysis: Analysis) -> Section | None:
     )
     text = (
         f"{selection_sentence(selection)} Its held-out error repeats the selection in each fold, so that "
-        f"is not."
+        "is not."
     )
     table = Table(
         "selection", "The best model of each size", header, rows, (0, 1), note, len(selection.chosen)

@@ -191,7 +191,7 @@ def _inference(fit: Fit) -> list[Part]:
         variance = Equation(
             rf"\mathrm{{Var}}(\hat\beta) = s^2 {bread}, \quad \mathrm{{SE}} = "
             rf"\sqrt{{{tex(square)} \times {tex(one.std_error**2 / square)}}} \approx {tex(one.std_error)}",
-            f"A standard error is the root of s² times the inverse's diagonal entry: here, that of "
+            "A standard error is the root of s² times the inverse's diagonal entry: here, that of "
             f"{one.label}.",
         )
     elif fit.covariance.kind == "bootstrap":
@@ -230,9 +230,8 @@ def _inference(fit: Fit) -> list[Part]:
             rf"{tex(one.estimate)} \pm {tex(critical_value(fit.options.level, degrees))} \times "
             rf"{tex(one.std_error)} \approx [{tex(one.conf_low)}, \; {tex(one.conf_high)}]",
             f"Its {level_text(fit)} confidence interval. {critical_value(fit.options.level, degrees):.3f} "
-            f"is the value that a t "
-            f"distribution on {degrees:,.0f} degrees of freedom stays within, either side of zero, "
-            f"{level_text(fit)} of the time.",
+            f"is the value that a t distribution on {degrees:,.0f} degrees of freedom stays within, either "
+            f"side of zero, {level_text(fit)} of the time.",
         ),
     ]
     overall = overall_test(fit)
