@@ -1,5 +1,6 @@
-"""Agreement with the usual diagnosis of textbook regressions: python -m benchmarks.textbook"""
+"""Agreement with the usual diagnosis of textbook regressions: python -m benchmarks.textbook [further]"""
 
+import sys
 import warnings
 from multiprocessing import Pool
 from pathlib import Path
@@ -9,8 +10,8 @@ from benchmarks.real import table
 from regreport.cli.process import tune_process
 
 
-def cases():
-    lines = Path(__file__).with_suffix(".txt").read_text().splitlines()
+def cases(*which):
+    lines = Path(__file__).with_name("_".join(["textbook", *which]) + ".txt").read_text().splitlines()
     return [tuple(part.strip() for part in line.split("|")) for line in lines if not line.startswith("#")]
 
 
@@ -38,6 +39,6 @@ if __name__ == "__main__":
     tune_process()
     warnings.simplefilter("ignore")
     with Pool(2) as pool:
-        found = pool.map(disagreement, cases(), 1)
+        found = pool.map(disagreement, cases(*sys.argv[1:2]), 1)
     print(*filter(None, found), sep="\n")
     print(f"{found.count('')} of {len(found)} agree")

@@ -204,7 +204,8 @@ def _standardized(centre: Floats, scale: Floats, level: float, block: Block) -> 
 
 def every_subset(gram: Floats, terms: Sequence[Term]) -> tuple[Floats, Ints]:
     """The residual sum of squares and the rank for every mask. Each term doubles the list of partial
-    models, and each keeps only the products of the columns still to come, so the work is a few numbers a subset."""
+    models, and each keeps only the products of the columns still to come, so the work is a few numbers
+    a subset."""
     order = sorted(range(len(terms)), key=lambda k: -len(terms[k].columns))
     columns = [0, *(column for k in order for column in terms[k].columns), len(gram) - 1]
     least = SINGULAR * gram[0, 0]

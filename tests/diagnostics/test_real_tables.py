@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 
 import regreport
+from benchmarks.real import halves
 from benchmarks.textbook import cases, fitted, holds
 from regreport.diagnostics.checking import figures_of
 from regreport.diagnostics.measures.dependence import intraclass, serial_gain, variance_seen
@@ -45,6 +47,10 @@ def test_the_usual_diagnosis_is_given_and_no_caption_contradicts_it(case):
             None,
             {"cluster": "state", "cov": "CR2"},
         ),
+        # Cannon and others, Stat2, chapter 1: the largest islands are no outliers on log scales.
+        ("Stat2Data", "SpeciesArea", "Species ~ Area", "log(Species) ~ log(Area)", {}),
+        # Venables and Ripley, chapter 7, fit these shares by logistic regression.
+        ("MASS", "menarche", "I(Menarche / Total) ~ Age", None, {"family": "quasibinomial"}),
         ("AER", "Affairs", "rating ~ age + yearsmarried + religiousness", None, {"family": "ordinal"}),
     ],
 )
@@ -130,3 +136,44 @@ def test_groups_that_share_one_slope_need_no_random_one():
         {"g": group, "x": x, "y": x + random.normal(size=30)[group] + random.normal(size=300)}
     )
     assert analysed(frame, "y ~ x + (1 | g)").checks["independence"].verdict == "pass"
+
+
+def test_a_curve_is_recommended_though_it_brings_smaller_faults_to_light():
+    """The assay saturates: R's help page fits it with a logistic curve in log(conc)."""
+    repairs = analysed(r_data("DNase"), "density ~ conc").repairs
+    assert repairs.recommended.checks["linearity"].verdict != "fail"
+    assert repairs.recommended.performance.scores.error < repairs.original.scores.error / 2
+
+
+@pytest.mark.parametrize(
+    ("package", "name", "formula", "terms"),
+    [
+        ("datasets", "Orange", "circumference ~ age", ("Tree",)),  # five trees, numbered
+        ("MASS", "petrol", "Y ~ EP", ("No",)),  # ten crude oils, whose tie leaves this standard error alone
+        ("MASS", "cpus", "perf ~ syct + mmin + mmax + cach", ()),  # estperf is an estimate of the response
+    ],
+)
+def test_groups_are_named_as_the_tables_help_pages_give_them(package, name, formula, terms):
+    assert analysed(r_data(name, package), formula).checks["independence"].terms == terms
+
+
+def test_a_row_that_draws_the_line_to_itself_is_named():
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame({"x": [*random.normal(size=40), 15], "y": [*random.normal(size=40), 4.5]})
+    influence = smf.ols("y ~ x", frame).fit().get_influence()
+    assert abs(influence.resid_studentized_external[-1]) < 2.5 and influence.cooks_distance[0][-1] > 1
+    assert analysed(frame, "y ~ x").checks["outliers"].rows == (41,)
+
+
+def test_weights_that_gain_little_on_few_rows_are_not_recommended():
+    """On the other half of this table, the weights give twice the interval score."""
+    train, _, _, formula = halves("DAAG", "appletaste", 28)
+    repairs = analysed(train, formula).repairs
+    assert any(remedy.fit.options.variance for remedy in repairs.remedies)
+    assert not (repairs.recommended and repairs.recommended.fit.options.variance)
+
+
+def test_errors_that_drift_far_from_the_fit_can_still_be_diagnosed():
+    train, _, _, formula = halves("ggplot2", "economics", 23)
+    found = analysed(train, formula)
+    assert found.checks["independence"].verdict == "fail" and found.repairs.remedies

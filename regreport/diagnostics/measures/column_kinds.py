@@ -16,7 +16,7 @@ _PERIOD = re.compile(
 )
 _GROUP = re.compile(
     r"\w*(id|code)|id\w*|nr|no|subj\w*|person|patient|school|class|firm|state|countr?y|site|group|block|plot"
-    r"|family|litter"
+    r"|family|litter|replicate"
 )
 # As text these name groups, but as numbers they may count stays or visits.
 _PLACE = re.compile(

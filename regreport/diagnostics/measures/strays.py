@@ -28,7 +28,9 @@ INFLUENCE_RANGE, CLEAR_SHIFT = 12, 2.0
 # An influential row has such a studentized residual, and a Cook's distance of 4/n or more. Naming it is worth
 # while if leaving it out moves an estimate by this many standard errors.
 FAR, FAR_CLASS, USUAL_COOKS, LEAST_COOKS, NOTABLE_SHIFT = 2.5, 2.0, 4.0, 0.1, 0.8
-LARGE_COOKS = 0.5  # a row of such pull draws the fit to itself, and so need not be far from it
+# A row with this Cook's distance and this many times the mean leverage draws the fit to itself, and so need
+# not be far from it.
+LARGE_COOKS, REMOTE = 0.5, 3
 MOST_INFLUENTIAL, GROSS_LEAD = 5, 2.0
 TAIL_ALPHA = 0.005  # on each side, over all the rows
 
@@ -94,7 +96,8 @@ def find_influential(fit: Fit, influence: Influence) -> Strays | None:
     chosen = (sizes >= (FAR_CLASS if fit.outcome.classes else FAR)) & (
         cooks >= max(USUAL_COOKS / rows, LEAST_COOKS, cooks.max() / INFLUENCE_RANGE * 3)
     )
-    chosen |= is_gross(fit, sizes) | (cooks >= LARGE_COOKS)
+    is_remote = found.leverage >= REMOTE * fit.solution.estimable.sum() / rows
+    chosen |= is_gross(fit, sizes) | (is_remote & (cooks >= LARGE_COOKS))
     if not 0 < chosen.sum() <= MOST_INFLUENTIAL:
         return None
     pull = pull_of(fit, influence.extreme_rows.take(chosen))
