@@ -71,6 +71,7 @@ class Family(ABC):
     links: ClassVar[tuple[str, ...]] = ("identity",)  # the usual one first
     limits: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # of the response
     lacks: ClassVar[tuple[str, ...]] = ()  # of the options that suit nearly every family
+    looser: ClassVar[tuple[str, ...]] = ()  # the families that free its variance
     canonical_link: ClassVar[str] = ""  # under which the observed information is the expected one
     statsmodels_errors: ClassVar[tuple[str, ...]] = ("classical", "HC0", "cluster", "HAC")  # the right ones
     statsmodels_weighs: ClassVar[bool] = True

@@ -23,6 +23,7 @@ class Link:
     tex: str
     in_statsmodels: str
     ratio: str = ""  # what a coefficient's exponential is
+    rival: str = "log"  # the link to try where this one leaves a curve
 
     @property
     def adds(self) -> bool:
@@ -33,6 +34,10 @@ class Link:
     def multiplies(self) -> bool:
         """Whether a term moves every mean by the same share."""
         return self is LINKS["log"]
+
+    @property
+    def multiplies_odds(self) -> bool:
+        return self is LINKS["logit"]
 
     def interval(self, mean: Floats, margin: Floats) -> tuple[Floats, Floats]:
         """mean ± margin, made symmetric on the link's scale, so that it holds only possible means."""
@@ -49,7 +54,14 @@ def _exp(eta: Floats) -> Floats:
 LINKS = {
     "identity": Link(np.asarray, lambda eta, _: np.ones_like(eta), np.asarray, "{name}", r"\mu", "Identity"),
     "log": Link(
-        _exp, lambda _, mean: mean, np.log, "the log of mean {name}", r"\log \mu", "Log", "Ratio of means"
+        _exp,
+        lambda _, mean: mean,
+        np.log,
+        "the log of mean {name}",
+        r"\log \mu",
+        "Log",
+        "Ratio of means",
+        rival="identity",
     ),
     "inverse": Link(
         np.reciprocal,
@@ -67,6 +79,7 @@ LINKS = {
         r"\log \frac{\mu}{1 - \mu}",
         "Logit",
         "Odds ratio",
+        rival="cloglog",
     ),
     "probit": Link(
         ndtr,
@@ -75,6 +88,7 @@ LINKS = {
         "probits",
         r"\Phi^{-1}(\mu)",
         "Probit",
+        rival="cloglog",
     ),
     "cloglog": Link(
         lambda eta: -np.expm1(-_exp(eta)),
@@ -84,6 +98,7 @@ LINKS = {
         r"\log(-\log(1 - \mu))",
         "CLogLog",
         "Hazard ratio",
+        rival="logit",
     ),
 }
 SHARE_LINKS = ("logit", "probit", "cloglog", "log", "identity")

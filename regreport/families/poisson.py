@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import gammaln, kl_div, xlogy
@@ -18,6 +18,7 @@ from regreport.families.links import AMOUNT_LINKS
 @dataclass(frozen=True)
 class Poisson(Exponential):
     name, in_statsmodels, links, canonical_link = "poisson", "Poisson", AMOUNT_LINKS, "log"
+    looser: ClassVar[tuple[str, ...]] = ("negbin", "quasipoisson")
     words = Words("Poisson", density=r"y_i \log \mu_i - \mu_i - \log y_i!", mean_tex=r"\mu")
 
     def variance(self, mean: Floats) -> Floats:
@@ -36,7 +37,7 @@ class Poisson(Exponential):
 
 @dataclass(frozen=True)
 class QuasiPoisson(Poisson):
-    name, has_scale = "quasipoisson", True
+    name, has_scale, looser = "quasipoisson", True, ()
     words = Words(
         "quasi-Poisson", method="quasi-likelihood", density=r"\mathrm{Var}(y_i) = \phi \mu_i", mean_tex=r"\mu"
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import rel_entr
@@ -19,6 +20,7 @@ from regreport.families.softmax import LEAST_PROBABILITY
 class GroupedBinomial(Exponential):
     name, in_statsmodels, links, limits = "binomial", "Binomial", SHARE_LINKS, (0.0, 1.0)
     takes, canonical_link = ("solver irls", "penalty", "trials"), "logit"
+    looser: ClassVar[tuple[str, ...]] = ("quasibinomial",)
     words = Words(
         "binomial",
         subject="the share of {name}",
@@ -49,7 +51,7 @@ class GroupedBinomial(Exponential):
 
 @dataclass(frozen=True)
 class QuasiBinomial(GroupedBinomial):
-    name, has_scale = "quasibinomial", True
+    name, has_scale, looser = "quasibinomial", True, ()
     words = Words(
         "quasi-binomial",
         method="quasi-likelihood",

@@ -136,7 +136,7 @@ def answer_of(fit: Fit, variable: str, like: Fit | None = None) -> Answer:
             logs = found.mapped(np.log(found.value), 1 / found.value)
         ratio = logs[later] - logs[earlier]
         ratios += _ratios(fit, heads, Margin(ratio.value + 0 * changes.value, ratio.gradient), kind)
-    if fit.outcome.width == 1 and fit.family.link_name == "logit":
+    if fit.outcome.width == 1 and fit.family.link.multiplies_odds:
         ratios += _ratios(fit, heads, moves, "odds ratio")
     elif not levels and not fit.outcome.classes and (kind := _mean_ratio(fit)) and kind != "risk ratio":
         ratios += _ratios(

@@ -176,9 +176,7 @@ def _curved(formula: Formula, curve: Curve, space: Workspace, alone: bool) -> tu
     if curve.shape == "cr":
         return f"a spline in {name}", replacing(f"cr({inner}, df={curve.size})")
     phrase = f"a {'quadratic' if curve.size == 2 else 'cubic'} curve in {name}"
-    has_basis = any(
-        getattr(factor, "function", "") in ("bs", "cr", "ns", "gaussian", "sigmoid") for factor, _ in uses
-    )
+    has_basis = any(getattr(factor, "function", "") in set(BASES) - {"poly"} for factor, _ in uses)
     if formula.intercept and not has_basis and all(len(term) == 1 for _, term in uses):
         return phrase, replacing(f"poly({inner}, {curve.size})")
     return phrase, adding(*(f"I({inner}^{power})" for power in range(2, curve.size + 1)))

@@ -30,8 +30,6 @@ FOR_KIND = {
     "rating": ("ordinal",),
     "zeros": ("quasipoisson",),
 }
-FOR_DISPERSION = {"poisson": ("negbin", "quasipoisson"), "binomial": ("quasibinomial",)}
-OTHER_LINKS = {"logit": ("cloglog",), "probit": ("cloglog",), "cloglog": ("logit",), "log": ("identity",)}
 
 
 @dataclass(frozen=True)
@@ -74,11 +72,11 @@ class Refamily(Repair):
             if y.min() >= 0 and evidence.search.best.state.one(Transform):
                 yield from refits(["gamma" if y.min() > 0 else "quasipoisson"], errors, logs=True)
         if "dispersion" in failed:
-            yield from refits(FOR_DISPERSION.get(fit.family.name, ()), ("dispersion",))
+            yield from refits(fit.family.looser, ("dispersion",))
             if fit.covariance.kind == "classical" and fit.family.estimates_spread:
                 yield robust_errors(fit, "dispersion")
         if "proportional_odds" in failed:
             yield from refits(["multinomial"], ("proportional_odds",))
         if "linearity" in failed and len(fit.family.links) > 1 and not fit.options.exposure:
-            for link in OTHER_LINKS.get(fit.family.link_name, ("log",)):
-                yield Plan("link", ("linearity",), start.setting(f"the {link} link", link=link))
+            link = fit.family.link.rival
+            yield Plan("link", ("linearity",), start.setting(f"the {link} link", link=link))

@@ -96,7 +96,7 @@ def _sentence(fit: Fit, move: Move, alone: bool) -> str:
     sentence = f"{case}, the chance that {subject(fit, k)} {'is' if alone else 'averages'} {shift}"
     if effect.interacts:
         return f"{sentence}; the difference depends on other predictors."
-    if len(move.effects) > 1 or fit.family.link_name != "logit":
+    if len(move.effects) > 1 or not fit.family.link.multiplies_odds:
         return f"{sentence}."
     ratio = odds_ratio(effect.estimate, effect.low, effect.high)
     value, low, high = (number(end, _ratio_digits(end) - 1) for end in (ratio.value, ratio.low, ratio.high))
