@@ -36,6 +36,8 @@ def term_label(term: Term) -> str:
 def response_name(fit: Fit) -> str:
     """The column itself, where a transformed response has a way back to it."""
     scale = fit.outcome.scale
+    if fit.outcome.trials:  # the column counts events, but the model is of their share
+        return f"{fit.outcome.name} share"
     return scale.name if scale and scale.name else fit.outcome.name
 
 

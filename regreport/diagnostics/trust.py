@@ -27,6 +27,12 @@ def rate_trust(fit: Fit, checks: Mapping[str, Check]) -> tuple[Trust, ...]:
     return tuple(_rate(aspect, fit, checks) for aspect in aspects)
 
 
+def is_no_better_than_guessing(fit: Fit) -> bool:
+    model, baseline = fit.accuracy.in_own_units.cross_validated, fit.accuracy.in_own_units.baseline
+    is_worse = model.error >= baseline.error and model.typical >= baseline.typical
+    return bool(fit.design.formula.predictors) and is_worse
+
+
 def _rate(aspect: Aspect, fit: Fit, checks: Mapping[str, Check]) -> Trust:
     if fit.stopped_short:
         return Trust(aspect, "no", "The fit did not converge.")
@@ -46,4 +52,6 @@ def _rate(aspect: Aspect, fit: Fit, checks: Mapping[str, Check]) -> Trust:
     if needed and needed.verdict == "skipped":
         return Trust(aspect, "unknown", "The check that this rests on could not be made.")
     unchecked = aspect == "uncertainty" and checks["independence"].verdict == "skipped"
+    if aspect == "predictions" and is_no_better_than_guessing(fit):
+        return Trust(aspect, "caution", "On unseen rows they are no better than with no predictors.")
     return Trust(aspect, "yes", SOUND[aspect] + " The rows were taken to be independent." * unchecked)

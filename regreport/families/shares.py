@@ -23,7 +23,6 @@ class GroupedBinomial(Exponential):
     looser: ClassVar[tuple[str, ...]] = ("quasibinomial",)
     words = Words(
         "binomial",
-        subject="the share of {name}",
         response="the share of events",
         density=r"\log \binom{m_i}{m_i y_i} + m_i y_i \log \mu_i + m_i (1 - y_i) \log (1 - \mu_i)",
         mean_tex=r"\mu",

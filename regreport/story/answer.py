@@ -71,7 +71,7 @@ def _clause(fit: Fit, answer: Answer, figure: Figure, brief: bool = False) -> st
         if outcome.classes
         else response_name(fit)
     )
-    what, step = "it" if brief else f"the share of {what}" if outcome.trials else what, 1.0
+    what, step = "it" if brief else what, 1.0
     if answer.contrasts:
         earlier, later = answer.pairs[figure.term]
         case = f"for {name} = {later} than for {earlier}"

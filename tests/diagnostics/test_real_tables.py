@@ -1,5 +1,7 @@
 """Textbook regressions. The expected diagnoses are the model-labelled ones of benchmarks/textbook.txt."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -177,3 +179,38 @@ def test_errors_that_drift_far_from_the_fit_can_still_be_diagnosed():
     train, _, _, formula = halves("ggplot2", "economics", 23)
     found = analysed(train, formula)
     assert found.checks["independence"].verdict == "fail" and found.repairs.remedies
+
+
+def test_a_random_slope_is_needed_however_few_the_groups():
+    """Pinheiro and Bates, Mixed-Effects Models in S and S-PLUS, section 1.3, with six workers."""
+    found = analysed(r_data("Machines", "nlme"), "score ~ Machine + (1 | Worker)")
+    assert found.checks["independence"].verdict == "fail"
+    assert found.repairs.recommended.fit.design.formula.random[0].text == "(1 + Machine | Worker)"
+
+
+def test_a_numbered_group_explains_what_its_dummies_do():
+    frame = r_data("Oxboys", "nlme")[["Subject", "age", "height"]]
+    plain, full = (smf.ols(f"height ~ age{more}", frame).fit() for more in ("", " + C(Subject)"))
+    summary = analysed(frame, "height ~ age").checks["unused_columns"].summary
+    assert float(re.search(r"([\d.]+)%", summary)[1]) == pytest.approx(
+        100 * (1 - full.ssr / plain.ssr), abs=2
+    )
+
+
+def test_standard_errors_alone_are_no_advice_for_a_missed_curve():
+    repairs = analysed(r_data("rainforest", "DAAG"), "wood ~ dbh + species").repairs
+    assert any(remedy.kind == "errors" for remedy in repairs.remedies) and repairs.recommended is None
+
+
+def test_predictions_that_lose_to_guessing_are_not_sound():
+    found = analysed(
+        pd.DataFrame(np.random.default_rng(0).normal(size=(100, 8)), columns=[*"yabcdefg"]), "y ~ ."
+    )
+    model, guess = found.fit.accuracy.cross_validated, found.fit.accuracy.baseline
+    assert model.rmse > guess.rmse and model.mae > guess.mae
+    assert [trust.aspect for trust in found.trust if trust.rating != "yes"] == ["predictions"]
+
+
+def test_an_effect_on_a_share_is_not_told_as_one_on_the_count():
+    page = regreport.fit(r_data("menarche", "MASS"), "Menarche ~ Age", trials="Total", focus="Age").to_html()
+    assert "Menarche share" in page and not re.search(r"(goes with|miss in) Menarche (that|on)", page)

@@ -30,6 +30,7 @@ PINNED = 0.95  # the leverage at which a term bends to reach one row
 STEP_COST, EASED_COST = 0.08, 0.05  # each change; a fault that is only eased to a note
 UNFAMILIAR_COST = 0.06  # readers know the logarithm better than a gamma model, a root or another link
 RESCALING_COST = 0.2  # of a new response, where terms alone would do
+IDLE_COST = 0.1  # of a new fit that still fails every check
 WRONG_SHAPE_COST = 1.0  # the mean comes first: no model of the errors makes up for it
 # The interval score already counts what a fault does to the ranges.
 HARM_COSTS: Mapping[Aspect, float] = {
@@ -110,6 +111,7 @@ class Attempt:
             + EASED_COST * sum(checks[name].verdict == "note" for name in plan.aimed_at if name in checks)
             + UNFAMILIAR_COST * plan.recipe.is_unfamiliar
             + RESCALING_COST * (rescales and set(plan.aimed_at) <= {"linearity", "independence"})
+            + IDLE_COST * (plan.kind != "errors" and not self.remedy.clears)
             + WRONG_SHAPE_COST * ("linearity" in self.remedy.leaves)
         )
 
@@ -124,6 +126,8 @@ class Attempt:
             return "It answers another question than yours, so it is shown for comparison only."
         if kind and kind.status:
             return "It still takes every duration to have ended."
+        if self.plan.kind == "errors" and "linearity" in self.remedy.leaves and not self.remedy.clears:
+            return "No standard errors make up for the pattern that the model misses."
         if self._may_follow_drift:
             return "Its added terms may only follow the drift of errors that still run on in time."
         # Another family has checks of its own, whose notes are no reason to keep the wrong kind of model.

@@ -78,7 +78,9 @@ class Tie:
 
     @property
     def fails(self) -> bool:
-        return self.matters and self.p_value < SURE and not self.curved and not 0 < self.groups < MANY_GROUPS
+        # Groups that already have a random term are a sample, however few.
+        are_few = 0 < self.groups < MANY_GROUPS and not self.slope
+        return self.matters and self.p_value < SURE and not self.curved and not are_few
 
     @property
     def rank(self) -> tuple[float, ...]:

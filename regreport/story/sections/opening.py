@@ -10,7 +10,7 @@ from regreport.core.words import count, number
 from regreport.diagnostics.checking import fault_clause
 from regreport.diagnostics.naming import response_name, steps_text
 from regreport.diagnostics.topics import causes_text
-from regreport.diagnostics.trust import rate_trust
+from regreport.diagnostics.trust import is_no_better_than_guessing, rate_trust
 from regreport.inference.fit import Fit
 from regreport.story.answer import answer_sentence, details, holds_up_sentence
 from regreport.story.kinds.catalogue import narrator_of
@@ -87,8 +87,7 @@ def faults_sentence(analysis: Analysis) -> str:
 def _reservation(analysis: Analysis) -> str:
     """Why a model that fails no check may still not be worth reporting."""
     fit, checks = analysis.fit, analysis.checks
-    model, baseline = fit.accuracy.in_own_units.cross_validated, fit.accuracy.in_own_units.baseline
-    if fit.design.formula.predictors and model.error >= baseline.error and model.typical >= baseline.typical:
+    if is_no_better_than_guessing(fit):
         return ", but the model predicts no better than it would with no predictors"
     if any(checks[name].verdict == "skipped" for name in ("linearity", "outliers") if name in checks):
         return ", though some could not be made"

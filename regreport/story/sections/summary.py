@@ -90,7 +90,7 @@ def what_was_modelled(fit: Fit, plain: bool = False) -> str:
     outcome, predictors = fit.outcome, fit.design.formula.predictors
     subject = outcome.say(fit.family.words.subject, response_name(fit))
     basis = f"from {listing(predictors, 8)}" if predictors else "with no predictors"
-    rescaled = subject != outcome.name and outcome.scale and not plain
+    rescaled = outcome.scale and outcome.scale.steps and not plain
     scale = f", working on the scale of {outcome.name}" if rescaled else ""
     weights = f" Rows are weighted by {fit.options.weights}." if fit.options.weights else ""
     held = (
