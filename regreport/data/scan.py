@@ -20,6 +20,7 @@ from regreport.data.screen.sums import Ledger
 
 SHOWN_ROWS = 10
 TOTAL = "the row is a total of other rows"
+ZERO_WEIGHT = " is zero"
 _DROPPED_SAMPLE = 2_000
 _HASH_SAMPLE = 50_000
 # Spellings are merged after the pass, so there may be more of them than of levels.
@@ -76,7 +77,7 @@ class Scanner:
                     f"{plain_text(values[negative][0])}, but weights cannot be negative. Correct it, or give "
                     "the row a weight of 0."
                 )
-            reasons[f"the weight {weights} is zero"] = values == 0
+            reasons[f"the weight {weights}{ZERO_WEIGHT}"] = values == 0
         seen = np.zeros(len(frame), bool)
         faults = {}
         for reason, rows in reasons.items():
@@ -93,7 +94,10 @@ class Scanner:
         whole, required = block.frame, list(self.roles.required)
         faults = self.faults(whole)
         lost = np.logical_or.reduce([np.zeros(len(whole), bool), *faults.values()])
-        frame, left_out = pick(whole, ~lost), pick(whole[required], lost)
+        # A row of zero weight was never part of the data, so it cannot bias what is left.
+        weightless = [rows for reason, rows in faults.items() if reason.endswith(ZERO_WEIGHT)]
+        is_missed = lost & ~np.logical_or.reduce([np.zeros(len(whole), bool), *weightless])
+        frame, left_out = pick(whole, ~lost), pick(whole[required], is_missed)
         rows = {reason: whole.index[mask].sort_values() for reason, mask in faults.items()}
         rows[TOTAL] = pd.Index(block.totals)
         values = self._values(frame)

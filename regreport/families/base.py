@@ -20,6 +20,7 @@ class Words:
     scale of its linear predictor."""
 
     model: str  # completes "a ... regression"
+    other_model: str = ""  # its name under any but the usual link, if that differs
     subject: str = "{name}"  # what the model predicts
     estimates: str = "units of {link}"
     fitted: str = "Fitted"  # heads a column of what `Family.compare` gives
@@ -86,6 +87,11 @@ class Family(ABC):
     @property
     def link(self) -> Link:
         return LINKS[self.link_name]
+
+    @property
+    def title(self) -> str:
+        """Completes "a ... regression"."""
+        return (self.link_name != self.links[0] and self.words.other_model) or self.words.model
 
     @property
     def is_softmax(self) -> bool:

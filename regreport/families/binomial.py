@@ -26,6 +26,7 @@ class Binomial(Multinomial):
     words = replace(
         Multinomial.words,
         model="logistic",
+        other_model="binary",
         subject="the chance that {name} is {classes[1]}",
         estimates="{link} of {name} = {classes[1]}",
         density=r"y_i \log \mu_i + (1 - y_i) \log (1 - \mu_i)",

@@ -26,6 +26,7 @@ class Ordinal(Multinomial):
     words = replace(
         Multinomial.words,
         model="proportional-odds",
+        other_model="cumulative-link",
         subject="which of {size} ordered classes {name} falls in",
         estimates="{link} of a higher class of {name}",
         response="the number of each row's class, from 0 for the lowest",

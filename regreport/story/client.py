@@ -96,8 +96,8 @@ def _advice(analysis: Analysis) -> str:
         "lets effects bend or depend on each other": asked.design.formula.terms != used.design.formula.terms,
         "allows for cases that belong together": "independence" in analysis.failed
         and recommended.checks["independence"].verdict != "fail",
-        "gives less weight to the least predictable cases": bool(used.solution.working)
-        and not used.options.ar1,
+        "gives less weight to the least predictable cases": (asked.options.variance, asked.options.robust)
+        != (used.options.variance, used.options.robust),
     }
     made = (
         listing(change for change, is_made in changes.items() if is_made)

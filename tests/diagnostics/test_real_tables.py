@@ -214,3 +214,16 @@ def test_predictions_that_lose_to_guessing_are_not_sound():
 def test_an_effect_on_a_share_is_not_told_as_one_on_the_count():
     page = regreport.fit(r_data("menarche", "MASS"), "Menarche ~ Age", trials="Total", focus="Age").to_html()
     assert "Menarche share" in page and not re.search(r"(goes with|miss in) Menarche (that|on)", page)
+
+
+def test_a_table_of_frequencies_gets_the_interaction_that_can_be_fitted():
+    """No child in first or second class died, so Class:Age has no finite estimate."""
+    found = analysed(r_data("Titanic"), "Survived ~ Class + Sex + Age", freq="Freq")
+    assert found.repairs.recommended.fit.design.formula.expanded.endswith("Age + Class:Sex")
+    assert not found.fit.dataset.unlike  # its empty cells are no lost rows
+
+
+def test_a_family_size_names_no_groups():
+    frame = r_data("HealthInsurance", "AER")
+    found = analysed(frame, "insurance ~ age + gender + education", link="probit")
+    assert found.checks["independence"].verdict == "pass" and found.fit.family.title == "binary"

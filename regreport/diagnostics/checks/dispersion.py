@@ -38,7 +38,7 @@ def check_dispersion(evidence: Evidence) -> Check:
         return Check(
             NAME,
             "pass",
-            f"{fit.outcome.name} varies about as much as a {fit.family.words.model} model allows.",
+            f"{fit.outcome.name} varies about as much as a {fit.family.title} model allows.",
         )
     return Check(
         NAME,
@@ -63,7 +63,7 @@ def _too_much_or_little(evidence: Evidence) -> Check | None:
     if not is_sure:
         return None
     way = f"{times(ratio)} as much as" if ratio > 1 else f"only {percent(ratio)} as much as"
-    what = f"About its predictions, {fit.outcome.name} varies {way} a {fit.family.words.model} model allows."
+    what = f"About its predictions, {fit.outcome.name} varies {way} a {fit.family.title} model allows."
     if TOO_LITTLE < ratio < TOO_MUCH:
         return Check(NAME, "note", f"{what} That is too little to call for a repair.")
     # A missed curve adds spread too.
@@ -89,7 +89,7 @@ def _wrong_variance(evidence: Evidence) -> Check | None:
     spare = fit.statistics.df_residual / max(fit.solution.parameters, 1)
     if not fit.family.estimates_spread or high < ERROR_RATIO + 2 / np.sqrt(spare):
         return None
-    what = f"The variance does not follow the mean as a {fit.family.words.model} model has it."
+    what = f"The variance does not follow the mean as a {fit.family.title} model has it."
     return Check(NAME, "fail", f"{what} {errors_sentence(max(low, 1), high)}", harms=("uncertainty",))
 
 

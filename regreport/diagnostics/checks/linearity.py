@@ -92,7 +92,7 @@ def _size(evidence: Evidence, fault: MeanFault) -> str:
     classifier = fit.outcome.classes
     if not fault.missed.any():
         size = (
-            f"{number(fault.size, 1)} in log-odds"
+            f"{number(fault.size, 1)} on that scale"
             if classifier
             else f"{percent(round(fault.size, 2))} of the errors' spread"
         )

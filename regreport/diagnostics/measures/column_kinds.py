@@ -16,11 +16,11 @@ _PERIOD = re.compile(
 )
 _GROUP = re.compile(
     r"\w*(id|code)|id\w*|nr|no|subj\w*|person|patient|school|class|firm|state|countr?y|site|group|block|plot"
-    r"|family|litter|replicate"
+    r"|litter|replicate"
 )
-# As text these name groups, but as numbers they may count stays or visits.
+# As text these name groups, but as numbers they may count stays, visits or members.
 _PLACE = re.compile(
-    r"cluster|clinic|hospital|cent(er|re)|village|district|city|store|farm|herd|lab|batch|team"
+    r"cluster|clinic|hospital|cent(er|re)|village|district|city|store|farm|herd|lab|batch|team|family"
 )
 
 

@@ -79,11 +79,11 @@ class Curve(MeanRepair):
             plain = evidence.search.plain
             if not plain.state.all(MeanRepair):  # a variance model can soak up a curve's errors
                 plain = evidence.search.without(Bend, Shape, Spread, Transform)
-            if repairs := worthwhile(evidence.search.trials, plain):
-                kind = (
-                    "interaction" if all(isinstance(repair, Interaction) for repair in repairs) else "curve"
-                )
-                yield Plan(kind, ("linearity",), spelled(evidence, plain, repairs))
+            repairs = worthwhile(evidence.search.trials, plain)
+            # The first alone may do nearly as well, or be the only one that can be fitted.
+            for some in (repairs, repairs[:1])[: len(repairs)]:
+                kind = "interaction" if all(isinstance(repair, Interaction) for repair in some) else "curve"
+                yield Plan(kind, ("linearity",), spelled(evidence, plain, some))
 
     def added(self, trials: Trials, state: State) -> Floats:
         return trials.space.features[self.variable].curve(self.shape, self.size, self.at)

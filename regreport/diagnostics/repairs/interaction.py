@@ -54,7 +54,7 @@ def _interacting_leaders(space: Workspace, scores: Floats, weights: Floats) -> t
     z = np.hstack([feature.columns for feature in features])
     squares = z * z
     chi = sum(
-        ((z.T * s) @ z) ** 2 / ((squares.T * w) @ squares + 1e-300)
+        ((z.T * s) @ z / np.sqrt((squares.T * w) @ squares + 1e-300)) ** 2
         for s, w in zip(scores.T, weights.T, strict=True)
     )
     sizes = np.array([feature.columns.shape[1] for feature in features])

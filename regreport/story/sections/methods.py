@@ -41,7 +41,7 @@ def methods_paragraph(analysis: Analysis) -> str:
     event = f" for {outcome.name} = {outcome.event}" if outcome.event else ""
     weights = f", with weights from {fit.options.weights}" if fit.options.weights else ""
     sentences = [
-        f"A {fit.family.words.model} regression{event}, {fit.design.formula.text}, was fitted to "
+        f"A {fit.family.title} regression{event}, {fit.design.formula.text}, was fitted to "
         f"{count(dataset.rows_used, 'row')} by {fit.solution.method}{weights}."
     ]
     if reasons := [f"{dropped.count:,}: {dropped.reason}" for dropped in dataset.dropped if dropped.count]:

@@ -51,7 +51,7 @@ def results_paragraph(analysis: Analysis) -> str:
     fit, answer = best.fit, best.answer
     errors = errors_phrase(fit)
     sentences = [
-        f"A {fit.family.words.model} regression of {fit.outcome.name} was fitted to "
+        f"A {fit.family.title} regression of {fit.outcome.name} was fitted to "
         f"{count(fit.dataset.rows_used, 'observation')} by "
         f"{fit.solution.method}{f', with {errors}' * bool(errors)}."
     ]
@@ -110,7 +110,7 @@ def journal_table(models: Mapping[str, Fit]) -> Table:
         values = [getattr(fit.statistics, name) for fit in models.values()]
         rows += [[label, *cells(values, 3 + ("R²" not in label))]] * any(map(math.isfinite, values))
     kinds = (
-        f"({place}) {name}: {fit.family.words.model}, {errors_phrase(fit) or 'no standard errors'}."
+        f"({place}) {name}: {fit.family.title}, {errors_phrase(fit) or 'no standard errors'}."
         for place, (name, fit) in enumerate(models.items(), 1)
     )
     key = "Standard errors in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001."

@@ -96,7 +96,7 @@ def what_was_modelled(fit: Fit, plain: bool = False) -> str:
     held = (
         ""
         if fit.family.least_squares or fit.family.is_softmax or plain
-        else f" It is a {fit.family.words.model} model with the {fit.family.link_name} link."
+        else f" It is a {fit.family.title} model with the {fit.family.link_name} link."
     )
     if fit.options.exposure:
         held += f" Its effects are on the rate per unit of {fit.options.exposure}."
