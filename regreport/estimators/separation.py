@@ -73,7 +73,7 @@ class _Scan:
 def find_separation(problem: Problem, attempt: Newton | None = None) -> Separation | None:
     """`attempt` is `probe` on the sample, where it has been run. If it converged and the sample spans
     the design, that settles it; otherwise a linear program does, fed with the rows that contradict it."""
-    if attempt and attempt.converged and attempt.kept.all():
+    if attempt and attempt.converged and attempt.kept.all() and not problem.family.link.has_thin_tail:
         return None
     if not problem.family.is_softmax:
         return _as_classes(problem)

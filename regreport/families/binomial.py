@@ -86,7 +86,8 @@ class Binomial(Multinomial):
         return self._share.mean_gradient(predictor, x, weight) * [[-1], [1]]
 
     def start(self, y: Floats) -> Floats:
-        return super().start(y) if self.is_softmax else self._share.start(np.full(len(y), y.mean()))
+        share = np.clip(y.mean(), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+        return super().start(y) if self.is_softmax else self._share.start(np.full(len(y), share))
 
     def compare(self, y: Floats, mean: Floats) -> tuple[Floats, Floats]:
         return y, mean[:, 1]

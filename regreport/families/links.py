@@ -24,6 +24,7 @@ class Link:
     in_statsmodels: str
     ratio: str = ""  # what a coefficient's exponential is
     rival: str = "log"  # the link to try where this one leaves a curve
+    has_thin_tail: bool = False  # then steps shrink as a mean nears its limit, and can pass for convergence
 
     @property
     def adds(self) -> bool:
@@ -88,6 +89,7 @@ LINKS = {
         "probits",
         r"\Phi^{-1}(\mu)",
         "Probit",
+        has_thin_tail=True,
         rival="cloglog",
     ),
     "cloglog": Link(
@@ -99,6 +101,7 @@ LINKS = {
         "CLogLog",
         "Hazard ratio",
         rival="logit",
+        has_thin_tail=True,
     ),
 }
 SHARE_LINKS = ("logit", "probit", "cloglog", "log", "identity")

@@ -119,3 +119,13 @@ def test_strong_and_aliased_models_are_not_separated():
 def test_firth_on_separated_data_gets_a_note():
     check = check_separation(fit_of(quasi_separated(), "y ~ g + x", firth=True))
     assert (check.verdict, check.terms, check.harms) == ("note", ("g",), ())
+
+
+@pytest.mark.parametrize("link", ["probit", "cloglog"])
+def test_separation_does_not_depend_on_the_link(link):
+    """Few rows at the limit, where the steps of these links shrink as if the fit had converged."""
+    frame = binary(60, 0)
+    frame = frame.assign(rare=frame.index.isin(frame.index[frame.y == (link == "cloglog")][:3]))
+    own, logistic = (fit_of(frame, "y ~ x + rare", link=name) for name in (link, "logit"))
+    assert own.solution.infinite.tolist() == logistic.solution.infinite.tolist() == [[False], [False], [True]]
+    assert check_separation(own).verdict == "fail"

@@ -24,7 +24,7 @@ def separation_of(fit: Fit) -> Separation | None:
     if isinstance(solution.detail, Separation):
         return solution.detail
     if not fit.family.is_softmax:
-        return None
+        return find_separation(fit.problem) if fit.options.penalty else None
     start = solution.coefficients
     if not (solution.converged and reach(sample.x, start).max() < SAFE_START):
         start = np.zeros_like(start)

@@ -342,7 +342,8 @@ def _shares(fit: Fit, start: Trial) -> tuple[Floats, Floats, list[str], Floats]:
     shares = basis @ root[columns].T
     reported = np.sum(shares**2, axis=0) + 1e-300
     if fit.covariance.kind in ("cluster", "CR2", "HAC"):
-        reported *= np.fmax(fit.covariance.errors / fit.covariance_as("classical").errors, 1)[columns] ** 2
+        own, classical = (found.errors[columns] for found in (fit.covariance, fit.covariance_as("classical")))
+        reported *= np.fmax(own / np.where(classical > 0, classical, np.nan), 1) ** 2
     return (
         basis,
         shares,

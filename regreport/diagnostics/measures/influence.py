@@ -53,7 +53,8 @@ class Gauge:
         )
         pull = scores.squared_lengths()
         cooks = pull / (freedom**2 * (self.solution.parameters or np.nan) * (self.sigma or np.nan) ** 2)
-        dffits = studentized * np.sqrt((1 - freedom) / freedom)
+        with np.errstate(invalid="ignore"):  # an infinite residual with no leverage
+            dffits = studentized * np.sqrt((1 - freedom) / freedom)
         return RowMeasures(
             block.row, observed, fitted, observed - fitted, scores.leverage, studentized, cooks, dffits
         )

@@ -124,10 +124,10 @@ def _curved_leaders(space: Workspace, scores: Floats, weights: Floats) -> list[F
     features, squares = space.bends
     if len(features) <= LEADERS:
         return features
-    quadratic = np.sum((squares @ scores) ** 2 / (squares**2 @ weights + 1e-300), axis=1)
+    quadratic = np.sum((squares @ scores / np.sqrt(squares**2 @ weights + 1e-300)) ** 2, axis=1)
     stepwise = [
         sum(
-            np.sum(np.bincount(f.bins, s) ** 2 / (np.bincount(f.bins, w) + 1e-300))
+            np.sum((np.bincount(f.bins, s) / np.sqrt(np.bincount(f.bins, w) + 1e-300)) ** 2)
             for s, w in zip(scores.T, weights.T, strict=True)
         )
         for f in features
