@@ -210,7 +210,8 @@ class Fit:
         solution, design = self.solution, self.design
         estimates = flatten(np.where(solution.estimable[:, None], solution.coefficients, np.nan))
         if solution.infinite is not None:
-            estimates[solution.infinite.ravel(order="F")] *= np.inf
+            with np.errstate(invalid="ignore"):  # one with no direction has no sign either
+                estimates[solution.infinite.ravel(order="F")] *= np.inf
         headings = [
             (*names, k)
             for k in self.family.compared
