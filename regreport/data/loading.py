@@ -314,16 +314,15 @@ def with_roles(dataset: Dataset, **roles: Any) -> Dataset:
 
 def sampled_by_group(dataset: Dataset, name: str) -> Dataset:
     """With a sample of fewer groups and more rows of each, where the usual one would hold too few of each."""
-    groups = (
-        len(
-            dataset.rows.reduce(
-                lambda f: pd.unique(value_bits(f[name])), lambda a, b: pd.unique(np.append(a, b))
-            )
+    if not dataset.sampled:
+        return dataset
+    groups = len(
+        dataset.rows.reduce(
+            lambda frame: pa.array(value_bits(frame[name])).unique(),
+            lambda *both: pa.concat_arrays(both).unique(),
         )
-        if dataset.sampled
-        else 0
     )
-    share = max(dataset.sample_size / ROWS_PER_GROUP / (groups or 1), dataset.sample_size / dataset.rows_used)
+    share = max(dataset.sample_size / ROWS_PER_GROUP / groups, dataset.sample_size / dataset.rows_used)
     if share >= 1:
         return dataset
     within = dataset.sample_size / dataset.rows_used / share

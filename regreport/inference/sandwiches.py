@@ -6,7 +6,7 @@ taken in coordinates where B is the identity.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
@@ -19,6 +19,7 @@ import pandas as pd
 from regreport.core.arrays import Floats
 from regreport.core.errors import DataError, OptionError
 from regreport.core.words import listing
+from regreport.data.hashing import factorized
 from regreport.data.rows import Rows
 from regreport.estimators.blocks import Block
 from regreport.estimators.left_out import LEVERAGE_SLACK
@@ -79,17 +80,29 @@ def group_sums(
     blocks: Rows[Block], values: Callable[[Block], Floats], *keys: Callable[[Block], Any]
 ) -> pd.DataFrame:
     """One pass. Indexed by the keys, in order."""
-    parts = blocks.reduce(
-        lambda b: [pd.DataFrame(values(b)).groupby([key(b) for key in keys], sort=False).sum()], _merged
+    parts = blocks.reduce(lambda b: [_sums_by(values(b), [key(b) for key in keys])], _merged)
+    return _joined(parts)
+
+
+def _sums_by(values: Floats, keys: Sequence[Any]) -> pd.DataFrame:
+    if keys[1:]:
+        return pd.DataFrame(values).groupby(list(keys)).sum()
+    codes, distinct = factorized(keys[0])  # one key is usual, and twice as quick this way
+    return pd.DataFrame(np.transpose([np.bincount(codes, column) for column in values.T]), distinct)
+
+
+def _joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    whole = pd.concat(parts)
+    return _sums_by(
+        whole.to_numpy(), [whole.index.get_level_values(k).to_numpy() for k in range(whole.index.nlevels)]
     )
-    return pd.concat(parts).groupby(level=list(range(len(keys)))).sum()
 
 
 def _merged(earlier: list[pd.DataFrame], later: list[pd.DataFrame]) -> list[pd.DataFrame]:
     parts = earlier + later
     if sum(map(len, parts[1:])) < max(4 * len(parts[0]), 1_000_000):
         return parts
-    return [pd.concat(parts).groupby(level=list(range(parts[0].index.nlevels)), sort=False).sum()]
+    return [_joined(parts)]
 
 
 def _clustered(problem: Problem, blocks: Rows[Block], solution: Solution, bread: Covariance) -> Covariance:

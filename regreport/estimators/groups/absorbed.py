@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from operator import add
 from typing import Any, ClassVar
@@ -26,7 +26,7 @@ from regreport.estimators.solution import Solution
 
 DENSE_LEVELS = 3_000  # of all factors but the largest: past this, they are solved for by iteration
 EXACT_LEVERAGE_CELLS = 20_000_000
-PRODUCT_ROWS = 8_000
+PART_ROWS = 8_000
 WHOLLY = 1e-7  # the share of a column's spread that the effects may leave of one that they absorb
 
 
@@ -43,25 +43,33 @@ class Absorbed:
 
 def solve_absorbed(problem: Problem) -> Solution:
     rows, groupings, places = gathered(problem, [RandomTerm((name,)) for name in problem.options.absorb])
-    # By rows, which sparse products and gathers both want.
-    both, weight = np.ascontiguousarray(np.column_stack([rows.x, rows.y])), rows.weight
+    weight = rows.weight
     # The means go back in, so that the intercept keeps its place and the effects are about it.
-    means = weight @ both / weight.sum() * problem.design.formula.intercept
-    both -= means
-    before = np.einsum("i,ij,ij->j", weight, both, both)
-    effects, rank, leverage = _sweep(both, rows, groupings)
-    after = np.einsum("i,ij,ij->j", weight, both, both)
+    means = np.append(weight @ rows.x, weight @ rows.y) / weight.sum() * problem.design.formula.intercept
+    both = np.empty((len(rows), len(means)), order="F")
+
+    def centre(part: slice) -> Floats:
+        both[part, :-1], both[part, -1] = rows.x[part] - means[:-1], rows.y[part] - means[-1]
+        return np.asarray(weight[part] @ both[part] ** 2)
+
+    def sweep(part: slice) -> Floats:
+        left = both[part] - sum(own.take(g.codes[part], 0) for g, own in zip(groupings, effects, strict=True))
+        both[part] = left + means
+        return np.asarray(weight[part] @ left**2)
+
+    before = _summed(centre, len(rows))
+    effects, rank, leverage = _effects(both, rows, groupings)
+    after = _summed(sweep, len(rows))
     lost = after <= WHOLLY**2 * before
-    both[:, lost] = 0
-    both += means
+    both[:, lost] = means[lost]
     spent = rank - problem.design.formula.intercept
     leverage = np.minimum(
         leverage - problem.design.formula.intercept * weight / rows.counts / weight.sum(), 1
     )
     working = replace(
         rows,
-        x=np.asfortranarray(both[:, :-1]),
-        y=both[:, -1].copy(),
+        x=both[:, :-1],
+        y=both[:, -1],
         group_leverage=leverage,
         observed=rows.original,
     )
@@ -111,24 +119,22 @@ def _is_nested(grouping: Grouping, rows: Block) -> bool:
     )
 
 
-def _sweep(values: Floats, rows: Block, groupings: Sequence[Grouping]) -> tuple[list[Floats], int, Floats]:
-    """Takes each factor's effects out of `values`, and gives them, the dummies' rank and each row's leverage.
+def _effects(values: Floats, rows: Block, groupings: Sequence[Grouping]) -> tuple[list[Floats], int, Floats]:
+    """Each factor's effects on the columns of `values`, the dummies' rank and each row's leverage.
 
     The largest factor is eliminated exactly, which leaves the others a small system: its Schur complement.
     """
     weight, unit, first = rows.weight, rows.weight / rows.counts, groupings[0]
-    largest, sizes = first.matrix(), np.bincount(first.codes, weight)
-    weighted = values * weight[:, None]
-    main, leverage, rank = largest.T @ weighted / sizes[:, None], unit / sizes[first.codes], len(sizes)
+    sizes, totals = np.bincount(first.codes, weight), _totals(values, weight, groupings)
+    main, leverage, rank = totals[0] / sizes[:, None], unit / sizes[first.codes], len(sizes)
     if not groupings[1:]:
-        values -= main[first.codes]
         return [main], rank, leverage
     rest = sparse.hstack([grouping.matrix() for grouping in groupings[1:]], format="csr")
     cross, own = (
         sparse.block_array([[_table(a, b, weight) for b in groupings[1:]] for a in part], format="csr")
         for part in (groupings[:1], groupings[1:])
     )
-    shares, right = cross.copy(), rest.T @ weighted - cross.T @ main
+    shares, right = cross.copy(), np.vstack(totals[1:]) - cross.T @ main
     shares.data /= np.repeat(sizes, np.diff(shares.indptr))
     if is_small := rest.shape[1] <= DENSE_LEVELS:
         sizes_left, directions = np.linalg.eigh(own.toarray() - _product(cross, shares))
@@ -147,7 +153,6 @@ def _sweep(values: Floats, rows: Block, groupings: Sequence[Grouping]) -> tuple[
             - len(groupings[2:])
         )
     main -= shares @ others
-    values -= main[first.codes] + rest @ others
     if is_small and len(values) * rest.shape[1] <= EXACT_LEVERAGE_CELLS:
         swept = rest.toarray() - shares.toarray()[first.codes]
         leverage = leverage + unit * np.einsum("ij,ij->i", swept @ inverse, swept)
@@ -160,15 +165,31 @@ def _sweep(values: Floats, rows: Block, groupings: Sequence[Grouping]) -> tuple[
     )
 
 
+def _totals(values: Floats, weight: Floats, groupings: Sequence[Grouping]) -> list[Floats]:
+    """For each factor: levels × the weighted sums of the columns."""
+
+    def of_column(column: Floats) -> list[list[Any]]:
+        weighted = weight * column
+        return [[np.bincount(grouping.codes, weighted) for grouping in groupings]]
+
+    columns = LazyRows(lambda: iter(values.T)).reduce(of_column, add)
+    return [np.column_stack(sums) for sums in zip(*columns, strict=True)]
+
+
 def _table(first: Grouping, second: Grouping, weight: Floats) -> Any:
     """Sparse: the weight of the rows at each pair of levels."""
     if first is second:
         return sparse.diags_array(np.bincount(first.codes, weight), format="csr")
-    return sparse.csr_array((weight, (first.codes.astype(np.int32), second.codes.astype(np.int32))))
+    pairs, shape = np.array([first.codes, second.codes], np.int32), (len(first.keys), len(second.keys))
+    halves = -(-len(weight) // 2)
+    return _summed(lambda part: sparse.csr_array((weight[part], pairs[:, part]), shape), len(weight), halves)
 
 
 def _product(left: Any, right: Any) -> Floats:
-    """leftᵀ·right of sparse matrices, summed over blocks of rows, which keeps both threads and the cache
-    busy."""
-    blocks = LazyRows(lambda: (slice(at, at + PRODUCT_ROWS) for at in range(0, left.shape[0], PRODUCT_ROWS)))
-    return np.asarray(blocks.reduce(lambda rows: (left[rows].T @ right[rows]).toarray(), add))
+    """leftᵀ·right of sparse matrices."""
+    return np.asarray(_summed(lambda part: (left[part].T @ right[part]).toarray(), left.shape[0]))
+
+
+def _summed(work: Callable[[slice], Any], rows: int, step: int = PART_ROWS) -> Any:
+    """Over parts of the rows, which keeps both threads and the cache busy."""
+    return LazyRows(lambda: (slice(at, at + step) for at in range(0, rows, step))).reduce(work, add)

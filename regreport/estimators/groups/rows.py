@@ -13,7 +13,7 @@ from scipy import sparse
 
 from regreport.core.arrays import Floats, Ints
 from regreport.core.errors import DataError
-from regreport.data.hashing import Hashes
+from regreport.data.hashing import Hashes, factorized
 from regreport.data.read.contents import rows_per_block
 from regreport.data.rows import LazyRows
 from regreport.design.formula import RandomTerm
@@ -60,7 +60,7 @@ def gathered(problem: Problem, terms: Sequence[RandomTerm]) -> tuple[Block, list
     index, *columns = map(np.concatenate, parts)
     groupings = []
     for term, keys, z in zip(terms, columns, columns[len(terms) :], strict=False):
-        codes, distinct = pd.factorize(keys, sort=True)
+        codes, distinct = factorized(keys)
         groupings.append(Grouping(term, distinct, codes, z))
     places = pd.Index(index).get_indexer(dataset.sample.index)
     return stack(blocks).less_offset(), sorted(groupings, key=lambda grouping: -len(grouping.keys)), places
