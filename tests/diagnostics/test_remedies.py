@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from scipy import signal, special, stats
@@ -115,3 +116,14 @@ def test_the_recommended_model_of_large_data_is_fitted_to_every_row():
     recommended = analysed(frame, "y ~ a + b + g", sample_size=500).repairs.recommended.fit
     expected = smf.ols("y ~ a + I(a**2) + b + g", frame).fit()
     assert recommended.statistics.deviance == pytest.approx(expected.ssr)
+
+
+def test_large_data_skips_a_second_round_but_gets_the_same_advice():
+    random = np.random.default_rng(0)
+    x, z = random.uniform(1, 3, (2, 2_500))
+    frame = pd.DataFrame(
+        {"x": x, "z": z, "y": 30 + 6 * (x - 2) ** 2 + z + z**2 / 4 * random.normal(size=2_500)}
+    )
+    whole, sampled = (analysed(frame, "y ~ x + z", **size).repairs for size in ({}, {"sample_size": 2_000}))
+    assert len(sampled.remedies) < len(whole.remedies)
+    assert sampled.recommended.repairs == whole.recommended.repairs

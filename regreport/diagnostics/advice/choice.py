@@ -115,6 +115,10 @@ class Attempt:
             + WRONG_SHAPE_COST * ("linearity" in self.remedy.leaves)
         )
 
+    @property
+    def is_complete(self) -> bool:
+        return not (self.remedy.leaves or self.objection)
+
     @cached_property
     def objection(self) -> str:
         """Why it cannot be recommended; empty if it can."""

@@ -99,9 +99,10 @@ class Workshop:
         plans = {plan.recipe.key: plan for plan in single_plans(self.evidence, failed)}
         if whole := whole_plan(self.evidence, failed):
             plans[whole.recipe.key] = replace(plans.get(whole.recipe.key, whole), follows=True)
-        unfinished = [
-            attempt for attempt in make(plans.values()) if attempt.plan.follows and attempt.remedy.leaves
-        ]
+        first = make(plans.values())
+        # On large data each try is slow, so none is followed up once the best leaves nothing to repair.
+        is_settled = self.evidence.fit.dataset.sampled and first and first[0].is_complete
+        unfinished = [] if is_settled else [a for a in first if a.plan.follows and a.remedy.leaves]
         leaders = make(map(_follow_up, unfinished[:FOLLOWED]))[:FOLLOWED]
         make(replace(a.plan, recipe=a.plan.recipe.without("variance", "robust")) for a in leaders)
         return list(filter(None, made.values()))
