@@ -167,6 +167,22 @@ def test_absorbed_effects_are_the_fit_with_dummies(dense_levels, monkeypatch):
     )
 
 
+def test_effects_absorbed_in_parts_are_the_fit_with_dummies():
+    random = np.random.default_rng(0)
+    site, year, x = random.integers(0, 20, 40_000), random.integers(0, 6, 40_000), random.normal(size=40_000)
+    frame = pd.DataFrame({"site": site, "year": year, "x": x + site, "w": random.uniform(1, 3, 40_000)})
+    frame["y"] = frame.x + np.sin(site) + year + random.normal(size=40_000)
+    reference = smf.wls("y ~ x + C(site) + C(year)", frame, frame.w).fit()
+    fit = fitted(frame, "y ~ x", absorb=["site", "year"], weights="w")
+    assert (column(fit, "estimate")[-1], column(fit, "std_error")[-1]) == pytest.approx(
+        (reference.params["x"], reference.bse["x"])
+    )
+    leverage = np.sum(np.linalg.qr(reference.model.wexog)[0] ** 2, axis=1)
+    assert fit.solution.left_out.to_numpy() == pytest.approx(
+        (frame.y - reference.resid / (1 - leverage)).to_numpy(), abs=1e-3
+    )
+
+
 def test_a_mixed_model_matches_statsmodels_and_predicts_known_and_new_groups():
     reference = smf.mixedlm("y ~ x", DATA, groups="site", re_formula="~x").fit()
     report = regreport.fit(DATA, "y ~ x + (1 + x | site)")

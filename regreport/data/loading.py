@@ -328,10 +328,9 @@ def sampled_by_group(dataset: Dataset, name: str) -> Dataset:
     within = dataset.sample_size / dataset.rows_used / share
 
     def drawn(frame: pd.DataFrame) -> list[pd.DataFrame]:
-        group, row = (
-            mix(keys, dataset.seed) / 2.0**64 for keys in (value_bits(frame[name]), frame.index.to_numpy())
-        )
-        return [pick(frame, (group < share) & (row < within))]
+        chosen = mix(value_bits(frame[name]), dataset.seed) / 2.0**64 < share
+        chosen[chosen] = mix(frame.index.to_numpy()[chosen], dataset.seed) / 2.0**64 < within
+        return [pick(frame, chosen)]
 
     levels = {name: column.levels for name, column in dataset.columns.items() if column.levels}
     return replace(dataset, sample=with_levels(join(dataset.rows.reduce(drawn, add)), levels))

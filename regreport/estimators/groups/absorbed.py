@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from operator import add
 from typing import Any, ClassVar
@@ -19,14 +19,13 @@ from regreport.data.rows import LazyRows
 from regreport.design.formula import RandomTerm
 from regreport.design.groups import GroupEffects
 from regreport.estimators.blocks import Block
-from regreport.estimators.groups.rows import Grouping, gathered, with_rows
+from regreport.estimators.groups.rows import Grouping, gathered, in_parts, with_rows
 from regreport.estimators.least_squares import weighted_triangle
 from regreport.estimators.problem import Problem, too_few_rows
 from regreport.estimators.solution import Solution
 
 DENSE_LEVELS = 3_000  # of all factors but the largest: past this, they are solved for by iteration
 EXACT_LEVERAGE_CELLS = 20_000_000
-PART_ROWS = 8_000
 WHOLLY = 1e-7  # the share of a column's spread that the effects may leave of one that they absorb
 
 
@@ -57,9 +56,9 @@ def solve_absorbed(problem: Problem) -> Solution:
         both[part] = left + means
         return np.asarray(weight[part] @ left**2)
 
-    before = _summed(centre, len(rows))
+    before = in_parts(centre, len(rows))
     effects, rank, leverage = _effects(both, rows, groupings)
-    after = _summed(sweep, len(rows))
+    after = in_parts(sweep, len(rows))
     lost = after <= WHOLLY**2 * before
     both[:, lost] = means[lost]
     spent = rank - problem.design.formula.intercept
@@ -182,14 +181,9 @@ def _table(first: Grouping, second: Grouping, weight: Floats) -> Any:
         return sparse.diags_array(np.bincount(first.codes, weight), format="csr")
     pairs, shape = np.array([first.codes, second.codes], np.int32), (len(first.keys), len(second.keys))
     halves = -(-len(weight) // 2)
-    return _summed(lambda part: sparse.csr_array((weight[part], pairs[:, part]), shape), len(weight), halves)
+    return in_parts(lambda part: sparse.csr_array((weight[part], pairs[:, part]), shape), len(weight), halves)
 
 
 def _product(left: Any, right: Any) -> Floats:
     """leftᵀ·right of sparse matrices."""
-    return np.asarray(_summed(lambda part: (left[part].T @ right[part]).toarray(), left.shape[0]))
-
-
-def _summed(work: Callable[[slice], Any], rows: int, step: int = PART_ROWS) -> Any:
-    """Over parts of the rows, which keeps both threads and the cache busy."""
-    return LazyRows(lambda: (slice(at, at + step) for at in range(0, rows, step))).reduce(work, add)
+    return np.asarray(in_parts(lambda part: (left[part].T @ right[part]).toarray(), left.shape[0]))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from operator import add
 from typing import Any
@@ -24,6 +24,7 @@ from regreport.estimators.problem import Problem
 from regreport.estimators.solution import Solution
 
 MAX_CELLS = 100_000_000
+PART_ROWS = 16_000
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,17 @@ def gathered(problem: Problem, terms: Sequence[RandomTerm]) -> tuple[Block, list
 def with_rows(solution: Solution, problem: Problem, working: Block, places: Ints) -> Solution:
     """`working` has the groups' effects taken out. A fold could not estimate them all, so each row is
     predicted from all the others instead, in closed form: its error is e / (1 − h)."""
-    seen, errors = working.original, working.y - working.predictor(solution.coefficients)[:, 0]
-    seen = replace(seen, offset=seen.y - errors - seen.x @ solution.coefficients[:, 0])
-    working = replace(working, observed=seen)
-    unit, added = working.weight / working.counts, np.asarray(working.group_leverage)
-    left_out = pd.Series(seen.y - left_out_errors(errors, working.x, unit, solution.root, added), working.row)
+
+    def of_part(part: slice) -> list[tuple[Floats, Floats]]:
+        rows = working.take(part)
+        seen, errors = rows.original, rows.y - rows.predictor(solution.coefficients)[:, 0]
+        unit, added = rows.weight / rows.counts, np.asarray(rows.group_leverage)
+        effects = seen.y - errors - seen.x @ solution.coefficients[:, 0]
+        return [(effects, seen.y - left_out_errors(errors, rows.x, unit, solution.root, added))]
+
+    effects, predictions = map(np.concatenate, zip(*in_parts(of_part, len(working)), strict=True))
+    working = replace(working, observed=replace(working.original, offset=effects))
+    left_out = pd.Series(predictions, working.row)
     step = rows_per_block(working.x.shape[1])
     return replace(
         solution,
@@ -82,3 +89,8 @@ def with_rows(solution: Solution, problem: Problem, working: Block, places: Ints
         working_sample=working.take(places),
         left_out=left_out[~left_out.index.duplicated()] if working.count is not None else left_out,
     )
+
+
+def in_parts(work: Callable[[slice], Any], rows: int, step: int = PART_ROWS) -> Any:
+    """Summed over parts of the rows, which keeps both threads and the cache busy."""
+    return LazyRows(lambda: (slice(at, at + step) for at in range(0, rows, step))).reduce(work, add)
