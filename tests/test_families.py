@@ -172,7 +172,7 @@ def test_effects_absorbed_in_parts_are_the_fit_with_dummies():
     site, year, x = random.integers(0, 20, 40_000), random.integers(0, 6, 40_000), random.normal(size=40_000)
     frame = pd.DataFrame({"site": site, "year": year, "x": x + site, "w": random.uniform(1, 3, 40_000)})
     frame["y"] = frame.x + np.sin(site) + year + random.normal(size=40_000)
-    reference = smf.wls("y ~ x + C(site) + C(year)", frame, frame.w).fit()
+    reference = smf.wls("y ~ x + C(site) + C(year)", frame, weights=frame.w).fit()
     fit = fitted(frame, "y ~ x", absorb=["site", "year"], weights="w")
     assert (column(fit, "estimate")[-1], column(fit, "std_error")[-1]) == pytest.approx(
         (reference.params["x"], reference.bse["x"])
