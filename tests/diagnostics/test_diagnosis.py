@@ -50,6 +50,7 @@ def test_engels_fan_is_sized_by_statsmodels_errors():
     analysis, reference = analysed(frame, "foodexp ~ income"), smf.ols("foodexp ~ income", frame).fit()
     ratio = reference.HC3_se["income"] / reference.bse["income"]
     assert analysis.failed == ("constant_variance",)
+    assert analysis.checks["outliers"].rows == (reference.get_influence().cooks_distance[0].argmax() + 1,)
     assert f"up to {ratio:.1f} times too small" in analysis.checks["constant_variance"].summary
     assert analysis.repairs.recommended.fit.design.formula.text == "log(foodexp) ~ log(income)"
     weighted = next(remedy.fit for remedy in analysis.repairs.remedies if remedy.kind == "variance")

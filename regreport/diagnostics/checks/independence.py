@@ -304,6 +304,13 @@ def _longer_lags(evidence: Evidence, residuals: Floats) -> Check:
     return Check(NAME, "fail", f"{what}, {advice}", (time,), harms=("uncertainty",))
 
 
+def _brief(evidence: Evidence, check: Check) -> str:
+    ties = evidence.dependence.found
+    if ties and ties[0].slope and check.terms == (ties[0].column,):
+        return f"the effect of {ties[0].slope.term.variables[0]} differs by {ties[0].column}"
+    return f"rows are not independent, but tied by {listing(check.terms)}" if check.terms else ""
+
+
 INDEPENDENCE = Checker(
     name=NAME,
     title="Independent errors",
@@ -311,9 +318,7 @@ INDEPENDENCE = Checker(
     plain="Some rows are related to each other, so they hold less information than the stated ranges assume.",
     symptom="Neighbouring errors look alike",
     no_refit="Allow for tied errors by declaring the groups or, in a long drift, by modelling the changes.",
-    brief=lambda _, check: (
-        f"rows are not independent, but tied by {listing(check.terms)}" if check.terms else ""
-    ),
+    brief=_brief,
     judge=check_independence,
     figures=lambda *found: [dependence_chart(*found)],
 )

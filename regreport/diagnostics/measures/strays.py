@@ -96,8 +96,9 @@ def find_influential(fit: Fit, influence: Influence) -> Strays | None:
     chosen = (sizes >= (FAR_CLASS if fit.outcome.classes else FAR)) & (
         cooks >= max(USUAL_COOKS / rows, LEAST_COOKS, cooks.max() / INFLUENCE_RANGE * 3)
     )
-    is_remote = found.leverage >= REMOTE * fit.solution.estimable.sum() / rows
-    chosen |= is_gross(fit, sizes) | (is_remote & (cooks >= LARGE_COOKS))
+    chosen |= is_gross(fit, sizes)
+    if not chosen.any():  # beside a far row, a remote one may only pull the other way and hide it
+        chosen = (found.leverage >= REMOTE * fit.solution.estimable.sum() / rows) & (cooks >= LARGE_COOKS)
     if not 0 < chosen.sum() <= MOST_INFLUENTIAL:
         return None
     pull = pull_of(fit, influence.extreme_rows.take(chosen))

@@ -24,11 +24,9 @@ def effect_chart(fit: Fit, variables: Sequence[str], key: str) -> Chart | None:
         return None
     alone, scale = len(fit.design.formula.predictors) == 1, fit.outcome.scale
     band = f", with its {interval_name(fit)}" * has_ranges(fit)
-    look_for = f"The model's prediction{band}" + (
-        ". The dots are the rows."
-        if alone
-        else ", averaged over the other predictors. Each dot adds a row's residual."
-    )
+    is_raw = alone and not (fit.design.groups or fit.design.offsets)
+    dots = "The dots are the rows." if is_raw else "Each dot adds a row's residual."
+    look_for = f"The model's prediction{band}{', averaged over the other predictors' * (not alone)}. {dots}"
     shows = "; ".join(span for _, span in list(drawn.values())[:3]) + "."
     shows += f" Taken back from {fit.outcome.name}, these are medians." * bool(scale and scale.curved)
     shows += f" {MOST_POINTS} random rows are drawn." * (len(fit.sample) > MOST_POINTS)
