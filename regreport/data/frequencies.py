@@ -20,6 +20,7 @@ from regreport.data.folds import make_folds
 from regreport.data.hashing import mix
 from regreport.data.rows import MemoryRows, Rows
 from regreport.data.sampling import join, with_levels
+from regreport.data.scan import ZERO_WEIGHT
 
 MOST_PIECES = 200_000
 # A piece's index is its row's number plus a multiple of this.
@@ -54,7 +55,7 @@ def expand(dataset: Dataset) -> Dataset:
         cluster=roles.cluster,
         wanted=roles.folds,
     )
-    dropped = tuple(lost for lost in dataset.dropped if lost.reason != f"the weight {freq} is zero")
+    dropped = tuple(lost for lost in dataset.dropped if lost.reason != ZERO_WEIGHT.format(freq))
     note = (
         f"The {dataset.rows_used:,} rows used stand for {total:,}, as {freq} says, and every figure is "
         "of those."

@@ -20,7 +20,7 @@ from regreport.data.screen.sums import Ledger
 
 SHOWN_ROWS = 10
 TOTAL = "the row is a total of other rows"
-ZERO_WEIGHT = " is zero"
+ZERO_WEIGHT = "the weight {} is zero"
 _DROPPED_SAMPLE = 2_000
 _HASH_SAMPLE = 50_000
 # Spellings are merged after the pass, so there may be more of them than of levels.
@@ -77,7 +77,7 @@ class Scanner:
                     f"{plain_text(values[negative][0])}, but weights cannot be negative. Correct it, or give "
                     "the row a weight of 0."
                 )
-            reasons[f"the weight {weights}{ZERO_WEIGHT}"] = values == 0
+            reasons[ZERO_WEIGHT.format(weights)] = values == 0
         seen = np.zeros(len(frame), bool)
         faults = {}
         for reason, rows in reasons.items():
@@ -95,8 +95,9 @@ class Scanner:
         faults = self.faults(whole)
         lost = np.logical_or.reduce([np.zeros(len(whole), bool), *faults.values()])
         # A row of zero weight was never part of the data, so it cannot bias what is left.
-        weightless = [rows for reason, rows in faults.items() if reason.endswith(ZERO_WEIGHT)]
-        is_missed = lost & ~np.logical_or.reduce([np.zeros(len(whole), bool), *weightless])
+        is_missed = lost.copy()
+        for weights in filter(None, (self.roles.weights, self.roles.freq)):
+            is_missed[faults.get(ZERO_WEIGHT.format(weights), [])] = False
         frame, left_out = pick(whole, ~lost), pick(whole[required], is_missed)
         rows = {reason: whole.index[mask].sort_values() for reason, mask in faults.items()}
         rows[TOTAL] = pd.Index(block.totals)

@@ -11,7 +11,7 @@ import regreport
 from benchmarks.real import halves
 from benchmarks.textbook import cases, fitted, holds
 from regreport.diagnostics.checking import figures_of
-from regreport.diagnostics.measures.dependence import intraclass, serial_gain, variance_seen
+from regreport.diagnostics.measures.correlation import intraclass, serial_gain, variance_seen
 from regreport.diagnostics.topics import topic
 from tests.fitting import analysed, r_data
 

@@ -14,15 +14,12 @@ from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.column_kinds import is_period
 from regreport.diagnostics.measures.consequences import NOTICED_RATIO, SERIAL_RHO
+from regreport.diagnostics.measures.correlation import intraclass, lag_correlation, serial_gain, variance_seen
 from regreport.diagnostics.measures.dependence import (
     SUGGESTIVE,
     SURE,
     Tie,
-    intraclass,
-    lag_correlation,
-    serial_gain,
     tamed_errors,
-    variance_seen,
 )
 from regreport.diagnostics.plots.dependence import dependence_chart
 from regreport.diagnostics.repairs.serial import Serial
@@ -95,7 +92,7 @@ def _undeclared(evidence: Evidence) -> Check:
         summary += f" Cross-validation that ignores this is optimistic too. Declare it with {option}."
         return Check(NAME, "fail", summary, (tie.column,), harms=("uncertainty",))
     doubt = "The evidence is only suggestive."
-    if tie.p_value < SURE:
+    if tie.is_sure:
         doubt = (
             "That goes away if the curve that the model misses is real."
             if tie.curved

@@ -11,7 +11,6 @@ from regreport.core.words import listing, percent
 from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
-from regreport.diagnostics.measures.dependence import SURE
 from regreport.diagnostics.naming import sample_note
 from regreport.diagnostics.plots.captions import band_sentence
 from regreport.diagnostics.plots.residuals import panels_for
@@ -64,7 +63,7 @@ def _columns(evidence: Evidence, name: str, frame: pd.DataFrame) -> Floats | Non
     levels = np.unique(known)
     if len(levels) < 2 or len(known) < len(values) / 2:
         return None
-    names_groups = any(t.column == name and t.groups and t.p_value < SURE for t in evidence.dependence.found)
+    names_groups = any(t.column == name and t.groups and t.is_sure for t in evidence.dependence.found)
     if column.kind == "text" or names_groups:
         most = min(MOST_LEVELS, evidence.search.start.space.information / ROWS_PER_LEVEL)
         return (values[:, None] == levels).astype(float) if len(levels) <= most else None

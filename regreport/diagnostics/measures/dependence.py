@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, fdtrc, ndtr
+from scipy.special import chdtrc
 
 from regreport.core.arrays import Floats, Ints, is_constant_within
 from regreport.core.rank import factorize
@@ -20,13 +20,20 @@ from regreport.core.triangle import triangle
 from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.measures.column_kinds import TIME_NAME, is_measurement, is_named_as_groups
 from regreport.diagnostics.measures.consequences import NOTICED_RATIO
+from regreport.diagnostics.measures.correlation import (
+    MANY_GROUPS,
+    Correlation,
+    intraclass,
+    lag_correlation,
+    serial_gain,
+    variance_seen,
+)
 from regreport.diagnostics.measures.slopes import SharedSlope, shared_slopes
 from regreport.diagnostics.repairs.base import MeanRepair, State
 from regreport.diagnostics.search.loop import Search
 from regreport.diagnostics.search.trial import Trial
-from regreport.diagnostics.search.workspace import MOST_TIED, orthonormal
+from regreport.diagnostics.search.workspace import MOST_TIED
 from regreport.estimators.blocks import Block
-from regreport.estimators.noise.joint import LARGEST_RHO, autocorrelation
 from regreport.estimators.problem import driver_values
 from regreport.inference.fit import Fit
 
@@ -36,14 +43,12 @@ SUGGESTIVE_SLOPE = 0.03  # lower, since a chance spread of slopes always looks l
 # By how much a standard error must be too small, or needlessly large, to matter.
 TOO_SMALL, TOO_LARGE = NOTICED_RATIO, 1.4
 # Fewer levels than this are categories that the model leaves out, rather than a sample of groups.
-LEAST_GROUPS, MANY_GROUPS, LEAST_TIMES = 4, 8, 12
+LEAST_GROUPS, LEAST_TIMES = 4, 12
 MANY_CATEGORIES = 12
 PLAIN_CORRELATION = 0.5  # that a number such as age needs, before it is taken to name groups
 TRACKS_RESPONSE = 0.7  # the rank correlation past which such a number is another measure of the response
 EVEN_SIZES = 0.4  # their standard deviation over their mean
-LEAST_SEEN = 1e-3
 TAMED = 3.5  # standard deviations, so that no one row makes a correlation
-Correlation = tuple[float, float]  # with its p-value
 LEAST_KNOWN = 0.9  # of the rows, that must have a value in the column
 MOST_GROUPS, MOST_GROUPS_SAMPLED = 0.6, 0.95  # to a row; a sample leaves many alone in their group
 EVEN_GAP, MOSTLY_EVEN = 0.15, 0.7  # how far a gap in time may stray from the usual, and for what share
@@ -72,15 +77,19 @@ class Tie:
         return self.ratio >= TOO_SMALL or self.ratio <= 1 / TOO_LARGE
 
     @property
+    def is_sure(self) -> bool:
+        return self.p_value < SURE
+
+    @property
     def is_strong(self) -> bool:
         """Whatever it does to the standard errors."""
-        return self.correlation >= PLAIN_CORRELATION and self.p_value < SURE and not self.is_measure
+        return self.correlation >= PLAIN_CORRELATION and self.is_sure and not self.is_measure
 
     @property
     def fails(self) -> bool:
         # Groups that already have a random term are a sample, however few.
         are_few = 0 < self.groups < MANY_GROUPS and not self.slope
-        return self.matters and self.p_value < SURE and not self.curved and not are_few
+        return self.matters and self.is_sure and not self.curved and not are_few
 
     @property
     def rank(self) -> tuple[float, ...]:
@@ -271,54 +280,6 @@ def _is_numbered(values: Floats) -> bool:
     """From 0 or 1, without gaps."""
     distinct = np.unique(values)
     return bool(distinct[0] in (0, 1) and np.ptp(distinct) + 1 == len(distinct))
-
-
-def serial_gain(shares: Floats, rho: float) -> Floats:
-    """aᵀRa − aᵀa for each column a, with Rᵢⱼ = ρ^|i−j|."""
-    from scipy.signal import lfilter
-
-    return np.asarray(2 * np.sum(shares * (lfilter([1.0], [1.0, -rho], shares, axis=0) - shares), axis=0))
-
-
-def variance_seen(basis: Floats, rho: float) -> float:
-    """The share of AR(1) errors' variance that the residuals keep, tr((I − H)R) / (n − p). A trend takes up
-    most of a slow drift, and then the reported standard errors are too small on that account too."""
-    spare = max(len(basis) - float(np.sum(basis**2)), 1)
-    return max(1 - float(serial_gain(basis, rho).sum()) / spare, LEAST_SEEN)
-
-
-def intraclass(errors: Floats, codes: Ints, trend: Floats | None = None) -> tuple[float, float]:
-    """The weaker of two: with and without the rows that are alone in their group. Those show no correlation,
-    yet a large error among them would pass for one."""
-    whole, paired = _one_way(errors, codes, trend), np.bincount(codes)[codes] > 1
-    if paired.all() or not paired.any():
-        return whole
-    codes = np.unique(codes[paired], return_inverse=True)[1]
-    return min(whole, _one_way(errors[paired], codes, None if trend is None else trend[paired]))
-
-
-def _one_way(errors: Floats, codes: Ints, trend: Floats | None) -> Correlation:
-    """(F − 1) / (F − 1 + mean group size), and the p-value of that one-way F, after any curve in `trend`."""
-    sizes, spent = np.bincount(codes), 0
-    if trend is not None:
-        ranks = (np.cumsum(sizes) - sizes / 2)[codes] / len(codes) - 0.5
-        terms = 4 if len(sizes) >= MANY_GROUPS else 2  # a cubic would pass through the means of a few groups
-        basis = orthonormal(np.column_stack([np.vander(ranks, terms), trend - trend.mean()]))
-        errors, spent = errors - basis @ (basis.T @ errors), basis.shape[1] - 1
-    means = (np.bincount(codes, errors) / sizes)[codes]
-    between, within = len(sizes) - 1 - spent, len(errors) - len(sizes)
-    if min(between, within) < 1 or not (noise := float(np.sum((errors - means) ** 2)) / within):
-        return 0.0, 1.0
-    ratio = float(np.sum((means - errors.mean()) ** 2)) / between / noise
-    typical = (len(errors) - sizes @ sizes / len(errors)) / (len(sizes) - 1)
-    return (ratio - 1) / (ratio - 1 + typical), float(fdtrc(between, within, ratio))
-
-
-def lag_correlation(errors: Floats) -> tuple[float, float]:
-    """With the usual allowance for the fit's pull toward zero, and the p-value of its being above zero."""
-    rho = autocorrelation(errors - errors.mean())
-    rho = min(rho + (2 + 2 * rho) / len(errors), LARGEST_RHO)
-    return rho, float(ndtr(-rho * np.sqrt(len(errors))))
 
 
 def tamed_errors(trial: Trial) -> Floats:
