@@ -10,11 +10,6 @@ ROUNDING = 1e-10
 LEAST_P = 0.001  # that is printed
 
 
-def denoised(value: float, beside: float) -> float:
-    """Zero in place of rounding noise. `beside` is a size in the same units, such as its standard error."""
-    return 0.0 if abs(value) <= ROUNDING * abs(beside) < math.inf else value
-
-
 def number(value: float, digits: int = 3) -> str:
     """`digits` significant digits, whole numbers in full, with thousands separators and a true minus."""
     if math.isnan(value):

@@ -16,7 +16,7 @@ from regreport.diagnostics.measures.inflation import Overlap, measure_overlap, v
 from regreport.diagnostics.measures.influence import Influence, measure_influence
 from regreport.diagnostics.measures.response_kind import ResponseKind, response_kind
 from regreport.diagnostics.measures.strays import Strays, find_influential, find_strays, is_gross
-from regreport.diagnostics.plots.residuals import Residuals
+from regreport.diagnostics.plots.residuals import Residuals, residuals_of
 from regreport.diagnostics.repairs.base import MeanRepair, Repair, State
 from regreport.diagnostics.repairs.serial import Serial
 from regreport.diagnostics.repairs.shape import Tails
@@ -121,7 +121,7 @@ class Evidence:
         """None where there are none to draw: for classes, or a fit with no error."""
         fit = self.fit
         return (
-            Residuals(fit)
+            residuals_of(fit)
             if not fit.outcome.classes and fit.scale > 0 and fit.statistics.df_residual > 1
             else None
         )

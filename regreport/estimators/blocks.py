@@ -41,7 +41,7 @@ class Block:
     @property
     def cases(self) -> Floats:
         """How much each row counts in an average over the rows."""
-        return self.weight if self.family.classes else self.weight / self.precision
+        return self.family.cases(self.weight, self.precision)
 
     @property
     def precision(self) -> Floats:

@@ -13,7 +13,6 @@ from regreport.estimators.penalties.fit import solve_penalized
 from regreport.estimators.problem import Problem
 from regreport.estimators.shapes import joint_root
 from regreport.estimators.solution import Solution
-from regreport.families.ordinal import Ordinal
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ def solve_problem(problem: Problem) -> Solution:
             found if found.working else replace(found, working=shifted.blocks, working_sample=shifted.sample)
         )
     found = solve(problem)
-    if isinstance(family, Ordinal):
+    if family.threshold_names:
         root = joint_root(problem.blocks, family, found.coefficients, found.root)[1]
         found = replace(found, joint_root=root, parameters=found.parameters + len(family.shape))
     return found

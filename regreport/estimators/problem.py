@@ -24,8 +24,8 @@ from regreport.design.groups import GroupEffects
 from regreport.design.matrix import Design, learn_design
 from regreport.estimators.blocks import Block
 from regreport.families.base import Family
+from regreport.families.catalogue import FAMILIES
 from regreport.families.outcome import Outcome, event_warning, learn_outcome
-from regreport.families.ratings import with_ratings_in_order
 
 SCALE_LIMIT = 1e100
 
@@ -89,8 +89,7 @@ class Problem:
 
 
 def make_problem(dataset: Dataset, formula: Formula, options: Options) -> Problem:
-    if options.family == "ordinal":
-        dataset = with_ratings_in_order(dataset, formula.response)
+    dataset = FAMILIES.get(options.family or "", Family).prepared(dataset, formula.response)
     design = learn_design(formula, dataset, options.exposure)
     if not design.names:
         raise DataError("The model has no columns to fit. Add an intercept or a predictor that varies.")

@@ -133,11 +133,7 @@ def _as_classes(problem: Problem) -> Separation | None:
 
 
 def separated_words(problem: Problem) -> str:
-    return (
-        "The classes are separated"
-        if problem.outcome.classes
-        else f"In some groups {problem.outcome.name} is always at its limit"
-    )
+    return problem.outcome.say(problem.family.words.separated)
 
 
 def unbounded_names(problem: Problem, infinite: Mask) -> list[str]:

@@ -17,8 +17,7 @@ from regreport.estimators.blocks import Block
 from regreport.estimators.irls import MAX_HALVINGS, irls
 from regreport.estimators.likelihood import LARGE_DATA, rough_start
 from regreport.estimators.problem import Problem
-from regreport.families.negative_binomial import LEAST_THETA, MOST_THETA
-from regreport.families.ordinal import Ordinal
+from regreport.families.base import Family
 
 MAX_ROUNDS, SETTLED = 100, 1e-7
 
@@ -28,7 +27,7 @@ def with_fitted_shape(problem: Problem) -> Problem:
     if not problem.family.shape:
         return problem
     family, coefficients = problem.family, rough_start(problem)
-    step = _thresholds_step if isinstance(family, Ordinal) else _theta_step
+    step = _thresholds_step if family.threshold_names else _shape_step
     for blocks in [MemoryRows([problem.sample]), *[problem.blocks] * problem.dataset.sampled]:
         for _ in range(MAX_ROUNDS):
             shape, coefficients = step(blocks, family, coefficients, problem.span.root)
@@ -41,14 +40,13 @@ def with_fitted_shape(problem: Problem) -> Problem:
     return problem.with_family(family)
 
 
-def _theta_step(blocks: Rows[Block], family: Any, start: Floats, _: Floats) -> tuple[Floats, Floats]:
-    """Newton's in log θ, at the best coefficients for this θ."""
+def _shape_step(blocks: Rows[Block], family: Any, start: Floats, _: Floats) -> tuple[Floats, Floats]:
+    """At the best coefficients for this shape, which suits one that is orthogonal to them, as θ is."""
     coefficients = irls(blocks.map(partial(replace, family=family)), start, LARGE_DATA).coefficients
     slope, bend = blocks.reduce(
         lambda b: family.shape_derivatives(b.y, b.weight, b.predictor(coefficients)), add
     )
-    change = np.clip(-slope / bend, -1, 1) if bend < 0 else np.sign(slope)
-    return np.clip([family.theta * np.exp(change)], LEAST_THETA, MOST_THETA), coefficients
+    return family.stepped_shape(slope, bend), coefficients
 
 
 def _thresholds_step(blocks: Rows[Block], family: Any, start: Floats, span: Floats) -> tuple[Floats, Floats]:
@@ -73,7 +71,7 @@ def _thresholds_step(blocks: Rows[Block], family: Any, start: Floats, span: Floa
 
 
 def joint_root(
-    blocks: Rows[Block], family: Ordinal, coefficients: Floats, span: Floats
+    blocks: Rows[Block], family: Family, coefficients: Floats, span: Floats
 ) -> tuple[Floats, Floats]:
     """A root of the inverse information of coefficients and thresholds together, after the score along it.
 

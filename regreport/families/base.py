@@ -9,6 +9,8 @@ import numpy as np
 from regreport.core.arrays import Floats, Mask
 from regreport.core.document import Cell
 from regreport.core.words import number, trimmed
+from regreport.data.dataset import Dataset
+from regreport.design.expressions import Expression
 from regreport.families.linear import Linearized
 from regreport.families.links import LINKS, Link
 from regreport.families.scoring import Scoring, SquaredError
@@ -23,6 +25,8 @@ class Words:
     other_model: str = ""  # its name under any but the usual link, if that differs
     subject: str = "{name}"  # what the model predicts
     estimates: str = "units of {link}"
+    ratio_of: str = "{name}"  # whose mean, rate or hazard an exponentiated coefficient multiplies
+    odds_of: str = ""  # and whose odds, if that differs
     fitted: str = "Fitted"  # heads a column of what `Family.compare` gives
     response: str = "{name}"  # what the vector y holds
     # follows "With no intercept, the model is forced to"
@@ -37,6 +41,10 @@ class Words:
     loss_tex: str = r"-\frac{1}{n} \log L"
     mean_tex: str = "y"
     statistics_note: str = ""
+    as_repair: str = ""  # completes "Use ...", where "a {model} model" will not do
+    far: str = "far from the pattern of the rest"  # where an outlying row lies
+    apart: str = "apart from the rest in the predictors, and far from their pattern"  # an isolated one
+    separated: str = "In some groups {name} is always at its limit"
     density: str = ""  # LaTeX for a row's log-likelihood, or for a quasi-family its variance
 
 
@@ -76,6 +84,9 @@ class Family(ABC):
     canonical_link: ClassVar[str] = ""  # under which the observed information is the expected one
     statsmodels_errors: ClassVar[tuple[str, ...]] = ("classical", "HC0", "cluster", "HAC")  # the right ones
     statsmodels_weighs: ClassVar[bool] = True
+    statsmodels_import: ClassVar[str] = "import statsmodels.api as sm"
+    largest_loss: ClassVar[float] = np.inf  # that one held-out row may add, when a penalty is chosen
+    far: ClassVar[float] = 2.5  # the studentized residual from which a row can be called outlying
 
     classes: tuple[str, ...] = ()  # the reference first
     link_name: str = ""
@@ -127,6 +138,31 @@ class Family(ABC):
     def width(self) -> int:
         return len(self.compared)
 
+    @property
+    def tuning_loss(self) -> tuple[str, str]:
+        """The key and the name of the mean loss by which a penalty is chosen."""
+        return self.scoring.loss_key, self.scoring.loss_name
+
+    def error_degrees(self, spare: float) -> float:
+        """Of the t distribution of an estimate; infinite, for z, where no scale is estimated."""
+        return spare if self.has_scale else np.inf
+
+    def working_dispersion(self, measured: float) -> float:
+        """What to divide a deviance by. Rows that vary more than assumed would make every gain look sure."""
+        return measured if self.has_scale else float(np.fmax(measured, 1))
+
+    def cases(self, weight: Floats, precision: Floats) -> Floats:
+        """How much each row counts in an average over the rows."""
+        return weight / precision
+
+    def pearson(self, y: Floats, weight: Floats, predictor: Floats) -> float:
+        """Σ w (y − μ)² / V(μ)."""
+        return float(np.sum(self.linearize(y, weight, predictor).residual ** 2))
+
+    def joint(self, y: Floats, x: Floats, weight: Floats, predictor: Floats) -> tuple[Floats, Floats]:
+        """Each row's score, and the information, in the coefficients and then any thresholds."""
+        raise NotImplementedError
+
     def predictor(self, x: Floats, coefficients: Floats, offset: Floats | None = None) -> Floats:
         predictor = x @ coefficients
         return predictor if offset is None else predictor + offset[:, None]
@@ -165,6 +201,11 @@ class Family(ABC):
     def expected(self, mean: Floats, values: tuple[float, ...]) -> Floats:
         """The mean as one number a row."""
         return mean
+
+    @classmethod
+    def prepared(cls, dataset: Dataset, response: Expression) -> Dataset:
+        """With the response as this family needs it, before the design is learned."""
+        return dataset
 
     def learn(self, y: Floats) -> Self:
         """With what a sample of the response tells of it."""

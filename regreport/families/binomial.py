@@ -27,8 +27,11 @@ class Binomial(Multinomial):
         Multinomial.words,
         model="logistic",
         other_model="binary",
+        as_repair="",
         subject="the chance that {name} is {classes[1]}",
         estimates="{link} of {name} = {classes[1]}",
+        ratio_of="{classes[1]}",
+        odds_of="{classes[1]} against {classes[0]}",
         density=r"y_i \log \mu_i + (1 - y_i) \log (1 - \mu_i)",
         fitted="Chance of {classes[1]}",
     )
@@ -91,3 +94,6 @@ class Binomial(Multinomial):
 
     def compare(self, y: Floats, mean: Floats) -> tuple[Floats, Floats]:
         return y, mean[:, 1]
+
+
+FAMILY = Binomial

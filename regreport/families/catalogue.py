@@ -1,30 +1,18 @@
-"""Every family, by the name that `--family` takes."""
+"""Every family, by the name that `--family` takes, which is also that of its file."""
 
 from collections.abc import Mapping
+from importlib import import_module
 
+from regreport.core.options import CHOICES
 from regreport.families.base import Family
 from regreport.families.binomial import Binomial
-from regreport.families.gamma import Gamma
 from regreport.families.gaussian import Gaussian, LinkedGaussian
 from regreport.families.multinomial import Multinomial
-from regreport.families.negative_binomial import NegativeBinomial
-from regreport.families.ordinal import Ordinal
-from regreport.families.poisson import Poisson, QuasiPoisson
-from regreport.families.shares import GroupedBinomial, QuasiBinomial
+from regreport.families.shares import GroupedBinomial
 
+# The names stand in `CHOICES` so that `--help` can list them without importing NumPy.
 FAMILIES: Mapping[str, type[Family]] = {
-    family.name: family
-    for family in (
-        Gaussian,
-        Binomial,
-        Multinomial,
-        Ordinal,
-        Poisson,
-        QuasiPoisson,
-        NegativeBinomial,
-        Gamma,
-        QuasiBinomial,
-    )
+    name: import_module(f"regreport.families.{name}").FAMILY for name in CHOICES["family"]
 }
 
 

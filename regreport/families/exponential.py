@@ -39,6 +39,10 @@ class Exponential(Family):
     def distribution(self, mean: Floats, weight: Floats, scale: float) -> Distribution:
         """Of each row's response, at the dispersion `scale`."""
 
+    @property
+    def tuning_loss(self) -> tuple[str, str]:
+        return "half_deviance", "half deviance"
+
     def refusal(self, y: Floats) -> tuple[Mask, str]:
         """The rows that it cannot hold, and why."""
         return y < 0, "cannot be negative"
@@ -80,6 +84,14 @@ class Exponential(Family):
         # A continuous law only nears a limit at which many rows may lie.
         near = AT_LIMIT * (high - low)
         return np.where(low - least < near, least, low), np.where(most - high < near, most, high)
+
+    def residuals(self, y: Floats, mean: Floats, weight: Floats, scale: float, seed: int) -> Floats:
+        """Randomized quantile residuals (Dunn and Smyth), which are normal if the model holds."""
+        law = self.distribution(mean, weight, scale**2)
+        # A quasi-family's stand-in distribution gives no chance to a value at its limit; Pearson's serve.
+        if not law.is_discrete and np.isin(y, self.limits).any():
+            return np.asarray((y - mean) * np.sqrt(weight / self.variance(mean)) / scale)
+        return law.quantile_residuals(y, seed)
 
     def start(self, y: Floats) -> Floats:
         with np.errstate(all="ignore"):

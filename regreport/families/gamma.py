@@ -20,6 +20,7 @@ class Gamma(Exponential):
         "gamma",
         density=r"\nu \log \frac{\nu y_i}{\mu_i} - \frac{\nu y_i}{\mu_i} - \log y_i - \log \Gamma(\nu)",
         mean_tex=r"\mu",
+        as_repair="a log-link gamma model",
     )
 
     def refusal(self, y: Floats) -> tuple[Mask, str]:
@@ -33,3 +34,6 @@ class Gamma(Exponential):
 
     def distribution(self, mean: Floats, weight: Floats, scale: float) -> Distribution:
         return Distribution("gamma", (weight / scale, 0, mean * scale / weight))
+
+
+FAMILY = Gamma

@@ -99,3 +99,6 @@ class LinkedGaussian(Exponential):
 
     def distribution(self, mean: Floats, weight: Floats, scale: float) -> Distribution:
         return Distribution("norm", (mean, np.sqrt(scale / weight)))
+
+
+FAMILY = Gaussian

@@ -15,6 +15,7 @@ from regreport.families.softmax import LEAST_PROBABILITY, indicators, log_probab
 # A row of the rarer side has at most a quarter of unit variance, and usually a little less.
 ROWS_PER_UNIT_VARIANCE = 5
 LARGE_LOG_ODDS = 2.0
+UNLIKELY = "in a class that the rest of the data make next to impossible"
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,20 @@ class Multinomial(Family):
     links: ClassVar[tuple[str, ...]] = ("logit",)
     statsmodels_errors: ClassVar[tuple[str, ...]] = ("classical",)
     statsmodels_weighs, canonical_link = False, "logit"
+    largest_loss, far = -np.log(LEAST_PROBABILITY), 2.0
     words = Words(
         "multinomial logistic",
         subject="which of {size} classes {name} falls in",
         estimates="log-odds of the class in brackets against {classes[0]}",
+        odds_of="the class against {classes[0]}",
         fitted="Its chance",
         response="the number of each row's class, with 0 for the reference",
         at_zero="give equal chances where every term is zero",
         mean_tex="p",
+        as_repair="a multinomial model",
+        far=UNLIKELY,
+        apart=UNLIKELY,
+        separated="The classes are separated",
     )
 
     @property
@@ -52,6 +59,14 @@ class Multinomial(Family):
     @property
     def compared(self) -> tuple[str | None, ...]:
         return self.classes[1:]
+
+    def cases(self, weight: Floats, precision: Floats) -> Floats:
+        """A class has no variance of its own, so a weight can only count rows."""
+        return weight
+
+    def pearson(self, y: Floats, weight: Floats, predictor: Floats) -> float:
+        """Single outcomes say nothing of a dispersion."""
+        return np.nan
 
     def mean(self, predictor: Floats) -> Floats:
         return probabilities(predictor)
@@ -121,3 +136,6 @@ class Multinomial(Family):
 
     def mass(self, y: Floats) -> float:
         return self.information(y, 0) / ROWS_PER_UNIT_VARIANCE
+
+
+FAMILY = Multinomial

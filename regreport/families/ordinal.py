@@ -13,9 +13,12 @@ from typing import Any, Self
 import numpy as np
 
 from regreport.core.arrays import Floats, Mask
+from regreport.data.dataset import Dataset
+from regreport.design.expressions import Expression
 from regreport.families.linear import Linearized
 from regreport.families.links import LARGEST_LOG
 from regreport.families.multinomial import Multinomial
+from regreport.families.ratings import with_ratings_in_order
 from regreport.families.softmax import LEAST_PROBABILITY
 
 
@@ -23,12 +26,16 @@ from regreport.families.softmax import LEAST_PROBABILITY
 class Ordinal(Multinomial):
     name, takes, links = "ordinal", ("solver irls",), ("logit", "probit", "cloglog")
     lacks, statsmodels_errors = ("bootstrap", "select"), ()
+    statsmodels_import = "import scipy.stats\nfrom statsmodels.miscmodels.ordinal_model import OrderedModel"
     words = replace(
         Multinomial.words,
         model="proportional-odds",
         other_model="cumulative-link",
+        as_repair="an ordinal model",
         subject="which of {size} ordered classes {name} falls in",
         estimates="{link} of a higher class of {name}",
+        ratio_of="a higher class of {name}",
+        odds_of="",
         response="the number of each row's class, from 0 for the lowest",
         density=r"\log \left[ F(\theta_{y_i} - \eta_i) - F(\theta_{y_i - 1} - \eta_i) \right]",
     )
@@ -44,6 +51,10 @@ class Ordinal(Multinomial):
     @property
     def threshold_names(self) -> list[str]:
         return [f"{low}|{high}" for low, high in pairwise(self.classes)]
+
+    @classmethod
+    def prepared(cls, dataset: Dataset, response: Expression) -> Dataset:
+        return with_ratings_in_order(dataset, response)
 
     def learn(self, y: Floats) -> Self:
         shares = (np.cumsum(np.bincount(y.astype(int), minlength=len(self.classes)) + 0.5)) / (
@@ -84,7 +95,7 @@ class Ordinal(Multinomial):
         return Linearized((np.sqrt(weight) * root)[None, None], np.sqrt(weight) * score / root)
 
     def joint(self, y: Floats, x: Floats, weight: Floats, predictor: Floats) -> tuple[Floats, Floats]:
-        """Each row's score, and the observed information, in the coefficients and then `shape`."""
+        """With the observed information."""
         _, density, bend = self._ends(y, predictor)
         low, high = (np.hstack([-x, y[:, None] + side == np.arange(2, len(self.classes))]) for side in (0, 1))
         scores = high * density[:, [1]] - low * density[:, [0]]
@@ -116,3 +127,6 @@ class Ordinal(Multinomial):
         model = OrderedModel(y, x[:, 1:], offset, gumbel_l if self.link_name == "cloglog" else self.link_name)
         found, size = model.fit(method="bfgs", gtol=1e-8, maxiter=500, disp=False).params, x.shape[1] - 1
         return SimpleNamespace(params=np.append(-found[size], found[:size]), bse=np.full(size + 1, np.nan))
+
+
+FAMILY = Ordinal

@@ -200,6 +200,11 @@ def _check_options(family: type[Family], name: str, design: Design, options: Opt
         and (options.link not in (None, "logit") or design.offsets)
     ):
         raise OptionError("--firth and gradient descent need the logit link, and take no offset.")
+    if design.formula.random and not family.least_squares:
+        raise OptionError(
+            f"Random effects are fitted by least squares only, and {name} is modelled as {family.name}. "
+            f"Leave the random term out, and use --cluster {design.formula.random[0].by[-1]}."
+        )
     if family is Multinomial and design.offsets:
         raise OptionError("A multinomial model takes no offset. Leave it out.")
     if family is Ordinal and not design.formula.intercept:

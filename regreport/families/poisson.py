@@ -1,9 +1,9 @@
-"""Counts whose variance is their mean or, for the quasi-Poisson, any multiple of it."""
+"""Counts whose variance is their mean."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import gammaln, kl_div, xlogy
@@ -35,25 +35,4 @@ class Poisson(Exponential):
         return np.asarray(weight * (xlogy(y, mean) - mean - gammaln(y + 1)))
 
 
-@dataclass(frozen=True)
-class QuasiPoisson(Poisson):
-    name, has_scale, looser = "quasipoisson", True, ()
-    words = Words(
-        "quasi-Poisson", method="quasi-likelihood", density=r"\mathrm{Var}(y_i) = \phi \mu_i", mean_tex=r"\mu"
-    )
-
-    whole: bool = False  # whether the response is a count
-
-    def learn(self, y: Floats) -> Self:
-        return replace(self, whole=not np.any(y % 1))
-
-    def distribution(self, mean: Floats, weight: Floats, scale: float) -> Distribution:
-        """A negative binomial or a gamma of the same mean and variance."""
-        spread = scale / weight
-        if not self.whole:
-            return Distribution("gamma", (mean / spread, 0, spread))
-        spread = np.maximum(spread, 1 + 1e-6)
-        return Distribution("nbinom", (mean / (spread - 1), 1 / spread))
-
-    def log_densities(self, y: Floats, predictor: Floats, weight: Floats, scale: float) -> Floats:
-        return np.full(len(y), np.nan)
+FAMILY = Poisson

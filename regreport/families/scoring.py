@@ -52,7 +52,6 @@ class Scoring(ABC):
     loss_key: str  # of the mean loss, of which that score is this power
     loss_name: str
     power: float
-    typical_name: str  # of `Scores.typical`
     guess: str  # what a model with no predictors predicts
     definition: str  # LaTeX, with `n` for the number of rows
     measures: Mapping[str, str]  # its fields of `Scores`, and their headings
@@ -91,7 +90,7 @@ def predicted_only(y: Floats, predicted: Floats, cases: Floats | None) -> tuple[
 
 class SquaredError(Scoring):
     key, name, loss_key, loss_name, power = "rmse", "RMSE", "mse", "mean squared error", 0.5
-    typical_name, guess, has_units = "average error", "the mean", True
+    guess, has_units = "the mean", True
     definition = r"\text{RMSE} = \sqrt{\frac{1}{n} \sum_i (y_i - \hat{y}_i)^2}"
     measures = MappingProxyType({"rmse": "RMSE", "mae": "Mean absolute error"})
 
@@ -105,7 +104,7 @@ class SquaredError(Scoring):
 
 class LogLoss(Scoring):
     key, name, loss_key, loss_name, power = "log_loss", "log loss", "log_loss", "log loss", 1.0
-    typical_name, guess, has_units = "log loss", "the class shares", False
+    guess, has_units = "the class shares", False
     definition = r"\text{log loss} = -\frac{1}{n} \sum_i \log \hat{p}_i(y_i)"
     measures = MappingProxyType(
         {"log_loss": "Log loss", "brier": "Brier score", "error_rate": "Error rate", "auc": "AUC"}

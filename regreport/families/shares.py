@@ -46,22 +46,3 @@ class GroupedBinomial(Exponential):
 
     def distribution(self, mean: Floats, weight: Floats, scale: float) -> Distribution:
         return Distribution("binom", (np.maximum(np.round(weight), 1), mean), np.maximum(np.round(weight), 1))
-
-
-@dataclass(frozen=True)
-class QuasiBinomial(GroupedBinomial):
-    name, has_scale, looser = "quasibinomial", True, ()
-    words = Words(
-        "quasi-binomial",
-        method="quasi-likelihood",
-        density=r"\mathrm{Var}(y_i) = \phi \mu_i (1 - \mu_i) / m_i",
-        mean_tex=r"\mu",
-    )
-
-    def distribution(self, mean: Floats, weight: Floats, scale: float) -> Distribution:
-        """A beta of the same mean and variance."""
-        size = np.maximum(weight / scale - 1, 1e-3)
-        return Distribution("beta", (mean * size, (1 - mean) * size))
-
-    def log_densities(self, y: Floats, predictor: Floats, weight: Floats, scale: float) -> Floats:
-        return np.full(len(y), np.nan)

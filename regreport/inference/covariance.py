@@ -9,7 +9,6 @@ from regreport.core.arrays import Floats
 from regreport.estimators.blocks import Block
 from regreport.estimators.solution import Solution
 from regreport.families.linear import Linearized
-from regreport.families.ordinal import Ordinal
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ def row_scores(block: Block, solution: Solution) -> RowScores:
 
 def summed_scores(block: Block, solution: Solution) -> Floats:
     """Each row's, with all that it stands for, in coordinates where the information is the identity."""
-    if isinstance(block.family, Ordinal) and solution.joint_root is not None:
+    if solution.joint_root is not None:
         predictor = block.predictor(solution.coefficients)
         return block.family.joint(block.y, block.x, block.weight, predictor)[0] @ solution.joint_root
     return block.linearize(solution.coefficients).scores(block.x) @ solution.root

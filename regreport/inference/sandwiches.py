@@ -36,7 +36,7 @@ def covariance(
     kind: str, problem: Problem, blocks: Rows[Block], solution: Solution, sigma: float
 ) -> Covariance:
     spare = problem.dataset.rows_used - solution.parameters
-    degrees = spare if problem.family.has_scale else np.inf
+    degrees = problem.family.error_degrees(spare)
     root = solution.root if solution.joint_root is None else solution.joint_root
     found = Covariance(kind, sigma * root, degrees, satterthwaite=solution.satterthwaite)
     if kind != "classical":

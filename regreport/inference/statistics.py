@@ -60,11 +60,7 @@ def _of_likelihood(problem: Problem, solution: Solution) -> Statistics:
 
     def summarize(block: Block) -> Floats:
         predictor = block.predictor(coefficients)
-        pearson = (
-            np.nan
-            if family.classes
-            else np.sum(family.linearize(block.y, block.weight, predictor).residual ** 2)
-        )
+        pearson = family.pearson(block.y, block.weight, predictor)
         totals = np.atleast_1d(block.weight @ family.observed(block.y))
         return np.array(
             [block.weight @ family.deviances(block.y, predictor), pearson, block.weight.sum(), *totals]

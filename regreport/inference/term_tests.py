@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from scipy.special import chdtrc, fdtrc
 
+from regreport.core.arrays import Floats
 from regreport.core.threads import one_thread
 from regreport.design.matrix import Term
 from regreport.estimators.irls import irls_in_memory
@@ -98,11 +99,9 @@ def _deviance_without(fit: Fit, columns: list[int]) -> float:
     kept = fit.solution.estimable.copy()
     kept[columns] = False
     reduced = replace(fit.sample, x=fit.sample.x[:, kept])
-    if fit.family.is_softmax or not kept.any():
-        return irls_in_memory(reduced, np.zeros((int(kept.sum()), fit.outcome.width)), 1e-5).deviances[-1]
-    start = np.linalg.lstsq(
-        reduced.x, fit.family.start(reduced.y) - fit.sample.predictor(0 * fit.solution.coefficients)
-    )[0]
+    start: Floats = np.zeros((int(kept.sum()), fit.outcome.width))
+    if start.size and (wanted := fit.family.start(reduced.y) - reduced.predictor(start)).any():
+        start = np.linalg.lstsq(reduced.x, wanted)[0]
     return irls_in_memory(reduced, start, 1e-5).deviances[-1]
 
 

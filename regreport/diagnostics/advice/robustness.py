@@ -125,13 +125,19 @@ def confounding_of(fit: Fit, answer: Answer) -> Confounding:
     main = answer.main
     if main is None or not main.sign or fit.statistics.perfect_fit:
         return Confounding()
-    if fit.family.least_squares and fit.estimator.has_sandwich:
-        classical = answer_of(replace(fit, given_covariance=fit.covariance_as("classical")), answer.variable)
-        error = next(figure.std_error for figure in classical.changes if figure.key == main.key)
-        square = (main.estimate / error) ** 2 / fit.statistics.df_residual  # Cohen's partial f²
-        return Confounding(robustness_value=(math.sqrt(square**2 + 4 * square) - square) / 2)
-    if fit.family.least_squares:
+    return (_robustness_value if fit.family.least_squares else _e_value)(fit, answer, main)
+
+
+def _robustness_value(fit: Fit, answer: Answer, main: Figure) -> Confounding:
+    if not fit.estimator.has_sandwich:
         return Confounding()
+    classical = answer_of(replace(fit, given_covariance=fit.covariance_as("classical")), answer.variable)
+    error = next(figure.std_error for figure in classical.changes if figure.key == main.key)
+    square = (main.estimate / error) ** 2 / fit.statistics.df_residual  # Cohen's partial f²
+    return Confounding(robustness_value=(math.sqrt(square**2 + 4 * square) - square) / 2)
+
+
+def _e_value(fit: Fit, answer: Answer, main: Figure) -> Confounding:
     levels, among = levels_of(fit, answer.variable), parts_of(fit)[main.by]
     ends = (
         [levels[name] for name in answer.pairs[main.term]]

@@ -166,10 +166,10 @@ def _brief(evidence: Evidence, check: Check) -> str:
     if first.shape == "step":
         return f"{response} jumps at one value of {first.variable}"
     best, verb = evidence.diagnosis.best, "changes"
-    if not fit.outcome.classes and fault and not best.state.one(Transform):
+    if fit.family.least_squares and fault and not best.state.one(Transform):
         # The missed curve, added to the model's own, says which way it runs.
         values = best.space.features[first.variable].values
-        if len(np.unique(values)) >= FIFTHS and fit.family.least_squares and response == fit.outcome.name:
+        if len(np.unique(values)) >= FIFTHS and response == fit.outcome.name:
             grid, own = partial_curve(fit, first.variable)
             whole = np.interp(values, grid, own) + fault.missed[:, 0]
             steps = np.diff([part.mean() for part in np.array_split(whole[np.argsort(values)], FIFTHS)])

@@ -52,11 +52,8 @@ def _strays(evidence: Evidence) -> Check | None:
     if strays is None:
         return None
     rows, pull, one = strays.rows, strays.pull, len(strays.rows) == 1
-    where = "far from the pattern of the rest"
-    if fit.outcome.classes:
-        where = "in a class that the rest of the data make next to impossible"
-    elif all(repair.isolated for repair in evidence.diagnosis.best.state.all(Outliers)) and strays.in_sample:
-        where = "apart from the rest in the predictors, and far from their pattern"
+    is_apart = all(repair.isolated for repair in evidence.diagnosis.best.state.all(Outliers))
+    where = fit.family.words.apart if is_apart and strays.in_sample else fit.family.words.far
     what = f"{capitalized(rows_phrase(rows))} lie{'s' * one} {where}."
     if strays.in_sample and len(evidence.search.start.space) < fit.dataset.rows_used:
         share = percent(len(rows) / len(evidence.search.start.space))

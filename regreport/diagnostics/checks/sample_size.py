@@ -1,6 +1,7 @@
 """Are there enough rows, or events, for this many coefficients?"""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from regreport.inference.fit import Fit
 
 NAME = "sample_size"
 COMFORTABLE_PER_TERM, COMFORTABLE_ROWS = 10, 30
-FEW_CLUSTERS = 20
+FEW_CLUSTERS, LEAST_EVENTS = 20, 4
 _COUNTS = re.compile(r"^(n|count|cases|number)s?$|freq|count", re.IGNORECASE)
 _SURVEY = re.compile(
     r"^(p|s|f|fnl|fin|final|samp\w*|svy|survey|per|hh)_?(w|wt|wgt|weight)s?$|^wt(mec|int|ss)", re.IGNORECASE
@@ -20,12 +21,27 @@ _SURVEY = re.compile(
 CLEARLY_WORSE = 1.25  # than guessing; a log loss on few rows is noisy
 
 
+@dataclass(frozen=True)
+class Size:
+    """What informs the coefficients: rows, or the rows of a rare class."""
+
+    units: int
+    terms: float
+    sentence: str
+    risk: str  # of having few; empty where only the predictions suffer
+    is_hopeless: bool = False
+
+    @property
+    def per_term(self) -> float:
+        return self.units / max(self.terms, 1)
+
+
 def check_sample_size(evidence: Evidence) -> Check:
     fit = evidence.fit
-    size, terms, what = _event_count(fit) if fit.outcome.classes else _row_count(fit)
-    per_term = size / max(terms, 1)
-    if not fit.options.penalty and _is_useless(evidence, size, per_term):
-        advice = "Collect more rows, drop terms or use a penalty." if terms else "Collect more rows."
+    size = _event_count(fit) if fit.outcome.classes else _row_count(fit)
+    what = size.sentence
+    if not fit.options.penalty and _is_useless(fit, size):
+        advice = "Collect more rows, drop terms or use a penalty." if size.terms else "Collect more rows."
         summary = f"{what}: too few for estimates to rely on. {advice}"
         return Check(NAME, "fail", summary, harms=EVERY_ASPECT)
     if doubt := _doubtful_weights(fit):
@@ -34,41 +50,36 @@ def check_sample_size(evidence: Evidence) -> Check:
         rough = "so the clustered errors are themselves rough, and may be too small. --cov CR2 corrects that"
         summary = f"{what}, but only {fit.covariance.clusters} clusters, {rough}."
         return Check(NAME, "note", summary, harms=("uncertainty",))
-    if per_term >= COMFORTABLE_PER_TERM and fit.dataset.rows_used >= COMFORTABLE_ROWS:
+    if size.per_term >= COMFORTABLE_PER_TERM and fit.dataset.rows_used >= COMFORTABLE_ROWS:
         return Check(NAME, "pass", f"{what}, which is enough.")
-    if fit.outcome.classes and fit.covariance.kind == "none":
-        risk = "the estimates may change much from one sample to the next"
-    elif fit.outcome.classes:
-        risk = "the intervals are rough and the estimates may be exaggerated"
-    elif size < COMFORTABLE_ROWS:
-        risk = "the checks can find only gross faults"
-    else:
-        return Check(
-            NAME, "note", f"{what}. That is few, so new rows will be predicted less well than these."
-        )
-    return Check(NAME, "note", f"{what}. That is few, so {risk}.", harms=("uncertainty",))
+    risk = size.risk or "new rows will be predicted less well than these"
+    return Check(
+        NAME, "note", f"{what}. That is few, so {risk}.", harms=("uncertainty",) if size.risk else ()
+    )
 
 
-def _row_count(fit: Fit) -> tuple[int, float, str]:
+def _row_count(fit: Fit) -> Size:
     rows, terms = fit.dataset.rows_used, fit.solution.parameters
-    return rows, terms, f"There are {count(rows, 'row')} for {_coefficients(fit, terms)}"
+    risk = "the checks can find only gross faults" * (rows < COMFORTABLE_ROWS)
+    return Size(rows, terms, f"There are {count(rows, 'row')} for {_coefficients(fit, terms)}", risk)
 
 
-def _event_count(fit: Fit) -> tuple[int, float, str]:
-    classes, terms = fit.outcome.classes, fit.statistics.df_model / fit.outcome.width
-    counts = fit.class_sizes
-    if (
-        fit.outcome.width < len(classes) - 1
-    ):  # ordered classes share their coefficients, so a rare one does no harm
-        size = int(counts.sum() - counts.max())
-        return (
-            size,
-            terms,
-            f"There are {count(size, 'row')} outside the commonest class for {_coefficients(fit, terms)}",
-        )
-    rarest = f'the {"rarest" if classes[2:] else "rarer"} class ("{classes[counts.argmin()]}")'
-    used = _coefficients(fit, terms) + " besides the intercept" * fit.problem.has_constant
-    return int(counts.min()), terms, f"There are {count(counts.min(), 'row')} of {rarest} for {used}"
+def _event_count(fit: Fit) -> Size:
+    classes, terms, counts = fit.outcome.classes, fit.statistics.df_model / fit.outcome.width, fit.class_sizes
+    used = _coefficients(fit, terms)
+    if fit.family.threshold_names:  # ordered classes share their coefficients, so a rare one does no harm
+        rows, which = int(counts.sum() - counts.max()), "outside the commonest class"
+    else:
+        rows = int(counts.min())
+        which = f'of the {"rarest" if classes[2:] else "rarer"} class ("{classes[counts.argmin()]}")'
+        used += " besides the intercept" * fit.problem.has_constant
+    risk = (
+        "the estimates may change much from one sample to the next"
+        if fit.covariance.kind == "none"
+        else "the intervals are rough and the estimates may be exaggerated"
+    )
+    sentence = f"There are {count(rows, 'row')} {which} for {used}"
+    return Size(rows, terms, sentence, risk, rows < max(terms, LEAST_EVENTS))
 
 
 def _coefficients(fit: Fit, terms: float) -> str:
@@ -77,14 +88,13 @@ def _coefficients(fit: Fit, terms: float) -> str:
     return count(round(terms), "coefficient")
 
 
-def _is_useless(evidence: Evidence, size: int, per_term: float) -> bool:
+def _is_useless(fit: Fit, size: Size) -> bool:
     """Next to no rows to spare, or under two a term with predictions no better than the baseline's."""
-    fit = evidence.fit
     if fit.statistics.perfect_fit:
         return fit.statistics.df_residual <= 0
-    if fit.statistics.df_residual <= 1 or (fit.outcome.classes and (per_term < 1 or size < 4)):
+    if fit.statistics.df_residual <= 1 or size.is_hopeless:
         return True
-    if per_term >= 2:
+    if size.per_term >= 2:
         return False
     own, baseline = fit.accuracy.cross_validated, fit.accuracy.baseline
     return bool(own.log_loss > CLEARLY_WORSE * baseline.log_loss or own.rmse > baseline.rmse)

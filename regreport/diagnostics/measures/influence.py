@@ -70,8 +70,6 @@ class Gauge:
         scores = row_scores(block, self.solution)
         freedom = 1 - scores.leverage / self.solution.coefficients.shape[1]
         freedom = np.where(freedom < LEVERAGE_SLACK, np.nan, freedom)
-        if not block.family.has_scale:
-            return scores, freedom, np.ones(len(block))
         if not block.family.least_squares:
             return scores, freedom, np.full(len(block), self.sigma or np.nan)
         if not self.sigma or self.df_residual <= 1:

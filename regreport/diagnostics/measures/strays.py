@@ -27,7 +27,7 @@ INFLUENCE_RANGE, CLEAR_SHIFT = 12, 2.0
 
 # An influential row has such a studentized residual, and a Cook's distance of 4/n or more. Naming it is worth
 # while if leaving it out moves an estimate by this many standard errors.
-FAR, FAR_CLASS, USUAL_COOKS, LEAST_COOKS, NOTABLE_SHIFT = 2.5, 2.0, 4.0, 0.1, 0.8
+USUAL_COOKS, LEAST_COOKS, NOTABLE_SHIFT = 4.0, 0.1, 0.8
 # A row with this Cook's distance and this many times the mean leverage draws the fit to itself, and so need
 # not be far from it.
 LARGE_COOKS, REMOTE = 0.5, 3
@@ -93,7 +93,7 @@ def find_influential(fit: Fit, influence: Influence) -> Strays | None:
     """Rows that pull on the user's own fit, whatever else would explain them."""
     found, rows = influence.extremes, fit.dataset.rows_used
     sizes, cooks = np.nan_to_num(np.abs(found.studentized)), np.nan_to_num(found.cooks_distance)
-    chosen = (sizes >= (FAR_CLASS if fit.outcome.classes else FAR)) & (
+    chosen = (sizes >= fit.family.far) & (
         cooks >= max(USUAL_COOKS / rows, LEAST_COOKS, cooks.max() / INFLUENCE_RANGE * 3)
     )
     chosen |= is_gross(fit, sizes)

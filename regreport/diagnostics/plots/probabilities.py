@@ -21,12 +21,6 @@ UNIT = (0.0, 1.0)
 MANY_OUTSIDE = 0.2  # of the groups of one panel
 
 
-def predicted_rows(y: Floats, probabilities: Floats) -> tuple[Floats, Floats]:
-    chances = as_columns(probabilities)
-    known = np.isfinite(chances).all(axis=1)
-    return y[known], chances[known]
-
-
 def shown_classes(y: Floats, classes: Sequence[str], most: int = MOST_CLASSES) -> list[int]:
     """The event, or the commonest classes in their own order."""
     if len(classes) == 2:

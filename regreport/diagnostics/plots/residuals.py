@@ -24,6 +24,8 @@ BAND = "Expected if nothing is wrong"
 
 @dataclass(frozen=True)
 class Residuals:
+    """Of least squares."""
+
     fit: Fit
 
     @cached_property
@@ -42,17 +44,6 @@ class Residuals:
     @cached_property
     def weighted(self) -> Floats:
         """Scaled so that a row of typical weight keeps the response's units."""
-        if isinstance(family := self.fit.family, Exponential):
-            y, law = (
-                self.fit.problem.sample.y,
-                family.distribution(self.fitted, self.precision, self.fit.scale**2),
-            )
-            # A quasi-family's stand-in distribution gives no chance to a value at its limit.
-            if not law.is_discrete and np.isin(y, family.limits).any():
-                return np.asarray(
-                    self.raw * np.sqrt(self.precision / family.variance(self.fitted)) / self.fit.scale
-                )
-            return law.quantile_residuals(y, self.fit.options.seed)
         return np.asarray(self.raw * np.sqrt(self.precision / np.exp(np.log(self.precision).mean())))
 
     @cached_property
@@ -69,8 +60,6 @@ class Residuals:
     def standardized(self) -> Floats:
         """√w·e / (σ√(1 − h)), after any AR(1) part is taken out; NaN at leverage one."""
         noise = self.fit.solution.noise
-        if not self.fit.family.least_squares:
-            return self.weighted
         freedom = np.where(
             1 - self.leverage < LEVERAGE_SLACK, np.nan, 1.0 if noise.robust else 1 - self.leverage
         )
@@ -80,9 +69,44 @@ class Residuals:
 
     @property
     def label(self) -> str:
-        if not self.fit.family.least_squares:
-            return "Standardized residual"
         return "Weighted residual" if np.ptp(self.precision) else "Residual"
+
+    def for_quantiles(self) -> tuple[Floats, float | None]:
+        """Those that are known, and the degrees of freedom of the t that they follow; None for a normal."""
+        values, df = self.standardized[~np.isnan(self.standardized)], self.fit.statistics.df_residual
+        if (robust := self.fit.solution.noise.robust) or df <= 2:
+            return values, robust.degrees if robust else None
+        # Left in its own σ, one wild row among few could never leave the band.
+        return values * np.sqrt((df - 1) / np.maximum(df - values**2, 1e-9)), df - 1
+
+
+@dataclass(frozen=True)
+class QuantileResiduals(Residuals):
+    """Of a family whose raw residuals would mislead."""
+
+    family: Exponential
+
+    @cached_property
+    def weighted(self) -> Floats:
+        fit = self.fit
+        return self.family.residuals(
+            fit.problem.sample.y, self.fitted, self.precision, fit.scale, fit.options.seed
+        )
+
+    @cached_property
+    def standardized(self) -> Floats:
+        return self.weighted
+
+    @property
+    def label(self) -> str:
+        return "Standardized residual"
+
+    def for_quantiles(self) -> tuple[Floats, float | None]:
+        return self.weighted[~np.isnan(self.weighted)], None
+
+
+def residuals_of(fit: Fit) -> Residuals:
+    return QuantileResiduals(fit, fit.family) if isinstance(fit.family, Exponential) else Residuals(fit)
 
 
 @dataclass(frozen=True)
@@ -257,12 +281,9 @@ class QuantilePlot:
 
 def quantile_panel(residuals: Residuals, tone: Tone = "model", flagged: tuple[int, ...] = ()) -> QuantilePlot:
     fit, known = residuals.fit, ~np.isnan(residuals.standardized)
-    values, robust = residuals.standardized[known], fit.solution.noise.robust
-    degrees, df = robust.degrees if robust else None, fit.statistics.df_residual
-    label = f"Expected under Student's t ({degrees:g} df)" if degrees else "Expected under a bell curve"
-    if not robust and df > 2 and fit.family.least_squares:
-        # Left in its own σ, one wild row among few could never leave the band.
-        values, degrees = values * np.sqrt((df - 1) / np.maximum(df - values**2, 1e-9)), df - 1
+    (values, degrees), robust = residuals.for_quantiles(), fit.solution.noise.robust
+    law = f"Student's t ({robust.degrees:g} df)" if robust and robust.degrees else "a bell curve"
+    label = f"Expected under {law}"
     envelope = quantile_envelope(values, degrees)
     x, y = envelope.expected, values[envelope.order]
     # Heavy tails give a band that would flatten everything else.

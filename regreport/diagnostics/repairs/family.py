@@ -10,20 +10,12 @@ from regreport.design.expressions import parse_expression, spell
 from regreport.diagnostics.repairs.base import Repair
 from regreport.diagnostics.repairs.recipe import Plan, Recipe, robust_errors
 from regreport.diagnostics.repairs.transform import Transform, with_logged_predictors
+from regreport.families.catalogue import FAMILIES
 
 if TYPE_CHECKING:
     from regreport.diagnostics.evidence import Evidence
 
 
-PHRASES = {
-    "negbin": "a negative binomial model",
-    "poisson": "a Poisson model",
-    "quasipoisson": "a quasi-Poisson model",
-    "quasibinomial": "a quasi-binomial model",
-    "gamma": "a log-link gamma model",
-    "ordinal": "an ordinal model",
-    "multinomial": "a multinomial model",
-}
 FOR_KIND = {
     "count": ("negbin", "quasipoisson"),
     "share": ("quasibinomial",),
@@ -48,7 +40,8 @@ class Refamily(Repair):
             names: Sequence[str], aims: tuple[str, ...], recipe: Recipe = start, logs: bool = False
         ) -> Iterator[Plan]:
             for name in names:
-                other = recipe.setting(PHRASES[name], family=name)
+                words = FAMILIES[name].words
+                other = recipe.setting(words.as_repair or f"a {words.model} model", family=name)
                 yield Plan(
                     "family", aims, with_logged_predictors(other, evidence) if logs else other, follows=True
                 )

@@ -170,10 +170,7 @@ def workspace_of(
     elif not fit.family.is_softmax:
         start = (block if wide else replace(block, offset=None)).predictor(fit.solution.coefficients)
         block = replace(block, offset=None) if wide else block
-        # Too much spread would make every repair look sure.
-        weight = weight / (
-            fit.statistics.dispersion if fit.family.has_scale else np.fmax(fit.statistics.dispersion, 1)
-        )
+        weight = weight / fit.family.working_dispersion(fit.statistics.dispersion)
     names = [] if wide else [*fit.design.formula.predictors, *extra]
     features = {name: _feature(fit, name, frame) for name in names}
     lent = earlier.features if earlier else {}

@@ -239,11 +239,6 @@ def solve_mixed(problem: Problem) -> Solution:
 
 def _refuse_unfit(problem: Problem, groupings: Sequence[Grouping], plain: Regression) -> None:
     rows, given = problem.dataset.rows_used, problem.options.given()
-    if not problem.family.least_squares:
-        raise OptionError(
-            f"Random effects are fitted by least squares only, and {problem.outcome.name} is modelled as "
-            f"{problem.family.name}. Leave the random term out, and use --cluster {groupings[0].term.by[-1]}."
-        )
     if other := next((name for name in UNSUITED if name in given), None):
         raise OptionError(f"{flag(other)} does not go with random effects. Leave one or the other out.")
     for grouping in groupings:

@@ -184,7 +184,7 @@ class ClassifierSolver:
         rows = self._folds[fold]
         predictors = rows.x @ path + rows.predictor(0 * path[0])
         losses = rows.family.deviances(np.tile(rows.y, len(path)), predictors.reshape(-1, path.shape[2])) / 2
-        losses = np.minimum(losses, -np.log(LEAST_PROBABILITY)) if rows.family.classes else losses
+        losses = np.minimum(losses, rows.family.largest_loss)
         return np.asarray(losses.reshape(len(path), len(rows)) @ rows.weight)
 
     def fold_weight(self, fold: int) -> float:

@@ -53,11 +53,7 @@ class PenaltyRecord:
     @property
     def measure(self) -> tuple[str, str]:
         """The key and the name of the loss that chooses λ."""
-        family = self.problem.family
-        own = family.least_squares or family.classes
-        return (
-            (family.scoring.loss_key, family.scoring.loss_name) if own else ("half_deviance", "half deviance")
-        )
+        return self.problem.family.tuning_loss
 
     @property
     def on_sample(self) -> bool:

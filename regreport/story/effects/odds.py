@@ -136,14 +136,9 @@ def odds_table(fit: Fit) -> Table | None:
         return None
     header = [*["Class"] * (outcome.width > 1), "Term"]
     level, kept = percent(fit.options.level), len(header) + (3 if fit.solution.inference else 1)
-    what = (
-        f"the {name.lower().replace('ratio of means', 'mean').removesuffix(' ratio')} of "
-        f"{outcome.event or outcome.name}"
-    )
-    if fit.family.is_softmax:
-        what = f"the odds of {outcome.event or 'the class'} against {outcome.classes[0]}"
-    elif outcome.classes and not outcome.event:
-        what = what.replace(" of ", " of a higher class of ", 1)
+    measure = name.lower().replace("ratio of means", "mean").removesuffix(" ratio")
+    of = fit.family.words.odds_of if fit.family.link.multiplies_odds else ""
+    what = f"the {measure} of {outcome.say(of or fit.family.words.ratio_of)}"
     note = f"What one unit more of the term multiplies {what} by, with the other terms fixed; 1 is no change."
     if any(
         len(t.factors) > 1 or (len(t.columns) > 1 and not fit.design.is_categorical(t.variables[0]))

@@ -18,6 +18,7 @@ from regreport.diagnostics.plots.residuals import (
     panels_for,
     quantile_panel,
     residual_panel,
+    residuals_of,
     spread_panel,
 )  # fmt: skip
 from regreport.inference.fit import Fit
@@ -51,7 +52,7 @@ def before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart | None:
     if after.statistics.perfect_fit:
         aims = aims[:1]
     panels, look_for, shows = [], [], []
-    both = Residuals(fit), Residuals(after)
+    both = residuals_of(fit), residuals_of(after)
     for aim in aims:
         pair, text = _pair(analysis, aim, *both)
         panels += [

@@ -25,9 +25,7 @@ def reproducing_script(analysis: Analysis) -> str:
     if isinstance(record, PenaltyRecord) and record.lambda_:
         imports, fitting = _penalized(fit, record)
     else:
-        imports = "import statsmodels.api as sm"
-        if fit.solution.joint_root is not None:
-            imports = "import scipy.stats\nfrom statsmodels.miscmodels.ordinal_model import OrderedModel"
+        imports = fit.family.statsmodels_import
         fitting = _linear(fit) if fit.family.least_squares else _likelihood(fit)
     if fit.stopped_short:
         fitting.insert(0, "# The report's fit did not converge, so this one will differ from it.")

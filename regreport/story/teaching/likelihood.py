@@ -1,5 +1,7 @@
 """The likelihood and the method that maximizes it, worked with this data's numbers."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from regreport.core.document import Equation, Paragraph, Part, Section, Table
@@ -11,7 +13,39 @@ from regreport.inference.fit import Fit
 MOST_TERMS, MOST_STEPS, MOST_SHOWN = 6, 12, 4
 
 
+@dataclass(frozen=True)
+class Formulas:
+    """LaTeX, with `{v}` where a row's weight goes."""
+
+    model: str
+    caption: str
+    terms: str
+    slope: str
+    step: str
+    note: str = ""
+
+
+SIGMOID = Formulas(
+    r"p_i = \sigma(\eta_i) = \frac{1}{1 + e^{-\eta_i}}, \qquad \eta_i = w^\top x_i",
+    "The sigmoid σ turns row i's log-odds η into its probability of {classes[1]}.",
+    r"\left[ y_i \log p_i + (1 - y_i) \log (1 - p_i) \right]",
+    r"\nabla \ell = \sum_i {v}(y_i - p_i) x_i, \qquad I = X^\top W X, \qquad W_{ii} = {v}p_i (1 - p_i)",
+    r"w \leftarrow w + I^{-1} \nabla \ell = (X^\top W X)^{-1} X^\top W z, \qquad z_i = \eta_i + "
+    r"\frac{y_i - p_i}{p_i (1 - p_i)}",
+)
+SOFTMAX = Formulas(
+    r"p_{ik} = \frac{e^{\eta_{ik}}}{\sum_j e^{\eta_{ij}}}, \qquad \eta_{ik} = w_k^\top x_i, \qquad w_0 = 0",
+    "Softmax turns row i's scores into probabilities that add to 1. Class 0 is {classes[0]}.",
+    r"\log p_{i, y_i}",
+    r"\nabla_k \ell = \sum_i {v}(y_{ik} - p_{ik}) x_i, \qquad I_{jk} = \sum_i "
+    r"{v}p_{ij} (\delta_{jk} - p_{ik}) x_i x_i^\top",
+    r"w \leftarrow w + I^{-1} \nabla \ell",
+    " The coefficients are those of {classes[1]}.",
+)
+
+
 def mathematics(fit: Fit) -> Section:
+    formulas = SIGMOID if fit.outcome.event else SOFTMAX
     if fit.options.loss == "mse":
         loss = Equation(
             rf"L = \frac{{1}}{{n}} \sum_i \| y_i - p_i \|^2, \qquad \text{{Brier score}} \approx "
@@ -19,35 +53,21 @@ def mathematics(fit: Fit) -> Section:
             "This fit minimizes the squared error of the probabilities. It does not maximize the "
             "likelihood, so it has no standard errors.",
         )
-        return Section("classifier_mathematics", "The model and its loss", [*_model(fit), loss])
-    parts = [*_model(fit), *_likelihood(fit), *_method(fit)]
+        return Section("classifier_mathematics", "The model and its loss", [*_model(fit, formulas), loss])
+    parts = [*_model(fit, formulas), *_likelihood(fit, formulas), *_method(fit, formulas)]
     return Section("classifier_mathematics", "The likelihood, and how it is maximized", parts)
 
 
-def _model(fit: Fit) -> list[Part]:
+def _model(fit: Fit, formulas: Formulas) -> list[Part]:
     classes, sample, coefficients = fit.outcome.classes, fit.problem.sample, fit.solution.coefficients
-    if len(classes) == 2:
-        parts: list[Part] = [
-            Equation(
-                r"p_i = \sigma(\eta_i) = \frac{1}{1 + e^{-\eta_i}}, \qquad \eta_i = w^\top x_i",
-                f"The sigmoid σ turns row i's log-odds η into its probability of {classes[1]}.",
-            )
-        ]
-    else:
-        parts = [
-            Equation(
-                r"p_{ik} = \frac{e^{\eta_{ik}}}{\sum_j e^{\eta_{ij}}}, \qquad \eta_{ik} = w_k^\top x_i, "
-                r"\qquad w_0 = 0",
-                f"Softmax turns row i's scores into probabilities that add to 1. Class 0 is {classes[0]}.",
-            )
-        ]
+    parts: list[Part] = [Equation(formulas.model, fit.outcome.say(formulas.caption))]
     if fit.solution.infinite is not None or not fit.solution.converged:
         return parts
     first = int(sample.row.argmin())
     x = sample.x[first]
     predictor = fit.predictor[first]
     chances, own = fit.means[first], int(sample.y[first])
-    if len(classes) == 2:
+    if formulas is SIGMOID:
         products = [rf"({tex(w)})({tex(v)})" for w, v in zip(coefficients[:, 0], x, strict=True)]
         total = " + ".join(products if len(x) <= 2 else [*products[:2], r"\cdots"])
         worked = rf"\eta = {total} \approx {tex(predictor[0])}, \qquad p \approx {tex(chances[1], 3)}"
@@ -64,15 +84,12 @@ def _model(fit: Fit) -> list[Part]:
     return [*parts, Equation(worked, caption)]
 
 
-def _likelihood(fit: Fit) -> list[Part]:
+def _likelihood(fit: Fit, formulas: Formulas) -> list[Part]:
     statistics, weight = fit.statistics, "v_i " if fit.options.weights else ""
-    terms = (
-        r"\left[ y_i \log p_i + (1 - y_i) \log (1 - p_i) \right]" if fit.outcome.event else r"\log p_{i, y_i}"
-    )
     deviance, null = round(statistics.deviance, 6), statistics.null_deviance
     return [
         Equation(
-            rf"\ell(w) = \sum_{{i=1}}^{{{fit.dataset.rows_used}}} {weight}{terms} = "
+            rf"\ell(w) = \sum_{{i=1}}^{{{fit.dataset.rows_used}}} {weight}{formulas.terms} = "
             rf"{tex(-deviance / 2 + 0.0, 6)}",
             "The log-likelihood adds up the log of the probability given to what happened"
             f"{', times the weight v' * bool(weight)}. Cross-entropy is minus its mean.",
@@ -87,7 +104,7 @@ def _likelihood(fit: Fit) -> list[Part]:
     ]
 
 
-def _method(fit: Fit) -> list[Part]:
+def _method(fit: Fit, formulas: Formulas) -> list[Part]:
     options, sample = fit.options, fit.problem.sample
     if options.penalty:
         return [Paragraph("This fit minimizes the cross-entropy plus a penalty, so ℓ is not at its maximum.")]
@@ -99,30 +116,14 @@ def _method(fit: Fit) -> list[Part]:
                 "1, so the added term keeps every estimate finite.",
             )
         ]
-    weight = "v_i " if options.weights else ""
-    if fit.outcome.event:
-        slope = (
-            rf"\nabla \ell = \sum_i {weight}(y_i - p_i) x_i, \qquad I = X^\top W X, \qquad W_{{ii}} = "
-            rf"{weight}p_i (1 - p_i)"
-        )
-        step = (
-            r"w \leftarrow w + I^{-1} \nabla \ell = (X^\top W X)^{-1} X^\top W z, \qquad z_i = \eta_i + "
-            r"\frac{y_i - p_i}{p_i (1 - p_i)}"
-        )
-    else:
-        slope = (
-            rf"\nabla_k \ell = \sum_i {weight}(y_{{ik}} - p_{{ik}}) x_i, \qquad I_{{jk}} = \sum_i "
-            rf"{weight}p_{{ij}} (\delta_{{jk}} - p_{{ik}}) x_i x_i^\top"
-        )
-        step = r"w \leftarrow w + I^{-1} \nabla \ell"
     parts: list[Part] = [
         Equation(
-            slope,
+            formulas.slope.replace("{v}", "v_i " if options.weights else ""),
             "The gradient is zero at the maximum. The information I is the curvature; its inverse is "
             "the classical covariance.",
         ),
         Equation(
-            step,
+            formulas.step,
             "Newton's step is a weighted least-squares fit, repeated with new weights (IRLS). A step "
             "that lowers ℓ is halved.",
         ),
@@ -138,7 +139,7 @@ def _method(fit: Fit) -> list[Part]:
         if run.converged
         else "The deviance levels off while some coefficients keep growing, which is the mark of separation."
     )
-    note += "" if fit.outcome.event else f" The coefficients are those of {fit.outcome.classes[1]}."
+    note += fit.outcome.say(formulas.note)
     note += f" These steps are on a sample of {len(sample):,} rows." if fit.dataset.sampled else ""
     header = ["Step", "Deviance", *(fit.design.labels[j] for j in shown)]
     return [*parts, Table("irls_steps", "IRLS from a start at zero", header, rows[:MOST_STEPS], (), note)]

@@ -66,6 +66,14 @@ class NegativeBinomial(Exponential):
         )
         return np.array([theta * weight @ first, theta * weight @ (first + theta * second)])
 
+    def stepped_shape(self, slope: float, bend: float) -> Floats:
+        """After Newton's step in log θ, from the sums of those derivatives."""
+        change = np.clip(-slope / bend, -1, 1) if bend < 0 else np.sign(slope)
+        return np.array([np.clip(self.theta * np.exp(change), LEAST_THETA, MOST_THETA)])
+
     @property
     def _statsmodels_settings(self) -> dict[str, float]:
         return {"alpha": 1 / self.theta}
+
+
+FAMILY = NegativeBinomial
