@@ -20,8 +20,9 @@ from regreport.data.parse.cells import categorical, typed_frame
 from regreport.data.rows import MemoryRows
 from regreport.design.matrix import Design, Term
 from regreport.inference.fit import Fit, is_estimable
+from regreport.inference.smearing import smearing
 
-PLOTTED_ROWS, SMEARED = 1_000, 40
+PLOTTED_ROWS = 1_000
 DIFFERENCE = 1e-5  # the step of a central difference, in standard deviations
 Sums = tuple[Floats, Floats, Floats]  # for each setting: of the cases, the values and their gradients
 
@@ -88,20 +89,6 @@ def plotted_rows(fit: Fit) -> pd.DataFrame:
     return sample.iloc[
         np.sort(np.random.default_rng(fit.options.seed).permutation(len(sample))[:PLOTTED_ROWS])
     ]
-
-
-def smearing(fit: Fit) -> Callable[[Floats], Floats]:
-    """From the mean of a transformed response to that of its column: the way back, averaged over the
-    residuals (Duan). Their own sampling error is left out of any interval."""
-    scale, sample = fit.outcome.scale, fit.problem.sample
-    if scale is None or not scale.curved:
-        return fit.outcome.original
-    residuals = sample.y - fit.means
-    if slope := scale.log_slope:
-        shifts = np.array([slope * np.log(np.average(np.exp(residuals / slope), weights=sample.cases))])
-    else:
-        shifts = np.quantile(residuals, (np.arange(SMEARED) + 0.5) / SMEARED)
-    return lambda means: np.mean([scale.inverse(means + shift) for shift in shifts], axis=0)
 
 
 def mean_margins(
