@@ -4,6 +4,7 @@ import ast
 from pathlib import Path
 
 import regreport
+from regreport.families.catalogue import FAMILIES
 
 LAYERS = [
     "core", "data", "design", "families", "estimators", "inference", "diagnostics", "analysis", "comparison",
@@ -53,3 +54,23 @@ def test_words_and_pictures_compute_no_statistic():
     assert [
         path.name for path in paths if any(map(is_statistic, ast.walk(ast.parse(path.read_text()))))
     ] == []
+
+
+def test_only_audits_ask_for_a_family_by_name_or_class():
+    """They translate other libraries' names. The rest ask what a family can do."""
+    classes = {family.__name__ for family in FAMILIES.values()}
+
+    def asks(node):
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "isinstance":
+            return any(getattr(part, "id", "") in classes for part in ast.walk(node))
+        return isinstance(node, ast.Compare) and (
+            "family" in ast.unparse(node)
+            and any(getattr(p, "value", "") in [*FAMILIES] for p in ast.walk(node))
+        )
+
+    asking = {
+        path.relative_to(ROOT).parts[0]
+        for path in ROOT.rglob("*.py")
+        if any(map(asks, ast.walk(ast.parse(path.read_text()))))
+    }
+    assert asking == {"families", "auditing"}

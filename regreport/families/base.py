@@ -86,6 +86,7 @@ class Family(ABC):
     statsmodels_weighs: ClassVar[bool] = True
     statsmodels_import: ClassVar[str] = "import statsmodels.api as sm"
     largest_loss: ClassVar[float] = np.inf  # that one held-out row may add, when a penalty is chosen
+    is_familiar: ClassVar[bool] = True  # to most readers; if not, a repair must gain more to be chosen
     far: ClassVar[float] = 2.5  # the studentized residual from which a row can be called outlying
 
     classes: tuple[str, ...] = ()  # the reference first

@@ -16,6 +16,7 @@ from regreport.families.links import AMOUNT_LINKS
 @dataclass(frozen=True)
 class Gamma(Exponential):
     name, in_statsmodels, links, has_scale = "gamma", "Gamma", AMOUNT_LINKS, True
+    is_familiar = False
     words = Words(
         "gamma",
         density=r"\nu \log \frac{\nu y_i}{\mu_i} - \frac{\nu y_i}{\mu_i} - \log y_i - \log \Gamma(\nu)",

@@ -18,11 +18,12 @@ def paragraphs(comparison):
 
 def test_a_lead_is_called_real_only_when_it_is():
     clear = regreport.compare(DATA, "bent ~ poly(x, {1..2})")
-    assert "more than noise" in paragraphs(clear)
+    assert clear.candidates.clearly_worse.tolist() == [True, False]
     (curves,) = [part for part in clear._parts() if isinstance(part, Chart) and part.key == "compared-curves"]
     assert [panel.title for panel in curves.panels] == ["Model 1: underfitted", "Model 2: the winner"]
     close = regreport.compare(DATA, "bent ~ poly(x, {2..3})")
-    assert "within noise" in paragraphs(close) and "more than noise" not in paragraphs(close)
+    assert not close.candidates.clearly_worse.any()
+    assert ["more than noise" in paragraphs(found) for found in (clear, close)] == [True, False]
 
 
 @pytest.mark.parametrize("audience", ["analyst", "student", "client"])

@@ -78,6 +78,8 @@ def test_options_answer_the_questions(column):
             )
         ),
         *((text, datetime(2024, 4, 1)) for text in ("2024-04", "Apr 2024", "2024Q2", "Q2 2024", "04/2024")),
+        ("2024-01-30 24:00", datetime(2024, 1, 31)),
+        ("31JAN2024:18:00:00", datetime(2024, 1, 31, 18)),
         ("2024-01-31T18:00:00", datetime(2024, 1, 31, 18)),
         ("2024-01-31 19:30+01:30", datetime(2024, 1, 31, 18)),
         ("1/31/2024 6:00 PM", datetime(2024, 1, 31, 18)),
@@ -87,6 +89,11 @@ def test_dates(text, moment, column):
     dataset = column([text])
     assert dataset.columns["x"].kind == "date"
     assert dataset.sample.x.item() == (moment - datetime(1970, 1, 1)).total_seconds() / 86_400
+
+
+@pytest.mark.parametrize("code", ["1.2.3", "10-20", "May", "3rd", "T1", "30/01-01", "2024Q5"])
+def test_codes_are_not_dates(code, column):
+    assert column([code]).columns["x"].kind == "text"
 
 
 def test_seasons_are_not_dates(column):

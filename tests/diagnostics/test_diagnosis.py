@@ -1,5 +1,7 @@
 """Verdicts on data whose fault is known: by construction, or from the literature on the data set."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -95,7 +97,8 @@ def test_skewed_errors_fail_normality_alone():
 
 def test_a_season_fails_independence():
     frame = FRAME.assign(y=FRAME.a + np.where(FRAME.t % 12 == 0, 2.5, 0) + 0.7 * NOISE)
-    assert "12 rows apart" in analysed(frame, "y ~ a", time="t").checks["independence"].summary
+    check = analysed(frame, "y ~ a", time="t").checks["independence"]
+    assert check.verdict == "fail" and re.findall(r"\d+", check.summary)[0] == "12"
 
 
 def test_clusters_are_not_mistaken_for_curves():
@@ -190,7 +193,7 @@ def test_weights_that_do_not_match_the_errors_are_the_cause():
     x, w, noise = draws(3)
     analysis = analysed(pd.DataFrame({"x": x, "w": np.exp(w), "y": x + noise}), "y ~ x", weights="w")
     assert analysis.failed == ("constant_variance",)
-    assert "The weights are not the inverses" in analysis.checks["constant_variance"].summary
+    assert analysis.checks["constant_variance"].terms == ("w",)
     assert analysis.repairs.recommended.fit.options.variance == "w"
 
 
@@ -217,7 +220,7 @@ def test_a_weak_first_lag_does_not_hide_a_season():
     frame = pd.DataFrame({"t": range(2_000), "x": x, "y": x + lfilter([1], [1, -0.03, 0, 0, -0.8], noise)})
     check = analysed(frame, "y ~ x", time="t").checks["independence"]
     assert check.verdict == "fail"
-    assert "4 rows apart" in check.summary
+    assert re.findall(r"\d+", check.summary)[0] == "4"
 
 
 def test_rows_of_one_moment_are_not_read_as_a_sequence():
@@ -226,7 +229,7 @@ def test_rows_of_one_moment_are_not_read_as_a_sequence():
     analysis = analysed(frame, "y ~ x", time="t")
     assert (analysis.failed, analysis.checks["independence"].verdict) == ((), "skipped")
     shaken = analysed(frame.assign(y=frame.y + shocks[frame.t]), "y ~ x", time="t")
-    assert "Rows with the same t have errors that are alike" in shaken.checks["independence"].summary
+    assert (shaken.failed, shaken.checks["independence"].terms) == (("independence",), ("t",))
     assert shaken.repairs.recommended.fit.options.cluster == "t"
 
 

@@ -63,7 +63,7 @@ def test_other_coefficients_are_those_of_the_overlapping_rows():
     assert np.abs(fit.solution.fold_coefficients).max() < 20
     check = check_separation(fit)
     assert (check.verdict, check.terms) == ("fail", ("g",))
-    assert f"{(frame.g == 'c').sum()} of the 120 rows" in check.summary
+    assert fit.solution.detail.rows == (frame.g == "c").sum()
 
 
 def test_a_separated_reference_level_takes_the_intercept_with_it():
@@ -79,7 +79,7 @@ def test_complete_separation_in_any_units(shift, scale, cov):
     fit = fit_of(frame.assign(y=frame.x > 0.2, x=shift + scale * frame.x), "y ~ x + z", cov=cov)
     assert fit.solution.infinite.all() and fit.solution.detail.complete
     assert fit.statistics.deviance < 1e-10 and np.isnan(column(fit, "std_error")).all()
-    assert "(complete separation)" in check_separation(fit).summary
+    assert check_separation(fit).verdict == "fail"
 
 
 def test_one_row_outside_the_sample_undoes_separation():
@@ -105,7 +105,7 @@ def test_a_class_missing_from_one_level():
     frame.loc[(frame.g == "b") & (frame.y == "two"), "y"] = "one"
     fit = fit_of(frame, "y ~ g + x")
     assert np.argwhere(fit.solution.infinite).tolist() == [[1, 1]]
-    assert "rule out at least one class" in check_separation(fit).summary
+    assert (fit.solution.detail.rows, fit.solution.detail.certain_rows) == ((frame.g == "b").sum(), 0)
 
 
 def test_strong_and_aliased_models_are_not_separated():

@@ -49,4 +49,4 @@ def test_an_unconverged_fit_still_gets_its_report(frame, formula, options, tmp_p
     report.save(tmp_path / "report.html")
     model = json.loads(json.dumps(report.to_dict(), allow_nan=False))["model"]
     assert not model["converged"] and model["optimizer"]["ending"] in ("diverged", "no minimum")
-    assert "How the optimizer went" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert 'id="optimizer"' in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -2,13 +2,15 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 ORDERS = {"dmy": "day", "mdy": "month", "ymd": "year"}  # with what comes first
-FIRST_SHORT_YEAR = 1969  # two-digit years lie in the century from here, as in POSIX
+FIRST_SHORT_YEAR = 1969  # `strptime` puts two-digit years in the century from here
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {
-    spelling: number
+# As numbers, since the names that `strptime` knows depend on the locale.
+_MONTHS = {f"q{quarter}": str(3 * quarter - 2) for quarter in (1, 2, 3, 4)} | {
+    spelling: str(number)
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for spelling in (name, name[:3], name[:4])
 }
@@ -18,27 +20,25 @@ _CLOCK = re.compile(
     r" ?(?:z|utc|gmt|(?P<zone>[+-]\d\d):?(?P<zone_minute>\d\d)?)?$"
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
-_YEAR = r"(?P<year>\d{4}|\d\d)"
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
-_NAME = r"(?P<name>[a-z]{3,9})\.?"
-_FORMS = [
-    re.compile(form, re.ASCII)
-    for form in (
-        r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
-        rf"(?P<first>\d\d?)([-/])(?P<second>\d\d?)\2{_YEAR}",
-        r"(?P<first>\d\d?)\. ?(?P<second>\d\d?)\. ?(?P<year>\d{4})",
-        r"(?P<first>\d\d)\.(?P<second>\d\d)\.(?P<year>\d\d)",
-        rf"{_DAY}[- /]?{_NAME},?[- /]?{_YEAR}",
-        rf"{_NAME}[- ]{_DAY},?[- ]{_YEAR}",
-        rf"(?P<year>\d{{4}})[- ]{_NAME}(?:[- ]{_DAY})?",
-        rf"{_NAME}[- ](?P<year>\d{{4}})",
-        rf"{_NAME}-(?P<year>\d\d)",
-        r"(?P<year>[12]\d{3})(?:[-/]|m)(?P<month>\d\d)",
-        r"(?P<month>\d\d?)/(?P<year>[12]\d{3})",
-        r"(?P<year>\d{4})[- ]?q(?P<quarter>[1-4])",
-        r"q(?P<quarter>[1-4])[- /]?(?P<year>\d{4})",
-    )
-]
+_DAY, _NAME = r"(\d\d?)(?:st|nd|rd|th|\.)?", r"([a-z]{3,9})\.?"
+# Each spelling, and what its groups are to `strptime`, by the order where that matters. Lenient parsers take
+# codes such as 1.2.3 for dates, and swap a day and a month to make a cell fit, which hides a column's order.
+_LONG, _SHORT = {"dmy": "dmY", "mdy": "mdY"}, {"dmy": "dmy", "mdy": "mdy", "ymd": "ymd"}
+_SPELLINGS: dict[str, str | dict[str, str]] = {
+    r"(\d{4})([-/.])(\d\d?)\2(\d\d?)": "Ymd",
+    r"(\d\d?)([-/])(\d\d?)\2(\d{4})|(\d\d?)\. ?(\d\d?)\. ?(\d{4})": _LONG,
+    r"(\d\d?)([-/])(\d\d?)\2(\d\d)|(\d\d)\.(\d\d)\.(\d\d)": _SHORT,
+    rf"{_DAY}[- /]?{_NAME},?[- /]?(\d{{4}})": "dmY",
+    rf"(?=\d\d){_DAY}[- /]?{_NAME},?[- /]?(\d\d)": _SHORT | {"mdy": "dmy"},
+    rf"{_DAY}[- /]?{_NAME},?[- /]?(\d\d)": "dmy",
+    rf"{_NAME}[- ]{_DAY},?[- ](\d{{4}})": "mdY",
+    rf"{_NAME}[- ]{_DAY},?[- ](\d\d)": "mdy",
+    rf"(\d{{4}})[- ]{_NAME}[- ]{_DAY}": "Ymd",
+    rf"(\d{{4}})[- ]{_NAME}|([12]\d{{3}})[-/m](\d\d)|(\d{{4}})[- ]?(q\d)": "Ym",
+    rf"{_NAME}[- ](\d{{4}})|(\d\d?)/([12]\d{{3}})|(q\d)[- /]?(\d{{4}})": "mY",
+    rf"{_NAME}-(\d\d)": "my",
+}
+_FORMS = [(re.compile(spelling, re.ASCII), fields) for spelling, fields in _SPELLINGS.items()]
 
 
 def read_date(text: str, order: str) -> float | None:
@@ -47,44 +47,21 @@ def read_date(text: str, order: str) -> float | None:
         return None
     text = _WEEKDAY.sub("", " ".join(text.lower().split()))
     clock = _CLOCK.search(text)
-    text = text[: clock.start()] if clock else text
-    match = next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)
-    if match is None:
-        return None
     try:
-        fields = _year_first(match) if order == "ymd" else match.groupdict()
-        moment = _midnight(fields, order) + (_time_of_day(clock) if clock else timedelta())
+        moment = _midnight(text[: clock.start()] if clock else text, order)
+        return (moment + (_time_of_day(clock) if clock else timedelta()) - _EPOCH) / timedelta(days=1)
     except (KeyError, ValueError, OverflowError):
         return None
-    return (moment - _EPOCH) / timedelta(days=1)
 
 
-def _year_first(match: re.Match[str]) -> dict[str, str]:
-    fields = match.groupdict()
-    if "first" in fields:
-        if len(fields["first"]) != 2 or len(fields["year"]) != 2:
-            raise ValueError("the year is not first")
-        return {"year": fields["first"], "month": fields["second"], "day": fields["year"]}
-    if len(fields["year"]) == 2 and fields.get("day") and match.span("day") == (0, 2):
-        return fields | {"year": fields["day"], "day": fields["year"]}
-    return fields
-
-
-def _midnight(fields: dict[str, str], order: str) -> datetime:
-    year = int(fields["year"])
-    if len(fields["year"]) == 2:
-        year = FIRST_SHORT_YEAR + (year - FIRST_SHORT_YEAR) % 100
-    day = int(fields.get("day") or 1)
-    if "first" in fields:
-        first, second = int(fields["first"]), int(fields["second"])
-        day, month = (first, second) if order == "dmy" else (second, first)
-    elif "name" in fields:
-        month = _MONTHS[fields["name"]]
-    elif "quarter" in fields:
-        month = 3 * int(fields["quarter"]) - 2
-    else:
-        month = int(fields["month"])
-    return datetime(year, month, day, tzinfo=UTC)
+@lru_cache(maxsize=10_000)  # many times of day share a date
+def _midnight(text: str, order: str) -> datetime:
+    for spelling, fields in _FORMS:
+        if match := spelling.fullmatch(text):
+            parts = (_MONTHS.get(part, part) for part in match.groups() if part and part.isalnum())
+            codes = fields if isinstance(fields, str) else fields[order]
+            return datetime.strptime(" ".join(parts), "%" + " %".join(codes)).replace(tzinfo=UTC)
+    raise ValueError("no date")
 
 
 def _time_of_day(clock: re.Match[str]) -> timedelta:

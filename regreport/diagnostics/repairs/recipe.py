@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from regreport.design.formula import Formula
+from regreport.families.base import Family
+from regreport.families.catalogue import FAMILIES
 from regreport.inference.fit import Fit
 
 
@@ -38,7 +40,8 @@ class Recipe:
     def is_unfamiliar(self) -> bool:
         """Whether its effects are harder to read than a logarithm's."""
         is_power = getattr(self.formula.response, "function", "") in ("sqrt", "I")
-        return is_power or self.changes.get("family") == "gamma" or self.changes.get("link", "log") != "log"
+        is_familiar = FAMILIES.get(self.changes.get("family", ""), Family).is_familiar
+        return is_power or not is_familiar or self.changes.get("link", "log") != "log"
 
     def setting(self, phrase: str, **options: Any) -> Recipe:
         return self.then(Recipe(self.formula, (Amendment(phrase, tuple(options.items())),)))
