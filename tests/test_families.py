@@ -259,3 +259,17 @@ def test_the_baseline_of_a_rate_is_the_mean_rate_times_the_exposure():
         result["accuracy"]["cross_validated"]["rmse"], rel=1e-4
     )
     assert result["test"]["baseline"]["rmse"] == pytest.approx(result["test"]["scores"]["rmse"])
+
+
+@pytest.mark.parametrize(
+    ("response", "options"),
+    [
+        ("count * (g != 'c')", {"family": "poisson", "link": "identity"}),
+        ("count * (g != 'c')", {"family": "poisson", "link": "inverse"}),
+        ("yes * (g != 'c')", {"link": "identity"}),
+        ("1 - yes * (g != 'c')", {"link": "log"}),
+    ],
+)
+def test_a_mean_at_the_limit_of_the_response_is_refused(response, options):
+    with pytest.raises(regreport.DataError, match="--link"):
+        fitted(DATA.assign(y=DATA.eval(response)), "y ~ g", **options)

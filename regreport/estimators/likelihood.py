@@ -67,6 +67,7 @@ def solve_likelihood(problem: Problem) -> Solution:
     if sampled or not attempt.converged:
         # Where only the sample is separated, its fit is far out and a poor start.
         fit = irls(problem.blocks, attempt.coefficients if attempt.converged else first, tolerance)
+    _refuse_edge(problem, fit.coefficients)
     # The tolerance is on all the coefficients together, so each of very many needs less.
     rough = ROUGH * np.sqrt(first.size) if first.size > MANY_COEFFICIENTS else ROUGH if sampled else FOLD
     refit = partial(irls_in_memory, tolerance=unit * rough)
@@ -83,6 +84,18 @@ def solve_likelihood(problem: Problem) -> Solution:
         inference=fit.converged,
         remarks=() if fit.converged else (stopped,),
     )
+
+
+def _refuse_edge(problem: Problem, coefficients: Floats) -> None:
+    """There a row has no variance, and so all the weight. Neither Newton's steps nor Wald's errors hold."""
+    sample, family = problem.sample, problem.family
+    if (rows := family.at_edge(sample.y, sample.predictor(coefficients))).any():
+        raise DataError(
+            f"With the {family.link_name} link the best fit puts the mean of {problem.outcome.name} at "
+            f"{sample.y[rows][0]:g}, as in row {sample.row[rows][0]}, and no standard error holds at that "
+            "limit. Leave out --link. For differences, --family gaussian --cov HC3 also serves, and for "
+            "ratios --family quasipoisson --cov HC3."
+        )
 
 
 def fit_folds(
@@ -113,6 +126,7 @@ def _limit(problem: Problem, separation: Separation) -> Solution:
     start = separation.finite_start if problem.family.is_softmax else rough_start(problem)
     start = start + (CERTAIN + reach(problem.sample.x, start).max()) * separation.direction
     fit = irls(problem.blocks, start, LARGE_DATA if problem.dataset.sampled else 1e-6, free=separation.free)
+    _refuse_edge(problem, fit.coefficients)
     return Solution(
         coefficients=fit.coefficients,
         estimable=separation.estimable,

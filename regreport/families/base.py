@@ -220,6 +220,10 @@ class Family(ABC):
         """The rows that hold a single linear predictor back from −∞, and from +∞; None for classes."""
         return None
 
+    def at_edge(self, y: Floats, predictor: Floats) -> Mask:
+        """The rows whose mean has reached a limit of the response that the link does not keep it from."""
+        return np.zeros(len(y), bool)
+
     def observed(self, y: Floats) -> Floats:
         """The response, shaped like its mean."""
         return y

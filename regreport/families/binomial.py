@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from regreport.core.arrays import Floats
+from regreport.core.arrays import Floats, Mask
 from regreport.families.base import Family
 from regreport.families.linear import Linearized
 from regreport.families.links import SHARE_LINKS
@@ -91,6 +91,12 @@ class Binomial(Multinomial):
     def start(self, y: Floats) -> Floats:
         share = np.clip(y.mean(), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
         return super().start(y) if self.is_softmax else self._share.start(np.full(len(y), share))
+
+    def sides(self, y: Floats) -> tuple[Mask, Mask] | None:
+        return None if self.is_softmax else self._share.sides(y)
+
+    def at_edge(self, y: Floats, predictor: Floats) -> Mask:
+        return self._share.at_edge(y, predictor)
 
     def compare(self, y: Floats, mean: Floats) -> tuple[Floats, Floats]:
         return y, mean[:, 1]

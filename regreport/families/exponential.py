@@ -16,6 +16,7 @@ from regreport.families.linear import Linearized
 
 LEAST_VARIANCE = 1e-300
 MOST_DOUBT = 3.0  # of a mean, beside the noise: past it, tails are too thin to compute
+AT_EDGE = 1e-6  # of the mean response
 AT_LIMIT = 1e-3  # of the width of a range
 
 
@@ -97,11 +98,16 @@ class Exponential(Family):
         with np.errstate(all="ignore"):
             return self.link.predictor((y + y.mean()) / 2)[:, None]
 
-    def sides(self, y: Floats) -> tuple[Mask, Mask] | None:
+    def sides(self, y: Floats) -> tuple[Mask, Mask]:
         inside = np.ones(len(y), bool)
         if self.link_name in ("identity", "inverse"):
             return inside, inside
         return y > self.limits[0], inside if self.link_name == "log" else y < self.limits[1]
+
+    def at_edge(self, y: Floats, predictor: Floats) -> Mask:
+        is_met = np.abs(y - self.mean(predictor)) < AT_EDGE * np.abs(y).mean()
+        low, high = self.sides(y)
+        return np.asarray(is_met & (low & (y == self.limits[0]) | high & (y == self.limits[1])))
 
     def effect_unit(self, y: Floats) -> float:
         return float(np.nan_to_num(self.start(y).std(), nan=1.0))
