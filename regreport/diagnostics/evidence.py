@@ -15,6 +15,7 @@ from regreport.diagnostics.measures.dependence import Dependence, Tie, find_depe
 from regreport.diagnostics.measures.inflation import Overlap, measure_overlap, variance_inflation
 from regreport.diagnostics.measures.influence import Influence, measure_influence
 from regreport.diagnostics.measures.response_kind import ResponseKind, response_kind
+from regreport.diagnostics.measures.strata import Strata, find_strata
 from regreport.diagnostics.measures.strays import Strays, find_influential, find_strays, is_gross
 from regreport.diagnostics.plots.residuals import Residuals, residuals_of
 from regreport.diagnostics.repairs.base import MeanRepair, Repair, State
@@ -81,6 +82,10 @@ class Evidence:
             and tie.column not in fit.design.formula.predictors
             else None
         )
+
+    @cached_property
+    def strata(self) -> Strata | None:
+        return None if self.obstacle else find_strata(self.fit, self.diagnosis, self.dependence)
 
     @cached_property
     def chance_patterns(self) -> tuple[MeanRepair, ...]:

@@ -16,13 +16,17 @@ def paragraphs(comparison):
     return " ".join(part.text for part in walk(comparison._tell_summary()) if isinstance(part, Paragraph))
 
 
+def worse(comparison):
+    return [found["clearly_worse"] for found in comparison.to_dict()["comparison"]["candidates"]]
+
+
 def test_a_lead_is_called_real_only_when_it_is():
     clear = regreport.compare(DATA, "bent ~ poly(x, {1..2})")
-    assert clear.candidates.clearly_worse.tolist() == [True, False]
+    assert worse(clear) == [True, False]
     (curves,) = [part for part in clear._parts() if isinstance(part, Chart) and part.key == "compared-curves"]
     assert [panel.title for panel in curves.panels] == ["Model 1: underfitted", "Model 2: the winner"]
     close = regreport.compare(DATA, "bent ~ poly(x, {2..3})")
-    assert not close.candidates.clearly_worse.any()
+    assert not any(worse(close))
     assert ["more than noise" in paragraphs(found) for found in (clear, close)] == [True, False]
 
 

@@ -5,12 +5,14 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 import regreport
 from benchmarks.real import halves
 from benchmarks.textbook import cases, fitted, holds
 from regreport.diagnostics.checking import figures_of
+from regreport.diagnostics.measures.consequences import pull_of
 from regreport.diagnostics.measures.correlation import intraclass, serial_gain, variance_seen
 from regreport.diagnostics.topics import topic
 from tests.fitting import analysed, r_data
@@ -185,7 +187,7 @@ def test_a_random_slope_is_needed_however_few_the_groups():
     """Pinheiro and Bates, Mixed-Effects Models in S and S-PLUS, section 1.3, with six workers."""
     found = analysed(r_data("Machines", "nlme"), "score ~ Machine + (1 | Worker)")
     assert found.checks["independence"].verdict == "fail"
-    assert found.repairs.recommended.fit.design.formula.random[0].text == "(1 + Machine | Worker)"
+    assert found.repairs.recommended.fit.design.formula.random[-1].text == "(1 | Worker:Machine)"
 
 
 def test_a_numbered_group_explains_what_its_dummies_do():
@@ -227,3 +229,53 @@ def test_a_family_size_names_no_groups():
     frame = r_data("HealthInsurance", "AER")
     found = analysed(frame, "insurance ~ age + gender + education", link="probit")
     assert found.checks["independence"].verdict == "pass" and found.fit.family.title == "binary"
+
+
+def test_a_few_groups_get_levels_of_their_own():
+    """Greene's Econometric Analysis fits these costs with an effect for each airline."""
+    found = analysed(r_data("Airline", "Ecdat"), "log(cost) ~ log(output) + log(pf) + lf")
+    assert "airline" in found.repairs.recommended.fit.design.formula.predictors
+
+
+def test_no_curve_is_recommended_for_the_differences_between_species():
+    """Horst, Hill and Gorman's example of Simpson's paradox: the slope is positive within each species."""
+    found = analysed(r_data("penguins", "palmerpenguins"), "bill_depth_mm ~ bill_length_mm")
+    (within,) = [remedy.fit for remedy in found.repairs.remedies if remedy.kind == "levels"]
+    assert found.evidence.strata.column == "species" and found.repairs.recommended is None
+    assert found.fit.coefficients[1].conf_high < 0 < within.coefficients[1].conf_low
+
+
+def test_a_category_or_a_binned_column_is_not_taken_for_the_cause_of_a_curve():
+    assert analysed(r_data("CPS1985", "AER"), "wage ~ education + experience").evidence.strata is None
+    cars = r_data("Auto", "ISLR")[["mpg", "horsepower"]]
+    for name in cars:
+        binned = cars.assign(band=pd.qcut(cars[name], 5, labels=list("abcde")).astype(str))
+        assert analysed(binned, "mpg ~ horsepower").evidence.strata is None
+
+
+def test_a_split_plot_gets_its_nested_term():
+    """Pinheiro and Bates's model of Yates's oats."""
+    better = analysed(r_data("Oats", "nlme"), "yield ~ nitro + Variety + (1 | Block)").repairs.recommended
+    assert [term.by for term in better.fit.design.formula.random] == [("Block",), ("Block", "Variety")]
+
+
+def test_malta_is_named():
+    """Stock and Watson's exercise on growth and trade asks whether to leave it out."""
+    frame = r_data("GrowthSW", "AER")
+    assert analysed(frame, "growth ~ tradeshare").checks["outliers"].rows == (frame.tradeshare.argmax() + 1,)
+
+
+def test_a_shift_under_overdispersion_is_in_quasi_poisson_errors():
+    frame, formula = r_data("quine", "MASS"), "Days ~ Age + Eth"
+    fit = analysed(frame, formula, family="poisson").fit
+    rows = fit.sample.take(fit.sample.y == fit.sample.y.max())
+    whole, rest = (
+        smf.glm(formula, part, family=sm.families.Poisson()).fit(scale="X2")
+        for part in (frame, frame[frame.Days < frame.Days.max()])
+    )
+    shifts = ((whole.params - rest.params) / whole.bse).abs().drop("Intercept")
+    assert pull_of(fit, rows).in_errors == pytest.approx(shifts.max(), rel=1e-4)
+
+
+def test_one_repeated_iris_is_no_warning():
+    assert analysed(r_data("iris"), "Sepal.Width ~ Petal.Length").fit.dataset.warnings == ()

@@ -6,7 +6,7 @@ from regreport.core.words import number, percent
 from regreport.story.effects.amounts import effect_sentences
 from tests.story.tales import analyse, table
 
-DATA = table()
+DATA = table().assign(steep=lambda rows: rows.grown**30)
 
 
 def said(formula, **options):
@@ -20,6 +20,11 @@ def test_a_straight_effect_is_per_round_step_however_it_is_spelled():
     )
     for formula in ("y ~ x", "y ~ scale(x)", "I(y / 100) ~ x", "I(-y) ~ x"):
         assert said(formula).startswith(expected)
+
+
+def test_a_very_large_rise_reads_as_a_multiple():
+    factor = np.exp(10 * 30 * np.polyfit(DATA.x, np.log(DATA.grown), 1)[0])
+    assert factor > 4 and f" {number(factor, 2)} times " in said("log(steep) ~ x")
 
 
 def test_a_logged_response_reads_as_a_percentage_in_any_base():

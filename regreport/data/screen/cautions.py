@@ -28,6 +28,7 @@ _SPREADSHEET_EPOCH = 25_569  # the serial number of 1970-01-01
 PEEKED_ROWS = 2_000
 _PACKED_DATES = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 NOTED_REPEATS = 0.001  # of the rows
+MANY_REPEATS = 10  # fewer must be all the less likely by chance
 
 
 def _rows(rows: Sequence[int]) -> str:
@@ -163,7 +164,8 @@ def duplicates_in_memory(dataset: Dataset, table: pa.Table, scan: Scan) -> Itera
     # Discrete columns go together, so their rows coincide far more often than independence would have it.
     sample = dataset.sample[list(dataset.columns)]
     measured = len(copies) and sample.nunique().max() > (len(sample) - len(copies)) / 2
-    if measured and _varied(sample, dataset.rows_used**2 / 2):
+    by_chance = min(len(copies) / MANY_REPEATS, 1) ** 2  # the most that independent columns may give
+    if measured and _varied(sample, dataset.rows_used**2 / 2 / by_chance):
         yield (
             f"{words.count(len(copies), 'row repeats', 'rows repeat')} an earlier row in every column "
             f"({_rows(copies.tolist())}). Repeats were kept; if they are copies, the results look "

@@ -134,6 +134,8 @@ class Attempt:
             return "No standard errors make up for the pattern that the model misses."
         if self._may_follow_drift:
             return "Its added terms may only follow the drift of errors that still run on in time."
+        if column := self._ignored_strata:
+            return f"It leaves out {column}, which accounts for most of the pattern."
         # Another family has checks of its own, whose notes are no reason to keep the wrong kind of model.
         left = harm_of({n: c for n, c in after.items() if n in before or c.verdict == "fail"})
         # The right curve shrinks the errors, and so brings to light faults that were there all along.
@@ -141,11 +143,21 @@ class Attempt:
         return "It leaves the model no sounder." if left >= harm_of(before) and not is_far_closer else ""
 
     @property
+    def _is_wider(self) -> bool:
+        return len(self.after.fit.design.names) > len(self.before.fit.design.names)
+
+    @property
+    def _ignored_strata(self) -> str:
+        strata = self.before.evidence.strata
+        if not (strata and strata.explain_pattern and self.before.checks["linearity"].verdict == "fail"):
+            return ""
+        return "" if strata.column in self.after.fit.design.formula.predictors else strata.column
+
+    @property
     def _may_follow_drift(self) -> bool:
         """Held-out rows that lie between their neighbours reward such terms too."""
-        is_wider = len(self.after.fit.design.names) > len(self.before.fit.design.names)
         ties = self.after.evidence.dependence.found if "independence" in self.remedy.leaves else ()
-        return bool(is_wider and ties and ties[0].fails and not ties[0].groups)
+        return bool(self._is_wider and ties and ties[0].fails and not ties[0].groups)
 
     def _hides_rows(self) -> str:
         remedy, outliers = self.remedy, self.before.checks["outliers"]
@@ -160,7 +172,7 @@ class Attempt:
         )
         if is_gross and reweights and not remedy.fit.options.robust:
             return f"Its weights only hide {rows_text(outliers.rows)}."
-        if len(remedy.fit.design.names) > len(self.before.fit.design.names):
+        if self._is_wider:
             old, new = (_pinned(model.evidence) for model in (self.before, self.after))
             if rows := sorted(new - old):
                 return f"Its added terms rest on {rows_text(rows, 4)} alone."

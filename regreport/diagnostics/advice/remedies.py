@@ -54,7 +54,12 @@ def try_repairs(evidence: Evidence, checks: Mapping[str, Check]) -> Repairs:
     for chosen in sorted((a for a in attempts if not a.objection), key=attrgetter("cost")):
         if recommended := workshop.recommend(chosen):
             return replace(tried, recommended=recommended)
-    if advisable := [attempt for attempt in attempts if attempt.plan.advisable]:
+    if (strata := evidence.strata) and strata.explain_pattern and not strata.are_groups:
+        advice += [
+            f"Add {strata.column} to the formula, if your question is about rows with the same",
+            f"{strata.column}. If not, read the effects as mixing differences within and between its levels.",
+        ]
+    elif advisable := [attempt for attempt in attempts if attempt.plan.advisable]:
         nearest = min(advisable, key=lambda attempt: harm_of(attempt.after.checks))
         advice += [f"The nearest repair is {steps_text(nearest.plan.recipe.phrases)}.", nearest.objection]
     return replace(tried, summary=" ".join(filter(None, advice)) or "None of the repairs is recommended.")
@@ -117,6 +122,7 @@ class Workshop:
         rows, changes = without_rows(dataset, fresh), recipe.changes
         roles: dict[str, Any] = {
             "time": options.time,
+            "predictors": tuple(dict.fromkeys((*rows.roles.predictors, *recipe.formula.predictors))),
             "groups": tuple(dict.fromkeys((*rows.roles.groups, *recipe.formula.grouped_by))),
         }
         if cluster := changes.get("cluster"):

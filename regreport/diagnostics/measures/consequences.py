@@ -137,7 +137,7 @@ def _noise_ratio(fit: Fit, removed: float, rows: int) -> float:
 def _describe(fit: Fit, change: Floats, noise_ratio: float) -> Pull:
     design, solution = fit.design, fit.solution
     estimates = solution.coefficients.ravel(order="F")
-    sigma = fit.scale
+    sigma = float(np.sqrt(fit.family.working_dispersion(fit.statistics.dispersion)))
     errors = sigma * np.linalg.norm(solution.root, axis=1)
     in_errors = np.abs(change) / np.where(errors > 0, errors, np.inf)
     spreads = np.tile(np.sqrt(fit.sample.weight.mean()) * fit.sample.x.std(axis=0), fit.outcome.width)

@@ -29,6 +29,7 @@ class SharedSlope:
     x: Floats  # centred within each group
     codes: Ints
     squares: Floats  # of x, in each group; 0 where it does not vary
+    cells: int  # for a factor, how many pairs of a group and a level there are
 
     @property
     def groups(self) -> int:
@@ -37,7 +38,15 @@ class SharedSlope:
     @property
     def freed(self) -> RandomTerm:
         """The random term that gives each group its own."""
+        if self.is_nested:
+            return RandomTerm((*self.random.by, *self.term.variables))
         return replace(self.random, slopes=(*self.random.slopes, self.term.factors))
+
+    @property
+    def is_nested(self) -> bool:
+        """A factor of three or more levels, with repeats in each cell as in a split plot, needs only one
+        variance, where its slopes would need many."""
+        return len(self.term.columns) > 1 and 0 < self.cells <= len(self.x) / 2
 
     @property
     def spare(self) -> int:
@@ -63,14 +72,19 @@ def shared_slopes(fit: Fit, space: Workspace) -> Iterator[SharedSlope]:
         codes = space.frame.groupby(list(random.by), observed=True).ngroup().to_numpy()
         alike = [other for other in design.formula.random if other.by == random.by]
         taken = {name for other in alike for slope in other.slopes for name in variables_of(*slope)}
+        taken |= {
+            name for other in design.formula.random if set(random.by) <= set(other.by) for name in other.by
+        }
         for term in design.terms:
             is_simple = len(term.factors) == 1 and len(term.columns) <= MOST_COLUMNS
+            is_factor = is_simple and design.is_categorical(term.variables[0])
+            cells = space.frame.groupby([codes, *term.variables], observed=True).ngroups if is_factor else 0
             for column in term.columns if is_simple and not taken & set(term.variables) else ():
                 values = fit.problem.sample.x[space.places, column]
                 x = _centred(values, codes)
                 squares = np.asarray(np.bincount(codes, x * x), float)
                 squares[squares <= VARIES * values.var()] = 0
-                slope = SharedSlope(random, term, column, x, codes, squares)
+                slope = SharedSlope(random, term, column, x, codes, squares, cells)
                 if slope.groups >= LEAST_GROUPS and slope.spare >= LEAST_SPARE:
                     yield slope
 

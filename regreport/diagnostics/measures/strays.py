@@ -30,7 +30,7 @@ INFLUENCE_RANGE, CLEAR_SHIFT = 12, 2.0
 USUAL_COOKS, LEAST_COOKS, NOTABLE_SHIFT = 4.0, 0.1, 0.8
 # A row with this Cook's distance and this many times the mean leverage draws the fit to itself, and so need
 # not be far from it.
-LARGE_COOKS, REMOTE = 0.5, 3
+LARGE_COOKS, REMOTE = 0.3, 3
 MOST_INFLUENTIAL, GROSS_LEAD = 5, 2.0
 TAIL_ALPHA = 0.005  # on each side, over all the rows
 

@@ -10,6 +10,7 @@ from regreport.diagnostics.repairs.declaration import Declaration
 from regreport.diagnostics.repairs.family import Refamily
 from regreport.diagnostics.repairs.firth import Firth
 from regreport.diagnostics.repairs.interaction import Interaction
+from regreport.diagnostics.repairs.levels import Levels
 from regreport.diagnostics.repairs.outliers import Outliers
 from regreport.diagnostics.repairs.ridge import Ridge
 from regreport.diagnostics.repairs.serial import Serial
@@ -23,6 +24,7 @@ REPAIRS: tuple[type[Repair], ...] = (
     Refamily,
     Firth,
     Ridge,
+    Levels,
     Curve,
     Interaction,
     Bend,

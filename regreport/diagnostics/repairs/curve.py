@@ -162,7 +162,7 @@ def _curved(formula: Formula, curve: Curve, space: Workspace, alone: bool) -> tu
     if curve.shape in SIMPLE_TERMS:
         noun, phrase, text = SIMPLE_TERMS[curve.shape]
         if alone and all(factor == carrier for factor, _ in uses):
-            return f"the {noun} of {name} in its place", replacing(text.format(inner))
+            return f"the {noun} of {name} instead of {name}", replacing(text.format(inner))
         return f"{phrase} in {name}", adding(text.format(inner))
     if curve.shape == "exp":
         origin = space.features[name].origin

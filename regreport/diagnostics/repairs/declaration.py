@@ -65,7 +65,12 @@ def declaring(evidence: Evidence, recipe: Recipe) -> Recipe | None:
     ):
         return None
     name, groups, first = found[0].column, found[0].groups, fit.dataset.roles.cluster
-    if slope := found[0].slope:
+    if (slope := found[0].slope) and slope.is_nested:
+        nested = replace(recipe.formula, random=(*recipe.formula.random, slope.freed), written=None)
+        return recipe.rewritten(
+            f"a random intercept for each {slope.term.variables[0]} within {name}", nested
+        )
+    if slope:
         terms = tuple(slope.freed if term == slope.random else term for term in recipe.formula.random)
         phrase = f"a random slope of {slope.term.variables[0]} for each {name}"
         return recipe.rewritten(phrase, replace(recipe.formula, random=terms, written=None))

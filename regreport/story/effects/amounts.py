@@ -23,6 +23,7 @@ from regreport.inference.margins import terms_with
 from regreport.inference.views.changes import Change, change_of, shape_of, turning_points, varies_by_row
 from regreport.story.tables import without_empty_columns
 
+MULTIPLE = 3.0  # a rise of this share or more is told as so many times
 MOST_SENTENCES, MOST_TABLE_ROWS, LEVELS_SPELLED_OUT = 5, 60, 3
 
 
@@ -202,13 +203,21 @@ def _signed(fit: Fit, value: float, relative: bool) -> str:
     return ("+" if value > 0 else "−") + _size(fit, value, relative)
 
 
+def _is_multiple(change: Change) -> bool:
+    return change.relative and change.estimate >= MULTIPLE and not change.unclear
+
+
 def _direction(fit: Fit, change: Change) -> str:
     if not change.estimate:
         return "the same"
+    if _is_multiple(change):
+        return f"{number(1 + change.estimate, 2)} times as high"
     return f"{_size(fit, change.estimate, change.relative)} {'higher' if change.estimate > 0 else 'lower'}"
 
 
 def _range(fit: Fit, change: Change) -> str:
+    if _is_multiple(change):
+        return f"{interval_name(fit)} {number(1 + change.low, 2)} to {number(1 + change.high, 2)} times"
     low, high = (_size(fit, value, change.relative) for value in (change.low, change.high))
     if change.unclear:
         return f"{interval_name(fit)} {low} lower to {high} higher"
