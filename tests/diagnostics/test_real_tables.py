@@ -273,7 +273,9 @@ def test_a_shift_under_overdispersion_is_in_quasi_poisson_errors():
         smf.glm(formula, part, family=sm.families.Poisson()).fit(scale="X2")
         for part in (frame, frame[frame.Days < frame.Days.max()])
     )
-    shifts = ((whole.params - rest.params) / whole.bse).abs().drop("Intercept")
+    shifts = (
+        ((whole.params - rest.params) / whole.bse * np.sqrt(whole.scale / rest.scale)).abs().drop("Intercept")
+    )
     assert pull_of(fit, rows).in_errors == pytest.approx(shifts.max(), rel=1e-4)
 
 

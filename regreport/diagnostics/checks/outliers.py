@@ -108,9 +108,16 @@ def _influential(evidence: Evidence, strays: Check | None) -> Check | None:
     )
     summary = (
         f"{capitalized(rows_phrase(found.rows))} pull{'s' * (they == 'it')} hard on the fit: without "
-        f"{they} {moved}, a shift of {number(pull.in_errors, 2)} classical standard errors."
+        f"{they} {moved}, {_shift(pull, 'classical ')}."
     )
     return Check(NAME, "note", summary, rows=found.rows, harms=("effects",) if pull.moves_estimate else ())
+
+
+def _shift(pull: Pull, kind: str = "") -> str:
+    errors = (
+        "standard errors that allow for overdispersion" if pull.overdispersed else f"{kind}standard errors"
+    )
+    return f"a shift of {number(pull.in_errors, 2)} {errors}"
 
 
 def _consequence(evidence: Evidence, pull: Pull, they: str) -> str:
@@ -119,7 +126,7 @@ def _consequence(evidence: Evidence, pull: Pull, they: str) -> str:
         moved = f"the coefficient of {pull.label} would be {number(pull.without_rows)}"
         moved += f" and not {number(pull.with_rows)}"
         if evidence.fit.covariance.kind == "classical":
-            moved += f", a shift of {number(pull.in_errors, 2)} standard errors"
+            moved += f", {_shift(pull)}"
         clauses.append(moved)
     if pull.noise_ratio > VANISHING:
         clauses.append("the errors would all but vanish")

@@ -15,6 +15,7 @@ CURVE_SIZE, IMPLIED_CURVE_SIZE = 0.22, 0.15
 SPREAD_RATIO, ERROR_RATIO = 1.5, 1.25
 NOTICED_RATIO = 1.15  # of a standard error: a 5% test then errs about 9% of the time
 SERIAL_RHO = 0.2
+OVERDISPERSED = 2.0  # from here, a model's own standard errors are no measure of a shift
 NOISE_RATIO, SHIFT_IN_ERRORS, SHIFT_SHARE, SHIFT_IN_NOISE = 1.06, 1.0, 0.1, 0.05
 HEAVY_DEGREES, HEAVY_MIDDLE, SKEWNESS = (4.0, 6.0), 0.57, 0.75
 ENDS = 0.2
@@ -86,6 +87,7 @@ class Pull:
     without_rows: float
     in_errors: float
     moves_estimate: bool
+    overdispersed: bool  # then `in_errors` is in standard errors that allow for it
 
     @property
     def matters(self) -> bool:
@@ -97,7 +99,8 @@ def pull_of(fit: Fit, rows: Block) -> Pull:
     Newton step, which falls far short for a row that has bent the fit, so a refit takes its place."""
     solution, exact = fit.solution, fit.family.least_squares
     if not (exact or fit.dataset.sampled) and (rest := _refit_without(fit, rows.row)) is not None:
-        return _describe(fit, (solution.coefficients - rest).ravel(order="F"), 1.0)
+        change = (solution.coefficients - rest.solution.coefficients).ravel(order="F")
+        return _describe(fit, change, 1.0, rest.statistics.dispersion)
     part = row_scores(rows, solution)
     score, rank = part.scores().sum(axis=0), solution.root.shape[1]
     directions = part.local.expand(part.x) @ part.root
@@ -114,15 +117,16 @@ def pull_of(fit: Fit, rows: Block) -> Pull:
         fit,
         solution.root @ step,
         _noise_ratio(fit, float(part.pearson_squares.sum() + score @ step), len(rows)),
+        fit.statistics.dispersion,
     )
 
 
-def _refit_without(fit: Fit, rows: Ints) -> Floats | None:
+def _refit_without(fit: Fit, rows: Ints) -> Fit | None:
     try:
-        solution = refit_on_sample(fit, np.setdiff1d(fit.sample.row, rows)).solution
+        rest = refit_on_sample(fit, np.setdiff1d(fit.sample.row, rows))
     except RegreportError:
         return None
-    return solution.coefficients if solution.converged and solution.infinite is None else None
+    return rest if rest.solution.converged and rest.solution.infinite is None else None
 
 
 def _noise_ratio(fit: Fit, removed: float, rows: int) -> float:
@@ -134,10 +138,12 @@ def _noise_ratio(fit: Fit, removed: float, rows: int) -> float:
     return float(statistics.sigma / np.sqrt(left))
 
 
-def _describe(fit: Fit, change: Floats, noise_ratio: float) -> Pull:
+def _describe(fit: Fit, change: Floats, noise_ratio: float, dispersion: float) -> Pull:
+    """The `dispersion` is best that of the other rows, since an outlier could hide behind its own."""
     design, solution = fit.design, fit.solution
     estimates = solution.coefficients.ravel(order="F")
-    sigma = float(np.sqrt(fit.family.working_dispersion(fit.statistics.dispersion)))
+    overdispersed = dispersion / (fit.scale**2 or 1) >= OVERDISPERSED
+    sigma = float(np.sqrt(dispersion)) if overdispersed else fit.scale
     errors = sigma * np.linalg.norm(solution.root, axis=1)
     in_errors = np.abs(change) / np.where(errors > 0, errors, np.inf)
     spreads = np.tile(np.sqrt(fit.sample.weight.mean()) * fit.sample.x.std(axis=0), fit.outcome.width)
@@ -157,6 +163,7 @@ def _describe(fit: Fit, change: Floats, noise_ratio: float) -> Pull:
         without,
         float(in_errors[most]),
         bool(moved.any()),
+        overdispersed,
     )
 
 

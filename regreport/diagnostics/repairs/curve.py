@@ -48,9 +48,9 @@ SHARP_LEAD = 0.02
 SHARP_ALPHA = 0.001
 SPLINES = ("cr", "knots")
 SIMPLE_TERMS = {
-    "log": ("logarithm", "a logarithmic curve", "log({})"),
-    "inverse": ("inverse", "an inverse curve", "I(1 / {})"),
-    "sqrt": ("square root", "a square-root curve", "sqrt({})"),
+    "log": ("a logarithmic", "log({})"),
+    "inverse": ("an inverse", "I(1 / {})"),
+    "sqrt": ("a square-root", "sqrt({})"),
 }
 KEPT_ALPHA, KEPT_SIZE = 0.05, 0.05  # a variable stays beside its curve if it adds this surely, and this much
 
@@ -160,10 +160,10 @@ def _curved(formula: Formula, curve: Curve, space: Workspace, alone: bool) -> tu
         return formula.with_terms([*formula.terms, *((parse_expression(text, str),) for text in texts)])
 
     if curve.shape in SIMPLE_TERMS:
-        noun, phrase, text = SIMPLE_TERMS[curve.shape]
+        kind, text = SIMPLE_TERMS[curve.shape]
         if alone and all(factor == carrier for factor, _ in uses):
-            return f"the {noun} of {name} instead of {name}", replacing(text.format(inner))
-        return f"{phrase} in {name}", adding(text.format(inner))
+            return f"{kind} scale for {name}", replacing(text.format(inner))
+        return f"{kind} curve in {name}", adding(text.format(inner))
     if curve.shape == "exp":
         origin = space.features[name].origin
         centred = f"({inner} {'-' if origin > 0 else '+'} {abs(origin):.15g})" if origin else inner
