@@ -123,8 +123,14 @@ def _mean_fault(search: Search, best: Trial) -> MeanFault | None:
         excess = 2 * (best.log_likelihood - straight.log_likelihood) - sum(
             repair.columns for repair in repairs
         )
-        size = max(size, float(np.sqrt(max(excess, 0) / straight.mass)))
+        size = max(size, float(np.sqrt(max(excess, 0) / _least_mass(straight))))
     return MeanFault(tuple(repairs), size, best.predictor - straight.predictor)
+
+
+def _least_mass(trial: Trial) -> float:
+    """Where effects are ratios, a curve is also sized in their logarithm: noisy counts can hide one that
+    puts the mean out by a third."""
+    return min(trial.mass, trial.information) if trial.space.family.link.ratio else trial.mass
 
 
 def spread_fault(best: Trial) -> SpreadFault | None:

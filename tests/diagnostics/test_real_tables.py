@@ -14,6 +14,7 @@ from benchmarks.textbook import cases, fitted, holds
 from regreport.diagnostics.checking import figures_of
 from regreport.diagnostics.measures.consequences import pull_of
 from regreport.diagnostics.measures.correlation import intraclass, serial_gain, variance_seen
+from regreport.diagnostics.measures.sign_change import sign_change
 from regreport.diagnostics.topics import topic
 from tests.fitting import analysed, r_data
 
@@ -281,3 +282,44 @@ def test_a_shift_under_overdispersion_is_in_quasi_poisson_errors():
 
 def test_one_repeated_iris_is_no_warning():
     assert analysed(r_data("iris"), "Sepal.Width ~ Petal.Length").fit.dataset.warnings == ()
+
+
+def test_the_berkeley_admissions_are_not_sound_without_their_departments():
+    frame = r_data("UCBAdmissions")
+    found = analysed(frame, "Admit ~ Gender", freq="Freq", event="Admitted")
+    rows = frame.loc[frame.index.repeat(frame.Freq)].assign(y=lambda rows: 1 * (rows.Admit == "Admitted"))
+    within = smf.logit("y ~ Gender + Dept", rows).fit(disp=0).params["Gender[T.Male]"]
+    assert sign_change(found.fit, "Dept").after == pytest.approx(within, rel=1e-4)
+    assert found.checks["unused_columns"].harms == ("effects",)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "quasipoisson"])
+def test_a_pile_at_zero_hides_no_curve(family):
+    """Wooldridge's example 8.7 has the square of age, with a t of about 5."""
+    check = analysed(r_data("smoke", "wooldridge"), "cigs ~ educ + age", family=family).checks["linearity"]
+    assert check.terms == ("age",) and check.verdict in ("fail", "note")
+    assert check.verdict == "fail" or family == "gaussian"
+
+
+def test_the_beer_tax_changes_sign_within_states():
+    """Stock and Watson's estimates are 0.36 across states and −0.66 with their effects."""
+    fit = analysed(r_data("Fatalities", "AER"), "I(fatal / pop * 10000) ~ beertax").fit
+    turned = sign_change(fit, "state")
+    assert (turned.before, turned.after) == pytest.approx((0.36, -0.66), abs=0.005)
+
+
+def test_suggestive_overdispersion_is_a_note():
+    """McCullagh and Nelder allow for a dispersion of 1.69 in these ships."""
+    formula = "incidents ~ type + C(year) + C(period)"
+    found = analysed(r_data("ships", "MASS"), formula, family="poisson", exposure="service")
+    assert found.fit.statistics.dispersion == pytest.approx(1.69, abs=0.005)
+    assert (found.checks["dispersion"].verdict, found.checks["dispersion"].harms) == (
+        "note",
+        ("uncertainty",),
+    )
+
+
+def test_a_contrast_of_dropped_rows_gives_the_few_that_it_rests_on():
+    frame = r_data("Chile", "carData")
+    known = frame.vote.notna() & frame.statusquo.isna()
+    assert f" {known.sum()} " in analysed(frame, "vote ~ statusquo").fit.dataset.unlike

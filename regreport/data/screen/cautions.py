@@ -190,6 +190,8 @@ def how_dropped_rows_differ(dataset: Dataset, dropped: pd.DataFrame) -> str:
         column, kept, lost = dataset.columns[name], dataset.sample[name], dropped[name][~gaps(dropped[name])]
         if len(lost) < 5 or len(kept) < 5:
             continue
+        # Rows that were dropped for a gap in this very column say nothing of it.
+        known = f" (known for {len(lost):,} of them)" * (len(lost) < len(dropped) / 2)
         if column.kind == "text":
             excess = (
                 lost.value_counts(normalize=True)
@@ -201,7 +203,7 @@ def how_dropped_rows_differ(dataset: Dataset, dropped: pd.DataFrame) -> str:
             name = f"{name} is {quoted(level)}"
         size = _difference(lost.to_numpy(float), kept.to_numpy(float))
         if size >= max(0.5, 3 * math.sqrt(1 / len(lost) + 1 / len(kept))):
-            found.append((size, _contrast(name, column, lost.mean(), kept.mean())))
+            found.append((size, _contrast(name, column, lost.mean(), kept.mean()) + known))
     return "; ".join(contrast for _, contrast in sorted(found, reverse=True)[:3])
 
 

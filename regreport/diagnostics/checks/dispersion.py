@@ -19,7 +19,7 @@ from regreport.families.exponential import Exponential
 from regreport.inference.fit import Fit
 
 NAME = "dispersion"
-ALPHA, ZEROS_ALPHA = 0.005, 0.001
+ALPHA, SUGGESTIVE, ZEROS_ALPHA = 0.005, 0.025, 0.001
 # Of the variance: standard errors are then off by about 15%, or are half as large again as they need be.
 TOO_MUCH, TOO_LITTLE = 1.3, 0.5
 # Zeros beyond those expected matter from this share of the rows.
@@ -60,10 +60,13 @@ def _too_much_or_little(evidence: Evidence) -> Check | None:
     is_sure = chance < ALPHA and (
         ratio > 2 or abs(np.log(ratio)) * squares.mean() * np.sqrt(spare) > -ndtri(10 * ALPHA) * squares.std()
     )
-    if not is_sure:
+    if not (is_sure or (chance < SUGGESTIVE and ratio >= TOO_MUCH and fit.covariance.kind == "classical")):
         return None
     way = f"{times(ratio)} as much as" if ratio > 1 else f"only {percent(ratio)} as much as"
     what = f"About its predictions, {fit.outcome.name} varies {way} a {fit.family.title} model allows."
+    if not is_sure:
+        doubt = f"The evidence is only suggestive, but standard errors may be {times(ratio**0.5)} too small."
+        return Check(NAME, "note", f"{what} {doubt}", harms=("uncertainty",))
     if TOO_LITTLE < ratio < TOO_MUCH:
         return Check(NAME, "note", f"{what} That is too little to call for a repair.")
     # A missed curve adds spread too.

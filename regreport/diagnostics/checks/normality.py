@@ -34,7 +34,9 @@ def check_normality(evidence: Evidence) -> Check:
     diagnosis, fit = evidence.diagnosis, evidence.fit
     state, shape, errors = diagnosis.best.state, diagnosis.shape, diagnosis.best.errors
     assert shape is not None and errors is not None
-    skewed, heavy = state.one(Skew) is not None, state.one(Tails) is not None
+    pile, heavy = _pile(evidence), state.one(Tails) is not None
+    # The search tries no shape beside a pile.
+    skewed = state.one(Skew) is not None or (bool(pile) and abs(shape.skewness) >= SKEWNESS)
     if state.one(Transform) and not any(f and f.matters for f in (diagnosis.mean, diagnosis.spread)):
         # All that the transform did was to even out the errors.
         shape, skewed, heavy = (
@@ -56,8 +58,7 @@ def check_normality(evidence: Evidence) -> Check:
     if len(state.repairs) > len(state.all(Shape)) and shape is diagnosis.shape:
         aside = f"After a transform of {fit.outcome.name}" if state.one(Transform) else "Other findings aside"
         what = f"{aside}, {what[0].lower()}{what[1:]}"
-    pile = _pile(evidence)
-    matters |= bool(pile) and (abs(shape.skewness) >= SKEWNESS or shape.middle_half > HEAVY_MIDDLE)
+    matters |= bool(pile) and shape.middle_half > HEAVY_MIDDLE
     if not matters:
         return Check(NAME, "note", f"{what} That is too slight or unsure to need a repair.{pile}")
     if fit.covariance.kind != "none" and fit.statistics.df_residual >= AVERAGING_ROWS:

@@ -54,7 +54,8 @@ class Skew(Shape):
 
     @classmethod
     def proposals(cls, trials: Trials, trial: Trial) -> Sequence[Repair]:
-        if not trial.errors:
+        # Its edge would settle on a pile, and then any curve that spreads the pile out would seem a loss.
+        if not trial.errors or trial.space.pile is not None:
             return ()
         z, cost = trial.errors.residuals, price(1, SKEW_ALPHA)
         return [cls(cost=cost)] if len(z) * moments(z)[0] ** 2 / 12 > PROMISE * cost else []

@@ -70,8 +70,11 @@ class Trial:
     @property
     def mass(self) -> float:
         """What a deviance is divided by to give a squared size: in log-odds for classes, else in SDs."""
-        if not self.space.family.classes:
-            return float(self.kept.sum())
+        return self.information if self.space.family.classes else float(self.kept.sum())
+
+    @property
+    def information(self) -> float:
+        """The same, for a size on the scale of the linear predictor."""
         return float(np.sum(self.local[0](np.ones((len(self.kept), 1))) ** 2))
 
     def addition(self, columns: Floats) -> Addition:
