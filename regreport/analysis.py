@@ -19,6 +19,7 @@ from regreport.diagnostics.findings import Check, Repairs, Trust
 from regreport.diagnostics.measures.box_cox import BoxCox, box_cox
 from regreport.diagnostics.measures.cross_check import CrossCheck, cross_check
 from regreport.diagnostics.measures.influence import Influence
+from regreport.diagnostics.measures.sign_change import SignChange, first_sign_change
 from regreport.diagnostics.measures.textbook import Test, textbook_tests
 from regreport.diagnostics.trust import rate_trust
 from regreport.estimators.selection import Selection
@@ -71,6 +72,10 @@ class Analysis:
     def answer(self) -> Answer | None:
         focus = self.fit.options.focus
         return answer_of(self.fit, focus) if focus in self.fit.design.formula.predictors else None
+
+    @cached_property
+    def sign_change(self) -> SignChange | None:
+        return first_sign_change(self.fit, self.checks["unused_columns"].terms)
 
     @cached_property
     def variants(self) -> list[Variant]:

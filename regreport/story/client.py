@@ -90,10 +90,14 @@ def _advice(analysis: Analysis) -> str:
     if not recommended:
         return use
     asked, used = analysis.fit, recommended.fit
+    added = [name for name in used.design.formula.predictors if name not in asked.design.formula.predictors]
     changes = {
         "is of a kind that suits this outcome": asked.family.name != used.family.name,
         "lets effects grow with the size of the outcome": asked.outcome.name != used.outcome.name,
-        "lets effects bend or depend on each other": asked.design.formula.terms != used.design.formula.terms,
+        f"gives each {listing(added)} a level of its own": bool(added),
+        "lets effects bend or depend on each other": len(used.design.formula.terms) - len(added)
+        > len(asked.design.formula.terms)
+        or not set(asked.design.formula.terms) <= set(used.design.formula.terms),
         "allows for cases that belong together": "independence" in analysis.failed
         and recommended.checks["independence"].verdict != "fail",
         "gives less weight to the least predictable cases": (asked.options.variance, asked.options.robust)

@@ -286,11 +286,12 @@ def test_one_repeated_iris_is_no_warning():
 
 def test_the_berkeley_admissions_are_not_sound_without_their_departments():
     frame = r_data("UCBAdmissions")
-    found = analysed(frame, "Admit ~ Gender", freq="Freq", event="Admitted")
+    found = analysed(frame, "Admit ~ Gender", freq="Freq", event="Admitted", focus="Gender")
     rows = frame.loc[frame.index.repeat(frame.Freq)].assign(y=lambda rows: 1 * (rows.Admit == "Admitted"))
     within = smf.logit("y ~ Gender + Dept", rows).fit(disp=0).params["Gender[T.Male]"]
     assert sign_change(found.fit, "Dept").after == pytest.approx(within, rel=1e-4)
-    assert found.checks["unused_columns"].harms == ("effects",)
+    assert found.checks["unused_columns"].harms == ("effects",) and not found.sign_change.is_clear
+    assert [variant.figure.estimate < 0 for variant in found.variants if variant.overturns] == [True]
 
 
 @pytest.mark.parametrize("family", ["gaussian", "quasipoisson"])

@@ -12,9 +12,12 @@ import numpy as np
 
 from regreport.core.errors import RegreportError
 from regreport.diagnostics.advice.conclusions import LARGE_SHIFT
+from regreport.diagnostics.advice.remedies import Workshop
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check, Repairs, Trust
+from regreport.diagnostics.measures.sign_change import first_sign_change
 from regreport.diagnostics.naming import rows_text
+from regreport.diagnostics.repairs.levels import with_levels_of
 from regreport.inference.effects import steps_of
 from regreport.inference.fit import Fit, refit_on_sample
 from regreport.inference.focus import Answer, Figure, answer_of, levels_of, parts_of
@@ -93,6 +96,12 @@ def variants_of(
         with suppress(RegreportError):
             without = refit_on_sample(fit, kept[~np.isin(kept, rows)])
             others.append((f"Without the most influential {rows_text(rows, 4)}", without, ("outliers",)))
+    if turned := first_sign_change(fit, checks["unused_columns"].terms):
+        with suppress(RegreportError):
+            recipe = with_levels_of(fit.design.formula, turned.column)
+            others.append(
+                (f"With {turned.column} added", Workshop(evidence, checks).refit(recipe, sample.dataset), ())
+            )
     for name, other, clears in others:
         figure = same(other)
         twin = next((place for place, v in enumerate(variants) if place and _is_same(v.figure, figure)), None)

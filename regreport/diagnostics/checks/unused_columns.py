@@ -7,11 +7,11 @@ import pandas as pd
 
 from regreport.core.arrays import Floats
 from regreport.core.document import Chart
-from regreport.core.words import listing, number, percent
+from regreport.core.words import listing, percent
 from regreport.diagnostics.checks.base import Checker
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
-from regreport.diagnostics.measures.sign_change import sign_change
+from regreport.diagnostics.measures.sign_change import first_sign_change
 from regreport.diagnostics.naming import sample_note
 from regreport.diagnostics.plots.captions import band_sentence
 from regreport.diagnostics.plots.residuals import panels_for
@@ -20,7 +20,7 @@ from regreport.estimators.problem import driver_values
 
 NAME = "unused_columns"
 ALPHA, LEAST_SHARE, LEAST_LOG_ODDS = 0.01, 0.02, 0.2
-MOST_LEVELS, ROWS_PER_LEVEL, MOST_REFITTED = 60, 5, 3
+MOST_LEVELS, ROWS_PER_LEVEL = 60, 5
 
 
 def check_unused_columns(evidence: Evidence) -> Check:
@@ -52,11 +52,8 @@ def check_unused_columns(evidence: Evidence) -> Check:
         squared = additions[found[0]].size ** 2
         share = percent(squared / (1 + squared))
         summary += f" {found[0]} alone would explain about {share} of the variation that is left."
-    if turned := next(filter(None, (sign_change(fit, name) for name in found[:MOST_REFITTED])), None):
-        summary += (
-            f" With {turned.column} added, the coefficient of {turned.label} changes sign, from "
-            f"{number(turned.before)} to {number(turned.after)}."
-        )
+    if turned := first_sign_change(fit, found):
+        summary += f" {turned.sentence}"
     summary += " Whether such a column belongs in the model depends on the question."
     return Check(NAME, "note", summary, tuple(found), harms=("effects",) if turned else ())
 

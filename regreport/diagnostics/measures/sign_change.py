@@ -1,13 +1,16 @@
 """Simpson's paradox: a coefficient that changes sign once a left-out factor is held fixed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from regreport.core.words import ROUNDING, number
 from regreport.estimators.irls import irls_in_memory
-from regreport.inference.fit import Fit
+from regreport.inference.fit import Fit, critical_value
 
+MOST_TRIED = 3
 CLEAR_SHIFT = 3.0  # in the larger of its standard errors before and after
 
 
@@ -17,6 +20,18 @@ class SignChange:
     label: str
     before: float
     after: float
+    is_clear: bool  # whether it differs from zero afterwards
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"With {self.column} added, the coefficient of {self.label} changes sign, from "
+            f"{number(self.before)} to {number(self.after)}."
+        )
+
+
+def first_sign_change(fit: Fit, names: Sequence[str]) -> SignChange | None:
+    return next(filter(None, (sign_change(fit, name) for name in names[:MOST_TRIED])), None)
 
 
 def sign_change(fit: Fit, name: str) -> SignChange | None:
@@ -24,9 +39,10 @@ def sign_change(fit: Fit, name: str) -> SignChange | None:
     response. A coefficient within a curve or an interaction has no sign worth the name."""
     design, solution, sample = fit.design, fit.solution, fit.sample
     is_plain = fit.estimator.at_maximum and fit.outcome.width == 1 and not solution.noise.robust
-    if fit.dataset.columns[name].kind != "text" or not is_plain or sample.observed is not None:
+    column = fit.dataset.columns[name]
+    if column.kind != "text" or column.missing or not is_plain or sample.observed is not None:
         return None
-    codes = pd.factorize(fit.dataset.sample[name], use_na_sentinel=False)[0]
+    codes = pd.factorize(fit.dataset.sample[name])[0]
     dummies = codes[:, None] == np.arange(1, codes.max() + 1)
     start = np.vstack([solution.coefficients, np.zeros((dummies.shape[1], 1))])
     wider = irls_in_memory(replace(sample, x=np.hstack([sample.x, dummies])), start, 1e-3 * fit.scale)
@@ -40,14 +56,17 @@ def sign_change(fit: Fit, name: str) -> SignChange | None:
     errors = np.fmax(fit.covariance.errors, scale * np.linalg.norm(wider.root[:size], axis=1))
     uses = [variable for term in design.terms for variable in term.variables]
     turned = [
-        column
+        place
         for term in design.terms
         if len(term.variables) == 1
         and uses.count(term.variables[0]) == 1
         and (len(term.columns) == 1 or design.is_categorical(term.variables[0]))
-        for column in term.columns
-        if before[column] * after[column] < 0 and abs(after - before)[column] > CLEAR_SHIFT * errors[column]
+        for place in term.columns
+        if before[place] * after[place] < -ROUNDING * before[place] ** 2
+        and abs(after - before)[place] > CLEAR_SHIFT * errors[place]
     ]
     if not turned:
         return None
-    return SignChange(name, design.labels[turned[0]], float(before[turned[0]]), float(after[turned[0]]))
+    first = turned[0]
+    is_clear = bool(abs(after[first]) > critical_value(fit.options.level, np.inf) * errors[first])
+    return SignChange(name, design.labels[first], float(before[first]), float(after[first]), is_clear)

@@ -81,6 +81,8 @@ def faults_sentence(analysis: Analysis) -> str:
         clauses = [fault_clause(analysis.evidence, analysis.checks[name]) for name in analysis.failed]
         more = f"; and {len(clauses) - MOST_FAULTS} more" * (len(clauses) > MOST_FAULTS)
         return f"Your model fails {count(len(clauses), 'check')}: {'; '.join(clauses[:MOST_FAULTS])}{more}."
+    if turned := analysis.sign_change:
+        return f"No check fails, but a conclusion depends on leaving out {turned.column}."
     return f"No check found a fault large enough to change the conclusions{_reservation(analysis)}."
 
 
