@@ -135,6 +135,22 @@ def test_frequencies_are_the_expanded_table(formula, options, factor):
     assert compact.accuracy.all_rows.error == pytest.approx(long.accuracy.all_rows.error)
 
 
+def test_a_survey_of_clusters_has_the_sandwich_of_statsmodels():
+    fit = fitted(DATA, "y ~ x", sampling_weights="size", cluster="site")
+    settings = {"groups": DATA.site, "use_correction": False}
+    reference = smf.wls("y ~ x", DATA, weights=DATA["size"]).fit(cov_type="cluster", cov_kwds=settings)
+    assert column(fit, "std_error") == pytest.approx(reference.bse.to_numpy() * np.sqrt(30 / 29))
+
+
+def test_unequal_odds_fail_and_get_a_multinomial_model():
+    random = np.random.default_rng(0)
+    x = random.normal(size=1_500)
+    rating = 1 + (x + random.logistic(size=1_500) > 0) * (1 + (random.logistic(size=1_500) > x))
+    report = regreport.fit(pd.DataFrame({"x": x, "rating": rating}), "rating ~ x", family="ordinal")
+    assert report.checks["proportional_odds"].terms == ("x",) and "proportional_odds" in report.failed
+    assert report.recommended.to_dict()["model"]["family"] == "multinomial" and report.to_html()
+
+
 def test_the_units_of_sampling_weights_change_nothing():
     first, second = (
         regreport.fit(DATA.assign(w=DATA["size"] * k), "yes ~ x", sampling_weights="w") for k in (1, 1000)
