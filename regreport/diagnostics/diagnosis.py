@@ -34,6 +34,7 @@ FAR_IN_TAIL = 3.5  # in error scales
 SYMPTOM_SLACK = 1.5
 SYMPTOM_ALPHA = 0.01
 OWN_DRIVER = 1.5  # by how much a variance model must outdo the transform for its column to be named
+LOG_CURVE_SIZE = 0.3  # in the log of a mean, what CURVE_SIZE is in standard deviations
 BORNE_OUT = 0.6  # of the curve that a transform implies
 
 
@@ -130,7 +131,8 @@ def _mean_fault(search: Search, best: Trial) -> MeanFault | None:
 def _least_mass(trial: Trial) -> float:
     """Where effects are ratios, a curve is also sized in their logarithm: noisy counts can hide one that
     puts the mean out by a third."""
-    return min(trial.mass, trial.information) if trial.space.family.link.ratio else trial.mass
+    in_logs = trial.information * (LOG_CURVE_SIZE / CURVE_SIZE) ** 2
+    return min(trial.mass, in_logs) if trial.space.family.link.ratio else trial.mass
 
 
 def spread_fault(best: Trial) -> SpreadFault | None:

@@ -324,3 +324,9 @@ def test_a_contrast_of_dropped_rows_gives_the_few_that_it_rests_on():
     frame = r_data("Chile", "carData")
     known = frame.vote.notna() & frame.statusquo.isna()
     assert f" {known.sum()} " in analysed(frame, "vote ~ statusquo").fit.dataset.unlike
+
+
+def test_counts_that_are_mostly_zero_get_a_count_model_before_robust_errors():
+    """Cameron and Trivedi's doctor visits."""
+    found = analysed(r_data("DoctorVisits", "AER"), "visits ~ gender + age + income + illness + reduced")
+    assert found.repairs.recommended.fit.family.name in ("quasipoisson", "negbin")

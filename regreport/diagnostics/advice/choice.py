@@ -31,7 +31,7 @@ STEP_COST, EASED_COST = 0.08, 0.05  # each change; a fault that is only eased to
 UNFAMILIAR_COST = 0.06  # readers know the logarithm better than a gamma model, a root or another link
 RESCALING_COST = 0.2  # of a new response, where terms alone would do
 IDLE_COST = 0.1  # of a new fit that still fails every check
-WRONG_SHAPE_COST = 1.0  # the mean comes first: no model of the errors makes up for it
+WRONG_SHAPE_COST = 1.0  # the kind of model and its mean come first: no model of the errors makes up for them
 # The interval score already counts what a fault does to the ranges.
 HARM_COSTS: Mapping[Aspect, float] = {
     "effects": 0.1,
@@ -112,7 +112,7 @@ class Attempt:
             + UNFAMILIAR_COST * plan.recipe.is_unfamiliar
             + RESCALING_COST * (rescales and set(plan.aimed_at) <= {"linearity", "independence"})
             + IDLE_COST * (plan.kind != "errors" and not self.remedy.clears)
-            + WRONG_SHAPE_COST * ("linearity" in self.remedy.leaves)
+            + WRONG_SHAPE_COST * len({"linearity", "response_type"} & set(self.remedy.leaves))
         )
 
     @property
