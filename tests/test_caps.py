@@ -103,6 +103,14 @@ def test_a_robust_fit_resists_outliers_beyond_the_rows_that_it_starts_from():
     )
 
 
+def test_a_change_of_sign_is_found_on_the_sample():
+    frame = made(21_000).assign(x=lambda rows: rows.x + 3 * (rows.g == "a"))
+    frame["y"] = 12 * (frame.g == "a") - frame.x + np.random.default_rng(1).normal(size=len(frame))
+    turned = regreport.fit(frame[["y", "x", "g"]], "y ~ x")._analysis.sign_change
+    assert turned.on_sample and turned.before == pytest.approx(np.polyfit(frame.x, frame.y, 1)[0])
+    assert turned.after == pytest.approx(-1, abs=0.1)
+
+
 def test_what_is_too_costly_to_check_is_skipped(monkeypatch):
     lower(monkeypatch, "diagnostics.measures.cross_check.MOST_COEFFICIENTS", 1)
     lower(monkeypatch, "diagnostics.measures.textbook.MOST_COLUMNS", 1)

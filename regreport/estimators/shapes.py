@@ -90,7 +90,8 @@ def joint_root(
             "The predictors tell the ordered classes apart, so no thresholds can be estimated. Drop a "
             "predictor."
         )
-    lengths = np.sqrt(np.maximum(np.diag(sums[1:]), 1e-300))
+    # Separated rows can leave a parameter no information or, by rounding, less than none.
+    lengths = np.sqrt(np.where(np.diag(sums[1:]) > 1e-300, np.diag(sums[1:]), np.inf))
     values, vectors = np.linalg.eigh(sums[1:] / np.outer(lengths, lengths))
     real = values > 1e-12
     root = vectors[:, real] / np.sqrt(values[real]) / lengths[:, None]

@@ -14,7 +14,7 @@ from regreport.families.base import Family, Outlook
 from regreport.families.distributions import Distribution
 from regreport.families.linear import Linearized
 
-LEAST_VARIANCE = 1e-300
+LEAST_VARIANCE = 1e-220  # leaves room to square a row that is divided by its root
 MOST_DOUBT = 3.0  # of a mean, beside the noise: past it, tails are too thin to compute
 AT_EDGE = 1e-6  # of the mean response
 AT_LIMIT = 1e-3  # of the width of a range

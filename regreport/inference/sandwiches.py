@@ -88,7 +88,8 @@ def _sums_by(values: Floats, keys: Sequence[Any]) -> pd.DataFrame:
     if keys[1:]:
         return pd.DataFrame(values).groupby(list(keys)).sum()
     codes, distinct = factorized(keys[0])  # one key is usual, and twice as quick this way
-    return pd.DataFrame(np.transpose([np.bincount(codes, column) for column in values.T]), distinct)
+    sums = np.array([np.bincount(codes, column) for column in values.T])
+    return pd.DataFrame(sums.reshape(values.shape[1], len(distinct)).T, distinct)  # separation may leave none
 
 
 def _joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -179,9 +180,8 @@ def _bias_reduced(problem: Problem, blocks: Rows[Block], solution: Solution, bre
         parts = np.split(both[order], np.cumsum(np.bincount(place))[:-1]) if len(keys) else []
         return pd.DataFrame([(part[:, :-1].T @ part).ravel() for part in parts], keys)
 
-    sums = (
-        blocks.reduce(by_cluster, lambda a, b: a.add(b, fill_value=0)).to_numpy().reshape(-1, size, size + 1)
-    )
+    flat = blocks.reduce(by_cluster, lambda a, b: a.add(b, fill_value=0)).to_numpy(float)
+    sums = flat.reshape(len(flat), size, size + 1)
     if len(sums) < 2:
         raise DataError(
             f"Clustered errors need at least two clusters, and {problem.options.cluster} has one value."

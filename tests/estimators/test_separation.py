@@ -6,6 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 from scipy.optimize import linprog
 
+import regreport
 from regreport.diagnostics.checks.separation import check_separation
 from regreport.estimators.separation import find_separation
 from regreport.inference.fit import solve
@@ -80,6 +81,21 @@ def test_complete_separation_in_any_units(shift, scale, cov):
     assert fit.solution.infinite.all() and fit.solution.detail.complete
     assert fit.statistics.deviance < 1e-10 and np.isnan(column(fit, "std_error")).all()
     assert check_separation(fit).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"cluster": "site"},
+        {"cluster": "site", "cov": "CR2"},
+        {"time": "t", "cov": "HAC"},
+        {"sampling_weights": "w"},
+    ],
+)
+def test_complete_separation_has_no_errors_of_any_kind(options):
+    frame = binary(200).assign(site=np.arange(200) % 20, t=np.arange(200), w=1 + np.arange(200) % 3)
+    report = regreport.fit(frame.assign(y=frame.x > 0.2), "y ~ x + z", **options)
+    assert report.coefficients.std_error.isna().all() and "separation" in report.failed and report.to_html()
 
 
 def test_one_row_outside_the_sample_undoes_separation():

@@ -47,6 +47,7 @@ def performance(fit: Fit, dataset: Dataset, reference: Fit) -> Performance:
         else:
             densities = family.log_densities(block.y, predictor, block.precision, fit.scale**2)
         outside = np.maximum(np.maximum(low - observed, observed - high), 0)
+        interval_scores = high - low + 2 / (1 - level) * outside
     # Ties in the predictions go in the order of the rows' numbers, which knows nothing of the response.
     covered = outside <= 1e-12 * np.abs(observed)
     thirds = np.array_split(covered[np.lexsort((block.row, reference.predictor[tested, 0]))], 3)
@@ -56,7 +57,7 @@ def performance(fit: Fit, dataset: Dataset, reference: Fit) -> Performance:
         float(np.average(densities, weights=cases)),
         float(np.average(covered, weights=cases)),
         tuple(float(third.mean()) if len(third) else np.nan for third in thirds),
-        float(np.average(high - low + 2 / (1 - level) * outside, weights=cases)),
+        float(np.average(interval_scores, weights=cases)),
     )
 
 

@@ -21,12 +21,13 @@ class SignChange:
     before: float
     after: float
     is_clear: bool  # whether it differs from zero afterwards
+    on_sample: bool
 
     @property
     def sentence(self) -> str:
         return (
             f"With {self.column} added, the coefficient of {self.label} changes sign, from "
-            f"{number(self.before)} to {number(self.after)}."
+            f"{number(self.before)} to {number(self.after)}{' on the sample' * self.on_sample}."
         )
 
 
@@ -69,4 +70,6 @@ def sign_change(fit: Fit, name: str) -> SignChange | None:
         return None
     first = turned[0]
     is_clear = bool(abs(after[first]) > critical_value(fit.options.level, np.inf) * errors[first])
-    return SignChange(name, design.labels[first], float(before[first]), float(after[first]), is_clear)
+    return SignChange(
+        name, design.labels[first], float(before[first]), float(after[first]), is_clear, fit.dataset.sampled
+    )

@@ -50,7 +50,8 @@ class Tuner:
         weights = np.array([self.solver.fold_weight(split.test) for split in splits])
         sums = np.array([self.solver.test_loss(self.path(split.train), split.test) for split in splits])
         error = sums.sum(axis=0) / weights.sum()
-        spread = weights @ (sums / weights[:, None] - error) ** 2 / weights.sum()
+        with np.errstate(invalid="ignore"):  # an impossible mean has an infinite loss
+            spread = weights @ (sums / weights[:, None] - error) ** 2 / weights.sum()
         return Validation(self.lambdas, error, np.sqrt(spread / (len(splits) - 1 or np.nan)))
 
     def nested(self, outer: Split) -> Floats:
