@@ -75,7 +75,9 @@ class Analysis:
 
     @cached_property
     def sign_change(self) -> SignChange | None:
-        return first_sign_change(self.fit, self.checks["unused_columns"].terms)
+        """In the model that gives the answer."""
+        shown = self.repairs.recommended or self
+        return first_sign_change(shown.fit, shown.checks["unused_columns"].terms)
 
     @cached_property
     def variants(self) -> list[Variant]:

@@ -71,7 +71,7 @@ def warnings_of(analysis: Analysis, plain: bool = False) -> list[Paragraph]:
             "A second program, statsmodels, gives different numbers for this model. Do not rely on the "
             "estimates or their ranges until the difference is understood."
         )
-    if turned := analysis.best.sign_change:
+    if turned := analysis.sign_change:
         there = "points the other way" if turned.is_clear else "no longer shows"
         texts.append(
             f"The effect of {turned.label} {there} among rows with the same {turned.column}, "
