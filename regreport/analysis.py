@@ -19,7 +19,7 @@ from regreport.diagnostics.findings import Check, Repairs, Trust
 from regreport.diagnostics.measures.box_cox import BoxCox, box_cox
 from regreport.diagnostics.measures.cross_check import CrossCheck, cross_check
 from regreport.diagnostics.measures.influence import Influence
-from regreport.diagnostics.measures.sign_change import SignChange, first_sign_change
+from regreport.diagnostics.measures.sign_change import SignChange, noted_sign_change
 from regreport.diagnostics.measures.textbook import Test, textbook_tests
 from regreport.diagnostics.trust import rate_trust
 from regreport.estimators.selection import Selection
@@ -77,7 +77,7 @@ class Analysis:
     def sign_change(self) -> SignChange | None:
         """In the model that gives the answer."""
         shown = self.repairs.recommended or self
-        return first_sign_change(shown.fit, shown.checks["unused_columns"].terms)
+        return noted_sign_change(shown.fit, shown.checks)
 
     @cached_property
     def variants(self) -> list[Variant]:

@@ -131,8 +131,9 @@ def _mean_fault(search: Search, best: Trial) -> MeanFault | None:
 def _least_mass(trial: Trial) -> float:
     """Where effects are ratios, a curve is also sized in their logarithm: noisy counts can hide one that
     puts the mean out by a third."""
-    in_logs = trial.information * (LOG_CURVE_SIZE / CURVE_SIZE) ** 2
-    return min(trial.mass, in_logs) if trial.space.family.link.ratio else trial.mass
+    if not trial.space.family.link.ratio:
+        return trial.mass
+    return min(trial.mass, trial.link_mass * (LOG_CURVE_SIZE / CURVE_SIZE) ** 2)
 
 
 def spread_fault(best: Trial) -> SpreadFault | None:

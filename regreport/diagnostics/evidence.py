@@ -87,6 +87,11 @@ class Evidence:
     def strata(self) -> Strata | None:
         return None if self.obstacle else find_strata(self.fit, self.diagnosis, self.dependence)
 
+    @property
+    def pattern_source(self) -> str:
+        """The left-out factor that accounts for the missed pattern, if one does."""
+        return self.strata.column if self.strata and self.strata.explain_pattern else ""
+
     @cached_property
     def chance_patterns(self) -> tuple[MeanRepair, ...]:
         """Of the search's curves and interactions, those that undeclared groups or time could give by

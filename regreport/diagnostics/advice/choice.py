@@ -148,10 +148,10 @@ class Attempt:
 
     @property
     def _ignored_strata(self) -> str:
-        strata = self.before.evidence.strata
-        if not (strata and strata.explain_pattern and self.before.checks["linearity"].verdict == "fail"):
+        if self.before.checks["linearity"].verdict != "fail":
             return ""
-        return "" if strata.column in self.after.fit.design.formula.predictors else strata.column
+        column = self.before.evidence.pattern_source
+        return "" if column in self.after.fit.design.formula.predictors else column
 
     @property
     def _may_follow_drift(self) -> bool:

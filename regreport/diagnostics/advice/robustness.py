@@ -15,7 +15,7 @@ from regreport.diagnostics.advice.conclusions import LARGE_SHIFT
 from regreport.diagnostics.advice.remedies import Workshop
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check, Repairs, Trust
-from regreport.diagnostics.measures.sign_change import first_sign_change
+from regreport.diagnostics.measures.sign_change import noted_sign_change
 from regreport.diagnostics.naming import rows_text
 from regreport.diagnostics.repairs.levels import with_levels_of
 from regreport.inference.effects import steps_of
@@ -96,7 +96,7 @@ def variants_of(
         with suppress(RegreportError):
             without = refit_on_sample(fit, kept[~np.isin(kept, rows)])
             others.append((f"Without the most influential {rows_text(rows, 4)}", without, ("outliers",)))
-    if turned := first_sign_change(fit, checks["unused_columns"].terms):
+    if turned := noted_sign_change(fit, checks):
         with suppress(RegreportError):
             recipe = with_levels_of(fit.design.formula, turned.column)
             others.append(

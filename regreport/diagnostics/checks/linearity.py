@@ -52,10 +52,8 @@ def check_linearity(evidence: Evidence) -> Check:
             f"But errors that are tied by {evidence.dependence.found[0].column} could give as much by chance."
         )
         return Check(NAME, "note", f"{summary} {doubt}", terms)
-    if (strata := evidence.strata) and strata.explain_pattern:
-        summary += (
-            f" Little of it is left among rows with the same {strata.column}, which the formula leaves out."
-        )
+    if column := evidence.pattern_source:
+        summary += f" Little of it is left among rows with the same {column}, which the formula leaves out."
     low, high = evidence.error_ratios
     harms = (
         aspect for aspect in EVERY_ASPECT if aspect != "uncertainty" or max(high, 1 / low) >= NOTICED_RATIO
@@ -159,8 +157,8 @@ def _figures(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> F
 
 
 def _brief(evidence: Evidence, check: Check) -> str:
-    if (strata := evidence.strata) and strata.explain_pattern:
-        return f"the rows differ by {strata.column}, which shows as a pattern in the errors"
+    if column := evidence.pattern_source:
+        return f"the rows differ by {column}, which shows as a pattern in the errors"
     fit, fault = evidence.fit, evidence.diagnosis.mean
     response, first = response_name(fit), fault.repairs[0] if fault and fault.repairs else None
     if evidence.diagnosis.best.state.one(Transform) and not isinstance(first, Curve):

@@ -31,8 +31,7 @@ def check_unused_columns(evidence: Evidence) -> Check:
     if evidence.obstacle:
         return Check(NAME, "skipped", evidence.obstacle)
     # Repairs that only stand in for a left-out factor would hide it.
-    is_hidden = evidence.strata and evidence.strata.explain_pattern
-    best = evidence.search.start if is_hidden else evidence.diagnosis.best
+    best = evidence.search.start if evidence.pattern_source else evidence.diagnosis.best
     columns = {name: _columns(evidence, name, best.space.frame) for name in spare}
     additions = {name: best.addition(z) for name, z in columns.items() if z is not None}
     if not additions:

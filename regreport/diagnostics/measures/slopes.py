@@ -77,9 +77,11 @@ def shared_slopes(fit: Fit, space: Workspace) -> Iterator[SharedSlope]:
         }
         for term in design.terms:
             is_simple = len(term.factors) == 1 and len(term.columns) <= MOST_COLUMNS
-            is_factor = is_simple and design.is_categorical(term.variables[0])
+            if not is_simple or taken & set(term.variables):
+                continue
+            is_factor = design.is_categorical(term.variables[0])
             cells = space.frame.groupby([codes, *term.variables], observed=True).ngroups if is_factor else 0
-            for column in term.columns if is_simple and not taken & set(term.variables) else ():
+            for column in term.columns:
                 values = fit.problem.sample.x[space.places, column]
                 x = _centred(values, codes)
                 squares = np.asarray(np.bincount(codes, x * x), float)

@@ -70,10 +70,10 @@ class Trial:
     @property
     def mass(self) -> float:
         """What a deviance is divided by to give a squared size: in log-odds for classes, else in SDs."""
-        return self.information if self.space.family.classes else float(self.kept.sum())
+        return self.link_mass if self.space.family.classes else float(self.kept.sum())
 
     @property
-    def information(self) -> float:
+    def link_mass(self) -> float:
         """The same, for a size on the scale of the linear predictor."""
         return float(np.sum(self.local[0](np.ones((len(self.kept), 1))) ** 2))
 
