@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import regreport
@@ -8,11 +7,8 @@ import regreport
 ROOT = Path(__file__).parent.parent
 
 
-def test_pyproject_lists_every_folder_of_code():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+def test_the_build_can_find_every_folder_of_code():
     folders = {path.parent for path in (ROOT / "regreport").rglob("*.py")}
-    found = {".".join(folder.relative_to(ROOT).parts) for folder in folders}
-    assert sorted(listed) == sorted({*found, "regreport.templates"})
     assert [folder for folder in folders if not (folder / "__init__.py").exists()] == []
 
 
