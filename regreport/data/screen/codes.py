@@ -1,0 +1,93 @@
+"""Codes for a missing value, found by where they lie among a column's numbers."""
+
+import numpy as np
+
+from regreport.core.arrays import Floats, Ints
+
+_MOST_CODES = 5  # at one end of a column
+_NEIGHBOURS = 5  # the values next to a gap, whose spacing it is measured against
+_SCALE_POINTS = 11  # a column with more values than this is no rating scale or list of doses
+_PILE = 5  # rows; fewer may agree by chance
+
+
+def apart_codes(values: Floats) -> tuple[float, ...]:
+    """The repeated values that stand apart from the rest of a column, in ascending order.
+
+    They lie at one of its ends, and either beyond a gap that the spacing of the other values does not
+    explain, or below zero when nothing else does.
+    """
+    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    with np.errstate(all="ignore"):
+        high = _at_top(distinct, counts)
+        kept = len(distinct) - high
+        low = _at_top(-distinct[:kept][::-1], counts[:kept][::-1], sign=-1)
+        # Codes below may have hidden those above.
+        high = high or _at_top(distinct[low:], counts[low:])
+    return tuple(np.concatenate([distinct[:low], distinct[len(distinct) - high :]]).tolist())
+
+
+def _at_top(distinct: Floats, counts: Ints, sign: int = 1) -> int:
+    """How many of the highest values are codes. With `sign` −1 the column has been negated."""
+    for size in range(min(_MOST_CODES, len(distinct) - 2), 0, -1):
+        codes, piles, rest, rows = distinct[-size:], counts[-size:], distinct[:-size], counts[:-size]
+        if not all(code % 1 == 0 or _fills_field(code) or size == 1 for code in codes):
+            continue
+        # A tail thins out as it goes, so only a value that is spelled like a code may be alone in it.
+        if any(pile < 2 and not _fills_field(code) for code, pile in zip(codes, piles, strict=True)):
+            continue
+        below_zero = sign < 0 and rest[-1] <= 0 < codes[0] and np.all(codes % 1 == 0)
+        if (below_zero and _ends_at_zero(codes, piles, -rest[::-1], rows[::-1])) or _beyond_gap(
+            codes, piles, rest, rows
+        ):
+            return size
+    return 0
+
+
+def _fills_field(value: float) -> bool:
+    """Whether it is among the last numbers that its digits can spell, as 9, 98, 997 and −99.9 are."""
+    digits = f"{abs(value):.12g}".replace(".", "")
+    return abs(value) >= 7 and digits[:-1].strip("9") == "" and digits[-1] in "789"
+
+
+def _ends_at_zero(codes: Floats, piles: Ints, rest: Floats, rows: Ints) -> bool:
+    """Whether the rest, ascending from zero or above, is an amount or a scale that cannot be negative."""
+    if len(rest) <= _SCALE_POINTS and np.isin(codes, rest).all() and rest[-1] <= codes[-1] + (0 in rest):
+        return False  # a scale with two poles
+    step = min(np.diff(rest[: _NEIGHBOURS + 1]).max(), 1)
+    if np.diff([-rest[0], *codes]).max() > 1.5 * step:
+        return bool(piles.max() >= 3)
+    # A tail that crosses zero takes its values in turn and thins out, where codes end in a pile.
+    towers = piles[-1] > 2 * rows[:_NEIGHBOURS].mean()
+    ends_sharply = len(codes) == 1 and piles[-1] >= 2 * _PILE and len(rest) > _SCALE_POINTS
+    return bool(piles[-1] >= _PILE and len(rest) > _NEIGHBOURS and (towers or ends_sharply))
+
+
+def _beyond_gap(codes: Floats, piles: Ints, rest: Floats, rows: Ints) -> bool:
+    gap, span, pile = codes[0] - rest[-1], rest[-1] - rest[0], piles.max()
+    near = rest[-_NEIGHBOURS - 1 :]
+    spacings = gap / np.diff(near).max()
+    if 0 in codes:
+        # Zero is an ordinary amount, unless the others are measurements that never come near it.
+        low, high = rest[np.searchsorted(np.cumsum(rows), rows.sum() * np.array([0.25, 0.75]))]
+        measured = len(rest) > 2 * _SCALE_POINTS and gap > 2 * (high - low)
+        return bool(measured and len(codes) == 1 and spacings >= 2 and 3 <= pile <= rows.sum() / 20)
+    if pile == 1:
+        return bool(abs(codes[0]) >= 99 and gap > span and spacings >= 5 and len(rest) > 2)
+    if all(map(_fills_field, codes)):
+        if 0 < codes[0] < 10:  # only beside a scale
+            is_scale = rest[0] in (0, 1) and np.all(np.diff(rest) == 1)
+            if not is_scale or (codes[-1] != 9 and len(rest) < 4):
+                return False
+        is_piled = pile >= np.clip(rows[-1], _PILE, 2 * _PILE)
+        return bool(spacings >= 2 if is_piled else spacings >= 3 and gap > 0.7 * span)
+    if codes[-1] - codes[0] > gap or pile < 3 or spacings < 3:
+        return False
+    # Amounts and doses spread out as they grow, so the gap must be wide in ratios too.
+    if codes[0] > 0 and len(ratios := np.diff(np.log([*near[near > 0][-3:], codes[0]]))):
+        if len(ratios) < 2 or ratios[-1] < 2 * ratios[:-1].max():
+            return False
+    elif codes[0] < 0 and codes[0] / rest[-1] > 0.5:
+        return False  # as near zero as the rest
+    if len(rest) <= _SCALE_POINTS:
+        return bool(len(rest) > 2 and gap > 3 * span)
+    return bool(gap > span or (gap > 0.7 * span and pile >= _PILE and len(codes) == 1 and codes[0] % 1 == 0))
