@@ -2,68 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-
 import numpy as np
-from scipy.special import chdtrc
 
-from regreport.core.arrays import Floats
 from regreport.core.document import Axis, Chart, Intervals, Panel
 from regreport.core.words import count, listing, number
-from regreport.design.matrix import Term
 from regreport.diagnostics.checks.base import Checker, Figures
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
-from regreport.estimators.irls import probe
-from regreport.families.binomial import Binomial
-from regreport.inference.fit import Fit, critical_value
+from regreport.diagnostics.measures.brant import departures
+from regreport.inference.fit import critical_value
 
 NAME = "proportional_odds"
 ALPHA = 0.01
 # In log-odds: the root mean square by which a term's part differs between the thresholds.
 LARGE_DIFFERENCE = 0.15
-
-
-@dataclass(frozen=True)
-class Departure:
-    term: Term
-    p_value: float
-    size: float
-    estimates: Floats  # of its most uneven column, at each threshold
-    errors: Floats
-    label: str
-
-
-def departures(fit: Fit) -> list[Departure]:
-    """Brant's test: a binary fit at each threshold, and Wald's χ² that a term's coefficients are equal."""
-    sample, kept = fit.problem.sample, np.flatnonzero(fit.solution.estimable)
-    x, fits, pulls = sample.x[:, kept], [], []
-    for threshold in range(len(fit.outcome.classes) - 1):
-        block = replace(sample, x=x, y=1.0 * (sample.y > threshold), family=Binomial())
-        if (found := probe(block, np.zeros((len(kept), 1)))).converged:
-            fits.append(found.coefficients[:, 0])
-            pulls.append(block.linearize(found.coefficients).scores(x) @ found.root @ found.root.T)
-    result = []
-    for term in fit.design.terms if len(fits) > 1 else ():
-        if term.factors and len(own := np.flatnonzero(np.isin(kept, term.columns))):
-            estimates, scores = np.array(fits)[:, own], np.array(pulls)[:, :, own]
-            steps, noise = np.diff(estimates, axis=0).ravel(), np.hstack(list(np.diff(scores, axis=0)))
-            statistic = float(steps @ np.linalg.pinv(noise.T @ noise, hermitian=True) @ steps)
-            parts = (x[:, own] - x[:, own].mean(axis=0)) @ (estimates - estimates.mean(axis=0)).T
-            size = np.sqrt(np.mean(parts**2) * max(1 - len(steps) / (statistic or 1), 0))
-            worst = int((estimates.std(axis=0) * x[:, own].std(axis=0)).argmax())
-            errors = np.linalg.norm(scores[:, :, worst], axis=1)
-            result.append(
-                Departure(
-                    term,
-                    float(chdtrc(len(steps), statistic)),
-                    float(size),
-                    estimates[:, worst],
-                    errors,
-                    fit.design.labels[kept[own[worst]]],
-                )
-            )
-    return sorted(result, key=lambda found: found.p_value)
 
 
 def check_proportional_odds(evidence: Evidence) -> Check:
@@ -94,9 +46,9 @@ def _chart(evidence: Evidence, *_: object) -> Figures:
     for one in found:
         at, reach = np.arange(len(one.estimates), dtype=float) + 1, critical_value(0.95, np.inf) * one.errors
         marks = [Intervals(at, one.estimates, one.estimates - reach, one.estimates + reach, horizontal=False)]
-        panels.append(Panel(Axis("Threshold", style="integer"), Axis("Log-odds"), marks, one.label))
+        panels.append(Panel(Axis("Threshold", style="integer"), Axis("Coefficient"), marks, one.label))
     look_for = (
-        "Each is a separate logistic fit, of being above that threshold. With proportional odds they agree."
+        "Each is a separate binary fit, of being above that threshold. With proportional odds they agree."
     )
     return [
         Chart(
