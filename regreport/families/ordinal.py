@@ -63,13 +63,21 @@ class Ordinal(Multinomial):
         cuts = self.link.predictor(shares[:-1])
         return replace(self, shape=tuple((cuts[1:] - cuts[0]).tolist()))
 
-    def _at(self, cuts: Floats) -> tuple[Floats, Floats, Floats]:
-        """F, F′ and F″."""
-        cuts = np.clip(cuts, -LARGEST_LOG, LARGEST_LOG)
+    def _at(self, cuts: Floats) -> tuple[Floats, Floats]:
+        """F′ and F″."""
+        far = ~(np.abs(cuts) < LARGEST_LOG)
+        cuts = np.where(far, 0, cuts)
         below = self.link.mean(cuts)
         density = self.link.slope(cuts, below)
+        density = np.where(far | (density < 2 * np.exp(-LARGEST_LOG)), 0, density)
         bend = {"logit": 1 - 2 * below, "probit": -cuts, "cloglog": -np.expm1(cuts)}[self.link_name]
-        return below, density, density * bend
+        return density, density * bend
+
+    def _between(self, cuts: Floats) -> Floats:
+        """The chance between each two neighbouring cuts, from the tail in which it keeps its digits."""
+        is_symmetric = self.link_name != "cloglog"
+        above = self.link.mean(-cuts) if is_symmetric else np.exp(-np.exp(np.minimum(cuts, LARGEST_LOG)))
+        return np.where(cuts[:, :-1] > 0, -np.diff(above, axis=1), np.diff(self.link.mean(cuts), axis=1))
 
     def _cuts(self, predictor: Floats) -> Floats:
         return np.subtract([-np.inf, 0, *self.shape, np.inf], predictor)
@@ -77,12 +85,12 @@ class Ordinal(Multinomial):
     def _ends(self, y: Floats, predictor: Floats) -> tuple[Floats, Floats, Floats]:
         """The chance of each row's class, and over it F′ and F″ at the class's two ends (rows × 2)."""
         ends = np.array([-np.inf, 0, *self.shape, np.inf])[y.astype(int)[:, None] + [0, 1]] - predictor
-        below, density, bend = self._at(ends)
-        chance = np.maximum(below[:, 1] - below[:, 0], LEAST_PROBABILITY)
+        density, bend = self._at(ends)
+        chance = np.maximum(self._between(ends)[:, 0], LEAST_PROBABILITY)
         return chance, density / chance[:, None], bend / chance[:, None]
 
     def mean(self, predictor: Floats) -> Floats:
-        return np.diff(self.link.mean(self._cuts(predictor)), axis=1)
+        return self._between(self._cuts(predictor))
 
     def deviances(self, y: Floats, predictor: Floats) -> Floats:
         return np.asarray(-2 * np.log(self._ends(y, predictor)[0]))
@@ -104,7 +112,7 @@ class Ordinal(Multinomial):
 
     def mean_gradient(self, predictor: Floats, x: Floats, weight: Floats) -> Floats:
         """In the coefficients and then `shape`."""
-        density = self._at(self._cuts(predictor))[1].T * weight
+        density = self._at(self._cuts(predictor))[0].T * weight
         return np.diff(np.hstack([-density @ x, np.diag(density.sum(axis=1))[:, 2:-1]]), axis=0)
 
     def sides(self, y: Floats) -> tuple[Mask, Mask] | None:
@@ -126,7 +134,11 @@ class Ordinal(Multinomial):
 
         model = OrderedModel(y, x[:, 1:], offset, gumbel_l if self.link_name == "cloglog" else self.link_name)
         found, size = model.fit(method="bfgs", gtol=1e-8, maxiter=500, disp=False).params, x.shape[1] - 1
-        return SimpleNamespace(params=np.append(-found[size], found[:size]), bse=np.full(size + 1, np.nan))
+        return SimpleNamespace(
+            params=np.append(-found[size], found[:size]),
+            bse=np.full(size + 1, np.nan),
+            shape=tuple(np.cumsum(np.exp(found[size + 1 :]))),
+        )
 
 
 FAMILY = Ordinal

@@ -1,14 +1,14 @@
 """The same fit made again by statsmodels, on columns that it can handle."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from regreport.core.arrays import Floats
 from regreport.core.threads import one_thread
-from regreport.families.linear import flatten
+from regreport.families.linear import flatten, unflatten
 from regreport.inference.fit import Fit, refit_on_sample
 
 # Of the scaled columns. Past it, statsmodels' pseudo-inverse has too few digits to arbitrate.
@@ -60,7 +60,7 @@ def cross_check(fit: Fit) -> CrossCheck:
             * (kind != "classical"),
         )
         ours = fit.covariance_as(kind)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(record=True):  # statsmodels turns its own back on when first imported
         warnings.simplefilter("ignore")
         try:
             results = _reference(fit, x, kind, ours.lags)
@@ -80,9 +80,23 @@ def cross_check(fit: Fit) -> CrossCheck:
     # An error that is zero but for rounding, as a clustered one can be, is no yardstick.
     floor = 1e-3 * fit.covariance_as("classical").errors[places] + 1e-7 * np.abs(own_estimates)
     gaps = np.abs([estimates - own_estimates, errors - own_errors]) / np.maximum(own_errors, floor)
+    if not gaps[0].max() <= 10 * AGREEMENT and (worse := _worse(fit, estimates, results)):
+        return CrossCheck(on_sample=sampled, reason=worse)
     if np.isnan(gaps[1]).all():
         return CrossCheck(float(gaps[0].max()), np.nan, sampled, "it gave no standard errors to compare")
     return CrossCheck(float(gaps[0].max()), float(np.nanmax(gaps[1])), sampled, reason)
+
+
+def _worse(fit: Fit, estimates: Floats, results: Any) -> str:
+    """Of two fits that differ, the one with the larger deviance has missed the maximum."""
+    block, kept = fit.sample, fit.solution.estimable
+    family = replace(block.family, shape=getattr(results, "shape", block.family.shape))
+    with np.errstate(all="ignore"):
+        theirs = replace(block, x=block.x[:, kept], family=family).deviance(unflatten(estimates, kept.sum()))
+    ours = block.deviance(fit.solution.coefficients)
+    if not np.isfinite(theirs):
+        return "it ended at means that the response cannot have"
+    return f"it stopped short of the best fit, at a deviance larger by {theirs - ours:.2g}" * (theirs > ours)
 
 
 def _obstacle(fit: Fit) -> str:
