@@ -167,7 +167,10 @@ def test_word_holds_every_table_and_figure(trial, tmp_path):
     assert [[cell.text for cell in t.rows[-1].cells] for t in file.tables] == [
         list(t.rows[-1]) for t in tables
     ]
-    assert len(file.inline_shapes) == sum(isinstance(part, Chart) for part in parts)
+    described = [shape._inline.docPr.get("descr") for shape in file.inline_shapes]
+    assert [text for text in described if not text.endswith(", continued")] == [
+        part.shows for part in parts if isinstance(part, Chart)
+    ]
 
 
 def test_the_sample_is_described_by_arm(trial):

@@ -181,12 +181,7 @@ def written(result: Result, suffix: str, key: str | None = None, style: Style | 
         return result._page(style) if key is None else result.table(key, TABLE_FORMATS[suffix.lower()])
     from regreport.render.word import word_bytes
 
-    document = result._document(style)
-    return (
-        word_bytes(document.sections, document.title, document.subtitle)
-        if key is None
-        else word_bytes([result._keyed(key)])
-    )
+    return word_bytes(result._document(style) if key is None else result._keyed(key))
 
 
 def summary_warnings(result: Result) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Literal, Self
 
 if TYPE_CHECKING:  # so that --help need not wait for NumPy
@@ -139,6 +140,13 @@ class Table:
             found = [[getattr(text, "value", None) for text in row] for row in self.rows]
             object.__setattr__(self, "values", found)
 
+    @property
+    def row_groups(self) -> list[range]:
+        """The rows that no page may part. One with an empty first cell continues the row above, as a
+        standard error does its estimate."""
+        starts = [place for place, row in enumerate(self.rows) if row[0] or not place]
+        return [range(*ends) for ends in pairwise([*starts, len(self.rows)])]
+
 
 @dataclass(frozen=True)
 class Paragraph:
@@ -222,6 +230,10 @@ class Document:
     sections: Sequence[Section]  # the first is the summary, which the terminal prints too
     audience: Audience = "analyst"
 
+    @property
+    def has_contents(self) -> bool:
+        return self.audience != "client" and len(self.sections) > 1
+
 
 def present(*parts: Part | None) -> list[Part]:
     return [part for part in parts if part]
@@ -239,3 +251,13 @@ def walk_parts(parts: Sequence[Part]) -> Iterator[Part]:
             yield from walk_parts(part.parts)
         elif isinstance(part, Columns):
             yield from walk_parts([*part.left, *part.right])
+
+
+def outline(parts: Sequence[Part], level: int = 1) -> Iterator[tuple[int, Section]]:
+    """Every section in reading order, after its depth."""
+    for part in parts:
+        if isinstance(part, Section):
+            yield level, part
+            yield from outline(part.parts, level + 1)
+        elif isinstance(part, Columns):
+            yield from outline([*part.left, *part.right], level)

@@ -2,26 +2,26 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
 import jinja2
 from markupsafe import Markup
 
-from regreport.core.document import Chart, Columns, Document, Part, Section, walk
+from regreport.core.document import Chart, Document, outline, walk
 from regreport.core.errors import OptionError
 from regreport.core.version import VERSION
+from regreport.render.formulas import pieces
 from regreport.render.plot.layout import MOST_DOTS, Layout, lay_out, shared_legend
 from regreport.render.plot.palette import COLOURS
 from regreport.render.plot.svg import panel_svg
 from regreport.render.text import VERDICT_WORDS, printable
+from regreport.render.widths import LONGEST_WORD, column_widths, longest_word
 
 # Shared among the panels, so that the page stays small however many there are.
 _DOTS_PER_PAGE = 70_000
 # Stands for the id prefix until the fragment's hash is known. No text can hold it: see `printable`.
 _PREFIX_SLOT = "\x00"
-_SHORTEST_LINE = 24  # characters of LaTeX
 
 
 def render_page(document: Document, template_dir: Path | None = None) -> str:
@@ -50,20 +50,11 @@ def _context(document: Document, id_prefix: str) -> dict[str, object]:
         "version": VERSION,
         "colours": COLOURS,
         "verdict_words": VERDICT_WORDS,
-        "levels": dict(_heading_levels(document.sections, 2)),
+        "levels": {section.key: min(level + 1, 6) for level, section in outline(document.sections)},
         "anchor": lambda key: Markup(id_prefix) + re.sub(r"[^\w-]", lambda m: f".{ord(m[0]):x}.", key),
         "shared_legend": shared_legend,
         "lay_out": lambda chart: lay_out(chart, most_dots),
     }
-
-
-def _heading_levels(parts: Sequence[Part], level: int) -> Iterator[tuple[str, int]]:
-    for part in parts:
-        if isinstance(part, Section):
-            yield part.key, min(level, 6)
-            yield from _heading_levels(part.parts, level + 1)
-        elif isinstance(part, Columns):
-            yield from _heading_levels([*part.left, *part.right], level)
 
 
 def _built_in_loader() -> jinja2.BaseLoader:
@@ -85,6 +76,8 @@ def _new_environment(loader: jinja2.BaseLoader) -> jinja2.Environment:
         finalize=_finalize,
     )
     environment.filters.update(kind=lambda part: type(part).__name__, mathml=_mathml, svg=_svg)
+    environment.filters["least_ems"] = lambda table: sum(width.least for width in column_widths(table))
+    environment.tests["overlong"] = lambda text: longest_word(text) > LONGEST_WORD
     return environment
 
 
@@ -117,25 +110,10 @@ def _fault(error: Exception) -> str:
     return f"{error}. Correct the template."
 
 
-def _lines(latex: str) -> Iterator[str]:
-    """A long formula in pieces, cut before a relation or a sum at its top level, so that a narrow page can
-    wrap it."""
-    depth, start = 0, 0
-    for found in re.finditer(
-        r"\\begin|\\end|\\left(?!a)|\\right(?!a)|[{}()\[\]]|\\q?quad| (?:=|\\approx|\+|-|\\;) ", latex
-    ):
-        depth += (found[0] in ("\\begin", "\\left", *"{([")) - (found[0] in ("\\end", "\\right", *"})]"))
-        is_gap = found[0].endswith("quad")
-        if not depth and (is_gap or found[0][0] == " ") and found.start() - start > _SHORTEST_LINE:
-            yield latex[start : found.end() if is_gap else found.start()]
-            start = found.end() if is_gap else found.start()
-    yield latex[start:]
-
-
 def _mathml(latex: str) -> Markup:
     return Markup("").join(
         _one_line(("{}" if line[:2] in (" +", " -", " =", " \\") else "") + line)
-        for line in _lines(latex)
+        for line in pieces(latex)
         if line.strip()
     )
 

@@ -12,8 +12,8 @@ VERDICT_WORDS: dict[Verdict, str] = {
     "skipped": "Not checked",
 }
 
-# Control codes, direction overrides (which reorder the text that follows) and unencodable halves.
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control codes, direction overrides (which reorder the text that follows), and what XML cannot hold.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _BREAKS = re.compile(r"[\t\r\n\u2028\u2029]+")
 
 

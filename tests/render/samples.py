@@ -217,3 +217,19 @@ def awkward_panels():
             for axis, ends in axes
         ),
     ]
+
+
+def journal_table(terms=45):
+    """Estimates over their standard errors."""
+    rows = [row for k in range(terms) for row in ([f"term {k}", f"{k}.294***"], ["", f"({k}.017)"])]
+    return d.Table("journal", "Regression results", ["", "(1)"], rows, note="Errors in parentheses.")
+
+
+def broad_table(columns):
+    header = ["Model", *(f"Logarithmic score{k}" for k in range(columns)), "Fails"]
+    names = ["The logarithms of food and income, and weights for heteroskedasticity", "row 614"]
+    rows = [
+        [name, *(f"−{1_003.294 * (k + 1) + place:,.3f}" for k in range(columns)), "shape and collinearity"]
+        for place, name in enumerate(names)
+    ]
+    return d.Table(f"broad{columns}", "Accuracy", header, rows, (0, columns + 1), highlight=0)

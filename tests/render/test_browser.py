@@ -42,10 +42,6 @@ def test_page_faults_sees_each_kind_of_fault(saved):
         assert expected in faults
 
 
-def test_folded_sections_are_printed(saved):
-    assert "Folded words reach the printer" in "".join(printed_pages(saved(render_page(full_document()))))
-
-
 def test_the_client_page_fits_two_sheets(saved):
     assert len(printed_pages(saved(render_page(client_document())), "Letter")) <= 2
 

@@ -5,6 +5,7 @@ import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import matplotlib.style
@@ -19,7 +20,7 @@ from matplotlib.path import Path
 from matplotlib.ticker import NullLocator
 
 from regreport.core.arrays import Floats
-from regreport.render.plot.layout import Layout, LegendEntry
+from regreport.render.plot.layout import Layout, LegendEntry, shared_legend
 from regreport.render.plot.lettering import LINE_HEIGHT, wrap
 from regreport.render.plot.palette import COLOURS
 from regreport.render.plot.shapes import BAND_OPACITY, Dots, Fill, Shape, Strokes
@@ -27,6 +28,7 @@ from regreport.render.plot.shapes import BAND_OPACITY, Dots, Fill, Shape, Stroke
 _PIXELS_PER_INCH = 96
 _POINTS_PER_PIXEL = 0.75
 _PANEL_WIDTH = 440
+_PAGE_SAVING = 90  # pixels less in height for a panel on a page
 _MOST_LEGEND_ENTRIES = 24
 _ALIGNMENTS = {0.0: "left", 0.5: "center", 1.0: "right"}
 _SWATCH_OPACITIES = {"band": BAND_OPACITY, "bar": 0.85, "density": 0.45}
@@ -76,26 +78,60 @@ def chart_figure(title: str, layouts: Sequence[Layout]) -> Figure:
     columns = 1 if len(layouts) <= 1 else 2 if len(layouts) in (2, 4) else 3
     rows = max(1, math.ceil(len(layouts) / columns))
     width = max(560, _PANEL_WIDTH * columns)
-    height = 50 + rows * max(map(_panel_height, layouts), default=100)
+    height = 50 + rows * max((_panel_height(layout, 2) for layout in layouts), default=100)
     with _own_style():
-        figure = ChartFigure((width / _PIXELS_PER_INCH, height / _PIXELS_PER_INCH), layout="constrained")
-        FigureCanvasAgg(figure)
+        figure = _blank_figure(width, height)
         figure.suptitle(_wrapped(title, 0.65 * width), fontsize=10, fontweight="bold")
         for index, layout in enumerate(layouts, start=1):
-            _draw_panel(figure.add_subplot(rows, columns, index), layout, alone=len(layouts) == 1)
+            legend_columns = 1 if layout.panel.y.categories and len(layout.legend) <= 3 else 2
+            _draw_panel(figure.add_subplot(rows, columns, index), layout, len(layouts) == 1, legend_columns)
     return figure
 
 
-def _panel_height(layout: Layout) -> float:
-    legend_rows = math.ceil(min(len(layout.legend), _MOST_LEGEND_ENTRIES) / 2)
-    return max(layout.height, 150) + layout.bottom + 90 + 1.3 * LINE_HEIGHT * legend_rows
+def row_figures(layouts: Sequence[Layout], inches: float) -> Iterator[Figure]:
+    """The panels for a page of that width, untitled and a row at a time, so that no lettering is shrunk."""
+    alone = len(layouts) == 1
+    columns = 1 if alone or any(layout.panel.y.categories for layout in layouts) else 2
+    common = (layouts[0].legend if alone else shared_legend(layouts))[:_MOST_LEGEND_ENTRIES]
+    layouts = [replace(layout, legend=()) for layout in layouts] if common else layouts
+    for start in range(0, len(layouts), columns):
+        row = layouts[start : start + columns]
+        entries = common if start + columns >= len(layouts) else ()
+        height = max(_panel_height(layout, 1) for layout in row) - _PAGE_SAVING + _legend_height(entries, 3)
+        with _own_style():
+            figure = _blank_figure(inches * _PIXELS_PER_INCH, height)
+            if len(row) < columns:  # one left over keeps its width, in the middle
+                figure.set_layout_engine("constrained", rect=(0.25, 0, 0.5, 1))
+            for index, layout in enumerate(row, start=1):
+                _draw_panel(figure.add_subplot(1, len(row), index), layout, alone, 1)
+            if entries:
+                figure.legend(*_legend(entries), loc="outside lower center", ncols=3, columnspacing=1)
+        yield figure
+
+
+def _blank_figure(width: float, height: float) -> Figure:
+    figure = ChartFigure((width / _PIXELS_PER_INCH, height / _PIXELS_PER_INCH), layout="constrained")
+    FigureCanvasAgg(figure)
+    return figure
+
+
+def _panel_height(layout: Layout, legend_columns: int) -> float:
+    return max(layout.height, 150) + layout.bottom + 90 + _legend_height(layout.legend, legend_columns)
+
+
+def _legend_height(entries: Sequence[LegendEntry], columns: int) -> float:
+    return 1.3 * LINE_HEIGHT * math.ceil(min(len(entries), _MOST_LEGEND_ENTRIES) / columns)
+
+
+def _legend(entries: Sequence[LegendEntry]) -> tuple[list[Artist], list[str]]:
+    return [_legend_handle(entry) for entry in entries], [_wrapped(entry.text, 170) for entry in entries]
 
 
 def _wrapped(text: str, width: float) -> str:
     return "\n".join(wrap(text, width, 2))
 
 
-def _draw_panel(axes: Axes, layout: Layout, alone: bool) -> None:
+def _draw_panel(axes: Axes, layout: Layout, alone: bool, legend_columns: int) -> None:
     panel = layout.panel
     axes.set_xscale("log" if layout.x.log else "linear")
     axes.set_yscale("log" if layout.y.log else "linear")
@@ -127,12 +163,11 @@ def _draw_panel(axes: Axes, layout: Layout, alone: bool) -> None:
     if entries := layout.legend[:_MOST_LEGEND_ENTRIES]:
         below_axis_label = (layout.bottom + 2 * LINE_HEIGHT) * _POINTS_PER_PIXEL / _STYLE["font.size"]
         axes.legend(
-            [_legend_handle(entry) for entry in entries],
-            [_wrapped(entry.text, 170) for entry in entries],
+            *_legend(entries),
             loc="upper center",
             bbox_to_anchor=(0.5, 0),
             borderaxespad=below_axis_label,
-            ncols=1 if panel.y.categories and len(entries) <= 3 else 2,
+            ncols=legend_columns,
         )
 
 
