@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from operator import add
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc
+from scipy.special import chdtrc
 
 from regreport.core.arrays import Floats
 from regreport.families.linear import flatten
@@ -85,6 +85,5 @@ def _test(smaller: Fit, larger: Fit, added: Floats) -> tuple[str, float, int, fl
             spread, contrasts @ flatten(larger.solution.coefficients), rcond=1e-13
         )
         statistic = float(z @ z) if rank == df else np.nan
-    if np.isinf(covariance.degrees):
-        return "Wald", statistic, df, float(chdtrc(df, statistic))
-    return "F", statistic / df, df, float(fdtrc(df, covariance.degrees, statistic / df))
+    kind, statistic, _, chance = covariance.joint_test(contrasts, statistic, df)
+    return kind, statistic, df, chance

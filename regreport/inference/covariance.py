@@ -1,14 +1,16 @@
 """Covariance of the coefficients, and each row's part in it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
+from scipy.special import chdtrc, fdtrc
 
-from regreport.core.arrays import Floats
+from regreport.core.arrays import Floats, Mask
 from regreport.estimators.blocks import Block
 from regreport.estimators.solution import Solution
 from regreport.families.linear import Linearized
+from regreport.inference.clusters import Clusters, Reference, each
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,40 @@ class Covariance:
     satterthwaite: Callable[[Floats], Floats] | None = None
     draws: Floats | None = None  # of the coefficients, from the bootstrap
     remark: str = ""  # on any variance that cannot be estimated
+    ways: tuple[Clusters, ...] = ()  # of clustering
+
+    def reference(self, contrasts: Floats) -> Reference:
+        """What to compare each contrast's ratio to its standard error with."""
+        if self.ways:
+            found = each(lambda row: astuple(self.joint_reference(row[None])), contrasts, 2)
+            return Reference(found[..., 0], found[..., 1])
+        if self.satterthwaite is None:
+            return Reference(self.degrees)
+        rows = contrasts.reshape(-1, contrasts.shape[-1])
+        return Reference(self.satterthwaite(rows).reshape(contrasts.shape[:-1]))
+
+    def joint_reference(self, contrasts: Floats) -> Reference:
+        """For q contrasts together: Wald's χ² over q·stretch² is F on q and these degrees of freedom."""
+        if not self.ways:
+            return Reference(float(np.min(self.degrees_of(contrasts))))
+        found = [way.reference(contrasts, self.degrees) for way in self.ways]
+        return max(found, key=lambda one: float(np.nan_to_num(one.critical(0.95), nan=np.inf)))
+
+    def is_usual(self, reference: Reference) -> Mask:
+        """Where no allowance was made for the few clusters that carry a contrast."""
+        return np.asarray((reference.degrees == self.degrees) & (reference.stretch == 1))
+
+    def joint_test(self, contrasts: Floats, wald: float, df: int) -> tuple[str, float, float, float]:
+        """Of Wald's χ² for these contrasts of rank `df`: "F" or "Wald", the statistic, the denominator's
+        degrees of freedom, and the p-value."""
+        reference = self.joint_reference(contrasts)
+        if np.isinf(degrees := float(reference.degrees)):
+            return "Wald", wald, degrees, float(chdtrc(df, wald))
+        statistic = float(wald / df / reference.stretch**2)
+        return "F", statistic, degrees, float(fdtrc(df, degrees, statistic))
 
     def degrees_of(self, contrasts: Floats) -> Floats | float:
-        if self.satterthwaite is None:
-            return self.degrees
-        return self.satterthwaite(contrasts.reshape(-1, contrasts.shape[-1])).reshape(contrasts.shape[:-1])
+        return self.reference(contrasts).degrees
 
     @property
     def matrix(self) -> Floats:

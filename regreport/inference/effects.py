@@ -12,7 +12,7 @@ from regreport.core.arrays import Floats
 from regreport.core.words import ROUNDING
 from regreport.design.expressions import Variable
 from regreport.design.learning import name_levels
-from regreport.inference.fit import Estimate, Fit, two_sided
+from regreport.inference.fit import Estimate, Fit
 from regreport.inference.margins import (
     Margin,
     Setting,
@@ -82,9 +82,8 @@ def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
     # What the arithmetic leaves of a zero.
     estimates[np.abs(estimates) < ROUNDING * fit.family.effect_unit(fit.problem.sample.y)] = 0
     errors, widths = fit.covariance.error_of(changes.gradient), half_width(fit, changes.gradient)
-    chances = two_sided(
-        estimates / np.where((errors > 0) & solution.inference, errors, np.nan),
-        fit.covariance.degrees_of(changes.gradient),
+    chances = fit.covariance.reference(changes.gradient).p_value(
+        estimates / np.where((errors > 0) & solution.inference, errors, np.nan)
     )
     figures = np.stack([estimates, estimates - widths, estimates + widths, chances], axis=-1).tolist()
     found = []

@@ -7,7 +7,6 @@ from operator import add
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 
 from regreport.core.arrays import Floats, Ints, Mask
 from regreport.core.errors import DataError
@@ -32,6 +31,7 @@ from regreport.families.base import Family
 from regreport.families.linear import flatten
 from regreport.families.outcome import Outcome
 from regreport.inference.accuracy import Accuracy, held_out_predictor, measure_accuracy
+from regreport.inference.clusters import Reference
 from regreport.inference.covariance import Covariance
 from regreport.inference.sandwiches import covariance
 from regreport.inference.statistics import Statistics, measure_statistics
@@ -59,11 +59,11 @@ class Coefficient:
 
 
 def critical_value(level: float, degrees: float) -> float:
-    return float(stdtrit(degrees, (1 + level) / 2))
+    return float(Reference(degrees).critical(level))
 
 
 def two_sided(statistic: Floats | float, degrees: Floats | float) -> Floats:
-    return np.asarray(2 * stdtr(degrees, -np.abs(statistic)))
+    return Reference(degrees).p_value(statistic)
 
 
 def is_estimable(rows: Floats, aliases: Floats) -> Mask:
@@ -190,8 +190,8 @@ class Fit:
                 * (len(draws) < asked)
             )
             factor = triangle(draws - draws.mean(axis=0)).T / np.sqrt(len(draws) - 1)
-            degrees = self.covariance_as("cluster" if self.options.cluster else "classical").degrees
-            return Covariance("bootstrap", factor, degrees, draws=draws, remark=lost)
+            plain = self.covariance_as("cluster" if self.options.cluster else "classical")
+            return Covariance("bootstrap", factor, plain.degrees, draws=draws, remark=lost, ways=plain.ways)
         usual = (
             "survey"
             if self.options.sampling_weights
@@ -217,9 +217,12 @@ class Fit:
             for k in self.family.compared
             for names in zip(design.names, design.labels, strict=True)
         ]
-        return self._tested(
-            headings, estimates, self.covariance.errors, self.covariance.degrees_of(np.eye(len(estimates)))
-        )
+        return self._tested(headings, estimates, self.covariance.errors, self.reference)
+
+    @cached_property
+    def reference(self) -> Reference:
+        """Of each coefficient's t or z."""
+        return self.covariance.reference(np.eye(self.solution.coefficients.size))
 
     @cached_property
     def reported(self) -> tuple[Coefficient, ...]:
@@ -231,35 +234,32 @@ class Fit:
         contrasts[0], contrasts[:, 0] = 0, -1
         estimates = np.array([0, *family.shape]) - self.coefficients[0].estimate
         headings = [(name, name, None) for name in family.threshold_names]
-        return (
-            *self._tested(headings, estimates, self.covariance.error_of(contrasts), self.covariance.degrees),
-            *self.coefficients[1:],
-        )
+        errors, reference = self.covariance.error_of(contrasts), self.covariance.reference(contrasts)
+        return (*self._tested(headings, estimates, errors, reference), *self.coefficients[1:])
 
     def _tested(
         self,
         headings: Sequence[tuple[str, str, str | None]],
         estimates: Floats,
         errors: Floats,
-        degrees: Floats | float,
+        reference: Reference,
     ) -> tuple[Coefficient, ...]:
         errors = np.where(np.isfinite(estimates), errors, np.nan)
         testable = self.solution.inference and not (self.family.has_scale and self.statistics.perfect_fit)
         statistics = estimates / np.where((errors > 0) & testable, errors, np.nan)
-        margin = stdtrit(degrees, (1 + self.options.level) / 2) * errors
+        margin = reference.critical(self.options.level) * errors
         columns = [
             estimates,
             errors,
             statistics,
-            two_sided(statistics, degrees),
+            reference.p_value(statistics),
             estimates - margin,
             estimates + margin,
         ]
         if (draws := self.covariance.draws) is not None:
-            columns[-2:] = (
-                np.quantile(draws, [(1 - self.options.level) / 2, (1 + self.options.level) / 2], axis=0)
-                + 0 * errors
-            )
+            ends = np.quantile(draws, [(1 - self.options.level) / 2, (1 + self.options.level) / 2], axis=0)
+            # Resampling clusters cannot see an error that few of them carry.
+            columns[-2:] = np.where(self.covariance.is_usual(reference), ends + 0 * errors, columns[-2:])
         return tuple(
             Coefficient(*heading, *row)
             for heading, row in zip(headings, np.transpose(columns).tolist(), strict=True)

@@ -16,7 +16,7 @@ from regreport.design.evaluation import Evaluator
 from regreport.design.expressions import Variable
 from regreport.design.learning import name_levels
 from regreport.inference.effects import steps_of
-from regreport.inference.fit import ESTIMABLE, Fit, two_sided
+from regreport.inference.fit import ESTIMABLE, Fit
 from regreport.inference.hypotheses import Hypothesis, wald_test
 from regreport.inference.margins import (
     DIFFERENCE,
@@ -170,13 +170,14 @@ def _figures(
     gradient = np.nan_to_num(margin.gradient)
     errors, widths = fit.covariance.error_of(gradient) + 0 * estimates, half_width(fit, gradient)
     ratios = estimates / np.where((errors > 0) & fit.solution.inference, errors, np.nan)
-    degrees = fit.covariance.degrees_of(gradient)
-    chances = two_sided(ratios, degrees)
+    reference = fit.covariance.reference(gradient)
+    chances = reference.p_value(ratios)
     adjusted = chances if levels == 2 else np.nan * chances
     if levels > 2:
         from scipy.stats import studentized_range
 
-        adjusted = np.maximum(studentized_range.sf(np.abs(ratios) * 2**0.5, levels, degrees), chances)
+        ranges = np.abs(ratios) / reference.stretch * 2**0.5
+        adjusted = np.maximum(studentized_range.sf(ranges, levels, reference.degrees), chances)
     numbers = np.stack([estimates, errors, estimates - widths, estimates + widths, chances, adjusted], -1)
     classes = fit.outcome.classes if numbers.shape[1] > 1 else [None]
     return tuple(

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc
 
 from regreport.core.arrays import Floats
 from regreport.core.errors import FormulaError, OptionError
@@ -44,10 +43,8 @@ def wald_test(fit: Fit, name: str, gaps: Margin) -> Hypothesis:
     size, df = float(solution @ solution), int(rank)
     if 0 < fit.covariance.clusters <= df + 1:  # too few to estimate so many covariances
         size = math.nan
-    if kind == "Wald":
-        return Hypothesis(name, kind, size, (df,), float(chdtrc(df, size)))
-    degrees = float(np.min(fit.covariance.degrees_of(gaps.gradient[used])))
-    return Hypothesis(name, kind, size / df, (df, degrees), float(fdtrc(df, degrees, size / df)))
+    kind, statistic, degrees, chance = fit.covariance.joint_test(gaps.gradient[used], size, df)
+    return Hypothesis(name, kind, statistic, (df, degrees) if kind == "F" else (df,), chance)
 
 
 def hypothesis_tests(fit: Fit) -> tuple[Hypothesis, ...]:

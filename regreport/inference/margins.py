@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from regreport.core.arrays import Floats
 from regreport.core.errors import DataError
@@ -165,7 +164,7 @@ def _averaged(fit: Fit, sums: Callable[[pd.DataFrame], Sums], rows: pd.DataFrame
 
 def half_width(fit: Fit, gradient: Floats) -> Floats:
     """Of the interval, by the delta method; NaN without standard errors."""
-    critical = stdtrit(fit.covariance.degrees_of(gradient), (1 + fit.options.level) / 2)
+    critical = fit.covariance.reference(gradient).critical(fit.options.level)
     return np.asarray(critical * fit.covariance.error_of(gradient))
 
 

@@ -15,21 +15,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import block_diag
 
 from regreport.core.arrays import Floats
 from regreport.core.errors import DataError, OptionError
 from regreport.core.words import listing
 from regreport.data.hashing import factorized
-from regreport.data.rows import Rows
-from regreport.estimators.blocks import Block
+from regreport.data.rows import MemoryRows, Rows
+from regreport.estimators.blocks import Block, stack
 from regreport.estimators.left_out import LEVERAGE_SLACK
 from regreport.estimators.problem import Problem
 from regreport.estimators.solution import Solution
+from regreport.inference.cluster_sums import cluster_terms, measure_clusters
+from regreport.inference.clusters import ABSORBED, Clusters
 from regreport.inference.covariance import Covariance, row_scores, summed_scores
 
-# A cluster's leverage this close to 1 means that the fit absorbs its scores in that direction.
-ABSORBED = 1e-8
 MOST_CR2_CELLS = 50_000_000
+# A cluster's share in a variance past which absorbed effects that cross the clusters alter its bias.
+DOMINANT = 0.2
 
 
 def covariance(
@@ -111,31 +114,73 @@ def _clustered(problem: Problem, blocks: Rows[Block], solution: Solution, bread:
 
     Two ways give the sum of each way's filling, less that of their intersections.
     """
-    scores, rows, name = (
-        partial(summed_scores, solution=solution),
-        problem.dataset.rows_used,
-        problem.options.cluster,
-    )
+    rows, size = problem.dataset.rows_used, bread.factor.shape[1]
     keys = [
         attrgetter("cluster"),
         *[attrgetter("second_cluster")] * bool(problem.dataset.roles.second_cluster),
     ]
-    cells = group_sums(blocks, scores, *keys)
-    ways = (
-        [cells.groupby(level=way).sum().to_numpy() for way in range(len(keys))]
-        if keys[1:]
-        else [cells.to_numpy()]
-    )
-    groups = min(map(len, ways))
-    if groups < 2:
-        raise DataError(f"Clustered errors need at least two clusters, and {name} has one value.")
-    fillings = [sums.T @ sums * len(sums) / (len(sums) - 1) for sums in (*ways, cells.to_numpy())]
-    filling = (fillings[0] + fillings[1] - fillings[2] if keys[1:] else fillings[0]) * (rows - 1)
-    filling = filling / (rows - solution.parameters + solution.nested)
+    cells = group_sums(blocks, partial(cluster_terms, solution=solution), *keys)
+    ways = [cells.groupby(level=way).sum() for way in range(len(keys))] if keys[1:] else [cells]
+    groups = _enough(problem, min(map(len, ways)))
+    scores = [sums.to_numpy()[:, :size] for sums in (*ways, cells)]
+    fillings = [sums.T @ sums * len(sums) / (len(sums) - 1) for sums in scores]
+    factor = (rows - 1) / (rows - solution.parameters + solution.nested)
+    filling = (fillings[0] + fillings[1] - fillings[2] if keys[1:] else fillings[0]) * factor
     found = _filled(
-        bread, filling, degrees=bread.degrees if np.isinf(bread.degrees) else groups - 1, clusters=groups
+        bread,
+        filling,
+        degrees=bread.degrees if np.isinf(bread.degrees) else groups - 1,
+        clusters=groups,
+        ways=tuple(
+            replace(_way(problem, blocks, solution, key, sums), factor=factor / (1 - 1 / len(sums)))
+            for key, sums in zip(keys, ways, strict=True)
+        ),
     )
     return _without_unestimated(problem, solution, bread, found, filling)
+
+
+def _enough(problem: Problem, clusters: int) -> int:
+    if clusters < 2:
+        raise DataError(
+            f"Clustered errors need at least two clusters, and {problem.options.cluster} has one value."
+        )
+    return clusters
+
+
+def _way(
+    problem: Problem, blocks: Rows[Block], solution: Solution, key: Callable[[Block], Any], sums: pd.DataFrame
+) -> Clusters:
+    way = measure_clusters(blocks, solution, key, sums, every=False)
+    if problem.options.absorb and np.linalg.eigvalsh(way.grams).max(initial=0) > DOMINANT:
+        blocks, wide = _with_crossing_effects(problem, blocks, solution, key, len(way.grams)) or (
+            blocks,
+            solution,
+        )
+        if wide is not solution:
+            sums = group_sums(blocks, partial(cluster_terms, solution=wide), key)
+            return measure_clusters(blocks, wide, key, sums, every=False)
+    return way
+
+
+def _with_crossing_effects(
+    problem: Problem, blocks: Rows[Block], solution: Solution, key: Callable[[Block], Any], clusters: int
+) -> tuple[Rows[Block], Solution] | None:
+    """With columns for the absorbed effects that cross the clusters, since they take a share of each
+    cluster's residuals. Those nested in the clusters need none. None where the columns would be too many."""
+    room = int(np.sqrt(MOST_CR2_CELLS / clusters)) - solution.root.shape[1]
+    if room < 0 or not problem.options.absorb:
+        return None if room < 0 else (blocks, solution)
+    from regreport.estimators.groups.absorbed import crossing_effects
+
+    rows = stack(list(blocks))
+    added = crossing_effects(problem, key(rows), min(room, MOST_CR2_CELLS // len(rows)))
+    if added is None or not added.shape[1]:
+        return None if added is None else (blocks, solution)
+    return MemoryRows([replace(rows, x=np.hstack([rows.x, added]))]), replace(
+        solution,
+        coefficients=np.pad(solution.coefficients, ((0, added.shape[1]), (0, 0))),
+        root=block_diag(solution.root, np.eye(added.shape[1])),
+    )
 
 
 def _without_unestimated(
@@ -161,50 +206,24 @@ def _without_unestimated(
 
 def _bias_reduced(problem: Problem, blocks: Rows[Block], solution: Solution, bread: Covariance) -> Covariance:
     """Bell and McCaffrey's CR2: each cluster's residuals times (I − H)^(−1/2), where H is its block of the
-    hat matrix. With Q = ZᵀZ for its whitened rows, that is (I − Q)^(−1/2) times its summed scores."""
+    hat matrix. With Q = ZᵀZ for its whitened rows, that is (I − Q)^(−1/2) times its summed scores.
+
+    Weights, and a GLM's working weights, are taken as inverse variances: the rows are scaled by their roots.
+    """
     size = solution.root.shape[1]
     if problem.dataset.roles.second_cluster or problem.outcome.width > 1 or solution.joint_root is not None:
         raise OptionError("--cov CR2 takes one --cluster column, and no multinomial or ordinal model.")
-
-    def by_cluster(block: Block) -> pd.DataFrame:
-        local = block.linearize(solution.coefficients)
-        z, (keys, place) = (
-            local.expand(block.x) @ solution.root,
-            np.unique(block.cluster, return_inverse=True),
+    key = attrgetter("cluster")
+    groups = _enough(problem, len(group_sums(blocks, lambda block: block.counts[:, None], key)))
+    if (widened := _with_crossing_effects(problem, blocks, solution, key, groups)) is None:
+        raise OptionError(
+            "These are too many clusters and columns for --cov CR2, which is meant for few. Leave it out."
         )
-        if len(keys) * size * size > MOST_CR2_CELLS:
-            raise OptionError(
-                "These are too many clusters and columns for --cov CR2, which is meant for few. Leave it out."
-            )
-        both, order = np.column_stack([z, local.residual]), np.argsort(place, kind="stable")
-        parts = np.split(both[order], np.cumsum(np.bincount(place))[:-1]) if len(keys) else []
-        return pd.DataFrame([(part[:, :-1].T @ part).ravel() for part in parts], keys)
-
-    flat = blocks.reduce(by_cluster, lambda a, b: a.add(b, fill_value=0)).to_numpy(float)
-    sums = flat.reshape(len(flat), size, size + 1)
-    if len(sums) < 2:
-        raise DataError(
-            f"Clustered errors need at least two clusters, and {problem.options.cluster} has one value."
-        )
-    leverages, vectors = np.linalg.eigh(sums[..., :-1])
-    stretch = np.where(leverages < 1 - ABSORBED, np.abs(1 - leverages) + 1e-300, np.inf) ** -0.5
-    adjusting = (vectors * stretch[:, None, :]) @ vectors.transpose(0, 2, 1)
-    scores = np.einsum("gij,gj->gi", adjusting, sums[..., -1])
-
-    def satterthwaite(contrasts: Floats) -> Floats:
-        """tr(Ω)² / tr(Ω²), where Ω is the covariance of the clusters' terms under independent errors."""
-        adjusted = adjusting @ (contrasts @ solution.root).T
-        shared = sums[..., :-1] @ adjusted
-        own, lengths = np.einsum("gic,gic->gc", adjusted, shared), np.einsum("gic,gic->gc", shared, shared)
-        cross = np.sum(np.einsum("gic,gjc->cij", shared, shared) ** 2, axis=(1, 2))
-        with np.errstate(invalid="ignore", divide="ignore"):
-            return np.asarray(
-                (own - lengths).sum(axis=0) ** 2 / ((own * (own - 2 * lengths)).sum(axis=0) + cross)
-            )
-
-    found = _filled(
-        bread, scores.T @ scores, degrees=len(sums) - 1, clusters=len(sums), satterthwaite=satterthwaite
-    )
+    blocks, wide = widened
+    sums = group_sums(blocks, partial(cluster_terms, solution=wide), key)
+    way = replace(measure_clusters(blocks, wide, key, sums, every=True), bias_reduced=True)
+    scores = np.einsum("gij,gj->gi", way.adjusting[:, :size], sums.to_numpy()[:, : wide.root.shape[1]])
+    found = _filled(bread, scores.T @ scores, degrees=groups - 1, clusters=groups, ways=(way,))
     return _without_unestimated(problem, solution, bread, found, scores.T @ scores)
 
 

@@ -64,10 +64,18 @@ def _test(fit: Fit, name: str, tested: Sequence[Term], above: Sequence[Term]) ->
         return TermTest(name, kind, np.nan, df, np.nan)
     measure = _deviance_without if by_likelihood else _wald
     statistic = float(np.maximum(measure(fit, own + ignored) - measure(fit, ignored), 0))
-    if large_sample:
+    if by_likelihood:
         return TermTest(name, kind, statistic, df, float(chdtrc(df, statistic)))
-    degrees = np.min(fit.covariance.degrees_of(1.0 * (np.c_[own] == np.arange(solution.coefficients.size))))
-    return TermTest(name, kind, statistic / df, df, float(fdtrc(df, degrees, statistic / df)))
+    contrasts = 1.0 * (np.c_[_places(fit, own)] == np.arange(solution.coefficients.size))
+    if ignored and fit.covariance.ways:  # the part of the term that the interactions' estimates leave
+        factor, others = np.nan_to_num(fit.covariance.factor), _places(fit, ignored)
+        contrasts[:, others] = -np.linalg.lstsq(factor[others].T, (contrasts @ factor).T)[0].T
+    kind, statistic, _, chance = fit.covariance.joint_test(contrasts, statistic, df)
+    return TermTest(name, kind, statistic, df, chance)
+
+
+def _places(fit: Fit, columns: list[int]) -> list[int]:
+    return [k * len(fit.design.names) + column for k in range(fit.outcome.width) for column in columns]
 
 
 def _columns(fit: Fit, terms: Sequence[Term]) -> list[int]:
@@ -78,7 +86,7 @@ def _wald(fit: Fit, columns: list[int]) -> float:
     """bᵀV⁻¹b over these columns; NaN where V is singular, as with more columns than clusters."""
     if not columns:
         return 0.0
-    places = [k * len(fit.design.names) + column for k in range(fit.outcome.width) for column in columns]
+    places = _places(fit, columns)
     factor, errors = fit.covariance.factor[places], fit.covariance.errors[places]
     if not (errors > 0).all() or (0 < fit.covariance.clusters <= len(places)):
         return np.nan

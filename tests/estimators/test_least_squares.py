@@ -32,7 +32,8 @@ def test_coefficient_table_matches_statsmodels(ours, theirs, weighted):
     assert column(fit, "std_error") == pytest.approx(expected.bse.to_numpy(), rel=1e-9)
     assert column(fit, "p_value") == pytest.approx(expected.pvalues.to_numpy(), rel=1e-6)
     assert column(fit, "conf_low") == pytest.approx(expected.conf_int(0.1)[0].to_numpy(), rel=1e-8)
-    assert overall_test(fit).statistic == pytest.approx(expected.fvalue)
+    if "cluster" not in ours:  # so few clusters get Hotelling's test, which test_clusters.py has from R
+        assert overall_test(fit).statistic == pytest.approx(expected.fvalue)
 
 
 @pytest.mark.parametrize("formula", [FORMULA, "y ~ 0 + a + b", "y ~ 0 + g + a"])

@@ -111,6 +111,25 @@ def solve_absorbed(problem: Problem) -> Solution:
     return with_rows(solution, problem, working, places)
 
 
+def crossing_effects(problem: Problem, clusters: Any, most: int) -> Floats | None:
+    """Columns, orthonormal under the weights, for what the effects that cross these clusters add to those
+    nested in them. None where that takes more than `most` dummies."""
+    rows, groupings, _ = gathered(problem, [RandomTerm((name,)) for name in problem.options.absorb])
+    nested = [g for g in groupings if is_constant_within(clusters, g.codes)]
+    crossing = [g for g in groupings if not any(g is other for other in nested)]
+    if sum(len(g.keys) for g in crossing) > most:
+        return None
+    dummies = np.hstack([np.zeros((len(rows), 0)), *(g.matrix().toarray() for g in crossing)])
+    if nested and crossing:
+        effects = _effects(dummies, rows, nested)[0]
+        dummies -= sum(own[g.codes] for g, own in zip(nested, effects, strict=True))
+    elif problem.design.formula.intercept:
+        dummies -= np.average(dummies, axis=0, weights=rows.weight)
+    sizes, directions = np.linalg.eigh((dummies.T * rows.weight) @ dummies)
+    real = sizes > 1e-10 * rows.weight.sum()
+    return np.asarray(dummies @ (directions[:, real] / np.sqrt(sizes[real])))
+
+
 def _is_nested(grouping: Grouping, rows: Block) -> bool:
     return any(
         keys is not None and is_constant_within(keys, grouping.codes)

@@ -49,6 +49,27 @@ def errors_phrase(fit: Fit) -> str:
     return f"heteroskedasticity-consistent ({covariance.kind}) standard errors"
 
 
+def _few_clusters(fit: Fit) -> list[str]:
+    covariance = fit.covariance
+    if not covariance.ways:
+        return []
+    # CR2 always has its own degrees of freedom, and is stretched only where one cluster fixes an estimate.
+    odd = fit.reference.stretch > 1.001 if covariance.kind == "CR2" else ~covariance.is_usual(fit.reference)
+    widened = [
+        c.heading
+        for c, is_odd in zip(fit.coefficients, odd, strict=True)
+        if is_odd and c.p_value >= 0 and c in fit.reported
+    ]
+    if widened:
+        return [
+            f"Few of the {covariance.clusters:,} clusters carry {listing(widened, 4)}, so the clustered "
+            "standard error tends to be too small. The interval and p-value allow for that, and are more "
+            "cautious than the standard error alone implies."
+        ]
+    rough = f"With only {covariance.clusters} clusters, clustered errors are rough. --cov CR2 is less biased."
+    return [rough] * (covariance.kind == "cluster" and covariance.clusters < FEW_CLUSTERS)
+
+
 def fit_caveats(analysis: Analysis) -> list[str]:
     fit, found = analysis.fit, []
     if aliased := [fit.design.labels[column] for column in np.flatnonzero(~fit.solution.estimable)]:
@@ -74,11 +95,7 @@ def fit_caveats(analysis: Analysis) -> list[str]:
         )
     if not fit.design.formula.intercept:
         found.append(_no_intercept(fit))
-    if fit.covariance.kind == "cluster" and fit.covariance.clusters < FEW_CLUSTERS:
-        found.append(
-            f"With only {fit.covariance.clusters} clusters, clustered errors tend to be too small. --cov "
-            "CR2 corrects that."
-        )
+    found += _few_clusters(fit)
     if fit.options.absorb and (record := cast(Any, fit.solution.detail)):
         found.append(
             "Effects are estimated within the groups, where the model explains "

@@ -149,16 +149,16 @@ def _term_table(analysis: Analysis) -> Table:
         [name, cell(test.df), cell(test.statistic), p_cell(test.p_value)]
         for name, test in zip(names, tests, strict=True)
     ]
-    kind = tests[0].kind
+    kinds = dict.fromkeys(test.kind if test.kind == "F" else f"χ² ({test.kind})" for test in tests)
     note = (
         "Each term is tested with all its columns at once, given the other terms except interactions that "
         "hold it."
     )
-    if kind == "F" and fit.covariance.satterthwaite is None:
+    if "F" in kinds and fit.covariance.satterthwaite is None and not fit.covariance.ways:
         note += f" The denominator has {number(fit.covariance.degrees)} degrees of freedom."
     if len(analysis.term_tests) > MOST_TERM_TESTS:
         note += f" Only the first {MOST_TERM_TESTS} terms are listed."
-    header = ["Term", "df", kind if kind == "F" else f"χ² ({kind})", "p"]
+    header = ["Term", "df", " or ".join(kinds), "p"]
 
     return Table("terms", "Type II tests", header, rows, note=note)
 

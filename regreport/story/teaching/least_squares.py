@@ -7,10 +7,10 @@ import numpy as np
 from regreport.analysis import Analysis
 from regreport.core.arrays import Floats, Ints
 from regreport.core.document import Equation, Paragraph, Part, Section
-from regreport.core.words import count, listing, p_text
+from regreport.core.words import count, listing, number, p_text
 from regreport.diagnostics.naming import level_text, rows_text, tex
 from regreport.estimators.least_squares import normal_equations
-from regreport.inference.fit import Fit, critical_value
+from regreport.inference.fit import Fit
 from regreport.inference.term_tests import overall_test
 from regreport.inference.views.geometry import inverse_gram, pseudo_inverse
 
@@ -183,7 +183,12 @@ def _inference(fit: Fit) -> list[Part]:
     if not tested:
         return []
     one = next((c for c in tested if c.term != "Intercept"), tested[0])
-    alpha, degrees = 1 - fit.options.level, fit.covariance.degrees
+    reference = fit.covariance.reference(np.eye(len(fit.coefficients))[fit.coefficients.index(one)])
+    alpha, degrees = 1 - fit.options.level, number(float(reference.degrees))
+    critical = float(reference.critical(fit.options.level))
+    stretched = f", stretched by {reference.stretch:.3g} for the few clusters that carry it," * bool(
+        reference.stretch > 1.001
+    )
     big_w = "W " if fit.options.weights or fit.solution.noise.variance or fit.solution.noise.robust else ""
     bread = rf"(X^\top {big_w}X)^{{-1}}"
     if fit.covariance.kind == "classical":
@@ -223,25 +228,29 @@ def _inference(fit: Fit) -> list[Part]:
         Equation(
             rf"t = \frac{{\hat\beta_j}}{{\mathrm{{SE}}}} = "
             rf"\frac{{{tex(one.estimate)}}}{{{tex(one.std_error)}}} \approx {tex(one.statistic)}",
-            f"The hypothesis that the coefficient of {one.label} is zero. On {degrees:,.0f} degrees of "
-            f"freedom, {decision(one.p_value)}",
+            f"The hypothesis that the coefficient of {one.label} is zero. On {degrees} degrees of "
+            f"freedom{stretched or ','} {decision(one.p_value)}",
         ),
         Equation(
-            rf"{tex(one.estimate)} \pm {tex(critical_value(fit.options.level, degrees))} \times "
+            rf"{tex(one.estimate)} \pm {tex(critical)} \times "
             rf"{tex(one.std_error)} \approx [{tex(one.conf_low)}, \; {tex(one.conf_high)}]",
-            f"Its {level_text(fit)} confidence interval. {critical_value(fit.options.level, degrees):.3f} "
-            f"is the value that a t distribution on {degrees:,.0f} degrees of freedom stays within, either "
-            f"side of zero, {level_text(fit)} of the time.",
+            f"Its {level_text(fit)} confidence interval. {critical:.3f} "
+            f"is the value that a t distribution on {degrees} degrees of freedom{stretched} stays within, "
+            f"either side of zero, {level_text(fit)} of the time.",
         ),
     ]
     overall = overall_test(fit)
     if overall and overall.df > 1 and math.isfinite(overall.statistic):
         aside = " but the intercept" * fit.design.formula.intercept
+        slopes = np.eye(len(fit.coefficients))[int(fit.design.formula.intercept) :]
+        scaled = bool(fit.covariance.joint_reference(slopes).stretch > 1)
         parts.append(
             Equation(
-                rf"F = \frac{{b^\top V^{{-1}} b}}{{{overall.df}}} = {tex(overall.statistic)}",
+                rf"F = {'c ' * scaled}\frac{{b^\top V^{{-1}} b}}{{{overall.df}}} = {tex(overall.statistic)}",
                 f"The hypothesis that all coefficients{aside} are zero, where b holds them and V is "
-                f"their covariance. Here {decision(overall.p_value)}",
+                "their covariance. "
+                + "Hotelling's factor c allows for the few clusters that estimate V. " * scaled
+                + f"Here {decision(overall.p_value)}",
             )
         )
     return parts
