@@ -1,26 +1,26 @@
 """From the scan of some rows to a Dataset."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import add
 
 import numpy as np
 import pandas as pd
 
 from regreport.core import words
 from regreport.core.errors import DataError
-from regreport.data.dask_rows import DaskRows
 from regreport.data.dataset import Column, Dataset
 from regreport.data.folds import make_folds
 from regreport.data.parse.levels import check_levels, looks_like_id, order_levels, respell, text_counts
 from regreport.data.read.contents import rows_per_block
-from regreport.data.rows import LazyRows, MemoryRows, Rows
-from regreport.data.sampling import add_rare_values, content_order, with_levels
+from regreport.data.rows import MemoryRows, Rows
+from regreport.data.sampling import add_rare_values, content_order, join, with_levels
 from regreport.data.scan import Scan, Scanner
 
 _MAX_SPARE_LEVELS = 50
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|row|rownames|key|no|nr))$|[a-z](Id|ID)$")
+_LEAST_MATES = 0.2  # other rows with the same value, on average, for a column to name groups
+_YEARS = (1500, 2200)
 
 
 @dataclass(frozen=True)
@@ -49,17 +49,18 @@ def assemble(
     for name, column in draft.columns.items():
         if column.kind == "text":
             forms = merged.get(name, {})
-            levels = order_levels((forms.get(v, v) for v in text_counts(scan.values, name)), column.levels)
+            found = text_counts(scan.values, name)
+            if name in draft.scanner.spare and name in sample and name not in scan.values:
+                found = sample[name].value_counts().loc[lambda counts: counts > 0].to_dict()
+            levels = order_levels((forms.get(v, v) for v in found), column.levels)
             column = replace(column, levels=levels)
             if first_time and name in roles.required:
                 check_levels(name, levels if name in scan.values else None, scan.used, roles)
-        is_key = len(column.levels) > _MAX_SPARE_LEVELS and not looks_like_id(len(column.levels), scan.used)
-        keys += [name] if is_key and name in draft.scanner.spare and name in sample else []
-        if (
-            name not in draft.scanner.spare
-            or name in (*keys, *roles.carried)
-            or (name in sample and _is_useful(column, sample[name], scan.used))
-        ):
+        is_read = name in draft.scanner.spare and name in sample
+        is_useful = is_read and _is_useful(column, sample[name], scan)
+        if is_read and column.levels and not is_useful and _mates(sample[name], scan.used) >= _LEAST_MATES:
+            keys.append(name)
+        if name not in draft.scanner.spare or is_useful or name in (*keys, *roles.carried):
             columns[name] = replace(column, missing=scan.missing[name]) if first_time else column
     spare = tuple(name for name in draft.scanner.spare if name in columns and name not in keys)
     if len(sample) < scan.used:
@@ -75,7 +76,7 @@ def assemble(
     sampled = len(sample) < scan.used
     if not sampled:
         rows = memory_rows(sample, draft.block_rows)
-    elif isinstance(rows, LazyRows | DaskRows):
+    else:
         width = sum(max(len(columns[name].levels), 1) for name in (*roles.response, *roles.predictors))
         height = draft.block_rows or rows_per_block(len(roles.required), width)
         rows = rows.flat_map(partial(_finish, names, merged, height))
@@ -114,6 +115,17 @@ def assemble(
     )
 
 
+def redrawn(dataset: Dataset, draw: Callable[[pd.DataFrame], pd.DataFrame]) -> Dataset:
+    """With a new sample, of the rows that `draw` takes from each block."""
+    sample = join(dataset.rows.carrying(dataset.columns).reduce(lambda frame: [draw(frame)], add))
+    columns = dict(dataset.columns)
+    for name in dataset.keys:
+        known = columns[name].levels
+        columns[name] = replace(columns[name], levels=order_levels([*known, *sample[name].dropna()], known))
+    levels = {name: column.levels for name, column in columns.items() if column.levels}
+    return replace(dataset, columns=columns, sample=with_levels(sample, levels))
+
+
 def memory_rows(frame: pd.DataFrame, block_rows: int | None) -> MemoryRows[pd.DataFrame]:
     return MemoryRows(list(_pieces(frame, block_rows or len(frame))))
 
@@ -127,6 +139,7 @@ def _pieces(frame: pd.DataFrame, step: int) -> Iterator[pd.DataFrame]:
 def _finish(
     names: Sequence[str], merged: Mapping[str, Mapping[str, str]], step: int, frame: pd.DataFrame
 ) -> Iterator[pd.DataFrame]:
+    names = [name for name in names if name in frame.columns]
     return _pieces(respell(frame if list(frame.columns) == names else frame[names], merged), step)
 
 
@@ -141,12 +154,22 @@ def _check_rows_left(draft: Draft, scan: Scan) -> None:
     raise DataError(f"No rows are left: {words.listing(reasons)}. Leave out the columns with most gaps.")
 
 
-def _is_useful(column: Column, cells: pd.Series, rows: int) -> bool:
+def _is_useful(column: Column, cells: pd.Series, scan: Scan) -> bool:
     """Whether a column with no role could explain anything: it is not empty, an id or free text."""
     if column.kind == "text":
-        return 0 < len(column.levels) <= _MAX_SPARE_LEVELS and not looks_like_id(len(column.levels), rows)
-    values = cells.to_numpy()
-    if np.isnan(values).all():
+        is_few = column.name in scan.values and 0 < len(column.levels) <= _MAX_SPARE_LEVELS
+        return is_few and not looks_like_id(len(column.levels), scan.used)
+    values = cells.dropna().to_numpy()
+    if not len(values):
         return False
-    named_as_id = column.kind == "number" and _ID_NAME.search(column.name)
-    return not (named_as_id and np.all(values == np.round(values)) and cells.is_unique)
+    # Whole numbers that take each value in turn only number the rows, unless they are years.
+    in_turn = np.all(values % 1 == 0) and np.ptp(values) < scan.read and cells.is_unique
+    return (
+        column.kind != "number" or not in_turn or bool(_YEARS[0] < values.min() <= values.max() < _YEARS[1])
+    )
+
+
+def _mates(cells: pd.Series, rows: int) -> float:
+    """How many of all `rows` share a row's value, on average, as estimated from a sample of them."""
+    counts = cells.value_counts().to_numpy(float)
+    return float(counts @ (counts - 1) / counts.sum() * (rows - 1) / max(len(cells) - 1, 1))

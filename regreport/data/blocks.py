@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from itertools import accumulate
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from regreport.core.arrays import Ints
 from regreport.core.errors import DataError
@@ -26,6 +27,7 @@ from regreport.data.source import Source
 _PREVIEW_ROWS = 20_000
 _PREVIEW_PARTITIONS = 16
 _MAX_CODES = 2 * MAX_FACTOR_LEVELS
+_LONGEST_ID = 40  # characters
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ def learn_from(
     parsers = {}
     for name, learn in learners.items():
         try:
-            if name not in optional or not _is_free_text(name, table[name][:_PREVIEW_ROWS], learn):
+            if name not in optional or not _is_free_text(name, table[name][:_PREVIEW_ROWS]):
                 parsers[name] = learn(table[name] if places is None else table[name].take(places))
         except DataError:
             if name not in optional:
@@ -58,9 +60,10 @@ def learn_from(
     return parsers
 
 
-def _is_free_text(name: str, head: pa.ChunkedArray, learn: Learner) -> bool:
-    """Spares the work of typing a million names that would then be left out."""
-    return learn(head[:1000]).column.kind == "text" and len(distinct_texts(head, name)[0]) > _MAX_CODES
+def _is_free_text(name: str, head: pa.ChunkedArray) -> bool:
+    """Spares the work of typing a million remarks that would then be left out."""
+    is_long = is_text(head.type) and (pc.mean(pc.utf8_length(head)).as_py() or 0) > _LONGEST_ID
+    return is_long and len(distinct_texts(head, name)[0]) > _MAX_CODES
 
 
 def learn_parsers(
@@ -77,8 +80,7 @@ def learn_parsers(
     if coded := [
         name for name in factors if is_text(first[name].type) and parsers[name].column.kind != "text"
     ]:
-        for name, cells in _distinct_cells(source, coded).items():
-            parsers[name] = learners[name](pa.chunked_array([list(cells)], pa.string()))
+        parsers |= learn_from_every_cell(source, {name: learners[name] for name in coded})
     if unsettled := [name for name in patient if not parsers[name].settled]:
         for table in _previews(source, unsettled, whole=True):
             for name in unsettled:
@@ -89,6 +91,17 @@ def learn_parsers(
                     )
             if all(parsers[name].settled for name in unsettled):
                 break
+    return parsers
+
+
+def learn_from_every_cell(
+    source: Source, learners: Mapping[str, Learner], optional: Collection[str] = ()
+) -> dict[str, Parser]:
+    """Of a stream, whose first rows may not show that a column holds codes."""
+    parsers: dict[str, Parser] = {}
+    for name, cells in _distinct_cells(source, list(learners)).items():
+        table = pa.table({name: pa.array(list(cells), pa.string())})
+        parsers |= learn_from(table, {name: learners[name]}, optional)
     return parsers
 
 
@@ -142,6 +155,9 @@ class Typing:
     parsers: Mapping[str, Parser]  # by the column's name in the source
     optional: frozenset[str] = frozenset()  # left out of a block that they spoil
 
+    def only(self, names: Collection[str]) -> "Typing":
+        return replace(self, parsers={name: own for name, own in self.parsers.items() if name in names})
+
     def block(self, table: pa.Table, rows: pd.Index) -> Block:
         columns = {}
         markers: Counter[tuple[str, str]] = Counter()
@@ -180,14 +196,16 @@ def memory_blocks(
     return LazyRows(generate)
 
 
-def streamed_blocks(source: Source, typing: Typing, inference: TypeInference | None) -> Blocks:
-    """With `inference`, rows of totals are looked for in text files."""
+def streamed_blocks(
+    source: Source, typing: Typing, inference: TypeInference | None, totals: Collection[int] = ()
+) -> Blocks:
+    """With `inference`, rows of totals are looked for in text files. Known `totals` are left out."""
     contents = source.contents
     labels = []
     if inference is not None and contents.habits.textual:
         labels = label_columns(next(_previews(source, contents.names[:5])))
     names = list(dict.fromkeys([*typing.parsers, *labels]))
-    expand = partial(_blocks, names, typing, labels, inference)
+    expand = partial(_blocks, names, typing, labels, inference, np.array(totals, int))
     if source.scheduler is None:
         parts, rows = contents.parts, contents.rows
         return LazyRows(lambda: expand(tracked((t for part in parts for t in part.read(names)), rows), 1))
@@ -224,6 +242,7 @@ def _blocks(
     typing: Typing,
     labels: Sequence[str],
     inference: TypeInference | None,
+    known: Ints,
     tables: Iterator[pa.Table],
     row: int,
 ) -> Iterator[Block]:
@@ -233,15 +252,16 @@ def _blocks(
             cells = table.slice(start, step)
             rows = pd.RangeIndex(row, row + len(cells))
             row += len(cells)
-            if inference is None or not labels:
-                yield typing.block(cells, rows)
-                continue
-            totals = find_totals(cells, labels, inference, whole=False)
             certain, doubtful = (
-                tuple(rows[place] for place in found) for found in (totals.certain, totals.doubtful)
+                tuple(known[(known >= rows.start) & (known < row)].tolist()),
+                tuple[int, ...](),
             )
+            if inference is not None and labels:
+                totals = find_totals(cells, labels, inference, whole=False)
+                certain, doubtful = (
+                    tuple(rows[place] for place in found) for found in (totals.certain, totals.doubtful)
+                )
             if certain:
                 kept = ~rows.isin(certain)
                 cells, rows = cells.filter(kept), rows[kept]
-            block = typing.block(cells, rows)
-            yield Block(block.frame, certain, doubtful, block.markers)
+            yield replace(typing.block(cells, rows), totals=certain, doubtful_totals=doubtful)

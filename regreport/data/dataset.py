@@ -82,7 +82,7 @@ class Dataset:
 
     name: str
     roles: Roles
-    rows: Rows[pd.DataFrame]  # in time order when there is a time column
+    rows: Rows[pd.DataFrame]  # in time order, if any; a column with no role needs `rows.carrying`
     # All rows used, or a seeded sample of them. It also holds the spare columns, which may have gaps.
     # Its order is that of time, else one fixed by the rows' contents, so that a search over it
     # does not depend on the order of the file.
@@ -97,7 +97,9 @@ class Dataset:
     reading: tuple[str, ...] = ()  # sentences on how the file was read
     warnings: tuple[str, ...] = ()  # sentences on what in the data may mislead
     fingerprint: str = ""  # a hash of the values used; the same for any partitioning
-    keys: tuple[str, ...] = ()  # text with no role and too many levels to be spare, which may name groups
+    # Text with no role and too many levels to be spare, whose repeats may name groups. Where it has thousands
+    # of levels, only the sample's are listed.
+    keys: tuple[str, ...] = ()
     unlike: str = ""  # how the dropped rows differ from the rest, if they do
     label: Column | None = None  # the column of every frame that names its rows
     is_expanded: bool = False  # whether rows have been repeated as their frequencies say

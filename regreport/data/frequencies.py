@@ -15,11 +15,12 @@ import numpy as np
 import pandas as pd
 
 from regreport.core.arrays import Floats, Ints, Mask
+from regreport.data.assembly import redrawn
 from regreport.data.dataset import Dataset
 from regreport.data.folds import make_folds
 from regreport.data.hashing import mix
 from regreport.data.rows import MemoryRows, Rows
-from regreport.data.sampling import join, with_levels
+from regreport.data.sampling import pick
 from regreport.data.scan import ZERO_WEIGHT
 
 MOST_PIECES = 200_000
@@ -43,9 +44,8 @@ def expand(dataset: Dataset) -> Dataset:
     most = total if total <= MOST_PIECES else max(MOST_PIECES // dataset.rows_used, 1)
     # Where every row cannot be drawn, each still is once, if that adds few.
     rate, least = min(dataset.sample_size / total, 1), int(dataset.rows_used <= dataset.sample_size / 20)
-    drawn = dataset.rows.reduce(lambda frame: [_drawn(freq, rate, least, dataset.seed, frame)], add)
-    levels = {name: column.levels for name, column in dataset.columns.items() if column.levels}
-    sample, roles = with_levels(join(drawn), levels), dataset.roles
+    dataset = redrawn(dataset, partial(_drawn, freq, rate, least, dataset.seed))
+    sample, roles = dataset.sample, dataset.roles
     folds = make_folds(
         sample,
         sampled=rate < 1,
@@ -103,4 +103,4 @@ def _pieces(freq: str, most: int, frame: pd.DataFrame) -> pd.DataFrame:
 def _drawn(freq: str, rate: float, least: int, seed: int, frame: pd.DataFrame) -> pd.DataFrame:
     uniform = (mix(frame.index.to_numpy(), seed) >> np.uint64(12)) / 2.0**52 * (rate < 1)
     times = np.maximum(frame[freq].to_numpy() * rate + uniform, least).astype(int)
-    return _repeated(frame, times)[0].assign(**{freq: 1.0})
+    return _repeated(pick(frame, times > 0), times[times > 0])[0].assign(**{freq: 1.0})

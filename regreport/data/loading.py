@@ -1,30 +1,31 @@
 """From a source to the rows that a model uses."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import add
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from regreport.core.arrays import Ints, Mask
+from regreport.core.arrays import Mask
 from regreport.core.errors import DataError, OptionError
-from regreport.data.assembly import Draft, assemble, memory_rows
+from regreport.data.assembly import Draft, assemble, memory_rows, redrawn
 from regreport.data.blocks import (
     Block,
     Blocks,
     Learner,
     Typing,
     learn_from,
+    learn_from_every_cell,
     learn_parsers,
     memory_blocks,
     streamed_blocks,
 )
-from regreport.data.dask_rows import UnreadableError, share
+from regreport.data.dask_rows import UnreadableError
 from regreport.data.dataset import Column, Dataset, Roles
 from regreport.data.folds import make_folds
 from regreport.data.frequencies import expanded_subset, row_numbers
@@ -36,17 +37,18 @@ from regreport.data.parse.levels import describe_spellings, find_spellings, resp
 from regreport.data.parse.numbers import plain_text
 from regreport.data.parse.type_inference import TypeInference
 from regreport.data.read.contents import is_text, quoted
-from regreport.data.rows import LazyRows, MemoryRows
-from regreport.data.sampling import Sampler, is_factor, join, pick, with_levels
+from regreport.data.reader import Read, Reader
+from regreport.data.rows import LazyRows, MemoryRows, NarrowRows, Rows
+from regreport.data.sampling import Sampler, is_factor, pick
 from regreport.data.scan import Scan, Scanner
 from regreport.data.screen import cautions
 from regreport.data.screen.assumptions import assumptions
+from regreport.data.screen.sums import Sum
 from regreport.data.screen.totals import Totals, find_totals, label_columns
 from regreport.data.source import Source
 
 __all__ = ["load_dataset", "read_new_rows", "row_labels", "sample_only", "subset"]
 
-CACHE_BYTES = 200_000_000
 MAX_SPARE_COLUMNS = 50
 SCANNED_BLOCKS = 5  # at once, of a table in memory: they share its cells, and each scan has a fixed cost
 ROWS_PER_GROUP = 20  # that a sample should hold, where each group has an effect of its own
@@ -56,8 +58,10 @@ _YEAR_DOT_MONTH = re.compile(r"\s*\d{4}[.,]([1-9]|1[0-2])\s*")
 @dataclass(frozen=True)
 class _Reading:
     parsers: Mapping[str, Parser]
-    blocks: Blocks
-    positions: Ints | None = None
+    reader: Reader
+    scanner: Scanner
+    scan: Scan
+    total: Sum | None  # a closing row that no label marks
 
 
 def load_dataset(
@@ -70,7 +74,7 @@ def load_dataset(
 ) -> Dataset:
     """Types the columns, drops the rows that cannot be used and draws the sample, in one pass.
 
-    Columns with no role are loaded too from a table, and from a streamed file only with `spare`.
+    Columns with no role reach the sample. Only with `spare` does every later pass read them too.
     """
     if sample_size < 1 or (block_rows is not None and block_rows < 1):
         raise OptionError("sample_size and block_rows must be at least 1.")
@@ -83,24 +87,17 @@ def load_dataset(
     label = roles.id or contents.row_names
     others = [name for name in source.columns if name not in {*roles.required, label, *contents.repeated}]
     others.sort(key=lambda name: name not in roles.carried)
-    others = others[:MAX_SPARE_COLUMNS] if spare or not contents.parts else []
+    others = others[:MAX_SPARE_COLUMNS]
+    usual = (*roles.required, *filter(None, [label]), *(others if spare else roles.carried))
+    read = partial(_read, source, roles, label, usual, Sampler(sample_size, seed, roles.time is not None))
     try:
-        reading = _read(source, roles, label, others)
+        reading = read(others)
     except UnreadableError:
         if not others:
             raise
         # Dask may be unable to read a column that the model does not need.
-        reading = _read(source, roles, label, [])
-    parsers, blocks = reading.parsers, reading.blocks
-    if isinstance(blocks, LazyRows) and 8 * contents.rows * len(parsers) <= CACHE_BYTES:
-        blocks = blocks.cached(lambda block: 8 * block.frame.size, CACHE_BYTES)
-    sampler = Sampler(sample_size, seed, roles.time is not None, reading.positions)
-    scanner = Scanner(roles, sampler, tuple(name for name in others if name in parsers))
-    scan = blocks.reduce(scanner.scan, scanner.merge)
-    total = scan.ledger.find_sum(scan.missing, scan.doubtful_totals)
-    if total and total.certain:
-        blocks = blocks.map(partial(_without_total, total.row))
-        scan = blocks.reduce(scanner.scan, scanner.merge)
+        reading = read([])
+    parsers, scanner, scan, total = reading.parsers, reading.scanner, reading.scan, reading.total
 
     described = {name: _describe(source, parser) for name, parser in parsers.items()}
     columns = {
@@ -112,7 +109,7 @@ def load_dataset(
     texts = [name for name, column in columns.items() if column.kind == "text"]
     spellings = {name: find_spellings(text_counts(scan.values, name)) for name in texts}
     merged = {name: found.merged for name, found in spellings.items() if found.merged}
-    rows = blocks.map(lambda block: scanner.usable(block.frame)) if scan.dropped else blocks.map(_frame)
+    rows = NarrowRows(partial(_usable_rows, reading))
     dataset = assemble(draft, scan, rows, merged, first_time=True)
     assumed = list(assumptions(parsers, scan.ranges))
     warnings = [
@@ -129,15 +126,17 @@ def load_dataset(
     notes = [*contents.notes, *cautions.conventions(columns[name] for name in roles.required)]
     notes += [assumption.sentence for assumption in assumed if not assumption.doubtful]
     notes += cautions.readings(dataset, parsers, contents.habits)
-    if reading.positions is not None:
+    if scanner.sampler.positions is not None:
         notes.append(f"The rows were sorted by {roles.time}.")
-    if source.scheduler is not None and isinstance(dataset.rows, LazyRows):
-        dataset = replace(dataset, rows=share(source.scheduler, dataset.rows))
     return replace(dataset, reading=tuple(notes), warnings=tuple(warnings), unlike=unlike)
 
 
-def _frame(block: Block) -> pd.DataFrame:
-    return block.frame
+def _usable_rows(reading: _Reading, names: Collection[str]) -> Rows[pd.DataFrame]:
+    blocks: Rows[Block] = reading.reader.later(reading.scan.totals, names)
+    if reading.total and reading.total.certain:
+        blocks = blocks.map(partial(_without_total, reading.total.row))
+    usable = reading.scanner.usable
+    return blocks.map((lambda block: usable(block.frame)) if reading.scan.dropped else attrgetter("frame"))
 
 
 def _without_total(row: int, block: Block) -> Block:
@@ -175,7 +174,14 @@ def _cautions(source: Source, dataset: Dataset, scan: Scan) -> Iterator[str]:
         yield from cautions.duplicates_in_memory(dataset, table.select(compared), scan)
 
 
-def _read(source: Source, roles: Roles, label: str | None, others: Sequence[str]) -> _Reading:
+def _read(
+    source: Source,
+    roles: Roles,
+    label: str | None,
+    usual: Collection[str],
+    sampler: Sampler,
+    others: Sequence[str],
+) -> _Reading:
     inference = TypeInference(source.options, source.contents.habits)
     measured = {
         *roles.response,
@@ -193,11 +199,29 @@ def _read(source: Source, roles: Roles, label: str | None, others: Sequence[str]
         for name in (*roles.required, *([label] if label else []), *others)
     }
     optional = frozenset(others)
-    table = source.contents.table
-    if table is None:
+
+    def scanned(parsers: Mapping[str, Parser], read: Read, sampler: Sampler) -> _Reading:
+        reader = Reader(source, read, usual)
+        scanner = Scanner(roles, sampler, tuple(name for name in others if name in parsers))
+        blocks: Rows[Block] = reader.first(parsers)
+        scan = blocks.reduce(scanner.scan, scanner.merge)
+        total = scan.ledger.find_sum(scan.missing, scan.doubtful_totals)
+        if total and total.certain:
+            scan = blocks.map(partial(_without_total, total.row)).reduce(scanner.scan, scanner.merge)
+        return _Reading(parsers, reader, scanner, scan, total)
+
+    def streamed(parsers: Mapping[str, Parser]) -> _Reading:
+        return scanned(parsers, partial(_from_stream, source, Typing(parsers, optional), inference), sampler)
+
+    if (table := source.contents.table) is None:
         parsers = learn_parsers(source, learners, roles.required, optional, roles.factors)
         _check_kinds(roles, parsers, None)
-        return _Reading(parsers, streamed_blocks(source, Typing(parsers, optional), inference))
+        reading = streamed(parsers)
+        # Later rows may have shown that a spare column is not of the kind that its first rows are.
+        spoiled = {n: learners[n] for n in reading.scanner.spare if n not in reading.scan.ledger.last}
+        again = learn_from_every_cell(source, spoiled, optional) if spoiled else {}
+        changed = {name: own for name, own in again.items() if own.column != parsers[name].column}
+        return streamed(parsers | changed) if changed else reading
 
     totals = find_totals(table, label_columns(table), inference, whole=True)
     order = np.delete(np.arange(len(table)), totals.certain) if totals.certain else None
@@ -211,8 +235,22 @@ def _read(source: Source, roles: Roles, label: str | None, others: Sequence[str]
             order = places[np.argsort(times, kind="stable")]
             positions = np.zeros(len(table) + 1, np.int64)
             positions[order + 1] = np.arange(1, len(order) + 1)
-    blocks = memory_blocks(table, Typing(parsers, optional), order, SCANNED_BLOCKS)
-    return _Reading(parsers, LazyRows(partial(_with_totals, blocks, totals)), positions)
+
+    def read(names: Collection[str], _: object) -> Blocks:
+        blocks = memory_blocks(table, Typing(parsers, optional).only(names), order, SCANNED_BLOCKS)
+        return LazyRows(partial(_with_totals, blocks, totals))
+
+    return scanned(parsers, read, replace(sampler, positions=positions))
+
+
+def _from_stream(
+    source: Source,
+    typing: Typing,
+    inference: TypeInference,
+    names: Collection[str],
+    totals: Collection[int] | None,
+) -> Blocks:
+    return streamed_blocks(source, typing.only(names), inference if totals is None else None, totals or ())
 
 
 def _with_totals(blocks: LazyRows[Block], totals: Totals) -> Iterator[Block]:
@@ -254,7 +292,7 @@ def subset(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask]) -> Dataset:
     scanner = Scanner(dataset.roles, sampler, (*dataset.spare, *dataset.keys))
     rows = dataset.rows if dataset.sampled else MemoryRows([dataset.sample])
     rows = rows.map(lambda frame: pick(frame, np.asarray(keep(frame), bool)))
-    scan = rows.reduce(lambda frame: scanner.scan(Block(frame)), scanner.merge)
+    scan = rows.carrying(scanner.spare).reduce(lambda frame: scanner.scan(Block(frame)), scanner.merge)
     draft = Draft(dataset.name, scanner, dataset.columns, dataset.label, dataset.block_rows)
     return replace(
         assemble(draft, scan, rows, {}, first_time=False),
@@ -297,7 +335,9 @@ def with_roles(dataset: Dataset, **roles: Any) -> Dataset:
         dataset,
         roles=named,
         sample=sample,
-        rows=dataset.rows if dataset.sampled else memory_rows(sample, dataset.block_rows),
+        rows=dataset.rows.carrying(named.required)
+        if dataset.sampled
+        else memory_rows(sample, dataset.block_rows),
         spare=tuple(name for name in dataset.spare if name not in named.required),
         keys=tuple(name for name in dataset.keys if name not in named.required),
         folds=make_folds(
@@ -327,10 +367,9 @@ def sampled_by_group(dataset: Dataset, name: str) -> Dataset:
         return dataset
     within = dataset.sample_size / dataset.rows_used / share
 
-    def drawn(frame: pd.DataFrame) -> list[pd.DataFrame]:
+    def drawn(frame: pd.DataFrame) -> pd.DataFrame:
         chosen = mix(value_bits(frame[name]), dataset.seed) / 2.0**64 < share
         chosen[chosen] = mix(frame.index.to_numpy()[chosen], dataset.seed) / 2.0**64 < within
-        return [pick(frame, chosen)]
+        return pick(frame, chosen)
 
-    levels = {name: column.levels for name, column in dataset.columns.items() if column.levels}
-    return replace(dataset, sample=with_levels(join(dataset.rows.reduce(drawn, add)), levels))
+    return redrawn(dataset, drawn)

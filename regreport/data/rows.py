@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, Generic, TypeVar
 
 B = TypeVar("B")
@@ -36,6 +36,13 @@ class Rows(ABC, Generic[B]):
     def reduce(self, summarize: Callable[[B], S], merge: Callable[[S, S], S]) -> S:
         """One pass. `merge(earlier, later)` must be associative, and must not change its arguments."""
         return reduce(merge, map(summarize, self))
+
+    def flat_map(self, convert: Callable[[B], Iterable[C]]) -> "Rows[C]":
+        return LazyRows(lambda: (piece for block in self for piece in convert(block)))
+
+    def carrying(self, names: Collection[str]) -> "Rows[B]":
+        """The same rows, sure to hold these of the sample's columns."""
+        return self
 
     def reduce_all(self, reductions: Sequence[Reduction[B, Any]]) -> list[Any]:
         """One pass for all of them."""
@@ -86,31 +93,6 @@ class LazyRows(Rows[B]):
 
             return reduce(merge, summaries())
 
-    def flat_map(self, convert: Callable[[B], Iterable[C]]) -> "LazyRows[C]":
-        return LazyRows(lambda: (piece for block in self for piece in convert(block)))
-
-    def cached(self, size: Callable[[B], int], budget: int) -> "LazyRows[B]":
-        """Keeps the blocks of the first whole pass, if their sizes add up to no more than the budget."""
-        kept: list[B] = []
-        fits = True
-
-        def generate() -> Iterator[B]:
-            nonlocal fits
-            if kept:
-                yield from kept
-                return
-            seen, total = [], 0
-            for block in self:
-                if fits:
-                    seen.append(block)
-                    total += size(block)
-                    if not (fits := total <= budget):
-                        seen.clear()
-                yield block
-            kept[:] = seen
-
-        return LazyRows(generate)
-
 
 class _ConvertedRows(LazyRows[C], Generic[B, C]):
     """In a pass, each block is converted on the thread that summarizes it, not on the one that reads."""
@@ -121,3 +103,37 @@ class _ConvertedRows(LazyRows[C], Generic[B, C]):
 
     def reduce(self, summarize: Callable[[C], S], merge: Callable[[S, S], S]) -> S:
         return self._source.reduce(lambda block: summarize(self._convert(block)), merge)
+
+
+class NarrowRows(Rows[B]):
+    """Blocks without the columns that have no role, since reading those would slow every pass."""
+
+    def __init__(self, read: Callable[[frozenset[str]], Rows[B]], names: Collection[str] = ()) -> None:
+        self._read, self._names = read, frozenset(names)
+
+    @cached_property
+    def _rows(self) -> Rows[B]:
+        return self._read(self._names)
+
+    def __iter__(self) -> Iterator[B]:
+        return iter(self._rows)
+
+    def map(self, convert: Callable[[B], C]) -> "NarrowRows[C]":
+        return NarrowRows(lambda names: self._read(names).map(convert), self._names)
+
+    def flat_map(self, convert: Callable[[B], Iterable[C]]) -> "NarrowRows[C]":
+        return NarrowRows(lambda names: self._read(names).flat_map(convert), self._names)
+
+    def reduce(self, summarize: Callable[[B], S], merge: Callable[[S, S], S]) -> S:
+        return self._rows.reduce(summarize, merge)
+
+    def carrying(self, names: Collection[str]) -> "NarrowRows[B]":
+        return NarrowRows(self._read, self._names.union(names))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A summary that is sent to a worker may refer to a fit, whose rows must stay behind."""
+        return NarrowRows, (_left_behind,)
+
+
+def _left_behind(_: object) -> Rows[Any]:
+    raise RuntimeError("A pass over the rows cannot be started from within another.")

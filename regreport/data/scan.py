@@ -51,6 +51,7 @@ class Scan:
     lowest_hashes: Hashes  # of rows' values, so that a row and its copies stay together
     span: tuple[Moment, Moment] | None
     markers: Counter[tuple[str, str]]
+    totals: tuple[int, ...]
     doubtful_totals: tuple[int, ...]
     ledger: Ledger
 
@@ -122,6 +123,7 @@ class Scanner:
             lowest_hashes=_lowest(hashes),
             span=self._span(frame),
             markers=block.markers,
+            totals=block.totals,
             doubtful_totals=block.doubtful_totals,
             ledger=Ledger.of(whole),
         )
@@ -160,6 +162,7 @@ class Scanner:
             lowest_hashes=_lowest(np.concatenate([earlier.lowest_hashes, later.lowest_hashes])),
             span=(spans[0][0], spans[-1][1]) if spans else None,
             markers=earlier.markers + later.markers,
+            totals=earlier.totals + later.totals,
             doubtful_totals=(earlier.doubtful_totals + later.doubtful_totals)[:SHOWN_ROWS],
             ledger=earlier.ledger.merge(later.ledger),
         )

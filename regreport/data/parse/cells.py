@@ -83,6 +83,8 @@ class Parser:
         return Counter({item["values"]: item["counts"] for item in found.value_counts().to_pylist()})
 
     def _text(self, cells: pa.ChunkedArray) -> pd.Categorical:
+        if is_text(cells.type) and (plain := self._plain_text(cells)) is not None:
+            return plain
         texts, codes = distinct_texts(cells, self.column.name)
         known: dict[str, int] = {}
         recoded = [
@@ -90,6 +92,15 @@ class Parser:
             for text in map(tidy, texts)
         ]
         return categorical(np.array([*recoded, -1], np.int32)[codes], list(known))
+
+    def _plain_text(self, cells: pa.ChunkedArray) -> pd.Categorical | None:
+        """Arrow's own encoding, which serves when no cell needs tidying, and is far faster for ids."""
+        found = pc.dictionary_encode(cells.cast(pa.large_string()).combine_chunks())
+        levels, markers = found.dictionary, pa.array(sorted(self.markers), pa.large_string())
+        is_tidy = pc.all(pc.match_substring_regex(levels, r"^[!-~]+( [!-~]+)*$")).as_py()
+        if not is_tidy or pc.any(pc.is_in(levels, markers)).as_py():
+            return None
+        return categorical(found.indices.fill_null(-1).to_numpy(), levels.to_pandas())
 
     def _values(self, cells: pa.ChunkedArray, rows: pd.Index) -> Floats:
         kind = self.column.kind
@@ -185,7 +196,7 @@ def _truth(text: str) -> float:
     return _TRUTHS[text.lower()]
 
 
-def categorical(codes: Ints, levels: list[str] | tuple[str, ...]) -> pd.Categorical:
+def categorical(codes: Ints, levels: list[str] | tuple[str, ...] | pd.Series) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=str), validate=False)
 
 

@@ -56,6 +56,8 @@ class TypeInference:
         With `categories`, a mix of numbers and words is text instead, as are codes such as 1.1 and 1.10.
         So is a `spare` column of codes such as 135, 136 and 136A, which may name groups.
         """
+        if spare and _has_long_ids(cells):
+            return self._parser(Column(name, "text"))
         if (kind := native_kind(cells.type)) is not None:
             unit = SECONDS if is_duration(cells.type) else None
             return self.identifier(name, cells) if categories else self._parser(Column(name, kind, unit=unit))
@@ -196,6 +198,13 @@ class TypeInference:
             settled=order is not None or not any(map(THREE_NUMBERS.search, texts)),
             short_years=any(not _LONG_YEAR.search(text) and _is_date(text) for text in texts),
         )
+
+
+def _has_long_ids(cells: pa.ChunkedArray) -> bool:
+    """Whole numbers that would merge in floating point."""
+    if not is_text(cells.type):
+        return has_long_integers(cells)
+    return bool(pc.all(pc.match_substring_regex(cells[:1000], r"^\d{17,}$")).as_py())
 
 
 def _is_date(text: str) -> bool:

@@ -34,11 +34,14 @@ from regreport.data.read.layout import (
 from regreport.data.read.options import ReadOptions
 
 CHUNK_CHARACTERS = 8_000_000
+_RESERVED_BYTES = 1 << 26
 _ENCODING_BYTES = 4_000_000
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 _COMMENT = re.compile(r"#(#|\s|$)")
+# The csv module refuses a cell of over 128 kB unless told otherwise.
+csv.field_size_limit(max(csv.field_size_limit(), 2 * CHUNK_CHARACTERS))
 _ZIP = b"PK\x03\x04"
 _ALIGNED_CELL = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 
@@ -156,11 +159,13 @@ class DelimitedPart:
         """Arrow's parser, which is fast. None unless each line is one full record."""
         if self.sep == " " or ('"' in text and f'{self.sep} "' in text):
             return None
+        # Arrow reserves a whole block's bytes for each column, so blocks are small and each is copied.
+        block = min(max(_RESERVED_BYTES // len(names), 1 << 16, 8 * text.find("\n")), 1 << 21)
         try:
-            table = pyarrow.csv.read_csv(
+            batches = pyarrow.csv.open_csv(
                 # Arrow's own copy, since its threads may free the buffer while Python shuts down.
                 pa.array([text], pa.large_string()).buffers()[2],
-                pyarrow.csv.ReadOptions(column_names=self.names, block_size=1 << 21),
+                pyarrow.csv.ReadOptions(column_names=self.names, block_size=block, use_threads=False),
                 pyarrow.csv.ParseOptions(delimiter=self.sep, newlines_in_values='"' in text),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(names, pa.string()),
@@ -169,6 +174,8 @@ class DelimitedPart:
                     strings_can_be_null=True,
                 ),
             )
+            copies = (batch.copy_to(pa.default_cpu_memory_manager()) for batch in batches)
+            table = pa.Table.from_batches(copies, batches.schema).combine_chunks()
         except pa.ArrowInvalid:
             return None
         if '"' in text and table.num_rows != text.count("\n") + (not text.endswith("\n")):
