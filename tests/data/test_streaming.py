@@ -6,7 +6,9 @@ import multiprocessing
 import os
 import signal
 import socket
+import subprocess
 import sys
+from functools import partial
 
 import dask.dataframe as dd
 import distributed
@@ -16,16 +18,13 @@ import pytest
 
 import regreport
 from regreport.core.errors import DataError, OptionError
-from regreport.data import dask_rows, loading, progress
+from regreport.data import dask_rows, progress, reader
 from regreport.data.dataset import Column, Roles
-from regreport.data.loading import load_dataset, row_labels, subset
+from regreport.data.loading import load_dataset, row_labels, subset, with_roles
 from regreport.data.new_rows import read_new_rows
 from regreport.data.read import delimited
 from regreport.data.read.options import ReadOptions
-from regreport.data.rows import LazyRows
 from regreport.data.source import open_source
-from regreport.inference.fit import fit_model
-from tests.fitting import column, fitted
 
 NAMES = ("y", "x", "g")
 
@@ -62,7 +61,8 @@ def test_a_stream_equals_memory(name, roles, survey, load, stream, tmp_path):
     stream()
     dataset = load(write(survey, tmp_path / name), *NAMES, roles=roles, sample_size=300)
     assert_same(dataset, expected)
-    assert dataset.spare == ()
+    assert dataset.spare == expected.spare != ()
+    pd.testing.assert_frame_equal(dataset.sample, expected.sample)
     assert max(map(len, dataset.rows)) <= 700
 
 
@@ -127,13 +127,58 @@ def test_blocks_allow_for_dummies(load):
     assert max(map(len, dataset.rows)) * 501 <= 2_000_000
 
 
-@pytest.mark.parametrize(("budget", "reads"), [(10, 1), (2, 3)])
-def test_the_cache_is_bounded(budget, reads):
-    passes = []
-    rows = LazyRows(lambda: passes.append(1) or [1, 2, 3]).cached(lambda _: 1, budget).map(str)
-    assert not passes
-    assert [list(rows) for _ in range(3)] == [["1", "2", "3"]] * 3
-    assert len(passes) == reads
+@pytest.mark.parametrize(("budget", "passes"), [(10**6, 0), (10**4, 2)])
+def test_later_passes_read_only_what_they_need(budget, passes, survey, load, stream, tmp_path, monkeypatch):
+    stream()
+    monkeypatch.setattr(reader, "CACHE_BYTES", budget)
+    dataset = load(write(survey, tmp_path / "t.csv"), *NAMES, sample_size=300)
+    reads, read = [], delimited.DelimitedPart.read
+    monkeypatch.setattr(delimited.DelimitedPart, "read", lambda *a: reads.append(a[1]) or read(*a))
+    for _ in range(2):
+        assert {tuple(block) for block in dataset.rows} == {NAMES}
+    assert reads == [list(NAMES)] * passes
+    clustered = with_roles(subset(dataset, lambda frame: frame.index > 100), cluster="firm")
+    assert list(pd.concat(clustered.rows).firm) == list(survey[100:].dropna().firm)
+
+
+@pytest.mark.parametrize("form", ["memory", "t.csv", "t.parquet", "dask"])
+def test_other_columns_are_offered_by_their_values(form, load, stream, tmp_path, monkeypatch):
+    monkeypatch.setattr("regreport.data.blocks._PREVIEW_ROWS", 100)
+    rng, at = np.random.default_rng(0), np.arange(9000)
+    frame = pd.DataFrame({"y": rng.normal(size=9000), "paid_id": rng.permutation(10**6)[:9000]})
+    frame["counter"], frame["name"] = at + 501, [f"n{k}" for k in at]
+    frame["store"], frame["person"] = at // 30, [f"p{k}" for k in at % 4500]
+    frame["card"] = at // 3 + 10**18
+    frame["ward"] = [*map(str, at[:8990] % 5), *["5A"] * 10]
+    if form.startswith("t."):
+        stream()
+    data = {"memory": frame, "dask": dd.from_pandas(frame, npartitions=3)}.get(form)
+    dataset = load(write(frame, tmp_path / form) if data is None else data, "y", sample_size=1000)
+    assert (dataset.spare, dataset.keys) == (("paid_id", "store", "ward"), ("person", "card"))
+    for name in ("store", "ward", *dataset.keys):
+        expected = frame[name].to_numpy()[dataset.sample.index - 1]
+        assert list(dataset.sample[name].astype(expected.dtype)) == list(expected)
+
+
+def test_later_passes_leave_out_the_totals_that_the_first_found(survey, load, stream, tmp_path, monkeypatch):
+    stream()
+    monkeypatch.setattr(reader, "CACHE_BYTES", 0)
+    total = pd.DataFrame({"x": ["Total"], "y": ["all"]})
+    dataset = load(write(pd.concat([survey, total]), tmp_path / "t.csv"), "y", sample_size=300)
+    assert sum(map(len, dataset.rows)) == dataset.rows_used == 3000
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits on address space differ")
+def test_a_thousand_unused_columns_fit_in_a_small_address_space(tmp_path):
+    path = write(
+        pd.DataFrame(np.random.default_rng(0).normal(size=(300, 1000))).add_prefix("c"), tmp_path / "t.csv"
+    )
+    code = (
+        "import resource, sys; from regreport.cli.process import tune_process; tune_process();"
+        "resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31));"
+        "from regreport.data.source import open_source; print(open_source(sys.argv[1]).contents.table.shape)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, path], text=True).strip() == "(300, 1000)"
 
 
 def test_new_rows_stream(survey, stream, tmp_path):
@@ -227,25 +272,55 @@ def test_one_csv_is_split_across_workers(scheduler, survey, load, stream, tmp_pa
             client.run(set_chunk, usual)
 
 
-@pytest.mark.parametrize(
-    ("formula", "keywords"),
-    [
-        ("high ~ x", {}),
-        ("grade ~ x", {}),
-        ("y ~ x + t + g", {"penalty": "lasso"}),
-        ("y ~ x + g", {"cluster": "firm"}),
-    ],
-)
-def test_every_kind_of_fit_on_workers(formula, keywords, scheduler, survey):
-    survey = survey.assign(high=survey.y > 0.5, grade=pd.cut(survey.y, [-9, -1, 1, 9], labels=list("lmh")))
-    expected = fitted(survey, formula, sample_size=300, **keywords)
-    with open_source(dd.from_pandas(survey, npartitions=2), ReadOptions(scheduler=scheduler)) as source:
-        # A sample of a tenth, so that the exact passes run on the workers.
-        dataset = load_dataset(source, expected.dataset.roles, sample_size=300)
-        fit = fit_model(dataset, expected.design.formula, expected.options)
-        assert os.getpid() not in fit.blocks.reduce(lambda _: {os.getpid()}, set.union)
-        for name in ("estimate", "std_error"):
-            np.testing.assert_allclose(column(fit, name), column(expected, name), rtol=1e-8)
+MODELS = [
+    ("y ~ x + g", {"cluster": "firm", "weights": "w"}),
+    ("y ~ x", {"cluster": "firm", "cov": "CR2"}),
+    ("y ~ x", {"sampling_weights": "w", "strata": "g"}),
+    ("y ~ x", {"variance": "w"}),
+    ("y ~ x", {"robust": "mm"}),
+    ("y ~ x", {"time": "t", "ar1": True}),
+    ("y ~ x", {"time": "t", "cov": "HAC"}),
+    ("y ~ x", {"absorb": "firm"}),
+    ("y ~ x + (1 | firm)", {}),
+    ("y ~ x + t + g", {"penalty": "lasso"}),
+    ("y ~ x + t + g", {"select": "forward"}),
+    ("log(w) ~ bs(x, df=4)", {"freq": "count"}),
+    ("high ~ x", {}),
+    ("high ~ x", {"firth": True}),
+    ("high ~ x", {"solver": "gd"}),
+    ("high ~ x", {"loss": "mse"}),
+    ("count ~ x", {"family": "negbin", "exposure": "w"}),
+    ("grade ~ x", {}),
+    ("grade ~ x", {"family": "ordinal"}),
+]
+
+
+@pytest.mark.parametrize(("formula", "keywords"), MODELS)
+def test_memory_a_stream_and_a_cluster_agree(
+    formula, keywords, scheduler, survey, stream, tmp_path, monkeypatch
+):
+    rng = np.random.default_rng(2)
+    survey = survey.assign(high=survey.y > 0.5, grade=np.digitize(survey.y, [-1, 1]).astype(str) + "th")
+    survey = survey.assign(w=rng.uniform(1, 3, 3000), count=rng.negative_binomial(2, 0.5, 3000))[:900]
+    # A sample of a third, so that the exact passes run over blocks, and on the workers.
+    monkeypatch.setattr("regreport.design.loading.load_dataset", partial(load_dataset, sample_size=300))
+
+    def figures(data, **reading):
+        with regreport.fit(data, formula, focus="x", **keywords, **reading) as report:
+            fit = report._analysis.fit
+            assert fit.dataset.sampled
+            here = os.getpid() in fit.dataset.rows.reduce(lambda _: {os.getpid()}, set.union)
+            assert here != bool(reading)
+            predicted = report.predict(survey[:9]).select_dtypes("number").to_numpy().ravel()
+            tables = (report.coefficients, report.slopes)
+            estimates = [table[["estimate", "std_error"]].to_numpy(float).ravel() for table in tables]
+            return np.concatenate([*estimates, predicted])
+
+    expected = figures(survey)
+    on_workers = figures(dd.from_pandas(survey, npartitions=2), scheduler=scheduler)
+    stream()
+    for found in (figures(write(survey, tmp_path / "t.csv")), on_workers):
+        np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-9)
 
 
 def test_on_two_worker_processes(scheduler, survey, load, stream, tmp_path, monkeypatch):
@@ -253,7 +328,7 @@ def test_on_two_worker_processes(scheduler, survey, load, stream, tmp_path, monk
     roles = Roles(("y",), ("x", "g"))
     stream()
     monkeypatch.setattr("regreport.data.read.delimited.CHUNK_CHARACTERS", 8_000_000)  # as on the workers
-    monkeypatch.setattr(loading, "CACHE_BYTES", 0)
+    monkeypatch.setattr(reader, "CACHE_BYTES", 0)
     for start in range(0, 3000, 1000):
         write(survey[start : start + 1000], tmp_path / f"{start}.csv")
     options = ReadOptions(scheduler=scheduler)
