@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
@@ -40,6 +40,13 @@ class Dropped:
     rows: tuple[int, ...]  # the first few
 
 
+class Survey(NamedTuple):
+    """The columns of its design. Without `unit`, each row was drawn by itself."""
+
+    stratum: str | None
+    unit: str | None
+
+
 @dataclass(frozen=True)
 class Roles:
     """The columns that a job needs, by their names in the source."""
@@ -56,6 +63,7 @@ class Roles:
     groups: tuple[str, ...] = ()  # names of groups other than the cluster
     freq: str | None = None
     second_cluster: str | None = None
+    survey: Survey | None = None
     folds: int = FOLDS
     carried: tuple[str, ...] = ()  # spare columns that must be loaded, gaps and all
 
@@ -103,6 +111,7 @@ class Dataset:
     unlike: str = ""  # how the dropped rows differ from the rest, if they do
     label: Column | None = None  # the column of every frame that names its rows
     is_expanded: bool = False  # whether rows have been repeated as their frequencies say
+    units: pd.Series | None = None  # drawn in each stratum of a survey, with those that have no row left
     seed: int = 0
     sample_size: int = 20_000
     block_rows: int | None = None

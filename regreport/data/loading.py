@@ -46,6 +46,7 @@ from regreport.data.screen.assumptions import assumptions
 from regreport.data.screen.sums import Sum
 from regreport.data.screen.totals import Totals, find_totals, label_columns
 from regreport.data.source import Source
+from regreport.data.survey import units_drawn
 
 __all__ = ["load_dataset", "read_new_rows", "row_labels", "sample_only", "subset"]
 
@@ -111,6 +112,9 @@ def load_dataset(
     merged = {name: found.merged for name, found in spellings.items() if found.merged}
     rows = NarrowRows(partial(_usable_rows, reading))
     dataset = assemble(draft, scan, rows, merged, first_time=True)
+    if roles.survey:
+        drawn = _blocks_read(reading, roles.required).map(attrgetter("frame"))
+        dataset = replace(dataset, units=units_drawn(drawn, roles.survey, merged))
     assumed = list(assumptions(parsers, scan.ranges))
     warnings = [
         *(assumption.sentence for assumption in assumed if assumption.doubtful),
@@ -131,11 +135,15 @@ def load_dataset(
     return replace(dataset, reading=tuple(notes), warnings=tuple(warnings), unlike=unlike)
 
 
-def _usable_rows(reading: _Reading, names: Collection[str]) -> Rows[pd.DataFrame]:
+def _blocks_read(reading: _Reading, names: Collection[str]) -> Rows[Block]:
     blocks: Rows[Block] = reading.reader.later(reading.scan.totals, names)
     if reading.total and reading.total.certain:
         blocks = blocks.map(partial(_without_total, reading.total.row))
-    usable = reading.scanner.usable
+    return blocks
+
+
+def _usable_rows(reading: _Reading, names: Collection[str]) -> Rows[pd.DataFrame]:
+    blocks, usable = _blocks_read(reading, names), reading.scanner.usable
     return blocks.map((lambda block: usable(block.frame)) if reading.scan.dropped else attrgetter("frame"))
 
 
@@ -301,6 +309,7 @@ def subset(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask]) -> Dataset:
         reading=dataset.reading,
         warnings=dataset.warnings,
         unlike=dataset.unlike,
+        units=dataset.units,
     )
 
 

@@ -11,7 +11,7 @@ from regreport.core.arrays import Mask
 from regreport.core.errors import DataError, OptionError
 from regreport.core.options import ROLES, Options, variance_option
 from regreport.core.words import listing
-from regreport.data.dataset import Dataset, Dropped, Roles
+from regreport.data.dataset import Dataset, Dropped, Roles, Survey
 from regreport.data.folds import FOLDS
 from regreport.data.frequencies import expand, row_numbers
 from regreport.data.loading import load_dataset, sampled_by_group, subset
@@ -83,6 +83,7 @@ def load_for(
         freq=options.freq,
         folds=options.folds if isinstance(options.folds, int) else FOLDS,
         second_cluster=clusters[1] if clusters[1:] else None,
+        survey=Survey(options.strata, next(iter(clusters), None)) if options.sampling_weights else None,
     )
     dataset = load_dataset(source, roles, options.seed)
     if unknown := [row for row in options.drop_rows if not 1 <= row <= dataset.rows_read]:

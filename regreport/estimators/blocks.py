@@ -29,6 +29,7 @@ class Block:
     stratum: Any = None
     second_cluster: Any = None
     time: Floats | None = None
+    steps: Floats | None = None  # of time since the row before, once AR(1) errors have reworked the rows
     group_leverage: Floats | None = None  # the part of each row's leverage that its groups' effects add
 
     def __len__(self) -> int:

@@ -14,7 +14,14 @@ from regreport.core.rank import Regression, factorize, regress
 from regreport.core.triangle import merge_triangles, triangle
 from regreport.data.rows import MemoryRows, Rows
 from regreport.estimators.blocks import Block, preceding
-from regreport.estimators.noise.joint import ErrorPlan, fit_errors, rounding_scale
+from regreport.estimators.noise.joint import (
+    ErrorPlan,
+    carry,
+    fit_errors,
+    rounding_scale,
+    steps_before,
+    usual_step,
+)
 from regreport.estimators.noise.robust import Robust
 from regreport.estimators.problem import Problem, too_few_rows
 from regreport.estimators.solution import Noise, Solution
@@ -64,7 +71,7 @@ def solve_least_squares(problem: Problem) -> Solution:
     blocks, sample, noise, converged = problem.blocks, problem.sample, Noise(), True
     if options.variance or options.robust or options.ar1:
         noise, start = _learn_noise(problem)
-        blocks, (sample,) = _whitened(blocks, noise), _whitened(MemoryRows([sample]), noise)
+        blocks, (sample,) = (_whitened(rows, noise, problem) for rows in (blocks, MemoryRows([sample])))
         if noise.robust:
             blocks, sample, converged = _resist(blocks, sample, noise.robust, start)
     is_wide = len(problem.design.names) > WIDE and not problem.dataset.sampled
@@ -148,7 +155,8 @@ def _learn_noise(problem: Problem) -> tuple[Noise, Floats]:
     root = factorize(weighted_triangle(sample)[:-1, :-1]).root
     by_fitted = options.variance == BY_FITTED
     grouped = sample.driver is not None and variance_is_grouped(problem, str(options.variance_column))
-    plan = ErrorPlan(sample.driver, by_fitted, grouped, options.ar1, options.robust)
+    steps = None if sample.time is None else steps_before(sample.time, usual_step(sample.time))
+    plan = ErrorPlan(sample.driver, by_fitted, grouped, options.ar1, options.robust, steps)
     least = rounding_scale(sample.y, sample.weight)
     fit = fit_errors(sample.x @ root, sample.y, sample.weight, plan, least, options.seed, tolerance=1e-6)
     if fit.robust and _follows_ties(sample.y, fit.fitted):
@@ -169,26 +177,28 @@ def _follows_ties(y: Floats, fitted: Floats) -> bool:
     return bool(0 < len(others) < len(y) / 2 and np.abs(fitted - middle).max() < FLAT * np.median(others))
 
 
-def _whitened(blocks: Rows[Block], noise: Noise) -> Rows[Block]:
+def _whitened(blocks: Rows[Block], noise: Noise, problem: Problem) -> Rows[Block]:
     """The rows with the variance model in their weights and, for AR(1), as Prais-Winsten differences."""
     weighted = blocks.map(
         lambda b: replace(b, weight=b.weight / noise.variances(b.x, b.driver), observed=b.original)
     )
-    if not noise.rho:
+    if not noise.rho or problem.sample.time is None:
         return weighted
-    before = preceding(weighted, 1)
+    before, step = preceding(weighted, 1), usual_step(problem.sample.time)
 
     def difference(block: Block) -> Block:
         lead = before(block)
+        assert block.time is not None and lead.time is not None
+        steps = steps_before(block.time, step, lead.time[0] if len(lead) else -np.inf)
+        carried, shrink = carry(noise.rho, steps)
+        first = lead if len(lead) else block.take(slice(1))  # the first row of all carries nothing
 
-        def lagged(earlier: Floats, values: Floats) -> Floats:
-            first = earlier if len(lead) else values[:1] * (1 - np.sqrt(1 - noise.rho**2)) / noise.rho
-            return np.concatenate([first, values[:-1]])[: len(values)]
+        def lagged(name: str) -> Floats:
+            return np.concatenate([getattr(first, name), getattr(block, name)])[: len(block)]
 
-        weights = np.concatenate([lead.weight if len(lead) else block.weight[:1], block.weight[:-1]])
-        carried = noise.rho * np.sqrt(weights[: len(block)] / block.weight)
-        x = block.x - carried[:, None] * lagged(lead.x, block.x)
-        return replace(block, x=x, y=block.y - carried * lagged(lead.y, block.y))
+        carried *= np.sqrt(lagged("weight") / block.weight)
+        x = (block.x - carried[:, None] * lagged("x")) * shrink[:, None]
+        return replace(block, x=x, y=(block.y - carried * lagged("y")) * shrink, steps=steps)
 
     return weighted.map(difference)
 

@@ -228,7 +228,10 @@ def _bias_reduced(problem: Problem, blocks: Rows[Block], solution: Solution, bre
 
 
 def _survey(problem: Problem, blocks: Rows[Block], solution: Solution, bread: Covariance) -> Covariance:
-    """For units drawn with replacement: in each stratum, m/(m − 1) · Σ(u − ū)(u − ū)ᵀ over its m units."""
+    """For units drawn with replacement: in each stratum, m/(m − 1) · Σ(u − ū)(u − ū)ᵀ over its m units.
+
+    A unit with no usable row is one of the m, with u = 0, but gives no degree of freedom.
+    """
     scores, options = partial(summed_scores, solution=solution), problem.options
 
     def stratum(block: Block) -> Any:
@@ -240,6 +243,9 @@ def _survey(problem: Problem, blocks: Rows[Block], solution: Solution, bread: Co
     else:
         sums = group_sums(blocks, lambda b: np.column_stack([np.ones(len(b)), scores(b)]), stratum)
         sizes, totals = sums[0], sums.to_numpy()[:, 1:]
+    present, dataset = int(sizes.sum()), problem.dataset
+    if dataset.units is not None and dataset.roles.survey == (options.strata, dataset.roles.cluster):
+        sizes = dataset.units.loc[sizes.index]
     if sizes.min() < 2:
         where = f"A stratum of {options.strata}" if options.strata else "The survey"
         raise DataError(
@@ -255,8 +261,8 @@ def _survey(problem: Problem, blocks: Rows[Block], solution: Solution, bread: Co
     else:
         filling = blocks.reduce(lambda b: squares(stratum(b), scores(b)), add)
     filling = filling - (totals.T / (sizes.to_numpy() - 1)) @ totals
-    degrees = max(sizes.sum() - len(sizes) + 1 - solution.parameters, 1)
-    return _filled(bread, filling, degrees=float(degrees), clusters=int(sizes.sum()) * bool(options.cluster))
+    degrees = max(present - len(sizes) + 1 - solution.parameters, 1)
+    return _filled(bread, filling, degrees=float(degrees), clusters=present * bool(options.cluster))
 
 
 def newey_west_lags(times: int) -> int:

@@ -10,6 +10,7 @@ from scipy.special import xlogy
 from regreport.core.arrays import Floats
 from regreport.estimators.blocks import Block
 from regreport.estimators.irls import irls
+from regreport.estimators.noise.joint import carry
 from regreport.estimators.noise.robust import student_log_density
 from regreport.estimators.problem import Problem
 from regreport.estimators.solution import Solution
@@ -122,13 +123,14 @@ def _of_gaussian(problem: Problem, solution: Solution) -> Statistics:
         heavy = 0.0
         if noise.robust and degrees:
             heavy = student_log_density(np.sqrt(weight) * errors / noise.robust.scale, degrees).sum()
+        serial = 0 if block.steps is None else 2 * np.log(carry(noise.rho, block.steps)[1]).sum()
         squares = [weight @ values**2 for values in (working, errors, y, seen.y)]
         return np.array(
             [
                 *squares,
                 weight @ y,
                 weight.sum(),
-                seen.counts @ np.log(weight * seen.precision / seen.weight),
+                seen.counts @ np.log(weight * seen.precision / seen.weight) + serial,
                 heavy,
             ]
         )
@@ -144,7 +146,7 @@ def _of_gaussian(problem: Problem, solution: Solution) -> Statistics:
     variance, residual_df = (0.0 if perfect else working_ss / rows), rows - used
     likelihood = np.nan
     if noise.robust is None and variance:
-        likelihood = (log_weights + np.log1p(-(noise.rho**2)) - rows * (np.log(2 * np.pi * variance) + 1)) / 2
+        likelihood = (log_weights - rows * (np.log(2 * np.pi * variance) + 1)) / 2
     elif noise.robust and noise.robust.degrees and not noise.rho:
         likelihood = heavy + log_weights / 2 - rows * np.log(noise.robust.scale)
     unexplained = residual_ss / total_ss

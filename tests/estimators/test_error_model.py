@@ -42,6 +42,24 @@ def test_ar1_fit_is_generalized_least_squares_near_rs_maximum(block_rows):
     assert (rho, fit.statistics.log_likelihood) == pytest.approx((0.7835, -105.225), abs=0.02)
 
 
+@pytest.mark.parametrize("block_rows", [None, 7])
+def test_ar1_errors_fade_across_gaps_in_time(block_rows):
+    lake = r_data("LakeHuron").query("time % 7 != 0 and not 1900 < time < 1915")
+    fit = fitted(lake, "value ~ time", time="time", ar1=True, block_rows=block_rows)
+    rho, years = fit.solution.noise.rho, lake.time.to_numpy()
+    expected = sm.GLS(lake.value, sm.add_constant(lake.time), rho ** abs(years - years[:, None])).fit()
+    assert column(fit, "estimate") == pytest.approx(expected.params.to_numpy())
+    assert column(fit, "std_error") == pytest.approx(expected.bse.to_numpy())
+    # R: nlme::gls(value ~ time, lake, corAR1(form = ~time), method = "ML")
+    assert (rho, fit.statistics.log_likelihood) == pytest.approx((0.79013, -82.88530), abs=1e-4)
+
+
+def test_months_of_unequal_length_are_one_step_each():
+    lake = r_data("LakeHuron").assign(month=pd.date_range("2000", periods=98, freq="MS"))
+    by_month, by_year = (fitted(lake, "value ~ time", time=name, ar1=True) for name in ("month", "time"))
+    assert column(by_month, "std_error") == pytest.approx(column(by_year, "std_error"))
+
+
 @pytest.mark.parametrize("driver", ["a", "fitted", "g"])
 def test_variance_model_recovers_the_spread_and_is_weighted_least_squares(driver):
     frame = mixed_frame(rows=3_000)

@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 from regreport.analysis import Analysis
 from regreport.diagnostics.measures.cross_check import in_statsmodels
+from regreport.estimators.noise.joint import usual_step
 from regreport.estimators.noise.robust import MM_TUNING
 from regreport.estimators.noise.variance import Groups
 from regreport.estimators.penalties.record import PenaltyRecord
@@ -113,12 +114,14 @@ def _linear(fit: Fit) -> list[str]:
             *_results(fit, same),
         ]
     lines.append("X, y = X.mul(np.sqrt(weight), axis=0), y * np.sqrt(weight)")
-    if noise.rho:
+    if noise.rho and (times := fit.sample.time) is not None:
         lines += [
             "# Prais-Winsten differences, at the correlation that the report estimated.",
             f"rho = {noise.rho!r}",
+            f"gaps = np.diff(data[{fit.options.time!r}], prepend=-np.inf)",
+            f"carried = rho ** np.maximum(np.round(gaps / {usual_step(times)!r}), 1)[:, None]",
             "rows = np.column_stack([X, y])",
-            "rows = np.vstack([np.sqrt(1 - rho**2) * rows[:1], rows[1:] - rho * rows[:-1]])",
+            "rows = (rows - carried * np.roll(rows, 1, axis=0)) * np.sqrt((1 - rho**2) / (1 - carried**2))",
             "X, y = pd.DataFrame(rows[:, :-1], columns=X.columns), rows[:, -1]",
         ]
     if not noise.robust:

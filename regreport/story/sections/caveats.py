@@ -54,7 +54,11 @@ def _few_clusters(fit: Fit) -> list[str]:
     if not covariance.ways:
         return []
     # CR2 always has its own degrees of freedom, and is stretched only where one cluster fixes an estimate.
-    odd = fit.reference.stretch > 1.001 if covariance.kind == "CR2" else ~covariance.is_usual(fit.reference)
+    odd = (
+        np.greater(fit.reference.stretch, 1.001)
+        if covariance.kind == "CR2"
+        else ~covariance.is_usual(fit.reference)
+    )
     widened = [
         c.heading
         for c, is_odd in zip(fit.coefficients, odd, strict=True)
@@ -153,7 +157,8 @@ def noise_sentences(fit: Fit) -> list[str]:
     if noise.rho:
         found.append(
             f"Each error is modelled as {number(noise.rho, 2)} times the one before it in order of "
-            f"{fit.options.time}, plus fresh noise (AR(1), with rows taken as evenly spaced)."
+            f"{fit.options.time}, plus fresh noise (AR(1)). Across a gap in time, it fades for each step "
+            "that is missing."
         )
     if noise.robust and noise.robust.degrees:
         found.append(
