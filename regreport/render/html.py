@@ -16,12 +16,13 @@ from regreport.render.plot.layout import MOST_DOTS, Layout, lay_out, shared_lege
 from regreport.render.plot.palette import COLOURS
 from regreport.render.plot.svg import panel_svg
 from regreport.render.text import VERDICT_WORDS, printable
-from regreport.render.widths import LONGEST_WORD, column_widths, longest_word
+from regreport.render.widths import LONGEST_WORD, fitting_blocks, least_ems, longest_word
 
 # Shared among the panels, so that the page stays small however many there are.
 _DOTS_PER_PAGE = 70_000
 # Stands for the id prefix until the fragment's hash is known. No text can hold it: see `printable`.
 _PREFIX_SLOT = "\x00"
+_PAPER_EMS = 86  # the width of A4 within its margins, in 6-point type
 
 
 def render_page(document: Document, template_dir: Path | None = None) -> str:
@@ -76,7 +77,7 @@ def _new_environment(loader: jinja2.BaseLoader) -> jinja2.Environment:
         finalize=_finalize,
     )
     environment.filters.update(kind=lambda part: type(part).__name__, mathml=_mathml, svg=_svg)
-    environment.filters["least_ems"] = lambda table: sum(width.least for width in column_widths(table))
+    environment.filters.update(least_ems=least_ems, blocks=lambda table: fitting_blocks(table, _PAPER_EMS))
     environment.tests["overlong"] = lambda text: longest_word(text) > LONGEST_WORD
     return environment
 

@@ -1,5 +1,7 @@
 """How wide a table's columns must be, in ems, for paper, where nothing scrolls."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from regreport.core.document import Table
@@ -42,3 +44,24 @@ def column_widths(table: Table) -> list[Width]:
         around = _AROUND + indent(table, column)
         widths.append(Width(least + around, full + around))
     return widths
+
+
+def least_ems(table: Table) -> float:
+    return sum(width.least for width in column_widths(table))
+
+
+def fitting_blocks(table: Table, room: float) -> list[Table]:
+    """The table in blocks of columns that each fit `room` ems. All repeat the first, which names the rows."""
+    widths = column_widths(table)
+    groups = [[0]]
+    for column in range(1, len(widths)):
+        if len(groups[-1]) > 1 and sum(widths[own].least for own in [*groups[-1], column]) > room:
+            groups.append([0])
+        groups[-1].append(column)
+    return [_columns_of(table, group) for group in groups] if len(groups) > 1 else [table]
+
+
+def _columns_of(table: Table, columns: Sequence[int]) -> Table:
+    header, *rows = ([row[column] for column in columns] for row in [table.header, *table.rows])
+    text_columns = [place for place, column in enumerate(columns) if column in table.text_columns]
+    return replace(table, header=header, rows=rows, text_columns=text_columns, values=())

@@ -12,6 +12,8 @@ from tests.render.browser import browser_page
 from tests.render.samples import awkward_panels, broad_table, chart, journal_table, single
 
 OPEN = "[...document.querySelectorAll('details')].map(fold => fold.open)"
+SHOWN_TABLES = """[...document.querySelectorAll('table')].filter(table => table.offsetWidth).map(
+    table => [table.getBoundingClientRect().right, parseFloat(getComputedStyle(table).fontSize)])"""
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +48,7 @@ def test_printing_leaves_the_folds_as_the_reader_had_them(page):
     assert page.evaluate(OPEN) == [True, False]
 
 
-@pytest.mark.parametrize("columns", [5, 9, 14])
+@pytest.mark.parametrize("columns", [5, 9, 24])
 def test_a_broad_table_splits_no_number_or_word_and_loses_none(page, columns):
     table = broad_table(columns)
     words = "\n".join(printed(page, render_page(single(table)))).split()
@@ -54,9 +56,11 @@ def test_a_broad_table_splits_no_number_or_word_and_loses_none(page, columns):
     assert set(wanted) <= set(words)
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 688, "height": 900})  # A4, less its margins
-    right = page.evaluate("document.querySelector('table').getBoundingClientRect().right")
+    rights, sizes = zip(*page.evaluate(SHOWN_TABLES), strict=True)
     page.emulate_media(media="null")
-    assert right <= 688.5
+    assert max(rights) <= 688.5
+    assert min(sizes) * 0.8 * 0.75 >= 5.95  # points, at the zoom of print
+    assert len(page.evaluate(SHOWN_TABLES)) == 1  # on screen it is whole
 
 
 @pytest.mark.parametrize("paper", ["A4", "Letter"])

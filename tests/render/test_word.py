@@ -75,8 +75,11 @@ def test_the_contents_are_filled_in_and_lead_to_their_headings(report):
     assert [entry.hyperlinks[0].fragment for entry in entries] == list(targets)
     assert targets[styled(report, "Item")[0].hyperlinks[0].fragment] == "Shape (Fail)"
     assert fields(entries[0]._p)[0].startswith("TOC ")
-    marks = report.element.xpath("//w:fldChar/@w:fldCharType")
-    assert marks.count("begin") == marks.count("separate") == marks.count("end")
+    assert [fields(entry._p)[-1].split()[:2] for entry in entries] == [["PAGEREF", name] for name in targets]
+    # Word sees every mark; LibreOffice, those that lie directly in a run.
+    for path, count in (("//w:fldChar", 10), ("//w:r/w:fldChar", 9)):
+        marks = report.element.xpath(f"{path}/@w:fldCharType")
+        assert [marks.count(kind) for kind in ("begin", "separate", "end")] == [count] * 3
     # Either of these makes Word ask, on opening, whether to update the fields.
     assert not report.settings.element.xpath("w:updateFields") + report.element.xpath("//*[@w:dirty]")
 
@@ -100,7 +103,7 @@ def test_tables_and_figures_are_numbered_apart_by_fields(report):
     assert [caption.text for caption in captions] == [
         "Figure 1. Fit",
         "Figure 2. Residuals",
-        "Table 1. Textbook tests",
+        "Table 1. Shape: Textbook tests",
         "Table 2. Regression results",
     ]
     assert [fields(caption._p)[0].split()[:2] for caption in captions] == [

@@ -31,7 +31,7 @@ from regreport.render.widths import ems
 from regreport.render.word import markup, styles
 from regreport.render.word.equations import equation_lines
 from regreport.render.word.markup import add_field, add_text
-from regreport.render.word.tables import add_grid, blocks
+from regreport.render.word.tables import add_grid, sized_blocks
 
 _FIGURE_DPI, _TALLEST_FIGURE = 200, 8  # inches, which leaves the page room for a caption
 _SHORT_CODE = 20  # lines
@@ -43,7 +43,7 @@ class Body:
         self._file = file
         self._captions: Counter[str] = Counter()
         self._bookmarks: dict[str, int] = {}
-        self._last_heading = ""
+        self._headings: list[str] = []  # of the sections that are open, outermost first
 
     def write_document(self, title: str, document: Document) -> None:
         sections = list(outline(document.sections))
@@ -57,16 +57,18 @@ class Body:
             self._contents(sections)
         self.write(document.sections[1:])
 
-    def write(self, parts: Sequence[Part], level: int = 1) -> None:
+    def write(self, parts: Sequence[Part]) -> None:
         for before, part in pairwise([None, *parts]):
             if isinstance(before, Section) and not isinstance(part, Section):
                 self._paragraph("", "Divider")  # or this would read as more of that section
             match part:
                 case Section():
-                    self._heading(part, level)
-                    self.write(part.parts, level + 1)
+                    self._headings.append(part.title)
+                    self._heading(part)
+                    self.write(part.parts)
+                    self._headings.pop()
                 case Columns():
-                    self.write([*part.left, *part.right], level)
+                    self.write([*part.left, *part.right])
                 case Paragraph():
                     paragraph = self._paragraph("", _PARAGRAPH_STYLES[part.kind])
                     if part.kind == "warning":
@@ -101,26 +103,24 @@ class Body:
         if text:
             self._paragraph(text, "Label")
 
-    def _heading(self, section: Section, level: int) -> None:
-        paragraph = self._paragraph("", f"Heading {min(level, styles.DEEPEST_HEADING)}")
-        self._last_heading = section.title
+    def _heading(self, section: Section) -> None:
+        paragraph = self._paragraph("", f"Heading {min(len(self._headings), styles.DEEPEST_HEADING)}")
         _add_title(paragraph, section)
         markup.add_bookmark(paragraph, self._bookmarks[section.key])
 
     def _contents(self, sections: Sequence[tuple[int, Section]]) -> None:
         """Already filled in. Only the program that lays out the pages can add their numbers."""
-        self._paragraph("Contents", "TOC Heading").paragraph_format.page_break_before = True
-        for place, (numbers, section) in enumerate(_numbered(sections)):
-            paragraph = self._paragraph("", f"toc {len(numbers)}")
-            if place == 0:
-                markup.begin_field(paragraph, rf'TOC \o "1-{styles.LISTED_LEVELS}" \h \z')
+        self._paragraph("Contents", "TOC Heading")
+        entries = []
+        for numbers, section in _numbered(sections):
+            entries.append(paragraph := self._paragraph("", f"toc {len(numbers)}"))
             bookmark = self._bookmarks[section.key]
             with markup.link(paragraph, bookmark):
                 add_text(paragraph, ".".join(map(str, numbers)) + "\t")
                 _add_title(paragraph, section)
                 add_text(paragraph, "\t")
                 add_field(paragraph, rf"PAGEREF {markup.bookmark_name(bookmark)} \h", "")
-        markup.end_field(paragraph)
+        markup.mark_as_contents(entries, styles.LISTED_LEVELS)
 
     def _items(self, labels: Sequence[str]) -> Iterator[Any]:
         """A paragraph for each label, whose text after a tab hangs clear of the widest."""
@@ -158,11 +158,12 @@ class Body:
         add_text(paragraph, f". {title}" * bool(title))
 
     def _table(self, table: Table) -> None:
-        self._caption("Table", table.title or self._last_heading)
-        for place, block in enumerate(blocks(table)):
+        self._caption("Table", table.title or ": ".join(self._headings[-2:]))
+        blocks, size = sized_blocks(table)
+        for place, block in enumerate(blocks):
             if place:
                 self._label(f"Table {self._captions['Table']}, continued")
-            add_grid(self._file, table, block)
+            add_grid(self._file, block, size)
         note = self._paragraph(table.note, "Note")
         if not table.note:  # a table has no margin of its own
             note.paragraph_format.line_spacing = note.paragraph_format.space_after = Pt(2)

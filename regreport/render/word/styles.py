@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import docx
 from docx.enum.style import WD_STYLE_TYPE
-from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_TAB_ALIGNMENT
+from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_TAB_ALIGNMENT, WD_TAB_LEADER
 from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml.ns import qn
 from docx.shared import Pt, RGBColor
@@ -105,9 +105,8 @@ def _define_text_styles(styles: Any) -> None:
         layout.space_before, layout.space_after = Pt(look.before), Pt(look.after)
         layout.keep_with_next, layout.widow_control = look.keep_with_next, True
         layout.line_spacing = 1.0 if name in ("Table Text", "Figure", "Code", "Equation") else 1.1
-    styles[
-        "Normal"
-    ].paragraph_format.keep_together = True  # no page ends between an estimate and its interval
+    # No page ends between an estimate and its interval.
+    styles["Normal"].paragraph_format.keep_together = True
     for name in ("Figure", "Equation"):
         styles[name].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.CENTER
     styles["Code"].font.no_proof = True
@@ -117,7 +116,8 @@ def _define_text_styles(styles: Any) -> None:
         tabs.clear_all()
         for stop in stops:
             tabs.add_tab_stop(Pt(stop))
-        tabs.add_tab_stop(Pt(TEXT_WIDTH), WD_TAB_ALIGNMENT.RIGHT)
+        leader = WD_TAB_LEADER.DOTS if stops else WD_TAB_LEADER.SPACES
+        tabs.add_tab_stop(Pt(TEXT_WIDTH), WD_TAB_ALIGNMENT.RIGHT, leader)
 
 
 def _rule(side: str, colour: str) -> Any:

@@ -1,14 +1,14 @@
 """A table fitted to the page: by wrapping between words, then by smaller type, then in blocks of columns."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml.ns import qn
 from docx.shared import Pt
 
 from regreport.core.document import Table
-from regreport.render.widths import PADDING, Width, column_widths, indent
+from regreport.render.widths import PADDING, Width, column_widths, fitting_blocks, indent, least_ems
 from regreport.render.word.markup import add_text, element
 from regreport.render.word.styles import TEXT_WIDTH
 
@@ -19,28 +19,13 @@ _SHORT = 20  # rows, up to which a table stays on one page
 _HIGHLIGHT = "E8EFF6"
 
 
-class Block(NamedTuple):
-    size: float
-    widths: dict[int, float]  # of each column in it; like the size, in points
-
-
-def blocks(table: Table) -> list[Block]:
-    """One, unless the smallest type is too wide. Then each repeats the first column, which names the rows."""
-    widths = column_widths(table)
-    groups = [[0]]
-    for column in range(1, len(widths)):
-        needed = _SIZES[-1] * sum(widths[own].least for own in [*groups[-1], column])
-        if needed > TEXT_WIDTH and len(groups[-1]) > 1:
-            groups.append([0])
-        groups[-1].append(column)
-    least = max(sum(widths[column].least for column in group) for group in groups)
-    easy = sum(max(width.least, min(width.full, _EASY_LINE)) for width in widths)
+def sized_blocks(table: Table) -> tuple[list[Table], float]:
+    """One block, unless the smallest type is too wide, and the size of type for all."""
+    blocks = fitting_blocks(table, TEXT_WIDTH / _SIZES[-1])
+    least = max(map(least_ems, blocks))
+    easy = sum(max(width.least, min(width.full, _EASY_LINE)) for width in column_widths(table))
     fitting = (size for size in _SIZES if size * (easy if size > _EASY_SIZE else least) <= TEXT_WIDTH)
-    size = next(fitting, _SIZES[-1])
-    return [
-        Block(size, dict(zip(group, _shared([widths[own] for own in group], size), strict=True)))
-        for group in groups
-    ]
+    return blocks, next(fitting, _SIZES[-1])
 
 
 def _shared(widths: Sequence[Width], size: float) -> list[float]:
@@ -53,9 +38,10 @@ def _shared(widths: Sequence[Width], size: float) -> list[float]:
     return [size * (width.least + share * (width.full - width.least)) for width in widths]
 
 
-def add_grid(file: Any, table: Table, block: Block) -> None:
-    grid = file.add_table(len(table.rows) + 1, len(block.widths), "Report Table")
-    _set_widths(grid, block)
+def add_grid(file: Any, table: Table, size: float) -> None:
+    widths = _shared(column_widths(table), size)
+    grid = file.add_table(len(table.rows) + 1, len(widths), "Report Table")
+    _set_widths(grid, widths, size)
     style = file.styles["Table Text"].style_id
     continued = {row + 1 for group in table.row_groups for row in group[1:]}
     last = len(table.rows)
@@ -64,7 +50,7 @@ def add_grid(file: Any, table: Table, block: Block) -> None:
         highlighted = place - 1 == table.highlight
         # A long table leaves no single row alone at either end, and no table leaves its note behind.
         holds_next = last <= _SHORT or place in (0, 1, last - 1) or place + 1 in continued
-        for box, (column, width) in zip(row.cells, block.widths.items(), strict=True):
+        for column, (box, width) in enumerate(zip(row.cells, widths, strict=True)):
             box.width = Pt(width)
             if place + 1 in continued or place in continued:
                 sides = ["top"] * (place in continued) + ["bottom"] * (place + 1 in continued)
@@ -77,17 +63,17 @@ def add_grid(file: Any, table: Table, block: Block) -> None:
             if column not in table.text_columns:
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
             elif gap := indent(table, column):
-                paragraph.paragraph_format.left_indent = Pt(gap * block.size)
+                paragraph.paragraph_format.left_indent = Pt(gap * size)
             run = add_text(paragraph, texts[column])
-            run.font.size, run.bold = Pt(block.size), place == 0 or highlighted or None
+            run.font.size, run.bold = Pt(size), place == 0 or highlighted or None
 
 
-def _set_widths(grid: Any, block: Block) -> None:
+def _set_widths(grid: Any, widths: Sequence[float], size: float) -> None:
     grid.autofit = False
-    for column, width in zip(grid.columns, block.widths.values(), strict=True):
+    for column, width in zip(grid.columns, widths, strict=True):
         column.width = Pt(width)
-    properties, padding = grid._tbl.tblPr, Pt(PADDING * block.size).twips
-    whole = element("w:tblW", w=Pt(sum(block.widths.values())).twips, type="dxa")
+    properties, padding = grid._tbl.tblPr, Pt(PADDING * size).twips
+    whole = element("w:tblW", w=Pt(sum(widths)).twips, type="dxa")
     properties.replace(properties.find(qn("w:tblW")), whole)
     margins = (element(f"w:{side}", w=padding, type="dxa") for side in ("left", "right"))
     properties.find(qn("w:tblLayout")).addnext(element("w:tblCellMar", *margins))
