@@ -13,6 +13,7 @@ import pytest
 from docx.oxml.ns import qn
 
 from regreport.core import document as d
+from regreport.render.text import printable
 from regreport.render.word import word_bytes
 from tests.render.samples import awkward_panels, broad_table, chart, journal_table, panel, single
 
@@ -203,6 +204,12 @@ def test_a_long_equation_takes_several_lines_and_loses_nothing():
     lines = ["".join(text.text for text in line.iter(qn("m:t"))) for line in equations(" + ".join(terms))]
     assert "".join(lines) == "+".join(terms)
     assert 1 < len(lines) < 6
+
+
+def test_no_printable_character_is_forbidden_in_xml():
+    """The pattern is the production Char of XML 1.0, section 2.2."""
+    shown = printable("".join(map(chr, range(0x110000))))
+    assert re.findall(r"[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]", shown) == []
 
 
 def test_any_character_can_be_written_anywhere():
