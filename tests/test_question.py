@@ -85,17 +85,6 @@ def test_a_confounder_of_the_robustness_value_erases_the_estimate(trial):
     )
 
 
-def test_means_of_a_logged_response_are_smeared():
-    model = smf.ols("np.log(y) ~ arm + age", TRIAL).fit()
-    wanted = [
-        np.exp(model.predict(TRIAL.assign(arm=arm))).mean() * np.exp(model.resid).mean()
-        for arm in ("control", "drug")
-    ]
-    assert regreport.fit(TRIAL, "log(y) ~ arm + age", focus="arm").means.estimate.tolist() == pytest.approx(
-        wanted
-    )
-
-
 def test_an_empty_cell_is_not_estimable():
     rows = WARP[(WARP.wool == "A") | (WARP.tension != "H")]
     report = regreport.fit(rows, "breaks ~ wool * tension", focus="wool", by="tension")

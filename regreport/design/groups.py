@@ -13,6 +13,8 @@ from regreport.core.arrays import Floats, Ints
 from regreport.data.hashing import Hashes, row_hashes, value_bits
 from regreport.design.formula import RandomTerm
 
+NODES = 15
+
 
 @dataclass(frozen=True)
 class GroupEffects:
@@ -20,6 +22,8 @@ class GroupEffects:
     keys: Hashes  # sorted
     values: Floats  # groups × the term's columns
     covariance: Floats | None = None  # between groups, if the effects are random
+    sizes: Floats | None = None  # the weight of each group, if they are absorbed
+    swept: Floats | None = None  # groups × the model's columns: what an absorbed effect takes from each
 
     def places(self, frame: pd.DataFrame) -> Ints:
         """−1 for a group that is new, or not given."""
@@ -36,10 +40,21 @@ class GroupEffects:
         new = np.full((1, z.shape[1]), np.nan if self.covariance is None else 0.0)
         return np.asarray(np.einsum("nk,nk->n", z, np.vstack([self.values, new])[self.places(frame)]))
 
+    def between(self, z: Floats) -> Floats:
+        """The variance that random effects give each row."""
+        if self.covariance is None:
+            return np.zeros(len(z))
+        return np.asarray(np.einsum("nk,nk->n", z @ self.covariance, z))
+
     def variances(self, z: Floats, frame: pd.DataFrame) -> Floats:
         """What not knowing a new group adds to a row's variance."""
-        spread = 0 if self.covariance is None else np.einsum("nk,nk->n", z @ self.covariance, z)
-        return np.where(self.places(frame) < 0, spread, 0.0)
+        return np.where(self.places(frame) < 0, self.between(z), 0.0)
+
+
+def normal_nodes(varies: bool) -> list[tuple[float, float]]:
+    """Gauss and Hermite's values and shares for an average over a standard normal effect, if one varies."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(NODES if varies else 1)
+    return list(zip(nodes.tolist(), (weights / weights.sum()).tolist(), strict=True))
 
 
 def group_keys(frame: pd.DataFrame, by: Sequence[str]) -> Hashes:

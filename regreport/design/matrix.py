@@ -80,6 +80,12 @@ class Design:
         parts += [found.added(self.within(found.term).matrix(frame), frame) for found in self.groups]
         return np.sum(parts, axis=0) if parts else None
 
+    def swept(self, frame: pd.DataFrame) -> Floats | None:
+        """What absorbed effects take from each row's columns, so that the rest is the gradient of its fitted
+        value in the coefficients."""
+        parts = [found.swept[found.places(frame)] for found in self.groups if found.swept is not None]
+        return np.sum(parts, axis=0) if parts else None
+
     def matrix(self, frame: pd.DataFrame) -> Floats:
         """The design matrix. A row with a missing value has NaN in the columns that need it."""
         matrix = np.empty((len(frame), len(self.names)), order="F")

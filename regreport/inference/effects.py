@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -12,6 +11,8 @@ from regreport.core.arrays import Floats
 from regreport.core.words import ROUNDING
 from regreport.design.expressions import Variable
 from regreport.design.learning import name_levels
+from regreport.inference.bands import bands_of
+from regreport.inference.derived import Derived, derived_from
 from regreport.inference.fit import Estimate, Fit
 from regreport.inference.margins import (
     Margin,
@@ -50,6 +51,9 @@ class Effect:
 def steps_of(fit: Fit, variable: str) -> list[tuple[Any, Any, tuple[str, str] | None]]:
     """The moves of a variable that are worth reporting: start, end, and their names if they are levels."""
     column, values = fit.dataset.columns[variable], fit.dataset.sample[variable]
+    if bands := bands_of(fit, variable):
+        (first, start), *later = bands.items()
+        return [(start, end, (first, name)) for name, end in later]
     evaluator = fit.design.evaluator
     ordered = np.zeros(0) if fit.design.is_categorical(variable) else np.sort(values.to_numpy())
     if np.count_nonzero(np.diff(ordered)) > 1:
@@ -77,7 +81,7 @@ def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
     ]
     if not steps:
         return ()
-    changes = _differences(partial(term_margins, fit), [step[:3] for step in steps])[1]
+    changes = _differences(fit, term_margins, [step[:3] for step in steps])[1]
     estimates = estimable_values(fit, changes)
     # What the arithmetic leaves of a zero.
     estimates[np.abs(estimates) < ROUNDING * fit.family.effect_unit(fit.problem.sample.y)] = 0
@@ -91,6 +95,7 @@ def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
         # NaN where the move leaves a transform's domain, or names a level that was dropped.
         if not np.isnan(change).any():
             straight = [term.factors for term in terms_with(design, name)] == [(Variable(name),)]
+            straight = straight and not moving_with(fit, name)
             for class_, (estimate, low, high, p) in zip(fit.family.compared, rows, strict=True):
                 found.append(
                     Effect(
@@ -110,13 +115,22 @@ def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
     return tuple(found)
 
 
+def moving_with(fit: Fit, variable: str) -> tuple[Derived, ...]:
+    """Only the focus is searched for, since the search pairs every column with every other."""
+    return derived_from(fit, variable) if variable == fit.options.focus else ()
+
+
 def _differences(
-    margins: Callable[[list[Setting]], Margin], moves: Sequence[tuple[str, Any, Any]]
+    fit: Fit, margins: Callable[[Fit, list[Setting]], Margin], moves: Sequence[tuple[str, Any, Any]]
 ) -> tuple[Margin, Margin]:
     """The margin at the start of each move, and its change. A shared start is computed once."""
-    ends = [[Setting(name, start), Setting(name, end)] for name, start, end in moves]
+    derived = {name: moving_with(fit, name) for name in {name for name, *_ in moves}}
+    ends = [[Setting(name, value, derived=derived[name]) for value in values] for name, *values in moves]
     places = {setting: place for place, setting in enumerate(dict.fromkeys(chain(*ends)))}
-    found, (first, second) = margins(list(places)), np.array([[places[s] for s in pair] for pair in ends]).T
+    found, (first, second) = (
+        margins(fit, list(places)),
+        np.array([[places[s] for s in pair] for pair in ends]).T,
+    )
     return found[first], found[second] - found[first]
 
 
@@ -145,9 +159,7 @@ def mean_moves(fit: Fit, found: Sequence[Effect]) -> list[Move]:
     ]
     if not groups:
         return []
-    before, change = _differences(
-        partial(mean_margins, fit), [(e.variable, e.start, e.end) for e, *_ in groups]
-    )
+    before, change = _differences(fit, mean_margins, [(e.variable, e.start, e.end) for e, *_ in groups])
     return list(map(Move, groups, before.value, change.value, half_width(fit, change.gradient)))
 
 

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from functools import partial
+from itertools import chain, combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from regreport.core.arrays import Floats
 from regreport.core.errors import OptionError
 from regreport.core.threads import one_thread
 from regreport.design.evaluation import Evaluator
-from regreport.design.expressions import Variable
+from regreport.design.expressions import Variable, variables_of
 from regreport.design.learning import name_levels
+from regreport.inference.bands import jumps
+from regreport.inference.derived import derived_from, parent_of
 from regreport.inference.effects import steps_of
 from regreport.inference.fit import ESTIMABLE, Fit
 from regreport.inference.hypotheses import Hypothesis, wald_test
@@ -22,14 +27,17 @@ from regreport.inference.margins import (
     DIFFERENCE,
     Margin,
     Setting,
+    absorbed_variance,
+    averaging_weights,
     estimable_values,
-    half_width,
     interacts,
     mean_margins,
     term_margins,
 )
+from regreport.inference.smearing import is_smeared, mean_covariance, smearing_of
 
 MOST_LEVELS = 30
+CANCELLED = 1e-14
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,8 @@ class Answer:
     ratios: tuple[Figure, ...]
     heterogeneity: Hypothesis | None  # that the parts of --by are all alike
     pairs: Mapping[str, tuple[str, str]]  # each contrast's earlier and later level
+    step: float = 0.0  # of the focus, over which a slope is taken where it has no derivative
+    moved: tuple[str, ...] = ()  # the columns that move with the focus
 
     @property
     def changes(self) -> tuple[Figure, ...]:
@@ -107,71 +117,152 @@ def parts_of(fit: Fit) -> dict[str | None, tuple[str, Any] | None]:
     return {name: (by, value) for name, value in zip(names, values, strict=True)}
 
 
+def unit_step(fit: Fit, variable: str) -> float:
+    """The power of ten of a numeric focus that sentences speak of."""
+    start, end, levels = steps_of(fit, variable)[0]
+    return 1.0 if levels else float(10.0 ** math.floor(math.log10(end - start) + 1e-9))
+
+
+@dataclass(frozen=True)
+class Question:
+    """The places to set the focus to: its levels, or the two ends of a step."""
+
+    places: list[list[tuple[Setting, float]]]  # each is an average of settings, with these shares
+    width: float = 1.0  # of the step
+
+    @property
+    def moved(self) -> set[str]:
+        return self.places[0][0][0].moved
+
+    def margins(self, of: Callable[[list[Setting]], Margin], parts: Iterable[Any]) -> Margin:
+        """Part after part, and within each place after place."""
+        mixes = [
+            [(replace(s, among=among), share) for s, share in mix] for among in parts for mix in self.places
+        ]
+        settings, shares = zip(*chain(*mixes), strict=True)
+        found, starts = of(list(settings)), np.cumsum([0, *map(len, mixes[:-1])])
+        return Margin(
+            *(np.add.reduceat((each.T * shares).T, starts) for each in (found.value, found.gradient))
+        )
+
+
+def _between_levels(fit: Fit, variable: str, levels: Mapping[str, Any]) -> Question:
+    """A level that has others nested in it is their average, by their rows."""
+    for child in fit.design.formula.predictors:
+        if child != variable and (parent := parent_of(fit, child, variable)):
+            sample, base = fit.dataset.sample, Setting(child, derived=(parent,))
+            sizes = pd.Series(averaging_weights(fit.problem.sample)).groupby(sample[child].to_numpy()).sum()
+            nests = [sizes[[own for own, of in parent.levels if of == level]] for level in levels.values()]
+            if all(map(len, nests)):
+                return Question(
+                    [
+                        [(replace(base, value=own), n / nest.sum()) for own, n in nest.items()]
+                        for nest in nests
+                    ]
+                )
+    derived = derived_from(fit, variable)
+    return Question([[(Setting(variable, value, derived=derived), 1.0)] for value in levels.values()])
+
+
+def _along(fit: Fit, variable: str, like: Fit) -> tuple[Question, float]:
+    """A derivative where there is one. Else a whole step, within the values seen, and its size."""
+    values, base = fit.dataset.sample[variable], Setting(variable, derived=derived_from(fit, variable))
+    low, high = fit.dataset.ranges[variable]
+    # A step that stays inside the domain of a logarithm.
+    half = min(DIFFERENCE * values.std(), (low or values[values > 0].min()) / 100 if low >= 0 else np.inf)
+    ends = [replace(base, shift=-half), replace(base, shift=half)]
+    edges = fit.dataset.sample.iloc[[values.argmin(), values.argmax()]].assign(**{variable: [low, high]})
+    if not jumps(fit, variable) and np.isfinite(term_margins(fit, ends, edges, offsets=True).value).all():
+        return Question([[(end, 1.0)] for end in ends], 2 * half), 0.0
+    step = min(unit_step(like, variable), high - low)
+    ends = [replace(base, ceiling=high - step), replace(base, shift=step, ceiling=high)]
+    return Question([[(end, 1.0)] for end in ends], step), step
+
+
 @one_thread()
 def answer_of(fit: Fit, variable: str, like: Fit | None = None) -> Answer:
     """`like` supplies the levels, so that two models answer one question."""
     levels, parts = levels_of(like or fit, variable), parts_of(like or fit)
-    values = fit.dataset.sample[variable]
-    # A step that stays inside the domain of a logarithm.
-    step = (
-        0.0 if levels else min(DIFFERENCE * values.std(), values.min() / 100 if values.min() > 0 else np.inf)
+    question, step = (
+        (_between_levels(fit, variable, levels), 0.0) if levels else _along(fit, variable, like or fit)
     )
-    places = [(value, 0.0) for value in levels.values()] or [(None, -step), (None, step)]
-    settings = [Setting(variable, *place, among) for among in parts.values() for place in places]
-    found, linear = mean_margins(fit, settings, own_units=True), term_margins(fit, settings)
+    in_offset = bool(question.moved.intersection(variables_of(*fit.design.offsets)))
+    smearing = smearing_of(fit) if is_smeared(fit) else None
+    found = question.margins(partial(mean_margins, fit, own_units=True, smearing=smearing), parts.values())
+    linear = question.margins(partial(term_margins, fit, offsets=in_offset), parts.values())
+    if smearing:
+        fit = replace(fit, given_covariance=mean_covariance(fit, smearing))
     if fit.outcome.event:
         found = found[:, 1:]
-    pairs = list(combinations(range(len(places)), 2))
-    names = list(levels)
+    size, names = len(question.places), list(levels)
+    pairs = list(combinations(range(size), 2))
     terms = {f"{names[j]} - {names[i]}": (names[i], names[j]) for i, j in pairs} if levels else {}
-    earlier, later = np.array([np.add(pair, len(places) * k) for k in range(len(parts)) for pair in pairs]).T
+    earlier, later = np.array([np.add(pair, size * k) for k in range(len(parts)) for pair in pairs]).T
     heads = [(term, part) for part in parts for term in terms or [variable]]
-    changes, moves = ((margin[later] - margin[earlier]) / (2 * step or 1) for margin in (found, linear))
+    with np.errstate(all="ignore"):
+        logs = found.mapped(np.log(found.value), 1 / found.value)
+    changes, moves, growth = (_change(m[earlier], m[later]) / question.width for m in (found, linear, logs))
     # With a curved link, a change in the mean looks estimable even where the linear predictor's is not.
     changes.value[np.isnan(estimable_values(fit, moves)).any(axis=1)] = np.nan
-    figures = _figures(fit, heads, changes, len(levels))
+    growth.value[np.isnan(changes.value)] = np.nan
+    figures, kind = _figures(fit, heads, changes, len(levels)), _mean_ratio(fit, in_offset)
     ratios: list[Figure] = []
-    if len(fit.outcome.classes) <= 2 and levels and (kind := _mean_ratio(fit)):
-        with np.errstate(all="ignore"):
-            logs = found.mapped(np.log(found.value), 1 / found.value)
-        ratio = logs[later] - logs[earlier]
-        ratios += _ratios(fit, heads, Margin(ratio.value + 0 * changes.value, ratio.gradient), kind)
+    if len(fit.outcome.classes) <= 2 and levels and kind:
+        ratios += _ratios(fit, heads, growth, kind)
     if fit.outcome.width == 1 and fit.family.link.multiplies_odds:
         ratios += _ratios(fit, heads, moves, "odds ratio")
-    elif not levels and not fit.outcome.classes and (kind := _mean_ratio(fit)) and kind != "risk ratio":
-        ratios += _ratios(
-            fit, heads, moves / ((fit.outcome.scale and fit.outcome.scale.log_slope) or 1), kind
-        )
-    means = _figures(fit, [(name, part) for part in parts for name in levels], found) if levels else ()
+    elif not levels and not fit.outcome.classes and kind and kind != "risk ratio":
+        ratios += _ratios(fit, heads, growth if smearing else moves, kind)
     return Answer(
         variable,
-        means,
+        _means(fit, names, parts, found) if levels else (),
         figures if levels else (),
         () if levels else figures,
         tuple(ratios),
-        _heterogeneity(fit, variable, changes, len(parts)),
+        _heterogeneity(fit, question.moved, changes, len(parts)),
         terms,
+        step,
+        tuple(name for name in fit.design.inputs if name in question.moved - {variable}),
     )
 
 
-def _mean_ratio(fit: Fit) -> str:
+def _change(before: Margin, after: Margin) -> Margin:
+    """What rounding leaves of a gradient that cancels would look like a lean on an aliased coefficient."""
+    change = after - before
+    change.gradient[np.abs(change.gradient) < CANCELLED * np.abs(before.gradient)] = 0
+    return change
+
+
+def _means(
+    fit: Fit, names: Sequence[str], parts: Mapping[str | None, Any], found: Margin
+) -> tuple[Figure, ...]:
+    added = np.repeat([absorbed_variance(fit, among) ** 0.5 for among in parts.values()], len(names))[:, None]
+    slopes = found.gradient[..., 0] if fit.design.formula.intercept else 1
+    return _figures(fit, [(name, part) for part in parts for name in names], found, added=added * slopes)
+
+
+def _mean_ratio(fit: Fit, in_offset: bool) -> str:
     """What people call the ratio of two of its means, if they use one."""
     if fit.outcome.event or fit.outcome.trials:
         return "risk ratio"
     if fit.family.link.multiplies:
-        return "rate ratio" if fit.design.offsets else "ratio of means"
+        return "rate ratio" if fit.design.offsets and not in_offset else "ratio of means"
     return "ratio of means" if fit.outcome.scale and fit.outcome.scale.log_slope else ""
 
 
 def _figures(
-    fit: Fit, heads: Sequence[tuple[str, str | None]], margin: Margin, levels: int = 0
+    fit: Fit,
+    heads: Sequence[tuple[str, str | None]],
+    margin: Margin,
+    levels: int = 0,
+    added: Floats | float = 0.0,
 ) -> tuple[Figure, ...]:
     estimates = estimable_values(fit, margin)
     gradient = np.nan_to_num(margin.gradient)
-    errors, widths = fit.covariance.error_of(gradient) + 0 * estimates, half_width(fit, gradient)
+    errors = np.hypot(fit.covariance.error_of(gradient), added) + 0 * estimates
     ratios = estimates / np.where((errors > 0) & fit.solution.inference, errors, np.nan)
     reference = fit.covariance.reference(gradient)
-    chances = reference.p_value(ratios)
+    chances, widths = reference.p_value(ratios), reference.critical(fit.options.level) * errors
     adjusted = chances if levels == 2 else np.nan * chances
     if levels > 2:
         from scipy.stats import studentized_range
@@ -203,11 +294,12 @@ def _ratios(fit: Fit, heads: Sequence[tuple[str, str | None]], logs: Margin, kin
         )
 
 
-def _heterogeneity(fit: Fit, variable: str, changes: Margin, parts: int) -> Hypothesis | None:
+def _heterogeneity(fit: Fit, moved: set[str], changes: Margin, parts: int) -> Hypothesis | None:
     """None where the model has no interaction through which the parts could differ."""
     values = estimable_values(fit, changes).reshape(parts, -1)
     known = np.isfinite(values).all(axis=1)
-    if known.sum() < 2 or not interacts(fit.design, variable) or not fit.solution.inference:
+    can_differ = len(moved) > 1 or any(interacts(fit.design, name) for name in moved)
+    if known.sum() < 2 or not can_differ or not fit.solution.inference:
         return None
     values, gradients = values[known], changes.gradient.reshape(*values.shape, -1)[known]
     gaps = (gradients[1:] - gradients[0]).reshape(-1, gradients.shape[-1])

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,16 @@ import pandas as pd
 
 from regreport.core.arrays import Floats
 from regreport.core.errors import DataError
-from regreport.data.parse.cells import categorical, typed_frame
+from regreport.data.parse.cells import typed_frame
 from regreport.data.rows import MemoryRows
+from regreport.design.expressions import variables_of
+from regreport.design.groups import normal_nodes
 from regreport.design.matrix import Design, Term
+from regreport.estimators.blocks import Block
+from regreport.estimators.problem import driver_values
+from regreport.inference.derived import Derived, repeated
 from regreport.inference.fit import Fit, is_estimable
-from regreport.inference.smearing import smearing
+from regreport.inference.smearing import Smearing, is_smeared, relative_variances, smearing_of
 
 PLOTTED_ROWS = 1_000
 DIFFERENCE = 1e-5  # the step of a central difference, in standard deviations
@@ -32,25 +37,26 @@ class Setting:
     value: Any = None  # a number or a level; None for each row's own
     shift: float = 0.0
     among: tuple[str, Any] | None = None  # a column and its value in the rows to average over
+    derived: tuple[Derived, ...] = ()  # the columns that move with the variable
+    ceiling: float = np.inf  # of a shifted value
+
+    @property
+    def moved(self) -> set[str]:
+        return {self.variable, *(column.name for column in self.derived)}
 
     def cases(self, frame: pd.DataFrame, cases: Floats) -> Floats:
         return cases if self.among is None else cases * (frame[self.among[0]] == self.among[1]).to_numpy()
 
     def applied(self, frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
         """These columns, with the variable set. Alone and fixed, it needs one row only."""
-        columns = {name: frame[name].array for name in names if name != self.variable}
         if self.value is None:
-            return typed_frame(
-                {**columns, self.variable: frame[self.variable].to_numpy() + self.shift}, frame.index
-            )
-        index = frame.index if columns else frame.index[:1]
-        is_text = isinstance(self.value, str)
-        own = (
-            categorical(np.zeros(len(index), int), [self.value])
-            if is_text
-            else np.full(len(index), self.value)
-        )
-        return typed_frame({**columns, self.variable: own}, index)
+            own = np.minimum(frame[self.variable].to_numpy() + self.shift, self.ceiling)
+        else:
+            frame = frame.iloc[:1] if set(names) == {self.variable} else frame
+            own = repeated(self.value, len(frame))
+        columns = {name: frame[name].array for name in names} | {self.variable: own}
+        columns |= {column.name: column.values(own, frame) for column in self.derived if column.name in names}
+        return typed_frame(columns, frame.index)
 
 
 @dataclass(frozen=True)
@@ -90,52 +96,96 @@ def plotted_rows(fit: Fit) -> pd.DataFrame:
     ]
 
 
+def averaging_weights(block: Block) -> Floats:
+    """Events out of trials are averaged over the trials."""
+    return block.weight if "trials" in block.family.takes else block.cases
+
+
 def mean_margins(
-    fit: Fit, settings: Sequence[Setting], rows: pd.DataFrame | None = None, own_units: bool = False
+    fit: Fit,
+    settings: Sequence[Setting],
+    rows: pd.DataFrame | None = None,
+    own_units: bool = False,
+    smearing: Smearing | None = None,
 ) -> Margin:
-    """Settings × outputs: the mean response, or each class's probability. One pass, unless `rows` are
-    given. `own_units` undoes any transform of the response."""
-    design, family, coefficients = fit.design, fit.family, fit.solution.coefficients
-    block_of, scale = fit.problem.block_of, fit.outcome.scale
-    back = smearing(fit) if own_units and scale and scale.steps else None
-    nudge = DIFFERENCE * float(fit.problem.sample.y.std())
+    """Settings × outputs: the mean response, or each class's probability, in the population that any random
+    effects come from. One pass, unless `rows` are given. `own_units` undoes any transform of the response,
+    by `smearing` if that is at hand."""
+    family, coefficients, noise = fit.family, fit.solution.coefficients, fit.solution.noise
+    design, scale = fit.design, fit.outcome.scale
+    random = [found for found in design.groups if found.covariance is not None]
+    maker = fit.problem.block_of
+    maker = replace(maker, design=replace(design, groups=())) if random else maker
+    back = (smearing or smearing_of(fit)) if own_units and is_smeared(fit) else None
+    nodes = normal_nodes(bool(random and (back or not family.least_squares)))
+
+    def spreads(setting: Setting, frame: pd.DataFrame) -> Any:
+        moved = setting.applied(frame, variables_of(*design.formula.varying))
+        return np.sqrt(sum(found.between(design.within(found.term).matrix(moved)) for found in random))
+
+    def variances(setting: Setting, frame: pd.DataFrame, block: Block) -> Floats:
+        if maker.driver and maker.driver.name in setting.moved:
+            block = replace(
+                block, driver=driver_values(maker.driver, setting.applied(frame, [maker.driver.name]))
+            )
+        return relative_variances(block, noise)
 
     def sums(frame: pd.DataFrame) -> Sums:
-        block = block_of(frame)
-        x, every, usual = block.x.copy(order="F"), block.cases, block.predictor(coefficients)
+        block = maker(frame)
+        x, every, usual = block.x.copy(order="F"), averaging_weights(block), block.predictor(coefficients)
+        swept = design.swept(frame)
         totals, values, gradients = [], [], []
         for setting in settings:
             columns, changed = _columns(design, setting, frame)
-            predictor = usual + (changed - block.x[:, columns]) @ coefficients[columns]
-            x[:, columns] = changed
-            means, cases = family.mean(predictor), setting.cases(frame, every)
+            centre = usual + (changed - block.x[:, columns]) @ coefficients[columns]
+            centre += _offset_change(design, setting, frame)[:, None]
+            x[:, columns], cases = changed, setting.cases(frame, every)
+            spread = spreads(setting, frame)[:, None] if nodes[1:] else 0
+            value, gradient = np.zeros(1), np.zeros(1)
+            for node, share in nodes:
+                predictor = centre + node * spread
+                means, slopes = family.mean(predictor), np.ones(1)
+                if back and scale:
+                    means, slopes = back.means(
+                        scale, means, x, variances(setting, frame, replace(block, x=x))
+                    )
+                value = value + share * (cases @ means)
+                leaning = x if swept is None else x - swept
+                gradient = gradient + share * family.mean_gradient(predictor, leaning, cases * slopes)
             totals.append(cases.sum())
-            values.append(np.atleast_1d(cases @ (back(means) if back else means)))
-            if back:
-                cases = cases * (back(means + nudge) - back(means - nudge)) / (2 * nudge)
-            gradients.append(family.mean_gradient(predictor, x, cases))
+            values.append(value)
+            gradients.append(gradient)
             x[:, columns] = block.x[:, columns]
         return np.array(totals), np.array(values), np.array(gradients)
 
-    return _averaged(fit, sums, rows)
+    found = _averaged(fit, sums, rows)
+    if own_units and scale and not back:
+        return found.mapped(scale.inverse(found.value), 1 / np.prod([step.slope for step in scale.steps]))
+    return found
 
 
-def term_margins(fit: Fit, settings: Sequence[Setting], rows: pd.DataFrame | None = None) -> Margin:
-    """Settings × linear predictors: the part that the variable's own terms contribute to each."""
+def term_margins(
+    fit: Fit, settings: Sequence[Setting], rows: pd.DataFrame | None = None, offsets: bool = False
+) -> Margin:
+    """Settings × linear predictors: the part that the variable's own terms contribute to each, and with
+    `offsets` what it changes in those."""
     design, coefficients, block_of = fit.design, fit.solution.coefficients, fit.problem.block_of
-    if not any(s.value is None or s.among or interacts(design, s.variable) for s in settings):
+    if not offsets and not any(
+        s.value is None or s.among or s.derived or interacts(design, s.variable) for s in settings
+    ):
         rows = fit.dataset.sample.iloc[:1]  # every row would give the same
 
     def sums(frame: pd.DataFrame) -> Sums:
-        every, totals = block_of(frame).cases, np.zeros((len(settings), len(design.names)))
-        cases = [setting.cases(frame, every) for setting in settings]
-        for total, setting, own in zip(totals, settings, cases, strict=True):
+        every, totals = averaging_weights(block_of(frame)), np.zeros((len(settings), len(design.names)))
+        cases, added = [setting.cases(frame, every) for setting in settings], np.zeros((len(settings), 1))
+        for total, shift, setting, own in zip(totals, added, settings, cases, strict=True):
             columns, changed = _columns(design, setting, frame)
             total[columns] = own @ changed
+            shift[0] = own @ _offset_change(design, setting, frame) if offsets else 0
         gradients = np.einsum("jk,sp->sjkp", np.eye(coefficients.shape[1]), totals)
         return (
             np.array([own.sum() for own in cases]),
-            totals @ coefficients,
+            totals @ coefficients + added,
             gradients.reshape(*gradients.shape[:2], -1),
         )
 
@@ -143,8 +193,8 @@ def term_margins(fit: Fit, settings: Sequence[Setting], rows: pd.DataFrame | Non
 
 
 def _columns(design: Design, setting: Setting, frame: pd.DataFrame) -> tuple[list[int], Floats]:
-    """The columns that hold the variable, and their values; NaN if the setting leaves a term's domain."""
-    terms = terms_with(design, setting.variable)
+    """The columns that move, and their values; NaN if the setting leaves a term's domain."""
+    terms = [term for term in design.terms if term.columns and setting.moved.intersection(term.variables)]
     columns = [column for term in terms for column in term.columns]
     changed = np.full((len(frame), len(columns)), np.nan, order="F")
     with suppress(DataError):
@@ -154,6 +204,42 @@ def _columns(design: Design, setting: Setting, frame: pd.DataFrame) -> tuple[lis
                 term, setting.applied(frame, term.variables)
             )
     return columns, changed
+
+
+def _offset_change(design: Design, setting: Setting, frame: pd.DataFrame) -> Floats:
+    change, numbers = np.zeros(len(frame)), design.evaluator.numbers
+    for offset in design.offsets:
+        if setting.moved.intersection(names := variables_of(offset)):
+            try:
+                change += numbers(offset, setting.applied(frame, names)) - numbers(offset, frame)
+            except DataError:
+                return change * np.nan
+    return change
+
+
+def absorbed_variance(fit: Fit, among: tuple[str, Any] | None) -> float:
+    """What the errors of absorbed effects add to that of a mean over these rows, beyond the intercept's.
+
+    With a share a of the rows and a weight W in each group, a factor adds σ²(Σa²/W − 1/ΣW). The factors' sum
+    is exact where they are balanced, and its limit, the variance of those rows' own mean, where the rows
+    are whole groups.
+    """
+    groups, maker = [found for found in fit.design.groups if found.sizes is not None], fit.problem.block_of
+    if not groups:
+        return 0.0
+
+    def sums(frame: pd.DataFrame) -> list[Floats]:
+        block = maker(frame)
+        cases = Setting("", among=among).cases(frame, block.cases)
+        own = np.array([cases.sum(), cases @ (cases / block.weight), block.weight.sum()])
+        return [own, *(np.bincount(found.places(frame), cases, len(found.keys)) for found in groups)]
+
+    (total, most, weight), *shares = fit.dataset.rows.reduce(sums, lambda a, b: list(map(np.add, a, b)))
+    added = sum(
+        np.sum((own / total) ** 2 / g.sizes) - 1 / weight for own, g in zip(shares, groups, strict=True)
+    )
+    added = min(added, most / total**2 - 1 / weight) + (not fit.design.formula.intercept) / weight
+    return float(fit.scale**2 * max(added, 0))
 
 
 def _averaged(fit: Fit, sums: Callable[[pd.DataFrame], Sums], rows: pd.DataFrame | None) -> Margin:

@@ -1,61 +1,324 @@
-"""From the mean of a transformed response to the mean of its column."""
+"""From the mean of a transformed response to the mean of its column.
+
+Duan's smearing averages the way back over the residuals, which is right only where their spread is even. So
+it is multiplied by a correction exp(s·hᵀγ), where s is the slope of its logarithm in the fitted value, and h
+holds the model's columns, the row's relative variance and, if needed, the fitted value's square. γ solves
+Σ w·h·(t − e) = 0, for the residual e and its counterpart in the column's own units, t = (y/mean − 1)/s.
+Under a logarithm that gives the means of a gamma model with a log link.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from operator import add
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import chdtrc, ndtr
 
 from regreport.core.arrays import Floats
+from regreport.core.rank import factorize, regress
+from regreport.core.triangle import merge_triangles, triangle
+from regreport.data.rows import MemoryRows, Rows
+from regreport.design.scales import Scale
 from regreport.estimators.blocks import Block
+from regreport.estimators.least_squares import weighted_triangle
+from regreport.estimators.left_out import LEVERAGE_SLACK
+from regreport.estimators.solution import Noise, Solution
+from regreport.inference.covariance import Covariance
 from regreport.inference.fit import Fit
+from regreport.inference.sandwiches import covariance
 
 # The shares of the residuals below each edge of a bin. The tails, which weigh most, get the narrowest.
 EDGES = ndtr(np.linspace(-3, 3, 19))
+UNEVEN = 0.01  # the p-value under which the spread is taken to follow some columns
+EXTRAS = 3  # columns of h beyond the model's: a constant, the variance and the square
+MOST_STEPS, LEAST_DEGREES = 30, 3.0
+MOST_SHARED = 0.34  # of b: at a half, in groups of two, residuals cannot tell whose spread is larger
+VANISHED = 0.01  # of the typical mean, below which a root's way back has no slope to speak of
 
 
-def smearing(fit: Fit) -> Callable[[Floats], Floats]:
-    """Duan's: the way back, averaged over every row's residual, in one pass. The sampling error of that
-    average is left out of any interval."""
-    scale = fit.outcome.scale
-    if scale is None or not scale.curved:
-        return fit.outcome.original
-    shifts, shares = _log_shift(fit, scale.log_slope) if scale.log_slope else _binned_residuals(fit)
+@dataclass(frozen=True)
+class Smearing:
+    """The fields are part of the file format."""
+
+    shifts: list[float]  # residuals that stand for all of them
+    shares: list[float]
+    ends: list[float]  # that no shifted value passes; none unless the way back has a pole
+    fitted: list[float]  # the least, the mean and the greatest in training
+    variances: list[float]  # likewise, of the rows' relative variances
+    least: float  # of a pooled mean that is corrected
+    correction: list[float]  # γ
+
+    def means(self, scale: Scale, fitted: Floats, x: Floats, variances: Floats) -> tuple[Floats, Floats]:
+        """In the column's own units, and their slopes in the fitted values."""
+        inner, outer = _split(scale)
+        means, slopes = self.amounts(outer, fitted, self.features(fitted, x, variances))
+        return inner.inverse(means), means * slopes / np.prod([step.slope for step in inner.steps])
+
+    def amounts(self, scale: Scale, fitted: Floats, features: Floats) -> tuple[Floats, Floats]:
+        """The means of what the first curve of the transform takes, and s."""
+        pooled = self._pooled(scale, fitted)
+        with np.errstate(all="ignore"):
+            if scale.log_slope:
+                slopes = np.full(len(fitted), 1 / scale.log_slope)
+            else:
+                nudge = 1e-4 * (np.ptp(self.shifts) or abs(self.fitted[1]))
+                at = np.clip(fitted, *self.ends) if self.ends else fitted
+                rise = self._pooled(scale, at + nudge) - self._pooled(scale, at - nudge)
+                slopes = rise / (2 * nudge) / np.maximum(pooled, self.least)
+            return pooled * np.exp(slopes * (features @ np.array(self.correction))), slopes
+
+    def features(self, fitted: Floats, x: Floats, variances: Floats) -> Floats:
+        """h. An unknown variance is the mean one, and neither curve goes on past the training rows."""
+        (low, middle, high), (least, typical, most) = self.fitted, self.variances
+        spread = np.nan_to_num(np.clip(variances, least, most) - typical)
+        return np.column_stack([x, np.ones(len(x)), spread, (np.clip(fitted, low, high) - middle) ** 2])
+
+    def _pooled(self, scale: Scale, fitted: Floats) -> Floats:
+        ends = self.ends or (-np.inf, np.inf)
+        parts = zip(self.shifts, self.shares, strict=True)
+        return sum(
+            (share * scale.inverse(np.clip(fitted + shift, *ends)) for shift, share in parts), 0 * fitted
+        )
+
+
+def _split(scale: Scale) -> tuple[Scale, Scale]:
+    """The straight steps that come first, and the rest, which take an amount that is never negative."""
+    first = next(place for place, step in enumerate(scale.steps) if step.power != 1)
+    return Scale(scale.name, scale.steps[:first]), Scale(scale.name, scale.steps[first:])
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """What smearing needs of a fit, with none of its rows."""
+
+    scale: Scale  # from its first curve on
+    coefficients: Floats
+    noise: Noise
+    stretch: float  # undoes what random effects take from the residuals
+
+    @classmethod
+    def of(cls, fit: Fit) -> Residuals:
+        assert fit.outcome.scale is not None
+        sample, stretch = fit.problem.sample, 1.0
+        if fit.design.formula.random:
+            stretch = fit.scale / float(np.sqrt(np.mean(sample.weight * (sample.y - fit.means) ** 2)))
+        return cls(_split(fit.outcome.scale)[1], fit.solution.coefficients, fit.solution.noise, stretch)
+
+    def __call__(self, block: Block) -> tuple[Floats, Floats, Floats, Floats]:
+        """Fitted values, residuals, relative variances and cases. A row that a robust fit rejects is none."""
+        fitted, variances = block.mean(self.coefficients), relative_variances(block, self.noise)
+        errors, robust = (block.y - fitted) * self.stretch, self.noise.robust
+        kept = robust.weights(errors / np.sqrt(variances)) > 0 if robust else 1
+        return fitted, errors, variances, block.cases * kept
+
+    def working(self, smearing: Smearing, block: Block, beyond: bool) -> tuple[Block, Floats]:
+        """The rows with h for their columns and t for their response, or with `beyond` t − e; and y/mean."""
+        fitted, errors, variances, cases = self(block)
+        features = smearing.features(fitted, block.x, variances)
+        means, slopes = smearing.amounts(self.scale, fitted, features)
+        used = (means > 0) & (slopes != 0)
+        with np.errstate(all="ignore"):
+            ratios = np.where(used, self.scale.inverse(fitted + errors) / means, 1)
+            y = np.where(used, (ratios - 1) / slopes - errors * beyond, 0)
+        weight = cases / variances * np.where(used, 1, 1e-12)
+        return replace(block, x=features, y=y, weight=weight, offset=None, observed=None), ratios
+
+
+def relative_variances(block: Block, noise: Noise) -> Floats:
+    return np.asarray(noise.variances(block.x, block.driver) / block.precision)
+
+
+def is_smeared(fit: Fit) -> bool:
+    return bool(fit.outcome.scale and fit.outcome.scale.curved)
+
+
+def smearing_of(fit: Fit, on_evidence: bool = False) -> Smearing:
+    """A comparison always allows for uneven spread, since its interval would not hold after a test. A
+    prediction, which gains from fewer parameters, does so only `on_evidence`. A penalized fit never does."""
+    residuals, sample = Residuals.of(fit), MemoryRows([fit.problem.sample])
+    pooled = _duans(fit, residuals, sample)
+    uneven, curved = _unevenness(fit, residuals, pooled)
+    if fit.estimator.shrinks or fit.statistics.perfect_fit or (on_evidence and not (uneven or curved)):
+        return _duans(fit, residuals, fit.problem.blocks) if fit.dataset.sampled else pooled
+    found = _corrected(fit, residuals, pooled, sample, curved, 1e-8)
+    if fit.dataset.sampled:
+        found = _corrected(fit, residuals, found, fit.problem.blocks, curved, 0.1)
+    own, extras = np.split(np.array(found.correction), [-EXTRAS])
+    restored = _unshared(fit, residuals) @ own
+    extras[0] -= fit.problem.sample.x.mean(axis=0) @ (restored - own)
+    return replace(found, correction=[*restored.tolist(), *extras.tolist()])
+
+
+def _unshared(fit: Fit, residuals: Residuals) -> Floats:
+    """A group's effect passes a share b of each row's error to the other rows, which evens out their spread:
+    one that follows x shows as (1 − b)x − bx̃, where x̃ has the effects swept out. This matrix undoes that."""
+    rows, swept = fit.problem.sample, fit.sample
+    if swept.group_leverage is None:
+        return np.eye(rows.x.shape[1])
+    x, within = (each.x - each.x.mean(axis=0) for each in (rows, swept))
+    shares, root = np.minimum(swept.group_leverage, MOST_SHARED)[:, None], factorize(triangle(x)).root
+    shown = ((1 - shares) * x - shares * within) @ root * residuals.stretch**2
+    basis = x @ root
+    gain = np.linalg.inv(basis.T @ shown) - np.eye(root.shape[1])
+    return np.asarray(np.eye(len(root)) + root @ gain @ (basis.T @ x))
+
+
+def _duans(fit: Fit, residuals: Residuals, blocks: Rows[Block]) -> Smearing:
+    scale, y = residuals.scale, fit.problem.sample.y
+    fitted, errors, variances, _ = residuals(fit.problem.sample)
+    shifts, shares = _log_shift(residuals, blocks) if scale.log_slope else _binned(residuals, blocks, errors)
     # A reciprocal has a pole, near which one sum of a mean and a residual would outweigh all the others.
-    has_pole, y = any(step.power < 0 for step in scale.steps), fit.problem.sample.y
-    ends = (y.min(), y.max()) if has_pole else (-np.inf, np.inf)
-    return lambda means: sum(
-        (
-            share * scale.inverse(np.clip(means + shift, *ends))
-            for shift, share in zip(shifts, shares, strict=True)
-        ),
-        np.zeros_like(means),
+    has_pole = any(step.power < 0 for step in scale.steps)
+    return Smearing(
+        shifts.tolist(),
+        shares.tolist(),
+        [float(y.min()), float(y.max())] if has_pole else [],
+        [float(end(fitted)) for end in (np.min, np.mean, np.max)],
+        np.clip(
+            [end(variances) for end in (np.min, np.mean, np.max)], variances.min(), variances.max()
+        ).tolist(),
+        VANISHED * float(scale.inverse(y.mean(keepdims=True))[0]),
+        [0.0] * (len(fit.design.names) + EXTRAS),
     )
 
 
-def _residuals(fit: Fit, block: Block) -> Floats:
-    return block.y - block.mean(fit.solution.coefficients)
-
-
-def _log_shift(fit: Fit, slope: float) -> tuple[Floats, Floats]:
+def _log_shift(residuals: Residuals, blocks: Rows[Block]) -> tuple[Floats, Floats]:
     """Under a logarithm the average is one factor, and so one shift."""
-    total, cases = fit.problem.blocks.reduce(
-        lambda block: np.array([block.cases @ np.exp(_residuals(fit, block) / slope), block.cases.sum()]), add
-    )
+    slope = residuals.scale.log_slope or 1.0
+
+    def sums(block: Block) -> Floats:
+        _, errors, _, cases = residuals(block)
+        return np.array([cases @ np.exp(errors * (cases > 0) / slope), cases.sum()])
+
+    total, cases = blocks.reduce(sums, add)
     return np.array([slope * np.log(total / cases)]), np.ones(1)
 
 
-def _binned_residuals(fit: Fit) -> tuple[Floats, Floats]:
+def _binned(residuals: Residuals, blocks: Rows[Block], sample: Floats) -> tuple[Floats, Floats]:
     """Two values for each bin, with its share, mean and variance. That is exact for a square."""
-    edges = np.quantile(_residuals(fit, fit.problem.sample), EDGES)
+    edges = np.quantile(sample, EDGES)
 
     def moments(block: Block) -> Floats:
-        residuals = _residuals(fit, block)
-        bins = np.searchsorted(edges, residuals)
-        return np.array([np.bincount(bins, block.cases * residuals**k, len(edges) + 1) for k in range(3)])
+        _, errors, _, cases = residuals(block)
+        bins = np.searchsorted(edges, errors)
+        return np.array([np.bincount(bins, cases * errors**k, len(edges) + 1) for k in range(3)])
 
-    sums = fit.problem.blocks.reduce(moments, add)
+    sums = blocks.reduce(moments, add)
     cases, first, second = sums[:, sums[0] > 0]
     mean = first / cases
     deviation = np.sqrt(np.maximum(second / cases - mean**2, 0))
     return np.append(mean - deviation, mean + deviation), np.tile(cases / cases.sum() / 2, 2)
+
+
+def _unevenness(fit: Fit, residuals: Residuals, pooled: Smearing) -> tuple[bool, bool]:
+    """Whether the squared residuals, or t − e, follow h; and whether they follow the square beyond the rest
+    of h. Each is Koenker's test: n·R² against χ²."""
+    sample = fit.problem.sample
+    rows, (_, errors, _, cases) = residuals.working(pooled, sample, beyond=True)[0], residuals(sample)
+    uneven = curved = False
+    for sizes in (errors**2, rows.y):
+        upper = triangle(np.ones(len(rows))[cases > 0], rows.x[cases > 0], sizes[cases > 0])
+        found = regress(upper)
+        total = found.residual_ss + np.sum(found.effects[1:] ** 2)
+        if found.rank > 1 and total > 0:
+            parts = np.count_nonzero(cases) * found.effects[1:] ** 2 / total
+            uneven |= bool(chdtrc(len(parts), parts.sum()) < UNEVEN)
+            curved |= bool(found.kept[-1] and chdtrc(1, parts[-1]) < UNEVEN / 10)
+    return uneven, curved
+
+
+def _corrected(
+    fit: Fit, residuals: Residuals, found: Smearing, blocks: Rows[Block], curved: bool, settled: float
+) -> Smearing:
+    """Newton's method, until a step is under `settled` standard errors. A robust fit's residuals do not
+    average zero, so its equations are of t alone."""
+    sample, beyond = fit.problem.sample, not residuals.noise.robust
+    used = np.append(np.ones(len(found.correction) - 1), curved)
+    fitted, _, variances, _ = residuals(sample)
+    features = found.features(fitted, sample.x, variances)
+    slopes = found.amounts(residuals.scale, fitted, features)[1]
+
+    def summarize(smearing: Smearing, block: Block) -> Floats:
+        rows, ratios = residuals.working(smearing, block, beyond)
+        ratios = np.maximum(ratios, 1e-3)
+        return weighted_triangle(
+            replace(rows, x=rows.x * used, y=rows.y / ratios, weight=rows.weight * ratios)
+        )
+
+    for _ in range(MOST_STEPS):
+        step = regress(blocks.reduce(partial(summarize, found), merge_triangles), 1e-9)
+        longest = max(float(np.abs(slopes * (features @ step.coefficients)).max()), 1)
+        found = replace(found, correction=(found.correction + step.coefficients / longest).tolist())
+        if np.linalg.norm(step.effects) < settled * fit.scale:
+            break
+    return found
+
+
+def mean_covariance(fit: Fit, smearing: Smearing) -> Covariance:
+    """Of the coefficients and the correction together, for the delta method on a mean taken back.
+
+    It is the sandwich with t in place of the residuals. Where rows share effects or errors, or the fit is
+    penalized, it is the fit's own covariance plus the sandwich of t − e.
+    """
+    own, residuals = fit.covariance, Residuals.of(fit)
+    if own.kind == "none" or fit.statistics.perfect_fit:
+        return own
+    beyond = bool(fit.design.groups or fit.solution.noise.rho or fit.estimator.shrinks)
+    kind = own.kind
+    if kind in ("classical", "bootstrap", "posterior") or (beyond and kind == "CR2"):
+        kind = "cluster" if fit.options.cluster else "HC3"
+
+    def working(beyond: bool, block: Block) -> Block:
+        return replace(residuals.working(smearing, block, beyond)[0], x=block.x)
+
+    problem = replace(fit.problem.mapped(partial(working, beyond)), options=replace(fit.options, absorb=()))
+    span = factorize(problem.blocks.reduce(weighted_triangle, merge_triangles)[:-1, :-1])
+    if kind == "HC3":
+        problem, kind = problem.mapped(partial(_left_out, span.root, fit.scale * (not beyond))), "HC0"
+    solution = Solution(np.zeros((len(span.kept), 1)), span.kept, span.root, span.rank, np.zeros(0), "")
+    found = covariance(kind, problem, problem.blocks, solution, fit.scale)
+    if beyond:
+        added = _unshared(fit, residuals) @ np.nan_to_num(found.factor)
+        found = replace(own, factor=np.column_stack([own.factor, added, _between(fit, residuals)]))
+    tails = _tail_degrees(working(False, fit.problem.sample), span.root, fit.dataset.rows_used)
+    return replace(found, satterthwaite=lambda rows: np.minimum(found.degrees_of(rows), tails(rows)))
+
+
+def _left_out(root: Floats, sigma: float, block: Block) -> Block:
+    """Residuals as HC3 has them. A row that is fitted exactly has none, and is given the typical one."""
+    unit = block.weight / block.counts
+    freedom = 1 - unit * np.sum((block.x @ root) ** 2, axis=1)
+    exact = freedom < LEVERAGE_SLACK
+    return replace(block, y=np.where(exact, sigma, block.y) / np.where(exact, np.sqrt(unit), freedom))
+
+
+def _between(fit: Fit, residuals: Residuals) -> Floats:
+    """A column of the factor for the error in the variance v between G groups, which is v·√(2 / (G − 1)) and
+    moves every fitted value by s/2 times as much."""
+    sample, frame, variance = fit.problem.sample, fit.dataset.sample, 0.0
+    for found in fit.design.groups:
+        between = found.between(fit.design.within(found.term).matrix(frame)).mean()
+        variance += 2 * between**2 / max(len(found.keys) - 1, 1)
+    ends = residuals.scale.inverse(sample.y.mean() + np.array([-1e-4, 1e-4]) * fit.scale)
+    slope = np.log(ends[1] / ends[0]) / (2e-4 * fit.scale)
+    return np.asarray(
+        regress(triangle(sample.x, np.ones(len(sample)))).coefficients * slope * variance**0.5 / 2
+    )
+
+
+def _tail_degrees(sample: Block, root: Floats, rows_used: int) -> Callable[[Floats], Floats]:
+    """A variance that rests on a few large rows has few degrees of freedom. With ψ each row's part in a
+    contrast, they are (Σψ²)² / (Σψ⁴ − 2(Σψ²)²/n), which is n where the parts are normal."""
+    scores = (sample.x @ root) * (sample.weight * sample.y)[:, None]
+
+    def degrees(contrast: Floats) -> float:
+        squares = (scores @ (contrast @ root)) ** 2
+        if not squares.sum() > 0:
+            return np.inf
+        unevenness = max(np.sum((squares / squares.sum()) ** 2) * len(squares) - 2, 1)
+        return float(max(rows_used / unevenness, LEAST_DEGREES))
+
+    return lambda contrasts: np.array([degrees(contrast) for contrast in contrasts])

@@ -18,9 +18,8 @@ from regreport.diagnostics.naming import (
     response_amount,
     response_name,
 )
-from regreport.inference.effects import steps_of
 from regreport.inference.fit import Fit
-from regreport.inference.focus import Answer, Figure
+from regreport.inference.focus import Answer, Figure, unit_step
 from regreport.inference.margins import terms_with
 
 MOST_TOLD = 3
@@ -32,9 +31,7 @@ def in_points(fit: Fit) -> bool:
 
 
 def _step(fit: Fit) -> float:
-    """The power of ten of a numeric focus that sentences speak of."""
-    start, end, levels = steps_of(fit, str(fit.options.focus))[0]
-    return 1.0 if levels else float(10.0 ** math.floor(math.log10(end - start) + 1e-9))
+    return unit_step(fit, str(fit.options.focus))
 
 
 def _per_step(fit: Fit, figure: Figure) -> str:
@@ -55,7 +52,8 @@ def answer_sentence(fit: Fit, answer: Answer) -> str:
         opening = f"In the clearest of {len(alike)} comparisons, "
         return f"{opening}{_clause(fit, answer, main)}."
     first, *others = (_clause(fit, answer, figure, brief=place > 0) for place, figure in enumerate(alike))
-    adjusted = "Adjusted for the other predictors" if fit.design.formula.predictors[1:] else "On average"
+    held = set(fit.design.formula.predictors) - {answer.variable, *answer.moved}
+    adjusted = "Adjusted for the other predictors" if held else "On average"
     return f"{adjusted}, {'; '.join([first, *others])}."
 
 
@@ -133,7 +131,7 @@ def details(fit: Fit, answer: Answer) -> list[str]:
     if test and test.p_value >= 0:
         differs = "differs" if test.p_value < 1 - fit.options.level else "does not clearly differ"
         sentences.append(f"The effect {differs} between the levels of {by} ({p_text(test.p_value)}).")
-    elif by and not any(by in term.variables for term in terms_with(fit.design, answer.variable)):
+    elif by and not (answer.moved or any(by in t.variables for t in terms_with(fit.design, answer.variable))):
         term = f"{quote(answer.variable)}:{quote(by)}"
         sentences.append(
             f"The model has no term {term}, so it cannot test whether the effect differs by {by}."

@@ -102,7 +102,14 @@ def solve_absorbed(problem: Problem) -> Solution:
         remarks=(remark,) if wholly else (),
         nested=min(sum(len(g.keys) - 1 for g in groupings if _is_nested(g, rows)), spent),
         groups=tuple(
-            GroupEffects(g.term, g.keys, (own @ np.append(-fit.coefficients, 1))[:, None])
+            GroupEffects(
+                g.term,
+                g.keys,
+                (own @ np.append(-fit.coefficients, 1))[:, None],
+                sizes=np.bincount(g.codes, weight),
+                # A column that is wholly absorbed has no coefficient to lean on, so its mean goes too.
+                swept=own[:, :-1] + (means * (lost & (before > 0)))[:-1] * (g is groupings[0]),
+            )
             for g, own in zip(groupings, effects, strict=True)
         ),
         figures={"within_r_squared": 1 - fit.residual_ss / after[-1] if after[-1] else np.nan},

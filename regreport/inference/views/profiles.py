@@ -13,7 +13,8 @@ from regreport.core.arrays import Floats, Mask
 from regreport.core.errors import DataError
 from regreport.core.options import BY_FITTED
 from regreport.data.sampling import is_factor
-from regreport.inference.effects import steps_of
+from regreport.inference.bands import bands_of
+from regreport.inference.effects import moving_with, steps_of
 from regreport.inference.fit import Fit
 from regreport.inference.margins import Setting, estimable_values, half_width, mean_margins, plotted_rows
 from regreport.inference.predictor import Forecast, predictor_of
@@ -62,6 +63,7 @@ def profile_of(fit: Fit, variable: str) -> Profile | None:
     if not steps:
         return None
     levels = {name: value for *ends, names in steps if names for name, value in zip(names, ends, strict=True)}
+    levels, derived = {} if bands_of(fit, variable) else levels, moving_with(fit, variable)
     if levels:
         values, at = list(levels.values()), np.arange(float(len(levels)))
         places = pd.Index(values).get_indexer(seen.to_numpy()).astype(float)
@@ -76,7 +78,9 @@ def profile_of(fit: Fit, variable: str) -> Profile | None:
         values = at.tolist()
     # Levels are few, so they are averaged over every row, as in the tables.
     found = mean_margins(
-        fit, [Setting(variable, value) for value in values], None if levels else plotted_rows(fit)
+        fit,
+        [Setting(variable, value, derived=derived) for value in values],
+        None if levels else plotted_rows(fit),
     )
     means, widths = estimable_values(fit, found), half_width(fit, found.gradient)
     if fit.solution.infinite is not None:  # the limit is a prediction, though it has no interval

@@ -23,10 +23,11 @@ from regreport.core.document import (
     Table,
     present,
 )
-from regreport.core.words import capitalized, cell, cells, number, p_cell
+from regreport.core.words import capitalized, cell, cells, listing, number, p_cell
 from regreport.diagnostics.naming import interval_name, level_text, response_name
 from regreport.inference.fit import Fit
 from regreport.inference.focus import Answer, Figure
+from regreport.inference.smearing import is_smeared
 from regreport.story.answer import answer_sentence, confounding_sentence, holds_up_sentence, in_points
 from regreport.story.tables import without_empty_columns
 
@@ -35,9 +36,7 @@ def question_sections(analysis: Analysis) -> list[Section]:
     fit, answer, sections = analysis.fit, analysis.answer, []
     if answer:
         units = "probabilities" if in_points(fit) else f"in units of {response_name(fit)}"
-        method = f"{answer.variable} is set to each value in every row, and the predictions are averaged."
-        if fit.outcome.scale and fit.outcome.scale.curved:
-            method += " They are taken back to means by smearing the residuals."
+        method = _method(fit, answer)
         ratios = (
             "Risk and rate ratios divide two adjusted means. An odds ratio holds the other predictors fixed."
         )
@@ -53,9 +52,7 @@ def question_sections(analysis: Analysis) -> list[Section]:
                 answer.contrasts,
                 f"Later level minus earlier.{tukey}",
             ),
-            _table(
-                fit, "slopes", f"Average slope, {units}", answer.slopes, f"For one unit of {answer.variable}."
-            ),
+            _table(fit, "slopes", f"Average slope, {units}", answer.slopes, method),
             _table(
                 fit, "focus_ratios", "Ratios", [_as_ratio(answer, ratio) for ratio in answer.ratios], ratios
             ),
@@ -80,6 +77,29 @@ def question_sections(analysis: Analysis) -> list[Section]:
         )
         sections.append(Section("hypotheses", "Your hypotheses", [table]))
     return sections
+
+
+def _method(fit: Fit, answer: Answer) -> str:
+    name = answer.variable
+    if not answer.slopes:
+        text = f"{name} is set to each value in every row, and the predictions are averaged."
+    elif answer.step:
+        text = (
+            f"For one unit of {name}. The model has no slope at some of its values, so this is the average "
+            f"change when every row's rises by {number(answer.step)}, within the range seen."
+        )
+    else:
+        text = f"For one unit of {name}."
+    if answer.moved:
+        text += f" What the data tie to {name} moves with it: {listing(answer.moved)}."
+    if fit.design.formula.random and not answer.slopes:
+        text += " The means are those of the population that the groups come from."
+    if is_smeared(fit):
+        text += (
+            f" Means are taken back from {fit.outcome.name} by smearing the residuals, whose spread may "
+            "differ between rows. The intervals count the error of that step."
+        )
+    return text
 
 
 def _table(fit: Fit, key: str, title: str, figures: Sequence[Figure], note: str) -> Table | None:
