@@ -110,14 +110,14 @@ def _define_text_styles(styles: Any) -> None:
     for name in ("Figure", "Equation"):
         styles[name].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.CENTER
     styles["Code"].font.no_proof = True
-    styles["toc 2"].paragraph_format.left_indent = Pt(20)
-    for name, stops in {"toc 1": [20], "toc 2": [50], "Footer": []}.items():
-        tabs = styles[name].paragraph_format.tab_stops
-        tabs.clear_all()
-        for stop in stops:
-            tabs.add_tab_stop(Pt(stop))
-        leader = WD_TAB_LEADER.DOTS if stops else WD_TAB_LEADER.SPACES
-        tabs.add_tab_stop(Pt(TEXT_WIDTH), WD_TAB_ALIGNMENT.RIGHT, leader)
+    for name, (number, title) in {"toc 1": (0, 20), "toc 2": (20, 50)}.items():  # where each starts
+        layout = styles[name].paragraph_format
+        layout.left_indent, layout.first_line_indent = Pt(title), Pt(number - title)
+        layout.tab_stops.add_tab_stop(Pt(title))
+        layout.tab_stops.add_tab_stop(Pt(TEXT_WIDTH), WD_TAB_ALIGNMENT.RIGHT, WD_TAB_LEADER.DOTS)
+    tabs = styles["Footer"].paragraph_format.tab_stops
+    tabs.clear_all()
+    tabs.add_tab_stop(Pt(TEXT_WIDTH), WD_TAB_ALIGNMENT.RIGHT)
 
 
 def _rule(side: str, colour: str) -> Any:
