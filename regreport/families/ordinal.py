@@ -21,12 +21,20 @@ from regreport.families.multinomial import Multinomial
 from regreport.families.ratings import with_ratings_in_order
 from regreport.families.softmax import LEAST_PROBABILITY
 
+WEIGHTED_MODEL = """import scipy.stats
+from statsmodels.miscmodels.ordinal_model import OrderedModel
+
+
+class Ordered(OrderedModel):
+    def loglikeobs(self, params):  # statsmodels takes no weights of its own
+        return weight * super().loglikeobs(params)"""
+
 
 @dataclass(frozen=True)
 class Ordinal(Multinomial):
     name, takes, links = "ordinal", ("solver irls",), ("logit", "probit", "cloglog")
     lacks, statsmodels_errors = ("bootstrap", "select"), ()
-    statsmodels_import = "import scipy.stats\nfrom statsmodels.miscmodels.ordinal_model import OrderedModel"
+    statsmodels_import = WEIGHTED_MODEL
     words = replace(
         Multinomial.words,
         model="proportional-odds",
@@ -122,9 +130,7 @@ class Ordinal(Multinomial):
     def statsmodels_code(self) -> str:
         link = "probit" if self.link_name == "probit" else "logit"
         distribution = "scipy.stats.gumbel_l" if self.link_name == "cloglog" else repr(link)
-        return (
-            f"OrderedModel(y, X.iloc[:, 1:], offset, distr={distribution}).fit(method='newton', maxiter=100"
-        )
+        return f"Ordered(y, X.iloc[:, 1:], offset, distr={distribution}).fit(method='newton', maxiter=100"
 
     def by_statsmodels(
         self, y: Floats, x: Floats, weight: Floats, offset: Floats | None, **settings: Any

@@ -2,12 +2,16 @@
 
 from importlib.metadata import version
 
+import numpy as np
+
 from regreport.analysis import Analysis
+from regreport.core.arrays import Floats
 from regreport.diagnostics.measures.cross_check import in_statsmodels
 from regreport.estimators.noise.joint import usual_step
 from regreport.estimators.noise.robust import MM_TUNING
 from regreport.estimators.noise.variance import Groups
 from regreport.estimators.penalties.record import PenaltyRecord
+from regreport.families.linear import flatten
 from regreport.inference.fit import Fit
 from regreport.story.script.design import HELPERS, column_sources, design_lines, python_of, reading_lines
 
@@ -179,7 +183,9 @@ def _likelihood(fit: Fit) -> list[str]:
         )
     if fit.solution.infinite is not None:
         lines.append("# Some estimates are infinite under separation; statsmodels prints wherever it stops.")
-    if options.weights and fit.outcome.width > 1:
+    if fit.family.threshold_names:
+        return [*lines, *_ordered(fit)]
+    if fit.dataset.roles.weights and fit.outcome.width > 1:
         return [
             *lines,
             "# statsmodels' multinomial model takes no weights, and scikit-learn gives no standard errors.",
@@ -196,10 +202,44 @@ def _likelihood(fit: Fit) -> list[str]:
         lines.append(
             f"# statsmodels has no correct {kind} errors for this model, so only the estimates are shown."
         )
+    settings = [_covariance(fit)] if available else []
+    if not fit.family.is_softmax and fit.family.link_name != fit.family.links[0]:
+        lines += _start(flatten(fit.solution.coefficients[fit.solution.estimable]))
+        settings.append("start_params=start")
     return [
         *lines,
-        f"result = {fit.family.statsmodels_code}{', ' + _covariance(fit) if available else ''})",
+        f"result = {', '.join([fit.family.statsmodels_code, *settings])})",
         *_results(fit, available),
+    ]
+
+
+def _start(values: Floats) -> list[str]:
+    return [
+        "# From its own start statsmodels can miss this maximum, so it starts near the report's.",
+        f"start = {[float(f'{value:.6g}') for value in values]!r}",
+    ]
+
+
+def _ordered(fit: Fit) -> list[str]:
+    family, (level, *slopes) = fit.family, fit.solution.coefficients[fit.solution.estimable, 0]
+    is_classical = fit.covariance.kind == "classical"
+    lines = [
+        *_start(np.array([*slopes, -level, *np.log(np.diff([0, *family.shape]))])),
+        f"result = {family.statsmodels_code}, start_params=start)",
+        "# statsmodels holds each threshold after the first as the log of its step from the one before.",
+        f"names = [*X.columns[1:], *{family.threshold_names!r}]",
+        "thresholds = result.model.transform_threshold_params(result.params)[1:-1]",
+        f"estimates = pd.Series([*result.params.iloc[:{len(slopes)}], *thresholds], names)",
+    ]
+    if not is_classical:
+        lacking = f"# statsmodels has no {fit.covariance.kind} errors here, so only the estimates are shown."
+        return [*lines, lacking, "print(estimates)"]
+    return [
+        *lines,
+        "change = np.eye(len(names))",
+        f"change[{len(slopes)}:, {len(slopes)}:] = np.tri(len(thresholds)) * [1, *np.diff(thresholds)]",
+        "errors = pd.Series(np.sqrt(np.diag(change @ np.asarray(result.cov_params()) @ change.T)), names)",
+        "print(pd.DataFrame({'estimate': estimates, 'std_error': errors}))",
     ]
 
 
