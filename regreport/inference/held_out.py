@@ -21,7 +21,7 @@ from regreport.design.expressions import Variable, spell
 from regreport.design.matrix import Design
 from regreport.estimators.blocks import Block
 from regreport.families.outcome import Outcome, response_values
-from regreport.families.scoring import Scores
+from regreport.families.scoring import Scores, called
 from regreport.inference.accuracy import held_out_predictor
 from regreport.inference.fit import Fit, critical_value, two_sided
 
@@ -66,14 +66,7 @@ def held_out(fit: Fit, dataset: Dataset, rivals: Sequence[Fit] = (), baseline: b
     With `baseline`, of the training rows' mean or class shares in place of the fit.
     """
     outcome, coefficients = fit.outcome, fit.solution.coefficients
-    models = [(model.design, model.outcome) for model in rivals or [fit]]
-    guess, maker = (
-        _mean_response(fit) if baseline else None,
-        replace(fit.problem.block_of, folds=dataset.folds, roles=dataset.roles, driver=None),
-    )
-
-    def block_of(frame: pd.DataFrame) -> Block:
-        return maker(frame[np.all([_has_known_levels(*model, frame) for model in models], axis=0)])
+    guess, block_of = _mean_response(fit) if baseline else None, _block_maker(fit, dataset, rivals)
 
     def pair(block: Block) -> tuple[Floats, Floats]:
         y, predicted = in_own_units(outcome, block.y, block.predictor(coefficients))
@@ -86,6 +79,24 @@ def held_out(fit: Fit, dataset: Dataset, rivals: Sequence[Fit] = (), baseline: b
             "out the factor that names the groups or periods, or group its levels."
         )
     return found
+
+
+def _block_maker(fit: Fit, dataset: Dataset, rivals: Sequence[Fit] = ()) -> Callable[[pd.DataFrame], Block]:
+    models = [(model.design, model.outcome) for model in rivals or [fit]]
+    maker = replace(fit.problem.block_of, folds=dataset.folds, roles=dataset.roles, driver=None)
+    return lambda frame: maker(frame[np.all([_has_known_levels(*model, frame) for model in models], axis=0)])
+
+
+def held_out_calls(fit: Fit, dataset: Dataset) -> tuple[Floats, Floats, Floats]:
+    """Each pair of a true class and a called one, the latter as certain probabilities, and its cases."""
+    size, coefficients, cutoff = len(fit.outcome.classes), fit.solution.coefficients, fit.options.cutoff
+
+    def counted(block: Block) -> Floats:
+        pairs = block.y.astype(int) * size + called(block.mean(coefficients), cutoff)
+        return np.bincount(pairs, block.cases, size**2).astype(float)
+
+    cases = dataset.rows.map(_block_maker(fit, dataset)).reduce(counted, add)
+    return np.repeat(np.arange(size, dtype=float), size), np.tile(np.eye(size), (size, 1)), cases
 
 
 def in_own_units(outcome: Outcome, y: Floats, predictor: Floats) -> tuple[Floats, Floats]:

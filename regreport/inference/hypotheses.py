@@ -53,9 +53,35 @@ def hypothesis_tests(fit: Fit) -> tuple[Hypothesis, ...]:
     return tuple(_tested(fit, text) for text in fit.options.hypotheses)
 
 
+def with_hypotheses_of(before: Fit, after: Fit) -> Fit:
+    """`after`, with those hypotheses of `before` that ask the same question of it."""
+    kept = tuple(text for text in before.options.hypotheses if _asks_the_same(before, after, text))
+    return replace(after, problem=replace(after.problem, options=replace(after.options, hypotheses=kept)))
+
+
+def _asks_the_same(before: Fit, after: Fit, text: str) -> bool:
+    """Its coefficients are all there, no term of their variables has come or gone, and any number that it
+    names is on the same scale."""
+    try:
+        rows, _ = _rows(before, text), _rows(after, text)
+    except OptionError:
+        return False
+    used = set(np.flatnonzero(rows[:, :-1].any(axis=0)) % len(before.design.names))
+    terms = [term for term in before.design.terms if used & set(term.columns)]
+    variables = {name for term in terms for name in term.variables}
+    was, now = ({t.name for t in fit.design.terms if variables & set(t.variables)} for fit in (before, after))
+    scales = {(fit.outcome.name, fit.family.link_name) for fit in (before, after)}
+    has_level = rows[:, -1].any() or not all(term.factors for term in terms)
+    return after.solution.inference and was == now and (len(scales) == 1 or not has_level)
+
+
+def _rows(fit: Fit, text: str) -> Floats:
+    names = [f"[{k}] {name}" if k else name for k in fit.family.compared for name in fit.design.names]
+    return np.array(list(_restrictions(text, names)))
+
+
 def _tested(fit: Fit, text: str) -> Hypothesis:
-    names = [f"[{c.class_}] {c.term}" if c.class_ else c.term for c in fit.coefficients]
-    rows = np.array(list(_restrictions(text, names)))
+    rows = _rows(fit, text)
     if np.linalg.matrix_rank(rows) > np.linalg.matrix_rank(rows[:, :-1]) or not rows[:, :-1].any():
         raise OptionError(f'The hypothesis "{text}" restricts no coefficient, or contradicts itself.')
     gaps = Margin(rows @ np.append(flatten(fit.solution.coefficients), 1), rows[:, :-1])

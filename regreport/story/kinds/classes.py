@@ -19,6 +19,7 @@ from regreport.core.document import (
     Table,
 )
 from regreport.core.words import cells, listing, number, percent
+from regreport.data.dataset import Dataset
 from regreport.diagnostics.naming import value_text
 from regreport.diagnostics.plots.probabilities import (
     MOST_PANELS,
@@ -27,6 +28,7 @@ from regreport.diagnostics.plots.probabilities import (
 )
 from regreport.inference.effects import sigmoid_of
 from regreport.inference.fit import Fit
+from regreport.inference.held_out import held_out_calls
 from regreport.inference.views.classification import class_scores, held_out_chances
 from regreport.story.effects.boundary import boundary_chart
 from regreport.story.effects.odds import (
@@ -50,7 +52,7 @@ def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
     fit = analysis.fit
     sections = [_effects(analysis, audience)]
     if not fit.stopped_short:
-        sections += _accuracy(fit, audience)
+        sections += _accuracy(analysis, audience)
     return (
         [*sections, (mathematics if fit.family.is_softmax else family_mathematics)(fit)]
         if audience == "student"
@@ -196,7 +198,8 @@ def _sigmoid(fit: Fit) -> list[Part]:
     ]
 
 
-def _accuracy(fit: Fit, audience: Audience) -> list[Section]:
+def _accuracy(analysis: Analysis, audience: Audience) -> list[Section]:
+    fit, test = analysis.fit, analysis.test_rows
     accuracy, classes, sample, cutoff = (
         fit.accuracy,
         fit.outcome.classes,
@@ -221,7 +224,7 @@ def _accuracy(fit: Fit, audience: Audience) -> list[Section]:
     )
     if fit.dataset.sampled:
         text += (
-            " Those fits, the AUC, the curves and the confusion matrix rest on a sample of "
+            " Those fits, the AUC, the curves and their confusion matrix rest on a sample of "
             f"{len(fit.sample):,} rows."
         )
     if weights := fit.dataset.roles.weights:
@@ -238,10 +241,14 @@ def _accuracy(fit: Fit, audience: Audience) -> list[Section]:
         note="Lower is better, except for the AUC."
         + ("" if fit.outcome.event else " That is the mean over the classes, each against the rest."),
     )
+    title = f"Confusion matrix, on {'the training rows, out of fold' if test else 'unseen rows'}"
     parts: list[Part | None] = [
         Paragraph(text),
         scores if audience != "client" else None,
-        confusion_table(y, chances, classes, "confusion", cases, cutoff, "Confusion matrix, on unseen rows"),
+        test and _confusion_on(fit, test),
+        confusion_table(
+            y, chances, classes, "confusion_folds" if test else "confusion", cases, cutoff, title
+        ),
         confusion_table(
             sample.y,
             fit.means,
@@ -258,6 +265,12 @@ def _accuracy(fit: Fit, audience: Audience) -> list[Section]:
         _per_class(fit) if len(classes) > 2 and audience != "client" else None,
     ]
     return [Section("classification", "How well it classifies", [part for part in parts if part])]
+
+
+def _confusion_on(fit: Fit, test: Dataset) -> Table:
+    y, calls, cases = held_out_calls(fit, test)
+    title = f"Confusion matrix, on the rows of {test.name}"
+    return confusion_table(y, calls, fit.outcome.classes, "confusion", cases, fit.options.cutoff, title)
 
 
 def _per_class(fit: Fit) -> Table:
