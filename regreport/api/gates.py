@@ -9,7 +9,7 @@ from regreport.core.names import known
 from regreport.diagnostics.topics import check_names
 
 
-def checks_named(words: Iterable[str]) -> tuple[str, ...]:
+def checks_named(words: Iterable[str], with_any: bool = True) -> tuple[str, ...]:
     """Each word is a check, several joined by commas, or `any`."""
     import_module("regreport.auditing.case")  # which brings every check with it
     names = [
@@ -17,4 +17,6 @@ def checks_named(words: Iterable[str]) -> tuple[str, ...]:
         for word in words
         for name in str(word).strip(", ").split(",")
     ]
-    return check_names() if "any" in names else tuple(dict.fromkeys(names))
+    if with_any and "any" in names:
+        return check_names()
+    return tuple(name for name in dict.fromkeys(names) if name != "any")

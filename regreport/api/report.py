@@ -147,9 +147,14 @@ class Report(Result, Frames):
             raise AssertionError("\n  ".join([heading, *(f"{c.name}: {c.summary}" for c in failures)]))
 
     def failures(self, *checks: str) -> list[Check]:
-        """Those of these checks that fail; with none named, all that do."""
-        names = checks_named(checks or ["any"])
-        return [self.checks[name] for name in self.failed if name in names]
+        """Those of these checks that fail; with none named, all that do.
+
+        A shift of population is no fault of the model, so it counts only where `shift` is named.
+        """
+        names, shift = checks_named(checks or ["any"]), self.checks.get("shift")
+        found = [self.checks[name] for name in self.failed if name in names]
+        is_watched = "shift" in checks_named(checks, with_any=False)
+        return [*found, shift] if shift and shift.verdict == "note" and is_watched else found
 
     def to_dict(self) -> Json:
         return result_json(self._analysis)

@@ -65,9 +65,12 @@ def check_convergence(foreign: Foreign, rebuilt: Rebuilt | None) -> Check:
             "with weights that were not passed, or its solver stopped short. It is judged by its predictions."
         )
         return Check(name, "note", summary)
-    spreads = np.tile(linear.x.std(axis=0), linear.coefficients.shape[1])
-    gaps = np.abs(np.array([c.estimate for c in rebuilt.stated]) - rebuilt.refitted) * spreads
-    worst = int(np.argmax(np.nan_to_num(gaps)))
+    gaps = np.nan_to_num([c.estimate for c in rebuilt.stated] - rebuilt.refitted).reshape(
+        -1, len(linear.names)
+    )
+    # How far each moves the predictions. A constant answers for their mean.
+    spreads, level = linear.x.std(axis=0), gaps @ linear.x.mean(axis=0)
+    worst = int(np.abs(np.where(spreads > 0, gaps * spreads, level[:, None])).argmax())
     term = rebuilt.stated[worst]
     cause = f"{stopped}, short of the optimum" if linear.stopped_early else "The fit is not the optimum"
     fix = "Scale the columns, or allow more steps." if linear.iterations else "Centre and scale the columns."

@@ -1,21 +1,63 @@
 """The columns beside the predictions, less those that give the outcome away."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
 from regreport.auditing.predictions import Predictions
+from regreport.core.arrays import Floats
 from regreport.core.rank import regress
 from regreport.core.triangle import triangle
 from regreport.estimators.problem import driver_values
 
 # Of the errors' variance. A residual that was saved with few digits still leaves this little.
 LEFT_BY_A_COPY = 0.002
-ROWS_PER_CELL = 10
+ROWS_PER_CELL, PAIRED_ROWS = 10, 400
+BY_CHANCE = 10  # the most that n·ρ² is likely to be between unrelated columns
+WIDEST_CUT = 8  # the gap between two bands, in the usual steps between values there
 
 
 def leaking_columns(predictions: Predictions) -> tuple[str, ...]:
     """Those worked out from the outcome, such as a saved residual: the errors would always follow them."""
-    return tuple(name for name in predictions.dataset.spare if _leaks(predictions, name))
+    dataset = predictions.dataset
+    alone = [name for name in dataset.spare if _leaks(predictions, name)]
+    found = {*alone, *_with_another(predictions, [name for name in dataset.spare if name not in alone])}
+    return tuple(name for name in dataset.spare if name in found)
+
+
+def _with_another(predictions: Predictions, names: list[str]) -> Iterator[str]:
+    """Those that are the outcome times, over, plus or less another column, as a rate is.
+
+    Each of such a pair follows from the other. The one that the errors hardly follow is an input, and stays.
+    """
+    dataset = predictions.dataset
+    names = [n for n in (*names, dataset.roles.weights) if n and dataset.columns[n].kind == "number"]
+    if predictions.given.ndim == 2 or len(names) < 2:
+        return
+    values, errors = dataset.sample[names].to_numpy(float), predictions.y - predictions.given
+    rows = np.random.default_rng(dataset.seed).permutation(len(values))[:PAIRED_ROWS]
+    x, y, size = values[rows], predictions.y[rows, None], len(names)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        forms = pd.DataFrame(np.hstack([x, y / x, y * x, y - x, y + x]))
+    disorder = 1 - forms.corr("spearman", ROWS_PER_CELL).to_numpy()[:size].reshape(size, -1, size) ** 2
+    # Where the other column dwarfs the outcome, any near copy of it would follow those forms too.
+    limit = np.minimum(LEFT_BY_A_COPY / 4, disorder[:, :1] / 20) - 1e-12
+    for pair in np.argwhere((disorder[:, 1:] < limit).any(axis=1)):
+        followed = np.array([1 - _disorder(values[:, place], errors) for place in pair])
+        least = min(followed.max(), max(followed.max() / 4, BY_CHANCE / len(errors)))
+        yield from (names[place] for place in pair[followed >= least])
+
+
+def _cuts_the_outcome(values: np.ndarray, y: Floats) -> bool:
+    """Whether its levels are bands of the outcome. Real groups overlap, or leave a gap between them."""
+    bands = pd.Series(y).groupby(values).agg(["min", "max", "size"]).sort_values("min")
+    tops, bottoms, distinct = bands["max"].to_numpy()[:-1], bands["min"].to_numpy()[1:], np.unique(y)
+    if len(bands) < 2 or bands["size"].median() < ROWS_PER_CELL / 2 or (tops >= bottoms).any():
+        return False
+    steps = np.diff(distinct)
+    usual = [np.median(steps[max(at - 10, 0) : at + 11]) for at in np.searchsorted(distinct, tops)]
+    return bool(np.median((bottoms - tops) / usual) < WIDEST_CUT)
 
 
 def _leaks(predictions: Predictions, name: str) -> bool:
@@ -41,9 +83,12 @@ def _leaks(predictions: Predictions, name: str) -> bool:
         if _same_order(values, chance):
             return False
         return _same_order(values, errors) or _same_order(values, (y == given.shape[1] - 1) - chance)
+    # A count's zeros give away a rate of it, even where its divisor is not in the table.
+    if _cuts_the_outcome(values, y) or (np.array_equal(values == 0, y == 0) and _cuts_the_outcome(y == 0, y)):
+        return True
     errors, ones = y - given, np.ones(len(y))
     alone, both = (regress(triangle(ones, *x, y)).residual_ss for x in ([given], [given, values]))
-    if 0 < both / LEFT_BY_A_COPY < alone or both == 0 < alone:
+    if (distinct > ROWS_PER_CELL and 0 < both / LEFT_BY_A_COPY < alone) or both == 0 < alone:
         return True
     with np.errstate(divide="ignore", invalid="ignore"):
         forms = (y, errors, errors / y, errors / given)
@@ -52,8 +97,11 @@ def _leaks(predictions: Predictions, name: str) -> bool:
     )
 
 
-def _same_order(first: np.ndarray, second: np.ndarray) -> bool:
-    ranks = [pd.Series(values).rank().to_numpy() for values in (first, second)]
-    if not all(np.isfinite(r).all() and np.ptp(r) for r in ranks):
-        return False
-    return bool(np.corrcoef(ranks)[0, 1] ** 2 > 1 - LEFT_BY_A_COPY / 4)
+def _same_order(first: Floats, second: Floats) -> bool:
+    return bool(np.isfinite(second).all()) and _disorder(first, second) < LEFT_BY_A_COPY / 4
+
+
+def _disorder(first: Floats, second: Floats) -> float:
+    """1 − ρ² of Spearman's correlation, over the rows that have both; 1 where it is not defined."""
+    pair = pd.DataFrame({"first": first, "second": second})
+    return float(np.nan_to_num(1 - pair.corr("spearman", ROWS_PER_CELL).iloc[0, 1] ** 2, nan=1))

@@ -191,7 +191,14 @@ def load_predictions(
     dataset = load_dataset(
         source,
         Roles(
-            (observed,), columns, options.weights, options.time, options.cluster, options.id, carried=carried
+            (observed,),
+            columns,
+            options.weights,
+            options.time,
+            options.cluster,
+            options.id,
+            carried=carried,
+            local_dates=True,
         ),
         options.seed,
         spare=True,

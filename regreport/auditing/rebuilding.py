@@ -125,7 +125,7 @@ def _posed(
         groups, varying = foreign.random
         same = (name for name in table if np.array_equal(table[name].to_numpy()[used], groups))
         by = next(same, None) or column("group", pd.factorize(groups)[0])
-        terms = [name if name == "1" else quote(name) for name in varying]
+        terms = ["1" if (z == 1).all() else quote(column(name, z)) for name, z in varying.items()]
         formula += f" + ({' + '.join(terms if '1' in terms else ['0', *terms])} | {quote(by)})"
     source = open_source(table, ReadOptions())
     dataset, (parsed,), options = load_for(source, [formula], replace(options, **changes))

@@ -40,7 +40,7 @@ def deliver(data: str, flags: dict[str, Any], work: Work, kind: str = "report") 
         tables = [(key, suffix, outputs.claim(path)) for key, suffix, path in requests]
         result, report = work(keywords, outputs)
         _write(files, tables, result, report)
-        failures = report.failures(*fail_on) if fail_on else []
+        failures = report.failures(*wanted["fail_on"]) if fail_on else []
         warnings = list(_idle_gates(wanted["fail_on"], report)) if fail_on else []
         is_free = not any(output.is_standard_output for output in outputs.claimed)
         if not is_free and not (
@@ -69,8 +69,7 @@ def deliver(data: str, flags: dict[str, Any], work: Work, kind: str = "report") 
 
 def _idle_gates(words: Iterable[str], report: "Report") -> Iterator[str]:
     """A check that was named but not made would otherwise look as if it had passed."""
-    parts = (part for word in words for part in word.strip(", ").split(","))
-    for name in checks_named(part for part in parts if part.strip().lower() != "any"):
+    for name in checks_named(words, with_any=False):
         if name not in report.checks:
             yield f"Warning: --fail-on {name} has no effect, as that check does not apply to this report."
         elif report.checks[name].verdict == "skipped":

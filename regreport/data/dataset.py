@@ -64,6 +64,7 @@ class Roles:
     freq: str | None = None
     second_cluster: str | None = None
     survey: Survey | None = None
+    local_dates: bool = False  # whether a date with a zone stays in that zone's calendar
     folds: int = FOLDS
     carried: tuple[str, ...] = ()  # spare columns that must be loaded, gaps and all
 

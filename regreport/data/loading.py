@@ -207,6 +207,10 @@ def _read(
         for name in (*roles.required, *([label] if label else []), *others)
     }
     optional = frozenset(others)
+    if roles.local_dates:
+        # Local time runs backwards when the clocks change, and a stream cannot be sorted.
+        ordering = roles.time if source.contents.table is None else None
+        learners |= {name: partial(_local, learn) for name, learn in learners.items() if name != ordering}
 
     def scanned(parsers: Mapping[str, Parser], read: Read, sampler: Sampler) -> _Reading:
         reader = Reader(source, read, usual)
@@ -249,6 +253,10 @@ def _read(
         return LazyRows(partial(_with_totals, blocks, totals))
 
     return scanned(parsers, read, replace(sampler, positions=positions))
+
+
+def _local(learn: Learner, cells: pa.ChunkedArray) -> Parser:
+    return replace(learn(cells), local=True)
 
 
 def _from_stream(

@@ -65,9 +65,7 @@ class Foreign:
     borrowed: tuple[str, ...] = ()  # columns of `table` that the model never saw
     stated: Mapping[str, Any] = field(default_factory=dict)  # its family and link, as options
     trials: Floats | None = None  # of which `y` is the share
-    random: tuple[Any, tuple[str, ...]] | None = (
-        None  # a mixed model's groups, and the columns that vary by them
-    )
+    random: tuple[Any, Mapping[str, Floats]] | None = None  # the groups, and the columns that vary by them
     departures: tuple[str, ...] = ()  # sentences on how `table` differs from the user's
 
     @property

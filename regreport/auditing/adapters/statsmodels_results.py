@@ -80,7 +80,7 @@ def from_statsmodels(results: Any) -> Foreign:
         x=x,
         coefficients=params.reshape(x.shape[1], -1),
         objective=None
-        if penalized or hasattr(results, "constraints") or _fits_otherwise(model, family)
+        if penalized or hasattr(results, "constraints") or _fits_otherwise(results, family)
         else Options(),
         covariance=None if penalized else _covariance(results, params.size),
         link=None if is_usual else link,
@@ -101,18 +101,13 @@ def from_statsmodels(results: Any) -> Foreign:
     table, used = found if found and not edited else _matrix(model)
     weights, counts = _weights(model)
     formula, is_mixed = getattr(model, "formula", None), kind == "MixedLM"
-    varying = (
-        tuple(name if name in linear.names[1:] else "1" for name in model.data.exog_re_names)
-        if is_mixed
-        else ()
-    )
     groups = getattr(results, "cov_kwds", {}).get("groups", ())
     return Foreign(
         name=f"statsmodels {kind}",
         response=response,
         y=y,
         classes=classes,
-        predictions=np.asarray(results.fittedvalues, float) if is_mixed else own,
+        predictions=_with_groups(results, own) if is_mixed else own,
         table=table,
         used=used,
         predict=lambda rows: shaped(results.predict(rows, **_offsets_of(rows, offsets, table.iloc[used]))),
@@ -125,7 +120,7 @@ def from_statsmodels(results: Any) -> Foreign:
         settings=f"{kind}, cov_type={getattr(results, 'cov_type', 'none')}",
         stated={} if is_usual else {"family": family, "link": link},
         trials=np.asarray(trials, float) if has_trials else None,
-        random=(model.groups, varying) if is_mixed else None,
+        random=(model.groups, _varying(model)) if is_mixed else None,
         departures=(EDITED,) * edited,
     )
 
@@ -150,10 +145,25 @@ def _family(results: Any) -> tuple[str, str]:
     return "quasi" * bool(is_quasi or is_share) + family, link
 
 
-def _fits_otherwise(model: Any, family: str) -> bool:
-    """Than regreport would: with a fixed or linear dispersion, without REML, or with further variances."""
+def _varying(model: Any) -> dict[str, Floats]:
+    """The columns whose coefficients differ between a mixed model's groups."""
+    columns = np.asarray(model.exog_re, float).T if model.k_re else ()
+    return dict(zip(map(str, model.data.exog_re_names), columns, strict=False))
+
+
+def _with_groups(results: Any, fixed: Floats) -> Floats:
+    try:
+        return np.asarray(results.fittedvalues, float)
+    except ValueError:  # the groups' variance is zero, and statsmodels then gives them no effects
+        return fixed
+
+
+def _fits_otherwise(results: Any, family: str) -> bool:
+    """Than regreport would: with a fixed or linear dispersion, without REML, or with further or constrained
+    variances. The model's own settings are those of its latest fit, which may be another."""
+    model = results.model
     if type(model).__name__ == "MixedLM":
-        return bool(not model.reml or model.k_vc)
+        return bool(not results.reml or model.k_vc or results.freepat or results.cov_pen or model.fe_pen)
     return family == "negbin" and getattr(model, "loglike_method", "") != "nb2"
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress, pairwise
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
 from regreport.auditing.adapters.foreign import class_name
+from regreport.core.arrays import Floats
 from regreport.core.words import listing, number, percent
 from regreport.diagnostics.findings import Check
 
@@ -52,9 +53,7 @@ def stability_of(reference: pd.DataFrame, current: pd.DataFrame) -> list[Stabili
 def _of_column(name: str, reference: pd.Series, current: pd.Series, tried: int) -> Stability:
     pair = (reference, current)
     if all(map(pd.api.types.is_numeric_dtype, pair)) and reference.nunique() > BINS:
-        edges = np.unique(np.nanquantile(reference.to_numpy(float), np.arange(1, BINS) / BINS))
-        labels = [f"up to {number(edges[0])}", *(f"{number(a)} to {number(b)}" for a, b in pairwise(edges))]
-        labels += [f"over {number(edges[-1])}", "missing"]
+        edges, labels = _deciles(reference.dropna().to_numpy(float))
         places = (
             np.where(part.isna(), len(edges) + 1, np.searchsorted(edges, part.to_numpy(float)))
             for part in pair
@@ -71,6 +70,22 @@ def _of_column(name: str, reference: pd.Series, current: pd.Series, tried: int) 
     return Stability(
         name, psi, min(chance * tried, 1), tuple(map(Bin, compress(labels, used), *(counts / sizes).tolist()))
     )
+
+
+def _deciles(values: Floats) -> tuple[Floats, list[str]]:
+    """Each bin ends at its edge. A value that fills a whole decile gets a bin to itself, or it would hide
+    every move between it and the values below."""
+    ends, repeats = np.unique(np.quantile(values, np.arange(1, BINS) / BINS), return_counts=True)
+    edges, labels, start = [], [], ""
+    for end, is_pile in zip(ends.tolist(), repeats > 1, strict=True):
+        if is_pile and end > values.min():
+            edges += [np.nextafter(end, -np.inf), end]
+            labels += [f"between {start} and {number(end)}" if start else f"under {number(end)}", number(end)]
+        else:
+            edges.append(end)
+            labels.append(f"{start or 'up'} to {number(end)}")
+        start = number(end)
+    return np.array(edges), [*labels, f"over {start}", "missing"]
 
 
 def _level(value: object) -> str:

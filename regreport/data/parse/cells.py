@@ -47,6 +47,7 @@ class Parser:
     flagged: bool = False  # some numbers are followed by a flag, as in 17.99 p
     names_groups: bool = False  # so that no two whole numbers may merge
     stored_as_categories: bool = False
+    local: bool = False  # a time keeps the clock and calendar of its own zone, and is not moved to UTC
 
     def parse(self, cells: pa.ChunkedArray, rows: pd.Index) -> Floats | pd.Categorical:
         """`rows` are the row numbers, for messages."""
@@ -104,6 +105,8 @@ class Parser:
 
     def _values(self, cells: pa.ChunkedArray, rows: pd.Index) -> Floats:
         kind = self.column.kind
+        if self.local and getattr(cells.type, "tz", None):
+            cells = pa.chunked_array([pa.array(cells.to_pandas().dt.tz_localize(None))])
         if native_kind(cells.type) == kind or (kind == "number" and pa.types.is_boolean(cells.type)):
             return _native_values(cells)
         if is_text(cells.type) and (values := self._quickly(cells)) is not None:
@@ -170,14 +173,18 @@ class Parser:
 
     def _date(self, text: str) -> float:
         order = self.column.dates
-        days = read_date(text, order or "dmy")
-        if order is None and THREE_NUMBERS.search(text) and read_date(text, "ymd") not in (None, days):
+        days = read_date(text, order or "dmy", self.local)
+        if (
+            order is None
+            and THREE_NUMBERS.search(text)
+            and read_date(text, "ymd", self.local) not in (None, days)
+        ):
             readings = ((way, read_date(text, way)) for way in ORDERS)
             choices = [f"--dates {way} for {date_text(day)}" for way, day in readings if day is not None]
             raise _BadCellError(
                 f"and the year cannot be told from the day. Pass {listing(choices, conjunction='or')}."
             )
-        if order is None and days != read_date(text, "mdy"):
+        if order is None and days != read_date(text, "mdy", self.local):
             raise _BadCellError(
                 "and the day cannot be told from the month. Pass --dates dmy if the day comes first, or "
                 "--dates mdy if the month does."

@@ -41,15 +41,18 @@ _SPELLINGS: dict[str, str | dict[str, str]] = {
 _FORMS = [(re.compile(spelling, re.ASCII), fields) for spelling, fields in _SPELLINGS.items()]
 
 
-def read_date(text: str, order: str) -> float | None:
-    """The date, or None. `order` matters only to forms such as 01/02/2024 and 19-01-02."""
+def read_date(text: str, order: str, local: bool = False) -> float | None:
+    """The date, or None. `order` matters only to forms such as 01/02/2024 and 19-01-02.
+
+    With `local`, it is the time as written, whatever its zone.
+    """
     if len(text) > 60:
         return None
     text = _WEEKDAY.sub("", " ".join(text.lower().split()))
     clock = _CLOCK.search(text)
     try:
         moment = _midnight(text[: clock.start()] if clock else text, order)
-        return (moment + (_time_of_day(clock) if clock else timedelta()) - _EPOCH) / timedelta(days=1)
+        return (moment + (_time_of_day(clock, local) if clock else timedelta()) - _EPOCH) / timedelta(days=1)
     except (KeyError, ValueError, OverflowError):
         return None
 
@@ -64,13 +67,13 @@ def _midnight(text: str, order: str) -> datetime:
     raise ValueError("no date")
 
 
-def _time_of_day(clock: re.Match[str]) -> timedelta:
+def _time_of_day(clock: re.Match[str], local: bool) -> timedelta:
     hour, minute = int(clock["hour"]), int(clock["minute"])
     if hour > (12 if clock["half"] else 24) or minute > 59:
         raise ValueError("no such time")
     if clock["half"]:
         hour = hour % 12 + (12 if clock["half"] == "pm" else 0)
-    if zone := clock["zone"]:
+    if not local and (zone := clock["zone"]):
         hour -= int(zone)
         minute -= int(zone[0] + (clock["zone_minute"] or "0"))
     return timedelta(hours=hour, minutes=minute, seconds=float((clock["second"] or "0").replace(",", ".")))
