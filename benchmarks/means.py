@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import regreport
+from regreport.inference.focus import answer_of
+from tests.fitting import fitted
 
 Draw = tuple[pd.DataFrame, float]
 GROUPS = 30
@@ -82,8 +83,7 @@ def main(draws: int) -> None:
         covered = 0
         for seed in range(draws):
             frame, truth = draw(np.random.default_rng(seed))
-            report = regreport.fit(frame, formula, focus="x", **options)
-            found = (report.contrasts if frame.x.nunique() == 2 else report.slopes).iloc[0]
+            (found,) = answer_of(fitted(frame, formula, **options), "x").changes
             covered += found.conf_low <= truth <= found.conf_high
         print(f"| {name} | {covered / draws:.1%} |", flush=True)
 

@@ -34,7 +34,8 @@ from regreport.inference.margins import (
     mean_margins,
     term_margins,
 )
-from regreport.inference.smearing import is_smeared, mean_covariance, smearing_of
+from regreport.inference.smeared_errors import mean_covariance
+from regreport.inference.smearing import is_smeared, smearing_of
 
 MOST_LEVELS = 30
 CANCELLED = 1e-14
@@ -192,6 +193,7 @@ def answer_of(fit: Fit, variable: str, like: Fit | None = None) -> Answer:
     linear = question.margins(partial(term_margins, fit, offsets=in_offset), parts.values())
     if smearing:
         fit = replace(fit, given_covariance=mean_covariance(fit, smearing))
+        found = Margin(found.value, found.gradient[..., : len(fit.covariance.factor)])
     if fit.outcome.event:
         found = found[:, 1:]
     size, names = len(question.places), list(levels)
@@ -261,15 +263,18 @@ def _figures(
     gradient = np.nan_to_num(margin.gradient)
     errors = np.hypot(fit.covariance.error_of(gradient), added) + 0 * estimates
     ratios = estimates / np.where((errors > 0) & fit.solution.inference, errors, np.nan)
-    reference = fit.covariance.reference(gradient)
-    chances, widths = reference.p_value(ratios), reference.critical(fit.options.level) * errors
+    upper = fit.covariance.reference(gradient)
+    lower = fit.covariance.reference(-gradient) if is_smeared(fit) else upper  # skew lengthens one side
+    below, above = (side.critical(fit.options.level) * errors for side in (lower, upper))
+    reference = replace(upper, degrees=np.where(estimates > 0, lower.degrees, upper.degrees))
+    chances = reference.p_value(ratios)
     adjusted = chances if levels == 2 else np.nan * chances
     if levels > 2:
         from scipy.stats import studentized_range
 
         ranges = np.abs(ratios) / reference.stretch * 2**0.5
         adjusted = np.maximum(studentized_range.sf(ranges, levels, reference.degrees), chances)
-    numbers = np.stack([estimates, errors, estimates - widths, estimates + widths, chances, adjusted], -1)
+    numbers = np.stack([estimates, errors, estimates - below, estimates + above, chances, adjusted], -1)
     classes = fit.outcome.classes if numbers.shape[1] > 1 else [None]
     return tuple(
         Figure(*head, class_, *row)
@@ -279,7 +284,7 @@ def _figures(
 
 
 def _ratios(fit: Fit, heads: Sequence[tuple[str, str | None]], logs: Margin, kind: str) -> Iterator[Figure]:
-    """The intervals are symmetric in the logarithm."""
+    """The intervals are those of the logarithm."""
     for figure in _figures(fit, heads, logs):
         value, low, high = np.exp(
             np.minimum([figure.estimate, figure.conf_low, figure.conf_high], 700)

@@ -110,7 +110,7 @@ def mean_margins(
 ) -> Margin:
     """Settings × outputs: the mean response, or each class's probability, in the population that any random
     effects come from. One pass, unless `rows` are given. `own_units` undoes any transform of the response,
-    by `smearing` if that is at hand."""
+    by `smearing` if that is at hand; the gradient is then in its correction."""
     family, coefficients, noise = fit.family, fit.solution.coefficients, fit.solution.noise
     design, scale = fit.design, fit.outcome.scale
     random = [found for found in design.groups if found.covariance is not None]
@@ -144,13 +144,12 @@ def mean_margins(
             value, gradient = np.zeros(1), np.zeros(1)
             for node, share in nodes:
                 predictor = centre + node * spread
-                means, slopes = family.mean(predictor), np.ones(1)
+                means, slopes, leaning = family.mean(predictor), np.ones(1), x
                 if back and scale:
-                    means, slopes = back.means(
-                        scale, means, x, variances(setting, frame, replace(block, x=x))
-                    )
+                    leaning = back.features(means, x, variances(setting, frame, replace(block, x=x)))
+                    means, slopes = back.means(scale, means, leaning)
                 value = value + share * (cases @ means)
-                leaning = x if swept is None else x - swept
+                leaning = leaning if swept is None else x - swept
                 gradient = gradient + share * family.mean_gradient(predictor, leaning, cases * slopes)
             totals.append(cases.sum())
             values.append(value)

@@ -2,14 +2,13 @@
 
 Duan's smearing averages the way back over the residuals, which is right only where their spread is even. So
 it is multiplied by a correction exp(s·hᵀγ), where s is the slope of its logarithm in the fitted value, and h
-holds the model's columns, the row's relative variance and, if needed, the fitted value's square. γ solves
+holds the model's columns, the row's relative variance and, if needed, two squares. γ solves
 Σ w·h·(t − e) = 0, for the residual e and its counterpart in the column's own units, t = (y/mean − 1)/s.
 Under a logarithm that gives the means of a gamma model with a log link.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
@@ -24,18 +23,17 @@ from regreport.data.rows import MemoryRows, Rows
 from regreport.design.scales import Scale
 from regreport.estimators.blocks import Block
 from regreport.estimators.least_squares import weighted_triangle
-from regreport.estimators.left_out import LEVERAGE_SLACK
-from regreport.estimators.solution import Noise, Solution
-from regreport.inference.covariance import Covariance
+from regreport.estimators.solution import Noise
 from regreport.inference.fit import Fit
-from regreport.inference.sandwiches import covariance
 
 # The shares of the residuals below each edge of a bin. The tails, which weigh most, get the narrowest.
 EDGES = ndtr(np.linspace(-3, 3, 19))
 UNEVEN = 0.01  # the p-value under which the spread is taken to follow some columns
-EXTRAS = 3  # columns of h beyond the model's: a constant, the variance and the square
-MOST_STEPS, LEAST_DEGREES = 30, 3.0
+EXTRAS = 4  # columns of h beyond the model's: a constant, the variance and the squares
+CLEAR = 2.6  # the t statistic from which a column has a part in the spread
+MOST_STEPS = 30
 MOST_SHARED = 0.34  # of b: at a half, in groups of two, residuals cannot tell whose spread is larger
+REPEATED = 1e-9  # of a column of h, what those before it may leave of one that adds nothing
 VANISHED = 0.01  # of the typical mean, below which a root's way back has no slope to speak of
 
 
@@ -49,12 +47,15 @@ class Smearing:
     fitted: list[float]  # the least, the mean and the greatest in training
     variances: list[float]  # likewise, of the rows' relative variances
     least: float  # of a pooled mean that is corrected
+    spread: list[float]  # of the residuals' size on the columns; the variance is its square
+    spreads: list[float]  # its least, mean and greatest value
+    bends: bool  # whether h has the fitted value's square
     correction: list[float]  # γ
 
-    def means(self, scale: Scale, fitted: Floats, x: Floats, variances: Floats) -> tuple[Floats, Floats]:
+    def means(self, scale: Scale, fitted: Floats, features: Floats) -> tuple[Floats, Floats]:
         """In the column's own units, and their slopes in the fitted values."""
         inner, outer = _split(scale)
-        means, slopes = self.amounts(outer, fitted, self.features(fitted, x, variances))
+        means, slopes = self.amounts(outer, fitted, features)
         return inner.inverse(means), means * slopes / np.prod([step.slope for step in inner.steps])
 
     def amounts(self, scale: Scale, fitted: Floats, features: Floats) -> tuple[Floats, Floats]:
@@ -71,10 +72,18 @@ class Smearing:
             return pooled * np.exp(slopes * (features @ np.array(self.correction))), slopes
 
     def features(self, fitted: Floats, x: Floats, variances: Floats) -> Floats:
-        """h. An unknown variance is the mean one, and neither curve goes on past the training rows."""
-        (low, middle, high), (least, typical, most) = self.fitted, self.variances
-        spread = np.nan_to_num(np.clip(variances, least, most) - typical)
-        return np.column_stack([x, np.ones(len(x)), spread, (np.clip(fitted, low, high) - middle) ** 2])
+        """h. An unknown variance is the mean one, and no curve goes on past the training rows."""
+        variance, size, centred = (
+            np.clip(values, low, high) - middle
+            for values, (low, middle, high) in [
+                (variances, self.variances),
+                (x @ np.array(self.spread), self.spreads),
+                (fitted, self.fitted),
+            ]
+        )
+        return np.column_stack(
+            [x, np.ones(len(x)), np.nan_to_num(variance), size**2, centred**2 * self.bends]
+        )
 
     def _pooled(self, scale: Scale, fitted: Floats) -> Floats:
         ends = self.ends or (-np.inf, np.inf)
@@ -140,19 +149,23 @@ def smearing_of(fit: Fit, on_evidence: bool = False) -> Smearing:
     prediction, which gains from fewer parameters, does so only `on_evidence`. A penalized fit never does."""
     residuals, sample = Residuals.of(fit), MemoryRows([fit.problem.sample])
     pooled = _duans(fit, residuals, sample)
-    uneven, curved = _unevenness(fit, residuals, pooled)
-    if fit.estimator.shrinks or fit.statistics.perfect_fit or (on_evidence and not (uneven or curved)):
+    uneven, bends = _unevenness(fit, residuals, replace(pooled, bends=True))
+    if fit.estimator.shrinks or fit.statistics.perfect_fit or (on_evidence and not (uneven or bends)):
         return _duans(fit, residuals, fit.problem.blocks) if fit.dataset.sampled else pooled
-    found = _corrected(fit, residuals, pooled, sample, curved, 1e-8)
+    spread = _spread(fit, residuals) * uneven
+    found = replace(
+        pooled, spread=spread.tolist(), spreads=_range(fit.problem.sample.x @ spread), bends=bends
+    )
+    found = _corrected(fit, residuals, found, sample, 1e-8)
     if fit.dataset.sampled:
-        found = _corrected(fit, residuals, found, fit.problem.blocks, curved, 0.1)
+        found = _corrected(fit, residuals, found, fit.problem.blocks, 0.1)
     own, extras = np.split(np.array(found.correction), [-EXTRAS])
-    restored = _unshared(fit, residuals) @ own
+    restored = unshared(fit, residuals) @ own
     extras[0] -= fit.problem.sample.x.mean(axis=0) @ (restored - own)
     return replace(found, correction=[*restored.tolist(), *extras.tolist()])
 
 
-def _unshared(fit: Fit, residuals: Residuals) -> Floats:
+def unshared(fit: Fit, residuals: Residuals) -> Floats:
     """A group's effect passes a share b of each row's error to the other rows, which evens out their spread:
     one that follows x shows as (1 − b)x − bx̃, where x̃ has the effects swept out. This matrix undoes that."""
     rows, swept = fit.problem.sample, fit.sample
@@ -176,13 +189,27 @@ def _duans(fit: Fit, residuals: Residuals, blocks: Rows[Block]) -> Smearing:
         shifts.tolist(),
         shares.tolist(),
         [float(y.min()), float(y.max())] if has_pole else [],
-        [float(end(fitted)) for end in (np.min, np.mean, np.max)],
-        np.clip(
-            [end(variances) for end in (np.min, np.mean, np.max)], variances.min(), variances.max()
-        ).tolist(),
+        _range(fitted),
+        _range(variances),
         VANISHED * float(scale.inverse(y.mean(keepdims=True))[0]),
+        [0.0] * len(fit.design.names),
+        [0.0] * 3,
+        False,
         [0.0] * (len(fit.design.names) + EXTRAS),
     )
+
+
+def _range(values: Floats) -> list[float]:
+    low, high = float(values.min()), float(values.max())
+    return [low, min(max(float(values.mean()), low), high), high]
+
+
+def _spread(fit: Fit, residuals: Residuals) -> Floats:
+    """The clear coefficients of the residuals' size."""
+    x, (_, errors, _, cases) = fit.problem.sample.x, residuals(fit.problem.sample)
+    found = regress(triangle(x[cases > 0], np.abs(errors[cases > 0])))
+    doubts = np.linalg.norm(found.root, axis=1) * np.sqrt(found.residual_ss / max(len(x) - found.rank, 1))
+    return np.where(np.abs(found.coefficients) > CLEAR * doubts, found.coefficients, 0.0)
 
 
 def _log_shift(residuals: Residuals, blocks: Rows[Block]) -> tuple[Floats, Floats]:
@@ -231,12 +258,11 @@ def _unevenness(fit: Fit, residuals: Residuals, pooled: Smearing) -> tuple[bool,
 
 
 def _corrected(
-    fit: Fit, residuals: Residuals, found: Smearing, blocks: Rows[Block], curved: bool, settled: float
+    fit: Fit, residuals: Residuals, found: Smearing, blocks: Rows[Block], settled: float
 ) -> Smearing:
     """Newton's method, until a step is under `settled` standard errors. A robust fit's residuals do not
     average zero, so its equations are of t alone."""
     sample, beyond = fit.problem.sample, not residuals.noise.robust
-    used = np.append(np.ones(len(found.correction) - 1), curved)
     fitted, _, variances, _ = residuals(sample)
     features = found.features(fitted, sample.x, variances)
     slopes = found.amounts(residuals.scale, fitted, features)[1]
@@ -244,81 +270,12 @@ def _corrected(
     def summarize(smearing: Smearing, block: Block) -> Floats:
         rows, ratios = residuals.working(smearing, block, beyond)
         ratios = np.maximum(ratios, 1e-3)
-        return weighted_triangle(
-            replace(rows, x=rows.x * used, y=rows.y / ratios, weight=rows.weight * ratios)
-        )
+        return weighted_triangle(replace(rows, y=rows.y / ratios, weight=rows.weight * ratios))
 
     for _ in range(MOST_STEPS):
-        step = regress(blocks.reduce(partial(summarize, found), merge_triangles), 1e-9)
+        step = regress(blocks.reduce(partial(summarize, found), merge_triangles), REPEATED)
         longest = max(float(np.abs(slopes * (features @ step.coefficients)).max()), 1)
         found = replace(found, correction=(found.correction + step.coefficients / longest).tolist())
         if np.linalg.norm(step.effects) < settled * fit.scale:
             break
     return found
-
-
-def mean_covariance(fit: Fit, smearing: Smearing) -> Covariance:
-    """Of the coefficients and the correction together, for the delta method on a mean taken back.
-
-    It is the sandwich with t in place of the residuals. Where rows share effects or errors, or the fit is
-    penalized, it is the fit's own covariance plus the sandwich of t − e.
-    """
-    own, residuals = fit.covariance, Residuals.of(fit)
-    if own.kind == "none" or fit.statistics.perfect_fit:
-        return own
-    beyond = bool(fit.design.groups or fit.solution.noise.rho or fit.estimator.shrinks)
-    kind = own.kind
-    if kind in ("classical", "bootstrap", "posterior") or (beyond and kind == "CR2"):
-        kind = "cluster" if fit.options.cluster else "HC3"
-
-    def working(beyond: bool, block: Block) -> Block:
-        return replace(residuals.working(smearing, block, beyond)[0], x=block.x)
-
-    problem = replace(fit.problem.mapped(partial(working, beyond)), options=replace(fit.options, absorb=()))
-    span = factorize(problem.blocks.reduce(weighted_triangle, merge_triangles)[:-1, :-1])
-    if kind == "HC3":
-        problem, kind = problem.mapped(partial(_left_out, span.root, fit.scale * (not beyond))), "HC0"
-    solution = Solution(np.zeros((len(span.kept), 1)), span.kept, span.root, span.rank, np.zeros(0), "")
-    found = covariance(kind, problem, problem.blocks, solution, fit.scale)
-    if beyond:
-        added = _unshared(fit, residuals) @ np.nan_to_num(found.factor)
-        found = replace(own, factor=np.column_stack([own.factor, added, _between(fit, residuals)]))
-    tails = _tail_degrees(working(False, fit.problem.sample), span.root, fit.dataset.rows_used)
-    return replace(found, satterthwaite=lambda rows: np.minimum(found.degrees_of(rows), tails(rows)))
-
-
-def _left_out(root: Floats, sigma: float, block: Block) -> Block:
-    """Residuals as HC3 has them. A row that is fitted exactly has none, and is given the typical one."""
-    unit = block.weight / block.counts
-    freedom = 1 - unit * np.sum((block.x @ root) ** 2, axis=1)
-    exact = freedom < LEVERAGE_SLACK
-    return replace(block, y=np.where(exact, sigma, block.y) / np.where(exact, np.sqrt(unit), freedom))
-
-
-def _between(fit: Fit, residuals: Residuals) -> Floats:
-    """A column of the factor for the error in the variance v between G groups, which is v·√(2 / (G − 1)) and
-    moves every fitted value by s/2 times as much."""
-    sample, frame, variance = fit.problem.sample, fit.dataset.sample, 0.0
-    for found in fit.design.groups:
-        between = found.between(fit.design.within(found.term).matrix(frame)).mean()
-        variance += 2 * between**2 / max(len(found.keys) - 1, 1)
-    ends = residuals.scale.inverse(sample.y.mean() + np.array([-1e-4, 1e-4]) * fit.scale)
-    slope = np.log(ends[1] / ends[0]) / (2e-4 * fit.scale)
-    return np.asarray(
-        regress(triangle(sample.x, np.ones(len(sample)))).coefficients * slope * variance**0.5 / 2
-    )
-
-
-def _tail_degrees(sample: Block, root: Floats, rows_used: int) -> Callable[[Floats], Floats]:
-    """A variance that rests on a few large rows has few degrees of freedom. With ψ each row's part in a
-    contrast, they are (Σψ²)² / (Σψ⁴ − 2(Σψ²)²/n), which is n where the parts are normal."""
-    scores = (sample.x @ root) * (sample.weight * sample.y)[:, None]
-
-    def degrees(contrast: Floats) -> float:
-        squares = (scores @ (contrast @ root)) ** 2
-        if not squares.sum() > 0:
-            return np.inf
-        unevenness = max(np.sum((squares / squares.sum()) ** 2) * len(squares) - 2, 1)
-        return float(max(rows_used / unevenness, LEAST_DEGREES))
-
-    return lambda contrasts: np.array([degrees(contrast) for contrast in contrasts])
