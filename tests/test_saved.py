@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 
 import regreport
 from regreport.api.predict import predict
-from regreport.inference.predictor import predictor_of
+from regreport.inference.predictor import whole_predictor_of
 from regreport.render.predictor_json import checksum, predictor_from, predictor_json
 from regreport.render.result_json import plain
 from tests.surface import table
@@ -26,6 +26,10 @@ FORMAT_1 = Path(__file__).parent / "format-1.json"
         ("y ~ gaussian(x, 4) + sigmoid(z, 3)", {"weights": "w"}),
         ("I(y / x) ~ 0 + C(g, ref='b') + factor(site) + I(g == 'a'):z", {}),
         ("y ~ x + I(2 * x)", {}),
+        ("log(bent) ~ x", {"variance": "fitted"}),
+        ("log(y) ~ x", {"absorb": "site"}),
+        ("log(y) ~ x + (1 | site)", {}),
+        ("log(y) ~ x + z", {"penalty": "ridge", "lambda_": 0.1}),
         ("y ~ x", {"variance": "fitted"}),
         ("y ~ x", {"variance": "g"}),
         ("y ~ x", {"robust": "mm"}),
@@ -46,7 +50,7 @@ FORMAT_1 = Path(__file__).parent / "format-1.json"
 )
 def test_a_predictor_read_back_predicts_identically(formula, keywords):
     report = regreport.fit(DATA, formula, **keywords)
-    text = json.dumps(plain(predictor_json(predictor_of(report._analysis.fit))), allow_nan=False)
+    text = json.dumps(plain(predictor_json(whole_predictor_of(report._analysis.fit))), allow_nan=False)
     found = predict(predictor_from(json.loads(text)), NEW, None, {})
     assert found.prediction.notna().all()
     assert_frame_equal(found, report.predict(NEW), check_exact=True)
@@ -70,6 +74,17 @@ def test_format_1_still_opens():
     found = regreport.load(FORMAT_1).predict(pd.DataFrame({"x": [2.0, 7.5], "g": ["a", "b"]}))
     wanted = [[24.34807716, 22.02244569, 26.91930179], [37.88420634, 34.27435061, 41.87426063]]
     assert_allclose(found[["prediction", "pred_low", "pred_high"]], wanted)
+
+
+@pytest.mark.parametrize(
+    "path", sorted((Path(__file__).parent / "saved").glob("*.json")), ids=lambda p: p.stem
+)
+def test_a_released_result_opens_whole_and_predicts_as_it_did(path):
+    """Never rewrite these files. The commit that each names saved it, and predicted the CSV beside it."""
+    saved, wanted = regreport.load(path), pd.read_csv(path.with_suffix(".csv"))
+    assert saved.to_dict() == json.loads(path.read_text("utf-8"))
+    found = saved.predict(table(4, seed=1))
+    assert_frame_equal(found, wanted.fillna({"note": ""}).astype(found.dtypes), rtol=1e-10)
 
 
 def load_changed(tmp_path, change, reseal=False):
@@ -110,6 +125,7 @@ def test_a_changed_file_is_refused(tmp_path, change, words):
         {"coefficients": [[1.0]]},
         {"covariance": {"kind": "classical", "degrees": 3, "factor": "AAAA"}},
         {"ranges": 7},
+        {"smearing": {"shifts": []}},
     ],
 )
 def test_a_malformed_model_with_a_right_checksum_is_refused(tmp_path, monkeypatch, entry):

@@ -1,12 +1,13 @@
 """New rows, read as the training rows were and predicted a block at a time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from regreport.api.inputs import Input, sort_keywords
+from regreport.core.errors import DataError
 from regreport.core.options import Options
 from regreport.data.dataset import Column
 from regreport.data.new_rows import read_new_rows
@@ -43,7 +44,24 @@ def prediction_tables(predictor: Predictor, source: Source, level: float | None)
     columns = _columns(predictor, source)
     if label and predictor.id in {column.name for column in columns}:
         label = None
-    return iter(read_new_rows(source, columns, label).map(partial(_table, predictor, level, label)))
+    return _unless_all_fail(
+        read_new_rows(source, columns, label).map(partial(_table, predictor, level, label))
+    )
+
+
+def _unless_all_fail(tables: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Empty rows are held back until one is predicted, since a fault in every row is one in the table."""
+    held, fault, predicted = [], "", False
+    for table in tables:
+        own = table.attrs.pop("fault")
+        fault, predicted = fault or own, predicted or table["prediction"].notna().any()
+        held.append(table)
+        if predicted:
+            yield from held
+            held = []
+    if fault and not predicted:
+        raise DataError(f"No row can be predicted. {fault}")
+    yield from held
 
 
 def notes_for(predictor: Predictor, source: Source) -> list[str]:

@@ -20,7 +20,7 @@ from regreport.design.loading import load_for, mentioned
 from regreport.diagnostics.findings import Check
 from regreport.inference.fit import fit_model
 from regreport.inference.held_out import read_test_rows
-from regreport.inference.predictor import Predictor, predictor_of
+from regreport.inference.predictor import Predictor, whole_predictor_of
 from regreport.inference.selected import fit_selected
 from regreport.render.result_json import Json, coefficients_json, result_json
 
@@ -165,7 +165,7 @@ class Report(Result, Frames):
 
     @cached_property
     def _predictor(self) -> Predictor:
-        return predictor_of(self._analysis.fit)
+        return whole_predictor_of(self._analysis.fit)
 
     def _index_of(self, rows: Ints) -> pd.Index:
         return self._data.index_of(rows) if self._data else pd.Index(rows - 1)

@@ -49,6 +49,7 @@ class Evaluator:
     columns: Mapping[str, Column]
     bases: Mapping[str, Basis]
     levels: Mapping[str, Levels]
+    strict: bool = True  # whether an unseen level or an impossible value is refused, or taken as missing
 
     def is_text(self, expression: Expression) -> bool:
         return isinstance(expression, Variable) and self.columns[expression.name].kind == "text"
@@ -73,7 +74,7 @@ class Evaluator:
             found = self.numbers(inner, frame)
             codes = known.get_indexer(found)
             unseen = (codes < 0) & ~np.isnan(found)
-        if unseen.any():
+        if self.strict and unseen.any():
             first = int(unseen.argmax())
             value = found[first] if self.is_text(inner) else f"{found[first]:.15g}"
             raise DataError(
@@ -120,10 +121,10 @@ class Evaluator:
             result = np.asarray(function(*arguments), dtype=float)
         missing = reduce(np.logical_or, map(np.isnan, arguments))
         undefined = ~np.isfinite(result if result.ndim == 1 else result.sum(axis=1)) & ~missing
-        if undefined.any():
+        if self.strict and undefined.any():
             first = int(undefined.argmax())
             raise _undefined(expression, arguments, frame.index[first], first)
-        result[missing] = np.nan
+        result[missing | undefined] = np.nan
         return result
 
     def _text_comparison(self, call: Call, frame: pd.DataFrame) -> Floats:

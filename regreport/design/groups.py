@@ -51,6 +51,19 @@ class GroupEffects:
         return np.where(self.places(frame) < 0, self.between(z), 0.0)
 
 
+def absorbed_variances(
+    groups: Sequence[GroupEffects], frame: pd.DataFrame, without: Floats | float
+) -> Floats:
+    """Of each row's absorbed effects about their mean, over σ², if its groups are `without` this weight.
+    Where two crossed factors are unbalanced it is approximate."""
+    total = np.zeros(len(frame))
+    for found in groups:
+        if found.sizes is not None:
+            sizes = found.sizes[found.places(frame)] - without
+            total += 1 / np.where(sizes > 0, sizes, found.sizes.min()) - 1 / found.sizes.sum()
+    return np.maximum(total, 0)
+
+
 def normal_nodes(varies: bool) -> list[tuple[float, float]]:
     """Gauss and Hermite's values and shares for an average over a standard normal effect, if one varies."""
     nodes, weights = np.polynomial.hermite_e.hermegauss(NODES if varies else 1)

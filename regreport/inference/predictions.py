@@ -1,13 +1,18 @@
 """Predictions for new rows as a table, in the units of the response's own column."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from regreport.core.arrays import Floats, Mask
+from regreport.core.errors import DataError
 from regreport.core.words import listing
-from regreport.design.expressions import variables_of
+from regreport.design.evaluation import inside_factor
+from regreport.design.expressions import Variable, name_of, variables_of
+from regreport.design.matrix import Design
 from regreport.design.scales import Scale
 from regreport.families.scoring import called
 from regreport.inference.fit import critical_value, is_estimable
@@ -15,13 +20,18 @@ from regreport.inference.predictor import Predictor
 
 
 def prediction_table(predictor: Predictor, frame: pd.DataFrame, level: float) -> pd.DataFrame:
-    """A row that lacks a predictor keeps its place, with nothing predicted."""
+    """A row that cannot be predicted keeps its place, empty, and its note says why.
+
+    `attrs["fault"]` explains the first unseen level or impossible value, if there is one.
+    """
     missing = {name: frame[name].isna().to_numpy() for name in predictor.design.inputs}
     complete = ~_any(missing.values(), len(frame))
-    lost = np.zeros(len(frame), bool)
+    faults, lost = np.full(len(frame), "", object), np.zeros(len(frame), bool)
+    faults[complete], refusal = _faults(predictor.design, frame[complete])
+    usable = complete & (faults == "")
     if predictor.aliases is not None and len(predictor.aliases):
-        lost[complete] = ~is_estimable(predictor.design.matrix(frame[complete]), predictor.aliases)
-    known = frame if (complete & ~lost).all() else frame[complete & ~lost]
+        lost[usable] = ~is_estimable(predictor.design.matrix(frame[usable]), predictor.aliases)
+    known = frame if (usable & ~lost).all() else frame[usable & ~lost]
     columns = COLUMNS[predictor.outcome.family.kind](predictor, known, level)
     table = pd.DataFrame(columns, index=known.index).reindex(frame.index)
     outside = {
@@ -38,9 +48,32 @@ def prediction_table(predictor: Predictor, frame: pd.DataFrame, level: float) ->
             notes[rows] = np.array([f"{words}: {listing(names[p])}" for p in patterns.T])[places.ravel()]
     notes[lost] = "not estimable: the training rows hold no such combination"
     if predictor.design.groups:
-        notes[complete & table["prediction"].isna().to_numpy()] = "not estimable: its group is new"
-    table["note"] = pd.array(notes, dtype=str)
+        notes[usable & ~lost & table["prediction"].isna().to_numpy()] = "not estimable: its group is new"
+    table["note"] = pd.array(np.where(faults == "", notes, faults), dtype=str)
+    table.attrs["fault"] = refusal
     return table
+
+
+def _faults(design: Design, frame: pd.DataFrame) -> tuple[Any, str]:
+    """Of complete rows: a note for each that the formula cannot take, and the refusal of the first."""
+    notes, refusal = np.full(len(frame), "", object), ""
+    lenient = replace(design.evaluator, strict=False)
+    factors = (factor for term in design.terms for factor in term.factors)
+    for factor in dict.fromkeys((*factors, *design.offsets, *design.formula.varying)):
+        is_factor, inner = lenient.is_factor(factor), inside_factor(factor)
+        try:
+            (design.evaluator.codes if is_factor else design.evaluator.values)(factor, frame)
+            continue
+        except DataError as error:
+            refusal = refusal or str(error)
+        found = lenient.codes(factor, frame) < 0 if is_factor else np.isnan(lenient.values(factor, frame))
+        rows = found.reshape(len(frame), -1).any(axis=1) & (notes == "")
+        if is_factor and isinstance(inner, Variable):
+            levels = (f"{v:.15g}" if isinstance(v, float) else v for v in frame[inner.name][rows])
+            notes[rows] = [f'unseen level: "{level}" for {inner.name}' for level in levels]
+        else:
+            notes[rows] = f"impossible value: {name_of(factor)}"
+    return notes, refusal
 
 
 def prediction_notes(predictor: Predictor, columns: Collection[str]) -> Iterator[str]:
@@ -53,6 +86,12 @@ def prediction_notes(predictor: Predictor, columns: Collection[str]) -> Iterator
         return
     if outcome.scale is None:
         yield f"Predictions are of {outcome.name}, which has no single way back to a column's own units."
+    elif predictor.smearing:
+        yield (
+            f"The model is of {outcome.name}. Each prediction is taken back to the mean of "
+            f"{outcome.scale.name}, so they add up to an expected total. The column median holds the typical "
+            "value."
+        )
     elif outcome.scale.curved:
         yield (
             f"The model is of {outcome.name}. Taken back to {outcome.scale.name}, each prediction is a "
@@ -78,15 +117,15 @@ def _numbers(predictor: Predictor, frame: pd.DataFrame, level: float) -> dict[st
         # A falling transform, such as 1/y, turns an interval round.
         return np.sort([scale.inverse(low), scale.inverse(high)], axis=0)
 
-    conf_low, conf_high = ends(forecast.mean_low, forecast.mean_high)
-    pred_low, pred_high = ends(forecast.low, forecast.high)
-    return {
-        "prediction": scale.inverse(forecast.value),
-        "conf_low": conf_low,
-        "conf_high": conf_high,
-        "pred_low": pred_low,
-        "pred_high": pred_high,
-    }
+    middle = scale.inverse(forecast.value)
+    means = (
+        predictor.smeared(frame, level)
+        if predictor.smearing
+        else [middle, *ends(forecast.mean_low, forecast.mean_high)]
+    )
+    names = ("prediction", "conf_low", "conf_high", "pred_low", "pred_high")
+    columns: dict[str, object] = dict(zip(names, [*means, *ends(forecast.low, forecast.high)], strict=True))
+    return columns | ({"median": middle} if predictor.smearing else {})
 
 
 def _classes(predictor: Predictor, frame: pd.DataFrame, level: float) -> dict[str, object]:

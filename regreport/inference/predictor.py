@@ -1,7 +1,7 @@
 """All that prediction needs of a fit, with none of its rows."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from regreport.core.words import listing
 from regreport.data.dataset import Column
 from regreport.design.evaluation import Evaluator
 from regreport.design.expressions import Variable, variables_of
+from regreport.design.groups import absorbed_variances, normal_nodes
 from regreport.design.matrix import Design
 from regreport.estimators.problem import driver_values
 from regreport.estimators.separation import separated_words
@@ -19,6 +20,8 @@ from regreport.families.base import Outlook
 from regreport.families.outcome import Outcome
 from regreport.inference.covariance import Covariance
 from regreport.inference.fit import Fit, critical_value
+from regreport.inference.smeared_errors import mean_covariance
+from regreport.inference.smearing import Smearing, is_smeared, smearing_of
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class Predictor:
     id: str | None = None
     cautions: tuple[str, ...] = ()  # sentences that go with every prediction
     aliases: Floats | None = None
+    smearing: Smearing | None = None  # the way from a transformed response to its column's mean
+    smeared_covariance: Covariance | None = None
 
     def precisions(self, frame: pd.DataFrame) -> Floats:
         """Each row's weight or trials; NaN where it lacks a positive one."""
@@ -61,14 +66,47 @@ class Predictor:
             )
         return np.where(weight > 0, weight, np.nan)
 
-    def error_scales(self, x: Floats, frame: pd.DataFrame) -> Floats:
+    def relative_variances(self, x: Floats, frame: pd.DataFrame) -> Floats:
         """NaN where a row lacks a positive weight, or the column that the variance follows."""
         weight, driver = self.precisions(frame), None
         if self.driver is not None:
             driver = driver_values(self.driver, frame) if self.driver.name in frame else weight * np.nan
             weight = np.where(np.isnan(driver), np.nan, weight)
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.asarray(self.scale * np.sqrt(self.noise.variances(x, driver) / weight))
+            return np.asarray(self.noise.variances(x, driver) / weight)
+
+    def _errors(
+        self, covariance: Covariance, x: Floats, frame: pd.DataFrame, left_out: bool = False
+    ) -> Floats:
+        """Of the linear predictors. `x` may have further columns after the model's."""
+        if (swept := self.design.swept(frame)) is None:
+            return covariance.error_of(x)
+        without = np.nan_to_num(self.precisions(frame)) * left_out
+        variances = absorbed_variances(self.design.groups, frame, without)
+        if not self.design.formula.intercept:
+            variances += 1 / np.sum(np.asarray(self.design.groups[0].sizes))
+        leaning = x - np.pad(swept, [(0, 0), (0, x.shape[1] - swept.shape[1])])
+        return np.asarray(np.hypot(covariance.error_of(leaning), self.scale * np.sqrt(variances)))
+
+    def _new_group_variances(self, frame: pd.DataFrame) -> Floats:
+        parts = (g.variances(self.design.within(g.term).matrix(frame), frame) for g in self.design.groups)
+        return sum(parts, np.zeros(len(frame)))
+
+    def smeared(self, frame: pd.DataFrame, level: float) -> Floats:
+        """The mean in the column's own units, and the two ends of its interval."""
+        back, covariance, scale = self.smearing, self.smeared_covariance, self.outcome.scale
+        assert back and covariance and scale
+        x, unknown = self.design.matrix(frame), self._new_group_variances(frame)
+        centre = self.outcome.family.predictor(x, self.coefficients, self.design.offset(frame))
+        variances, found = self.relative_variances(x, frame), np.zeros((3, len(frame)))
+        for node, share in normal_nodes(bool(unknown.any())):
+            predictor = centre + node * np.sqrt(unknown)[:, None]
+            features = back.features(self.outcome.family.mean(predictor), x, variances)
+            errors = self._errors(covariance, features[:, : len(covariance.factor)], frame)
+            reach = critical_value(level, covariance.degrees) * errors
+            for total, shift in zip(found, (0, -reach, reach), strict=True):
+                total += share * back.means(scale, self.outcome.family.mean(predictor) + shift, features)[0]
+        return np.vstack([found[:1], np.sort(found[1:], axis=0)])
 
     def forecast(self, frame: pd.DataFrame, level: float, about: Floats | None = None) -> Forecast:
         """Of a number, or of the value of an ordered class. `about` may give other linear predictors.
@@ -77,29 +115,42 @@ class Predictor:
         """
         x, family = self.design.matrix(frame), self.outcome.family
         centre = family.predictor(x, self.coefficients, self.design.offset(frame)) if about is None else about
-        error, values = self.covariance.error_of(x), self.outcome.values
-        unknown = sum(
-            found.variances(self.design.within(found.term).matrix(frame), frame)
-            for found in self.design.groups
-        )
+        error, values = self._errors(self.covariance, x, frame, about is not None), self.outcome.values
+        unknown = self._new_group_variances(frame)
         reach = critical_value(level, self.covariance.degrees) * error[:, None]
         value, *ends = (family.expected(family.mean(centre + shift), values) for shift in (0, -reach, reach))
         doubt, weight = np.sqrt(np.nan_to_num(error) ** 2 + unknown), self.precisions(frame)
         outlook = Outlook(
-            level, centre, doubt, self.error_scales(x, frame), weight, self.scale, self.degrees, values
+            level,
+            centre,
+            doubt,
+            self.scale * np.sqrt(self.relative_variances(x, frame)),
+            weight,
+            self.scale,
+            self.degrees,
+            values,
         )
         mean_low, mean_high = np.clip(np.sort(ends, axis=0), *family.limits)
         return Forecast(value, mean_low, mean_high, *family.prediction_range(outlook))
 
 
+def whole_predictor_of(fit: Fit) -> Predictor:
+    """With the way back from a transformed response to a mean, which takes further passes."""
+    if not is_smeared(fit):
+        return predictor_of(fit)
+    smearing = smearing_of(fit, on_evidence=True)
+    return replace(predictor_of(fit), smearing=smearing, smeared_covariance=mean_covariance(fit, smearing))
+
+
 def predictor_of(fit: Fit) -> Predictor:
+    """On the scale of the formula's response."""
     solution, statistics, dataset = fit.solution, fit.statistics, fit.dataset
     noise, degrees, scale = solution.noise, max(statistics.df_residual, 1), fit.scale
     if noise.robust:
         scale, degrees = noise.robust.scale, min(noise.robust.degrees or np.inf, degrees)
-    elif (fit.covariance.kind == "none" or fit.design.groups) and fit.family.least_squares:
+    elif (fit.covariance.kind == "none" or fit.design.formula.random) and fit.family.least_squares:
         # Out-of-fold errors hold the bias and the variance that a penalized fit cannot state,
-        # and the error in a group's own effect.
+        # and the error in a group's random effect.
         squares = fit.sample.weight * (fit.problem.sample.y - fit.held_out[:, 0]) ** 2
         scale = float(np.sqrt(np.nanmean(squares)))
     if noise.robust or noise.variance:
@@ -155,12 +206,12 @@ def _cautions(fit: Fit) -> Iterator[str]:
             f"{listing(aliased)} could not be told apart from the other terms. There are predictions only "
             "for rows in which the predictors are related as they were in training."
         )
-    if fit.design.groups:
-        new = (
-            "A new group has no prediction"
-            if fit.options.absorb
-            else "A new group is taken to be average, with a wider range"
+    if fit.options.absorb:
+        yield "A new group has no prediction."
+    elif fit.design.groups:
+        yield (
+            "A new group is taken to be average, with a wider range. The range of a mean leaves out the "
+            "error in a known group's own effect."
         )
-        yield f"{new}. The range of a mean leaves out the error in a known group's own effect."
     if solution.noise.rho:
         yield "Predictions leave out what carries over from the latest errors."

@@ -26,6 +26,7 @@ from regreport.families.catalogue import family_type
 from regreport.families.outcome import Outcome
 from regreport.inference.covariance import Covariance
 from regreport.inference.predictor import Predictor
+from regreport.inference.smearing import Smearing
 
 # These names, and the fields of their classes, are part of the file format.
 BASES: dict[str, type] = {
@@ -41,7 +42,7 @@ VARIANCES: dict[str, type] = {"trend": Trend, "groups": Groups}
 
 
 def predictor_json(predictor: Predictor) -> dict[str, Any]:
-    design, noise, covariance = predictor.design, predictor.noise, predictor.covariance
+    design, noise, smeared = predictor.design, predictor.noise, predictor.smeared_covariance
     return {
         "formula": design.formula.expanded,
         "names": design.names,
@@ -52,6 +53,8 @@ def predictor_json(predictor: Predictor) -> dict[str, Any]:
                 "keys": _packed(found.keys.view(float)),
                 "values": found.values,
                 "covariance": found.covariance,
+                "sizes": None if found.sizes is None else _packed(found.sizes),
+                "swept": None if found.swept is None else _packed(found.swept),
             }
             for found in design.groups
         ],
@@ -60,11 +63,7 @@ def predictor_json(predictor: Predictor) -> dict[str, Any]:
         "levels": design.evaluator.levels,
         "outcome": predictor.outcome,
         "coefficients": predictor.coefficients,
-        "covariance": {
-            "kind": covariance.kind,
-            "degrees": covariance.degrees,
-            "factor": _packed(covariance.factor),
-        },
+        "covariance": _covariance_json(predictor.covariance),
         "noise": {**asdict(noise), "variance": noise.variance and _tagged(noise.variance, VARIANCES)},
         "scale": predictor.scale,
         "degrees": predictor.degrees,
@@ -75,6 +74,8 @@ def predictor_json(predictor: Predictor) -> dict[str, Any]:
         "id": predictor.id,
         "cautions": predictor.cautions,
         "aliases": predictor.aliases,
+        "smearing": predictor.smearing,
+        "smeared_covariance": smeared and _covariance_json(smeared),
     }
 
 
@@ -82,16 +83,12 @@ def predictor_from(saved: dict[str, Any]) -> Predictor:
     """Raises one of Python's own errors, or a FormulaError, if the record is malformed."""
     design, outcome, noise = _design(saved), _outcome(saved["outcome"]), saved["noise"]
     shape = (len(design.names), outcome.width)
-    covariance = saved["covariance"]
+    smearing, smeared = saved.get("smearing"), saved.get("smeared_covariance")
     return Predictor(
         design=design,
         outcome=outcome,
         coefficients=np.array(saved["coefficients"], float).reshape(shape),
-        covariance=Covariance(
-            covariance["kind"],
-            _unpacked(covariance["factor"], math.prod(shape)),
-            _number(covariance["degrees"], math.inf),
-        ),
+        covariance=_covariance(saved["covariance"], math.prod(shape)),
         noise=Noise(
             noise["variance"] and _untagged(noise["variance"], VARIANCES),
             float(noise["rho"]),
@@ -107,7 +104,32 @@ def predictor_from(saved: dict[str, Any]) -> Predictor:
         id=saved["id"],
         cautions=tuple(map(str, saved["cautions"])),
         aliases=np.array(saved.get("aliases") or [], float).reshape(-1, shape[0]),
+        smearing=smearing and _smearing(smearing, outcome, shape[0]),
+        smeared_covariance=smearing and _covariance(smeared, smeared["rows"]),
     )
+
+
+def _covariance_json(covariance: Covariance) -> dict[str, Any]:
+    factor = covariance.factor
+    return {
+        "kind": covariance.kind,
+        "degrees": covariance.degrees,
+        "factor": _packed(factor),
+        "rows": len(factor),
+    }
+
+
+def _covariance(saved: dict[str, Any], rows: int) -> Covariance:
+    return Covariance(saved["kind"], _unpacked(saved["factor"], rows), _number(saved["degrees"], math.inf))
+
+
+def _smearing(saved: dict[str, Any], outcome: Outcome, columns: int) -> Smearing:
+    """Tried on one row, so that a malformed one fails here."""
+    smearing, one = Smearing(**saved), np.ones(1)
+    if outcome.scale is None or not outcome.scale.curved:
+        raise ValueError("only a transformed response is smeared")
+    smearing.means(outcome.scale, one, smearing.features(one, np.ones((1, columns)), one))
+    return smearing
 
 
 def checksum(model: dict[str, Any]) -> str:
@@ -141,6 +163,8 @@ def _design(saved: dict[str, Any]) -> Design:
             _unpacked(found["keys"], 1)[0].view(np.uint64),
             np.array(found["values"], float),
             found["covariance"] and np.array(found["covariance"], float),
+            found.get("sizes") and _unpacked(found["sizes"], 1).reshape(len(found["values"])),
+            found.get("swept") and _unpacked(found["swept"], len(found["values"])),
         )
         for found in saved.get("groups", ())
     )

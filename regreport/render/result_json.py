@@ -18,7 +18,7 @@ from regreport.core.version import VERSION
 from regreport.data.dataset import Dataset
 from regreport.diagnostics.findings import Check, Recommendation, Remedy
 from regreport.inference.fit import Fit
-from regreport.inference.predictor import predictor_of
+from regreport.inference.predictor import whole_predictor_of
 from regreport.inference.views.description import standardized
 from regreport.render.predictor_json import checksum, predictor_json
 
@@ -189,5 +189,5 @@ def _recommendation(analysis: Analysis, recommended: Recommendation) -> Json:
 
 
 def _sealed(model: Json, fit: Fit) -> Json:
-    model = record(model, predictor=predictor_json(predictor_of(fit)))
+    model = record(model, predictor=predictor_json(whole_predictor_of(fit)))
     return {**model, "checksum": checksum(model)}
