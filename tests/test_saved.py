@@ -81,10 +81,10 @@ def test_format_1_still_opens():
 )
 def test_a_released_result_opens_whole_and_predicts_as_it_did(path):
     """Never rewrite these files. The commit that each names saved it, and predicted the CSV beside it."""
-    saved, wanted = regreport.load(path), pd.read_csv(path.with_suffix(".csv"))
+    saved, wanted = regreport.load(path), pd.read_csv(path.with_suffix(".csv"), keep_default_na=False)
     assert saved.to_dict() == json.loads(path.read_text("utf-8"))
     found = saved.predict(table(4, seed=1))
-    assert_frame_equal(found, wanted.fillna({"note": ""}).astype(found.dtypes), rtol=1e-10)
+    assert_frame_equal(found, wanted.astype(found.dtypes), rtol=1e-10)
 
 
 def load_changed(tmp_path, change, reseal=False):

@@ -121,7 +121,11 @@ def parts_of(fit: Fit) -> dict[str | None, tuple[str, Any] | None]:
 def unit_step(fit: Fit, variable: str) -> float:
     """The power of ten of a numeric focus that sentences speak of."""
     start, end, levels = steps_of(fit, variable)[0]
-    return 1.0 if levels else float(10.0 ** math.floor(math.log10(end - start) + 1e-9))
+    return 1.0 if levels else _power_of_ten(end - start)
+
+
+def _power_of_ten(most: float) -> float:
+    return float(10.0 ** math.floor(math.log10(most) + 1e-9))
 
 
 @dataclass(frozen=True)
@@ -175,7 +179,9 @@ def _along(fit: Fit, variable: str, like: Fit) -> tuple[Question, float]:
     edges = fit.dataset.sample.iloc[[values.argmin(), values.argmax()]].assign(**{variable: [low, high]})
     if not jumps(fit, variable) and np.isfinite(term_margins(fit, ends, edges, offsets=True).value).all():
         return Question([[(end, 1.0)] for end in ends], 2 * half), 0.0
-    step = min(unit_step(like, variable), high - low)
+    start, end, _ = steps_of(like, variable)[0]
+    gap = float(np.diff(np.unique(like.dataset.sample[variable])).min())
+    step = min(max(_power_of_ten(abs(end - start) / 3), gap), high - low)
     ends = [replace(base, ceiling=high - step), replace(base, shift=step, ceiling=high)]
     return Question([[(end, 1.0)] for end in ends], step), step
 
@@ -245,7 +251,7 @@ def _means(
 
 def _mean_ratio(fit: Fit, in_offset: bool) -> str:
     """What people call the ratio of two of its means, if they use one."""
-    if fit.outcome.event or fit.outcome.trials:
+    if fit.outcome.event or fit.outcome.trials or ("trials" in fit.family.takes and not fit.family.has_scale):
         return "risk ratio"
     if fit.family.link.multiplies:
         return "rate ratio" if fit.design.offsets and not in_offset else "ratio of means"

@@ -89,6 +89,8 @@ def solve_absorbed(problem: Problem) -> Solution:
         f"{listing(wholly)} never varies apart from {listing(record.levels)}, so the fixed effects "
         "absorb it wholly and it has no estimate."
     )
+    # A column that is wholly absorbed has no coefficient to lean on, so the effects take its mean too.
+    gone = (means * lost)[:-1] * (np.arange(len(means) - 1) > 0)
     solution = Solution(
         coefficients=fit.coefficients[:, None],
         estimable=fit.kept,
@@ -107,8 +109,7 @@ def solve_absorbed(problem: Problem) -> Solution:
                 g.keys,
                 (own @ np.append(-fit.coefficients, 1))[:, None],
                 sizes=np.bincount(g.codes, weight),
-                # A column that is wholly absorbed has no coefficient to lean on, so its mean goes too.
-                swept=own[:, :-1] + (means * (lost & (before > 0)))[:-1] * (g is groupings[0]),
+                swept=own[:, :-1] + gone * (g is groupings[0]),
             )
             for g, own in zip(groupings, effects, strict=True)
         ),

@@ -136,8 +136,8 @@ def scale_sentences(fit: Fit) -> list[str]:
     if not (fit.outcome.scale and fit.outcome.scale.curved):
         return []
     return [
-        f"Fitted values taken back from {fit.outcome.name} to {response_name(fit)} are medians, so they do not "
-        "add up to a total. regreport predict gives means, which do."
+        f"Fitted values taken back from {fit.outcome.name} to {response_name(fit)} are medians, not means, "
+        "so they do not add up to a total. Predictions for new rows give both."
     ]
 
 
