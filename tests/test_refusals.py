@@ -42,7 +42,12 @@ REFUSALS = [
     ("y ~ when", {}, "--dates dmy", {"dates": "dmy"}),
     ("y ~ when", {}, "--dates mdy", {"dates": "mdy"}),
     ("y ~ x + name", {}, "--id", {"formula": "y ~ x", "id": "name"}),
-    ("y ~ log(kind)", {}, "as.numeric()", {"formula": "y ~ log(as.numeric(kind))"}),
+    (
+        "y ~ log(kind)",
+        {},
+        "as.numeric()",
+        {"formula": "y ~ log(as.numeric(factor(kind, levels=c('a', 'b', 'c'))))"},
+    ),
     ("y ~ x / 2.5", {}, "I(", {"formula": "y ~ I(x / 2.5)"}),
     ("y ~ x", {"freq": "w"}, "--sampling-weights", {"freq": None, "sampling_weights": "w"}),
     ("yes ~ x + (1 | g)", {}, "--cluster g", {"formula": "yes ~ x", "cluster": "g"}),

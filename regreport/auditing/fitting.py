@@ -6,11 +6,11 @@ from regreport.auditing.adapters.foreign import Foreign, Linear
 from regreport.auditing.rebuilding import Rebuilt
 from regreport.core.arrays import Floats
 from regreport.core.words import count, number, percent
+from regreport.data.parse.meaning import EVENT_WORDS
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Check
 from regreport.diagnostics.repairs.base import price
 from regreport.diagnostics.topics import Topic
-from regreport.families.outcome import EVENT_WORDS
 
 # The mean error in its own standard errors: exactly zero but for rounding, and far enough to matter.
 BALANCED, UNBALANCED = 1e-6, 1.0

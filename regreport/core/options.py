@@ -44,6 +44,8 @@ EXCLUDED = {
     "absorb": ("penalty", "solver", "loss", *ERROR_MODELS),
 }
 # The options that name a column.
+# Their responses lose the rows that are on no scale, which happens before a family is made.
+RATING_FAMILIES = ("ordinal",)
 ROLES = ("weights", "time", "cluster", "id", "exposure", "trials", "freq", "sampling_weights", "strata")
 
 

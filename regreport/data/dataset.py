@@ -31,6 +31,8 @@ class Column:
     decimal: str | None = None  # the decimal mark of numbers that were read from text
     dates: str | None = None  # "dmy", "mdy" or "ymd", for dates such as 01/02/2024
     codes: tuple[tuple[str, float], ...] = ()  # the number behind each Stata or SPSS value label
+    ordered: bool = False  # whether the type gives the levels their order
+    notation: str | None = None  # in which its numbers are written, if it is one of `NOTATIONS`
 
 
 @dataclass(frozen=True)

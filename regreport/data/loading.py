@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
@@ -115,11 +115,14 @@ def load_dataset(
     if roles.survey:
         drawn = _blocks_read(reading, roles.required).map(attrgetter("frame"))
         dataset = replace(dataset, units=units_drawn(drawn, roles.survey, merged))
-    assumed = list(assumptions(parsers, scan.ranges))
+    assumed = list(assumptions(parsers, scan.ranges, source.options.na or ()))
     warnings = [
+        *cautions.missing_codes(dataset),
+        *(sentence for name, sentence in contents.warnings if name in (None, *roles.required)),
         *(assumption.sentence for assumption in assumed if assumption.doubtful),
         *(s for name in texts if name in roles.required for s in describe_spellings(name, spellings[name])),
         *cautions.text_markers(scan.markers, parsers, roles.required),
+        *cautions.numbers_as_categories(dataset, parsers),
         *cautions.doubtful_sum(total),
         *_cautions(source, dataset, scan),
     ]
@@ -158,21 +161,22 @@ def _without_total(row: int, block: Block) -> Block:
 def _describe(source: Source, parser: Parser) -> Column:
     column, contents = parser.column, source.contents
     unit = column.unit or contents.units.get(column.name)
+    # Each file of a folder lists only the labels that it uses.
+    codes = dict(sorted(contents.codes.get(column.name, {}).items(), key=itemgetter(1)))
     return replace(
         column,
-        levels=parser.order,
+        levels=tuple(codes) or parser.order,
+        ordered=bool(parser.order),
         unit=unit,
         label=contents.labels.get(column.name),
-        codes=tuple(contents.codes.get(column.name, {}).items()),
+        codes=tuple(codes.items()),
     )
 
 
 def _cautions(source: Source, dataset: Dataset, scan: Scan) -> Iterator[str]:
     yield from cautions.doubtful_totals(scan.doubtful_totals)
-    yield from cautions.missing_codes(dataset, scan)
     yield from cautions.serial_dates(dataset, scan)
     yield from cautions.packed_dates(dataset, scan)
-    yield from cautions.numbers_with_units(dataset)
     if dataset.roles.freq:
         return
     if (table := source.contents.table) is None:

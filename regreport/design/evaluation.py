@@ -57,10 +57,13 @@ class Evaluator:
     def is_factor(self, expression: Expression) -> bool:
         return self.is_text(expression) or getattr(expression, "function", "") in ("C", "cut")
 
-    def numbering(self, name: str) -> dict[str, float]:
-        """A labelled column's own codes, or else each level's place from 1."""
-        column = self.columns[name]
-        return dict(column.codes) or {level: float(place) for place, level in enumerate(column.levels, 1)}
+    def numbering(self, rating: Expression) -> dict[str, float]:
+        """Of text: a labelled column's own codes, or else each level's place from 1."""
+        column = self.columns[name_of(inside_factor(rating))]
+        if column.codes and isinstance(rating, Variable):
+            return dict(column.codes)
+        levels = column.levels if isinstance(rating, Variable) else self.levels[spell(rating)].values
+        return {level: float(place) for place, level in enumerate(levels, 1)}
 
     def codes(self, expression: Expression, frame: pd.DataFrame) -> Ints:
         """Each row's level; −1 where it is missing."""
@@ -98,7 +101,7 @@ class Evaluator:
                 example = listing(self.columns[expression.name].levels, 4)
                 raise FormulaError(
                     f"{expression.name} holds text ({example}), so it has no arithmetic. as.numeric() "
-                    "gives its codes."
+                    "numbers its levels, if they have an order."
                 )
             return np.asarray(frame[expression.name].to_numpy(), dtype=float)
         if isinstance(expression, Constant):
@@ -107,10 +110,11 @@ class Evaluator:
                     f"{spell(expression)} is text, which can only be compared with a text column."
                 )
             return np.full(len(frame), expression.value)
-        if expression.function == "as.numeric" and self.is_text(inner := expression.arguments[0]):
-            return np.asarray(
-                frame[name_of(inner)].astype(object).map(self.numbering(name_of(inner))), dtype=float
-            )
+        if expression.function == "as.numeric" and self.is_text(
+            inner := inside_factor(expression.arguments[0])
+        ):
+            numbering = self.numbering(expression.arguments[0])
+            return np.asarray(frame[name_of(inner)].astype(object).map(numbering), dtype=float)
         if expression.function in ("==", "!=") and any(map(self.is_text, expression.arguments)):
             return self._text_comparison(expression, frame)
         arguments = [self.numbers(argument, frame) for argument in expression.arguments]

@@ -1,6 +1,7 @@
 """Learn a formula's levels and bases from the training rows: one pass for each depth of nesting."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,19 @@ from regreport.core.arrays import Floats
 from regreport.core.errors import DataError, FormulaError
 from regreport.core.limits import MAX_FACTOR_LEVELS
 from regreport.core.words import listing
-from regreport.data.dataset import Dataset
+from regreport.data.dataset import Column, Dataset
 from regreport.data.frequencies import counts_of
 from regreport.design.bases import LEARNED, Cuts, Extent, extent_of, learn_basis, unit_range
 from regreport.design.evaluation import CONDITIONS, Evaluator, Levels, inside_factor
 from regreport.design.expressions import Call, Expression, Variable, name_of, spell, variables_of, walk
+from regreport.design.ratings import scale_order, scored, text_column
 
 
 def learn(dataset: Dataset, expressions: Sequence[Expression]) -> Evaluator:
     evaluator = Evaluator({name: dataset.columns[name] for name in variables_of(*expressions)}, {}, {})
+    for rating in scored(expressions):
+        if column := text_column(dataset, rating):
+            evaluator = _learn_scores(evaluator, column, rating)
     calls = (node for expression in expressions for node in walk(expression) if isinstance(node, Call))
     waiting = {
         call.text: call
@@ -38,8 +43,18 @@ def learn(dataset: Dataset, expressions: Sequence[Expression]) -> Evaluator:
         inner = inside_factor(expression)
         if isinstance(inner, Variable) and evaluator.is_text(inner):
             names = evaluator.columns[inner.name].levels
-            levels[spell(expression)] = _reordered(expression, Levels(names, names))
+            levels.setdefault(spell(expression), _reordered(expression, Levels(names, names)))
     return Evaluator(evaluator.columns, evaluator.bases, levels)
+
+
+def _learn_scores(evaluator: Evaluator, column: Column, rating: Expression) -> Evaluator:
+    order = scale_order(column, rating)
+    if not isinstance(rating, Variable):
+        levels = _reordered(rating, Levels(order, order))
+        return replace(evaluator, levels={**evaluator.levels, spell(rating): levels})
+    own = dict(column.codes) if order == column.levels else {}
+    codes = tuple((level, own.get(level, float(place))) for place, level in enumerate(order, 1))
+    return replace(evaluator, columns={**evaluator.columns, column.name: replace(column, codes=codes)})
 
 
 def name_levels(evaluator: Evaluator, expression: Expression, values: Floats) -> Levels:

@@ -9,17 +9,18 @@ import pandas as pd
 
 from regreport.core.arrays import Mask
 from regreport.core.errors import DataError, OptionError
-from regreport.core.options import ROLES, Options, variance_option
-from regreport.core.words import listing
+from regreport.core.options import RATING_FAMILIES, ROLES, Options, variance_option
+from regreport.core.words import count, listing
 from regreport.data.dataset import Dataset, Dropped, Roles, Survey
 from regreport.data.folds import FOLDS
 from regreport.data.frequencies import expand, row_numbers
 from regreport.data.loading import load_dataset, sampled_by_group, subset
-from regreport.data.read.contents import loose
+from regreport.data.read.contents import loose, quoted
 from regreport.data.source import Source
 from regreport.design.evaluation import Evaluator
 from regreport.design.expressions import Call, Expression, Variable, name_of, spell, variables_of
 from regreport.design.formula import Formula, names_in, parse_formula
+from regreport.design.ratings import non_answers, scored, text_column, with_order_stated
 
 
 def mentioned(formulas: Sequence[str], options: Options) -> tuple[str, ...]:
@@ -91,6 +92,10 @@ def load_for(
             f"--drop-rows names {listing(unknown)}, but the rows run from 1 to {dataset.rows_read}."
         )
     dataset = _without_unobserved(without_rows(dataset, options.drop_rows), formulas[0], options)
+    for formula in formulas:
+        ratings = scored([formula.response, *(factor for term in formula.terms for factor in term)])
+        for rating in (*ratings, *([formula.response] if options.family in RATING_FAMILIES else [])):
+            dataset = with_order_stated(_without_non_answers(dataset, rating), rating)
     if by := next(iter((*absorbed, *formulas[0].grouped_by)), None):
         dataset = sampled_by_group(dataset, by)
     return expand(dataset), formulas, options
@@ -122,6 +127,18 @@ def _without_unobserved(dataset: Dataset, formula: Formula, options: Options) ->
     if dataset.rows.reduce(lambda frame: bool(is_observed(frame).all()), min):
         return dataset
     return _kept(dataset, is_observed, f"{name_of(size)} is zero")
+
+
+def _without_non_answers(dataset: Dataset, rating: Expression) -> Dataset:
+    column = text_column(dataset, rating)
+    if column is None or not (levels := non_answers(column, rating)):
+        return dataset
+    name = column.name
+    reason = f"{name} is {listing(map(quoted, levels), conjunction='or')}"
+    kept = _kept(dataset, lambda frame: ~frame[name].isin(levels).to_numpy(), reason)
+    rows = count(kept.dropped[-1].count, "row")
+    warning = f"Where {reason}, which is no point on its scale, the row was left out ({rows})."
+    return replace(kept, warnings=(warning, *kept.warnings))
 
 
 def _kept(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask], reason: str) -> Dataset:

@@ -22,10 +22,11 @@ from regreport.data.rows import MemoryRows, Rows
 from regreport.design.formula import Formula
 from regreport.design.groups import GroupEffects
 from regreport.design.matrix import Design, learn_design
+from regreport.design.quantities import with_quantities_stated
 from regreport.estimators.blocks import Block
 from regreport.families.base import Family
 from regreport.families.catalogue import FAMILIES
-from regreport.families.outcome import Outcome, event_warning, learn_outcome
+from regreport.families.outcome import Outcome, learn_outcome
 
 SCALE_LIMIT = 1e100
 
@@ -96,8 +97,7 @@ def make_problem(dataset: Dataset, formula: Formula, options: Options) -> Proble
     if dataset.rows_used < 2:
         raise too_few_rows(dataset, len(design.names))
     outcome = learn_outcome(design, dataset, options)
-    if (warning := event_warning(outcome, options)) and warning not in dataset.warnings:
-        dataset = replace(dataset, warnings=(warning, *dataset.warnings))
+    dataset = with_quantities_stated(dataset, formula)
     driver = dataset.columns.get(options.variance_column or "")
     unit = 1.0
     if name := options.sampling_weights:

@@ -15,10 +15,10 @@ import numpy as np
 from regreport.core.arrays import Floats, Mask
 from regreport.data.dataset import Dataset
 from regreport.design.expressions import Expression
+from regreport.design.ratings import with_ratings_in_order
 from regreport.families.linear import Linearized
 from regreport.families.links import LARGEST_LOG
 from regreport.families.multinomial import Multinomial
-from regreport.families.ratings import with_ratings_in_order
 from regreport.families.softmax import LEAST_PROBABILITY
 
 WEIGHTED_MODEL = """import scipy.stats

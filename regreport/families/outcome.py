@@ -1,6 +1,5 @@
 """What kind of thing the response is, and its values as numbers."""
 
-import re
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -14,6 +13,7 @@ from regreport.core.options import Options, flag
 from regreport.core.words import listing, number
 from regreport.data.dataset import Dataset
 from regreport.data.frequencies import counts_of, row_numbers
+from regreport.data.parse.meaning import affirmative
 from regreport.design.evaluation import Evaluator, inside_factor
 from regreport.design.expressions import Call, Expression, Variable, name_of, spell
 from regreport.design.learning import name_levels
@@ -26,17 +26,6 @@ from regreport.families.catalogue import FAMILIES, family_type
 from regreport.families.exponential import Exponential
 from regreport.families.multinomial import Multinomial
 from regreport.families.ordinal import Ordinal
-
-EVENT_WORDS = ("1", "true", "yes")
-# Words that usually name the event, or its absence, but are too varied for a default to rest on.
-_PRESENT = re.compile(
-    r"y|ja|oui|s[ií]|sim|tak|da|kyllä|cases?|checked|selected|pos(itive)?|present|dead|died|event"
-    r"|default(ed)?|fraud|spam|churn(ed)?|diseased?|malignant|sick"
-)
-_ABSENT = re.compile(
-    r"n|no|non|nein|nee|nej|nei|n[ãa]o|nie|controls?|neg(ative)?|absent|none|healthy|normal|alive"
-    r"|censored|no[nt]?[ _-].*"
-)
 
 
 @dataclass(frozen=True)
@@ -176,7 +165,7 @@ def learn_outcome(design: Design, dataset: Dataset, options: Options) -> Outcome
 def _event(classes: list[str], name: str, wanted: str | None) -> int:
     folded = [level.casefold() for level in classes]
     if wanted is None:
-        return next((i for i in (1, 0) if folded[i] in EVENT_WORDS), 1)
+        return 0 if affirmative(classes) == 0 else 1
     if wanted in classes:
         return classes.index(wanted)
     spelled = wanted.strip().casefold().removesuffix(".0")
@@ -226,17 +215,3 @@ def _check_options(family: type[Family], name: str, design: Design, options: Opt
                 f"{flag(words)} does not apply, because {name} is modelled as {family.name}. Leave it out, "
                 "or set --family."
             )
-
-
-def event_warning(outcome: Outcome, options: Options) -> str | None:
-    """Where the default, the last level, seems to be the absence of the event."""
-    if outcome.event is None or options.event is not None or outcome.event.casefold() in EVENT_WORDS:
-        return None
-    other, event = (name.casefold() for name in outcome.classes)
-    negated = event in (f"{prefix}{other}" for prefix in ("un", "non", "in", "dis"))
-    if not (negated or _ABSENT.fullmatch(event) or _PRESENT.fullmatch(other)):
-        return None
-    return (
-        f'The model gives the chance that {outcome.name} is "{outcome.event}", the last level. If you '
-        f'mean "{outcome.classes[0]}", pass --event "{outcome.classes[0]}": every effect then changes sign.'
-    )

@@ -29,6 +29,10 @@ def column(save, load):
         (["−3", "１２", "1e3", "+.5", "1'000", "12,34,567"], [-3, 12, 1000, 0.5, 1000, 1234567]),
         (["1,234", "12"], [1234, 12]),
         (["1,5 €", "2,25 €", "3,75 €", "1.234 €"], [1.5, 2.25, 3.75, 1234]),
+        (["95.2K", "1.20M", "$3B", "950"], [95_200, 1.2e6, 3e9, 950]),
+        (["16.7*", "---", "234.4#", "5"], [16.7, 234.4, 5]),
+        ([f"{m}:30" for m in range(7)], [60 * m + 30 for m in range(7)]),
+        (["59:30", "1:02:10", "75:00.5"], [3570, 3730, 4500.5]),
         (["TRUE", "false", "True"], [1, 0, 1]),
     ],
 )
@@ -47,6 +51,7 @@ def test_numbers(cells, values, column):
         (["1,234", "2,345"], "\t", "could be 1234 or 1.234"),
         (["5%", "6%", "0.07"], ",", "Row 3 .* percentages"),
         (["$5", "$6", "€7"], ",", "one currency"),
+        (["1", "2", "2B", "3"], ",", 'Row 3 of x holds "2B"'),
         (["1", "-inf"], ",", "Row 2 of x is infinite"),
         ([*map(str, range(10)), *["<0.5"] * 20], ",", "Row 11"),
         (["01/02/2024", "03/04/2024"], ",", "--dates dmy"),
@@ -94,6 +99,28 @@ def test_dates(text, moment, column):
 @pytest.mark.parametrize("code", ["1.2.3", "10-20", "May", "3rd", "T1", "30/01-01", "2024Q5"])
 def test_codes_are_not_dates(code, column):
     assert column([code]).columns["x"].kind == "text"
+
+
+@pytest.mark.parametrize("names", ["5K 10K 21K", "9:00 13:00", "3M 6M 9M 12M 18M 24M 36M", "3* 4* 5*"])
+def test_a_few_names_are_not_numbers(names, column):
+    assert column(names.split() * 2).columns["x"].kind == "text"
+
+
+def test_numbers_do_not_become_categories_silently(column):
+    assert '"<1"' in column(["<1"] * 9 + ["1", "2", "7"]).warnings[0]
+    assert column(["<1"] * 9 + ["1", "2", "7"], roles={"factors": ("x",)}).warnings == ()
+
+
+def test_new_rows_are_read_in_the_notation_of_training():
+    def read(cell, notation):
+        return next(
+            iter(read_new_rows(open_source({"x": [cell]}), [Column("x", "number", notation=notation)]))
+        )
+
+    assert (read("5:47", "sixtieths").x.item(), read("2K", "multiples").x.item()) == (347, 2000)
+    for cell, notation in (("5:47", None), ("1:05:47", "sixtieths"), ("6", "sixtieths")):
+        with pytest.raises(DataError, match="Row 1"):
+            read(cell, notation)
 
 
 def test_seasons_are_not_dates(column):

@@ -1,9 +1,12 @@
-"""Codes for missing are found by position. The right answer is the code that each test plants."""
+"""Codes are found by position. The right answer is the code that each test plants."""
 
 import numpy as np
 import pytest
 
-from regreport.data.screen.codes import apart_codes
+import regreport
+from regreport.data.screen.codes import apart_codes, may_number_categories
+from regreport.design.formula import parse_formula
+from regreport.design.quantities import with_quantities_stated
 
 RNG = np.random.default_rng(0)
 HONEST = {
@@ -57,3 +60,36 @@ def test_an_honest_column_has_no_code(name):
 )
 def test_planted_codes_are_found(name, codes):
     assert apart_codes(np.append(HONEST[name], np.repeat(codes, 12)).astype(float)) == codes
+
+
+def test_a_code_is_named_even_where_the_sample_misses_it(load):
+    data = {"y": RNG.normal(size=501), "age": [*HONEST["age"], -999]}
+    for size in (1000, 50):
+        (warning,) = load(data, "y", "age", sample_size=size).warnings
+        assert "age holds −999" in warning and "--na=-999" in warning
+
+
+@pytest.mark.parametrize(
+    ("first", "counts", "expected"),
+    [
+        (1, [96, 26, 67], True),
+        (1, [400, 60, 20], True),
+        (0, [50, 50, 50], True),
+        (1, [90, 20, 70, 10, 15], True),
+        (0, [159, 24, 5, 1], False),
+        (0, [135, 270, 270, 180, 90, 36, 12], False),
+        (1, [20, 90, 200, 80, 10], False),
+        (0, [50, 50], False),
+        (2019, [50, 50, 50], False),
+        (1, [30] * 12, False),
+    ],
+)
+def test_categories_are_told_from_counts_and_flags(first, counts, expected):
+    assert may_number_categories(np.repeat(first + np.arange(len(counts), dtype=float), counts)) == expected
+
+
+def test_a_quantity_is_stated_only_of_the_formula_that_takes_it_so():
+    data = {"y": RNG.normal(size=60), "race": [1, 2, 3] * 20}
+    dataset = regreport.fit(data, "y ~ race")._analysis.fit.dataset
+    assert "factor(race)" in dataset.warnings[0]
+    assert with_quantities_stated(dataset, parse_formula("y ~ factor(race)")).warnings == ()

@@ -1,13 +1,16 @@
 """Files as other programs really export them. Each expected value follows from how the file was made."""
 
+import bz2
 import datetime as dt
 import subprocess
 import sys
+import zipfile
 
 import dask.dataframe as dd
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pyreadstat
@@ -16,6 +19,7 @@ import statsmodels.formula.api as smf
 
 import regreport
 from regreport import DataError
+from regreport.data.read.hidden_rows import hidden_lines
 
 X = np.arange(1.0, 13)
 Y = 3 + 2 * X + np.random.default_rng(0).normal(size=12).round(2)
@@ -127,15 +131,6 @@ def test_an_empty_cell_is_not_predicted(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("levels", "warned"),
-    [(("Checked", "Unchecked"), 1), (("case", "control"), 1), (("Ja", "Nein"), 1), (("no", "yes"), 0)],
-)
-def test_a_negative_event_is_warned_of(levels, warned):
-    warnings = regreport.fit({"y": levels * 6, "x": X}, "y ~ x").to_dict()["data"]["warnings"]
-    assert sum("--event" in text for text in warnings) == warned
-
-
-@pytest.mark.parametrize(
     "lines",
     [
         ["x,y", "How long do you study?,What was your mark?", '"{""id"":""1""}","{""id"":""2""}"', *LINES],
@@ -172,6 +167,78 @@ def test_a_labelled_scale_gives_its_own_codes(tmp_path):
     )
     found = regreport.fit(tmp_path / "d.sav", "y ~ as.numeric(q)").coefficients["estimate"]
     assert found.tolist() == pytest.approx(smf.ols("y ~ q", frame).fit().params.tolist())
+
+
+def test_a_users_own_sas_format_is_no_date(tmp_path):
+    frame, names = pd.DataFrame({"y": Y, "a": X % 2, "b": X}), {"a": "DTHFL", "b": "TIMEPT2"}
+    pyreadstat.write_xport(frame, tmp_path / "d.xpt", variable_format=names)
+    columns = regreport.fit(tmp_path / "d.xpt", "y ~ a + b")._analysis.fit.dataset.columns
+    assert {(column.kind, column.unit) for column in columns.values()} == {("number", None)}
+
+
+def test_odd_unused_columns_and_any_bzip2(tmp_path):
+    text = "\n".join(["x,y,z", LINES[0] + "," + "word " * 30_000, *(f"{line},a" for line in LINES[1:])])
+    (tmp_path / "d.csv.bz2").write_bytes(bz2.compress(text.encode(), 1))
+    wide = pl.DataFrame({"x": X, "y": Y, "z": pl.Series([2**126] * 12, dtype=pl.Int128)})
+    for data in (tmp_path / "d.csv.bz2", wide):
+        assert values(data, "x") == X.tolist()
+
+
+def test_an_empty_workbook_and_a_spilled_formula(tmp_path):
+    assert (
+        values(workbook(tmp_path, [["x", "y"], *zip(X, Y, strict=True), [0, "#SPILL!"]]), "x") == X.tolist()
+    )
+    (tmp_path / "none.xlsx").touch()
+    for path in (workbook(tmp_path, []), tmp_path / "none.xlsx"):
+        with pytest.raises(DataError, match="is empty"):
+            values(path, "x")
+
+
+def test_hidden_rows_are_named(tmp_path, load):
+    book = openpyxl.Workbook()
+    sheet = book.create_sheet("R&D")
+    for row in [["x", "y"], *zip(X, Y, strict=True)]:
+        sheet.append(row)
+    for hidden in (sheet.row_dimensions[3], sheet.row_dimensions[5], book.active.row_dimensions[7]):
+        hidden.hidden = True
+    sheet.row_dimensions[40].hidden = True
+    book.save(tmp_path / "d.xlsx")
+    dataset = load(tmp_path / "d.xlsx", "y", "x")
+    assert (
+        dataset.rows_used == 12 and "2 rows hidden or filtered out (its lines 3 and 5)" in dataset.warnings[0]
+    )
+    with zipfile.ZipFile(tmp_path / "d.ods", "w") as archive:
+        archive.writestr(
+            "content.xml",
+            '<a xmlns:t="urn:oasis:names:tc:opendocument:xmlns:table:1.0"><t:table t:name="S"><t:table-row/>'
+            '<t:table-row t:visibility="filter" t:number-rows-repeated="99"/></t:table></a>',
+        )
+    assert hidden_lines(tmp_path / "d.ods", "S", 3) == {1, 2}
+
+
+def test_subtotals_beside_a_repeated_population(tmp_path):
+    lines = ["note,year,y,people,rate"]
+    for year in range(6):
+        deaths = [20 + year, 31 + 2 * year, 7]
+        lines += [f",{2000 + year},{d},{9000 + year},{d**0.5:.1f}" for d in deaths]
+        lines.append(f"Total,{2000 + year},{sum(deaths)},{9000 + year},5.0")
+    assert len(values(text_file(tmp_path, lines), "year")) == 18
+
+
+def test_a_weather_stations_table(tmp_path, load):
+    rows = [
+        f"{x:4.0f} {y:7.2f}{'*' * (x == 2)}{'  Provisional (new site)' * (x > 9)}"
+        for x, y in zip(X.tolist(), Y, strict=True)
+    ]
+    dataset = load(text_file(tmp_path, ["   x     y", "      degC", *rows, "  13    ---"]), "y", "x")
+    assert dataset.sample.y.sort_index().tolist() == pytest.approx(Y) and not dataset.columns["x"].unit
+    with pytest.raises(DataError, match="Line 3"):
+        load(
+            text_file(tmp_path, ["y x town", "1 2 York", "2 4 New York", "3 1 Hull"]),
+            "y",
+            "x",
+            options={"sep": "space"},
+        )
 
 
 def test_a_dask_index_is_a_column():

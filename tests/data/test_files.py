@@ -189,7 +189,7 @@ def test_a_hidden_sheet_is_read_only_on_request(state, tmp_path, load):
     assert load(path, *TABLE, options={"sheet": 1}).sample.rent.max() == 5
 
 
-@pytest.mark.parametrize("row", ["tbc,tbc,", "later,later,", "TBD,pending,", "unknown,,"])
+@pytest.mark.parametrize("row", ["tbc,tbc,", "later,later,", "TBD,pending,", "todo,,"])
 def test_words_for_unknown_values_are_not_units(row, save, load):
     with pytest.raises(DataError, match="Row 1 of rent holds"):
         load(save(f"{HEADER}{row}\n{BODY}"), *TABLE)

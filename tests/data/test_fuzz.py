@@ -104,5 +104,5 @@ def test_files_cut_short(suffix, survey, tmp_path):
     content = path.read_bytes()
     for length in (0, 5, len(content) // 2):
         path.write_bytes(content[:length])
-        with pytest.raises(RegreportError, match="cannot be read"):
+        with pytest.raises(RegreportError, match="cannot be read" if length else "is empty"):
             open_source(path)

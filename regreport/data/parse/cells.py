@@ -17,7 +17,8 @@ from regreport.core.words import listing
 from regreport.data.dataset import Column, Kind
 from regreport.data.parse.date_order import THREE_NUMBERS
 from regreport.data.parse.dates import ORDERS, date_text, read_date
-from regreport.data.parse.numbers import FLAG, MISSING_MARKERS, SECONDS, plain_text, read_number
+from regreport.data.parse.notation import NOTATIONS
+from regreport.data.parse.numbers import MISSING_MARKERS, SECONDS, plain_text, read_number
 from regreport.data.read.contents import is_text, quoted, tidy
 
 # In a text column "None" or "-" may well be an answer, so fewer markers mean "missing" there.
@@ -44,7 +45,6 @@ class Parser:
     settled: bool = True  # False while later rows could change the decision
     short_years: bool = False  # the century of some dates is assumed
     unproven: str | None = None  # a cell such as 1.234, if only the rest of the file gave the decimal mark
-    flagged: bool = False  # some numbers are followed by a flag, as in 17.99 p
     names_groups: bool = False  # so that no two whole numbers may merge
     stored_as_categories: bool = False
     local: bool = False  # a time keeps the clock and calendar of its own zone, and is not moved to UTC
@@ -114,12 +114,14 @@ class Parser:
         read: Callable[[str], float] = {"number": self._number, "date": self._date, "boolean": _truth}[kind]
         texts, codes = distinct_texts(cells, self.column.name)
         values = np.full(len(texts) + 1, np.nan)
-        problems = {}
+        problems, notation = {}, NOTATIONS.get(self.column.notation or "")
         for code, text in enumerate(map(tidy, texts)):
-            text = FLAG.sub("", text) if self.flagged else text
-            if text.lower() not in MISSING_MARKERS and text not in self.markers:
+            plain = notation.rewrite(text) if notation else text
+            if plain.lower() not in MISSING_MARKERS and self.markers.isdisjoint((text, plain)):
                 try:
-                    values[code] = read(text)
+                    if notation and notation.in_every_cell and plain == text != "0":
+                        raise _BadCellError("but the column holds times such as 5:47. Write all in one way.")
+                    values[code] = read(plain)
                 except _BadCellError as problem:
                     problems[code] = str(problem)
         if len(bad := np.flatnonzero(np.isin(codes, list(problems)))):
@@ -131,7 +133,7 @@ class Parser:
     def _quickly(self, cells: pa.ChunkedArray) -> Floats | None:
         """Arrow's own conversion, which serves when every cell is plainly spelled."""
         column = self.column
-        if column.kind == "boolean" or column.unit in ("%", SECONDS):
+        if column.kind == "boolean" or column.unit in ("%", SECONDS) or column.notation:
             return None
         cells = cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells
         if column.kind == "number" and (column.decimal == "," or not (column.decimal or self.plain_points)):

@@ -9,13 +9,11 @@ from dataclasses import dataclass
 MISSING_MARKERS = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "nan", "<na>", "nat", "null", "none", "missing", "\\n", "?", ".", ".."}
     | {"...", "…", "-", "--", "–", "—", "#div/0!", "#n/a", "#value!", "#num!", "#ref!", "#name?", "#null!"}
-    | {"#nv", "#wert!", ":"}
+    | {"#nv", "#wert!", ":", "---", "----", "#spill!", "#calc!"}
 )
 
 SECONDS = "seconds"
 _DURATION = re.compile(r"(-?)(?:(\d+) days?,? )?(\d{1,6}):([0-5]\d):([0-5]\d(?:[.,]\d+)?)", re.ASCII)
-# Statistical offices mark a value as provisional, estimated, a break in the series and so on.
-FLAG = re.compile(r"(?<=[\d:]) [bcdefinprsuz]{1,3}$")
 _TICKS = re.compile(r"[1-9]\d?(, ?[1-9]\d?)*", re.ASCII)
 _SIGNS = r"%|(?:US|AU|CA|NZ|HK|[ACR])?\$|[£¥₠-₿]|USD|EUR|GBP|CHF|JPY|kr\.?|zł|Kč"
 _DRESSED = re.compile(

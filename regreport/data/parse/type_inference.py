@@ -23,8 +23,9 @@ from regreport.data.parse.cells import (
 from regreport.data.parse.date_order import THREE_NUMBERS, find_order
 from regreport.data.parse.dates import ORDERS, read_date
 from regreport.data.parse.levels import has_lookalike_codes
+from regreport.data.parse.meaning import is_non_answer
+from regreport.data.parse.notation import NOTATIONS, find_notation
 from regreport.data.parse.numbers import (
-    FLAG,
     MISSING_MARKERS,
     SECONDS,
     Number,
@@ -77,8 +78,8 @@ class TypeInference:
             return self._parser(Column(name, "boolean"))
         if ticked_boxes(counts) > (1 if self.habits.has_points and not self.options.decimal else 2):
             return self._parser(Column(name, "text"))
-        if not categories and (plain := _without_flags(counts)):
-            return replace(self._number_parser(name, plain), flagged=True)
+        if not categories and (notation := find_notation(counts)):
+            return self._number_parser(name, counts, notation)
         if _mostly(
             counts,
             [text for text in counts if read_number(text)],
@@ -106,8 +107,9 @@ class TypeInference:
             return self._parser(replace(column, dates=order or column.dates))
         if column.kind == "number" and is_text(cells.type):
             counts = self._counts(column.name, cells)
-            plain = _without_flags(counts)
-            found = self._number_parser(column.name, plain or counts).column
+            notation = column.notation or find_notation(counts, ["flags"])
+            own_parser = self._number_parser(column.name, counts, notation)
+            found = own_parser.column
             sizes = [abs(number.point or 0) for number in map(read_number, counts) if number]
             if (
                 column.unit == "%"
@@ -127,8 +129,8 @@ class TypeInference:
             # Bare numbers are taken to be in the training unit.
             own = column.unit and (column.unit == SECONDS or read_number(f"1{column.unit}"))
             unit = found.unit and (column.unit if own else found.unit)
-            parser = self._parser(replace(column, decimal=found.decimal or column.decimal, unit=unit))
-            return replace(parser, flagged=bool(plain))
+            decimal = found.decimal or column.decimal
+            return replace(own_parser, column=replace(column, decimal=decimal, unit=unit, notation=notation))
         return self._parser(
             replace(column, decimal=None, unit=column.unit if is_duration(cells.type) else None)
         )
@@ -158,8 +160,9 @@ class TypeInference:
                 counts[text] += int(tally[code])
         return counts
 
-    def _number_parser(self, name: str, counts: Counter[str]) -> Parser:
-        numbers = {text: number for text in counts if (number := read_number(text))}
+    def _number_parser(self, name: str, counts: Counter[str], notation: str | None = None) -> Parser:
+        plain = NOTATIONS[notation].rewritten(counts) if notation else counts
+        numbers = {text: number for text in plain if (number := read_number(text))}
         unclear = [text for text, number in numbers.items() if number.ambiguous]
         points, commas = count_marks(numbers.values())
         decimal = self.options.decimal or self._decimal(numbers, unclear, points, commas)
@@ -168,8 +171,9 @@ class TypeInference:
         if unit == "%" and 2 * units[unit] < len(numbers):
             unit = None
         borrowed = decimal and unclear and not (points or commas or self.options.decimal)
-        parser = self._parser(Column(name, "number", unit=unit, decimal=decimal))
-        return replace(parser, unproven=unclear[0] if borrowed else None)
+        parser = self._parser(Column(name, "number", unit=unit, decimal=decimal, notation=notation))
+        markers = parser.markers.union(filter(is_non_answer, plain.keys() - numbers.keys()))
+        return replace(parser, markers=markers, unproven=unclear[0] if borrowed else None)
 
     def _decimal(
         self, numbers: Mapping[str, Number], unclear: Sequence[str], points: int, commas: int
@@ -217,10 +221,3 @@ def _mostly(counts: Counter[str], fitting: list[str], strict: bool) -> bool:
         return len(fitting) == len(counts)
     many = len(fitting) >= max(10, len(counts) / 2)
     return many or 2 * sum(counts[text] for text in fitting) >= counts.total()
-
-
-def _without_flags(counts: Counter[str]) -> Counter[str] | None:
-    """None unless some numbers have flags and others none. A letter after every one is a unit."""
-    plain = Counter({FLAG.sub("", text): size for text, size in counts.items() if not text.startswith(":")})
-    mixed = any(map(FLAG.search, counts)) and any(map(read_number, counts))
-    return plain if mixed and all(map(read_number, plain)) else None

@@ -57,6 +57,7 @@ class Contents:
     labels: Mapping[str, str] = field(default_factory=dict)
     codes: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # of each labelled value
     notes: tuple[str, ...] = ()
+    warnings: tuple[tuple[str | None, str], ...] = ()  # each with the column that it concerns, if only one
 
 
 def tidy(text: str) -> str:

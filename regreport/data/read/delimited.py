@@ -25,6 +25,7 @@ from regreport.data.read.contents import Contents, quoted
 from regreport.data.read.layout import (
     HEAD_ROWS,
     Record,
+    ends_in_remark,
     find_layout,
     is_footnote,
     refuse_second_table,
@@ -38,7 +39,8 @@ _RESERVED_BYTES = 1 << 26
 _ENCODING_BYTES = 4_000_000
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
-_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
+_DECOMPRESSORS |= {b"BZh%d" % level: bz2.open for level in range(1, 10)}
 _COMMENT = re.compile(r"#(#|\s|$)")
 # The csv module refuses a cell of over 128 kB unless told otherwise.
 csv.field_size_limit(max(csv.field_size_limit(), 2 * CHUNK_CHARACTERS))
@@ -97,13 +99,14 @@ class DelimitedPart:
     position: int | None = None  # where a single chunk starts; None for the whole file
 
     def read(self, names: Sequence[str], footnotes: list[Record] | None = None) -> Iterator[pa.Table]:
+        footnotes = [] if footnotes is None else footnotes
         for text, line, _, last in self._chunks():
-            body = self._cut_footnotes(text, [] if footnotes is None else footnotes) if last else text
+            body = self._cut_footnotes(text, footnotes) if last else text
             body = self._without_comments(body.replace("\0", ""))
             if re.search(rf"\n[{re.escape(self.sep)} \t]*\n(?!$)", body):
                 self._refuse_second_table(body, line)
             table = self._regular(body, names)
-            yield self._irregular(body, line, names) if table is None else table
+            yield self._irregular(body, line, names, footnotes) if table is None else table
 
     def split(self) -> Sequence["DelimitedPart"]:
         if is_compressed(self.path):
@@ -189,8 +192,8 @@ class DelimitedPart:
         empty_line = re.compile(rf'^[{re.escape(self.sep)}" \t]+$', re.MULTILINE)
         return None if empty_line.search(text) else table
 
-    def _irregular(self, text: str, line: int, names: Sequence[str]) -> pa.Table:
-        records = []
+    def _irregular(self, text: str, line: int, names: Sequence[str], remarks: list[Record]) -> pa.Table:
+        records: list[Record] = []
         width = len(self.names)
         try:
             for record in _records(io.StringIO(text), self.sep):
@@ -200,6 +203,9 @@ class DelimitedPart:
                 breaks = sum(cell.count("\n") for cell in record)
                 if breaks and any(self._holds_rows(cell) for cell in record):
                     raise csv.Error
+                if self.sep == " " and records and ends_in_remark(record, records[-1]):
+                    remarks.append(record[len(records[-1]) :])
+                    del record[len(records[-1]) :]
                 if len(record) < self.required or any(map(str.strip, record[width:])):
                     raise self._misfit(record, line)
                 records.append(record)

@@ -109,6 +109,8 @@ def _format(path: Path, name: str) -> str:
     suffix = path.suffix.lower()
     with path.open("rb") as file:
         start = file.read(16)
+    if not start:
+        raise DataError(f"{name} is empty.")
     for signature, kind in _SIGNATURES.items():
         if start.startswith(signature):
             return kind
@@ -192,6 +194,11 @@ def _stack(found: Mapping[str, Contents]) -> Contents:
         rows=sum(contents.rows for contents in found.values()),
         habits=replace(first.habits, decimal=marks.pop() if len(marks) == 1 else None, doubt_points=doubt),
         repeated=frozenset().union(*(contents.repeated for contents in found.values())),
+        codes={
+            name: {k: v for each in reversed(found.values()) for k, v in each.codes.get(name, {}).items()}
+            for name in first.codes
+        },
+        warnings=tuple(dict.fromkeys(warning for each in found.values() for warning in each.warnings)),
         notes=(
             f"{len(found):,} files were read as one table, with rows numbered straight through: "
             f"{words.listing(found, 4)}.",

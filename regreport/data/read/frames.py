@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from regreport.core.errors import DataError
+from regreport.data.parse.levels import order_levels
 from regreport.data.read.contents import ROW_NAMES, Contents, distinct_names
 
 
@@ -20,6 +21,9 @@ def read_object(data: Any) -> Contents:
         return _read_dask(data)
     if package == "polars" and hasattr(data, "collect"):
         data = data.collect()
+    if package == "polars" and hasattr(data, "schema"):
+        # Arrow has no whole numbers of 128 bits.
+        data = data.cast({name: str for name, kind in data.schema.items() if str(kind).endswith("Int128")})
     if isinstance(data, Mapping) or (isinstance(data, np.ndarray) and data.dtype.names) or _is_records(data):
         try:
             data = pd.DataFrame(dict(data) if isinstance(data, Mapping) else data)
@@ -30,9 +34,7 @@ def read_object(data: Any) -> Contents:
     if hasattr(data, "__arrow_c_stream__") and (hasattr(data, "columns") or hasattr(data, "schema")):
         table = pa.table(data)
         contents = describe_schema(table.schema)
-        return replace(
-            contents, table=pa.table(list(map(plain_cells, table.schema, table.columns)), contents.names)
-        )
+        return replace(contents, table=pa.table(plain_columns(table), contents.names))
     raise DataError(
         f"The data is of type {type(data).__name__}. Give a path, a pandas, polars, Arrow or Dask table, "
         "or a dict of named columns."
@@ -86,7 +88,33 @@ def _heading(name: object) -> str:
     return " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name)
 
 
-def plain_cells(field: pa.Field, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+def plain_columns(table: pa.Table) -> list[pa.ChunkedArray]:
+    """With what pandas says of them: its categories are stored in their order, and other dictionaries not."""
+    described = (table.schema.pandas_metadata or {}).get("columns", ())
+    categories = {each.get("field_name") for each in described if each.get("pandas_type") == "categorical"}
+    return [
+        _in_stored_order(cells)
+        if field.name in categories and pa.types.is_dictionary(field.type)
+        else _plain_cells(field, cells)
+        for field, cells in zip(table.schema, table.columns, strict=True)
+    ]
+
+
+def _in_stored_order(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not (cells.num_chunks and _is_arranged(cells.chunk(0).dictionary)):
+        return cells
+    return pa.chunked_array(
+        pa.DictionaryArray.from_arrays(part.indices, part.dictionary, ordered=True) for part in cells.chunks
+    )
+
+
+def _is_arranged(levels: pa.Array) -> bool:
+    """Categories that are merely sorted, as pandas leaves them, were given no order by anyone."""
+    texts = tuple(map(str, levels.to_pylist()))
+    return texts != order_levels(texts, ())
+
+
+def _plain_cells(field: pa.Field, cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """A pandas period as its first moment. Arrow cannot pick rows from string views, which polars uses."""
     tags = field.metadata or {}
     if getattr(field.type, "extension_name", "") == "pandas.period":
@@ -106,7 +134,7 @@ def _cells(series: pd.Series, keep_order: bool = True) -> pa.Array:
         categories = pd.Series(dtype.categories)
         levels = _cells(categories) if categories.dtype.kind in "iufM" else _as_text(categories)
         codes = series.array.codes
-        ordered = keep_order or bool(dtype.ordered)
+        ordered = bool(dtype.ordered) or (keep_order and _is_arranged(levels))
         return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), levels, ordered=ordered)
     if isinstance(dtype, pd.PeriodDtype):
         series = series.dt.to_timestamp()

@@ -10,6 +10,7 @@ import pandas as pd
 
 from regreport.core import words
 from regreport.core.errors import DataError
+from regreport.data.parse.meaning import is_non_answer
 from regreport.data.parse.numbers import plain_text
 from regreport.data.read.contents import Contents, tidy
 from regreport.data.read.frames import read_frame
@@ -40,20 +41,28 @@ def read_labelled(path: Path, name: str, suffix: str, encoding: str | None) -> C
         frame[column] = as_times(frame[column], program, meta.original_variable_types.get(column) or "")
         if kind == "float" and frame[column].dtype.kind == "f" and column not in meta.variable_value_labels:
             frame[column] = frame[column].astype("float32")
-    partly, numbers = [], {}
+    partly, numbers, warnings = [], {}, []
     for column, labels in meta.variable_value_labels.items():
         codes = sorted(frame[column].dropna().unique())
         if all(code in labels for code in codes):
             frame[column] = _factor(frame[column], {code: labels[code] for code in codes})
             if not any(isinstance(code, str) for code in codes):
                 numbers[column] = dict(zip(frame[column].cat.categories, map(float, codes), strict=True))
-        elif found := [f"{_code(code)} = {tidy(labels[code])}" for code in codes if code in labels]:
-            partly.append(f"{column} ({words.listing(found, 3)})")
+            continue
+        found = {code: f"{_code(code)} = {tidy(labels[code])}" for code in codes if code in labels}
+        if unknown := [code for code in found if is_non_answer(labels[code])]:
+            frame[column] = frame[column].mask(frame[column].isin(unknown))
+            spelled = words.listing(map(found.pop, unknown), conjunction="or")
+            warnings.append((column, f"In {column}, {spelled} was read as missing, as it is no amount."))
+        if found:
+            partly.append(f"{column} ({words.listing(found.values(), 3)})")
     notes = [f"The file was read as {program} data."]
     if partly:
         notes.append(f"Only some values have labels in {words.listing(partly)}, so the labels were not used.")
     labels = {column: tidy(label) for column, label in meta.column_names_to_labels.items() if label}
-    return replace(read_frame(frame), labels=labels, codes=numbers, notes=tuple(notes))
+    return replace(
+        read_frame(frame), labels=labels, codes=numbers, notes=tuple(notes), warnings=tuple(warnings)
+    )
 
 
 def _code(code: float | str) -> str:
@@ -67,4 +76,4 @@ def _factor(codes: pd.Series, labels: Mapping[Any, str]) -> pd.Categorical:
         code: label if (label := tidy(text)) and uses[label] == 1 else f"{label} ({_code(code)})".strip()
         for code, text in labels.items()
     }
-    return pd.Categorical(codes.map(levels), categories=list(dict.fromkeys(levels.values())))
+    return pd.Categorical(codes.map(levels), categories=list(dict.fromkeys(levels.values())), ordered=True)

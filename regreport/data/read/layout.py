@@ -74,6 +74,8 @@ def find_layout(
     if len(body) > 1 and _is_units(body[0], body[1:]):
         cells = (tidy(cell).strip("()[] ") for cell in body.pop(0))
         units = {name: unit for name, unit in zip(naming.names, cells, strict=False) if unit.strip("-–—")}
+        if sep == " " and len(records[below[0]]) < len(headings):
+            units = {}  # a blank leaves no cell, so they cannot be matched with their columns
         start = below[0] + 1
         notes.append(f"Line {start} was read as units, not as data.")
     unnamed = [position for position, heading in enumerate(headings) if not heading]
@@ -105,9 +107,22 @@ def is_footnote(record: Record, width: int) -> bool:
     return width > 1 and not any(map(_is_value, cells)) and (len(cells) == 1 or len(record) != width)
 
 
+def ends_in_remark(record: Record, above: Record) -> bool:
+    """Whether words follow a row that ends in a value, and has its values where the row `above` has."""
+    width = len(above)
+    if len(record) <= width or not record[width].lstrip("(")[:1].isalpha():
+        return False
+
+    def kinds(cells: Record) -> list[bool]:
+        return [cell.lower() in MISSING_MARKERS or _is_value(cell.rstrip("*#†‡")) for cell in cells]
+
+    own = kinds(record[: width + 1])
+    return own == [*kinds(above), False] and own[-2]
+
+
 def with_footnotes(contents: Contents, footnotes: Sequence[Record]) -> Contents:
-    texts = [quoted(" ".join(record).strip()) for record in footnotes if _filled(record)]
-    note = f"Left out as notes below the table: {words.listing(texts, 3)}."
+    texts = dict.fromkeys(quoted(" ".join(record).strip()) for record in footnotes if _filled(record))
+    note = f"Left out as notes beside or below the table: {words.listing(texts, 3)}."
     return replace(contents, notes=(*contents.notes, note)) if texts else contents
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from regreport.core.errors import DataError
 from regreport.data.read.contents import Contents, rows_per_block
-from regreport.data.read.frames import describe_schema, plain_cells, read_object
+from regreport.data.read.frames import describe_schema, plain_columns, read_object
 
 # In nanoseconds, the 9999-12-31 of Spark's timestamps would wrap round.
 _FAR_DATES = {"coerce_int96_timestamp_unit": "us"}
@@ -48,7 +48,7 @@ class ParquetPart:
                 return
             for batch in file.iter_batches(rows, self.groups, names):
                 table = pa.Table.from_batches([batch]).select(names)
-                yield pa.table(list(map(plain_cells, table.schema, table.columns)), table.column_names)
+                yield pa.table(plain_columns(table), table.column_names)
 
     def split(self) -> Sequence["ParquetPart"]:
         step = len(self.groups) // 256 + 1

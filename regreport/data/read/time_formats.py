@@ -23,11 +23,18 @@ _FORMATS: dict[str, list[tuple[str, str | None, float, int]]] = {
         (r"[DM]?TIME", None, 1, 0),
         (r"[AEJS]?DATE|MOYR|QYR|WKYR|YMDHMS", "1582-10-14", 1, 0),
     ],
+    # Users name formats of their own, such as DTHFL, so the whole name must match, up to its width.
     "SAS": [
-        (r"TIME|HHMM|TOD|MMSS|HOUR|([EB]|IS)8601(TM|TZ|LZ)", None, 1, 0),
-        (r"DATETIME|DATEAMPM|MDYAMPM|NLDATM|DT|([EB]|IS)8601D[TZNX]", "1960-01-01", 1, 0),
+        (r"(TIME(AMPM)?|NLTIM(E|AP)|HHMM|TOD|MMSS|HOUR|([EB]|IS)8601(TM|TZ|LZ))[\d.]*$", None, 1, 0),
         (
-            r"DATE|DDMMYY|MMDDYY|YYMM|MMYY|MONYY|YYMON|YYQ|WEEKDAT|WORDDAT|JULIAN|NLDATE|([EB]|IS)8601DA",
+            r"(DATETIME|DATEAMPM|MDYAMPM|NLDATM\w*|DT(DATE|MONYY|WKDATX|YEAR|YYQC)|([EB]|IS)8601D[TZNX])[\d.]*$",
+            "1960-01-01",
+            1,
+            0,
+        ),
+        (
+            r"(DATE|(DDMMYY|MMDDYY|YYMMDD|YYMM|MMYY|YYQR?)[BCDNPS]?|MONYY|YYMON|(WEEK|WORD)DAT[EX]|JULIAN"
+            r"|NLDATE\w*|([EB]|IS)8601DA)[\d.]*$",
             "1960-01-01",
             _DAY,
             0,

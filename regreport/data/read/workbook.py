@@ -10,6 +10,7 @@ from regreport.core import words
 from regreport.core.errors import DataError
 from regreport.data.parse.numbers import plain_text
 from regreport.data.read.contents import Contents, loose, quoted
+from regreport.data.read.hidden_rows import hidden_lines
 from regreport.data.read.layout import (
     HEAD_ROWS,
     find_layout,
@@ -32,7 +33,8 @@ def read_workbook(path: Path, name: str, options: ReadOptions, wanted: Sequence[
         for record in records[top + 1 : bottom + 1] if top >= layout.start and left < len(records[0]) else ():
             record[left] = records[top][left]
     refuse_second_table(f"The sheet {quoted(sheet)} of {name}", records[layout.start :], layout.start)
-    body = [record for record in records[layout.start :] if any(map(str.strip, record))]
+    lines = [line for line in range(layout.start, len(records)) if any(map(str.strip, records[line]))]
+    body = [records[line] for line in lines]
     end = len(body)
     margin = next((at for at, name in enumerate(names) if name not in layout.contents.hidden), 0)
     while end and is_footnote(body[end - 1][margin:], len(names) - margin):
@@ -46,6 +48,14 @@ def read_workbook(path: Path, name: str, options: ReadOptions, wanted: Sequence[
         habits=replace(layout.contents.habits, hides_percent=True),
         notes=(note, *layout.contents.notes),
     )
+    if hidden := hidden_lines(path, sheet, len(records)).intersection(lines[:end]):
+        warning = (
+            f"The sheet {quoted(sheet)} of {name} has {words.count(len(hidden), 'row')} hidden or filtered "
+            f"out (its {'line' if len(hidden) == 1 else 'lines'} "
+            f"{words.listing(line + 1 for line in sorted(hidden))}). Hidden rows were read like any other. "
+            "To leave them out, copy the visible rows to a new sheet."
+        )
+        contents = replace(contents, warnings=((None, warning),))
     return with_footnotes(contents, body[end:])
 
 

@@ -1,12 +1,15 @@
-"""What had to be assumed in reading a column's cells: its century, or its decimal mark."""
+"""What had to be assumed in reading a column's cells: its century, its notation or its decimal mark."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
 from regreport.core.errors import DataError
+from regreport.core.words import listing
 from regreport.data.parse.cells import Parser
 from regreport.data.parse.dates import FIRST_SHORT_YEAR, year_of
+from regreport.data.parse.meaning import is_non_answer
+from regreport.data.parse.notation import NOTATIONS
 from regreport.data.parse.numbers import plain_text, read_number
 from regreport.data.read.contents import quoted
 
@@ -20,13 +23,18 @@ class Assumption:
 
 
 def assumptions(
-    parsers: Mapping[str, Parser], ranges: Mapping[str, tuple[float, float]]
+    parsers: Mapping[str, Parser], ranges: Mapping[str, tuple[float, float]], declared: Sequence[str]
 ) -> Iterator[Assumption]:
-    """`ranges` are those of the columns in use."""
+    """`ranges` are those of the columns in use, and `declared` the user's markers of a missing value."""
     for name, ends in ranges.items():
         parser = parsers[name]
         if parser.short_years:
             yield _century(name, *map(year_of, ends))
+        if notation := NOTATIONS.get(parser.column.notation or ""):
+            yield Assumption(notation.sentence.format(name=name), notation.doubtful)
+        if unknown := sorted(filter(is_non_answer, parser.markers - set(declared))):
+            cells = listing(map(quoted, unknown), conjunction="or")
+            yield Assumption(f"In {name}, {cells} was read as missing, as it is no amount.", True)
         if parser.unproven and (number := read_number(parser.unproven)):
             point = parser.column.decimal == "."
             value, other = (number.point, number.comma) if point else (number.comma, number.point)

@@ -16,14 +16,13 @@ from regreport.data.dataset import Column, Dataset
 from regreport.data.hashing import row_hashes, value_bits
 from regreport.data.parse.cells import Parser, distinct_texts
 from regreport.data.parse.dates import ORDERS, date_text
-from regreport.data.parse.numbers import SECONDS, plain_text
+from regreport.data.parse.numbers import SECONDS, plain_text, read_number
 from regreport.data.read.contents import Habits, quoted
 from regreport.data.sampling import gaps
 from regreport.data.scan import Scan
+from regreport.data.screen.codes import apart_codes
 from regreport.data.screen.sums import Sum
 
-_CODES = {9.0 * int("1" * digits) for digits in range(2, 10)} | {999.9, 9999.9, 99.99, 999.99, 998, 9998}
-_CODES |= {-code for code in _CODES} | {-9, -88, -888, -8888, -77, -777, -99.9}
 _SPREADSHEET_EPOCH = 25_569  # the serial number of 1970-01-01
 PEEKED_ROWS = 2_000
 _PACKED_DATES = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
@@ -35,22 +34,33 @@ def _rows(rows: Sequence[int]) -> str:
     return f"{'row' if len(rows) == 1 else 'rows'} {words.listing(rows)}"
 
 
-def missing_codes(dataset: Dataset, scan: Scan) -> Iterator[str]:
-    """A value such as −999 at the end of a column's range, and far from its other values."""
-    for name, ends in scan.ranges.items():
-        if dataset.columns[name].kind != "number" or name == dataset.roles.cluster:
+def missing_codes(dataset: Dataset) -> Iterator[str]:
+    """Values such as −1 or 98 that stand apart from the rest of their column."""
+    roles = dataset.roles
+    numbers = [name for name in dataset.ranges if dataset.columns[name].kind == "number"]
+    for name in dict.fromkeys((*roles.response, *roles.predictors, *roles.amounts, roles.weights)):
+        if name not in numbers or name in roles.factors:
             continue
-        values = dataset.sample[name].to_numpy()
-        for code in sorted(_CODES.intersection(ends)):
-            others = values[~np.isin(values, list(_CODES))]
-            if len(others) < 3:
-                continue
-            low, high = others.min(), others.max()
-            if max(low - code, code - high) > (high - low) / 2 or code < 0 <= low:
-                yield (
-                    f"{name} holds {words.number(code, 5)}, far from its other values. If that is a code for "
-                    f"a missing value, pass --na={plain_text(code)}; it was used as a number."
-                )
+        sample = dataset.sample[name].to_numpy()
+        values = np.append(sample, [end for end in dataset.ranges[name] if end not in sample])
+        if not (codes := apart_codes(values)):
+            continue
+        rest, rows = values[~np.isin(values, codes)], int(np.isin(sample, codes).sum())
+        where = f"about {words.percent(rows / len(sample))} of the rows" if rows else "a few rows"
+        # --na applies to every column.
+        is_shared = any(dataset.sample[other].isin(codes).any() for other in numbers if other != name)
+        option = " ".join(f"--na={plain_text(code)}" for code in codes)
+        yield (
+            f"{name} holds {words.listing(plain_text(code).replace('-', '−') for code in codes)} in "
+            f"{where if dataset.sampled else words.count(rows, 'row')}, apart from its other values "
+            f"({words.number(rest.min())} to {words.number(rest.max())}). It was used as a number. If it is "
+            f"a code for a missing value, pass {option}"
+            + (
+                ", which empties that value in the other columns too, or blank those cells."
+                if is_shared
+                else "."
+            )
+        )
 
 
 def serial_dates(dataset: Dataset, scan: Scan) -> Iterator[str]:
@@ -83,14 +93,26 @@ def packed_dates(dataset: Dataset, scan: Scan) -> Iterator[str]:
             )
 
 
-def numbers_with_units(dataset: Dataset) -> Iterator[str]:
-    for name in dataset.roles.predictors:
+def numbers_as_categories(dataset: Dataset, parsers: Mapping[str, Parser]) -> Iterator[str]:
+    """Text whose levels are mostly numbers, bare or with one unit or a bound, as in 5 mg and <1."""
+    for name in dict.fromkeys((*dataset.roles.response, *dataset.roles.predictors)):
         levels = dataset.columns[name].levels
-        matches = [re.fullmatch(r"-?\d[\d.,]* ?([^\d.,+-][^\d]{0,7})", level) for level in levels]
-        if len(levels) > 2 and len({match and match[1] for match in matches}) == 1 and matches[0]:
+        if name in dataset.roles.factors or parsers[name].stored_as_categories or not levels:
+            continue
+        start = f"{name} was used as {len(levels):,} categories because"
+        units = [re.fullmatch(r"-?\d[\d.,]* ?([^\d.,+-][^\d]{0,7})", level) for level in levels]
+        odd = [level for level in levels if not read_number(level)]
+        amounts = sum(bool(read_number(level.lstrip("<>≤≥=~ "))) for level in levels)
+        if len(levels) > 2 and len({unit and unit[1] for unit in units}) == 1 and units[0]:
+            if name in dataset.roles.predictors:
+                yield (
+                    f"{start} its values carry a unit, as in {quoted(levels[0])}. Remove the unit to use it "
+                    "as a number."
+                )
+        elif 0 < len(odd) < len(levels) <= 2 * amounts:
             yield (
-                f"{name} was used as {len(levels):,} categories because its values carry a unit, as in "
-                f"{quoted(levels[0])}. Remove the unit to use it as a number."
+                f"{start} it mixes numbers with {words.listing(map(quoted, odd), 3)}. To use it as a number, "
+                f"give those cells a value. If they are categories, write it inside factor()."
             )
 
 
@@ -244,13 +266,11 @@ def readings(dataset: Dataset, parsers: Mapping[str, Parser], habits: Habits) ->
     """Choices that depend on the kind of file."""
     for name in dataset.roles.required:
         parser, column = parsers[name], dataset.columns[name]
-        if parser.flagged:
-            yield f"In {name}, flags after the numbers, as in 17.99 p, were left out."
         if parser.stored_as_categories and column.levels and name in dataset.roles.predictors:
             why = (
                 "the first of its stored categories"
                 if parser.order
-                else "the first when sorted, as its type is unordered"
+                else "the first when sorted, as its type gives no other order"
             )
             yield (
                 f"The reference level of {name} is {quoted(column.levels[0])}, {why}. C() with ref= "

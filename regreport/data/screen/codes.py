@@ -1,4 +1,4 @@
-"""Codes for a missing value, found by where they lie among a column's numbers."""
+"""Numbers that are codes, for a missing value or for categories, found by how they lie in their column."""
 
 import numpy as np
 
@@ -8,6 +8,7 @@ _MOST_CODES = 5  # at one end of a column
 _NEIGHBOURS = 5  # the values next to a gap, whose spacing it is measured against
 _SCALE_POINTS = 11  # a column with more values than this is no rating scale or list of doses
 _PILE = 5  # rows; fewer may agree by chance
+_MOST_CATEGORIES = 7
 
 
 def apart_codes(values: Floats) -> tuple[float, ...]:
@@ -91,3 +92,18 @@ def _beyond_gap(codes: Floats, piles: Ints, rest: Floats, rows: Ints) -> bool:
     if len(rest) <= _SCALE_POINTS:
         return bool(len(rest) > 2 and gap > 3 * span)
     return bool(gap > span or (gap > 0.7 * span and pile >= _PILE and len(codes) == 1 and codes[0] % 1 == 0))
+
+
+def may_number_categories(values: Floats) -> bool:
+    """Whether a few whole values run from 0 or 1, and do not thin out at the top as a count does."""
+    distinct, counts = np.unique(values, return_counts=True)
+    if not 3 <= len(distinct) <= min(_MOST_CATEGORIES, len(values) / _PILE) or np.any(distinct % 1):
+        return False
+    if distinct[0] not in (0, 1) or distinct[-1] - distinct[0] > len(distinct):
+        return False
+    if distinct[0] == 1 and len(distinct) <= 4 and counts.min() >= _PILE:
+        return True  # categories are often listed from the commonest, and few counts are so short
+    # A count has one peak, to within twice the error of a difference between its frequencies.
+    steps, peak = np.diff(counts) / np.sqrt(counts[1:] + counts[:-1]), counts.argmax()
+    has_one_peak = np.all(steps[:peak] > -2) and np.all(steps[peak:] < 2)
+    return not (has_one_peak and counts[-1] <= 0.4 * counts[peak])

@@ -24,6 +24,7 @@ _LABEL = (
 _CLOSING_LABEL = r"(?i)^\s*(sum|average|mean|mittelwert|all|overall)[\s:.]*$"
 ROUNDING = 2e-3
 MOSTLY = 0.8
+_SMALL = 3
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ def _is_word(cell: str | None) -> bool:
 def find_totals(table: pa.Table, labels: Sequence[str], inference: TypeInference, whole: bool) -> Totals:
     """A label alone is no proof: Total is also a firm. `whole` says that the table is all the data."""
     marked = np.zeros(len(table), bool)
+    spelled = np.full(len(table), "", object)
     misplaced = ordinary = False
     for name in labels:
         if is_text(table[name].type):
@@ -58,18 +60,21 @@ def find_totals(table: pa.Table, labels: Sequence[str], inference: TypeInference
                 found = found | closing
                 ordinary |= pc.all(pc.match_substring_regex(cells.filter(found), "(?i)all")).as_py()
             marked |= found
+            spelled[found] = cells.filter(found).to_pylist()
             if found.any() and (others := cells.filter(~found).drop_null()[:20].to_pylist()):
                 misplaced |= all(map(read_number, others)) and found.sum() <= 3
     places = np.flatnonzero(marked)
     if not 0 < len(places) <= len(table) / 2:
         return Totals()
-    proven = np.zeros(len(places), int)
-    columns = _numbers(table, marked, inference)
-    for values in columns:
-        proven += _adds_up(values, places)
-    # Small whole numbers add up by chance, so many labelled rows must mostly agree.
-    certain = proven >= min(2, max(1, len(columns) - 1)) if len(places) > 3 else proven > 0
-    certain &= len(places) <= 3 or certain.mean() > MOSTLY
+    proofs = [(_adds_up(values, places), values[places]) for values in _numbers(table, marked, inference)]
+    if len(places) > 3:
+        # Small whole numbers add up by chance, so one column of larger ones must mostly agree. Any other
+        # may repeat a value or hold a rate.
+        proofs = [(agrees, sums) for agrees, sums in proofs if agrees.mean() > MOSTLY and _is_telling(sums)]
+    certain = np.logical_or.reduce([np.zeros(len(places), bool), *(agrees for agrees, _ in proofs)])
+    if len(places) > 3 and certain.any():
+        texts = pd.Series(spelled[places]).str.strip()
+        certain = texts.isin(texts[certain]).to_numpy(copy=True)  # such as a total of the subtotals
     at_end = places[0] == len(table) - len(places) and len(places) <= 3
     # One block of a stream cannot bear a total out, so there a plain label at the end must do.
     if at_end and (misplaced or not (whole or ordinary)):
@@ -89,7 +94,7 @@ def _numbers(table: pa.Table, marked: Mask, inference: TypeInference) -> list[Fl
     return columns
 
 
-def _adds_up(values: Floats, places: Ints) -> Ints:
+def _adds_up(values: Floats, places: Ints) -> Mask:
     """Whether each labelled value is the sum of the run above or below it, or the sum or mean of all."""
     claimed = values[places]
     rest = np.nan_to_num(values)
@@ -104,5 +109,8 @@ def _adds_up(values: Floats, places: Ints) -> Ints:
     # A typical row of a steady column is close to the mean without being an average.
     if count > 1 and len(places) <= 3:
         agrees |= np.abs(claimed - rest.sum() / count) < ROUNDING * np.nanstd(others)
-    result: Ints = (agrees & (claimed != 0)).astype(int)
-    return result
+    return np.asarray(agrees & (claimed != 0))
+
+
+def _is_telling(sums: Floats) -> bool:
+    return bool(np.any((np.abs(sums) > _SMALL) | (sums % 1 > 0)))

@@ -8,7 +8,7 @@ from regreport.data.dataset import Column
 from regreport.data.parse.numbers import SECONDS
 from regreport.design.bases import LEARNED, Affine, Basis, BSpline, Cuts, Local, Orthogonal, Powers
 from regreport.design.evaluation import CONDITIONS, Evaluator, inside_factor
-from regreport.design.expressions import Constant, Expression, Variable, name_of, spell
+from regreport.design.expressions import Constant, Expression, Variable, spell
 from regreport.design.matrix import Design
 from regreport.inference.fit import Fit
 
@@ -159,9 +159,10 @@ def python_of(expression: Expression, evaluator: Evaluator) -> str:
         return f"data[{expression.name!r}]"
     if isinstance(expression, Constant):
         return repr(expression.value)
-    function, arguments = expression.function, [python_of(part, evaluator) for part in expression.arguments]
-    if function == "as.numeric" and evaluator.is_text(inner := expression.arguments[0]):
-        return f"{arguments[0]}.map({evaluator.numbering(name_of(inner))!r}).astype(float)"
+    function, first = expression.function, expression.arguments[0]
+    if function == "as.numeric" and evaluator.is_text(inner := inside_factor(first)):
+        return f"{python_of(inner, evaluator)}.map({evaluator.numbering(first)!r}).astype(float)"
+    arguments = [python_of(part, evaluator) for part in expression.arguments]
     if function == "cbind":
         return f"({arguments[0]} / ({arguments[0]} + {arguments[1]}))"
     if function in LEARNED:
