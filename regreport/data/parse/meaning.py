@@ -16,8 +16,10 @@ _NON_ANSWER = re.compile(
     r"|inapplicable|does not apply|iap|nap|n/?a|unknown|missing|skipped( on web)?|(valid|legitimate) skip"
     r"|weiß nicht|keine angabe|ne sait pas|no sabe"
 )
-_DEGREES = ("slightly", "a little", "somewhat", "fairly", "moderately", "", "quite", "very", "strongly")
-_DEGREES += ("much", "extremely", "completely")
+_DEGREES = [
+    *("slightly", "a little", "somewhat", "fairly", "moderately", "", "quite"),
+    *("very", "strongly", "much", "extremely", "completely"),
+]
 _POLES = [
     pair.split("/")
     for pair in (

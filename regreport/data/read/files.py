@@ -195,7 +195,7 @@ def _stack(found: Mapping[str, Contents]) -> Contents:
         habits=replace(first.habits, decimal=marks.pop() if len(marks) == 1 else None, doubt_points=doubt),
         repeated=frozenset().union(*(contents.repeated for contents in found.values())),
         codes={
-            name: {k: v for each in reversed(found.values()) for k, v in each.codes.get(name, {}).items()}
+            name: {k: v for each in [*found.values()][::-1] for k, v in each.codes.get(name, {}).items()}
             for name in first.codes
         },
         warnings=tuple(dict.fromkeys(warning for each in found.values() for warning in each.warnings)),
