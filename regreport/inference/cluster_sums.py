@@ -66,7 +66,7 @@ def measure_clusters(
     grams = blocks.reduce(grams_of, lambda a, b: a.add(b, fill_value=0)).sort_index() if len(heavy) else []
     return Clusters(
         solution.root,
-        np.reshape(np.asarray(grams), (len(heavy), size, size)),
+        np.reshape(np.ascontiguousarray(grams), (len(heavy), size, size)),
         totals[heavy],
         shared,
         ratio,

@@ -7,10 +7,10 @@ All is in coordinates where the information is the identity, so the weighted des
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import chdtri, fdtrc, fdtri, stdtr, stdtrit
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 ABSORBED = 1e-8
 # The usual reference is kept while its 5% test rejects a true null no more often than this.
 WORST_LEVEL = 0.07
-MOST_PAIR_CELLS = 10_000_000
+MOST_PAIR_CELLS, BATCH = 10_000_000, 32
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,18 @@ class Reference:
         return np.asarray(2 * stdtr(self.degrees, -np.abs(ratio) / self.stretch))
 
 
+class _Products(NamedTuple):
+    """Each is linear in the directions, and has one column for each."""
+
+    directions: Floats
+    adjusted: Floats  # by each cluster's CR2 factor
+    fitted: Floats  # those times its gram
+    shared: Floats  # and those times `Clusters.shared`
+
+    def column(self, place: int) -> _Products:
+        return _Products(*(part[..., place : place + 1].copy() for part in self))
+
+
 @dataclass(frozen=True)
 class Clusters:
     """One way of clustering. The working model adds an effect of the cluster to each row's own error."""
@@ -53,6 +65,7 @@ class Clusters:
     count: int  # with the light clusters that `grams` leaves out
     factor: float = 1.0  # by which the estimator multiplies its sum of squares
     bias_reduced: bool = False
+    worst_level: float = WORST_LEVEL
 
     @cached_property
     def adjusting(self) -> Floats:
@@ -61,15 +74,25 @@ class Clusters:
         stretch = np.where(leverages < 1 - ABSORBED, np.abs(1 - leverages) + 1e-300, np.inf) ** -0.5
         return np.asarray((vectors * stretch[:, None, :]) @ vectors.transpose(0, 2, 1))
 
-    def effective(self, contrast: Floats) -> float:
-        """1 / Σs², where s is each cluster's share in the contrast's variance (Carter, Schnepel and
+    def effective(self, contrasts: Floats) -> Floats:
+        """For each row, 1 / Σs², where s is each cluster's share in its variance (Carter, Schnepel and
         Steigerwald). Equal shares give the number of clusters."""
-        direction = self._directions(contrast)
-        if not (whole := direction @ direction + self.ratio * direction @ self.shared @ direction) > 0:
-            return np.nan
-        shares = (self.grams @ direction @ direction + self.ratio * (self.totals @ direction) ** 2) / whole
-        light = (1 - shares.sum()) ** 2 / max(self.count - len(shares), 1)
-        return float(1 / (shares @ shares + light))
+        found = []
+        for part in self._batches(contrasts):
+            whole = np.sum(part * (part + self.ratio * self.shared @ part), axis=0)
+            own = np.sum(part * (self.grams @ part), axis=1) + self.ratio * (self.totals @ part) ** 2
+            shares = own / np.where(whole > 0, whole, np.nan)
+            light = (1 - shares.sum(axis=0)) ** 2 / max(self.count - len(shares), 1)
+            found += np.where(whole > 0, 1 / (np.sum(shares**2, axis=0) + light), np.nan).tolist()
+        return np.array(found)
+
+    def references(self, contrasts: Floats, usual: float) -> list[Reference]:
+        """Of each row by itself."""
+        return [
+            self._reference(products.column(place), usual)
+            for products in map(self._products, self._batches(contrasts))
+            for place in range(products.directions.shape[1])
+        ]
 
     def reference(self, contrasts: Floats, usual: float) -> Reference:
         """For q contrasts together: Wald's χ² over q·stretch² is F on q and `degrees`, by Hotelling's T²
@@ -78,19 +101,22 @@ class Clusters:
         `usual` is the degrees of freedom that hold where many clusters share the contrasts evenly.
         """
         directions, sizes, _ = np.linalg.svd(self._directions(contrasts).T, False)
-        directions = directions[:, sizes > 1e-12 * sizes.max(initial=0)]
-        if not (size := directions.shape[1]) or not len(self.grams):
+        return self._reference(self._products(directions[:, sizes > 1e-12 * sizes.max(initial=0)]), usual)
+
+    def _reference(self, products: _Products, usual: float) -> Reference:
+        if not (products.directions.any() and len(self.grams)):
             return Reference(usual)
-        bias, freedom = self._moments(directions, 0.0 if self.bias_reduced else self.ratio)
+        size = products.directions.shape[1]
+        bias, freedom = self._moments(products, 0.0 if self.bias_reduced else self.ratio)
         if self.bias_reduced and bias > 1 + 1e-6:  # some cluster's part is beyond any adjustment
-            bias, freedom = self._moments(directions, self.ratio)
-        degrees = min(freedom, self.count - 1) - size + 1
+            bias, freedom = self._moments(products, self.ratio)
+        degrees = min(freedom, self.count - 1, usual) - size + 1
         if not degrees > 0:
             return Reference(np.nan, np.nan)
         inflation = max(bias / self.factor, 1) * (degrees + size - 1) / degrees
         if not self.bias_reduced:
             limit = chdtri(size, 0.05) / size if np.isinf(usual) else fdtri(size, usual, 0.95)
-            if fdtrc(size, degrees, limit / inflation) <= WORST_LEVEL:
+            if fdtrc(size, degrees, limit / inflation) <= self.worst_level:
                 return Reference(usual)
         return Reference(degrees, float(np.sqrt(inflation)))
 
@@ -99,18 +125,28 @@ class Clusters:
         shared = min(contrasts.shape[-1], len(self.root))
         return contrasts[..., :shared] @ self.root[:shared]
 
-    def _moments(self, directions: Floats, ratio: float) -> tuple[float, float]:
+    def _batches(self, contrasts: Floats) -> Iterator[Floats]:
+        """Directions of unit length, as columns. One product with the grams serves many of them."""
+        directions = self._directions(contrasts).T
+        directions /= np.linalg.norm(directions, axis=0) + 1e-300
+        return (directions[:, start : start + BATCH] for start in range(0, len(contrasts), BATCH))
+
+    def _products(self, directions: Floats) -> _Products:
+        adjusted = self.adjusting @ directions if self.bias_reduced else directions
+        fitted = self.grams @ adjusted
+        return _Products(directions, adjusted, fitted, self.shared @ fitted)
+
+    def _moments(self, products: _Products, ratio: float) -> tuple[float, float]:
         """The true covariance over the mean of its estimate, and the degrees of freedom of the Wishart
         distribution that has the estimate's mean and total variance."""
-        size = directions.shape[1]
-        adjusted = self.adjusting @ directions if self.bias_reduced else directions
-        fitted, along = self.grams @ adjusted, self.totals[:, None, :] @ adjusted
+        directions, adjusted, fitted, shared = products
+        size, along = directions.shape[1], self.totals[:, None, :] @ adjusted
         erring = fitted + ratio * self.totals[:, :, None] * along
         own = np.swapaxes(adjusted, -1, -2) @ erring
         true = np.eye(size) + ratio * directions.T @ self.shared @ directions
         # The terms of clusters g and h have the covariance own·[g = h] − left[g]ᵀ·right[h].
         left = np.concatenate([erring, fitted], axis=1)
-        right = np.concatenate([fitted, erring - fitted - ratio * self.shared @ fitted], axis=1)
+        right = np.concatenate([fitted, erring - fitted - ratio * shared], axis=1)
         lost = left.transpose(0, 2, 1) @ right
         light = true - own.sum(axis=0) if len(own) < self.count else 0
         values, vectors = np.linalg.eigh((own - lost).sum(axis=0) + light)
@@ -128,9 +164,12 @@ def effective_clusters(fit: Fit, contrasts: Floats | None = None) -> Floats:
 
     Infinite where the errors are not clustered, and NaN for what has no estimate.
     """
-    ways = fit.covariance.ways
     contrasts = np.eye(fit.solution.coefficients.size) if contrasts is None else contrasts
-    return each(lambda row: min((way.effective(row) for way in ways), default=np.inf), contrasts)
+    rows = np.nan_to_num(contrasts).reshape(-1, contrasts.shape[-1])
+    found = np.min(
+        [np.full(len(rows), np.inf), *(way.effective(rows) for way in fit.covariance.ways)], axis=0
+    )
+    return np.reshape(found, contrasts.shape[:-1])
 
 
 def _squares(parts: Floats) -> float:
@@ -149,9 +188,3 @@ def _all_pairs(left: Floats, right: Floats) -> float:
         return _squares(pairs.transpose(0, 2, 1, 3).reshape(-1, size, size))
     first, second = np.tensordot(left, left, (0, 0)), np.tensordot(right, right, (0, 0))
     return float(np.einsum("asbt,atbs->", first, second) + np.sum(first * second))
-
-
-def each(measure: Callable[[Floats], Any], contrasts: Floats, *shape: int) -> Floats:
-    """`measure` of each contrast along the last axis."""
-    found = [measure(row) for row in np.nan_to_num(contrasts).reshape(-1, contrasts.shape[-1])]
-    return np.reshape(found, (*contrasts.shape[:-1], *shape))

@@ -1,6 +1,6 @@
 """Covariance of the coefficients, and each row's part in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from regreport.core.arrays import Floats, Mask
 from regreport.estimators.blocks import Block
 from regreport.estimators.solution import Solution
 from regreport.families.linear import Linearized
-from regreport.inference.clusters import Clusters, Reference, each
+from regreport.inference.clusters import Clusters, Reference
 
 
 @dataclass(frozen=True)
@@ -31,20 +31,22 @@ class Covariance:
 
     def reference(self, contrasts: Floats) -> Reference:
         """What to compare each contrast's ratio to its standard error with."""
+        found, rows = Reference(self.degrees), contrasts.reshape(-1, contrasts.shape[-1])
         if self.ways:
-            found = each(lambda row: astuple(self.joint_reference(row[None])), contrasts, 2)
-            return Reference(found[..., 0], found[..., 1])
+            by_way = (way.references(np.nan_to_num(rows), self.degrees) for way in self.ways)
+            widest = [astuple(_widest(each)) for each in zip(*by_way, strict=True)]
+            pairs = np.reshape(widest, (*contrasts.shape[:-1], 2))
+            found = Reference(pairs[..., 0], pairs[..., 1])
         if self.satterthwaite is None:
-            return Reference(self.degrees)
-        rows = contrasts.reshape(-1, contrasts.shape[-1])
-        return Reference(self.satterthwaite(rows).reshape(contrasts.shape[:-1]))
+            return found
+        degrees = self.satterthwaite(rows).reshape(contrasts.shape[:-1])
+        return replace(found, degrees=np.minimum(degrees, found.degrees) if self.ways else degrees)
 
     def joint_reference(self, contrasts: Floats) -> Reference:
         """For q contrasts together: Wald's χ² over q·stretch² is F on q and these degrees of freedom."""
         if not self.ways:
             return Reference(float(np.min(self.degrees_of(contrasts))))
-        found = [way.reference(contrasts, self.degrees) for way in self.ways]
-        return max(found, key=lambda one: float(np.nan_to_num(one.critical(0.95), nan=np.inf)))
+        return _widest([way.reference(contrasts, self.degrees) for way in self.ways])
 
     def is_usual(self, reference: Reference) -> Mask:
         """Where no allowance was made for the few clusters that carry a contrast."""
@@ -84,6 +86,10 @@ class Covariance:
         unknown = np.isnan(factor).any(axis=1)
         parts = contrasts @ np.where(np.expand_dims(unknown, 1), 0, factor)
         return np.where((contrasts[..., unknown] != 0).any(axis=-1, keepdims=True), np.nan, parts)
+
+
+def _widest(references: Sequence[Reference]) -> Reference:
+    return max(references, key=lambda one: float(np.nan_to_num(one.critical(0.95), nan=np.inf)))
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from scipy.linalg import block_diag
 from regreport.core.arrays import Floats
 from regreport.core.errors import DataError, OptionError
 from regreport.core.words import listing
-from regreport.data.hashing import factorized
+from regreport.data.hashing import factorized, mix
 from regreport.data.rows import MemoryRows, Rows
 from regreport.estimators.blocks import Block, stack
 from regreport.estimators.left_out import LEVERAGE_SLACK
@@ -33,6 +33,8 @@ from regreport.inference.covariance import Covariance, row_scores, summed_scores
 MOST_CR2_CELLS = 50_000_000
 # A cluster's share in a variance past which absorbed effects that cross the clusters alter its bias.
 DOMINANT = 0.2
+# Clusters' working model knows nothing of strata or sampling weights, so it must show more against a design.
+WORST_SURVEY_LEVEL = 0.1
 
 
 def covariance(
@@ -41,7 +43,8 @@ def covariance(
     spare = problem.dataset.rows_used - solution.parameters
     degrees = problem.family.error_degrees(spare)
     root = solution.root if solution.joint_root is None else solution.joint_root
-    found = Covariance(kind, sigma * root, degrees, satterthwaite=solution.satterthwaite)
+    own_degrees = None if kind in ("cluster", "CR2") else solution.satterthwaite
+    found = Covariance(kind, sigma * root, degrees, satterthwaite=own_degrees)
     if kind != "classical":
         found = SANDWICHES.get(kind, _by_row)(problem, blocks, solution, replace(found, factor=root))
     size = len(solution.root)
@@ -152,11 +155,9 @@ def _way(
 ) -> Clusters:
     way = measure_clusters(blocks, solution, key, sums, every=False)
     if problem.options.absorb and np.linalg.eigvalsh(way.grams).max(initial=0) > DOMINANT:
-        blocks, wide = _with_crossing_effects(problem, blocks, solution, key, len(way.grams)) or (
-            blocks,
-            solution,
-        )
-        if wide is not solution:
+        widened = _with_crossing_effects(problem, blocks, solution, key, len(way.grams))
+        if widened and widened[1] is not solution:
+            blocks, wide = widened
             sums = group_sums(blocks, partial(cluster_terms, solution=wide), key)
             return measure_clusters(blocks, wide, key, sums, every=False)
     return way
@@ -262,7 +263,18 @@ def _survey(problem: Problem, blocks: Rows[Block], solution: Solution, bread: Co
         filling = blocks.reduce(lambda b: squares(stratum(b), scores(b)), add)
     filling = filling - (totals.T / (sizes.to_numpy() - 1)) @ totals
     degrees = max(present - len(sizes) + 1 - solution.parameters, 1)
-    return _filled(bread, filling, degrees=float(degrees), clusters=present * bool(options.cluster))
+    found = _filled(bread, filling, degrees=float(degrees))
+    if not options.cluster:
+        return found
+    sums = group_sums(blocks, partial(cluster_terms, solution=solution), _sampling_unit)
+    way = measure_clusters(blocks, solution, _sampling_unit, sums, every=False)
+    way = replace(way, factor=present / max(present - 1, 1), worst_level=WORST_SURVEY_LEVEL)
+    return replace(found, clusters=present, ways=(way,))
+
+
+def _sampling_unit(block: Block) -> Any:
+    """Its number may restart in each stratum."""
+    return block.cluster if block.stratum is None else mix(block.stratum) + block.cluster
 
 
 def newey_west_lags(times: int) -> int:

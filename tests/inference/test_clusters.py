@@ -74,3 +74,17 @@ def test_one_treated_cluster_is_found_among_more_than_are_kept():
     assert len(fit.covariance.ways[0].grams) < 2_000
     assert effective_clusters(fit)[1] == pytest.approx(1, abs=0.01)
     assert column(fit, "p_value")[1] == pytest.approx(stats.ttest_ind(means[:1], means[1:]).pvalue, abs=0.01)
+
+
+def test_a_survey_allows_for_its_one_treated_unit():
+    frame = states(1).assign(w=2.0)
+    means = frame.groupby("state").y.mean()
+    fit = fitted(frame, "y ~ treated", cluster="state", sampling_weights="w")
+    assert column(fit, "p_value")[1] == pytest.approx(stats.ttest_ind(means[:1], means[1:]).pvalue)
+
+
+def test_contrasts_past_one_batch_get_their_own_references():
+    covariance = fitted(panel(), "y ~ x + k", cluster="firm", cov="CR2").covariance
+    contrasts = np.random.default_rng(0).normal(size=(40, 5))
+    singly = [covariance.joint_reference(row[None]).degrees for row in contrasts]
+    assert covariance.reference(contrasts).degrees == pytest.approx(singly)

@@ -245,7 +245,7 @@ def _accuracy(analysis: Analysis, audience: Audience) -> list[Section]:
     parts: list[Part | None] = [
         Paragraph(text),
         scores if audience != "client" else None,
-        test and _confusion_on(fit, test),
+        _confusion_on(fit, test) if test else None,
         confusion_table(
             y, chances, classes, "confusion_folds" if test else "confusion", cases, cutoff, title
         ),
