@@ -36,7 +36,7 @@ def bands_of(fit: Fit, variable: str) -> dict[str, Any]:
             runs = (values[run[[0, -1]]] for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1))
             name = " or ".join(" to ".join(_names(fit.design, variable, ends)) for ends in runs)
         bands[name] = float(values[rows[len(rows) // 2]])
-    return bands
+    return bands if len(bands) > 1 else {}
 
 
 def _names(design: Design, variable: str, ends: Any) -> list[str]:

@@ -87,7 +87,7 @@ def _polynomials(fit: Fit, variable: str) -> Iterator[Polynomial]:
     if variable not in names:
         return
     columns = {name: sample[name].to_numpy(float) for name in names}
-    own, taken, factors = columns[variable], {variable}, set()
+    own, taken, factors = columns[variable], {variable}, {variable}
     distinct = len(np.unique(own))
     for name in reversed(names):
         if name in taken | factors or _weights(STRAIGHT, own, own, columns[name]):

@@ -12,14 +12,13 @@ from regreport.core.words import ROUNDING
 from regreport.design.expressions import Variable
 from regreport.design.learning import name_levels
 from regreport.inference.bands import bands_of
-from regreport.inference.derived import Derived, derived_from
+from regreport.inference.derived import Derived, Polynomial, derived_from
 from regreport.inference.fit import Estimate, Fit
 from regreport.inference.margins import (
     Margin,
     Setting,
     estimable_values,
     half_width,
-    interacts,
     mean_margins,
     plotted_rows,
     term_margins,
@@ -74,9 +73,13 @@ def steps_of(fit: Fit, variable: str) -> list[tuple[Any, Any, tuple[str, str] | 
 def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
     """`like` supplies the variables and their moves, so that two models can be compared."""
     model, design, solution = like or fit, fit.design, fit.solution
+    focus = model.options.focus
+    tied = moving_with(model, focus) if focus and focus in model.design.formula.predictors else ()
+    made = {column.name for column in tied if isinstance(column, Polynomial)}  # which cannot move alone
     steps = [
         (name, *step)
         for name in model.design.formula.predictors
+        if name not in made
         for step in steps_of(model, name)[:MOST_LEVELS]
     ]
     if not steps:
@@ -95,7 +98,9 @@ def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
         # NaN where the move leaves a transform's domain, or names a level that was dropped.
         if not np.isnan(change).any():
             straight = [term.factors for term in terms_with(design, name)] == [(Variable(name),)]
-            straight = straight and not moving_with(fit, name)
+            moved = {name, *(column.name for column in tied if name == focus)}
+            straight = straight and len(moved) == 1
+            varies = any(set(term.variables) - moved for term in terms_with(design, name))
             for class_, (estimate, low, high, p) in zip(fit.family.compared, rows, strict=True):
                 found.append(
                     Effect(
@@ -109,7 +114,7 @@ def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
                         high,
                         p,
                         straight,
-                        interacts(design, name),
+                        varies,
                     )
                 )
     return tuple(found)
@@ -222,6 +227,6 @@ def partial_curve(fit: Fit, variable: str) -> tuple[Floats, Floats]:
     grid = np.unique(np.quantile(values, np.linspace(0.025, 0.975, 25), method="nearest"))
     if len(grid) < 5:
         grid = np.unique(np.quantile(np.unique(values), np.linspace(0, 1, 25), method="nearest"))
-    return grid, term_margins(fit, [Setting(variable, value) for value in grid], plotted_rows(fit)).value[
-        :, 0
-    ]
+    derived = moving_with(fit, variable)
+    settings = [Setting(variable, value, derived=derived) for value in grid]
+    return grid, term_margins(fit, settings, plotted_rows(fit)).value[:, 0]

@@ -212,6 +212,8 @@ def answer_of(fit: Fit, variable: str, like: Fit | None = None) -> Answer:
     changes, moves, growth = (_change(m[earlier], m[later]) / question.width for m in (found, linear, logs))
     # With a curved link, a change in the mean looks estimable even where the linear predictor's is not.
     changes.value[np.isnan(estimable_values(fit, moves)).any(axis=1)] = np.nan
+    if step and not in_offset:  # a step that no row crosses shows nothing
+        changes.value[~moves.gradient.any(axis=(1, 2))] = np.nan
     growth.value[np.isnan(changes.value)] = np.nan
     figures, kind = _figures(fit, heads, changes, len(levels)), _mean_ratio(fit, in_offset)
     ratios: list[Figure] = []

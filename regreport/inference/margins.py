@@ -141,16 +141,19 @@ def mean_margins(
             centre += _offset_change(design, setting, frame)[:, None]
             x[:, columns], cases = changed, setting.cases(frame, every)
             spread = spreads(setting, frame)[:, None] if nodes[1:] else 0
-            value, gradient = np.zeros(1), np.zeros(1)
+            value: Any = 0.0
+            gradient: Any = 0.0
             for node, share in nodes:
-                predictor = centre + node * spread
-                means, slopes, leaning = family.mean(predictor), np.ones(1), x
+                predictor, leaning = centre + node * spread, x if swept is None else x - swept
                 if back and scale:
-                    leaning = back.features(means, x, variances(setting, frame, replace(block, x=x)))
-                    means, slopes = back.means(scale, means, leaning)
-                value = value + share * (cases @ means)
-                leaning = leaning if swept is None else x - swept
-                gradient = gradient + share * family.mean_gradient(predictor, leaning, cases * slopes)
+                    fitted = family.mean(predictor)
+                    features = back.features(fitted, x, variances(setting, frame, replace(block, x=x)))
+                    means, slopes = back.means(scale, fitted, features)
+                    pull = (cases * slopes) @ (features if swept is None else leaning)
+                else:
+                    means, pull = family.mean(predictor), family.mean_gradient(predictor, leaning, cases)
+                value = value + share * np.atleast_1d(cases @ means)
+                gradient = gradient + share * np.atleast_2d(pull)
             totals.append(cases.sum())
             values.append(value)
             gradients.append(gradient)

@@ -89,7 +89,7 @@ def prediction_notes(predictor: Predictor, columns: Collection[str]) -> Iterator
     elif predictor.smearing:
         yield (
             f"The model is of {outcome.name}. Each prediction is taken back to the mean of "
-            f"{outcome.scale.name}, so they add up to an expected total. The column median holds the typical "
+            f"{outcome.scale.name}, so they can be added up. The column median holds the typical "
             "value."
         )
     elif outcome.scale.curved:

@@ -104,7 +104,7 @@ class Predictor:
             features = back.features(self.outcome.family.mean(predictor), x, variances)
             errors = self._errors(covariance, features[:, : len(covariance.factor)], frame)
             reach = critical_value(level, covariance.degrees) * errors
-            for total, shift in zip(found, (0, -reach, reach), strict=True):
+            for total, shift in zip(found, (np.zeros(1), -reach, reach), strict=True):
                 total += share * back.means(scale, self.outcome.family.mean(predictor) + shift, features)[0]
         return np.vstack([found[:1], np.sort(found[1:], axis=0)])
 

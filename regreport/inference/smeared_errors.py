@@ -15,6 +15,7 @@ from regreport.estimators.blocks import Block
 from regreport.estimators.least_squares import weighted_triangle
 from regreport.estimators.left_out import LEVERAGE_SLACK
 from regreport.estimators.solution import Solution
+from regreport.families.gaussian import Gaussian
 from regreport.inference.covariance import Covariance
 from regreport.inference.fit import Fit
 from regreport.inference.sandwiches import covariance
@@ -42,9 +43,13 @@ def mean_covariance(fit: Fit, smearing: Smearing) -> Covariance:
 
     def working(less_residuals: bool, block: Block) -> Block:
         rows = residuals.working(smearing, block, less_residuals)[0]
-        return replace(rows, x=block.x) if beyond else rows
+        return replace(rows, x=block.x if beyond else rows.x, family=Gaussian())
 
-    problem = replace(fit.problem.mapped(partial(working, beyond)), options=replace(fit.options, absorb=()))
+    problem = replace(
+        fit.problem.mapped(partial(working, beyond)),
+        options=replace(fit.options, absorb=()),
+        outcome=replace(fit.outcome, family=Gaussian()),
+    )
     span = factorize(problem.blocks.reduce(weighted_triangle, merge_triangles)[:-1, :-1], REPEATED)
     if kind == "HC3":
         problem, kind = problem.mapped(partial(_left_out, span.root, fit.scale * (not beyond))), "HC0"
@@ -62,7 +67,7 @@ def _with_level(fit: Fit, residuals: Residuals, smearing: Smearing) -> Covarianc
     own, sample = fit.covariance, fit.problem.sample
     excess = np.var(residuals.working(smearing, sample, False)[0].y) - np.var(residuals(sample)[1])
     factor = np.pad(own.factor, (0, 1))
-    factor[-1, -1] = np.sqrt(max(excess, 0) / fit.dataset.rows_used)
+    factor[-1, -1] = np.sqrt(np.maximum(excess, 0) / fit.dataset.rows_used)
     return Covariance(own.kind, factor, own.degrees)
 
 
@@ -103,7 +108,9 @@ def _tail_degrees(sample: Block, root: Floats, rows_used: int) -> Callable[[Floa
             return np.inf
         parts, size = parts / length, len(parts)
         squares = parts * parts
-        unevenness = max(size * (squares @ squares) - 2, 1) + SKEW_COST * size * max(squares @ parts, 0) ** 2
+        unevenness = (
+            max(size * (squares @ squares) - 2, 1) + SKEW_COST * size * np.maximum(squares @ parts, 0) ** 2
+        )
         return float(max(rows_used / unevenness, LEAST_DEGREES))
 
     return lambda contrasts: np.array([degrees(contrast) for contrast in contrasts])

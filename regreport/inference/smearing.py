@@ -23,6 +23,7 @@ from regreport.data.rows import MemoryRows, Rows
 from regreport.design.scales import Scale
 from regreport.estimators.blocks import Block
 from regreport.estimators.least_squares import weighted_triangle
+from regreport.estimators.noise.robust import MM_TUNING
 from regreport.estimators.solution import Noise
 from regreport.inference.fit import Fit
 
@@ -34,6 +35,7 @@ CLEAR = 2.6  # the t statistic from which a column has a part in the spread
 MOST_STEPS = 30
 MOST_SHARED = 0.34  # of b: at a half, in groups of two, residuals cannot tell whose spread is larger
 REPEATED = 1e-9  # of a column of h, what those before it may leave of one that adds nothing
+WILD = 10  # scales of Student's t, which rejects no row itself, past which one is taken for a mistake
 VANISHED = 0.01  # of the typical mean, below which a root's way back has no slope to speak of
 
 
@@ -66,7 +68,7 @@ class Smearing:
                 slopes = np.full(len(fitted), 1 / scale.log_slope)
             else:
                 nudge = 1e-4 * (np.ptp(self.shifts) or abs(self.fitted[1]))
-                at = np.clip(fitted, *self.ends) if self.ends else fitted
+                at = np.clip(fitted, self.ends[0], self.ends[1]) if self.ends else fitted
                 rise = self._pooled(scale, at + nudge) - self._pooled(scale, at - nudge)
                 slopes = rise / (2 * nudge) / np.maximum(pooled, self.least)
             return pooled * np.exp(slopes * (features @ np.array(self.correction))), slopes
@@ -120,7 +122,8 @@ class Residuals:
         """Fitted values, residuals, relative variances and cases. A row that a robust fit rejects is none."""
         fitted, variances = block.mean(self.coefficients), relative_variances(block, self.noise)
         errors, robust = (block.y - fitted) * self.stretch, self.noise.robust
-        kept = robust.weights(errors / np.sqrt(variances)) > 0 if robust else 1
+        limit = robust.scale * (WILD if robust.degrees else MM_TUNING) if robust else np.inf
+        kept = np.abs(errors) < limit * np.sqrt(variances)
         return fitted, errors, variances, block.cases * kept
 
     def working(self, smearing: Smearing, block: Block, beyond: bool) -> tuple[Block, Floats]:
@@ -150,7 +153,8 @@ def smearing_of(fit: Fit, on_evidence: bool = False) -> Smearing:
     residuals, sample = Residuals.of(fit), MemoryRows([fit.problem.sample])
     pooled = _duans(fit, residuals, sample)
     uneven, bends = _unevenness(fit, residuals, replace(pooled, bends=True))
-    if fit.estimator.shrinks or fit.statistics.perfect_fit or (on_evidence and not (uneven or bends)):
+    is_even = on_evidence and fit.family.least_squares and not (uneven or bends)
+    if fit.estimator.shrinks or fit.statistics.perfect_fit or is_even:
         return _duans(fit, residuals, fit.problem.blocks) if fit.dataset.sampled else pooled
     spread = _spread(fit, residuals) * uneven
     found = replace(

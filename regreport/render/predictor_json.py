@@ -83,7 +83,7 @@ def predictor_from(saved: dict[str, Any]) -> Predictor:
     """Raises one of Python's own errors, or a FormulaError, if the record is malformed."""
     design, outcome, noise = _design(saved), _outcome(saved["outcome"]), saved["noise"]
     shape = (len(design.names), outcome.width)
-    smearing, smeared = saved.get("smearing"), saved.get("smeared_covariance")
+    smearing, smeared = saved.get("smearing"), saved.get("smeared_covariance", {})
     return Predictor(
         design=design,
         outcome=outcome,

@@ -7,6 +7,7 @@ import statsmodels.formula.api as smf
 
 from regreport.inference.focus import answer_of
 from regreport.inference.views.profiles import profile_of
+from regreport.story.effects.amounts import effect_sentences
 from tests.fitting import analysed, fitted
 
 
@@ -106,3 +107,9 @@ def test_a_mixed_models_means_are_its_fixed_part():
     fit = fitted(frame, "y ~ d + (1 | g)")
     first, intercept = answer_of(fit, "d").means[0], fit.coefficients[0]
     assert (first.estimate, first.conf_low) == pytest.approx((intercept.estimate, intercept.conf_low))
+
+
+def test_a_square_held_as_a_column_has_no_effect_of_its_own():
+    frame = schooling().eval("square = x ** 2")
+    written, held = (analysed(frame, f"y ~ x + {term}", focus="x") for term in ("I(x ** 2)", "square"))
+    assert effect_sentences(held.fit, held.effects) == effect_sentences(written.fit, written.effects)

@@ -59,3 +59,16 @@ def test_a_mixed_models_means_average_over_its_groups():
     assert [mean.estimate for mean in means] == pytest.approx(
         [np.exp(1 + (0.3**2 + 0.7**2) / 2)] * 2, rel=0.07
     )
+
+
+@pytest.mark.parametrize("keywords", [{"robust": "mm"}, {"robust": "t"}])
+def test_a_robust_fit_keeps_a_wild_row_out_of_its_means(keywords):
+    frame, truth = two_groups(np.random.default_rng(4), 300, (0.3, 0.3), 1.5)
+    frame.loc[0, "y"] *= 1000
+    assert change(frame, "log(y) ~ x + z", **keywords).estimate == pytest.approx(truth, rel=0.2)
+
+
+def test_a_link_on_top_of_a_transform_gives_each_group_its_own_error():
+    frame = squares(np.random.default_rng(2))[0]
+    means = answer_of(fitted(frame, "sqrt(y) ~ x", family="gamma"), "x").means
+    assert [mean.std_error for mean in means] == pytest.approx(frame.groupby("x").y.sem().tolist(), rel=0.03)

@@ -10,6 +10,7 @@ import numpy as np
 
 from regreport.core.arrays import Floats
 from regreport.families.links import LARGEST_LOG
+from regreport.inference.bands import bands_of
 from regreport.inference.effects import Effect, mean_moves, partial_curve, term_values
 from regreport.inference.fit import Fit
 from regreport.inference.margins import Setting, term_margins, terms_with
@@ -107,7 +108,7 @@ def find_reversal(fit: Fit, effects: Sequence[Effect]) -> Reversal | None:
         return None
     for effect in sorted(effects, key=lambda effect: effect.variable != fit.options.focus):
         name, sign = effect.variable, int(effect.low > 0) - int(effect.high < 0)
-        if not sign or effect.interacts or not (effect.levels or effect.straight):
+        if not sign or effect.interacts or not (effect.levels or effect.straight) or bands_of(fit, name):
             continue
         rows = frame[name].isin([effect.start, effect.end]).to_numpy() | (not effect.levels)
         x = (frame[name] == effect.end if effect.levels else frame[name]).to_numpy(float)[rows]

@@ -20,6 +20,7 @@ from regreport.diagnostics.naming import (
 from regreport.inference.effects import Effect, contribution
 from regreport.inference.fit import Fit
 from regreport.inference.margins import terms_with
+from regreport.inference.smearing import is_smeared
 from regreport.inference.views.changes import Change, change_of, shape_of, turning_points, varies_by_row
 from regreport.story.tables import without_empty_columns
 
@@ -98,7 +99,7 @@ def effects_table(fit: Fit, effects: Sequence[Effect], key: str = "effects") -> 
     if len(effects) > MOST_TABLE_ROWS:
         note += f" Only the first {MOST_TABLE_ROWS} are listed."
     level = level_text(fit)
-    header = ["Comparison", f"Change in {response_name(fit)}", f"{level} low", f"{level} high"]
+    header = ["Comparison", f"Change in {_subject(fit)}", f"{level} low", f"{level} high"]
     return without_empty_columns(
         Table(key, "The effect of each predictor", header, rows, note=note, values=values)
     )
@@ -117,18 +118,24 @@ def _sentence(fit: Fit, effects: Sequence[Effect]) -> str:
     return text
 
 
+def _subject(fit: Fit) -> str:
+    """The answer is about the mean, which may move the other way."""
+    return "median " * is_smeared(fit) + response_name(fit)
+
+
 def _number_sentence(fit: Fit, effect: Effect) -> str:
     step = _step(fit, effect)
-    change, response = change_of(fit, effect, step.share), response_name(fit)
+    change, response = change_of(fit, effect, step.share), _subject(fit)
     opening = step.phrase[0].upper() + step.phrase[1:]
     if change.unclear:
         return f"{opening} goes with no clear change in {response} ({_range(fit, change)}).{step.remark}"
     typical = (" for a typical row" if fit.family.link.adds else " on average") * varies_by_row(fit)
+    response = "a " * is_smeared(fit) + response
     return f"{opening} goes with {response} that is {_difference(fit, change)}{typical}.{step.remark}"
 
 
 def _levels_sentence(fit: Fit, effects: Sequence[Effect], known: Sequence[Effect]) -> str:
-    variable, response = effects[0].variable, response_name(fit)
+    variable, response = effects[0].variable, _subject(fit)
     changes = {effect.levels[1]: change_of(fit, effect) for effect in known if effect.levels}
     reference = effects[0].levels[0] if effects[0].levels else ""
     opening = f"Compared with {variable} = {reference}, {response}"
