@@ -9,6 +9,7 @@ from regreport.data.parse.numbers import read_number
 from regreport.data.read.contents import loose
 
 _NUMBERED = re.compile(r"\(?(-?\d{1,4})(\s*[=:)]\s*|\.\s+|\s+[-–]\s+(?=[^\W\d])|[\s._–-](?=[^\W\d]))(.+)")
+_TIME = re.compile(r"(s|sec(ond)?|m|min(ute)?|h|hr|hour|d|day|w|wk|week|mo|month|y|yr|year)s?\b")
 _NON_ANSWER = re.compile(
     r"((do(es)?|did) ?n[o']?t know|dk|not sure|unsure|can(no|')?t (say|choose|remember)|no opinion"
     r"|refus(ed|al)|declined?|(prefers?|would rather|rather) not)( to)?( (say|answer|state|respond))?"
@@ -25,10 +26,21 @@ _POLES = [
     for pair in (
         *("disagree/agree", "dissatisfied/satisfied", "unsatisfied/satisfied", "unlikely/likely"),
         *("unimportant/important", "unhappy/happy", "oppose/support", "oppose/favor", "worse/better"),
-        *("disapprove/approve", "negative/positive"),
+        *("disapprove/approve", "negative/positive", "low/high", "bad/good"),
     )
 ]
-_MIDDLES = ("neutral", "neither", "undecided", "same", "the same", "about the same", "no change", "unchanged")
+_MIDDLES = (
+    "neutral",
+    "neither",
+    "undecided",
+    "same",
+    "the same",
+    "about the same",
+    "no change",
+    "unchanged",
+    "average",
+    "medium",
+)
 _SCALES = [
     scale.split(", ")
     for scale in (
@@ -77,7 +89,7 @@ _INITIALS = ({"n", "y"}, {"n", "j"}, {"n", "o"}, {"n", "s"}, {"f", "t"})
 
 def _words(level: str) -> str:
     """In lower case, and without a number that its author put in front, as in "1 = Yes"."""
-    text = loose(level).replace("’", "'")
+    text = loose(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", level)).replace("’", "'")
     numbered = _NUMBERED.fullmatch(text)
     return re.sub(r"[\s_.-]+", " ", numbered[3] if numbered else text).strip()
 
@@ -128,11 +140,13 @@ def _ranked(levels: Sequence[str], ranks: Sequence[float]) -> tuple[str, ...] | 
 
 def _by_numbering(levels: Sequence[str]) -> tuple[str, ...] | None:
     found = [match for level in levels if (match := _NUMBERED.fullmatch(loose(level)))]
+    if len(found) < len(levels):
+        return None
+    numbers = [int(match[1]) for match in found]
     # With only a space or a hyphen after it, the number may be an amount, as in "2 hours".
     is_marked = all(match[2] not in " _-–" for match in found)
-    if len(found) == len(levels) and (is_marked or _by_scale(levels)):
-        return _ranked(levels, [int(match[1]) for match in found])
-    return None
+    in_turn = max(numbers) - min(numbers) < len(numbers) and not any(_TIME.match(match[3]) for match in found)
+    return _ranked(levels, numbers) if is_marked or in_turn or _by_scale(levels) else None
 
 
 def _by_scale(levels: Sequence[str]) -> tuple[str, ...] | None:
@@ -164,6 +178,9 @@ def _band(text: str, thousands: bool) -> tuple[float, float, str] | None:
         return -math.inf, 0, ""
     text = re.sub(r"^[\[(]([^,]+),([^,]+)[\])]$", r"\1 to \2", text)
     text = re.sub(r"(?<=[\d%k])\s*[-–—]|(?<=[a-z])-", " to ", text.replace("−", "-"))
+    # One end may be short for what the other spells out, as in 15-25k and 1960-64.
+    text = re.sub(r"\b(\d\d?)(?= to \s*\D?\d{2,3}k\b)", r"\1k", text)
+    text = re.sub(r"\b(\d\d)(\d\d to )\s*(\d\d)$", r"\1\2\g<1>\3", text)
     amounts, rest = list(_amounts(text, thousands)), _AMOUNT.sub(" ", text)
     if len(amounts) not in (1, 2) or not amounts[0] <= amounts[-1]:
         return None
