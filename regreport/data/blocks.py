@@ -74,7 +74,7 @@ def learn_parsers(
     factors: Sequence[str] = (),
 ) -> dict[str, Parser]:
     """From the first rows of a stream. The `patient` columns are read on until their type is settled."""
-    first = next(_previews(source, list(learners)))
+    first = first_rows(source, list(learners))
     parsers = learn_from(first, learners, optional)
     # Any one cell, such as X among numbers, can make a factor's codes text.
     if coded := [
@@ -123,6 +123,10 @@ def _distinct_cells(source: Source, names: Sequence[str]) -> Distinct:
     tables = DaskRows(source.scheduler, _partitions(source, names), lambda value, _: _tables(names, value))
     with explaining_reads():
         return tables.reduce(summarize, merge)
+
+
+def first_rows(source: Source, names: Sequence[str]) -> pa.Table:
+    return next(_previews(source, names))
 
 
 def _previews(source: Source, names: Sequence[str], whole: bool = False) -> Iterator[pa.Table]:
@@ -203,7 +207,7 @@ def streamed_blocks(
     contents = source.contents
     labels = []
     if inference is not None and contents.habits.textual:
-        labels = label_columns(next(_previews(source, contents.names[:5])))
+        labels = label_columns(first_rows(source, contents.names[:5]))
     names = list(dict.fromkeys([*typing.parsers, *labels]))
     expand = partial(_blocks, names, typing, labels, inference, np.array(totals, int))
     if source.scheduler is None:

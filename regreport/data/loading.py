@@ -46,11 +46,11 @@ from regreport.data.screen.assumptions import assumptions
 from regreport.data.screen.sums import Sum
 from regreport.data.screen.totals import Totals, find_totals, label_columns
 from regreport.data.source import Source
+from regreport.data.spare import MAX_SPARE_COLUMNS, chosen_spare
 from regreport.data.survey import units_drawn
 
 __all__ = ["load_dataset", "read_new_rows", "row_labels", "sample_only", "subset"]
 
-MAX_SPARE_COLUMNS = 50
 SCANNED_BLOCKS = 5  # at once, of a table in memory: they share its cells, and each scan has a fixed cost
 ROWS_PER_GROUP = 20  # that a sample should hold, where each group has an effect of its own
 _YEAR_DOT_MONTH = re.compile(r"\s*\d{4}[.,]([1-9]|1[0-2])\s*")
@@ -88,7 +88,11 @@ def load_dataset(
     label = roles.id or contents.row_names
     others = [name for name in source.columns if name not in {*roles.required, label, *contents.repeated}]
     others.sort(key=lambda name: name not in roles.carried)
-    others = others[:MAX_SPARE_COLUMNS]
+    left_out = len(others)
+    try:
+        others = chosen_spare(source, others)
+    except UnreadableError:
+        others = others[:MAX_SPARE_COLUMNS]
     usual = (*roles.required, *filter(None, [label]), *(others if spare else roles.carried))
     read = partial(_read, source, roles, label, usual, Sampler(sample_size, seed, roles.time is not None))
     try:
@@ -133,6 +137,10 @@ def load_dataset(
     notes = [*contents.notes, *cautions.conventions(columns[name] for name in roles.required)]
     notes += [assumption.sentence for assumption in assumed if not assumption.doubtful]
     notes += cautions.readings(dataset, parsers, contents.habits)
+    if left_out > MAX_SPARE_COLUMNS:
+        notes.append(
+            f"Of the {left_out:,} columns with no role, {MAX_SPARE_COLUMNS} were read for the checks."
+        )
     if scanner.sampler.positions is not None:
         notes.append(f"The rows were sorted by {roles.time}.")
     return replace(dataset, reading=tuple(notes), warnings=tuple(warnings), unlike=unlike)

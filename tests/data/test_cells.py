@@ -52,6 +52,7 @@ def test_numbers(cells, values, column):
         (["5%", "6%", "0.07"], ",", "Row 3 .* percentages"),
         (["$5", "$6", "€7"], ",", "one currency"),
         (["1", "2", "2B", "3"], ",", 'Row 3 of x holds "2B"'),
+        ([*(f"{m}:30" for m in range(7)), "DNF"], ",", 'Row 8 of x holds "DNF"'),
         (["1", "-inf"], ",", "Row 2 of x is infinite"),
         ([*map(str, range(10)), *["<0.5"] * 20], ",", "Row 11"),
         (["01/02/2024", "03/04/2024"], ",", "--dates dmy"),

@@ -160,6 +160,16 @@ def test_other_columns_are_offered_by_their_values(form, load, stream, tmp_path,
         assert list(dataset.sample[name].astype(expected.dtype)) == list(expected)
 
 
+@pytest.mark.parametrize("streamed", [False, True])
+def test_groups_and_times_are_read_from_the_far_end_of_a_wide_table(streamed, load, stream, tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(0, 99, (90, 70))).add_prefix("c")
+    frame = frame.assign(a=np.arange(90) // 9, b=rng.choice(["p", "q", "r"], 90), c=np.arange(90) / 4)
+    if streamed:
+        stream()
+    assert {"c1", "a", "b", "c"} <= set(load(write(frame, tmp_path / "t.csv"), "c0").spare)
+
+
 def test_later_passes_leave_out_the_totals_that_the_first_found(survey, load, stream, tmp_path, monkeypatch):
     stream()
     monkeypatch.setattr(reader, "CACHE_BYTES", 0)

@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
+from regreport.data.parse.meaning import is_non_answer
 from regreport.data.parse.numbers import SECONDS, read_number
 
 _FEW = 6  # so few different cells, such as 5K and 10K or 9:00 and 13:00, may be names
+_ODD_SHARE = 0.2
 # Statistical offices mark a value as provisional, estimated, a break in the series and so on.
 _FLAG = re.compile(r"(?<=[\d:]) [bcdefinprsuz]{1,3}$|(?<=[\d%)]) ?[*#†‡]+$")
 _POWERS = {"k": 3, "K": 3, "M": 6, "B": 9, "bn": 9, "T": 12}
@@ -75,11 +77,16 @@ NOTATIONS = {
 
 
 def find_notation(counts: Counter[str], choices: Collection[str] = tuple(NOTATIONS)) -> str | None:
-    """The one in which every cell is a number, if some are not without it."""
+    """The one in which nearly every cell is a number, so that parsing can name the few that are not."""
     for name in choices:
         notation = NOTATIONS[name]
-        cells = {text for text in counts if notation.pattern.search(text)}
-        is_shown = cells and notation.is_shown(cells, counts.keys() - cells)
-        if is_shown and all(map(read_number, notation.rewritten(counts))):
+        if not any(map(notation.pattern.search, counts)):
+            continue
+        numbers = {text for text in counts if read_number(notation.rewrite(text))}
+        odd = sum(
+            counts[text] for text in counts.keys() - numbers if text[0] != ":" and not is_non_answer(text)
+        )
+        cells = set(filter(notation.pattern.search, numbers))
+        if cells and odd <= _ODD_SHARE * counts.total() and notation.is_shown(cells, numbers - cells):
             return name
     return None
