@@ -110,11 +110,8 @@ class Evaluator:
                     f"{spell(expression)} is text, which can only be compared with a text column."
                 )
             return np.full(len(frame), expression.value)
-        if expression.function == "as.numeric" and self.is_text(
-            inner := inside_factor(expression.arguments[0])
-        ):
-            numbering = self.numbering(expression.arguments[0])
-            return np.asarray(frame[name_of(inner)].astype(object).map(numbering), dtype=float)
+        if expression.function == "as.numeric" and self.is_text(inside_factor(expression.arguments[0])):
+            return self._scores(expression.arguments[0], frame)
         if expression.function in ("==", "!=") and any(map(self.is_text, expression.arguments)):
             return self._text_comparison(expression, frame)
         arguments = [self.numbers(argument, frame) for argument in expression.arguments]
@@ -130,6 +127,16 @@ class Evaluator:
             raise _undefined(expression, arguments, frame.index[first], first)
         result[missing | undefined] = np.nan
         return result
+
+    def _scores(self, rating: Expression, frame: pd.DataFrame) -> Floats:
+        cells = frame[name_of(inside_factor(rating))]
+        scores = np.asarray(cells.astype(object).map(self.numbering(rating)), dtype=float)
+        if self.strict and len(unseen := cells[np.isnan(scores)].dropna()):
+            raise DataError(
+                f'Row {unseen.index[0]} has "{unseen.iloc[0]}" for {cells.name}, which is not on its scale: '
+                f"{listing(self.numbering(rating), 12)}."
+            )
+        return scores
 
     def _text_comparison(self, call: Call, frame: pd.DataFrame) -> Floats:
         match call.arguments:

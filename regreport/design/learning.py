@@ -49,12 +49,16 @@ def learn(dataset: Dataset, expressions: Sequence[Expression]) -> Evaluator:
 
 def _learn_scores(evaluator: Evaluator, column: Column, rating: Expression) -> Evaluator:
     order = scale_order(column, rating)
+    levels = _reordered(rating, Levels(order, order))
     if not isinstance(rating, Variable):
-        levels = _reordered(rating, Levels(order, order))
         return replace(evaluator, levels={**evaluator.levels, spell(rating): levels})
     own = dict(column.codes) if order == column.levels else {}
     codes = tuple((level, own.get(level, float(place))) for place, level in enumerate(order, 1))
-    return replace(evaluator, columns={**evaluator.columns, column.name: replace(column, codes=codes)})
+    return replace(
+        evaluator,
+        columns={**evaluator.columns, column.name: replace(column, codes=codes)},
+        levels={**evaluator.levels, f"as.numeric({spell(rating)})": levels},  # effects start from the lowest
+    )
 
 
 def name_levels(evaluator: Evaluator, expression: Expression, values: Floats) -> Levels:

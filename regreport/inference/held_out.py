@@ -17,8 +17,9 @@ from regreport.data.rows import Rows
 from regreport.data.sampling import Pool, Sampler, pick
 from regreport.data.source import Source
 from regreport.design.evaluation import inside_factor
-from regreport.design.expressions import Variable, spell
+from regreport.design.expressions import Variable, name_of, spell
 from regreport.design.matrix import Design
+from regreport.design.ratings import scored
 from regreport.estimators.blocks import Block
 from regreport.families.outcome import Outcome, response_values
 from regreport.families.scoring import Scores, called
@@ -167,7 +168,11 @@ def _mean_response(fit: Fit) -> Floats:
 def _has_known_levels(design: Design, outcome: Outcome, frame: pd.DataFrame) -> Mask:
     evaluator, formula = design.evaluator, design.formula
     known = np.ones(len(frame), bool)
-    for factor in dict.fromkeys([formula.response, *(factor for term in formula.terms for factor in term)]):
+    factors = [*dict.fromkeys([formula.response, *(factor for term in formula.terms for factor in term)])]
+    for rating in scored(factors):
+        if evaluator.is_text(inner := inside_factor(rating)):
+            known &= frame[name_of(inner)].isin(evaluator.numbering(rating)).to_numpy()
+    for factor in factors:
         if evaluator.is_factor(factor):
             inner = inside_factor(factor)
             if isinstance(inner, Variable):

@@ -100,7 +100,9 @@ def test_every_use_follows_one_order_without_the_non_answers(rating, expected):
     data = pd.concat([data, data[:9].assign(r="Don't know")]).astype({"r": "category"})
     assert slope(data, f"{rating} ~ x", family="ordinal") == pytest.approx(expected[0])
     assert slope(data, f"y ~ as.numeric({rating})") == pytest.approx(expected[1])
-    dataset = regreport.fit(data, f"y ~ as.numeric({rating})")._analysis.fit.dataset
+    analysis = regreport.fit(data, f"y ~ as.numeric({rating})", test_data=data)._analysis
+    dataset = analysis.fit.dataset
+    assert analysis.test.rows == len(X)
     assert "Don't know" in dataset.warnings[0] and dataset.dropped[0].count == 9
     assert len(regreport.fit(data, f"y ~ {rating}").coefficients) == 5
 
@@ -119,8 +121,9 @@ def test_an_unknown_order_is_refused_with_the_words_that_give_it(expected, tmp_p
     exec(report.script, scope)
     assert list(scope["estimates"])[1] == pytest.approx(expected[1])
     report.save("m.json")
-    predicted = regreport.load("m.json").predict({"r": ["seed", "bud"]}).prediction
-    assert np.diff(predicted) == pytest.approx(expected[1])
+    table = regreport.load("m.json").predict({"r": ["seed", "bud", "Refused"]})
+    assert np.diff(table.prediction) == pytest.approx([expected[1], np.nan], nan_ok=True)
+    assert table.note.iloc[2]
 
 
 @pytest.mark.parametrize("form", ["parquet", "stream", "feather"])

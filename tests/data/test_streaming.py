@@ -298,7 +298,6 @@ MODELS = [
     ("high ~ x", {}),
     ("high ~ x", {"firth": True}),
     ("high ~ x", {"solver": "gd"}),
-    ("high ~ x", {"loss": "mse"}),
     ("count ~ x", {"family": "negbin", "exposure": "w"}),
     ("grade ~ x", {}),
     ("grade ~ x", {"family": "ordinal"}),

@@ -6,7 +6,7 @@ from regreport.core.commands import with_own_page
 from regreport.core.document import Code, Paragraph, Part, Section, Table
 from regreport.core.version import VERSION
 from regreport.core.words import count, listing
-from regreport.data.loading import MAX_SPARE_COLUMNS
+from regreport.data.spare import MAX_SPARE_COLUMNS
 from regreport.diagnostics.topics import formal_words
 from regreport.story.sections.methods import versions_text
 
@@ -106,7 +106,7 @@ def limits_of(case: Case) -> list[str]:
     limits.append(
         "Faults along columns that were not given"
         + (
-            f", or past the first {MAX_SPARE_COLUMNS}"
+            f", or beyond the {MAX_SPARE_COLUMNS} that were read"
             if len(examination.others) > NEAR_LIMIT * MAX_SPARE_COLUMNS
             else ""
         )
