@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import fdtrc
 
 from regreport.auditing.predictions import Predictions
 from regreport.core.words import number
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.consequences import CURVE_SIZE
 from regreport.estimators.noise.joint import autocorrelation
-from regreport.inference.fit import Estimate, critical_value
+from regreport.inference.fit import Estimate
 
 NAME = "calibration"
 ALPHA, LEAST_ROWS = 0.004, 10
@@ -35,25 +34,20 @@ def measure_bias(predictions: Predictions) -> Bias:
     contrasts = np.array([[1, centre], [0, 1]])[kept]
     gaps = contrasts @ (fit.solution.coefficients[:, 0] - [0, 1])
     moved = float(np.sqrt(np.mean(weight * (predictions.recalibrated - predictions.given) ** 2)))
-    errors, chance = np.zeros(len(gaps)), float(moved <= 1e-9 * np.abs(predictions.y).max())
+    margins, chance = np.zeros(len(gaps)), float(moved <= 1e-9 * np.abs(predictions.y).max())
     size = 0.0 if chance else np.inf
-    degrees = fit.statistics.df_residual
     if not fit.statistics.perfect_fit:
         rho = max(autocorrelation(predictions.y - predictions.recalibrated), 0) if fit.options.time else 0
         rho = min(rho + bool(rho) / np.sqrt(len(weight)), 0.99)
         chance, size = 0.0, moved / fit.statistics.sigma
         for kind in ("classical", "cluster" if fit.options.cluster else "HC3"):
             covariance = fit.covariance_as(kind)
-            factor, degrees = (
-                contrasts @ covariance.factor * np.sqrt((1 + rho) / (1 - rho)),
-                covariance.degrees,
-            )
+            factor = contrasts @ covariance.factor * np.sqrt((1 + rho) / (1 - rho))
             if np.isfinite(factor).all():
                 own = np.linalg.norm(factor, axis=1) + 1e-300
                 wald = np.sum((np.linalg.pinv(factor / own[:, None]) @ (gaps / own)) ** 2)
-                chance = max(chance, float(fdtrc(len(gaps), degrees, wald / len(gaps))))
-                errors = np.maximum(errors, own)
-    margins = critical_value(fit.options.level, degrees) * errors
+                chance = max(chance, covariance.joint_test(contrasts, float(wald), len(gaps))[-1])
+                margins = np.fmax(margins, covariance.reference(contrasts).critical(fit.options.level) * own)
     found = [
         Estimate(float(value), float(value - margin), float(value + margin))
         for value, margin in zip(gaps + np.array([0, 1])[kept], margins, strict=True)

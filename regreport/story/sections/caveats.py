@@ -25,9 +25,10 @@ def errors_phrase(fit: Fit) -> str:
         return "posterior standard deviations in place of standard errors"
     if covariance.kind in ("cluster", "CR2"):
         kind = "CR2 " * (covariance.kind == "CR2")
+        corrected = "; with a small-sample correction" * bool(_widened(fit))
         return (
             f"{kind}standard errors clustered by {fit.options.cluster} "
-            f"({count(covariance.clusters, 'cluster')})"
+            f"({count(covariance.clusters, 'cluster')}{corrected})"
         )
     if covariance.kind == "survey":
         design = (("strata of", fit.options.strata), ("sampling units of", fit.options.cluster))
@@ -49,7 +50,8 @@ def errors_phrase(fit: Fit) -> str:
     return f"heteroskedasticity-consistent ({covariance.kind}) standard errors"
 
 
-def _few_clusters(fit: Fit) -> list[str]:
+def _widened(fit: Fit) -> list[str]:
+    """The coefficients whose tests allow for the few clusters that carry them."""
     covariance = fit.covariance
     if not covariance.ways:
         return []
@@ -59,12 +61,17 @@ def _few_clusters(fit: Fit) -> list[str]:
         if covariance.kind == "CR2"
         else ~covariance.is_usual(fit.reference)
     )
-    widened = [
+    shown = {c.term for c in fit.reported}
+    return [
         c.heading
         for c, is_odd in zip(fit.coefficients, odd, strict=True)
-        if is_odd and c.p_value >= 0 and c in fit.reported
+        if is_odd and c.p_value >= 0 and c.term in shown
     ]
-    if widened:
+
+
+def _few_clusters(fit: Fit) -> list[str]:
+    covariance = fit.covariance
+    if widened := _widened(fit):
         return [
             f"Few of the {covariance.clusters:,} clusters carry {listing(widened, 4)}, so the clustered "
             "standard error tends to be too small. The interval and p-value allow for that, and are more "
