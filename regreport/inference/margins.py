@@ -149,7 +149,7 @@ def mean_margins(
                     fitted = family.mean(predictor)
                     features = back.features(fitted, x, variances(setting, frame, replace(block, x=x)))
                     means, slopes = back.means(scale, fitted, features)
-                    pull = (cases * slopes) @ (features if swept is None else leaning)
+                    pull: Any = (cases * slopes) @ (features if swept is None else leaning)
                 else:
                     means, pull = family.mean(predictor), family.mean_gradient(predictor, leaning, cases)
                 value = value + share * np.atleast_1d(cases @ means)

@@ -56,6 +56,8 @@ def mean_covariance(fit: Fit, smearing: Smearing) -> Covariance:
     solution = Solution(np.zeros((len(span.kept), 1)), span.kept, span.root, span.rank, np.zeros(0), "")
     found = covariance(kind, problem, problem.blocks, solution, fit.scale)
     if beyond:
+        if own.kind == "classical" and fit.estimator.has_sandwich:  # which would assume an even spread
+            own = fit.covariance_as("HC1")
         added = unshared(fit, residuals) @ np.nan_to_num(found.factor)
         found = replace(own, factor=np.column_stack([own.factor, added, _between(fit, residuals)]))
     tails = _tail_degrees(working(False, fit.problem.sample), span.root, fit.dataset.rows_used)

@@ -108,7 +108,7 @@ def solve_absorbed(problem: Problem) -> Solution:
                 g.term,
                 g.keys,
                 (own @ np.append(-fit.coefficients, 1))[:, None],
-                sizes=np.bincount(g.codes, weight),
+                sizes=np.asarray(np.bincount(g.codes, weight), float),
                 swept=own[:, :-1] + gone * (g is groupings[0]),
             )
             for g, own in zip(groupings, effects, strict=True)
