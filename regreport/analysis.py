@@ -5,23 +5,19 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from regreport.data.dataset import Dataset
-from regreport.diagnostics.advice.remedies import try_repairs
-from regreport.diagnostics.advice.robustness import (
-    Confounding,
-    Variant,
-    about_answer,
-    confounding_of,
-    variants_of,
-)
-from regreport.diagnostics.checking import run_checks
+from regreport.diagnostics.advice.choice import Advice, advise
+from regreport.diagnostics.advice.robustness import Variant, variants_of
+from regreport.diagnostics.checks.catalogue import judge
+from regreport.diagnostics.checks.judgement import Judgements
+from regreport.diagnostics.checks.unused_columns import noted_sign_change
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check, Repairs, Trust
 from regreport.diagnostics.measures.box_cox import BoxCox, box_cox
+from regreport.diagnostics.measures.confounding import Confounding, confounding_of
 from regreport.diagnostics.measures.cross_check import CrossCheck, cross_check
 from regreport.diagnostics.measures.influence import Influence
-from regreport.diagnostics.measures.sign_change import SignChange, noted_sign_change
+from regreport.diagnostics.measures.sign_change import SignChange
 from regreport.diagnostics.measures.textbook import Test, textbook_tests
-from regreport.diagnostics.trust import rate_trust
 from regreport.estimators.selection import Selection
 from regreport.inference.effects import Effect, Move, effects, mean_moves
 from regreport.inference.fit import Fit
@@ -29,6 +25,9 @@ from regreport.inference.focus import Answer, answer_of
 from regreport.inference.held_out import FinalTest, final_test
 from regreport.inference.hypotheses import Hypothesis, hypothesis_tests
 from regreport.inference.term_tests import AnovaRow, TermTest, anova, term_tests
+from regreport.story.findings.checks import checks_of
+from regreport.story.findings.repairs import repairs_of
+from regreport.story.findings.trust import about_answer, rate_trust
 
 
 @dataclass(frozen=True)
@@ -52,8 +51,12 @@ class Analysis:
         return Evidence(self.fit)
 
     @cached_property
+    def judgements(self) -> Judgements:
+        return judge(self.evidence)
+
+    @cached_property
     def checks(self) -> Mapping[str, Check]:
-        return run_checks(self.evidence)
+        return checks_of(self.evidence, self.judgements)
 
     @property
     def failed(self) -> tuple[str, ...]:
@@ -76,12 +79,18 @@ class Analysis:
     @cached_property
     def sign_change(self) -> SignChange | None:
         """In the model that gives the answer."""
-        shown = self.repairs.recommended or self
-        return noted_sign_change(shown.fit, shown.checks)
+        chosen = self.advice.chosen if self.advice and self.repairs.recommended else None
+        return noted_sign_change(chosen.judgements if chosen else self.judgements)
 
     @cached_property
     def variants(self) -> list[Variant]:
-        return variants_of(self.evidence, self.checks, self.repairs, self.answer) if self.answer else []
+        return (
+            variants_of(
+                self.evidence, self.checks, self.repairs, self.answer, noted_sign_change(self.judgements)
+            )
+            if self.answer
+            else []
+        )
 
     @cached_property
     def confounding(self) -> Confounding:
@@ -98,8 +107,12 @@ class Analysis:
         return Analysis(recommended.fit, self.path, self.reading) if recommended else self
 
     @cached_property
+    def advice(self) -> Advice | None:
+        return advise(self.evidence, self.judgements)
+
+    @cached_property
     def repairs(self) -> Repairs:
-        return try_repairs(self.evidence, self.checks)
+        return repairs_of(self.advice)
 
     @property
     def influence(self) -> Influence:

@@ -21,21 +21,13 @@ def lower(monkeypatch, name, value):
 
 
 @pytest.mark.parametrize("sample_size", [20_000, 100])
-@pytest.mark.parametrize(
-    ("response", "forward", "back"),
-    [
-        ("log(y)", np.log, np.exp),
-        ("sqrt(y)", np.sqrt, np.square),
-        ("I(y ** 0.25)", lambda y: y**0.25, lambda z: z**4),
-    ],
-)
-def test_smeared_means_use_every_residual_and_its_frequency(response, forward, back, sample_size):
+@pytest.mark.parametrize("response", ["log(y)", "sqrt(y)", "I(y ** 0.25)"])
+def test_smeared_means_use_every_residual_and_its_frequency(response, sample_size):
+    """With a level for each group, they are the groups' own means."""
     frame = made(900).assign(y=lambda rows: 3 + rows.amount * rows.wide)
     found = analysed(frame, f"{response} ~ g", focus="g", freq="f", sample_size=sample_size).answer.means
-    whole = frame.loc[frame.index.repeat(frame.f)].assign(z=lambda rows: forward(rows.y))
-    reference = smf.ols("z ~ g", whole).fit()
-    expected = [back(mean + reference.resid).mean() for mean in whole.groupby("g").z.mean()]
-    assert [figure.estimate for figure in found] == pytest.approx(expected, rel=1e-3)
+    expected = frame.loc[frame.index.repeat(frame.f)].groupby("g").y.mean().tolist()
+    assert [figure.estimate for figure in found] == pytest.approx(expected, rel=1e-6)
 
 
 def test_smeared_means_of_a_reciprocal_stay_among_the_responses():

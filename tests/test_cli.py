@@ -72,8 +72,9 @@ def test_json_on_standard_output_is_alone_and_draws_nothing():
     code = (
         "import sys; from regreport.cli import main\n"
         "try: main()\n"
-        "finally: print([m for m in sys.modules if m.startswith(('matplotlib', 'jinja2', 'regreport.story', "
-        "'regreport.render.plot'))], file=sys.stderr)"
+        "finally: print([m for m in sys.modules if m.startswith(('matplotlib', 'jinja2', "
+        "'regreport.render.plot', "
+        "'regreport.story.sections'))], file=sys.stderr)"
     )
     arguments = ["fit", "-", "bent ~ x", "--json", "-", "--fail-on", "linearity,outliers"]
     done = subprocess.run(

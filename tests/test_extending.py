@@ -9,16 +9,15 @@ import statsmodels.api as sm
 
 import regreport
 from regreport.core.options import CHOICES
-from regreport.diagnostics import checking, topics
-from regreport.diagnostics.advice import plans
-from regreport.diagnostics.checks.base import Checker
-from regreport.diagnostics.findings import Check
-from regreport.diagnostics.repairs.base import Repair
-from regreport.diagnostics.repairs.recipe import Plan, Recipe
+from regreport.diagnostics.advice import choice
+from regreport.diagnostics.checks.catalogue import CRITERIA, Criterion
+from regreport.diagnostics.checks.judgement import Judgement, fact, plainly
 from regreport.families.base import Words
 from regreport.families.catalogue import FAMILIES
 from regreport.families.distributions import Distribution
 from regreport.families.exponential import Exponential
+from regreport.story.findings import topics
+from regreport.story.findings.repairs import PHRASES
 
 
 @dataclass(frozen=True)
@@ -62,22 +61,20 @@ def test_a_new_family_gets_a_whole_report(durations, audience, monkeypatch, tmp_
 def test_a_new_check_is_rated_and_a_new_repair_is_recommended(durations, monkeypatch):
     def judge(evidence):
         if evidence.fit.covariance.kind == "HC1":
-            return Check("house_rule", "pass", "The errors are HC1.")
-        return Check("house_rule", "fail", "The errors are not HC1.", harms=("uncertainty",))
+            return plainly("pass", "kept")
+        return Judgement("fail", [fact("broken")], harms=("uncertainty",))
 
-    class HouseErrors(Repair):
-        check = "house_rule"
-
-        @classmethod
-        def plans(cls, evidence, failed):
-            yield Plan("errors", (cls.check,), Recipe(evidence.fit.design.formula).setting("HC1", cov="HC1"))
+    def house_errors(model):
+        yield model.recipe.plus("errors", "hc1", cov="HC1")
 
     monkeypatch.setattr(topics, "_TOPICS", dict(topics._TOPICS))
-    checker = Checker(name="house_rule", title="House rule", cause="a broken rule", judge=judge)
-    monkeypatch.setattr(checking, "CHECKERS", (*checking.CHECKERS, checker))
-    monkeypatch.setattr(plans, "REPAIRS", (*plans.REPAIRS, HouseErrors))
+    says = {"kept": "The errors are HC1.", "broken": "The errors are not HC1."}
+    topic = topics.Topic(name="house_rule", title="House rule", cause="a broken rule", says=says)
+    monkeypatch.setitem(CRITERIA, "house_rule", Criterion(judge))
+    monkeypatch.setitem(PHRASES, "hc1", "HC1 standard errors")
+    monkeypatch.setattr(choice, "error_models", house_errors)
     durations["y"] = durations.x + np.random.default_rng(1).normal(size=len(durations))
     report = regreport.fit(durations, "y ~ x")
-    assert report.failed == ["house_rule"] and checker.title in report.to_html()
+    assert report.failed == ["house_rule"] and topic.title in report.to_html()
     reference = sm.OLS(durations.y, sm.add_constant(durations.x)).fit(cov_type="HC1")
     assert report.recommended.coefficients.std_error.to_numpy() == pytest.approx(reference.bse.to_numpy())

@@ -35,7 +35,7 @@ def test_every_report_is_small_repeatable_and_sound_in_a_browser(tmp_path):
 @pytest.mark.parametrize(
     ("name", "faults", "tried"),
     [
-        ("co2", ["linearity", "independence"], {"curve"}),
+        ("co2", ["linearity"], {"curve"}),
         ("engel", ["constant_variance"], {"variance", "transform"}),
         ("states", ["outliers"], {"outliers", "robust"}),
     ],

@@ -1,21 +1,34 @@
 """The import order of docs/architecture.md."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import regreport
 from regreport.families.catalogue import FAMILIES
 
 LAYERS = [
-    "core", "data", "design", "families", "estimators", "inference", "diagnostics", "analysis", "comparison",
-    "auditing", "story", "render", "api", "cli",
+    "core", "data", "design", "families", "estimators", "inference", "diagnostics", "findings", "analysis",
+    "comparison", "auditing", "story", "render", "api", "cli",
 ]  # fmt: skip
 ROOT = Path(regreport.__file__).parent
 
 
+def module_of(path):
+    return ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(".__init__")
+
+
+def layer_of(module):
+    return (
+        "findings"
+        if module.startswith("regreport.story.findings")
+        else module.partition(".")[2].split(".")[0]
+    )
+
+
 def imports():
     for path in ROOT.rglob("*.py"):
-        layer = path.relative_to(ROOT).parts[0].removesuffix(".py")
+        layer = layer_of(module_of(path))
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom) and layer in LAYERS:
                 yield layer, node.module, path.name
@@ -24,7 +37,22 @@ def imports():
 def test_a_layer_imports_only_from_those_before_it():
     inner = [(layer, module, name) for layer, module, name in imports() if module.startswith("regreport.")]
     assert len(inner) > 500
-    assert [found for found in inner if LAYERS.index(found[1].split(".")[1]) > LAYERS.index(found[0])] == []
+    assert [found for found in inner if LAYERS.index(layer_of(found[1])) > LAYERS.index(found[0])] == []
+
+
+def test_no_imports_form_a_circle():
+    """Imports inside functions, and those for types alone, count too."""
+    trees = {module_of(path): ast.parse(path.read_text()) for path in ROOT.rglob("*.py")}
+    needs = {
+        module: {
+            whole if (whole := f"{node.module}.{alias.name}") in trees else node.module
+            for node in ast.walk(tree)
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("regreport")
+            for alias in node.names
+        }
+        for module, tree in trees.items()
+    }
+    assert set(TopologicalSorter(needs).static_order()) == set(trees)
 
 
 def is_statistic(node):
@@ -48,7 +76,9 @@ def is_statistic(node):
 
 
 def test_words_and_pictures_compute_no_statistic():
-    assert [f for f in imports() if f[0] in ("story", "render") and f[1].startswith("scipy.s")] == []
+    assert [
+        f for f in imports() if f[0] in ("findings", "story", "render") and f[1].startswith("scipy.s")
+    ] == []
     # render/plot/ only lays marks out, and thins dots by their density on the page.
     paths = [*(ROOT / "story").rglob("*.py"), *(ROOT / "render").glob("*.py")]
     assert [

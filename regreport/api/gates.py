@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from importlib import import_module
 
 from regreport.core.names import known
-from regreport.diagnostics.topics import check_names
 
 
 def checks_named(words: Iterable[str], with_any: bool = True) -> tuple[str, ...]:
     """Each word is a check, several joined by commas, or `any`."""
+    from regreport.story.findings.topics import check_names  # which --help must not wait for
+
     import_module("regreport.auditing.case")  # which brings every check with it
     names = [
         known(name.strip().lower().replace("-", "_"), (*check_names(), "any"), "check")

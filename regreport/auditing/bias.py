@@ -7,7 +7,7 @@ import numpy as np
 from regreport.auditing.predictions import Predictions
 from regreport.core.words import number
 from regreport.diagnostics.findings import Check
-from regreport.diagnostics.measures.consequences import CURVE_SIZE
+from regreport.diagnostics.thresholds import CURVE_SIZE
 from regreport.estimators.noise.joint import autocorrelation
 from regreport.inference.fit import Estimate
 

@@ -18,14 +18,15 @@ from regreport.auditing.tables import predictions_of
 from regreport.auditing.validation.request import Request
 from regreport.auditing.validation.review import Review
 from regreport.core.options import Options
-from regreport.diagnostics.advice.remedies import try_repairs
-from regreport.diagnostics.checking import run_checks
+from regreport.diagnostics.advice.choice import advise
+from regreport.diagnostics.checks.calibration import judge_probabilities
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check, Repairs
-from regreport.diagnostics.measures.calibration import judge_calibration
 from regreport.diagnostics.measures.cross_check import CrossCheck
-from regreport.diagnostics.topics import topic
 from regreport.inference.fit import Coefficient, fit_model
+from regreport.story.findings.checks import checks_of, told
+from regreport.story.findings.repairs import repairs_of
+from regreport.story.findings.topics import topic
 
 FIT, CONDITIONAL, NOT_FIT = "fit for use", "fit with conditions", "not fit"
 DISQUALIFYING = ("discrimination", "requirements", "held_out", "convergence", "coding", "separation")
@@ -52,10 +53,10 @@ class ForeignAnalysis(Analysis):
 
     @cached_property
     def _usual(self) -> Mapping[str, Check]:
-        checks, problem = dict(run_checks(self.evidence)), self.fit.problem
+        checks, problem = dict(checks_of(self.evidence, self.judgements)), self.fit.problem
         if self._forgot_constant:
             formula = replace(problem.design.formula, intercept=True, written=None)
-            after = run_checks(Evidence(fit_model(problem.dataset, formula, problem.options)))
+            after = checks_of(Evidence(fit_model(problem.dataset, formula, problem.options)))
             for name in (name for name in checks if topic(name).symptom):
                 if checks[name].verdict in ("fail", "explained") and after[name].verdict in ("pass", "note"):
                     summary = f"{topic(name).symptom}, but that goes away once the model has a constant."
@@ -78,7 +79,10 @@ class ForeignAnalysis(Analysis):
         foreign = self.foreign
         if not (foreign and foreign.linear and foreign.linear.class_weights is not None):
             return None
-        check = judge_calibration(foreign.y, foreign.predictions, foreign.weights, foreign.classes)
+        check = told(
+            "calibration",
+            judge_probabilities(foreign.y, foreign.predictions, foreign.weights, foreign.classes),
+        )
         return replace(check, summary=f"{check.summary} {CLASS_WEIGHTS}") if check.verdict == "fail" else None
 
     @cached_property
@@ -94,11 +98,13 @@ class ForeignAnalysis(Analysis):
         if self._forgot_constant:
             return Repairs(summary="Refit the model with a constant, and audit it again.")
         if not self.distorted:
-            found = try_repairs(self.evidence, self._usual)
+            found = repairs_of(self.advice)
             if self._independence.verdict == "fail" and self._independence != self._usual["independence"]:
                 return replace(found, summary=f"{REFIT} {found.summary}".strip())
             return found
-        found = try_repairs(self.evidence, {n: c for n, c in self._usual.items() if n != "calibration"})
+        found = repairs_of(
+            advise(self.evidence, {n: j for n, j in self.judgements.items() if n != "calibration"})
+        )
         remark = "The repairs are fitted without the class weights, which is part of their gain."
         return replace(found, summary=f"{found.summary} {remark}".strip()) if found.remedies else found
 

@@ -7,9 +7,9 @@ from scipy.special import chdtrc
 
 from regreport.core.words import number
 from regreport.diagnostics.findings import Check
-from regreport.diagnostics.measures.consequences import ERROR_RATIO
-from regreport.diagnostics.wording import times
+from regreport.diagnostics.thresholds import ERROR_RATIO
 from regreport.inference.fit import Fit
+from regreport.story.findings.wording import times
 
 ALPHA = 0.01
 REFIT = 'Refit the model with cov_type="cluster".'

@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from regreport.auditing.bias import Bias, judge_bias, measure_bias
-from regreport.auditing.other_columns import leaking_columns
 from regreport.auditing.phrases import region_sentence
 from regreport.auditing.predictions import Predictions
 from regreport.auditing.regions import Region, find_regions
@@ -17,15 +16,16 @@ from regreport.core.words import capitalized, count, listing, number, percent
 from regreport.data.loading import sample_only
 from regreport.design.expressions import Expression, Variable, parse_expression, quote
 from regreport.design.formula import parse_formula
-from regreport.diagnostics.checking import run_checks
-from regreport.diagnostics.checks.unused_columns import check_unused_columns
+from regreport.diagnostics.checks.calibration import judge_probabilities
+from regreport.diagnostics.checks.unused_columns import judge_unused_columns
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
-from regreport.diagnostics.measures.calibration import judge_calibration
-from regreport.diagnostics.wording import rows_phrase
+from regreport.diagnostics.measures.leaks import leaking_columns
 from regreport.estimators.problem import make_problem
 from regreport.families.softmax import probabilities
 from regreport.inference.fit import Fit, solve
+from regreport.story.findings.checks import checks_of, told
+from regreport.story.findings.wording import rows_phrase
 
 OF_ERRORS = ("linearity", "constant_variance", "outliers", "normality", "independence")
 MOST_LEVELS, MOST_OFFERED = 25, 4
@@ -38,7 +38,7 @@ class Examination:
 
     @cached_property
     def leaking(self) -> tuple[str, ...]:
-        return leaking_columns(self.predictions)
+        return leaking_columns(self.predictions.dataset, self.predictions.y, self.predictions.given)
 
     @cached_property
     def others(self) -> tuple[str, ...]:
@@ -92,7 +92,7 @@ class Examination:
     @cached_property
     def _followed(self) -> tuple[str, ...]:
         """The other columns that the errors follow."""
-        return check_unused_columns(self._alone).terms
+        return judge_unused_columns(self._alone).terms
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -124,7 +124,7 @@ class Examination:
         if self.obstacle:
             rest = [Check(name, "skipped", self.obstacle) for name in ("regions", *names)]
         else:
-            found = run_checks(self.evidence)
+            found = checks_of(self.evidence)
             rest = [
                 self.check_regions(),
                 *(self._reworded(found.get(name) or _by_own_variance(name)) for name in names),
@@ -139,8 +139,9 @@ class Examination:
         if not predictions.has_probabilities:
             return Check("calibration", "skipped", str(self.obstacle))
         classes = predictions.outcome.classes
-        check = judge_calibration(
-            sample.y, predictions.given, sample.weight, classes, clusters=sample.cluster
+        check = told(
+            "calibration",
+            judge_probabilities(sample.y, predictions.given, sample.weight, classes, clusters=sample.cluster),
         )
         if check.verdict == "fail" and len(classes) == 2 and predictions.scores.auc < REVERSED_AUC:
             summary = (

@@ -9,8 +9,8 @@ from regreport.core.words import count, number, percent
 from regreport.data.parse.meaning import EVENT_WORDS
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Check
-from regreport.diagnostics.repairs.base import price
-from regreport.diagnostics.topics import Topic
+from regreport.diagnostics.search.causes import price
+from regreport.story.findings.topics import Topic
 
 # The mean error in its own standard errors: exactly zero but for rounding, and far enough to matter.
 BALANCED, UNBALANCED = 1e-6, 1.0

@@ -11,8 +11,8 @@ from regreport.auditing.predictions import variance_power
 from regreport.core.arrays import Floats
 from regreport.core.words import count, listing, number, percent
 from regreport.diagnostics.findings import Check
-from regreport.diagnostics.topics import Topic
 from regreport.families.scoring import Scores
+from regreport.story.findings.topics import Topic
 
 ALPHA, LEAST_ROWS, LEAST_EXPECTED = 0.005, 10, 5
 WORSE = 1.25

@@ -9,9 +9,9 @@ from scipy.special import chdtrc, ndtr, rel_entr, stdtr
 from regreport.auditing.predictions import Predictions
 from regreport.core.arrays import Floats, Ints, Mask
 from regreport.diagnostics.measures.calibration import CLIP
-from regreport.diagnostics.topics import Topic
 from regreport.estimators.noise.joint import autocorrelation
 from regreport.estimators.problem import driver_values
+from regreport.story.findings.topics import Topic
 
 ALPHA = 0.008  # over every column, class and region tried
 LEAST_ROWS, ROWS_PER_CELL, MOST_CELLS, MOST_REGIONS = 8, 15, 20, 4

@@ -8,24 +8,21 @@ import numpy as np
 from scipy.special import ndtri
 
 from regreport.core.arrays import Ints
-from regreport.core.words import count
-from regreport.diagnostics.diagnosis import Diagnosis, diagnose
+from regreport.diagnostics.measures.brant import Departure, departures
+from regreport.diagnostics.measures.categories import Category, find_category
 from regreport.diagnostics.measures.consequences import error_ratios
-from regreport.diagnostics.measures.dependence import Dependence, Tie, find_dependence
 from regreport.diagnostics.measures.inflation import Overlap, measure_overlap, variance_inflation
 from regreport.diagnostics.measures.influence import Influence, measure_influence
 from regreport.diagnostics.measures.response_kind import ResponseKind, response_kind
-from regreport.diagnostics.measures.strata import Strata, find_strata
 from regreport.diagnostics.measures.strays import Strays, find_influential, find_strays, is_gross
 from regreport.diagnostics.plots.residuals import Residuals, residuals_of
-from regreport.diagnostics.repairs.base import MeanRepair, Repair, State
-from regreport.diagnostics.repairs.serial import Serial
-from regreport.diagnostics.repairs.shape import Tails
-from regreport.diagnostics.repairs.spread import Spread
-from regreport.diagnostics.repairs.transform import Transform
+from regreport.diagnostics.search.causes import MissedTerm, Outliers, Serial, Spread, State, Tails, Transform
+from regreport.diagnostics.search.diagnosis import Diagnosis, diagnose
+from regreport.diagnostics.search.fitting import Trials
 from regreport.diagnostics.search.loop import RIVALS, Search
-from regreport.diagnostics.search.trial import Trials
-from regreport.diagnostics.search.workspace import is_too_wide, orthonormal, workspace_of
+from regreport.diagnostics.search.workspace import Workspace, is_too_wide, workspace_of
+from regreport.diagnostics.structure.learning import Structure, learn_structure
+from regreport.diagnostics.structure.ties import Tie
 from regreport.inference.fit import Fit, refit_on_sample
 
 LEAST_SPARE_ROWS = 6
@@ -58,56 +55,32 @@ class Evidence:
         return response_kind(self.fit) if self.fit.family.least_squares else None
 
     @cached_property
-    def dependence(self) -> Dependence:
-        return find_dependence(self.fit, self.search)
-
-    @property
-    def undeclared_groups(self) -> Tie | None:
-        """Those that the folds should keep together, where nothing else already shapes the folds."""
-        fit = self.fit
-        if (
-            self.obstacle
-            or fit.options.cluster
-            or fit.options.time
-            or fit.design.groups
-            or not self.dependence.found
-        ):
-            return None
-        tie = self.dependence.found[0]
-        return (
-            tie
-            if tie.fails
-            and tie.groups
-            and tie.is_complete
-            and tie.column not in fit.design.formula.predictors
-            else None
-        )
+    def space(self) -> Workspace:
+        earlier = self.parent.space if self.parent and not self.parent.obstacle else None
+        return workspace_of(self.fit, self.extra, self.large, earlier)
 
     @cached_property
-    def strata(self) -> Strata | None:
-        return None if self.obstacle else find_strata(self.fit, self.diagnosis, self.dependence)
+    def structure(self) -> Structure:
+        if self.parent and not self.parent.obstacle:
+            return self.parent.structure
+        return Structure() if self.obstacle else learn_structure(self.fit, self.space)
+
+    @cached_property
+    def ties(self) -> tuple[Tie, ...]:
+        return self.structure.ignored_by(self.fit)
+
+    @cached_property
+    def category(self) -> Category | None:
+        return None if self.obstacle else find_category(self.fit, self.diagnosis, self.ties)
 
     @property
     def pattern_source(self) -> str:
         """The left-out factor that accounts for the missed pattern, if one does."""
-        return self.strata.column if self.strata and self.strata.explain_pattern else ""
+        return self.category.column if self.category and self.category.explain_pattern else ""
 
     @cached_property
-    def chance_patterns(self) -> tuple[MeanRepair, ...]:
-        """Of the search's curves and interactions, those that undeclared groups or time could give by
-        chance."""
-        best, trials, ties = self.diagnosis.best, self.search.trials, self.dependence.found
-        if not (ties and ties[0].fails):
-            return ()
-
-        def is_chance(repair: MeanRepair) -> bool:
-            columns, without = trials.columns_of(repair, best.state), trials(best.state.minus(repair))
-            added = orthonormal(columns, without.x)
-            return bool(added.size) and without.addition(columns).gain < repair.cost * ties[0].inflation(
-                added
-            )
-
-        return tuple(filter(is_chance, best.state.all(MeanRepair)))
+    def departures(self) -> list[Departure]:
+        return departures(self.fit)
 
     @cached_property
     def error_ratios(self) -> tuple[float, float]:
@@ -141,28 +114,29 @@ class Evidence:
         """Why the residuals cannot be judged, if they cannot."""
         fit = self.fit
         if fit.solution.infinite is not None:
-            return "Some estimates are infinite, so this cannot be judged until the separation is repaired."
+            return "infinite"
         if not fit.solution.converged:
-            return "The fit did not converge, so its errors say nothing about the model."
+            return "unconverged"
         if fit.statistics.perfect_fit:
-            return "The model fits every row exactly, so there are no errors to examine."
+            return "perfect"
         spare = len(fit.sample) - (2 if is_too_wide(fit) else fit.problem.span.rank)
         spare = int(min(spare, fit.statistics.df_residual)) if fit.options.absorb else spare
-        if spare < LEAST_SPARE_ROWS:
-            return (
-                f"With only {count(max(spare, 0), 'row')} more than coefficients, the errors show too little."
-            )
-        return None
+        return "few" if spare < LEAST_SPARE_ROWS else None
 
     @cached_property
     def search(self) -> Search:
         if self.twin:
             return self.twin.search
-        made = {Serial(): self.fit.options.ar1, Tails(): self.fit.options.robust == "t"}
-        given: list[Repair] = [repair for repair, is_made in made.items() if is_made]
-        earlier = self.parent.search.trials.space if self.parent and not self.parent.obstacle else None
-        space = workspace_of(self.fit, self.extra, self.large, earlier)
-        return Search(Trials(space), State(tuple(given)), rivals=self.rivals)
+        space = self.structure.declared_in(self.space)
+        coded = tuple(np.flatnonzero(self.structure.coded_rows(space.frame)).tolist())
+        known = {
+            Serial(): self.fit.options.ar1,
+            Tails(): self.fit.options.robust == "t",
+            Outliers(coded, isolated=True): 0 < len(coded) <= space.spare_rows - LEAST_SPARE_ROWS,
+        }
+        return Search(
+            Trials(space), State(tuple(cause for cause, holds in known.items() if holds)), rivals=self.rivals
+        )
 
     @cached_property
     def diagnosis(self) -> Diagnosis:
@@ -189,7 +163,7 @@ class Evidence:
         gross = is_gross(self.fit, np.nan_to_num(np.abs(extremes.studentized)))
         best = self.diagnosis.best
         if best.errors and (
-            best.state.one(Transform) or (best.state.one(MeanRepair) and not best.state.one(Spread))
+            best.state.one(Transform) or (best.state.one(MissedTerm) and not best.state.one(Spread))
         ):
             # A steep curve or a long tail makes one row look gross, which is ordinary once that is repaired.
             far = np.abs(best.standardized) > -ndtri(STILL_FAR / len(searched))

@@ -10,15 +10,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtri, fdtrc, fdtri, stdtr, stdtrit
 
 from regreport.core.arrays import Floats
-
-if TYPE_CHECKING:
-    from regreport.inference.fit import Fit
 
 # A cluster's leverage this close to 1 means that the fit absorbs its scores in that direction.
 ABSORBED = 1e-8
@@ -156,20 +153,6 @@ class Clusters:
         own, lost = unit.T @ own @ unit, unit.T @ lost @ unit
         spread = _squares(own - lost) + max(_all_pairs(left @ unit, right @ unit) - _squares(lost), 0)
         return float(np.trace(unit.T @ true @ unit)) / size, size * (size + 1) / max(spread, 1e-300)
-
-
-def effective_clusters(fit: Fit, contrasts: Floats | None = None) -> Floats:
-    """How many equal clusters would carry each of `fit.coefficients` as these do: near 1 where one is
-    treated. Or each of `contrasts`, such as a margin's gradient, along their last axis.
-
-    Infinite where the errors are not clustered, and NaN for what has no estimate.
-    """
-    contrasts = np.eye(fit.solution.coefficients.size) if contrasts is None else contrasts
-    rows = np.nan_to_num(contrasts).reshape(-1, contrasts.shape[-1])
-    found = np.min(
-        [np.full(len(rows), np.inf), *(way.effective(rows) for way in fit.covariance.ways)], axis=0
-    )
-    return np.reshape(found, contrasts.shape[:-1])
 
 
 def _squares(parts: Floats) -> float:

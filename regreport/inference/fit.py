@@ -266,6 +266,20 @@ class Fit:
         )
 
 
+def effective_clusters(fit: Fit, contrasts: Floats | None = None) -> Floats:
+    """How many equal clusters would carry each of `fit.coefficients` as these do: near 1 where one is
+    treated. Or each of `contrasts`, such as a margin's gradient, along their last axis.
+
+    Infinite where the errors are not clustered, and NaN for what has no estimate.
+    """
+    contrasts = np.eye(fit.solution.coefficients.size) if contrasts is None else contrasts
+    rows = np.nan_to_num(contrasts).reshape(-1, contrasts.shape[-1])
+    found = np.min(
+        [np.full(len(rows), np.inf), *(way.effective(rows) for way in fit.covariance.ways)], axis=0
+    )
+    return np.reshape(found, contrasts.shape[:-1])
+
+
 @one_thread()
 def fit_model(dataset: Dataset, formula: Formula, options: Options) -> Fit:
     return solve(make_problem(dataset, formula, options))

@@ -10,7 +10,8 @@ import numpy as np
 
 from regreport.core.words import capitalized, count, listing, number, p_text, percent
 from regreport.design.expressions import quote
-from regreport.diagnostics.advice.robustness import AS_ASKED, ON_SAMPLE, Confounding, Variant
+from regreport.diagnostics.advice.robustness import AS_ASKED, ON_SAMPLE, Variant
+from regreport.diagnostics.measures.confounding import Confounding
 from regreport.diagnostics.naming import (
     in_units,
     interval_name,

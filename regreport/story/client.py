@@ -9,11 +9,11 @@ from regreport.core.document import Bullets, Columns, Fact, Facts, Finding, Find
 from regreport.core.words import listing
 from regreport.diagnostics.findings import Aspect, Trust
 from regreport.diagnostics.naming import interval_name, level_text
-from regreport.diagnostics.topics import causes_text, topic
-from regreport.diagnostics.trust import rate_trust
-from regreport.diagnostics.wording import rows_phrase
 from regreport.inference.fit import Fit
 from regreport.story.effects.amounts import has_ranges
+from regreport.story.findings.topics import causes_text, topic
+from regreport.story.findings.trust import rate_trust
+from regreport.story.findings.wording import rows_phrase
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.sections.opening import lead_sentence, opening_blocks
 from regreport.story.sections.summary import (

@@ -8,8 +8,9 @@ from scipy import stats
 from scipy.special import expit
 
 from regreport.analysis import Analysis
-from regreport.diagnostics.checks.calibration import check_calibration
-from regreport.diagnostics.measures.calibration import hosmer_lemeshow, judge_calibration, measure_calibration
+from regreport.diagnostics.checks.calibration import judge_calibration, judge_probabilities
+from regreport.diagnostics.measures.calibration import hosmer_lemeshow, measure_calibration
+from regreport.story.findings.checks import told
 from tests.classifiers import binary, fit_of, three_classes
 
 CLASSES = ("no", "yes")
@@ -53,29 +54,29 @@ def test_hosmer_lemeshow_is_pearsons_statistic_on_deciles():
 )
 def test_wrong_probabilities_fail(centre, shift, stretch, words):
     y, log_odds = outcomes(3000, centre)
-    check = judge_calibration(y, expit(shift + stretch * log_odds), None, CLASSES)
+    check = told("calibration", judge_probabilities(y, expit(shift + stretch * log_odds), None, CLASSES))
     assert (check.verdict, check.harms) == ("fail", ("predictions",)) and words in check.summary
 
 
 def test_a_sure_but_small_gap_is_a_note():
     y, log_odds = outcomes(100_000, 0)
-    assert judge_calibration(y, expit(log_odds + 0.07), None, CLASSES).verdict == "note"
+    assert judge_probabilities(y, expit(log_odds + 0.07), None, CLASSES).verdict == "note"
 
 
 def test_right_probabilities_seldom_fail():
     trials = (outcomes(600, centre, seed) for centre in (0, -4.5) for seed in range(100))
-    assert sum(judge_calibration(y, expit(eta), None, CLASSES).verdict == "fail" for y, eta in trials) <= 1
+    assert sum(judge_probabilities(y, expit(eta), None, CLASSES).verdict == "fail" for y, eta in trials) <= 1
 
 
 def test_models_of_pure_noise_do_not_fail():
     for seed in range(10):
         frame = pd.DataFrame(np.random.default_rng(seed).normal(size=(300, 16))).add_prefix("x")
-        assert check_calibration(fit_of(frame.assign(x0=frame.x0 > 0), "x0 ~ .")).verdict != "fail"
+        assert judge_calibration(fit_of(frame.assign(x0=frame.x0 > 0), "x0 ~ .")).verdict != "fail"
 
 
 def test_a_wrong_shape_fails_and_a_right_softmax_passes():
     frame = binary(3000)
     frame["y"] = np.random.default_rng(3).logistic(size=3000) < frame.x + frame.x**2 - 1
-    assert check_calibration(fit_of(frame, "y ~ x")).verdict == "fail"
-    assert check_calibration(fit_of(three_classes(1000), "y ~ x + z")).verdict == "pass"
-    assert check_calibration(fit_of(binary(20), "y ~ x")).verdict == "skipped"
+    assert judge_calibration(fit_of(frame, "y ~ x")).verdict == "fail"
+    assert judge_calibration(fit_of(three_classes(1000), "y ~ x + z")).verdict == "pass"
+    assert judge_calibration(fit_of(binary(20), "y ~ x")).verdict == "skipped"

@@ -11,8 +11,8 @@ from scipy.special import expit
 from statsmodels.datasets import engel
 
 from benchmarks.simulation import BINARY_KINDS, KINDS, simulate
-from regreport.diagnostics.advice.conclusions import changed_conclusions
-from regreport.diagnostics.repairs.constant import Intercept
+from regreport.diagnostics.search.causes import Intercept
+from regreport.story.findings.conclusions import changed_conclusions
 from tests.fitting import analysed, mixed_frame, r_data, verdicts
 
 FRAME = mixed_frame(rows=300)
@@ -156,7 +156,7 @@ def draws(seed, rows=400):
     ("spread", "curve", "term"),
     [
         (np.exp, lambda x: 5 + 4 / x, "I(1 / x)"),
-        (np.positive, lambda x: np.exp(1.8 * x), "exp(1.8"),
+        (np.positive, lambda x: np.exp(1.8 * x), "cr(x"),
         (np.positive, lambda x: 10.0 * (x > 0), "I(x > 0)"),
     ],
 )
@@ -185,7 +185,7 @@ def test_the_long_tail_of_a_curve_is_not_outliers():
 def test_a_missing_intercept_is_named_and_added():
     x, _, noise = draws(2)
     analysis = analysed(pd.DataFrame({"x": x + 5, "y": 10 + 2 * x + 30 + noise}), "y ~ 0 + x")
-    assert Intercept() in analysis.evidence.diagnosis.mean.repairs
+    assert Intercept() in analysis.evidence.diagnosis.mean.causes
     assert analysis.repairs.recommended.fit.design.formula.text == "y ~ x"
 
 

@@ -7,7 +7,7 @@ import statsmodels.formula.api as smf
 from scipy.optimize import linprog
 
 import regreport
-from regreport.diagnostics.checks.separation import check_separation
+from regreport.diagnostics.checks.separation import judge_separation
 from regreport.estimators.separation import find_separation
 from regreport.inference.fit import solve
 from regreport.inference.term_tests import term_tests
@@ -62,7 +62,7 @@ def test_other_coefficients_are_those_of_the_overlapping_rows():
     assert np.isnan(column(fit, "p_value")).tolist() == [False, False, True, False]
     assert [np.isnan(test.p_value) for test in term_tests(fit)] == [True, False]
     assert np.abs(fit.solution.fold_coefficients).max() < 20
-    check = check_separation(fit)
+    check = judge_separation(fit)
     assert (check.verdict, check.terms) == ("fail", ("g",))
     assert fit.solution.detail.rows == (frame.g == "c").sum()
 
@@ -80,7 +80,7 @@ def test_complete_separation_in_any_units(shift, scale, cov):
     fit = fit_of(frame.assign(y=frame.x > 0.2, x=shift + scale * frame.x), "y ~ x + z", cov=cov)
     assert fit.solution.infinite.all() and fit.solution.detail.complete
     assert fit.statistics.deviance < 1e-10 and np.isnan(column(fit, "std_error")).all()
-    assert check_separation(fit).verdict == "fail"
+    assert judge_separation(fit).verdict == "fail"
 
 
 @pytest.mark.parametrize(
@@ -129,11 +129,11 @@ def test_strong_and_aliased_models_are_not_separated():
     frame.loc[0, ["x", "twice", "y"]] = 1e5, 2e5, 1
     fit = fit_of(frame, "y ~ x + twice + z + g")
     assert fit.solution.converged and fit.solution.infinite is None
-    assert check_separation(fit).verdict == "pass"
+    assert judge_separation(fit).verdict == "pass"
 
 
 def test_firth_on_separated_data_gets_a_note():
-    check = check_separation(fit_of(quasi_separated(), "y ~ g + x", firth=True))
+    check = judge_separation(fit_of(quasi_separated(), "y ~ g + x", firth=True))
     assert (check.verdict, check.terms, check.harms) == ("note", ("g",), ())
 
 
@@ -144,4 +144,4 @@ def test_separation_does_not_depend_on_the_link(link):
     frame = frame.assign(rare=frame.index.isin(frame.index[frame.y == (link == "cloglog")][:3]))
     own, logistic = (fit_of(frame, "y ~ x + rare", link=name) for name in (link, "logit"))
     assert own.solution.infinite.tolist() == logistic.solution.infinite.tolist() == [[False], [False], [True]]
-    assert check_separation(own).verdict == "fail"
+    assert judge_separation(own).verdict == "fail"

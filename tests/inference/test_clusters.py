@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import regreport
-from regreport.inference.clusters import effective_clusters
+from regreport.inference.fit import effective_clusters
 from regreport.inference.term_tests import term_tests
 from tests.fitting import column, fitted
 

@@ -9,12 +9,12 @@ from sklearn import metrics
 
 from regreport.analysis import Analysis
 from regreport.core.document import Chart, Document, Equation, Section, walk_parts
-from regreport.diagnostics.checking import figures_of
 from regreport.diagnostics.findings import Remedy
 from regreport.diagnostics.plots.probabilities import binned_residual_chart, confusion_table, roc_chart
 from regreport.inference.effects import mean_moves, sigmoid_of
 from regreport.inference.views.classification import cutoffs
 from regreport.render.html import render_page
+from regreport.story.findings.checks import figures_of
 from regreport.story.kinds.classes import CLASSES
 from tests.classifiers import binary, fit_of, quasi_separated, three_classes
 

@@ -9,8 +9,8 @@ import numpy as np
 from regreport.core.arrays import Floats, Ints, Mask
 from regreport.core.words import percent
 from regreport.diagnostics.findings import Check
-from regreport.diagnostics.topics import Topic
 from regreport.inference.fit import Estimate, critical_value
+from regreport.story.findings.topics import Topic
 
 GROUPS = 10
 WEAK, CONCLUSIVE = (

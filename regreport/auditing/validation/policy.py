@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from regreport.core.errors import OptionError
 from regreport.core.words import listing, number
 from regreport.diagnostics.findings import Check
-from regreport.diagnostics.topics import Topic
+from regreport.story.findings.topics import Topic
 
 MEASURES = (
     "rows", "events", "auc", "gini", "ks", "brier", "log_loss", "error_rate", "rmse", "mae",

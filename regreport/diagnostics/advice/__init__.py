@@ -1,1 +1,1 @@
-"""From failed checks to refitted repairs, and one recommended model."""
+"""From failed checks to one recommended model, in stages: structure, scale, shape, errors, consequence."""

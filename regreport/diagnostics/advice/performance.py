@@ -12,7 +12,7 @@ from regreport.estimators.noise.joint import rounding_scale
 from regreport.estimators.noise.robust import student_log_density
 from regreport.inference.accuracy import held_out_predictor
 from regreport.inference.fit import Fit
-from regreport.inference.predictor import predictor_of
+from regreport.inference.predictor import whole_predictor_of
 
 NEARLY_NORMAL = 1e6
 
@@ -28,7 +28,7 @@ def performance(fit: Fit, dataset: Dataset, reference: Fit) -> Performance:
         return Performance(scores, -scores.log_loss, np.nan, ())
     tested = ~np.isnan(predictor[:, 0])
     block, predictor, frame = block.take(tested), predictor[tested], frame[tested]
-    scale, model = _own_scale(fit, reference), predictor_of(fit)
+    scale, model = _own_scale(fit, reference), whole_predictor_of(fit)
     forecast = model.forecast(frame, level, predictor)
     observed = reference.outcome.original(reference.problem.sample.y[tested])
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -51,9 +51,13 @@ def performance(fit: Fit, dataset: Dataset, reference: Fit) -> Performance:
     # Ties in the predictions go in the order of the rows' numbers, which knows nothing of the response.
     covered = outside <= 1e-12 * np.abs(observed)
     thirds = np.array_split(covered[np.lexsort((block.row, reference.predictor[tested, 0]))], 3)
+    predicted = scale.inverse(forecast.value)
+    if (back := model.smearing) and scale.steps:  # the mean, as `predict` gives it
+        features = back.features(forecast.value, block.x, model.relative_variances(block.x, frame))
+        predicted = back.means(scale, forecast.value, features)[0]
     cases = reference.problem.sample.cases[tested]
     return Performance(
-        reference.family.scoring(observed, scale.inverse(forecast.value), cases),
+        reference.family.scoring(observed, predicted, cases),
         float(np.average(densities, weights=cases)),
         float(np.average(covered, weights=cases)),
         tuple(float(third.mean()) if len(third) else np.nan for third in thirds),

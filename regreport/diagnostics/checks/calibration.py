@@ -1,34 +1,33 @@
 """Do a classifier's probabilities hold on rows that it has not seen?"""
 
-from regreport.core.document import Paragraph, Part
-from regreport.core.words import number, p_text
-from regreport.diagnostics.checks.base import Checker
-from regreport.diagnostics.findings import Check
+from collections.abc import Sequence
+from typing import Any
+
+from regreport.core.arrays import Floats
+from regreport.diagnostics.checks.judgement import Judgement, fact, plainly
 from regreport.diagnostics.measures.calibration import (
     Calibration,
+    HosmerLemeshow,
     hosmer_lemeshow,
-    judge_calibration,
     measure_calibration,
 )
-from regreport.diagnostics.measures.textbook import calibration_tests
-from regreport.diagnostics.plots.probabilities import calibration_chart, calibration_table
+from regreport.diagnostics.thresholds import CERTAIN, SURE
 from regreport.inference.fit import Fit
 
 
-def check_calibration(fit: Fit) -> Check:
+def judge_calibration(fit: Fit) -> Judgement:
     if fit.stopped_short:
-        return Check("calibration", "skipped", "The fit did not converge, so its probabilities mean little.")
+        return plainly("skipped", "unconverged")
     if not any(term.factors for term in fit.design.terms):
-        return Check("calibration", "skipped", "With no predictors, every row gets the same probability.")
-    sample = fit.problem.sample
-    return judge_calibration(
-        sample.y,
-        fit.family.mean(fit.held_out),
-        sample.weight,
-        fit.outcome.classes,
-        in_sample=fit.means,
-        clusters=sample.cluster,
+        return plainly("skipped", "no_predictors")
+    sample, chances = fit.problem.sample, fit.family.mean(fit.held_out)
+    return judge_probabilities(
+        sample.y, chances, sample.weight, fit.outcome.classes, in_sample=fit.means, clusters=sample.cluster
     )
+
+
+def held_out_test(fit: Fit) -> HosmerLemeshow:
+    return hosmer_lemeshow(fit.problem.sample.y, fit.family.mean(fit.held_out), fitted=False)
 
 
 def calibration_of(fit: Fit) -> tuple[Calibration, ...]:
@@ -44,43 +43,34 @@ def calibration_of(fit: Fit) -> tuple[Calibration, ...]:
     )
 
 
-def _figures(fit: Fit) -> list[Part]:
-    found = calibration_of(fit)
-    if not found or not fit.design.formula.predictors:
-        return []
-    rows = f"a sample of {len(fit.sample):,} rows" if fit.dataset.sampled else "each row"
-    text = f"These figures use the probabilities given to {rows} by a fit that left it out."
-    text = text.replace("it out", "them out") if fit.dataset.sampled else text
-    held_out = hosmer_lemeshow(fit.problem.sample.y, fit.family.mean(fit.held_out), fitted=False)
-    own = calibration_tests(fit)["hosmer_lemeshow"]
-    if held_out.df and not fit.options.weights:
-        text += (
-            " On them, the Hosmer-Lemeshow statistic is "
-            f"{_test(held_out.statistic, held_out.df, held_out.p_value)}"
-        )
-        text += (
-            f"; on the fitted probabilities it is {_test(own.statistic, own.df, own.p_value)}."
-            if own.df
-            else "."
-        )
-    return [
-        calibration_chart(found, "calibration_curve", fit.options.level),
-        calibration_table(found),
-        Paragraph(text, "aside"),
-    ]
+def judge_probabilities(
+    y: Floats,
+    probabilities: Floats,
+    weights: Floats | None,
+    classes: Sequence[str],
+    *,
+    in_sample: Floats | None = None,
+    clusters: Any = None,
+) -> Judgement:
+    """Fails when the miscalibration is both sure and large.
 
-
-def _test(statistic: float, df: object, p: float) -> str:
-    return f"{number(statistic)} ({df} df, {p_text(p)})"
-
-
-CALIBRATION = Checker(
-    name="calibration",
-    title="Calibration",
-    cause="probabilities that are off",
-    plain="The chances that the model gives do not match how often things really happen.",
-    judge=lambda evidence: check_calibration(evidence.fit),
-    figures=lambda evidence, *_: _figures(evidence.fit),
-    suits=lambda fit: bool(fit.outcome.classes),
-    caused_by=("separation", "proportional_odds", "linearity", "outliers", "sample_size"),
-)
+    For out-of-fold probabilities, give the same model's `in_sample` ones too. Noise in the coefficients
+    alone makes held-out probabilities too extreme, most of all for a weak model; that is only a note.
+    """
+    found = measure_calibration(y, probabilities, weights, classes, clusters=clusters)
+    if not found:
+        return plainly("skipped", "too_few")
+    if not (sure := [c for c in found if c.p_value < CERTAIN / len(found)]):
+        if (doubted := min(found, key=lambda c: c.p_value)).p_value < SURE / len(found):
+            return plainly("note", "suggestive", found=doubted)
+        fewest = min(min(c.observed, 1 - c.observed) * c.curve.trials.sum() for c in found)
+        return plainly("pass", "agrees", found=found, is_thin=fewest < 50)
+    if not (large := sorted((c for c in sure if c.matters), key=lambda c: -c.gap)):
+        return plainly("note", "slight", found=max(sure, key=lambda c: c.gap))
+    if in_sample is not None:
+        own = measure_calibration(y, in_sample, weights, classes, clusters=clusters)
+        misfits = {c.class_ for c in own if c.p_value < SURE / len(own)}
+        if not any(c.class_ in misfits for c in large):
+            return Judgement("note", [fact("overfitted", found=large[0])], harms=("predictions",))
+        large = [c for c in large if c.class_ in misfits]
+    return Judgement("fail", [fact("off", found=large[0])], harms=("predictions",))

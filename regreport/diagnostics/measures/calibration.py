@@ -12,9 +12,8 @@ import numpy as np
 from scipy.special import betaincinv, chdtrc, logit, ndtri, rel_entr
 
 from regreport.core.arrays import Floats, Ints, Mask
-from regreport.core.words import number, percent
 from regreport.data.rows import MemoryRows
-from regreport.diagnostics.findings import Check
+from regreport.diagnostics.thresholds import LARGE_GAP, LARGE_GAP_SHARE
 from regreport.estimators.blocks import Block
 from regreport.estimators.irls import irls
 from regreport.families.binomial import Binomial
@@ -22,15 +21,7 @@ from regreport.families.softmax import indicators
 from regreport.inference.fit import Estimate
 
 GROUPS, LEAST_ROWS, ROWS_PER_GROUP = 10, 30, 15
-SURE = 1e-3
-# The mean gap that matters: three points, or a fifth of the rate of a rare class.
-LARGE_GAP, LARGE_SHARE = 0.03, 0.2
 CLIP = 1e-6
-
-
-SUGGESTIVE = 10 * SURE
-MOSTLY_SHIFT = 0.75  # of the typical gap, from which the fault is one of level
-SLOPE_SLACK = 0.1
 
 
 @dataclass(frozen=True)
@@ -75,7 +66,7 @@ class Calibration:
     @property
     def matters(self) -> bool:
         rarity = max(min(share, 1 - share) for share in (self.predicted, self.observed))
-        return self.gap >= min(LARGE_GAP, LARGE_SHARE * rarity)
+        return self.gap >= min(LARGE_GAP, LARGE_GAP_SHARE * rarity)
 
 
 @dataclass(frozen=True)
@@ -229,100 +220,3 @@ def hosmer_lemeshow(y: Floats, probabilities: Floats, *, fitted: bool) -> Hosmer
         return HosmerLemeshow()
     statistic = float(np.sum((observed - expected) ** 2 / np.maximum(expected, 1e-12)))
     return HosmerLemeshow(statistic, df, float(chdtrc(df, statistic)))
-
-
-def judge_calibration(
-    y: Floats,
-    probabilities: Floats,
-    weights: Floats | None,
-    classes: Sequence[str],
-    *,
-    in_sample: Floats | None = None,
-    clusters: Any = None,
-) -> Check:
-    """Fails when the miscalibration is both sure and large.
-
-    For out-of-fold probabilities, give the same model's `in_sample` ones too. Noise in the coefficients
-    alone makes held-out probabilities too extreme, most of all for a weak model; that is only a note.
-    """
-    found = measure_calibration(y, probabilities, weights, classes, clusters=clusters)
-    if not found:
-        return Check(
-            "calibration",
-            "skipped",
-            f"Probabilities cannot be judged on fewer than {LEAST_ROWS} predicted rows.",
-        )
-    sure = [c for c in found if c.p_value < SURE / len(found)]
-    if not sure and (doubted := min(found, key=lambda c: c.p_value)).p_value < SUGGESTIVE / len(found):
-        summary = (
-            f"The probabilities of class {doubted.class_} may be off, but the evidence is only "
-            f"suggestive. {_worst_group(doubted)}"
-        )
-        return Check("calibration", "note", summary)
-    if not sure:
-        return Check("calibration", "pass", _agreement(found))
-    large = sorted((c for c in sure if c.matters), key=lambda c: -c.gap)
-    if not large:
-        slight = max(sure, key=lambda c: c.gap)
-        return Check(
-            "calibration",
-            "note",
-            f"The probabilities of class {slight.class_} are slightly off, by {points(slight.gap)} on "
-            f"average. {_worst_group(slight)} Over all rows the gap is too small to matter.",
-        )
-    if in_sample is not None:
-        own = measure_calibration(y, in_sample, weights, classes, clusters=clusters)
-        misfits = {c.class_ for c in own if c.p_value < SUGGESTIVE / len(own)}
-        if not any(c.class_ in misfits for c in large):
-            return Check(
-                "calibration",
-                "note",
-                f"On rows that the model has not seen, {_fault(large[0])} On the rows it was fitted to they "
-                "hold, so what the model fits there does not carry over.",
-                harms=("predictions",),
-            )
-        large = [c for c in large if c.class_ in misfits]
-    fault = _fault(large[0])
-    summary = f"{fault[0].upper()}{fault[1:]} Do not take them at face value."
-    return Check("calibration", "fail", summary, harms=("predictions",))
-
-
-def points(gap: float) -> str:
-    text = number(100 * gap, 2)
-    return f"{text} percentage point{'' if text == '1' else 's'}"
-
-
-def _agreement(found: Sequence[Calibration]) -> str:
-    subject = (
-        f"The probabilities of class {found[0].class_}" if len(found) == 1 else "Each class's probabilities"
-    )
-    sentence = f"{subject} show no clear departure from how often it happens."
-    fewest = min(min(c.observed, 1 - c.observed) * c.curve.trials.sum() for c in found)
-    return sentence + (" With so few rows in a class, only a large one would show." if fewest < 50 else "")
-
-
-def _worst_group(found: Calibration) -> str:
-    curve = found.curve
-    worst = int(curve.deviances.argmax())
-    return (
-        f"Among the {curve.rows[worst]:,.0f} rows given about {percent(curve.predicted[worst])}, it "
-        f"happens in {percent(curve.observed[worst])}."
-    )
-
-
-def _fault(found: Calibration) -> str:
-    subject, shift = f"the probabilities of class {found.class_}", found.predicted - found.observed
-    if abs(shift) > MOSTLY_SHIFT * found.gap:
-        return (
-            f"{subject} are too {'high' if shift > 0 else 'low'}: they average {percent(found.predicted)}, "
-            f"and it happens in {percent(found.observed)} of rows. {_worst_group(found)}"
-        )
-    manner = (
-        "too extreme"
-        if found.slope.high < 1 - SLOPE_SLACK
-        else "too timid"
-        if found.slope.low > 1 + SLOPE_SLACK
-        else "off"
-    )
-    by = ", missing by" if manner != "off" else " by"
-    return f"{subject} are {manner}{by} {points(found.gap)} on average. {_worst_group(found)}"

@@ -1,23 +1,25 @@
 """How much a fault matters, in terms that do not grow with the number of rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from regreport.core.arrays import Floats, Ints, Mask
 from regreport.core.errors import RegreportError
+from regreport.diagnostics.thresholds import (
+    ERROR_RATIO,
+    NOISE_RATIO,
+    SHIFT_IN_ERRORS,
+    SHIFT_IN_NOISE,
+    SHIFT_SHARE,
+    SPREAD_RATIO,
+)
 from regreport.estimators.blocks import Block
 from regreport.inference.covariance import row_scores
 from regreport.inference.fit import Fit, critical_value, refit_on_sample, two_sided
 
-# Past these a fault changes conclusions; docs/checks.md gives the reasoning.
-CURVE_SIZE, IMPLIED_CURVE_SIZE = 0.22, 0.15
-SPREAD_RATIO, ERROR_RATIO = 1.5, 1.25
-NOTICED_RATIO = 1.15  # of a standard error: a 5% test then errs about 9% of the time
-SERIAL_RHO = 0.2
 OVERDISPERSED = 2.0  # from here, a model's own standard errors are no measure of a shift
-NOISE_RATIO, SHIFT_IN_ERRORS, SHIFT_SHARE, SHIFT_IN_NOISE = 1.06, 1.0, 0.1, 0.05
-HEAVY_DEGREES, HEAVY_MIDDLE, SKEWNESS = (4.0, 6.0), 0.57, 0.75
 ENDS = 0.2
 
 
@@ -167,9 +169,12 @@ def _describe(fit: Fit, change: Floats, noise_ratio: float, dispersion: float) -
     )
 
 
-def error_ratios(fit: Fit, errors: Floats) -> tuple[float, float]:
-    """The least and the most of these standard errors over the fit's own, the intercept's aside."""
+def error_ratios(fit: Fit, errors: Floats, columns: Sequence[int] = ()) -> tuple[float, float]:
+    """The least and the most of these standard errors over the fit's own, among these columns or else the
+    slopes."""
     slopes: Mask = fit.solution.estimable & (np.ptp(fit.problem.sample.x, axis=0) > 0)
+    if columns:
+        slopes &= np.isin(np.arange(len(slopes)), columns)
     chosen = np.tile(slopes if slopes.any() else fit.solution.estimable, fit.outcome.width)
     ratios = (errors / np.where(fit.covariance.errors > 0, fit.covariance.errors, np.nan))[chosen]
     ratios = ratios[np.isfinite(ratios) & (ratios > 0)]

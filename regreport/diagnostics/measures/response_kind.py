@@ -10,28 +10,49 @@ import numpy as np
 
 from regreport.core.arrays import Floats, Ints
 from regreport.design.expressions import Call, walk
+from regreport.diagnostics.thresholds import IMPOSSIBLE, LARGE_PILE, OVERRUN, SMALL_PILE
 from regreport.inference.fit import Fit, critical_value
 
-# Of the rows. Under this, ranges that reach impossible values are a blemish; a pile this large is a fault.
-IMPOSSIBLE, LARGE_PILE, SMALL_PILE = 0.1, 0.25, 0.03
-OVERRUN = 0.05  # of the predictions; so many that are impossible are a fault even without a pile
 MOST_RATINGS, FEW_RATINGS, LEAST_ROWS = 7, 4, 20
 PILE_LEAD = 3  # a pile holds this many times the rows of any value near it
 PERCENT = 100
-_DURATION = re.compile(r"time|dur|surv|days|weeks|months|spell", re.IGNORECASE)
-_STATUS = re.compile(r"status|event|cens|delta|dead|death|died|fustat|arrest", re.IGNORECASE)
-_PERCENT = re.compile(r"pct|perc|share|prop|%", re.IGNORECASE)
+# The ends of the words of a name. They only raise a question.
+_DURATION = {
+    "time",
+    "dur",
+    "durat",
+    "duration",
+    "survival",
+    "days",
+    "weeks",
+    "months",
+    "years",
+    "spell",
+    "tenure",
+}
+_STATUS = {
+    "status",
+    "event",
+    "delta",
+    "censor",
+    "censored",
+    "cens",
+    "dead",
+    "death",
+    "died",
+    "failed",
+    "churned",
+}
 
 
 @dataclass(frozen=True)
 class ResponseKind:
-    name: Literal["count", "share", "rating", "zeros", "censored", "duration", "binary"]
+    name: Literal["count", "share", "rating", "zeros", "censored", "binary"]
     limit: float  # where rows pile up
     pile: float  # their share
     outside: float  # the share of predictions that the response cannot take
     impossible: float  # the share of 95% ranges that reach such values
     unit: float = 1.0  # 100 for percentages
-    status: str = ""  # the column that seems to mark a duration as unfinished
 
     @property
     def matters(self) -> bool:
@@ -45,8 +66,6 @@ def response_kind(fit: Fit) -> ResponseKind | None:
     if len(y) < LEAST_ROWS or not fit.scale > 0:
         return None
     values, sizes = np.unique(y, return_counts=True)
-    if status := _status_column(fit):
-        return ResponseKind("duration", 0, 0, 0, 0, status=status)
     reach = critical_value(0.95, np.inf) * np.sqrt(
         fit.statistics.dispersion
         * fit.solution.noise.variances(fit.problem.sample.x, fit.problem.sample.driver)
@@ -70,7 +89,11 @@ def response_kind(fit: Fit) -> ResponseKind | None:
         # The ends of any short scale hold many rows. Few steps, or a crowded end, is what misleads.
         crowded = len(values) <= FEW_RATINGS or rating.pile >= 2 * LARGE_PILE
         return rating if crowded else replace(rating, pile=0.0) if rating.impossible >= IMPOSSIBLE else None
-    elif is_plain and low >= 0 and (0.5 < high <= 1 or (low == 0 and high <= 1) or _is_percentage(fit, y)):
+    elif (
+        is_plain
+        and low >= 0
+        and ((high <= 1 and (low == 0 or np.quantile(y, 0.9) > 0.5)) or _is_percentage(fit, y))
+    ):
         found = bounded("share", 0, unit := 1 if high <= 1 else 100, unit=unit)
     elif is_plain and low >= 0 and whole and np.median(y[y > 0]) < 10 * MOST_RATINGS and low <= 1:
         found = bounded("count", 0, np.inf, slack=0.5)
@@ -98,25 +121,27 @@ def _is_pile(sizes: Ints) -> bool:
 
 def _is_percentage(fit: Fit, y: Floats) -> bool:
     """Whole numbers that mostly lie far below 100 are more often counts, or amounts capped there."""
-    name, is_low_count = fit.outcome.name, not np.any(y % 1) and y.mean() < PERCENT / 2
-    is_named = fit.dataset.columns[fit.dataset.roles.response[0]].unit == "%" or _PERCENT.search(name)
-    is_likely = not is_low_count and (y.max() == PERCENT or "rate" in name.lower())
-    return bool(y.max() <= PERCENT and (is_named or is_likely))
+    has_sign = fit.dataset.columns[fit.dataset.roles.response[0]].unit == "%"
+    is_low_count = not np.any(y % 1) and y.mean() < PERCENT / 2 and np.mean(y == PERCENT) < LARGE_PILE
+    is_crowded = np.sum(y > 0.95 * PERCENT) >= max(SMALL_PILE * len(y), 3)
+    return bool(
+        y.max() <= PERCENT and (has_sign or (not is_low_count and (y.max() == PERCENT or is_crowded)))
+    )
 
 
-def _status_column(fit: Fit) -> str | None:
-    dataset = fit.dataset
+def status_column(fit: Fit) -> str | None:
+    """A column that may mark the response as a duration that has not ended."""
+    dataset, name = fit.dataset, fit.dataset.roles.response[0]
     if (
-        not _DURATION.search(name := dataset.roles.response[0])
+        not _has_word(name, _DURATION)
         or dataset.columns[name].kind != "number"
         or dataset.sample[name].min() < 0
     ):
         return None
-    return next(
-        (
-            other
-            for other in dataset.spare
-            if _STATUS.search(other) and 2 <= dataset.sample[other].nunique() <= 3
-        ),
-        None,
-    )
+    marks = (other for other in dataset.spare if _has_word(other, _STATUS))
+    return next((other for other in marks if 2 <= dataset.sample[other].nunique() <= 3), None)
+
+
+def _has_word(name: str, words: set[str]) -> bool:
+    found = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+    return any(word.endswith(tuple(words)) for word in found)

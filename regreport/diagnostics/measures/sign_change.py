@@ -1,13 +1,12 @@
 """Simpson's paradox: a coefficient that changes sign once a left-out factor is held fixed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from regreport.core.words import ROUNDING, number
-from regreport.diagnostics.findings import Check
+from regreport.core.words import ROUNDING
 from regreport.estimators.irls import irls_in_memory
 from regreport.inference.fit import Fit, critical_value
 
@@ -23,19 +22,6 @@ class SignChange:
     after: float
     is_clear: bool  # whether it differs from zero afterwards
     on_sample: bool
-
-    @property
-    def sentence(self) -> str:
-        return (
-            f"With {self.column} added, the coefficient of {self.label} changes sign, from "
-            f"{number(self.before)} to {number(self.after)}{' on the sample' * self.on_sample}."
-        )
-
-
-def noted_sign_change(fit: Fit, checks: Mapping[str, Check]) -> SignChange | None:
-    """The one that `unused_columns` found. Where it found none, nothing is fitted again."""
-    check = checks["unused_columns"]
-    return first_sign_change(fit, check.terms) if check.harms else None
 
 
 def first_sign_change(fit: Fit, names: Sequence[str]) -> SignChange | None:

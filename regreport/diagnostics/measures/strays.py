@@ -7,12 +7,10 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from regreport.core.arrays import Floats, Ints, Mask
-from regreport.diagnostics.diagnosis import Diagnosis
 from regreport.diagnostics.measures.consequences import Pull, pull_of
 from regreport.diagnostics.measures.influence import Influence
-from regreport.diagnostics.repairs.base import Shape
-from regreport.diagnostics.repairs.spread import Spread
-from regreport.diagnostics.repairs.transform import Transform
+from regreport.diagnostics.search.causes import Shape, Spread, Transform
+from regreport.diagnostics.search.diagnosis import Diagnosis
 from regreport.diagnostics.search.trial import Trial
 from regreport.inference.fit import Fit
 
@@ -28,9 +26,6 @@ INFLUENCE_RANGE, CLEAR_SHIFT = 12, 2.0
 # An influential row has such a studentized residual, and a Cook's distance of 4/n or more. Naming it is worth
 # while if leaving it out moves an estimate by this many standard errors.
 USUAL_COOKS, LEAST_COOKS, NOTABLE_SHIFT = 4.0, 0.1, 0.8
-# A row with this Cook's distance and this many times the mean leverage draws the fit to itself, and so need
-# not be far from it.
-LARGE_COOKS, REMOTE = 0.3, 3
 MOST_INFLUENTIAL, GROSS_LEAD = 5, 2.0
 TAIL_ALPHA = 0.005  # on each side, over all the rows
 
@@ -67,7 +62,7 @@ def _among_tails(fit: Fit, best: Trial, influence: Influence) -> Strays | None:
     and any that the search set aside and that matter."""
     rows = best.space.block.row
     far = (np.abs(best.standardized) > -ndtri(TAIL_ALPHA / len(rows))) | ~best.kept
-    pull = np.nan_to_num(influence.sample.cooks_distance) * far
+    pull = np.nan_to_num(influence.sample.cooks_distance)[best.space.places] * far
     few = _measured(fit, rows[pull > pull.max() / INFLUENCE_RANGE]) if pull.any() else None
     if few and few.pull.moves_estimate and few.pull.in_errors >= CLEAR_SHIFT:
         return few
@@ -97,8 +92,6 @@ def find_influential(fit: Fit, influence: Influence) -> Strays | None:
         cooks >= max(USUAL_COOKS / rows, LEAST_COOKS, cooks.max() / INFLUENCE_RANGE * 3)
     )
     chosen |= is_gross(fit, sizes)
-    if not chosen.any():  # beside a far row, a remote one may only pull the other way and hide it
-        chosen = (found.leverage >= REMOTE * fit.solution.estimable.sum() / rows) & (cooks >= LARGE_COOKS)
     if not 0 < chosen.sum() <= MOST_INFLUENTIAL:
         return None
     pull = pull_of(fit, influence.extreme_rows.take(chosen))

@@ -18,18 +18,16 @@ from regreport.diagnostics.plots.residuals import (
     residual_panel,
     scatter,
 )
+from regreport.diagnostics.structure.layout import codes_of
+from regreport.diagnostics.structure.ties import Tie
 
 
 def dependence_chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Chart | None:
     if not (residuals := evidence.residuals):
         return None
     fit = evidence.fit
-    if check.terms and check.terms[0] != fit.options.time and evidence.dependence.found:
-        return (
-            None
-            if np.isnan(evidence.dependence.found[0].correlation)
-            else _undeclared_chart(residuals, check.terms[0], bool(evidence.dependence.found[0].groups))
-        )
+    if evidence.ties and check.terms == (tie := evidence.ties[0]).by:
+        return None if np.isnan(tie.correlation) else _undeclared_chart(residuals, tie)
     if not fit.options.time:
         return None
     time = along_column(fit, fit.options.time)
@@ -52,12 +50,17 @@ def dependence_chart(evidence: Evidence, check: Check, checks: Mapping[str, Chec
     return Chart("time", "Residuals in time", [drawn.panel, lagged.panel], look_for, shows + sample_note(fit))
 
 
-def _undeclared_chart(residuals: Residuals, name: str, is_grouping: bool) -> Chart:
-    fit = residuals.fit
-    along = along_column(fit, name)
+def _undeclared_chart(residuals: Residuals, tie: Tie) -> Chart:
+    fit, name, is_grouping = residuals.fit, " and ".join(tie.by), bool(tie.groups)
+    codes = codes_of(fit.dataset.sample, tie.by)
+    along = (
+        Along(name, 1.0 + codes, Axis(f"Place in the order of {name}"))
+        if tie.by[1:]
+        else along_column(fit, name)
+    )
     look_for = "Independent errors scatter about zero in every group, and show no runs or waves in time."
     if is_grouping:
-        means = pd.Series(residuals.weighted).groupby(fit.dataset.sample[name].to_numpy()).transform("mean")
+        means = pd.Series(residuals.weighted).groupby(codes).transform("mean")
         along = Along(
             name, means.rank(method="dense").to_numpy(), Axis(f"{name}, ranked by its mean residual")
         )

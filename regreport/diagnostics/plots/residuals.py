@@ -64,7 +64,9 @@ class Residuals:
             1 - self.leverage < LEVERAGE_SLACK, np.nan, 1.0 if noise.robust else 1 - self.leverage
         )
         return np.asarray(
-            whiten(self.raw, self.precision, noise.rho) / np.sqrt(freedom) / self.fit.statistics.sigma
+            whiten(self.raw, self.precision, noise.rho, self.fit.sample.steps)
+            / np.sqrt(freedom)
+            / self.fit.statistics.sigma
         )
 
     @property

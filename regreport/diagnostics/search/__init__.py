@@ -1,1 +1,1 @@
-"""Candidate repairs compete on one penalized likelihood scale; the winners name the causes."""
+"""Possible causes compete on one penalized likelihood, and the winners are the model's faults."""

@@ -11,6 +11,8 @@ from regreport.design.bases import natural_spline
 from regreport.design.expressions import Expression, Variable
 
 BINS = 10
+MOST_CODES = 7  # whole numbers within this span may stand for categories
+SKEWED = 1.0
 LEAST_LOG_RANGE = 1.3  # of the largest value over the smallest
 TRENDING = 0.9  # the correlation with the order of the rows
 SIMPLE_CURVES: Mapping[str, np.ufunc] = {"log": np.log, "inverse": np.reciprocal, "sqrt": np.sqrt}
@@ -85,6 +87,17 @@ class Feature:
         """Over a narrow range, as of calendar years, a logarithm is all but straight."""
         return self.is_positive and bool(self.values.max() > LEAST_LOG_RANGE * self.values.min())
 
+    def takes(self, shape: str, size: int) -> bool:
+        """A root stands in for the logarithm where there are zeros, and levels for a polynomial that would
+        only pass through them all."""
+        is_plain = isinstance(self.expression, Variable)
+        is_coded = is_plain and np.ptp(self.values) < MOST_CODES and not np.any(self.values % 1)
+        if shape == "sqrt":
+            return bool(is_plain and self.values.min() == 0 and np.mean(self.standard**3) > SKEWED)
+        if shape in ("log", "factor"):
+            return self.is_loggable if shape == "log" else bool(is_coded)
+        return self.distinct > size + bool(is_coded)
+
     @property
     def follows_rows(self) -> bool:
         return bool(abs(np.corrcoef(self.values, np.arange(len(self.values)))[0, 1]) > TRENDING)
@@ -102,6 +115,8 @@ class Feature:
     def _curve(self, shape: str, size: int, at: float) -> Floats:
         if shape in SIMPLE_CURVES:
             return np.asarray(SIMPLE_CURVES[shape](self.values))[:, None]
+        if shape == "factor":
+            return np.asarray(self.values[:, None] == np.unique(self.values)[1:], float)
         if shape == "exp":
             return np.exp(at * (self.values - self.origin))[:, None]
         if shape == "step":

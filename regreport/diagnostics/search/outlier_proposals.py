@@ -6,11 +6,10 @@ import numpy as np
 from scipy.special import ndtri, xlogy
 
 from regreport.core.arrays import Floats, Ints, Mask
-from regreport.diagnostics.repairs.base import Shape, State, price
-from regreport.diagnostics.repairs.outliers import Outliers
-from regreport.diagnostics.repairs.spread import Spread
+from regreport.diagnostics.search.causes import Outliers, Shape, Spread, State, price
+from regreport.diagnostics.search.fitting import Trials
 from regreport.diagnostics.search.isolation import LARGEST_SHARE, LEAST_HUDDLE
-from regreport.diagnostics.search.trial import Trial, Trials
+from regreport.diagnostics.search.trial import Trial
 from regreport.diagnostics.search.workspace import Workspace, orthonormal
 from regreport.estimators.noise.joint import leverages
 from regreport.estimators.noise.robust import mm_fit, weighted_fits
@@ -48,12 +47,12 @@ class OutlierFinder:
         return self.trials.remembered(("far rows", state.key), lambda: self._far_rows(state))
 
     def _far_rows(self, state: State) -> list[Outliers]:
-        scattered = [repair for repair in state.all(Outliers) if not repair.isolated]
+        scattered = [cause for cause in state.all(Outliers) if not cause.isolated]
         found = [
             *self.isolated(self.trials(state)),
             *self._scattered(self.trials(state.minus(*scattered)), self.trials(state)),
         ]
-        return [repair for repair in found if repair not in state.repairs and not self._is_bulk(repair)]
+        return [cause for cause in found if cause not in state.causes and not self._is_bulk(cause)]
 
     def _is_bulk(self, rows: Outliers) -> bool:
         """Beside a pile, the other rows are the data: only a few of them can be outliers."""
@@ -80,7 +79,7 @@ class OutlierFinder:
                 places = np.flatnonzero(group)[far]
                 cost = price(min(len(places), 2), ISOLATED_ALPHA, len(self.groups)) + (~far).sum()
                 ranked.append((np.sum(z[far] ** 2), Outliers(tuple(places.tolist()), True, cost=float(cost))))
-        return [repair for _, repair in sorted(ranked, key=lambda pair: -pair[0])[:2]]
+        return [cause for _, cause in sorted(ranked, key=lambda pair: -pair[0])[:2]]
 
     def _scattered(self, trial: Trial, latest: Trial) -> list[Outliers]:
         """Rows far from the MM fit, by its own scale, at a strict cut-off and a loose one."""
@@ -146,7 +145,7 @@ class OutlierFinder:
             return []
         leaders = np.sort(np.argsort(-pull)[:STRAY_CLASS_ROWS])
         leaders = leaders[pull[leaders] > pull.max() / 5]
-        without = self.trials(State((*trial.state.repairs, Outliers(tuple(leaders.tolist())))))
+        without = self.trials(State((*trial.state.causes, Outliers(tuple(leaders.tolist())))))
         surprise = trial.space.family.deviances(trial.y, without.predictor)[leaders] / 2
         places = leaders[surprise > np.log(20 * len(trial.y))]
         return [replace(Outliers(tuple(places.tolist())), cost=SCATTERED_COST)] if len(places) else []

@@ -1,21 +1,18 @@
-"""A set of repairs fitted to the workspace, and scored."""
+"""A set of causes fitted to the workspace, and scored."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
 from regreport.core.arrays import Floats, Mask
-from regreport.diagnostics.repairs.base import MeanRepair, Sketch, State
+from regreport.diagnostics.search.causes import State
 from regreport.diagnostics.search.workspace import Workspace, orthonormal
-from regreport.estimators.irls import irls_in_memory
-from regreport.estimators.noise.joint import ErrorFit, fit_errors
+from regreport.estimators.noise.joint import ErrorFit
 
 SEARCH_TOLERANCE = 0.2
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -104,76 +101,3 @@ class Trial:
 def bartlett(space: Workspace) -> float:
     """Shrinks a likelihood ratio so that its χ² law holds with few rows to spare."""
     return max(space.spare_rows - 2, 1) / len(space)
-
-
-@dataclass(frozen=True)
-class Trials:
-    """Fits each set of repairs once."""
-
-    space: Workspace
-    _done: dict[frozenset[object], Trial] = field(default_factory=dict)
-    _memory: dict[object, object] = field(default_factory=dict)
-
-    def __call__(self, state: State) -> Trial:
-        key = state.key
-        if key not in self._done:
-            self._done[key] = self._fit(state)
-        found = self._done[key]
-        is_same = found.state == state and found.state.cost(1) == state.cost(1)
-        return found if is_same else replace(found, state=state)
-
-    def columns_of(self, repair: MeanRepair, state: State) -> Floats:
-        return repair.added(self, state)
-
-    def remembered(self, key: object, compute: Callable[[], T]) -> T:
-        if key not in self._memory:
-            self._memory[key] = compute()
-        return cast(T, self._memory[key])
-
-    def _basis(self, state: State) -> Floats:
-        """Shared by all states with the same added columns."""
-        x, terms = self.space.block.x, state.all(MeanRepair)
-
-        def widened() -> Floats:
-            added = np.hstack([self.columns_of(repair, state) for repair in terms])
-            return np.vstack([x.T, orthonormal(added, x).T]).T
-
-        key = frozenset((repair, repair.depends_on(state).key) for repair in terms)
-        return self.remembered(("basis", key), widened) if terms else x
-
-    def _fit(self, state: State) -> Trial:
-        space, x = self.space, self._basis(state)
-        sketch = Sketch(space, space.block.y, np.ones(len(space), dtype=bool))
-        for repair in state.repairs:
-            repair.amend(sketch)
-        if space.family.least_squares:
-            trial, densities = _gaussian(sketch, state, x)
-        else:
-            block, start = replace(space.block, x=x), x.T @ space.start
-            if state.repairs:
-                start = x.T @ (self(State()).predictor - block.predictor(0 * start))
-            predictor = block.predictor(
-                irls_in_memory(block.take(sketch.kept), start, SEARCH_TOLERANCE / 4).coefficients
-            )
-            densities = (-block.weight * space.family.deviances(block.y, predictor) / 2)[sketch.kept]
-            trial = Trial(space, state, sketch.kept, x, block.y, predictor)
-        return replace(trial, log_likelihood=sketch.total(trial, densities) + float(sketch.log_slopes.sum()))
-
-
-def _gaussian(sketch: Sketch, state: State, x: Floats) -> tuple[Trial, Floats]:
-    space, y, kept, driver = sketch.space, sketch.y, sketch.kept, sketch.errors.driver
-    weight, rows = space.block.weight, slice(None) if kept.all() else kept
-    plan = replace(sketch.errors, driver=None if driver is None else driver[rows])
-    basis = x
-    if not kept.all() or np.ptp(weight):
-        values, vectors = np.linalg.eigh((x[rows].T * weight[rows]) @ x[rows])
-        spanned = values > 1e-11 * values[-1]
-        basis = ((vectors[:, spanned] / np.sqrt(values[spanned])).T @ x.T).T
-    least = space.least_scale * float(np.exp(sketch.log_slopes.mean()) * np.sqrt(np.median(weight)))
-    errors = fit_errors(basis[rows], y[rows], weight[rows], plan, least, tolerance=SEARCH_TOLERANCE)
-    fitted = basis @ errors.coefficients
-    relative = 1.0 if errors.variance is None else errors.variance(fitted if driver is None else driver)
-    scales = errors.scale * np.sqrt(relative / weight / (1 - errors.rho**2))
-    return Trial(space, state, kept, x, y, fitted[:, None], np.nan, errors, scales), sketch.densities(
-        errors, least
-    )

@@ -1,4 +1,4 @@
-"""The arrays that the search works on: a fit's sample, and the columns that a repair could add."""
+"""The arrays that the search works on: a fit's sample, and the columns that a cause could add."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +13,7 @@ from regreport.design.expressions import Call, Variable, variables_of
 from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.isolation import isolated_groups
 from regreport.estimators.blocks import Block
-from regreport.estimators.noise.joint import rounding_scale
+from regreport.estimators.noise.joint import rounding_scale, steps_before, usual_step
 from regreport.estimators.problem import driver_values
 from regreport.families.base import Family
 from regreport.inference.fit import Fit
@@ -111,6 +111,31 @@ class Workspace:
         features = [feature for feature in self.features.values() if not feature.is_grouping]
         squares = np.array([feature.standard**2 for feature in features]).reshape(-1, len(self))
         return features, squares - (squares @ self.block.x) @ self.block.x.T
+
+    @cached_property
+    def steps(self) -> Floats | None:
+        """Of time before each row."""
+        time = self.block.time
+        return None if time is None else steps_before(time, usual_step(time))
+
+    def in_order(self, order: Ints) -> "Workspace":
+        def taken(features: Mapping[str, Feature]) -> dict[str, Feature]:
+            return {
+                name: replace(feature, values=feature.values[order]) for name, feature in features.items()
+            }
+
+        return replace(
+            self,
+            block=self.block.take(order),
+            frame=self.frame.iloc[order],
+            places=self.places[order],
+            features=taken(self.features),
+            drivers=taken(self.drivers),
+            ordered=True,
+            start=self.start[order],
+            kin=None,
+            _products={},
+        )
 
     def product(self, first: str, second: str) -> Floats:
         if (first, second) not in self._products:

@@ -7,7 +7,7 @@ from regreport.core.document import Code, Paragraph, Part, Section, Table
 from regreport.core.version import VERSION
 from regreport.core.words import count, listing
 from regreport.data.spare import MAX_SPARE_COLUMNS
-from regreport.diagnostics.topics import formal_words
+from regreport.story.findings.topics import formal_words
 from regreport.story.sections.methods import versions_text
 
 NEAR_LIMIT = 0.8  # some of the columns that were read are not usable

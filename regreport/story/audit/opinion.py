@@ -8,7 +8,7 @@ from regreport.core.document import Bullets, Finding, Findings, Paragraph, Part
 from regreport.core.words import count, listing
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import steps_text
-from regreport.diagnostics.topics import check_title, topic
+from regreport.story.findings.topics import check_title, topic
 from regreport.story.sections.opening import opening_blocks
 
 MOST_CONDITIONS = 3

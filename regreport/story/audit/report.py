@@ -24,7 +24,6 @@ from regreport.core.document import (
 )  # fmt: skip
 from regreport.core.words import listing, number, percent
 from regreport.diagnostics.findings import Check
-from regreport.diagnostics.topics import check_title
 from regreport.story.audit.charts import check_parts, headline_chart
 from regreport.story.audit.methods import limits_of, methods_section
 from regreport.story.audit.opinion import numbered_findings, opinion_blocks, scope_of, title_of
@@ -36,6 +35,7 @@ from regreport.story.audit.tables import (
     stated_part,
 )  # fmt: skip
 from regreport.story.audit.validation import policy_table, validation_sections
+from regreport.story.findings.topics import check_title
 from regreport.story.report import tell, tell_summary
 from regreport.story.sections.data import data_section
 

@@ -24,7 +24,6 @@ from regreport.core.options import as_arguments
 from regreport.core.version import VERSION
 from regreport.core.words import cells, count, listing
 from regreport.diagnostics.naming import level_text, response_name, steps_text
-from regreport.diagnostics.topics import check_title
 from regreport.story.comparison.charts import curves_chart, error_chart, gap_chart
 from regreport.story.comparison.tables import (
     candidates_table,
@@ -34,6 +33,7 @@ from regreport.story.comparison.tables import (
     nested_table,
     ranking_table,
 )
+from regreport.story.findings.topics import check_title
 from regreport.story.report import tell
 from regreport.story.sections.data import data_section
 from regreport.story.sections.opening import faults_sentence, opening_blocks

@@ -3,10 +3,10 @@
 from regreport.analysis import Analysis
 from regreport.core.document import Audience, Bullets, Finding, Findings, Paragraph, Part, Section, present
 from regreport.core.words import count
-from regreport.diagnostics.checking import figures_of
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import check_summary
-from regreport.diagnostics.topics import check_title
+from regreport.story.findings.checks import figures_of
+from regreport.story.findings.topics import check_title
 from regreport.story.sections.repairs import repair_for
 from regreport.story.sections.textbook import textbook_section
 

@@ -11,8 +11,8 @@ from regreport.core.version import VERSION
 from regreport.core.words import count
 from regreport.diagnostics.measures.cross_check import CrossCheck
 from regreport.diagnostics.naming import level_text, steps_text
-from regreport.diagnostics.topics import formal_words
 from regreport.inference.fit import Fit
+from regreport.story.findings.topics import formal_words
 from regreport.story.script.fitting import reproducing_script
 from regreport.story.sections.caveats import errors_phrase
 from regreport.story.sections.selection import selection_sentence

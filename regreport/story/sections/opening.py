@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from regreport.analysis import Analysis
 from regreport.core.document import Finding, Findings, Paragraph, Part, Section
 from regreport.core.words import count, number
-from regreport.diagnostics.checking import fault_clause
 from regreport.diagnostics.naming import response_name, steps_text
-from regreport.diagnostics.topics import causes_text
-from regreport.diagnostics.trust import is_no_better_than_guessing, rate_trust
 from regreport.inference.fit import Fit
 from regreport.story.answer import answer_sentence, details, holds_up_sentence
+from regreport.story.findings.checks import fault_clause
+from regreport.story.findings.topics import causes_text
+from regreport.story.findings.trust import is_no_better_than_guessing, rate_trust
 from regreport.story.kinds.catalogue import narrator_of
 
 MOST_FAULTS = 3

@@ -14,11 +14,11 @@ from regreport.core.words import cell, cells, count, number, p_text
 from regreport.data.dataset import Column
 from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.naming import sample_note, steps_text, value_text
-from regreport.diagnostics.topics import causes_text
 from regreport.inference.fit import Fit
 from regreport.inference.focus import levels_of
 from regreport.inference.views.description import moments_of
 from regreport.story.answer import answer_sentence, details, holds_up_sentence
+from regreport.story.findings.topics import causes_text
 from regreport.story.sections.caveats import errors_phrase
 from regreport.story.sections.opening import unusable
 from regreport.story.sections.selection import selection_sentence

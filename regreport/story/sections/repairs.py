@@ -5,8 +5,8 @@ from regreport.core.document import Bullets, Cell, Code, Finding, Findings, Para
 from regreport.core.words import cell, cells, count
 from regreport.diagnostics.findings import Recommendation, Remedy
 from regreport.diagnostics.naming import rows_text
-from regreport.diagnostics.topics import check_title, check_words
 from regreport.story.effects.amounts import has_ranges
+from regreport.story.findings.topics import check_title, check_words
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.kinds.measurement_repairs import box_cox_chart
 from regreport.story.sections.caveats import errors_phrase, noise_sentences, scale_sentences

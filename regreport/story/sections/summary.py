@@ -19,10 +19,10 @@ from regreport.core.document import (
 from regreport.core.words import count, listing, number
 from regreport.diagnostics.findings import Aspect
 from regreport.diagnostics.naming import check_summary, response_name
-from regreport.diagnostics.topics import check_title
 from regreport.inference.fit import Fit
 from regreport.story.effects.amounts import MOST_SENTENCES, effects_caveat
 from regreport.story.effects.reversal import reversal_sentence
+from regreport.story.findings.topics import check_title
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.sections.opening import answer_parts, next_step_parts, opening_blocks
 from regreport.story.sections.selection import selection_sentence

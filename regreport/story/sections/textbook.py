@@ -9,7 +9,7 @@ from regreport.core.words import cell, listing, number, p_cell, p_text
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.textbook import Test
 from regreport.diagnostics.naming import tex
-from regreport.diagnostics.topics import check_title
+from regreport.story.findings.topics import check_title
 
 ALPHA = 0.05
 

@@ -1,0 +1,74 @@
+"""Single repairs that are shown beside the recommendation, for the reader to weigh."""
+
+from collections.abc import Iterator
+
+from regreport.design.expressions import parse_expression, spell
+from regreport.diagnostics.advice.errors import (
+    declarations,
+    with_random_term,
+    with_robust_fit,
+    with_sandwich,
+    with_weights,
+)
+from regreport.diagnostics.advice.recipe import AIMS, Recipe, with_levels
+from regreport.diagnostics.advice.refits import Refit, is_declarable
+from regreport.diagnostics.advice.scale import as_family
+from regreport.diagnostics.search.causes import Spread, Tails, Transform
+
+MOST_DROPPED = 40
+
+
+def options(model: Refit) -> Iterator[Recipe]:
+    evidence, fit, typed = model.evidence, model.fit, model.recipe
+    if model.fails("dispersion"):
+        yield from (as_family(typed, name) for name in fit.family.looser)
+    if model.fails("proportional_odds"):
+        yield as_family(typed, "multinomial")
+    if model.fails("collinearity"):
+        yield with_ridge(typed)
+    if evidence.obstacle:
+        return
+    state, strays = evidence.diagnosis.best.state, evidence.strays
+    if evidence.category and model.fails(*AIMS["levels"]):
+        yield with_levels(typed, evidence.category.column)
+    if model.fails("linearity") and fit.family.links[1:] and not fit.options.exposure:
+        yield typed.plus("link", "link", link=fit.family.link.rival)
+    if (power := state.one(Transform)) and (power.power or power.shift) and model.fails(*AIMS["transform"]):
+        yield _with_power(typed, power)
+    if model.fails("constant_variance"):
+        spread = None if power else state.one(Spread)
+        yield with_weights(typed, spread.driver if spread else None)
+    if (
+        (model.fails("constant_variance") or (model.fails("outliers") and strays))
+        and fit.covariance.kind == "classical"
+        and fit.estimator.has_sandwich
+    ):
+        yield with_sandwich(typed)
+    if model.fails("outliers") and strays:
+        is_whole = not strays.in_sample or len(evidence.space) == evidence.fit.dataset.rows_used
+        if is_whole and len(strays.rows) <= MOST_DROPPED:
+            yield typed.plus(
+                "outliers", "without", drop_rows=tuple(sorted((*fit.options.drop_rows, *strays.rows)))
+            )
+        yield with_robust_fit(typed, fit, "mm")
+    if model.fails("normality") and state.one(Tails):
+        yield with_robust_fit(typed, fit, "t")
+    yield from declarations(model)
+    tie = next(iter(evidence.ties), None)
+    if tie and tie.fails and tie.kind == "groups" and is_declarable(fit, tie) and not fit.options.cluster:
+        yield with_random_term(typed, tie)
+
+
+def with_ridge(recipe: Recipe) -> Recipe:
+    return recipe.plus("ridge", "ridge", penalty="ridge", cov=None)
+
+
+def _with_power(recipe: Recipe, transform: Transform) -> Recipe:
+    """It rises with the response, so that signs keep their meaning."""
+    inner, power = spell(recipe.formula.response), transform.power
+    inner += f" + {transform.shift:.12g}" if transform.shift else ""
+    base = f"({inner})" if transform.shift else inner
+    named = {0: f"log({inner})", 0.5: f"sqrt({inner})", -1: f"I(-1 / {base})"}
+    text = named.get(power, f"I({'-' if power < 0 else ''}{base}^{power:g})")
+    formula = recipe.formula.with_response(parse_expression(text, str))
+    return recipe.plus("transform", "power", inner.replace("`", ""), f"{power:g}", formula=formula)

@@ -1,0 +1,107 @@
+"""A repaired model, as the formula and the options that `regreport fit` takes."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from regreport.data.dataset import Dataset
+from regreport.data.loading import with_roles
+from regreport.design.expressions import parse_expression, quote
+from regreport.design.formula import Formula
+from regreport.design.loading import without_rows
+from regreport.inference.fit import Fit, fit_model
+from regreport.inference.hypotheses import with_hypotheses_of
+
+# Each kind of repair, with the checks that it is aimed at.
+AIMS = {
+    "levels": ("independence", "linearity", "constant_variance", "normality"),
+    "firth": ("separation",),
+    "family": (
+        "response_type",
+        "dispersion",
+        "proportional_odds",
+        "linearity",
+        "constant_variance",
+        "normality",
+    ),
+    "link": ("linearity",),
+    "transform": ("linearity", "constant_variance", "normality", "outliers"),
+    "curve": ("linearity",),
+    "interaction": ("linearity",),
+    "variance": ("constant_variance",),
+    "robust": ("outliers", "normality"),
+    "outliers": ("outliers",),
+    "errors": ("independence", "constant_variance", "dispersion", "outliers"),
+    "serial": ("independence",),
+    "mixed": ("independence",),
+    "ridge": ("collinearity",),
+}
+
+
+@dataclass(frozen=True)
+class Repair:
+    """One change."""
+
+    kind: str
+    what: str  # the story has a phrase for each
+    names: tuple[str, ...] = ()  # the columns that it is about
+    options: tuple[tuple[str, Any], ...] = ()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    formula: Formula
+    repairs: tuple[Repair, ...] = ()
+
+    def plus(
+        self, kind: str, what: str, *names: str, formula: Formula | None = None, **options: Any
+    ) -> "Recipe":
+        return Recipe(
+            formula or self.formula, (*self.repairs, Repair(kind, what, names, tuple(options.items())))
+        )
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {name: value for repair in self.repairs for name, value in repair.options}
+
+    def has(self, what: str) -> bool:
+        return any(repair.what == what for repair in self.repairs)
+
+    @property
+    def steps(self) -> int:
+        """The logarithms of a response and of its predictors are one."""
+        return sum(not (self.has("log") and repair.what == "logs") for repair in self.repairs)
+
+    @property
+    def kinds(self) -> list[str]:
+        """The logarithms of predictors belong to the scale that they come with."""
+        return [
+            r.kind
+            for r in self.repairs
+            if r.what != "logs" or self.repairs[0].kind not in ("transform", "family")
+        ]
+
+
+def refit(typed: Fit, recipe: Recipe, dataset: Dataset, same_folds: bool = True) -> Fit:
+    # A repair's own errors take the place of the bootstrap's.
+    changes = recipe.options
+    options = replace(replace(typed.options, bootstrap=None) if changes else typed.options, **changes)
+    rows = without_rows(dataset, sorted(set(options.drop_rows) - set(typed.options.drop_rows)))
+    roles: dict[str, Any] = {
+        "time": options.time,
+        "predictors": tuple(dict.fromkeys((*rows.roles.predictors, *recipe.formula.predictors))),
+        "groups": tuple(dict.fromkeys((*rows.roles.groups, *recipe.formula.grouped_by))),
+    }
+    if cluster := changes.get("cluster"):
+        names = [cluster] if cluster in rows.columns else cluster.split(",", 1)
+        roles |= {"cluster": names[0], "second_cluster": names[1] if names[1:] else None}
+    rows = with_roles(rows, **roles)
+    rows = replace(rows, folds=dataset.folds) if same_folds else rows
+    fit = fit_model(rows, recipe.formula, replace(options, hypotheses=()))
+    return with_hypotheses_of(typed, fit) if options.hypotheses else fit
+
+
+def with_levels(recipe: Recipe, name: str) -> Recipe:
+    term = (parse_expression(f"factor({quote(name)})", str),)
+    return recipe.plus(
+        "levels", "levels", name, formula=recipe.formula.with_terms([*recipe.formula.terms, term])
+    )

@@ -1,0 +1,173 @@
+"""The scale stage: the family or the logarithm of the response, and which predictors are logged."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from regreport.core.errors import RegreportError
+from regreport.design.expressions import Expression, Variable, parse_expression, quote, spell
+from regreport.design.formula import Formula
+from regreport.diagnostics.advice.contest import Candidate, Contest
+from regreport.diagnostics.advice.recipe import Recipe, refit
+from regreport.diagnostics.advice.refits import Refit, Workshop
+from regreport.diagnostics.advice.shape import extra_steps, noise_of, shaped, terms_left
+from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.measures.consequences import moments
+from regreport.diagnostics.search.causes import MissedTerm, Spread, State, Tails, Transform
+from regreport.diagnostics.search.features import SKEWED, Feature
+from regreport.diagnostics.search.outlier_proposals import FAR
+from regreport.diagnostics.search.trial import Trial
+from regreport.diagnostics.thresholds import MEANS_MISS, MOST_TERMS, ROWS_PER_TERM, SLIGHT_GAIN
+from regreport.estimators.problem import driver_values
+from regreport.inference.fit import Fit
+
+FOR_KIND = {"count": "negbin", "share": "quasibinomial", "rating": "ordinal", "zeros": "quasipoisson"}
+# The next model with a log link, for where the means of one miss.
+NEXT_LINK = {"log": "gamma", "gamma": "quasipoisson", "negbin": "quasipoisson"}
+OF_SCALE = ("linearity", "constant_variance", "normality", "outliers")
+WIDE_IN_LOGS = 1.0
+LAST = 9  # in rank
+PARTS, MEANS_Z = 4, 2.8  # of the rows, in which the means are checked; how sure a miss must be
+
+
+def with_family(model: Refit) -> Recipe:
+    """The family that the response calls for. One with zeros has no logarithm, and gets a log link
+    instead."""
+    fit, recipe, kind = model.fit, model.recipe, model.evidence.response_kind
+    if model.fails("dispersion") and fit.family.looser:
+        return as_family(recipe, fit.family.looser[0 if fit.statistics.dispersion > 1 else -1])
+    y, name = fit.problem.sample.y, kind.name if kind else ""
+    if not model.fails("response_type"):
+        if not (fit.family.least_squares and model.fails("linearity", "constant_variance")):
+            return recipe
+        if name != "share":
+            has_no_log = y.min() == 0 and model.evidence.diagnosis.best.state.one(Transform)
+            name = ("zeros" if np.any(y % 1) else "count") if has_no_log else ""
+    if name == "share" and kind and kind.unit > 1:
+        share = parse_expression(f"I({spell(recipe.formula.response)} / 100)", str)
+        return recipe.plus(
+            "family", "percentage", formula=recipe.formula.with_response(share), family=FOR_KIND[name]
+        )
+    return as_family(recipe, FOR_KIND[name]) if name in FOR_KIND else recipe
+
+
+def as_family(recipe: Recipe, name: str) -> Recipe:
+    return recipe.plus("family", "family", family=name)
+
+
+def scales(workshop: Workshop, model: Refit) -> list[Recipe]:
+    """The winner of a small menu, then the best with the response logged and the best without. Each scale
+    competes with the terms that suit it."""
+    evidence = model.evidence
+    if evidence.obstacle or not (model.fails(*OF_SCALE, "independence") or model.recipe.repairs):
+        return [model.recipe]
+    contest, noise = Contest(evidence), noise_of(evidence)
+    aside = noise.minus(*(cause for cause in noise.causes if isinstance(cause, Spread | Tails)))
+
+    def entered(recipe: Recipe, own: Evidence, trial: Trial, state: State, rank: int) -> Candidate:
+        """Each is fitted without the outliers, so that none gains by bending to them. Where they are still
+        far out, or the errors need a model, that is one more step."""
+        terms = trial.state.all(MissedTerm)
+        trial = own.search.trials(State((*state.causes, *terms)))
+        is_far = not trial.kept.all() and (
+            trial.spread is None or abs(trial.standardized[~trial.kept]).max() > FAR
+        )
+        more = bool(is_far or state != aside)
+        steps = recipe.steps + sum(1 + extra_steps(term) for term in terms) + more
+        # At a tie, the logarithms of predictors are plainer than a curve.
+        found = contest.enter(own.fit, trial, steps, rank or (LAST if more else 1.5 * bool(terms)))
+        # A model of the errors is fitted to every row, and so is flattered.
+        return replace(found, recipe=recipe, densities=found.densities - 2 * SLIGHT_GAIN * (state != aside))
+
+    own = shaped(contest, evidence, noise, MOST_TERMS * model.fails("linearity"), is_needed=True)
+    menu = [entered(model.recipe, evidence, own, state, 0) for state in dict.fromkeys([aside, noise])]
+    for rank, recipe in enumerate(_menu(model), 1):
+        with suppress(RegreportError, np.linalg.LinAlgError):
+            other = workshop.evidence_of(refit(workshop.typed.fit, recipe, workshop.typed.fit.dataset))
+            if other.obstacle == "perfect":
+                return [recipe]
+            if not other.obstacle and np.array_equal(other.space.places, evidence.space.places):
+                menu.append(
+                    entered(recipe, other, shaped(contest, other, aside, terms_left(recipe)), aside, rank)
+                )
+    logged = [c for c in menu if c.recipe and c.recipe.has("log")]
+    plain = [c for c in menu if c.recipe and not c.recipe.has("log")]
+    winners = [contest.simplest(part).recipe for part in (menu, logged, plain) if part]
+    return list(dict.fromkeys(filter(None, [*winners, model.recipe])))
+
+
+def _menu(model: Refit) -> Iterator[Recipe]:
+    """The plainer first. A skewed predictor beside a logged response is safer logged too."""
+    recipe, space, kind = model.recipe, model.evidence.space, model.evidence.response_kind
+    wide = [name for name, feature in space.features.items() if _is_size(model, feature)]
+    skewed = [name for name in wide if moments(space.features[name].values)[0] > SKEWED]
+    yield from dict.fromkeys(_with_logs(recipe, names) for names in (skewed, wide) if names)
+    is_bounded = kind and kind.name in ("share", "rating", "binary")
+    can_log = space.family.least_squares and space.transformable and space.block.y.min() > 0
+    if can_log and model.fails(*OF_SCALE) and not is_bounded:
+        response = parse_expression(f"log({spell(recipe.formula.response)})", str)
+        logged = recipe.plus(
+            "transform", "log", model.fit.outcome.name, formula=recipe.formula.with_response(response)
+        )
+        yield from dict.fromkeys(_with_logs(logged, names) for names in (skewed, [], wide))
+
+
+def _is_size(model: Refit, feature: Feature) -> bool:
+    """A positive amount with a wide range."""
+    fit, name, values = model.fit, feature.name, feature.values
+    return bool(
+        fit.dataset.columns[name].kind == "number"
+        and fit.design.factors_of(name) == [Variable(name)]
+        and name not in model.evidence.structure.codes
+        and feature.is_positive
+        and feature.distinct > 2
+        and not feature.takes("factor", 1)
+        and np.ptp(np.log(values)) > WIDE_IN_LOGS
+    )
+
+
+def _with_logs(recipe: Recipe, names: Sequence[str]) -> Recipe:
+    logs: dict[Expression, Expression] = {
+        Variable(name): parse_expression(f"log({quote(name)})", str) for name in names
+    }
+    terms = (tuple(logs.get(factor, factor) for factor in term) for term in recipe.formula.terms)
+    return recipe.plus("curve", "logs", *names, formula=recipe.formula.with_terms(terms)) if names else recipe
+
+
+def links(recipe: Recipe, typed: Formula) -> Iterator[Recipe]:
+    """The recipe, then the same terms under each further model with a log link."""
+    yield recipe
+    for place, repair in enumerate(recipe.repairs):
+        if family := NEXT_LINK.get(dict(repair.options).get("family", repair.what)):
+            (other,) = as_family(Recipe(typed), family).repairs
+            repairs = (*recipe.repairs[:place], other, *recipe.repairs[place + 1 :])
+            yield from links(Recipe(recipe.formula.with_response(typed.response), repairs), typed)
+
+
+def means_miss(fit: Fit) -> bool:
+    """Whether the means are surely off by a tenth, in a quarter of the fitted values or at some value of the
+    focus. After a logarithm a mean is exp(m + s²/2), so there it is the spread that must be even."""
+    sample, fitted = fit.problem.sample, fit.means
+    if fit.family.least_squares:
+        excess, weight = sample.y - fitted + (sample.y - fitted) ** 2 / 2, np.ones_like(fitted)
+        excess = excess - excess.mean()
+    else:
+        excess, weight = sample.y / fitted - 1, fitted
+    focus = fit.dataset.columns.get(fit.options.focus or "")
+    parts = [] if fit.family.least_squares else [fitted]  # means taken back already follow the fitted values
+    for values in (*parts, *([driver_values(focus, fit.dataset.sample)] if focus else [])):
+        codes = np.unique(values, return_inverse=True)[1]
+        if codes.max() >= 2 * PARTS:
+            codes = np.unique(
+                np.searchsorted(np.quantile(values, np.arange(1, PARTS) / PARTS), values), return_inverse=True
+            )[1]
+        totals = np.bincount(codes, weight)
+        misses = np.bincount(codes, weight * excess) / totals
+        errors = np.sqrt(np.bincount(codes, (weight * (excess - misses[codes])) ** 2)) / totals
+        if (np.abs(misses) > np.maximum(MEANS_MISS, MEANS_Z * errors))[
+            np.bincount(codes) >= ROWS_PER_TERM
+        ].any():
+            return True
+    return False

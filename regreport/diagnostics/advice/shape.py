@@ -1,0 +1,144 @@
+"""The shape stage: a curve or an interaction, two at most."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from regreport.diagnostics.advice.contest import Candidate, Contest
+from regreport.diagnostics.advice.recipe import Recipe
+from regreport.diagnostics.advice.refits import Refit, Workshop
+from regreport.diagnostics.advice.spelling import SIMPLE_TERMS, suffices, with_terms
+from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.search.causes import (
+    Bend,
+    Curve,
+    Interaction,
+    MissedTerm,
+    Outliers,
+    Serial,
+    Spread,
+    State,
+    Tails,
+    Transform,
+)
+from regreport.diagnostics.search.diagnosis import added_size
+from regreport.diagnostics.search.fitting import Trials
+from regreport.diagnostics.search.term_proposals import term_proposals
+from regreport.diagnostics.search.trial import Trial
+from regreport.diagnostics.thresholds import (
+    CURVE_SIZE,
+    IMPLIED_CURVE_SIZE,
+    LARGE_SIZE,
+    LATER_SIZE,
+    MOST_TERMS,
+)
+from regreport.estimators.noise.joint import leverages
+
+# The shapes that may be advised, by how hard each is to read.
+# A step is proposed only where it clearly beats the smooth ones.
+READING = ("step", "log", "sqrt", "inverse", "poly", "factor", "cr", "knots")
+LONG_SPLINE = 4  # the steps that every five columns of a spline count for
+NEARLY = 2.0  # in log-likelihood: how far short of its price a rival shape may fall
+PINNED = 0.95  # the leverage at which a term bends to reach one row
+
+
+def noise_of(evidence: Evidence) -> State:
+    """The faults that the errors stage can mend, so that no term stands in for them. Those of the spread
+    and the tails hold only on the scale where they were found."""
+    state = evidence.search.best.state
+    kinds = (Outliers, Serial) if state.one(Transform) else (Outliers, Serial, Spread, Tails)
+    return State(tuple(cause for cause in state.causes if isinstance(cause, kinds)))
+
+
+def terms_left(recipe: Recipe) -> int:
+    """Beside a response that is not logged, the logarithms of predictors count as a term."""
+    return MOST_TERMS - (recipe.has("logs") and not recipe.has("log"))
+
+
+def shapes(workshop: Workshop, model: Refit) -> Iterator[Recipe]:
+    """With the terms that the check calls for on this scale, then with fewer. After another step, a term
+    must end the fault or be large."""
+    recipe, evidence = model.recipe, model.evidence
+    if model.fails("linearity"):
+        trials = evidence.search.trials
+        trial = shaped(Contest(evidence), evidence, noise_of(evidence), terms_left(recipe), is_needed=True)
+        while terms := trial.state.all(MissedTerm):
+            wider, fewer = with_terms(recipe, trials, trial), trials(trial.state.minus(terms[-1]))
+            is_first = not terms[1:] and not {"log", "logs"} & {repair.what for repair in recipe.repairs}
+            if (
+                is_first
+                or added_size(fewer, trial, trials.columns_of(terms[-1], trial.state)) >= LARGE_SIZE
+                or ((refitted := workshop(wider)) and not refitted.fails("linearity"))
+            ):
+                yield wider
+            trial = fewer
+    yield recipe
+
+
+def shaped(
+    contest: Contest,
+    evidence: Evidence,
+    state: State,
+    most: int,
+    is_needed: bool = False,
+) -> Trial:
+    """`is_needed` where linearity has failed, perhaps through several small terms."""
+    trials = evidence.search.trials
+    current = contest.enter(evidence.fit, trials(state))
+    for step in range(most):
+        found = [p for p in term_proposals(trials, current.trial) if p.merit > -NEARLY]
+        least = LATER_SIZE if step else IMPLIED_CURVE_SIZE if is_needed else CURVE_SIZE
+        for slot in dict.fromkeys(p.cause.slot for p in found if p.merit > 0):
+            rivals = [
+                _entered(contest, evidence, trials, current.trial.state, p.cause)
+                for p in found
+                if p.cause.slot == slot and _is_advisable(p.cause, evidence, current.trial.state)
+            ]
+            if rivals and _is_worthwhile(
+                contest, trials, choice := contest.simplest(rivals), current, least, bool(evidence.parent)
+            ):
+                current = choice
+                break
+        else:
+            break
+    return current.trial
+
+
+def _entered(
+    contest: Contest, evidence: Evidence, trials: Trials, state: State, term: MissedTerm
+) -> Candidate:
+    """A logarithm beside its own variable is harder to read than a spline, and a long spline than either."""
+    trial = trials(state.plus(term))
+    if not isinstance(term, Curve):
+        return contest.enter(evidence.fit, trial)
+    is_beside = term.shape in SIMPLE_TERMS and not suffices(trials, trial, term)
+    return contest.enter(evidence.fit, trial, extra_steps(term) + is_beside, READING.index(term.shape))
+
+
+def extra_steps(term: MissedTerm) -> int:
+    return term.size // 5 * LONG_SPLINE if isinstance(term, Curve) else 0
+
+
+def _is_advisable(term: MissedTerm, evidence: Evidence, state: State) -> bool:
+    if any(made.slot == term.slot for made in state.causes) or set(term.slot) & set(evidence.structure.codes):
+        return False
+    if isinstance(term, Curve):
+        return term.shape in READING
+    return not isinstance(term, Bend)
+
+
+def _is_worthwhile(
+    contest: Contest, trials: Trials, choice: Candidate, current: Candidate, least: float, is_repaired: bool
+) -> bool:
+    """Large enough, a gain on held-out rows too, and not the work of one row."""
+    before, after = current.trial, choice.trial
+    term = after.state.causes[-1]
+    assert isinstance(term, MissedTerm)
+    if isinstance(term, Interaction) and (
+        least > IMPLIED_CURVE_SIZE or is_repaired
+    ):  # it changes how effects are read
+        has_factor = any(trials.space.features[name].is_grouping for name in (term.first, term.second))
+        least = LATER_SIZE if has_factor else LARGE_SIZE
+    pinned = [np.sum(leverages(trial.x) > PINNED) for trial in (before, after)]
+    is_large = added_size(before, after, trials.columns_of(term, after.state)) >= least
+    return is_large and contest.lead(choice, current)[0] > 0 and bool(pinned[1] <= pinned[0])

@@ -1,0 +1,101 @@
+"""Run the checks, then point each symptom at its cause."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from regreport.core.threads import one_thread
+from regreport.diagnostics.checks.calibration import judge_calibration
+from regreport.diagnostics.checks.collinearity import judge_collinearity
+from regreport.diagnostics.checks.independence import judge_independence
+from regreport.diagnostics.checks.judgement import Judgement, Judgements, fact, failures, plainly
+from regreport.diagnostics.checks.linearity import judge_linearity
+from regreport.diagnostics.checks.normality import judge_group_effects, judge_normality
+from regreport.diagnostics.checks.outliers import judge_outliers
+from regreport.diagnostics.checks.response import judge_dispersion, judge_proportional_odds, judge_response
+from regreport.diagnostics.checks.sample_size import judge_missing_values, judge_sample_size
+from regreport.diagnostics.checks.separation import judge_separation
+from regreport.diagnostics.checks.spread import judge_spread
+from regreport.diagnostics.checks.unused_columns import judge_unused_columns
+from regreport.diagnostics.evidence import Evidence
+from regreport.families.exponential import Exponential
+from regreport.inference.fit import Fit
+
+LONE_ROWS = 2
+
+
+@dataclass(frozen=True)
+class Criterion:
+    judge: Callable[[Evidence], Judgement]
+    suits: Callable[[Fit], object] = lambda _: True
+    caused_by: tuple[str, ...] = ()  # checks whose failure would account for its own
+    is_searched: bool = False  # whether the search can tell its symptom from a cause
+    needs_errors: bool = True  # whether it is skipped where the residuals say nothing
+
+
+def _is_least_squares(fit: Fit) -> bool:
+    return fit.family.least_squares
+
+
+CRITERIA = {
+    "response_type": Criterion(judge_response, _is_least_squares, needs_errors=False),
+    "separation": Criterion(
+        lambda evidence: judge_separation(evidence.fit),
+        lambda fit: fit.outcome.classes or fit.solution.infinite is not None,
+        needs_errors=False,
+    ),
+    "linearity": Criterion(judge_linearity, is_searched=True),
+    "constant_variance": Criterion(judge_spread, _is_least_squares, ("response_type",), True),
+    "outliers": Criterion(judge_outliers, caused_by=("response_type",), is_searched=True, needs_errors=False),
+    "normality": Criterion(judge_normality, _is_least_squares, ("response_type",), True),
+    "dispersion": Criterion(judge_dispersion, lambda fit: isinstance(fit.family, Exponential)),
+    "proportional_odds": Criterion(judge_proportional_odds, lambda fit: fit.family.threshold_names),
+    "independence": Criterion(judge_independence, is_searched=True),
+    "group_effects": Criterion(
+        judge_group_effects, lambda fit: fit.design.formula.random, needs_errors=False
+    ),
+    "calibration": Criterion(
+        lambda evidence: judge_calibration(evidence.fit),
+        lambda fit: fit.outcome.classes,
+        ("separation", "proportional_odds", "linearity", "outliers", "sample_size"),
+        needs_errors=False,
+    ),
+    "collinearity": Criterion(judge_collinearity, needs_errors=False),
+    "sample_size": Criterion(judge_sample_size, needs_errors=False),
+    "missing_values": Criterion(judge_missing_values, needs_errors=False),
+    "unused_columns": Criterion(judge_unused_columns, needs_errors=False),
+}
+
+
+@one_thread()
+def judge(evidence: Evidence) -> Judgements:
+    found = {
+        name: plainly("skipped", "obstacle")
+        if criterion.needs_errors and evidence.obstacle
+        else criterion.judge(evidence)
+        for name, criterion in CRITERIA.items()
+        if criterion.suits(evidence.fit)
+    }
+    failed = failures(found)
+    for name in found:
+        own = found[name]
+        if cause := _cause_of(name, own, evidence, failed):
+            # Intervals that a symptom spoils are still spoiled, by its cause.
+            spoiled = (harm for harm in own.harms if harm in ("uncertainty", "ranges"))
+            found[cause] = replace(found[cause], harms=tuple(dict.fromkeys((*found[cause].harms, *spoiled))))
+            facts = (
+                [*own.facts, fact("caused", cause=cause)]
+                if own.verdict == "fail"
+                else [fact("symptom", name=name, cause=cause)]
+            )
+            found[name] = Judgement("explained", facts, own.terms, explained_by=cause)
+    return found
+
+
+def _cause_of(name: str, own: Judgement, evidence: Evidence, failed: list[str]) -> str | None:
+    causes: Sequence[str] = CRITERIA[name].caused_by if own.verdict == "fail" else ()
+    if 0 < len(own.rows) <= LONE_ROWS:  # no kind of response accounts for a row or two
+        causes = [cause for cause in causes if cause != "response_type"]
+    if CRITERIA[name].is_searched and own.verdict == "pass" and failed and not evidence.obstacle:
+        cure = evidence.diagnosis.cure_of(name)
+        causes = (cure.check, *cure.also_cures) if cure else ()
+    return next((cause for cause in causes if cause in failed and cause != name), None)

@@ -1,0 +1,172 @@
+"""The columns that could group or order the rows. Neither a name nor the order of the file is consulted."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, product
+
+import numpy as np
+import pandas as pd
+
+from regreport.core.arrays import Floats, Ints, is_constant_within
+from regreport.diagnostics.search.features import Feature
+from regreport.diagnostics.search.workspace import MOST_TIED, Workspace
+from regreport.diagnostics.structure.correlation import between_rank
+from regreport.diagnostics.thresholds import FEW_GROUPS, MANY_GROUPS
+from regreport.estimators.noise.joint import autocorrelation
+from regreport.estimators.problem import driver_values
+from regreport.inference.fit import Fit
+
+LEAST_KNOWN = 0.9  # of the rows, that must have a value in the column
+LEAST_GROUPS, LEAST_TIMES = 4, 12
+MOST_GROUPS, MOST_GROUPS_SAMPLED = 0.6, 0.95  # to a row; a sample leaves many alone in their group
+EVEN_SIZES = 0.4  # their standard deviation over their mean
+SMOOTH_SIZES = 0.3  # the correlation of neighbouring values' counts, past which they form a distribution
+# Numbers that fill under this share of their range, and rank the rows as the response does, are amounts.
+DENSE, TRACKS_RESPONSE = 1 / 3, 0.4
+LEAST_SPARE_GROUPS, LEAST_MIXED = 3, 3
+EVEN_GAP, MOSTLY = 0.15, 0.7  # how far a gap in time may stray from the usual, and for what share
+CALENDAR = (4, 7, 12, 24, 52, 53)  # steps in a cycle
+MOST_PAIRED = 8  # columns
+
+Columns = Mapping[str, Floats]
+
+
+@dataclass(frozen=True)
+class Grouping:
+    by: tuple[str, ...]
+    codes: Ints  # a row with no value is a group of its own
+    groups: int
+    is_even: bool
+    is_label: bool = True  # rather than an amount, such as an age
+    by_design: bool = False  # whether some predictor was given to whole groups
+    numbers: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Ordering:
+    by: tuple[str, ...]  # one column, or a year and the month within it
+    order: Ints
+
+
+def undeclared_columns(fit: Fit, frame: pd.DataFrame) -> Columns:
+    declared = replace(fit.dataset.roles, predictors=()).required
+    found = {
+        name: driver_values(column, frame)
+        for name, column in fit.dataset.columns.items()
+        if name not in declared and name in frame
+    }
+    return {name: values for name, values in found.items() if np.isfinite(values).mean() >= LEAST_KNOWN}
+
+
+def codes_of(frame: pd.DataFrame, by: Sequence[str]) -> Ints:
+    return np.asarray(frame.groupby(list(by), observed=True, dropna=False).ngroup())
+
+
+def groupings(fit: Fit, space: Workspace, columns: Columns) -> Iterator[Grouping]:
+    for name, values in columns.items():
+        known = np.isfinite(values)
+        if name in fit.design.formula.predictors or np.any(values[known] % 1):
+            continue
+        levels, codes, sizes = np.unique(values[known], return_inverse=True, return_counts=True)
+        most = known.sum() * (MOST_GROUPS_SAMPLED if fit.dataset.sampled else MOST_GROUPS)
+        if not LEAST_GROUPS <= len(levels) <= most or bins_response(space.block.y[known], codes):
+            continue
+        is_text, is_even = fit.dataset.columns[name].kind == "text", _is_even(sizes, fit)
+        is_dense = len(levels) >= DENSE * np.ptp(levels)
+        tracks = abs(pd.Series(codes).rank().corr(pd.Series(space.block.y[known]).rank())) > TRACKS_RESPONSE
+        is_label = is_text or is_even or (_neighbours(sizes) < SMOOTH_SIZES and (is_dense or not tracks))
+        shared = [
+            f.values[known] for f in space.features.values() if _is_shared(f.values[known], codes, sizes)
+        ]
+        # Numbers that only rise with a predictor are that predictor in other units, unless they number units.
+        if not (is_text or np.ptp(levels) + 1 == len(levels)) and any(
+            _is_monotone(own, codes) and (not is_even or len(np.unique(own)) == len(levels)) for own in shared
+        ):
+            continue
+        by_design = (
+            is_label
+            and (is_even or len(levels) >= FEW_GROUPS)
+            and bool(shared)
+            and len(levels) - between_rank(space.block.x[known], codes) >= LEAST_SPARE_GROUPS - 0.5
+        )
+        # A few uneven levels describe the rows, as marital status does, and were not sampled.
+        if by_design or is_even or len(levels) >= MANY_GROUPS:
+            every = np.cumsum(~known) + len(levels) - 1
+            every[known] = codes
+            yield Grouping(
+                (name,), every, len(levels), is_even, is_label, by_design, None if is_text else values
+            )
+
+
+def cells(fit: Fit, space: Workspace, columns: Columns) -> Iterator[Grouping]:
+    """Units whose numbers start again in each site or treatment."""
+    predictors = fit.design.formula.predictors
+    sizes = {name: np.unique(values, return_counts=True)[1] for name, values in columns.items()}
+    few = [
+        name
+        for name, values in columns.items()
+        if 1 < len(sizes[name]) <= len(values) / 4
+        and not np.any(values % 1)
+        and _is_even(sizes[name], fit)
+        and (name not in predictors or space.features.get(name, Feature.of(values)).is_grouping)
+    ]
+    for pair in combinations(few, 2) if len(few) <= MOST_PAIRED else ():
+        own = np.bincount(codes := codes_of(space.frame, pair))
+        is_crossed = len(own) >= max(MOSTLY * len(sizes[pair[0]]) * len(sizes[pair[1]]), FEW_GROUPS)
+        if is_crossed and len(own) <= MOST_GROUPS * len(codes) and not set(pair) <= set(predictors):
+            yield Grouping(pair, codes, len(own), _is_even(own, fit))
+
+
+def orderings(fit: Fit, space: Workspace, columns: Columns) -> Iterator[Ordering]:
+    numbers = {name: values for name, values in columns.items() if fit.dataset.columns[name].kind != "text"}
+    for name, values in numbers.items():
+        if _is_sequence(values, is_spaced=fit.dataset.columns[name].kind == "date"):
+            yield Ordering((name,), np.argsort(values)[: np.isfinite(values).sum()])
+    whole = {name: values for name, values in numbers.items() if not np.any(values % 1)}
+    cycles = [
+        name for name, values in whole.items() if values.min() in (0, 1) and np.ptp(values) + 1 in CALENDAR
+    ]
+    for outer, inner in product(whole, cycles[:MOST_PAIRED]):
+        steps = whole[outer] * (np.ptp(whole[inner]) + 1) + whole[inner]
+        if (
+            not {outer, inner} <= set(space.features)
+            and np.ptp(whole[outer]) < len(steps) / 2
+            and _is_sequence(steps)
+        ):
+            yield Ordering((outer, inner), np.argsort(steps))
+
+
+def bins_response(y: Floats, codes: Ints) -> bool:
+    """Whether the groups only cut the response into ranges, or repeat it."""
+    ends = pd.Series(y).groupby(codes).agg(["min", "max"]).sort_values(["min", "max"]).to_numpy()
+    return bool((ends[1:, 0] > ends[:-1, 1]).all() or is_constant_within(y, codes))
+
+
+def _is_sequence(values: Floats, is_spaced: bool = False) -> bool:
+    gaps = np.diff(np.sort(values[np.isfinite(values)]))
+    if len(gaps) < LEAST_TIMES or np.mean(gaps == 0) > MOST_TIED:
+        return False
+    return is_spaced or bool(np.mean(np.abs(gaps / np.median(gaps) - 1) < EVEN_GAP) > MOSTLY)
+
+
+def _is_even(sizes: Ints, fit: Fit) -> bool:
+    """Beyond the unevenness that sampling adds."""
+    return bool(sizes.var() <= (EVEN_SIZES * sizes.mean()) ** 2 + fit.dataset.sampled * sizes.mean())
+
+
+def _neighbours(sizes: Ints) -> float:
+    logs = np.log(sizes)
+    return autocorrelation(logs - logs.mean())
+
+
+def _is_shared(values: Floats, codes: Ints, sizes: Ints) -> bool:
+    """The same throughout each group, where chance would have mixed several groups."""
+    if not is_constant_within(values, codes):
+        return False
+    commonest = np.unique(values, return_counts=True)[1].max() / len(values)
+    return bool(np.sum(1 - commonest ** (sizes - 1)) >= LEAST_MIXED)
+
+
+def _is_monotone(values: Floats, codes: Ints) -> bool:
+    steps = np.diff(values[np.argsort(codes)])
+    return bool((steps >= 0).all() or (steps <= 0).all())

@@ -1,0 +1,181 @@
+"""The units, the order and the codes of a table."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from regreport.core.arrays import Ints, Mask, is_constant_within
+from regreport.data.screen.codes import apart_codes
+from regreport.design.matrix import MANY_LEVELS
+from regreport.diagnostics.search.causes import Curve, MissedTerm, State, Transform
+from regreport.diagnostics.search.fitting import Trials
+from regreport.diagnostics.search.term_proposals import term_proposals
+from regreport.diagnostics.search.trial import Trial
+from regreport.diagnostics.search.workspace import Workspace
+from regreport.diagnostics.structure.correlation import lag_correlation, tamed_errors
+from regreport.diagnostics.structure.layout import (
+    Grouping,
+    cells,
+    codes_of,
+    groupings,
+    orderings,
+    undeclared_columns,
+)
+from regreport.diagnostics.structure.slopes import shared_slopes
+from regreport.diagnostics.structure.ties import Tie, TieMeter
+from regreport.diagnostics.thresholds import FEW_CLUSTERS, FEW_GROUPS, SUGGESTIVE
+from regreport.inference.fit import Fit
+
+FLEXIBLE_TERMS = 4
+
+
+@dataclass(frozen=True)
+class Structure:
+    tried: tuple[str, ...] = ()  # the columns that could have grouped or ordered the rows
+    ties: tuple[Tie, ...] = ()  # that the model as typed ignores, the gravest first
+    further: tuple[Tie, ...] = ()  # those that are left once the first is allowed for
+    codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # for missing values, by column
+
+    @property
+    def unit(self) -> Tie | None:
+        return self.ties[0] if self.ties and self.ties[0].fails else None
+
+    def ignored_by(self, fit: Fit) -> tuple[Tie, ...]:
+        """No weight, family or curve takes a tie away. Only declaring it does."""
+        ties = self.further if self.unit and _allows_for(fit, self.unit) else self.ties
+        return tuple(tie for tie in ties if not _allows_for(fit, tie))
+
+    def declared_in(self, space: Workspace) -> Workspace:
+        """With the unit known, so that the search does not take what tied errors give by chance for a
+        curve."""
+        if not (unit := self.unit) or unit.kind == "slope" or 0 < unit.groups < FEW_GROUPS:
+            return space
+        codes = codes_of(space.frame, unit.by)
+        if unit.kind != "order":
+            return replace(space, block=replace(space.block, cluster=codes))
+        if not space.family.least_squares:  # it has no AR(1) errors, so stretches stand in for groups
+            space = replace(
+                space, block=replace(space.block, cluster=codes * FEW_CLUSTERS // (codes.max() + 1))
+            )
+        return space.in_order(np.argsort(codes))
+
+    def coded_rows(self, frame: pd.DataFrame) -> Mask:
+        return np.asarray(np.any([np.isin(frame[name], own) for name, own in self.codes.items()], axis=0))
+
+
+def learn_structure(fit: Fit, space: Workspace) -> Structure:
+    names = [*fit.design.formula.predictors, *fit.dataset.roles.response[: not fit.outcome.classes]]
+    codes = {
+        name: found
+        for name in names
+        if fit.dataset.columns[name].kind == "number"
+        and not (name in space.features and space.features[name].is_factor)
+        and (found := apart_codes(fit.dataset.sample[name].to_numpy(float)))
+    }
+    return replace(Structure() if fit.options.freq else _dependence(fit, space), codes=codes)
+
+
+def _dependence(fit: Fit, space: Workspace) -> Structure:
+    columns = undeclared_columns(fit, space.frame)
+    groups, slopes = list(groupings(fit, space, columns)), list(shared_slopes(fit, space))
+    is_ordered = fit.options.time or fit.options.cluster or fit.design.groups
+    orders = [] if is_ordered else list(orderings(fit, space, columns))
+    pairs = list(cells(fit, space, columns))
+    fixed = [
+        name
+        for name in (*fit.options.absorb, *fit.design.formula.predictors)
+        if _has_fixed_effects(fit, name)
+    ]
+    tried = [*(found.by for found in groups), *(found.by for found in orders), *((name,) for name in fixed)]
+    if not (tried or slopes or pairs):
+        return Structure()
+    flexible = _flexible_mean(space, stiff=[name for found in orders for name in found.by])
+    meter = TieMeter(fit, flexible, len(tried) + len(pairs))
+    declared = fit.dataset.roles.cluster
+    unit = codes_of(space.frame, [declared]) if declared else None
+
+    def beyond(unit: Ints | None, among: Sequence[Grouping] = groups) -> list[Tie]:
+        return _ranked(meter.within(grouping, unit) for grouping in among)
+
+    found = beyond(unit)
+    if not any(tie.fails for tie in found):
+        found += [tie for tie in beyond(unit, pairs) if tie.fails]
+    alike = [codes_of(space.frame, tie.by) for tie in found if tie.fails or (tie.is_sure and tie.is_unit)]
+    ties = _ranked(
+        [
+            *found,
+            *(tie for found in orders if (tie := meter.along(found, alike)) and not _is_curve(tie, flexible)),
+            *map(meter.beyond_fixed_effects, fixed),
+            *(meter.in_slopes(slope, len(slopes)) for slope in slopes),
+        ]
+    )
+    further = [tie for tie in ties[1:] if tie.slope]
+    while ties and ties[0].fails and ties[0].kind in ("groups", "fixed"):
+        further = beyond(unit := codes_of(space.frame, ties[0].by))
+        coarser = [t for t in further if t.fails and is_constant_within(codes_of(space.frame, t.by), unit)]
+        if not (wider := [tie for tie in ties if tie.fails and coarser and tie.by == coarser[0].by]):
+            break
+        ties = [*wider, *(tie for tie in ties if tie is not wider[0])]
+    return Structure(tuple(dict.fromkeys(name for by in tried for name in by)), tuple(ties), tuple(further))
+
+
+def _ranked(ties: Iterable[Tie | None]) -> list[Tie]:
+    return sorted(filter(None, ties), key=lambda tie: (not tie.fails, not tie.matters, -round(tie.gain, 7)))
+
+
+def _is_curve(tie: Tie, stiff: Trial) -> bool:
+    """Whether a spline along the order does better than errors that run on, and leaves none."""
+    if tie.column not in stiff.space.features:
+        return False
+    supple = _flexible_mean(stiff.space)
+    errors = tamed_errors(supple)[np.argsort(stiff.space.features[tie.column].values)]
+    is_step = any(curve.shape == "step" for curve in supple.state.all(Curve))  # which a drift can fake
+    return not is_step and supple.score > stiff.score + tie.gain and lag_correlation(errors)[1] > SUGGESTIVE
+
+
+def _flexible_mean(space: Workspace, stiff: Collection[str] = ()) -> Trial:
+    """On the better of two scales, with its curves, so that no fault of shape hides a tie or fakes one.
+    A spline or a step in one of the `stiff` columns could follow errors that run on."""
+
+    def is_allowed(term: MissedTerm) -> bool:
+        return not (
+            isinstance(term, Curve) and term.variable in stiff and (term.size > 2 or term.shape == "step")
+        )
+
+    trials, ends = Trials(space), []
+    can_log = space.family.least_squares and space.transformable and space.block.y.min() > 0
+    for state in (State(), *([State((Transform(0.0),))] if can_log else [])):
+        trial = trials(state)
+        for _ in range(FLEXIBLE_TERMS):
+            if not (
+                found := [p for p in term_proposals(trials, trial) if p.merit > 0 and is_allowed(p.cause)]
+            ):
+                break
+            trial = trials(trial.state.plus(found[0].cause))
+        ends.append(trial)
+    return max(ends, key=lambda trial: trial.score)
+
+
+def _allows_for(fit: Fit, tie: Tie) -> bool:
+    roles, formula = fit.dataset.roles, fit.design.formula
+    if tie.slope:
+        return tie.slope.random not in formula.random or tie.slope.freed in formula.random
+    if tie.kind == "order" and roles.time:
+        return True
+    if tie.kind == "groups" and (
+        tie.column in formula.predictors or any(t.by == tie.by for t in formula.random)
+    ):
+        return True
+    return bool({roles.cluster, roles.second_cluster} & set(tie.by))
+
+
+def _has_fixed_effects(fit: Fit, name: str) -> bool:
+    is_factor = name in fit.options.absorb or fit.design.is_categorical(name)
+    levels = (
+        fit.dataset.sample[name].nunique()
+        if is_factor and fit.covariance.kind in ("classical", "HC1", "HC2", "HC3")
+        else 0
+    )
+    return bool(MANY_LEVELS <= levels <= len(fit.sample) / 3 and fit.estimator.has_sandwich)

@@ -1,0 +1,53 @@
+"""Every limit that turns a measure into a verdict or into advice. docs/checks.md gives the reasons."""
+
+# How sure: p-values, after allowing for all that was tried.
+CERTAIN, SURE, SUGGESTIVE = 0.001, 0.01, 0.1
+
+# A standard error, over what it should be or the reverse. At the first, a 5% test errs 9% of the time.
+NOTICED_RATIO, ERROR_RATIO = 1.15, 1.25
+UNIT_RATIO = 1.1  # is enough where whole groups were compared
+NEEDLESS_RATIO = 1.4  # too large
+HAC_SHORTFALL = 1.5  # these run somewhat small even where they serve
+
+# The response, in shares of the rows: at a limit, predicted beyond it, or with a range that passes it.
+SMALL_PILE, LARGE_PILE, OVERRUN, IMPOSSIBLE = 0.03, 0.25, 0.05, 0.1
+EXTRA_ZEROS = 0.05
+
+# A missed pattern, in residual standard deviations or log-odds; less where a transform implies it.
+CURVE_SIZE, IMPLIED_CURVE_SIZE = 0.22, 0.15
+LOG_CURVE_SIZE = 0.3  # in the logarithm of a mean
+UNEQUAL_ODDS = 0.15  # in log-odds, between the thresholds of ordered classes
+LEFT_OUT_SHARE, LEFT_OUT_LOG_ODDS = 0.02, 0.2  # that a column outside the formula would explain
+
+# The errors.
+SPREAD_RATIO = 1.5  # of the widest fifth of the rows to the narrowest
+TOO_MUCH_VARIANCE, TOO_LITTLE_VARIANCE = 1.3, 0.5  # of what the family assumes
+SKEWNESS = 0.75
+HEAVY_DEGREES, HEAVY_MIDDLE = (4.0, 6.0), 0.57  # of a t fit; the second needs this share in a 50% range
+NOISE_RATIO = 1.06  # σ with outliers over σ without
+SHIFT_IN_ERRORS, SHIFT_SHARE, SHIFT_IN_NOISE = 1.0, 0.1, 0.05  # all three, for an estimate to have moved
+HIGH_LEVERAGE, HIGH_COOKS = 0.5, 0.5
+
+# Correlations of errors.
+SERIAL_RHO, SEASONAL_RHO, SHARED_MOMENT = 0.2, 0.3, 0.1
+REPEATS_RHO, PLAIN_RHO = 0.3, 0.5  # from which groups are a unit, and a few groups need their own levels
+FEW_GROUPS, MANY_GROUPS, MANY_CLUSTERS = 8, 12, 50
+
+# Probabilities: the mean gap, or its share of a rare class's rate.
+LARGE_GAP, LARGE_GAP_SHARE = 0.03, 0.2
+
+# The design.
+NOTED_INFLATION, SEVERE_INFLATION = 5.0, 50.0
+USELESS_WIDTH = 0.25  # half an interval, in the response's standard deviations for one of the predictor
+ROWS_PER_TERM, FEW_ROWS, FEW_CLUSTERS, LEAST_EVENTS = 10, 30, 20, 4
+LEAST_CARRIERS, FEW_CARRIERS = 2.0, 4.0  # the clusters that, in effect, carry a comparison
+MANY_LOST = 0.1  # of the rows: fewer can move a conclusion only if they are extreme
+
+# Advice. Gains are in log density for each row.
+SLIGHT_GAIN, CLEAR_GAIN = 0.02, 0.1
+MOST_TERMS = 2
+LATER_SIZE, LARGE_SIZE = 0.3, 0.45  # of a second term; of one that need not end the fault
+MEANS_MISS = 0.1  # of the mean, in some part of the rows
+MUCH_WORSE, WILD = 1.25, 2.0  # a held-out error over the user's model's
+ROWS_FOR_TAILS = 60  # with fewer, under three rows lie beyond a 95% range
+LARGE_SHIFT = 0.15  # of an answer

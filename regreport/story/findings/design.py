@@ -1,0 +1,262 @@
+"""What the rows and columns allow: overlap, their number, gaps, and columns that are left out."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from regreport.core.document import Axis, Bars, Chart, Mark, Panel, Rule
+from regreport.core.words import count, listing, number, percent
+from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.findings import Check
+from regreport.diagnostics.measures.sign_change import SignChange
+from regreport.diagnostics.naming import sample_note, term_label
+from regreport.diagnostics.plots.residuals import panels_for
+from regreport.diagnostics.thresholds import NOTED_INFLATION
+from regreport.story.findings.captions import band_sentence
+from regreport.story.findings.topics import Topic
+from regreport.story.findings.wording import times
+
+MOST_BARS, UNNOTICED_WIDENING = 15, 1.02
+
+
+def _overlap(_: Evidence, names: Sequence[str], widening: float = 0) -> str:
+    what = f"{listing(names)} {'each overlap' if names[1:] else 'overlaps'} strongly with other predictors"
+    return (
+        f"{what}, which makes intervals up to {times(widening)} as wide as they would otherwise be."
+        if widening
+        else f"{what}."
+    )
+
+
+def _aliased(_: Evidence, labels: Sequence[str]) -> str:
+    nothing = (
+        "add nothing to the columns before them, so they have"
+        if labels[1:]
+        else "adds nothing to the columns before it, so it has"
+    )
+    return f"{listing(labels)} {nothing} no estimate; any effect is credited to those columns."
+
+
+def _constant(_: Evidence, labels: Sequence[str]) -> str:
+    same = (
+        "are each the same in every row, so they have"
+        if labels[1:]
+        else "is the same in every row, so it has"
+    )
+    return f"{listing(labels)} {same} no estimate."
+
+
+def _inflation_chart(evidence: Evidence) -> Chart | None:
+    fit = evidence.fit
+    terms = [t for t in fit.design.terms if np.isfinite(evidence.inflation.get(t.name, np.nan))]
+    if len(terms) < 2 or len({term.variables for term in terms}) < 2:
+        return None
+    sizes = [max(int(fit.solution.estimable[term.columns].sum()), 1) for term in terms]
+    widening = np.array(
+        [evidence.inflation[t.name] ** (0.5 / size) for t, size in zip(terms, sizes, strict=True)]
+    )
+    order = np.argsort(-widening, kind="stable")[:MOST_BARS]
+    labels = [term_label(terms[place]) for place in order]
+    marks: list[Mark] = [
+        Bars(np.arange(float(len(order))), widening[order]),
+        Rule("x", NOTED_INFLATION**0.5, legend="Worth noting (a VIF of 5)"),
+    ]
+    shows = f"The most affected is {labels[0]}, at {times(widening[order[0]])}."
+    if widening.max() < UNNOTICED_WIDENING:
+        shows = "No interval is noticeably widened."
+    if len(order) < len(terms):
+        shows += f" Only the {len(order)} largest of {len(terms):,} are drawn."
+    held = [name for term in terms for name in term.variables]
+    if len(set(held)) < len(held):
+        shows += " Powers and interactions overlap with their own variables by design, which is not a fault."
+    look_for = (
+        "How many times wider overlap with the other terms makes each term's interval in an unpenalized "
+        "fit: the square root of its variance inflation factor (VIF), per column. At 1 there is no "
+        "overlap."
+    )
+    panel = Panel(Axis("Times as wide"), Axis(categories=labels), marks)
+    return Chart("inflation", "Widening of intervals by overlap", [panel], look_for, shows)
+
+
+def _size(evidence: Evidence, rows: int, terms: float, ending: str = ".") -> str:
+    fit, classes = evidence.fit, evidence.fit.outcome.classes
+    used = (
+        f"the equivalent of {number(terms, 2)} coefficients"
+        if fit.options.penalty
+        else count(round(terms), "coefficient")
+    )
+    which = " outside the commonest class" if fit.family.threshold_names else ""
+    if classes and not which:
+        which = (
+            f' of the {"rarest" if classes[2:] else "rarer"} class ("{classes[fit.class_sizes.argmin()]}")'
+        )
+        used += " besides the intercept" if fit.problem.has_constant else ""
+    return f"There are {count(rows, 'row')}{which} for {used}{ending}"
+
+
+def _too_few(evidence: Evidence, rows: int, terms: float) -> str:
+    advice = "Collect more rows, drop terms or use a penalty." if terms else "Collect more rows."
+    return _size(evidence, rows, terms, f": too few for estimates to rely on. {advice}")
+
+
+def _few_clusters(evidence: Evidence, rows: int, terms: float) -> str:
+    rough = "so the clustered errors are themselves rough, and may be too small. --cov CR2 corrects that"
+    return _size(evidence, rows, terms, f", but only {evidence.fit.covariance.clusters} clusters, {rough}.")
+
+
+def _few(evidence: Evidence, is_rough: bool) -> str:
+    if not is_rough:
+        return "That is few, so new rows will be predicted less well than these."
+    if not evidence.fit.outcome.classes:
+        return "That is few, so the checks can find only gross faults."
+    if evidence.fit.covariance.kind == "none":
+        return "That is few, so the estimates may change much from one sample to the next."
+    return "That is few, so the intervals are rough and the estimates may be exaggerated."
+
+
+def _weights(evidence: Evidence, mean: float | None, may_count: bool) -> str:
+    name = evidence.fit.options.weights
+    taken = f"as {number(mean)} rows each on average" if mean else "as the inverse of each row's variance"
+    if may_count:
+        return (
+            f"The weights in {name} were taken {taken}. If they count identical rows, use --freq; if "
+            "they are a survey's, --sampling-weights."
+        )
+    return (
+        f"The weights in {name} look like a survey's, but were taken {taken}. If so, the standard errors "
+        "are wrong: use --sampling-weights."
+    )
+
+
+def _lost(evidence: Evidence, lost: int, share: float, names: Sequence[str]) -> str:
+    dataset = evidence.fit.dataset
+    each = listing((f"{name} ({dataset.columns[name].missing:,})" for name in names), 5)
+    what = (
+        f"{count(lost, 'row')} ({percent(share)}) {'was' if lost == 1 else 'were'} left out for a gap "
+        f"in {each}."
+    )
+    if dataset.unlike:
+        return f"{what} They differ from the rest: {dataset.unlike}."
+    return f"{what} In what is known of them, they look like the rest." if lost >= 5 else what
+
+
+def _many(evidence: Evidence, share: float) -> str:
+    return (
+        f"Intervals are about {percent((1 - share) ** -0.5 - 1)} wider for it. The effects are biased "
+        f"if whether a value is missing depends on {evidence.fit.outcome.name} itself, which the rows used "
+        "cannot show."
+    )
+
+
+def _follow(_: Evidence, names: Sequence[str], share: float | None) -> str:
+    size = (
+        f" {names[0]} alone would explain about {percent(share)} of the variation that is left."
+        if share
+        else ""
+    )
+    return f"The errors follow {listing(names, 4)}, which the formula leaves out.{size}"
+
+
+def turned_sentence(turned: SignChange) -> str:
+    return (
+        f"With {turned.column} added, the coefficient of {turned.label} changes sign, from "
+        f"{number(turned.before)} to {number(turned.after)}{' on the sample' if turned.on_sample else ''}."
+    )
+
+
+def _unused_chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Chart | None:
+    if not (residuals := evidence.residuals):
+        return None
+    drawn = panels_for(residuals, check.terms[:3])
+    if not drawn:
+        return None
+    look_for = (
+        "If a column that the formula leaves out had nothing to add, the residuals' mean would be zero "
+        "all along it."
+    )
+    shows = band_sentence(drawn)
+    if not all(item.escapes for item in drawn):
+        shows += " The check also allows for a column's overlap with the predictors, which can hide it here."
+    shows += sample_note(evidence.fit)
+    return Chart("unused", "Residuals against columns left out", [d.panel for d in drawn], look_for, shows)
+
+
+COLLINEARITY = Topic(
+    name="collinearity",
+    title="Overlap between predictors",
+    cause="overlapping predictors",
+    plain="Some inputs move together so closely that their separate effects cannot be told apart.",
+    no_refit="Drop or combine overlapping predictors, or collect rows in which they differ.",
+    short="overlap",
+    brief=lambda _, check: (
+        f"{listing(check.terms, 4)} overlap too much to be told apart" if check.terms[1:] else ""
+    ),
+    figures=lambda evidence, *_: [_inflation_chart(evidence)],
+    says={
+        "alone": "With fewer than two predictors there is no overlap to worry about.",
+        "apart": "No predictor overlaps enough with the others to blur its effect.",
+        "wide": "With more columns than rows the predictors must overlap.",
+        "shared": "The penalty steadies the estimates, but how they share the credit is partly its doing.",
+        "overlap": _overlap,
+        "allowed": "The intervals shown already allow for it.",
+        "useless": lambda _, names: (
+            f"The data cannot say even which way {listing(names)} {'act' if names[1:] else 'acts'}. "
+            "Predictions for rows like these are not harmed."
+        ),
+        "aliased": _aliased,
+        "constant": _constant,
+    },
+)
+
+SAMPLE_SIZE = Topic(
+    name="sample_size",
+    title="Enough rows",
+    cause="too little data",
+    brief=lambda _, check: f"too few clusters carry the effect of {check.terms[0]}" if check.terms else "",
+    plain="There is too little data for a model with this many parts.",
+    no_refit="Only more rows, fewer terms or a penalty can help with too few rows.",
+    says={
+        "size": _size,
+        "enough": partial(_size, ending=", which is enough."),
+        "too_few": _too_few,
+        "few_clusters": _few_clusters,
+        "carriers": lambda e, label, clusters: (
+            f"The estimate for {label} rests on about {count(max(round(clusters), 1), 'cluster')} of "
+            f"{e.fit.covariance.clusters}, too few to tell its effect well from what else sets them apart."
+        ),
+        "few": _few,
+        "weights": _weights,
+    },
+)
+
+MISSING_VALUES = Topic(
+    name="missing_values",
+    title="Missing values",
+    cause="rows that were lost to missing values",
+    says={
+        "complete": "No row was lost to a missing value.",
+        "lost": _lost,
+        "few": "So few are unlikely to change a conclusion.",
+        "many": _many,
+    },
+)
+
+UNUSED_COLUMNS = Topic(
+    name="unused_columns",
+    title="Columns left out",
+    cause="a column that is left out",
+    short="columns left out",
+    formal="omitted columns",
+    figures=lambda *found: [_unused_chart(*found)],
+    says={
+        "no_column": "No other usable column was read, so there is nothing to compare with.",
+        "unusable": "The other columns are ids, versions of the response, or too sparse to compare with.",
+        "unrelated": lambda _, names: (
+            f"The errors do not follow {listing(names, 4, 'or')} to a degree that matters."
+        ),
+        "follow": _follow,
+        "turned": lambda _, turned: turned_sentence(turned),
+        "depends": "Whether such a column belongs in the model depends on the question.",
+    },
+)

@@ -1,0 +1,155 @@
+"""Errors that are tied together, within groups or along time."""
+
+from regreport.core.words import count, listing, number
+from regreport.design.formula import RandomTerm
+from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.findings import Check
+from regreport.diagnostics.plots.dependence import dependence_chart
+from regreport.diagnostics.structure.ties import Tie
+from regreport.story.findings.topics import Topic
+from regreport.story.findings.wording import times
+
+
+def _tied(_: Evidence, tie: Tie) -> str:
+    names = listing(tie.by)
+    if tie.kind == "order":
+        return (
+            f"In the order of {names}, each error tends to resemble the one before (correlation "
+            f"{number(tie.correlation, 2)})."
+        )
+    alike = f"Rows with the same {names} ({count(tie.groups, 'group')}) have errors that are alike"
+    if tie.kind == "fixed":
+        return f"{alike}, beyond their fixed effect."
+    if tie.by_design and not tie.is_sure:
+        return (
+            f"Some predictor is the same throughout each {names}, so its comparison rests on "
+            f"{count(tie.groups, 'group')}. Within them the errors correlate at about "
+            f"{number(tie.correlation, 1)}."
+        )
+    return f"{alike} (correlation {number(tie.correlation, 2)})."
+
+
+def _error(evidence: Evidence, label: str, ratio: float) -> str:
+    if evidence.fit.covariance.kind in ("none", "posterior"):
+        return "The rows hold less information than their number suggests."
+    way = f"{times(ratio)} too small" if ratio > 1 else f"{times(1 / ratio)} too large"
+    return f"The standard error of {label or 'the overall level'} is then about {way}."
+
+
+def _declare(evidence: Evidence, tie: Tie) -> str:
+    if tie.slope:
+        return f"Allow for that with {tie.slope.freed.text}."
+    if evidence.category and evidence.category.are_groups:
+        return f"With so few groups, add factor({tie.column}) to the formula."
+    how = f"--{'cluster' if tie.groups else 'time'} {tie.column}"
+    if tie.groups and (evidence.fit.design.formula.random or tie.by[1:]):
+        how = RandomTerm(tie.by).text
+    elif tie.by[1:]:
+        how = "--time and a column of dates"
+    return f"Cross-validation that ignores this is optimistic too. Declare it with {how}."
+
+
+def _runs_on(evidence: Evidence, rho: float) -> str:
+    return (
+        f"In the order of {evidence.fit.options.time}, each error tends to "
+        f"{'resemble' if rho > 0 else 'reverse'} "
+        f"the one before (correlation {number(rho, 2)})."
+    )
+
+
+def _lag(evidence: Evidence, lag: int, rho: float, is_slight: bool) -> str:
+    apart = "neighbouring errors" if lag == 1 else f"errors {lag} rows apart"
+    what = f"In the order of {evidence.fit.options.time}, {apart} are correlated ({number(rho, 2)})"
+    if evidence.fit.covariance.kind == "none":
+        return f"{what}."
+    if is_slight:
+        return f"{what}, which changes the standard errors little."
+    return (
+        f"{what}, as with a season or a longer memory. Standard errors may be off until the formula "
+        "has a term for it."
+    )
+
+
+def _no_lag(evidence: Evidence) -> str:
+    after = ", once the AR(1) errors are allowed for" if evidence.fit.options.ar1 else ""
+    return (
+        f"In the order of {evidence.fit.options.time}, nothing shows one error to foretell the next{after}."
+    )
+
+
+def _moments(evidence: Evidence, rho: float) -> str:
+    time = evidence.fit.options.time
+    return (
+        f"Rows with the same {time} have errors that are alike (correlation {number(rho, 2)}), so "
+        f"they hold less information than it seems. Add factor({time}), or cluster by {time}."
+    )
+
+
+def _brief(evidence: Evidence, check: Check) -> str:
+    if evidence.ties and (tie := evidence.ties[0]).slope and check.terms == tie.by:
+        return f"the effect of {tie.slope.term.variables[0]} differs by {tie.column}"
+    return f"rows are not independent, but tied by {listing(check.terms)}" if check.terms else ""
+
+
+INDEPENDENCE = Topic(
+    name="independence",
+    title="Independent errors",
+    cause="errors that are tied together",
+    plain="Some rows are related to each other, so they hold less information than the stated ranges assume.",
+    symptom="Neighbouring errors look alike",
+    no_refit="Allow for tied errors by declaring the groups or, in a long drift, by modelling the changes.",
+    brief=_brief,
+    figures=lambda *found: [dependence_chart(*found)],
+    says={
+        "no_column": (
+            "No column seems to group or order the rows. If one does, name it with --cluster or --time."
+        ),
+        "no_other": "No other column seems to group or order the rows.",
+        "untied": lambda _, tried: (
+            f"Nothing shows the errors to be tied together by {listing(tried, 4, 'or')} to a "
+            "degree that matters."
+        ),
+        "allowed": lambda _, groups: f"The model allows for groups of {listing(dict.fromkeys(groups))}.",
+        "tied": _tied,
+        "slopes": lambda _, tie: (
+            f"The effect of {tie.label} differs from one {tie.column} to the next, but the model gives "
+            "them all the same."
+        ),
+        "harmless": "The standard errors are still about right for these predictors.",
+        "error": _error,
+        "declare": _declare,
+        "add": lambda _, column: f"Adding {column} to the formula may serve best.",
+        "suggestive": "The evidence is only suggestive.",
+        "runs_on": _runs_on,
+        "weak": "That is too weak to change a conclusion.",
+        "if_real": "The evidence is only suggestive, but if it is real the standard errors are off.",
+        "clustered": "The clustered errors allow for this within each cluster.",
+        "hac": "The HAC standard errors allow for most of this.",
+        "switches": lambda _, time, labels: (
+            f"The errors run on in {time}, and {listing(labels, 3)} changes only once in that order. Any "
+            "slow drift passes for its effect, so its interval may still be too narrow."
+        ),
+        "random_walk": lambda _, rho: (
+            f"The AR(1) errors carry so much over ({number(rho, 2)}) that the series holds few independent "
+            "stretches, and the standard errors are rough. A model of the changes would be safer."
+        ),
+        "moments": _moments,
+        "moments_allowed": lambda e: (
+            f"Rows with the same {e.fit.options.time} are taken together in the standard errors."
+        ),
+        "no_sequence": lambda e: (
+            f"Many rows share a value of {e.fit.options.time}, so none is next after another. If they follow "
+            "several people or sites over time, name the column that tells those apart with --cluster."
+        ),
+        "panel_untied": lambda e: (
+            f"Within each {e.fit.options.cluster}, nothing shows one error to foretell the next in "
+            f"{e.fit.options.time}."
+        ),
+        "panel": lambda e, rho: (
+            f"Within each {e.fit.options.cluster}, each error is correlated with the one before it in "
+            f"{e.fit.options.time} ({number(rho, 2)})."
+        ),
+        "lag": _lag,
+        "no_lag": _no_lag,
+    },
+)

@@ -1,0 +1,153 @@
+"""A pattern that the model misses."""
+
+from collections.abc import Mapping
+
+from regreport.core.document import Chart, Paragraph
+from regreport.core.words import count, listing, number, percent
+from regreport.diagnostics.checks.linearity import direction_of, refitted_means
+from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.findings import Check
+from regreport.diagnostics.naming import response_name, sample_note
+from regreport.diagnostics.plots.binned import binned_residuals
+from regreport.diagnostics.plots.residuals import along_fitted, panels_for, residual_panel
+from regreport.diagnostics.search.causes import Curve, Interaction, Intercept, Transform
+from regreport.diagnostics.search.diagnosis import MeanFault
+from regreport.inference.effects import by_contribution
+from regreport.story.findings.captions import band_sentence, dependence_remark
+from regreport.story.findings.topics import Figures, Topic
+from regreport.story.findings.wording import amount, points
+
+MOST_PANELS = 6
+SHIFTED = "The probabilities fail the calibration check, and that alone can put groups outside the band."
+REFITTED = "The probabilities fail the calibration check, so these residuals are those of a plain refit."
+
+
+def _what(evidence: Evidence, fault: MeanFault) -> str:
+    best = evidence.diagnosis.best
+    curved = [term.variable for term in fault.causes if isinstance(term, Curve)]
+    pairs = [f"{r.first} depends on {r.second}" for r in fault.causes if isinstance(r, Interaction)]
+    response = evidence.fit.outcome.name
+    if best.state.one(Transform) and len(best.space.features) > 1:
+        seen = f" It shows most as a curve in {curved[0]}." if curved else ""
+        return f"The model misses a curve: effects are larger where {response} is high.{seen}"
+    steps = [r.variable for r in fault.causes if isinstance(r, Curve) and r.shape == "step"]
+    coded = [r.variable for r in fault.causes if isinstance(r, Curve) and r.shape == "factor"]
+    curved = [name for name in curved if name not in (*steps, *coded)]
+    clauses = [f"{'curves' if curved[1:] else 'a curve'} in {listing(curved, 4)}"] if curved else []
+    clauses += [f"that the values of {listing(coded, 4)} are not equal steps along a line"] if coded else []
+    clauses += [f"a sudden step along {listing(steps, 4)}"] if steps else []
+    if Intercept() in fault.causes:
+        clauses.append("an intercept: it is forced through zero, and the data are not")
+    clauses += [f"that the effect of {pair}" for pair in pairs[:2]]
+    clauses += [count(len(pairs) - 2, "more such interaction")] if pairs[2:] else []
+    if not clauses:
+        clauses = ["a curve that follows its own predictions" if best.space.bendable else "a curve"]
+    link = evidence.fit.family.link_name
+    scale = {"identity": "The", "logit": "On the log-odds scale, the"}.get(link, f"On the {link} scale, the")
+    return f"{scale} model misses {', and '.join(clauses)}."
+
+
+def _size(evidence: Evidence, size: float) -> str:
+    if evidence.fit.outcome.classes:
+        return f"It amounts to about {number(size, 1)} on that scale."
+    return f"It amounts to about {percent(round(size, 2))} of the errors' spread."
+
+
+def _misses(evidence: Evidence, typical: float, worst: float | None) -> str:
+    def told(size: float) -> str:
+        return points(size) if evidence.fit.outcome.classes else amount(evidence.fit, size)
+
+    further = "" if worst is None else f", and for one row in twenty by over {told(worst)}"
+    subject = "probabilities" if evidence.fit.outcome.classes else "predictions"
+    return f"This puts its {subject} off by {told(typical)} on average{further}."
+
+
+def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Chart | None:
+    if not (residuals := evidence.residuals):
+        return None
+    fit = evidence.fit
+    others = [name for name in by_contribution(fit) if name not in check.terms]
+    terms = (*check.terms, *others)
+    drawn = [
+        residual_panel(residuals, along_fitted(residuals)),
+        *panels_for(residuals, terms[: MOST_PANELS - 1]),
+    ]
+    shows = band_sentence(drawn)
+    if len(terms) >= MOST_PANELS:
+        shows += " Drawn are the predictors at fault, if any, then those that move the predictions most."
+    look_for = (
+        "A residual is the observed value less the fitted one. If the model has the right shape, their "
+        "mean is zero everywhere and the smoothed line stays inside the band. An arch or a wave is a "
+        "missed curve."
+    )
+    if any(item.panel.x.categories for item in drawn):
+        look_for += " For categories, each bar should reach zero."
+    title = "Residuals against the fitted value and each predictor"
+    panels = [item.panel for item in drawn]
+    return Chart(
+        "residuals",
+        title,
+        panels,
+        look_for + dependence_remark(fit, checks),
+        shows + sample_note(fit),
+        any(item.escapes for item in drawn),
+    )
+
+
+def _figures(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Figures:
+    fit = evidence.fit
+    if not fit.outcome.classes:
+        return [_chart(evidence, check, checks)]
+    chances, remark = fit.means, ""
+    if check.verdict == "pass" and checks["calibration"].verdict == "fail":
+        # Probabilities that are off throughout would put every group outside the band, and hide the shape.
+        is_whole = len(evidence.space) == len(chances)
+        chances, remark = (refitted_means(evidence), REFITTED) if is_whole else (chances, SHIFTED)
+    return [*binned_residuals(fit, chances, check.terms), Paragraph(remark, "aside") if remark else None]
+
+
+def _brief(evidence: Evidence, check: Check) -> str:
+    if column := evidence.pattern_source:
+        return f"the rows differ by {column}, which shows as a pattern in the errors"
+    fit, fault = evidence.fit, evidence.diagnosis.mean
+    response, first = response_name(fit), fault.causes[0] if fault and fault.causes else None
+    if evidence.diagnosis.best.state.one(Transform) and not isinstance(first, Curve):
+        return f"effects on {response} are larger where it is high"
+    if isinstance(first, Interaction):
+        return f"the effect of {first.first} depends on {first.second}"
+    if not isinstance(first, Curve) or first.variable not in fit.design.formula.predictors:
+        return f"{response} follows a curve that the model misses" if not isinstance(first, Intercept) else ""
+    if first.shape == "step":
+        return f"{response} jumps at one value of {first.variable}"
+    if first.shape == "factor":
+        return f"{response} does not change in equal steps with {first.variable}"
+    verb = ("falls", "changes", "rises")[direction_of(evidence, first.variable) + 1]
+    return f"{response} {verb} with {first.variable} along a curve"
+
+
+LINEARITY = Topic(
+    name="linearity",
+    title="Shape of the relationship",
+    cause="a pattern that the model misses",
+    plain=(
+        "The data follows a pattern that the model misses, so it predicts too high in some places and "
+        "too low in others."
+    ),
+    symptom="The errors seem to follow a curve",
+    short="shape",
+    brief=_brief,
+    figures=_figures,
+    says={
+        "no_predictors": "The model has no predictors, so it has no shape to check.",
+        "two_values": lambda _, name: f"{name} takes only two values, so no curve in it can be seen.",
+        "straight": "No missed curve or interaction shows in the errors.",
+        "missed": _what,
+        "size": _size,
+        "misses": _misses,
+        "slight": "That is small beside the noise, and can be left.",
+        "unsure": "The evidence is suggestive, but too weak to call for a repair.",
+        "category": lambda _, column: (
+            f"Little of it is left among rows with the same {column}, which the formula leaves out."
+        ),
+    },
+)

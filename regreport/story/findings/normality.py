@@ -1,0 +1,155 @@
+"""Errors, or the effects of groups, that do not follow a bell curve."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from regreport.core.document import Chart, Table
+from regreport.core.words import cell, count, number, percent
+from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.findings import Check
+from regreport.diagnostics.measures.consequences import ShapeSize
+from regreport.diagnostics.naming import response_name, sample_note
+from regreport.diagnostics.plots.residuals import quantile_panel
+from regreport.diagnostics.plots.responses import effects_panels
+from regreport.diagnostics.thresholds import HEAVY_MIDDLE
+from regreport.story.findings.topics import Figures, Topic
+
+USUAL_MIDDLE = 0.54  # of the rows inside a 50% range, up to which only the far tails are off
+
+
+def _departs(evidence: Evidence, shape: ShapeSize, lopsided: bool, after: str) -> str:
+    openings = {
+        "transform": f"After a transform of {evidence.fit.outcome.name}, the",
+        "others": "Other findings aside, the",
+    }
+    return f"{openings.get(after, 'The')} {_lopsided(shape) if lopsided else _tails(shape)}"
+
+
+def _pile(evidence: Evidence, share: float, value: float, is_binary: bool) -> str:
+    advice = "A model of whether it is, and another for the other rows, may suit it better."
+    if is_binary:
+        advice = "With only two values, a logistic model may suit it better."
+    return f"In {percent(share)} of the rows {evidence.fit.outcome.name} is exactly {value:.12g}. {advice}"
+
+
+def _lopsided(shape: ShapeSize) -> str:
+    return (
+        f"errors are lopsided, with a long tail of {'high' if shape.skewness > 0 else 'low'} values: "
+        f"{percent(shape.above)} of the rows fall above a 95% prediction range and {percent(shape.below)} "
+        "below it, where 2.5% should fall on each side."
+    )
+
+
+def _tails(shape: ShapeSize) -> str:
+    if shape.kurtosis > 0 and shape.middle_half < USUAL_MIDDLE:
+        return "few largest errors are somewhat larger than a bell curve would give."
+    kind = (
+        "heavy tails, with more small errors and more very large ones than a bell curve"
+        if shape.kurtosis > 0 or shape.middle_half > HEAVY_MIDDLE
+        else "a flatter shape than a bell curve, as when they come from two groups or have hard limits"
+    )
+    return (
+        f"errors have {kind}: a 50% prediction range holds {percent(shape.middle_half)} of the rows, "
+        f"and {percent(shape.beyond_99)} fall outside a 99% range."
+    )
+
+
+def quantile_chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Chart | None:
+    if not (residuals := evidence.residuals):
+        return None
+    plot = quantile_panel(residuals)
+    low, high = plot.below[0], plot.above[1]
+    shows = (
+        "Points leave the band outward on both sides: large errors in either direction are too common."
+        if low and high
+        else (
+            f"Points leave the band outward on the {'high' if high else 'low'} side: there are more, or "
+            f"larger, {'positive' if high else 'negative'} errors than expected."
+        )
+        if low or high
+        else "Some points leave the band, but on the inner side, where errors are smaller than expected."
+        if plot.escapes
+        else "Every point lies inside the band."
+    )
+    shows += f" The residuals run from {number(plot.least, 2)} to {number(plot.greatest, 2)}."
+    look_for = (
+        "The sorted residuals against the values that the assumed distribution would give. If it is "
+        "right, they follow the line and stay inside the band. Ends that peel away are heavy tails, and a "
+        "bow is skew."
+    )
+    shows += sample_note(evidence.fit)
+    return Chart("qq", "Distribution of the residuals (Q-Q)", [plot.panel], look_for, shows, plot.escapes)
+
+
+def _far(_: Evidence, by: str, name: str, groups: int) -> str:
+    return (
+        f"In {'level' if name == 'Intercept' else f'the slope of {name}'}, {count(groups, 'group')} of {by} "
+        f"{'lies' if groups == 1 else 'lie'} far from the rest, which inflates the variance between them."
+    )
+
+
+def _figures(evidence: Evidence, *_: object) -> Figures:
+    fit, panels = evidence.fit, effects_panels(evidence.fit)
+    record: Any = fit.solution.detail
+    rows = [
+        [c.group, c.term, cell(c.std_dev, 4), cell(c.correlation, 2), cell(c.groups)] for c in record.rows
+    ]
+    rows.append(["Residual", "", cell(fit.scale, 4), cell(np.nan), cell(np.nan)])
+    share = (
+        f"Of the variation that the predictors leave, {percent(fit.statistics.intraclass_correlation)} "
+        "lies between the groups (the intraclass correlation)."
+    )
+    return [
+        Table(
+            "variance_components",
+            "Variance components",
+            ["Group", "Term", "Std. deviation", "Correlation", "Groups"],
+            rows,
+            (0, 1),
+        ),
+        Chart(
+            "group_effects",
+            "The groups' effects",
+            panels[:4],
+            "Each point is a group. If their effects are bell-shaped, as assumed, they follow the line.",
+            share,
+        ),
+    ]
+
+
+NORMALITY = Topic(
+    name="normality",
+    title="Bell-shaped errors",
+    cause="errors that are not bell-shaped",
+    plain=(
+        "The model's misses do not follow the usual bell curve, so the range given for a single "
+        "prediction can mislead."
+    ),
+    symptom="The errors do not look bell-shaped",
+    no_refit="Take prediction ranges from the errors' own quantiles rather than from a bell curve.",
+    short="bell shape",
+    brief=lambda evidence, _: f"the errors in {response_name(evidence.fit)} are far from normal",
+    figures=lambda *found: [quantile_chart(*found)],
+    says={
+        "student": "The model allows for heavy tails, through its Student-t errors.",
+        "bell": "Nothing shows the errors to depart from a bell curve.",
+        "departs": _departs,
+        "slight": "That is too slight or unsure to need a repair.",
+        "averaged": "The coefficients' intervals are little affected.",
+        "pile": _pile,
+    },
+)
+
+GROUP_EFFECTS = Topic(
+    name="group_effects",
+    title="The groups' effects",
+    cause="groups that are few or unusual",
+    figures=_figures,
+    says={
+        "as_assumed": "The groups' effects are spread as the model assumes, with none far from the rest.",
+        "few": lambda _, by, groups: f"With {groups} groups of {by}, their variance is only roughly known.",
+        "far": _far,
+    },
+)

@@ -1,0 +1,193 @@
+"""From advice to repairs that can be read."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from regreport.core.words import capitalized, listing, percent
+from regreport.diagnostics.advice.choice import Advice, objection, ratios
+from regreport.diagnostics.advice.recipe import AIMS, Recipe, Repair
+from regreport.diagnostics.advice.refits import Refit
+from regreport.diagnostics.findings import Recommendation, Remedy, Repairs
+from regreport.diagnostics.naming import steps_text
+from regreport.families.catalogue import FAMILIES
+from regreport.story.findings.checks import checks_of
+from regreport.story.findings.conclusions import changed_conclusions
+from regreport.story.findings.topics import causes_text, topic
+from regreport.story.findings.wording import codes_text, rows_phrase
+
+NOTABLE = 0.02  # of a change in a held-out score
+# Each completes "Use ...". {0} is the first name, {names} all of them, and the rest are options.
+PHRASES = {
+    "levels": "a level for each {0}",
+    "firth": "Firth's penalized likelihood",
+    "percentage": "a quasi-binomial model of the percentage as a share",
+    "link": "the {link} link",
+    "log curve": "a logarithmic curve in {0}",
+    "sqrt scale": "a square-root scale for {0}",
+    "sqrt curve": "a square-root curve in {0}",
+    "inverse scale": "an inverse scale for {0}",
+    "inverse curve": "an inverse curve in {0}",
+    "quadratic": "a quadratic curve in {0}",
+    "spline": "a spline in {0}",
+    "step": "a step in {0}",
+    "interaction": "an interaction of {0} with {1}",
+    "intercept": "an intercept",
+    "ar1": "AR(1) errors in the order of {0}",
+    "hac": "HAC standard errors along {0}",
+    "hc3": "HC3 standard errors",
+    "cluster": "standard errors clustered by {names}",
+    "folds": "folds that keep each {0} together",
+    "random intercept": "a random intercept for each {0}",
+    "random slope": "a random slope of {0} for each {1}",
+    "mm": "a robust fit that discounts outlying rows",
+    "t": "Student-t errors",
+    "ridge": "a ridge penalty",
+}
+POWERS = {"0": "the logarithm", "0.5": "the square root", "-1": "the (negated) inverse"}
+REMARKS = {
+    "levels": "Its effects are those among rows with the same {0}.",
+    "power": "An effect on that scale is hard to read, so it is shown for comparison only.",
+    "hc3": "The estimates and predictions stay as they are; only the standard errors are repaired.",
+    "hac": "The estimates stay as they are; only the standard errors are widened or narrowed.",
+    "random intercept": "It also assumes that the groups' own levels are unrelated to the predictors.",
+    "without": "It shows how much rests on those rows, and is still scored on them.",
+    "ridge": "It steadies the estimates by shrinking them, and gives no p-values.",
+}
+OBJECTIONS = {
+    "worse": "On held-out rows it predicts much worse than your model.",
+    "separates": "Some of its estimates are infinite.",
+    "pattern": "No standard errors make up for the pattern that the model misses.",
+    "pulled": "It leaves the estimates where the outlying rows have pulled them.",
+}
+
+
+def repairs_of(advice: Advice | None) -> Repairs:
+    if advice is None:
+        return Repairs()
+    typed, chosen = advice.typed, advice.chosen
+    if not advice.tried:
+        return Repairs(summary=_why_not(advice))
+    remedies = tuple(_remedy(typed, model) for model in advice.tried)
+    found = Repairs(typed.performance, remedies, folds=typed.fit.dataset.folds.description)
+    if not (chosen and advice.whole):
+        return replace(found, summary=_why_not(advice))
+    phrases = phrases_of(chosen.recipe)
+    outcome = (
+        f"It still shows {causes_text(chosen.failed)}." if chosen.failed else "With that, no check fails."
+    )
+    recommended = Recommendation(
+        advice.whole,
+        phrases,
+        checks_of(chosen.evidence, chosen.judgements),
+        chosen.performance,
+        changed_conclusions(typed.evidence.fit, advice.whole),
+        f"Use {steps_text(phrases)}. {outcome} {_gain(typed, chosen)}",
+    )
+    return replace(found, recommended=recommended)
+
+
+def phrases_of(recipe: Recipe) -> tuple[str, ...]:
+    """The logarithms of predictors are told with the scale that they come with."""
+    logged = [name for repair in recipe.repairs if repair.what in ("log", "logs") for name in repair.names]
+    phrases = [_logarithms(logged) if r.what in ("log", "logs") else _phrase(r) for r in recipe.repairs]
+    phrases = list(dict.fromkeys(phrases))
+    if logged and recipe.repairs[0].kind == "family" and phrases[1] == _logarithms(logged):
+        phrases[:2] = [f"{phrases[0]} on {phrases[1]}"]
+    return tuple(phrases)
+
+
+def _logarithms(names: Sequence[str]) -> str:
+    return f"the {'logarithms' if names[1:] else 'logarithm'} of {listing(names)}"
+
+
+def _phrase(repair: Repair) -> str:
+    names, options = repair.names, dict(repair.options)
+    match repair.what:
+        case "family":
+            words = FAMILIES[options["family"]].words
+            return words.as_repair or f"a {words.model} model"
+        case "power":
+            return f"{POWERS.get(names[1], f'the power {names[1]}')} of {names[0]}"
+        case "weights":
+            return f"weights for a spread that follows {listing(names) or 'the predicted value'}"
+        case "without":
+            return f"a fit without {rows_phrase(options['drop_rows'])}"
+    return PHRASES[repair.what].format(*names, names=listing(names), **options)
+
+
+def _remedy(typed: Refit, model: Refit) -> Remedy:
+    recipe, after = model.recipe, model.judgements
+    aims = tuple(name for name in typed.failed if any(name in AIMS[kind] for kind in recipe.kinds))
+    sound = ("pass", "note", "skipped") if model.fit.statistics.perfect_fit else ("pass", "note")
+
+    def is_cleared(name: str) -> bool:
+        if name not in after or after[name].verdict in sound:
+            return True
+        # What it aimed at may live on as a symptom of another fault, which is not this repair's business.
+        return name in aims and after[name].explained_by not in (None, *aims)
+
+    troubled = (name for name, found in typed.judgements.items() if found.verdict in ("fail", "explained"))
+    first = recipe.repairs[0]
+    remark = (
+        ""
+        if recipe.repairs[1:] or first.kind == "curve"
+        else REMARKS.get(first.what, "").format(*first.names)
+    )
+    return Remedy(
+        recipe.kinds[0] if len(set(recipe.kinds)) == 1 else "combined",
+        capitalized(steps_text(phrases_of(recipe))),
+        aims,
+        model.fit,
+        tuple(filter(is_cleared, troubled)),
+        tuple(model.failed),
+        model.performance,
+        f"{remark} {OBJECTIONS.get(objection(typed, model), '')}".strip(),
+    )
+
+
+def _why_not(advice: Advice) -> str:
+    assert advice.why_not
+    details, typed = advice.why_not.details, advice.typed
+    match advice.why_not.what:
+        case "prespecified":
+            return (
+                "The model was fixed in advance, so the repairs are sensitivity analyses and none "
+                "replaces it."
+            )
+        case "codes":
+            return (
+                f"If {codes_text(details['codes'])} stands for a missing value, name it with --na and fit "
+                "again. No model should be bent to fit a code."
+            )
+        case "category":
+            return (
+                f"Add {details['column']} to the formula, if your question is about rows with the same "
+                f"{details['column']}. If not, read the effects as mixing differences within and "
+                "between its levels."
+            )
+        case "unfit":
+            return f"The best repair cannot be fitted to every row. {details['reason']}"
+    opening = (
+        "No repair gains enough to replace your model."
+        if advice.tried
+        else "None of the usual repairs applies here."
+    )
+    return " ".join([opening, *filter(None, (topic(name).no_refit for name in typed.failed))])
+
+
+def _gain(typed: Refit, model: Refit) -> str:
+    if set(model.recipe.kinds) == {"errors"}:
+        return "The estimates stay as they are."
+    error, ranges = ratios(typed, model)
+    change = (
+        f"{percent(abs(1 - error))} {'smaller' if error < 1 else 'larger'}"
+        if abs(error - 1) >= NOTABLE
+        else "about the same"
+    )
+    better = (
+        f", and its prediction ranges score {percent(abs(1 - ranges))} {'better' if ranges < 1 else 'worse'}"
+    )
+    return (
+        f"On held-out rows its {typed.fit.family.scoring.name} is "
+        f"{change}{better if abs(ranges - 1) >= NOTABLE else ''}."
+    )

@@ -1,0 +1,137 @@
+"""The kind of response, its dispersion and its thresholds."""
+
+from collections.abc import Sequence
+
+from regreport.core.words import listing, number, percent, trimmed
+from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.measures.brant import Departure
+from regreport.diagnostics.measures.response_kind import ResponseKind
+from regreport.diagnostics.naming import response_name
+from regreport.diagnostics.plots.responses import response_chart, rootogram, thresholds_chart
+from regreport.story.findings.normality import quantile_chart
+from regreport.story.findings.topics import Topic
+from regreport.story.findings.wording import times
+
+KINDS = {
+    "count": ("looks like a count", "A Poisson or negative binomial model is made for counts."),
+    "share": ("is a share, held between two limits", "A quasi-binomial model keeps within them."),
+    "rating": ("is a rating on a short scale", "An ordinal model needs no equal steps between the ratings."),
+    "zeros": (
+        "is an amount with a pile at zero",
+        "A quasi-Poisson model gives its mean. If zero marks a limit, or a separate decision, it needs a "
+        "tobit or a two-part model, which regreport does not fit.",
+    ),
+    "censored": (
+        "seems to be cut off at a limit",
+        "If the true values go beyond it, the slopes are too flat. That needs a tobit (censored) "
+        "regression, which regreport does not fit.",
+    ),
+    "binary": ("has two values", "A logistic model keeps each chance between 0 and 1."),
+}
+
+
+def _kind(evidence: Evidence, kind: ResponseKind) -> str:
+    what, advice = KINDS[kind.name]
+    pile = (
+        f", and is {trimmed(number(kind.limit, 6))} in {percent(kind.pile)} of the rows" if kind.pile else ""
+    )
+    outside = (
+        f", and {percent(kind.outside)} of the predictions are themselves impossible" if kind.outside else ""
+    )
+    return (
+        f"{evidence.fit.outcome.name} {what}{pile}. For {percent(kind.impossible)} of the rows the 95% range "
+        f"reaches values that it cannot take{outside}. {advice}"
+    )
+
+
+def _duration(evidence: Evidence, status: str) -> str:
+    return (
+        f"Is {evidence.fit.outcome.name} a duration, and {status} the mark of whether it had ended? If some "
+        "had not, least squares is biased. That needs a survival model such as Cox's, which regreport does "
+        "not fit."
+    )
+
+
+def _varies(evidence: Evidence, ratio: float) -> str:
+    fit, way = evidence.fit, times(ratio) if ratio > 1 else f"only {percent(ratio)}"
+    return (
+        f"About its predictions, {fit.outcome.name} varies {way} as much as a {fit.family.title} "
+        "model allows."
+    )
+
+
+def _allowed(evidence: Evidence) -> str:
+    if evidence.fit.covariance.kind == "none":
+        return "Prediction ranges do not allow for this."
+    return "The standard errors that were chosen allow for this. Prediction ranges do not."
+
+
+def _differs(_: Evidence, terms: Sequence[str], worst: Departure) -> str:
+    return (
+        f"The effect of {listing(terms, 4)} differs between the thresholds: the coefficient of "
+        f"{worst.label} runs from {number(worst.estimates.min())} to {number(worst.estimates.max())}."
+    )
+
+
+RESPONSE_TYPE = Topic(
+    name="response_type",
+    title="Kind of response",
+    cause="a response that least squares does not suit",
+    plain="The model is of a kind that does not suit this outcome, so it expects values that cannot occur.",
+    short="kind of response",
+    brief=lambda evidence, _: (
+        f"least squares does not suit the values that {response_name(evidence.fit)} takes"
+    ),
+    figures=lambda evidence, *_: [response_chart(evidence.fit) if evidence.response_kind else None],
+    says={
+        "measurement": lambda e: (
+            f"Nothing in the values of {e.fit.outcome.name} calls for another kind of model."
+        ),
+        "kind": _kind,
+        "duration": _duration,
+    },
+)
+
+DISPERSION = Topic(
+    name="dispersion",
+    title="Dispersion",
+    cause="a spread that the family does not allow for",
+    plain=(
+        "The outcome varies more, or less, than this kind of model assumes, so its margins of error mislead."
+    ),
+    brief=lambda evidence, _: f"the spread of {response_name(evidence.fit)} is not what its family assumes",
+    figures=lambda evidence, *found: [rootogram(evidence.fit), quantile_chart(evidence, *found)],
+    says={
+        "as_assumed": lambda e: (
+            f"{e.fit.outcome.name} varies about as much as a {e.fit.family.title} model allows."
+        ),
+        "varies": _varies,
+        "suggestive": lambda _, ratio: (
+            f"The evidence is only suggestive, but standard errors may be {times(ratio)} too small."
+        ),
+        "slight": "That is too little to call for a repair.",
+        "from_shape": "That goes away once the shape is repaired.",
+        "allowed": _allowed,
+        "other_variance": lambda e: (
+            f"The variance does not follow the mean as a {e.fit.family.title} model has it."
+        ),
+        "zeros": lambda _, seen, expected: (
+            f"It is zero in {percent(seen)} of the rows, where the model expects {percent(expected)}."
+        ),
+    },
+)
+
+PROPORTIONAL_ODDS = Topic(
+    name="proportional_odds",
+    title="Proportional odds",
+    cause="effects that differ between the thresholds",
+    plain="Some inputs matter more at one end of the scale than at the other, which one number cannot show.",
+    figures=lambda evidence, *_: thresholds_chart(evidence.departures[:3]),
+    says={
+        "no_thresholds": "No two thresholds could be fitted and compared.",
+        "alike": "Nothing shows a predictor to act differently at different thresholds.",
+        "differs": _differs,
+        "fair_summary": "One coefficient is still a fair summary.",
+        "only_average": "One coefficient is only their average.",
+    },
+)

@@ -1,0 +1,60 @@
+"""What a report calls each check. A check declares its topic in its own file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from regreport.core.document import Part
+from regreport.core.words import listing
+from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.findings import Check
+
+Figures = Sequence[Part | None]
+_TOPICS: dict[str, Topic] = {}
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    title: str
+    cause: str  # completes "The checks found ..."
+    plain: str = ""  # the failure, for a reader who knows no statistics
+    symptom: str = ""  # opens the sentence for when another fault explains it
+    no_refit: str = ""  # advice for when no refit repairs it
+    short: str = ""  # in a list of checks; by default its name
+    formal: str = ""  # in a methods paragraph; by default its name
+    # A sentence for each fact: fixed, or made from the evidence and the fact's details.
+    says: Mapping[str, str | Callable[..., str]] = field(default_factory=dict)
+    # From the evidence, the check's own finding, and every check's.
+    figures: Callable[[Evidence, Check, Mapping[str, Check]], Figures] = lambda *_: ()
+    # The failure in a clause that names its variables; empty where `cause` must do.
+    brief: Callable[[Evidence, Check], str] = lambda *_: ""
+
+    def __post_init__(self) -> None:
+        _TOPICS[self.name] = self
+
+
+def topic(name: str) -> Topic:
+    return _TOPICS[name]
+
+
+def check_names() -> tuple[str, ...]:
+    """Of the checks whose files have been imported."""
+    return tuple(_TOPICS)
+
+
+def check_title(name: str) -> str:
+    return topic(name).title
+
+
+def causes_text(names: Iterable[str]) -> str:
+    return listing(topic(name).cause for name in names)
+
+
+def check_words(names: Iterable[str]) -> str:
+    return listing((topic(name).short or name.replace("_", " ") for name in names), 10)
+
+
+def formal_words(names: Iterable[str]) -> str:
+    return listing((topic(name).formal or name.replace("_", " ") for name in names), 20)

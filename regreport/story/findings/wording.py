@@ -1,0 +1,52 @@
+"""Phrases that several checks and repairs share."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from regreport.core.words import listing, number, percent, trimmed
+from regreport.diagnostics.thresholds import NOTICED_RATIO
+from regreport.inference.fit import Fit
+
+
+def amount(fit: Fit, size: float) -> str:
+    """A difference in the formula's response: a percentage where that is a logarithm."""
+    scale = fit.outcome.scale
+    if scale and scale.log_slope and (logs := size / abs(scale.log_slope)) < 1:
+        return f"{percent(float(np.expm1(logs)))} of {scale.name}"
+    return f"{number(float(f'{size:.2g}'), 2)} in {fit.outcome.say(fit.family.words.subject)}"
+
+
+def rows_phrase(rows: Sequence[int]) -> str:
+    """`row 3`, `rows 3 and 8`, or `14 rows (3, 8, 9, 20 and 10 more)`."""
+    if len(rows) > 6:
+        return f"{len(rows):,} rows ({listing(rows, 5)})"
+    return f"row{'s' * (len(rows) > 1)} {listing(rows)}"
+
+
+def times(ratio: float) -> str:
+    """`3.4 times`, with the digit that tells 1.04 from 1."""
+    return f"{number(ratio, 2 if ratio >= NOTICED_RATIO else 3)} times"
+
+
+def points(gap: float) -> str:
+    text = number(100 * gap, 2)
+    return f"{text} percentage point{'' if text == '1' else 's'}"
+
+
+def codes_text(codes: Mapping[str, Sequence[float]]) -> str:
+    return listing(
+        f"{listing((trimmed(number(code, 6)) for code in own), conjunction='or')} in {name}"
+        for name, own in codes.items()
+    )
+
+
+def errors_sentence(low: float, high: float, subject: str = "Standard errors") -> str:
+    """From the least and most of (sound standard error) / (reported one)."""
+    if high >= NOTICED_RATIO and low <= 1 / NOTICED_RATIO:
+        return f"{subject} are up to {times(high)} too small, and some {times(1 / low)} too large."
+    if high >= NOTICED_RATIO:
+        return f"{subject} are up to {times(high)} too small, so effects look surer than they are."
+    if low <= 1 / NOTICED_RATIO:
+        return f"{subject} are up to {times(1 / low)} too large, so real effects may be missed."
+    return f"{subject} are off by at most {percent(max(high - 1, 1 - low, 0.01))}."

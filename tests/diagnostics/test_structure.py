@@ -1,0 +1,113 @@
+"""Units, orders and codes are found from values. Each table is made with the structure that is expected."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from scipy.signal import lfilter
+
+from benchmarks.steadiness import advice
+from tests.fitting import analysed, r_data
+
+
+def villages(seed, groups=40, size=10, rho=0.087):
+    """A treatment of whole villages, whose ordinary standard error is a quarter too small."""
+    random, village = np.random.default_rng(seed), np.arange(groups * size) // size
+    errors = rho**0.5 * random.normal(size=groups)[village] + (1 - rho) ** 0.5 * random.normal(
+        size=len(village)
+    )
+    treated = random.permutation(groups)[village] % 2
+    return pd.DataFrame({"k": 100 + 7 * village, "treated": treated, "y": errors}).sample(
+        frac=1, random_state=0
+    )
+
+
+def unit_of(frame, formula):
+    unit = analysed(frame, formula).evidence.structure.unit
+    return unit and unit.by
+
+
+def test_groups_that_were_treated_as_wholes_are_the_unit():
+    assert sum(unit_of(villages(seed), "y ~ treated") == ("k",) for seed in range(20)) >= 17
+
+
+def test_no_weight_makes_a_tie_pass():
+    found = analysed(r_data("Dialyzer", "nlme"), "rate ~ pressure + QB")
+    cleared = {remedy.kind: "independence" in remedy.clears for remedy in found.repairs.remedies}
+    assert cleared["mixed"] and not cleared["variance"] and not cleared.get("curve")
+    assert found.repairs.recommended.fit.options.cluster == "Subject"
+
+
+def test_groups_whose_means_follow_a_trend_are_a_column_left_out():
+    random, batch = np.random.default_rng(0), np.arange(390) // 30
+    x = batch / 4 + random.normal(size=390)
+    found = analysed(
+        pd.DataFrame({"b": 70 + batch, "x": x, "y": x + batch / 2 + random.normal(size=390)}), "y ~ x"
+    )
+    assert (found.checks["independence"].verdict, found.checks["unused_columns"].terms) == ("pass", ("b",))
+
+
+def test_the_coarser_of_nested_units_is_taken_where_it_ties_the_finer():
+    random, room = np.random.default_rng(0), np.arange(1200) // 10
+    frame = pd.DataFrame({"room": room, "school": room // 4, "x": random.normal(size=30)[room // 4]})
+    errors = random.normal(size=1200) + random.normal(size=120)[room]
+    assert unit_of(frame.assign(y=errors + random.normal(size=30)[room // 4]), "y ~ x") == ("school",)
+    assert unit_of(frame.assign(x=random.normal(size=120)[room], y=errors), "y ~ x") == ("room",)
+
+
+def test_numbers_that_start_again_in_each_treatment_name_units():
+    random, tank = np.random.default_rng(0), np.arange(120) // 10
+    frame = pd.DataFrame({"diet": np.array(list("abcd"))[tank // 3], "n": tank % 3 + 1})
+    found = analysed(frame.assign(y=2 * random.normal(size=12)[tank] + random.normal(size=120)), "y ~ diet")
+    assert set(found.repairs.recommended.fit.design.formula.random[0].by) == {"diet", "n"}
+
+
+def test_a_year_and_a_month_are_an_order():
+    random, step = np.random.default_rng(0), np.arange(120)
+    x, errors = lfilter([1], [1, -0.7], random.normal(size=(2, 120)))
+    frame = pd.DataFrame({"a": 2000 + step // 12, "b": step % 12 + 1, "x": x, "y": x + errors})
+    assert unit_of(frame[:60].sample(frac=1, random_state=0), "y ~ x") == ("a", "b")
+    assert analysed(frame, "y ~ x").repairs.recommended.fit.options.cluster == "a"
+
+
+def test_a_number_of_rows_that_were_sorted_by_the_response_is_no_order():
+    x, noise = np.random.default_rng(0).normal(size=(2, 200))
+    assert (
+        unit_of(pd.DataFrame({"x": x, "y": x + noise}).sort_values("y").assign(n=range(200)), "y ~ x") is None
+    )
+
+
+def test_names_decide_nothing():
+    lake = r_data("LakeHuron")
+    assert advice(lake.rename(columns={"time": "Jahr"}), "value", ["Jahr"]) == {("ar1", None, "Jahr")}
+    x, noise = np.random.default_rng(0).normal(size=(2, 300))
+    frame = pd.DataFrame({"x": x, "days_spent": 20 + 2 * x**2 + noise, "attended_event": np.arange(300) % 2})
+    assert advice(frame, "days_spent", ["x"]) == {("quadratic", None, "x")}
+
+
+def test_no_curve_is_fitted_to_a_code_and_the_answer_is_shown_without_it():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.uniform(0, 10, 300).round(1)})
+    frame["y"] = frame.x + random.normal(size=300)
+    frame.loc[:14, "x"] = -200
+    found = analysed(frame, "y ~ x", focus="x")
+    assert found.failed == ("outliers",) and found.repairs.recommended is None
+    assert found.checks["outliers"].rows == tuple(range(1, 16))
+    slope = smf.ols("y ~ x", frame[15:]).fit().params["x"]
+    assert pytest.approx(slope) in [variant.figure.estimate for variant in found.variants]
+
+
+def test_codes_for_categories_get_levels_where_these_fit_clearly_better():
+    random, code = np.random.default_rng(0), np.arange(300) % 4 + 1
+    frame = pd.DataFrame({"code": code, "y": np.array([0, 0, 2, -1, 1.5])[code] + random.normal(size=300)})
+    assert analysed(frame, "y ~ code", focus="code").best.fit.design.formula.text == "y ~ factor(code)"
+
+
+def test_a_logarithm_gives_way_where_it_would_miss_the_means_of_the_focus():
+    random, group = np.random.default_rng(0), np.arange(600) % 2
+    sigma, z = np.where(group, 1.1, 0.4), random.normal(size=600)
+    frame = pd.DataFrame(
+        {"g": group, "z": z, "y": np.exp(z / 2 + sigma * random.normal(size=600) - sigma**2 / 2)}
+    )
+    best = analysed(frame, "y ~ g + z", focus="g").best
+    assert best.fit.family.link.multiplies and best.answer.main.sign == 0
