@@ -11,7 +11,7 @@ from regreport.estimators.least_squares import solve_least_squares
 from regreport.estimators.likelihood import solve_likelihood
 from regreport.estimators.penalties.fit import solve_penalized
 from regreport.estimators.problem import Problem
-from regreport.estimators.shapes import joint_root
+from regreport.estimators.shapes import with_joint_errors
 from regreport.estimators.solution import Solution
 
 
@@ -25,6 +25,9 @@ class Estimator:
     has_sandwich: bool = True  # whether its rows' scores give robust standard errors
     errors: str = "classical"  # its usual standard errors
     not_in_statsmodels: str = ""  # why that library cannot repeat it
+    target: str = "mean"  # what of the response its coefficients describe
+    skips: tuple[str, ...] = ()  # checks that suit the family, and say nothing of this target
+    adds: tuple[str, ...] = ()  # checks of its own assumptions, which suit no other fit
 
 
 def _imported(name: str) -> Callable[[Problem], Solution]:
@@ -91,7 +94,4 @@ def solve_problem(problem: Problem) -> Solution:
             found if found.working else replace(found, working=shifted.blocks, working_sample=shifted.sample)
         )
     found = solve(problem)
-    if family.threshold_names:
-        root = joint_root(problem.blocks, family, found.coefficients, found.root)[1]
-        found = replace(found, joint_root=root, parameters=found.parameters + len(family.shape))
-    return found
+    return with_joint_errors(problem, found) if family.is_joint else found

@@ -17,6 +17,7 @@ from regreport.estimators.blocks import Block
 from regreport.estimators.irls import MAX_HALVINGS, irls
 from regreport.estimators.likelihood import LARGE_DATA, rough_start
 from regreport.estimators.problem import Problem
+from regreport.estimators.solution import Solution
 from regreport.families.base import Family
 
 MAX_ROUNDS, SETTLED = 100, 1e-7
@@ -27,7 +28,7 @@ def with_fitted_shape(problem: Problem) -> Problem:
     if not problem.family.shape:
         return problem
     family, coefficients = problem.family, rough_start(problem)
-    step = _thresholds_step if family.threshold_names else _shape_step
+    step = _joint_step if family.is_joint else _shape_step
     for blocks in [MemoryRows([problem.sample]), *[problem.blocks] * problem.dataset.sampled]:
         for _ in range(MAX_ROUNDS):
             shape, coefficients = step(blocks, family, coefficients, problem.span.root)
@@ -49,8 +50,8 @@ def _shape_step(blocks: Rows[Block], family: Any, start: Floats, _: Floats) -> t
     return family.stepped_shape(slope, bend), coefficients
 
 
-def _thresholds_step(blocks: Rows[Block], family: Any, start: Floats, span: Floats) -> tuple[Floats, Floats]:
-    """Newton's in all the parameters, halved until the thresholds stay in order and the deviance falls."""
+def _joint_step(blocks: Rows[Block], family: Any, start: Floats, span: Floats) -> tuple[Floats, Floats]:
+    """Newton's in all the parameters, halved until the shape stays in order and the likelihood rises."""
     score, root = joint_root(blocks, family, start, span)
     step, size = root @ score, len(start)
 
@@ -58,16 +59,29 @@ def _thresholds_step(blocks: Rows[Block], family: Any, start: Floats, span: Floa
         moved = replace(family, shape=tuple(family.shape + change[size:]))
         if (np.diff([0, *moved.shape]) <= 0).any():
             return np.inf
-        return float(
-            blocks.reduce(lambda b: replace(b, family=moved).deviance(start + change[:size, None]), add)
+        ahead = start + change[:size, None]
+        return -2 * float(
+            blocks.reduce(lambda b: moved.log_densities(b.y, b.predictor(ahead), b.weight, 1.0).sum(), add)
         )
 
     current = deviance(0 * step)
     for _ in range(MAX_HALVINGS):
-        if deviance(step) <= current * (1 + 1e-12):
+        if deviance(step) <= current + 1e-12 * abs(current):
             break
         step = step / 2
     return family.shape + step[size:], start + step[:size, None]
+
+
+def with_joint_errors(problem: Problem, found: Solution) -> Solution:
+    """With the scores and bread of the coefficients and the shape together."""
+    family, coefficients = problem.family, found.coefficients
+    bread = joint_root(problem.blocks, family, coefficients, found.root)[1]
+    scores = partial(_joint_scores, coefficients, bread)
+    return replace(found, bread=bread, scores=scores, parameters=found.parameters + len(family.shape))
+
+
+def _joint_scores(coefficients: Floats, bread: Floats, block: Block) -> Floats:
+    return block.family.joint(block.y, block.x, block.weight, block.predictor(coefficients))[0] @ bread
 
 
 def joint_root(
@@ -93,6 +107,9 @@ def joint_root(
     # Separated rows can leave a parameter no information or, by rounding, less than none.
     lengths = np.sqrt(np.where(np.diag(sums[1:]) > 1e-300, np.diag(sums[1:]), np.inf))
     values, vectors = np.linalg.eigh(sums[1:] / np.outer(lengths, lengths))
+    values = np.abs(
+        values
+    )  # far from the maximum the likelihood may bend upward, and a step must still climb
     real = values > 1e-12
     root = vectors[:, real] / np.sqrt(values[real]) / lengths[:, None]
     return root.T @ sums[0], back @ root

@@ -58,7 +58,11 @@ class Solution:
         default_factory=dict
     )  # of `Statistics`, where the solver has its own
     satterthwaite: Callable[[Floats], Floats] | None = None  # the degrees of freedom of contrasts
-    joint_root: Floats | None = None  # like `root`, with further rows for the thresholds of ordered classes
+    # Where `root` and the working residuals do not give the covariance, the solver supplies its own.
+    # bread·breadᵀ is the classical covariance, with further rows for any `Family.shape`.
+    bread: Floats | None = None
+    # Rows × the bread's columns, weights included: the estimates' error is the bread times their sum.
+    scores: Callable[[Block], Floats] | None = None
     detail: object = None  # the solver's own record, such as a penalty's path
 
     @property

@@ -11,6 +11,7 @@ from regreport.core.document import Cell
 from regreport.core.words import number, trimmed
 from regreport.data.dataset import Dataset
 from regreport.design.expressions import Expression
+from regreport.families.distributions import Distribution
 from regreport.families.linear import Linearized
 from regreport.families.links import LINKS, Link
 from regreport.families.scoring import Scoring, SquaredError
@@ -77,6 +78,7 @@ class Family(ABC):
     takes: ClassVar[tuple[str, ...]] = ()  # of the options that suit some families only
     least_squares: ClassVar[bool] = False  # whether the likelihood is a sum of squares
     has_scale: ClassVar[bool] = False  # whether the variance has a factor to estimate
+    is_joint: ClassVar[bool] = False  # whether the errors of the shape and the coefficients are correlated
     links: ClassVar[tuple[str, ...]] = ("identity",)  # the usual one first
     limits: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # of the response
     lacks: ClassVar[tuple[str, ...]] = ()  # of the options that suit nearly every family
@@ -191,6 +193,18 @@ class Family(ABC):
     def log_densities(self, y: Floats, predictor: Floats, weight: Floats, scale: float) -> Floats:
         """Each row's log-likelihood, at this dispersion."""
         return -weight * self.deviances(y, predictor) / 2
+
+    def bounds(self, y: Floats) -> tuple[Floats, Floats]:
+        """Between which each row's value lies. They differ only where it is censored."""
+        return y, y
+
+    def predictive(self, predictor: Floats, weight: Floats, scale: float) -> Distribution:
+        """Of each row's value before any censoring, at this dispersion. Classes have none."""
+        raise NotImplementedError
+
+    def residuals(self, y: Floats, predictor: Floats, weight: Floats, scale: float, seed: int) -> Floats:
+        """Randomized quantile residuals, which are normal if the model holds. `scale` is a root."""
+        return self.predictive(predictor, weight, scale**2).quantile_residuals(*self.bounds(y), seed)
 
     def interval(self, mean: Floats, margin: Floats) -> tuple[Floats, Floats]:
         """About an average of means, from the half-width that the delta method gives."""

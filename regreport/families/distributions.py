@@ -56,14 +56,27 @@ class Distribution:
     def draw(self, generator: np.random.Generator) -> Floats:
         return np.asarray(self._law.rvs(*self.parameters, random_state=generator) / self.multiple)
 
-    def quantile_residuals(self, y: Floats, seed: int) -> Floats:
-        """Dunn and Smyth's Φ⁻¹(F(y)), drawn at random within the step of a discrete F. Normal if F is
-        right."""
-        at = self._scaled(y)
-        step = (
-            np.exp(self.log_density(y)) * np.random.default_rng(seed).uniform(size=len(y))
-            if self.is_discrete
-            else 0
+    def tails(self, low: Floats, high: Floats) -> tuple[Floats, Floats, Floats]:
+        """The chances of a value below these bounds, within them, and above them."""
+        first, last = self._scaled(low), self._scaled(high)
+        below, above = (
+            self._law.cdf(first - self.is_discrete, *self.parameters),
+            self._law.sf(last, *self.parameters),
         )
-        below, above = self._law.cdf(at, *self.parameters) - step, self._law.sf(at, *self.parameters) + step
+        # From the nearer tail, where the difference keeps its digits.
+        within = np.where(
+            below < above,
+            self._law.cdf(last, *self.parameters) - below,
+            self._law.sf(first - self.is_discrete, *self.parameters) - above,
+        )
+        return below, within, above
+
+    def quantile_residuals(self, low: Floats, high: Floats, seed: int) -> Floats:
+        """Dunn and Smyth's Φ⁻¹(F(y)), drawn at random within the step of a discrete F, or between the bounds
+        of a censored value. Normal if F is right."""
+        (below, within, above), drawn = (
+            self.tails(low, high),
+            np.random.default_rng(seed).uniform(size=len(low)),
+        )
+        below, above = below + within * (1 - drawn), above + within * drawn
         return np.asarray(np.sign(above - below) * ndtri(np.maximum(np.minimum(below, above), 1e-30)))

@@ -69,8 +69,11 @@ class Exponential(Family):
     def mean_gradient(self, predictor: Floats, x: Floats, weight: Floats) -> Floats:
         return ((weight * self.link.slope(predictor[:, 0], self.mean(predictor))) @ x)[None]
 
+    def predictive(self, predictor: Floats, weight: Floats, scale: float) -> Distribution:
+        return self.distribution(self.mean(predictor), weight, scale)
+
     def log_densities(self, y: Floats, predictor: Floats, weight: Floats, scale: float) -> Floats:
-        return self.distribution(self.mean(predictor), weight, scale).log_density(y)
+        return self.predictive(predictor, weight, scale).log_density(y)
 
     def prediction_range(self, outlook: Outlook) -> tuple[Floats, Floats]:
         """The mean's own error moves each end out by as much as it would for normal errors."""
@@ -86,13 +89,12 @@ class Exponential(Family):
         near = AT_LIMIT * (high - low)
         return np.where(low - least < near, least, low), np.where(most - high < near, most, high)
 
-    def residuals(self, y: Floats, mean: Floats, weight: Floats, scale: float, seed: int) -> Floats:
-        """Randomized quantile residuals (Dunn and Smyth), which are normal if the model holds."""
-        law = self.distribution(mean, weight, scale**2)
+    def residuals(self, y: Floats, predictor: Floats, weight: Floats, scale: float, seed: int) -> Floats:
+        law, mean = self.predictive(predictor, weight, scale**2), self.mean(predictor)
         # A quasi-family's stand-in distribution gives no chance to a value at its limit; Pearson's serve.
         if not law.is_discrete and np.isin(y, self.limits).any():
             return np.asarray((y - mean) * np.sqrt(weight / self.variance(mean)) / scale)
-        return law.quantile_residuals(y, seed)
+        return super().residuals(y, predictor, weight, scale, seed)
 
     def start(self, y: Floats) -> Floats:
         with np.errstate(all="ignore"):

@@ -34,6 +34,7 @@ class Ordered(OrderedModel):
 class Ordinal(Multinomial):
     name, takes, links = "ordinal", ("solver irls",), ("logit", "probit", "cloglog")
     lacks, statsmodels_errors = ("bootstrap", "select"), ()
+    is_joint = True
     statsmodels_import = WEIGHTED_MODEL
     words = replace(
         Multinomial.words,

@@ -26,8 +26,7 @@ def cluster_terms(block: Block, solution: Solution) -> Floats:
     z, residual, width = local.expand(block.x) @ solution.root, local.residual, len(local.mixing)
     # With several linear predictors, the working model has no effect of the cluster.
     along = local.mixing[0, 0] if width == 1 else np.zeros(len(z))
-    is_joint = solution.joint_root is not None
-    scores = summed_scores(block, solution) if is_joint else local.per_row(z * residual[:, None])
+    scores = summed_scores(block, solution) if solution.scores else local.per_row(z * residual[:, None])
     figures = [np.einsum("ij,ij->i", z, z), along**2, along * residual, residual**2]
     parts = [scores, local.per_row(z * along[:, None]), *map(local.per_row, figures), block.counts]
     return np.column_stack(parts)

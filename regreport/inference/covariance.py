@@ -126,7 +126,6 @@ def row_scores(block: Block, solution: Solution) -> RowScores:
 
 def summed_scores(block: Block, solution: Solution) -> Floats:
     """Each row's, with all that it stands for, in coordinates where the information is the identity."""
-    if solution.joint_root is not None:
-        predictor = block.predictor(solution.coefficients)
-        return block.family.joint(block.y, block.x, block.weight, predictor)[0] @ solution.joint_root
+    if solution.scores:
+        return solution.scores(block)
     return block.linearize(solution.coefficients).scores(block.x) @ solution.root

@@ -42,7 +42,7 @@ def covariance(
 ) -> Covariance:
     spare = problem.dataset.rows_used - solution.parameters
     degrees = problem.family.error_degrees(spare)
-    root = solution.root if solution.joint_root is None else solution.joint_root
+    root = solution.root if solution.bread is None else solution.bread
     own_degrees = None if kind in ("cluster", "CR2") else solution.satterthwaite
     found = Covariance(kind, sigma * root, degrees, satterthwaite=own_degrees)
     if kind != "classical":
@@ -69,7 +69,7 @@ def _by_row(problem: Problem, blocks: Rows[Block], solution: Solution, bread: Co
             freedom = 1 - part.leverage / solution.coefficients.shape[1]
             exact = freedom < LEVERAGE_SLACK
             factors = factors * np.where(exact, np.inf, freedom) ** -power
-            if exact.any() and solution.joint_root is None:
+            if exact.any() and solution.bread is None:
                 pinned = part.local.expand(block.x)[: len(block)][exact] @ solution.root
         scores *= factors[:, None]
         return np.array([np.dot(scores.T, scores), pinned.T @ pinned])  # dot lets other threads run
@@ -212,7 +212,7 @@ def _bias_reduced(problem: Problem, blocks: Rows[Block], solution: Solution, bre
     Weights, and a GLM's working weights, are taken as inverse variances: the rows are scaled by their roots.
     """
     size = solution.root.shape[1]
-    if problem.dataset.roles.second_cluster or problem.outcome.width > 1 or solution.joint_root is not None:
+    if problem.dataset.roles.second_cluster or problem.outcome.width > 1 or solution.bread is not None:
         raise OptionError("--cov CR2 takes one --cluster column, and no multinomial or ordinal model.")
     key = attrgetter("cluster")
     groups = _enough(problem, len(group_sums(blocks, lambda block: block.counts[:, None], key)))

@@ -90,7 +90,7 @@ def _clustered(recipe: Recipe, fit: Fit, names: Sequence[str], groups: int) -> R
     is_plain = (
         fit.covariance.kind not in ("none", "survey")
         and fit.outcome.width == 1
-        and fit.solution.joint_root is None
+        and fit.solution.bread is None
     )
     cov = "CR2" if groups < MANY_CLUSTERS and is_plain and not names[1:] else None
     what = "folds" if fit.covariance.kind == "none" else "cluster"

@@ -32,6 +32,11 @@ class Criterion:
     needs_errors: bool = True  # whether it is skipped where the residuals say nothing
 
 
+def _if_added(_: Fit) -> bool:
+    """For a check that only an estimator's `adds` turns on."""
+    return False
+
+
 def _is_least_squares(fit: Fit) -> bool:
     return fit.family.least_squares
 
@@ -73,7 +78,7 @@ def judge(evidence: Evidence) -> Judgements:
         if criterion.needs_errors and evidence.obstacle
         else criterion.judge(evidence)
         for name, criterion in CRITERIA.items()
-        if criterion.suits(evidence.fit)
+        if _applies(name, evidence.fit)
     }
     failed = failures(found)
     for name in found:
@@ -89,6 +94,10 @@ def judge(evidence: Evidence) -> Judgements:
             )
             found[name] = Judgement("explained", facts, own.terms, explained_by=cause)
     return found
+
+
+def _applies(name: str, fit: Fit) -> bool:
+    return name in fit.estimator.adds or (name not in fit.estimator.skips and bool(CRITERIA[name].suits(fit)))
 
 
 def _cause_of(name: str, own: Judgement, evidence: Evidence, failed: list[str]) -> str | None:

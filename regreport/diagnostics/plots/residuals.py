@@ -14,7 +14,6 @@ from regreport.diagnostics.plots.smoother import autocorrelations, group_means, 
 from regreport.estimators.left_out import LEVERAGE_SLACK
 from regreport.estimators.noise.joint import whiten
 from regreport.estimators.problem import driver_values
-from regreport.families.exponential import Exponential
 from regreport.inference.covariance import row_scores
 from regreport.inference.fit import Fit
 
@@ -86,13 +85,11 @@ class Residuals:
 class QuantileResiduals(Residuals):
     """Of a family whose raw residuals would mislead."""
 
-    family: Exponential
-
     @cached_property
     def weighted(self) -> Floats:
         fit = self.fit
-        return self.family.residuals(
-            fit.problem.sample.y, self.fitted, self.precision, fit.scale, fit.options.seed
+        return fit.family.residuals(
+            fit.problem.sample.y, fit.predictor, self.precision, fit.scale, fit.options.seed
         )
 
     @cached_property
@@ -108,7 +105,7 @@ class QuantileResiduals(Residuals):
 
 
 def residuals_of(fit: Fit) -> Residuals:
-    return QuantileResiduals(fit, fit.family) if isinstance(fit.family, Exponential) else Residuals(fit)
+    return Residuals(fit) if fit.family.least_squares or fit.outcome.classes else QuantileResiduals(fit)
 
 
 @dataclass(frozen=True)
