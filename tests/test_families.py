@@ -55,6 +55,7 @@ MODELS = [
     ("y ~ ns(x, df=3) + cut(year, 3) + offset(n)", {"freq": "f"}),
     ("y ~ x + g", {}),
     ("y ~ x + g", {"absorb": "site,year", "cluster": "site"}),
+    ("count ~ x + g", {"family": "poisson", "absorb": "site,year", "exposure": "size"}),
     ("y ~ x", {"cluster": "site,year"}),
     ("y ~ x + g + (1 + x | site)", {}),
     ("y ~ x + (1 | site) + (1 | year)", {}),
@@ -167,7 +168,7 @@ def test_the_units_of_sampling_weights_change_nothing():
 
 @pytest.mark.parametrize("dense_levels", [3000, 0])
 def test_absorbed_effects_are_the_fit_with_dummies(dense_levels, monkeypatch):
-    monkeypatch.setattr("regreport.estimators.groups.absorbed.DENSE_LEVELS", dense_levels)
+    monkeypatch.setattr("regreport.estimators.groups.dummies.DENSE_LEVELS", dense_levels)
     frame = DATA.sample(frac=0.8, random_state=0)
     reference = smf.ols("y ~ x + C(site) + C(year)", frame).fit(
         cov_type="HC3" if dense_levels else "nonrobust"

@@ -126,7 +126,7 @@ def _without_unobserved(dataset: Dataset, formula: Formula, options: Options) ->
 
     if dataset.rows.reduce(lambda frame: bool(is_observed(frame).all()), min):
         return dataset
-    return _kept(dataset, is_observed, f"{name_of(size)} is zero")
+    return kept_rows(dataset, is_observed, f"{name_of(size)} is zero")
 
 
 def _without_non_answers(dataset: Dataset, rating: Expression) -> Dataset:
@@ -135,13 +135,13 @@ def _without_non_answers(dataset: Dataset, rating: Expression) -> Dataset:
         return dataset
     name = column.name
     reason = f"{name} is {listing(map(quoted, levels), conjunction='or')}"
-    kept = _kept(dataset, lambda frame: ~frame[name].isin(levels).to_numpy(), reason)
+    kept = kept_rows(dataset, lambda frame: ~frame[name].isin(levels).to_numpy(), reason)
     rows = count(kept.dropped[-1].count, "row")
     warning = f"Where {reason}, which is no point on its scale, the row was left out ({rows})."
     return replace(kept, warnings=(warning, *kept.warnings))
 
 
-def _kept(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask], reason: str) -> Dataset:
+def kept_rows(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask], reason: str) -> Dataset:
     kept, rows = subset(dataset, keep), np.unique(row_numbers(dataset.sample)[~keep(dataset.sample)])
     return replace(
         kept,
@@ -151,4 +151,4 @@ def _kept(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask], reason: str) -
 
 def without_rows(dataset: Dataset, rows: Sequence[int]) -> Dataset:
     reason = "they are named in --drop-rows"
-    return _kept(dataset, lambda frame: ~np.isin(row_numbers(frame), rows), reason) if rows else dataset
+    return kept_rows(dataset, lambda frame: ~np.isin(row_numbers(frame), rows), reason) if rows else dataset

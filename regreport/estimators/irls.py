@@ -1,12 +1,14 @@
 """Maximum likelihood by iteratively reweighted least squares, with step-halving."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from regreport.core.arrays import Floats, Mask
-from regreport.core.rank import regress
+from regreport.core.rank import Regression, regress
 from regreport.core.triangle import merge_triangles, triangle
 from regreport.data.rows import MemoryRows, Rows
 from regreport.estimators.blocks import Block
@@ -15,6 +17,55 @@ from regreport.families.linear import unflatten
 MAX_ITERATIONS, MAX_HALVINGS = 100, 30
 # A fit drifts when a step of under this many standard errors still moves some log-odds this far.
 DRIFT_STEP, DRIFT_REACH = 1e-2, 0.5
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Step(Generic[T]):
+    """What weighted least squares proposes at one point."""
+
+    change: Floats
+    size: float  # in the units of the tolerance
+    local: T  # the solver's own record
+    drifts: bool = False  # toward a maximum at infinity
+
+
+@dataclass(frozen=True)
+class Ascent(Generic[T]):
+    point: Floats
+    last: Step[T]
+    converged: bool
+    deviances: tuple[float, ...]  # at the start and after each step
+    path: tuple[Floats, ...]  # the point behind each deviance
+
+
+def climb(
+    at: Callable[[Floats], tuple[float, Callable[[], Step[T]]]], start: Floats, tolerance: float
+) -> Ascent[T]:
+    """The loop, whatever solves its least squares: a QR factorization, a sweep of absorbed effects, or the
+    penalized system of random ones. `at` gives a point's deviance, and a way to the step from there."""
+    point, (current, propose) = start, at(start)
+    deviances, path, converged = [current], [start], False
+    for _ in range(MAX_ITERATIONS):
+        step = propose()
+        change = step.change
+        if step.drifts:
+            break
+        if converged := bool(step.size < tolerance):
+            point = point + change
+            break
+        for _ in range(MAX_HALVINGS):
+            trial, propose = at(point + change)
+            if trial <= current + 1e-9 * (1 + abs(current)):
+                break
+            change = change / 2
+        else:
+            break
+        point, current = point + change, trial
+        deviances.append(current)
+        path.append(point)
+    return Ascent(point, step, converged, tuple(deviances), tuple(path))
 
 
 @dataclass(frozen=True)
@@ -68,29 +119,27 @@ def irls(
     up as soon as it drifts, and convergence proves a finite maximum: a step that changes no log-odds by 1
     leaves every linearized probability positive, and those solve the score equations exactly.
     """
-    coefficients = start
-    upper, current = evaluate(blocks, coefficients)
-    deviances, path, converged = [current], [start], False
-    for _ in range(MAX_ITERATIONS):
+
+    def step_from(upper: Floats) -> Step[Regression]:
         local = regress(upper if free is None else triangle(upper * np.append(free, True)))
-        proposed = step = unflatten(local.coefficients, len(start)) if len(start) else start
-        size = np.linalg.norm(local.effects)
-        if watch is not None and size < max(DRIFT_STEP, tolerance) and reach(watch, step).max() > DRIFT_REACH:
-            break
-        if converged := bool(size < tolerance):
-            coefficients = coefficients + step
-            break
-        for _ in range(MAX_HALVINGS):
-            upper, trial = evaluate(blocks, coefficients + step)
-            if trial <= current + 1e-9 * (1 + current):
-                break
-            step = step / 2
-        else:
-            break
-        coefficients, current = coefficients + step, trial
-        deviances.append(current)
-        path.append(coefficients)
-    return Newton(coefficients, local.root, local.kept, tuple(deviances), converged, proposed, tuple(path))
+        change = unflatten(local.coefficients, len(start)) if len(start) else start
+        size = float(np.linalg.norm(local.effects))
+        drifts = (
+            watch is not None
+            and size < max(DRIFT_STEP, tolerance)
+            and bool(reach(watch, change).max() > DRIFT_REACH)
+        )
+        return Step(change, size, local, drifts)
+
+    def at(coefficients: Floats) -> tuple[float, Callable[[], Step[Regression]]]:
+        upper, deviance = evaluate(blocks, coefficients)
+        return deviance, partial(step_from, upper)
+
+    found = climb(at, start, tolerance)
+    local = found.last.local
+    return Newton(
+        found.point, local.root, local.kept, found.deviances, found.converged, found.last.change, found.path
+    )
 
 
 def irls_in_memory(block: Block, start: Floats, tolerance: float = 1e-3) -> Newton:

@@ -24,6 +24,7 @@ from regreport.design.groups import GroupEffects
 from regreport.design.matrix import Design, learn_design
 from regreport.design.quantities import with_quantities_stated
 from regreport.estimators.blocks import Block
+from regreport.estimators.empty_groups import without_empty_groups
 from regreport.families.base import Family
 from regreport.families.catalogue import FAMILIES
 from regreport.families.outcome import Outcome, learn_outcome
@@ -97,6 +98,8 @@ def make_problem(dataset: Dataset, formula: Formula, options: Options) -> Proble
     if dataset.rows_used < 2:
         raise too_few_rows(dataset, len(design.names))
     outcome = learn_outcome(design, dataset, options)
+    if (filled := without_empty_groups(dataset, design, outcome, options.absorb)) is not dataset:
+        return make_problem(filled, formula, options)
     dataset = with_quantities_stated(dataset, formula)
     driver = dataset.columns.get(options.variance_column or "")
     unit = 1.0

@@ -175,6 +175,24 @@ def _event(classes: list[str], name: str, wanted: str | None) -> int:
     raise OptionError(f'--event "{wanted}" does not occur in {name}. Choose {listing(classes, 2, "or")}.')
 
 
+def _check_absorbed(family: type[Family], name: str, options: Options) -> None:
+    if "absorb" in family.takes:
+        if options.link not in (None, "log"):
+            raise OptionError("--absorb needs the log link for counts. Leave out --link.")
+        return
+    group = options.absorb[0]
+    other = (
+        f"--family quasipoisson --cluster {group}"
+        if family.links[0] == "log"
+        else f"--family gaussian --cluster {group} for differences in the mean"
+    )
+    raise OptionError(
+        f"--absorb does not apply, because {name} is modelled as {family.name}: there an effect that is "
+        "estimated from a group's few rows biases the other estimates (the incidental parameter problem). "
+        f"Keep --absorb and use {other}. For large groups, add factor({group}) to the formula instead."
+    )
+
+
 def _check_options(family: type[Family], name: str, design: Design, options: Options) -> None:
     if options.link and options.link not in family.links:
         raise OptionError(
@@ -194,6 +212,8 @@ def _check_options(family: type[Family], name: str, design: Design, options: Opt
             f"Random effects are fitted by least squares only, and {name} is modelled as {family.name}. "
             f"Leave the random term out, and use --cluster {design.formula.random[0].by[-1]}."
         )
+    if options.absorb and not family.least_squares:
+        _check_absorbed(family, name, options)
     if family is Multinomial and design.offsets:
         raise OptionError("A multinomial model takes no offset. Leave it out.")
     if family is Ordinal and not design.formula.intercept:

@@ -18,6 +18,7 @@ from regreport.families.links import AMOUNT_LINKS
 @dataclass(frozen=True)
 class Poisson(Exponential):
     name, in_statsmodels, links, canonical_link = "poisson", "Poisson", AMOUNT_LINKS, "log"
+    takes: ClassVar[tuple[str, ...]] = (*Exponential.takes, "absorb")
     looser: ClassVar[tuple[str, ...]] = ("negbin", "quasipoisson")
     words = Words("Poisson", density=r"y_i \log \mu_i - \mu_i - \log y_i!", mean_tex=r"\mu")
 

@@ -229,11 +229,13 @@ def absorbed_variance(fit: Fit, among: tuple[str, Any] | None) -> float:
     groups, maker = [found for found in fit.design.groups if found.sizes is not None], fit.problem.block_of
     if not groups:
         return 0.0
+    coefficients = fit.solution.coefficients
 
     def sums(frame: pd.DataFrame) -> list[Floats]:
         block = maker(frame)
-        cases = Setting("", among=among).cases(frame, block.cases)
-        own = np.array([cases.sum(), cases @ (cases / block.weight), block.weight.sum()])
+        weight = block.linearize(coefficients).mixing[0, 0] ** 2  # for counts, it grows with the mean
+        cases = Setting("", among=among).cases(frame, block.cases) * weight / block.weight
+        own = np.array([cases.sum(), cases @ (cases / weight), weight.sum()])
         return [own, *(np.bincount(found.places(frame), cases, len(found.keys)) for found in groups)]
 
     (total, most, weight), *shares = fit.dataset.rows.reduce(sums, lambda a, b: list(map(np.add, a, b)))

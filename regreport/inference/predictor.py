@@ -76,9 +76,10 @@ class Predictor:
             return np.asarray(self.noise.variances(x, driver) / weight)
 
     def _errors(
-        self, covariance: Covariance, x: Floats, frame: pd.DataFrame, left_out: bool = False
+        self, covariance: Covariance, x: Floats, frame: pd.DataFrame, left_out: Floats | float = 0.0
     ) -> Floats:
-        """Of the linear predictors. `x` may have further columns after the model's."""
+        """Of the linear predictors. `x` may have further columns after the model's. `left_out` is the
+        working weight, at a precision of 1, of a row that its groups are to be without."""
         if (swept := self.design.swept(frame)) is None:
             return covariance.error_of(x)
         without = np.nan_to_num(self.precisions(frame)) * left_out
@@ -115,7 +116,8 @@ class Predictor:
         """
         x, family = self.design.matrix(frame), self.outcome.family
         centre = family.predictor(x, self.coefficients, self.design.offset(frame)) if about is None else about
-        error, values = self._errors(self.covariance, x, frame, about is not None), self.outcome.values
+        left_out = 0.0 if about is None else family.mean(about) if family.link.multiplies else 1.0
+        error, values = self._errors(self.covariance, x, frame, left_out), self.outcome.values
         unknown = self._new_group_variances(frame)
         reach = critical_value(level, self.covariance.degrees) * error[:, None]
         value, *ends = (family.expected(family.mean(centre + shift), values) for shift in (0, -reach, reach))

@@ -174,7 +174,8 @@ def _with_crossing_effects(
     from regreport.estimators.groups.absorbed import crossing_effects
 
     rows = stack(list(blocks))
-    added = crossing_effects(problem, key(rows), min(room, MOST_CR2_CELLS // len(rows)))
+    weight = rows.linearize(solution.coefficients).mixing[0, 0] ** 2
+    added = crossing_effects(problem, key(rows), weight, min(room, MOST_CR2_CELLS // len(rows)))
     if added is None or not added.shape[1]:
         return None if added is None else (blocks, solution)
     return MemoryRows([replace(rows, x=np.hstack([rows.x, added]))]), replace(

@@ -76,7 +76,8 @@ class Workshop:
     def _refit(self, recipe: Recipe) -> Refit | None:
         typed = self.typed.fit
         fit = refit(typed, recipe, typed.dataset)
-        if fit.stopped_short:
+        loses_rows = fit.dataset.rows_used < typed.dataset.rows_used and "drop_rows" not in recipe.options
+        if fit.stopped_short or (loses_rows and fit.options.absorb):
             return None
         # Other standard errors leave the residuals, and so the search, as they are.
         is_twin = recipe.repairs[-1].kind == "errors" and fit.options.time == typed.options.time

@@ -1,1 +1,1 @@
-"""Least squares with an effect for each group: absorbed, or random."""
+"""Models with an effect for each group: absorbed, or random."""

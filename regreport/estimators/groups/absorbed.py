@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from operator import add
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import LinearOperator, cg
 
-from regreport.core.arrays import Floats, is_constant_within
-from regreport.core.rank import regress
+from regreport.core.arrays import Floats, Mask, is_constant_within
+from regreport.core.errors import DataError
+from regreport.core.rank import Regression, regress
 from regreport.core.words import listing
-from regreport.data.rows import LazyRows
 from regreport.design.formula import RandomTerm
 from regreport.design.groups import GroupEffects
 from regreport.estimators.blocks import Block
+from regreport.estimators.groups.dummies import Dummies, Layout
 from regreport.estimators.groups.rows import Grouping, gathered, in_parts, with_rows
+from regreport.estimators.irls import DRIFT_REACH, Step, climb
 from regreport.estimators.least_squares import weighted_triangle
 from regreport.estimators.problem import Problem, too_few_rows
 from regreport.estimators.solution import Solution
 
-DENSE_LEVELS = 3_000  # of all factors but the largest: past this, they are solved for by iteration
-EXACT_LEVERAGE_CELLS = 20_000_000
+SETTLED = 1e-3  # a step in the log of a mean; the last is still taken, which leaves about its square
 WHOLLY = 1e-7  # the share of a column's spread that the effects may leave of one that they absorb
 
 
@@ -40,39 +38,67 @@ class Absorbed:
         return asdict(self)
 
 
-def solve_absorbed(problem: Problem) -> Solution:
-    rows, groupings, places = gathered(problem, [RandomTerm((name,)) for name in problem.options.absorb])
-    weight = rows.weight
+@dataclass(frozen=True)
+class Sweep:
+    """Weighted least squares on the columns and the groups' dummies."""
+
+    rows: Block  # with the effects taken out of x and y
+    fit: Regression
+    effects: list[Floats]  # for each factor: levels × the columns, and then the response
+    means: Floats  # of those
+    lost: Mask  # whether each is wholly absorbed
+    spread: float  # the response's sum of squares within the groups
+    dummies: Dummies
+
+    @property
+    def levels(self) -> list[Floats]:
+        """Each factor's fitted effects."""
+        return [own @ np.append(-self.fit.coefficients, 1) for own in self.effects]
+
+
+def sweep(rows: Block, layout: Layout, intercept: bool) -> Sweep:
+    weight, groupings = rows.weight, layout.groupings
     # The means go back in, so that the intercept keeps its place and the effects are about it.
-    means = np.append(weight @ rows.x, weight @ rows.y) / weight.sum() * problem.design.formula.intercept
-    both = np.empty((len(rows), len(means)), order="F")
+    means = np.append(weight @ rows.x, weight @ rows.y) / weight.sum() * intercept
+    both = np.empty((len(rows), len(means)))
 
     def centre(part: slice) -> Floats:
-        both[part, :-1], both[part, -1] = rows.x[part] - means[:-1], rows.y[part] - means[-1]
+        both[part, :-1], both[part, -1] = rows.x[part], rows.y[part]
+        both[part] -= means
         return np.asarray(weight[part] @ both[part] ** 2)
 
-    def sweep(part: slice) -> Floats:
-        left = both[part] - sum(own.take(g.codes[part], 0) for g, own in zip(groupings, effects, strict=True))
-        both[part] = left + means
-        return np.asarray(weight[part] @ left**2)
+    def take_out(part: slice) -> Floats:
+        left = both[part]
+        for grouping, own in zip(groupings, effects, strict=True):
+            left -= own.take(grouping.codes[part], 0)
+        squares = weight[part] @ left**2
+        left += means
+        return np.asarray(squares)
 
-    before = in_parts(centre, len(rows))
-    effects, rank, leverage = _effects(both, rows, groupings)
-    after = in_parts(sweep, len(rows))
+    before, dummies = in_parts(centre, len(rows)), Dummies(layout, weight)
+    effects = dummies.effects(both)
+    after = in_parts(take_out, len(rows))
     lost = after <= WHOLLY**2 * before
     both[:, lost] = means[lost]
-    spent = rank - problem.design.formula.intercept
-    leverage = np.minimum(
-        leverage - problem.design.formula.intercept * weight / rows.counts / weight.sum(), 1
-    )
-    working = replace(
-        rows,
-        x=both[:, :-1],
-        y=both[:, -1],
-        group_leverage=leverage,
-        observed=rows.original,
-    )
-    fit = regress(weighted_triangle(working))
+    swept = replace(rows, x=both[:, :-1], y=both[:, -1])
+    return Sweep(swept, regress(weighted_triangle(swept)), effects, means, lost, after[-1], dummies)
+
+
+def solve_absorbed(problem: Problem) -> Solution:
+    rows, groupings, places = gathered(problem, [RandomTerm((name,)) for name in problem.options.absorb])
+    intercept, layout, figures = problem.design.formula.intercept, Layout(groupings), {}
+    if problem.family.least_squares:
+        found, steps = sweep(rows, layout, intercept), 0
+        coefficients, levels, working = found.fit.coefficients, found.levels, found.rows
+        figures["within_r_squared"] = 1 - found.fit.residual_ss / found.spread if found.spread else np.nan
+    else:
+        found, steps, (coefficients, *levels) = _maximum(problem, rows, layout)
+        offset = _predictor(rows, groupings, [coefficients, *levels])[:, 0] - found.rows.x @ coefficients
+        working = replace(rows, x=found.rows.x, offset=offset)
+    fit, lost, means, weight = found.fit, found.lost, found.means, found.rows.weight
+    spent, unit = found.dummies.rank - intercept, weight / rows.counts
+    leverage = np.minimum(found.dummies.leverage(unit) - intercept * unit / weight.sum(), 1)
+    working = replace(working, group_leverage=leverage, observed=rows.original)
     if problem.dataset.rows_used <= fit.rank + spent:
         raise too_few_rows(problem.dataset, fit.rank + spent)
     wholly = tuple(
@@ -92,34 +118,80 @@ def solve_absorbed(problem: Problem) -> Solution:
     # A column that is wholly absorbed has no coefficient to lean on, so the effects take its mean too.
     gone = (means * lost)[:-1] * (np.arange(len(means) - 1) > 0)
     solution = Solution(
-        coefficients=fit.coefficients[:, None],
+        coefficients=coefficients[:, None],
         estimable=fit.kept,
         root=fit.root,
         parameters=fit.rank + spent,
         fold_coefficients=np.zeros(0),
         method=(
-            "least squares with fixed effects of "
+            f"{problem.family.words.method} with fixed effects of "
             f"{listing(f'{name} ({size:,})' for name, size in record.levels.items())}"
         ),
+        iterations=steps,
         remarks=(remark,) if wholly else (),
         nested=min(sum(len(g.keys) - 1 for g in groupings if _is_nested(g, rows)), spent),
         groups=tuple(
             GroupEffects(
                 g.term,
                 g.keys,
-                (own @ np.append(-fit.coefficients, 1))[:, None],
+                level[:, None],
                 sizes=np.asarray(np.bincount(g.codes, weight), float),
                 swept=own[:, :-1] + gone * (g is groupings[0]),
             )
-            for g, own in zip(groupings, effects, strict=True)
+            for g, own, level in zip(groupings, found.effects, levels, strict=True)
         ),
-        figures={"within_r_squared": 1 - fit.residual_ss / after[-1] if after[-1] else np.nan},
+        figures=figures,
         detail=record,
     )
     return with_rows(solution, problem, working, places)
 
 
-def crossing_effects(problem: Problem, clusters: Any, most: int) -> Floats | None:
+def _predictor(rows: Block, groupings: Sequence[Grouping], parts: Sequence[Floats]) -> Floats:
+    """From the coefficients, and then each factor's effects."""
+    predictor = rows.predictor(parts[0][:, None])
+    for grouping, own in zip(groupings, parts[1:], strict=True):
+        predictor[:, 0] += own.take(grouping.codes)
+    return predictor
+
+
+def _maximum(problem: Problem, rows: Block, layout: Layout) -> tuple[Sweep, int, list[Floats]]:
+    """Of the likelihood of counts, by IRLS with a sweep for its step. Steps are sized in the log of the
+    mean, which has no units."""
+    family, groupings, is_zero = rows.family, layout.groupings, rows.y == 0
+    ends = np.cumsum([rows.x.shape[1], *(len(g.keys) for g in groupings[:-1])])
+
+    def step_from(predictor: Floats) -> Step[Sweep]:
+        local = family.linearize(rows.y, rows.weight, predictor)
+        root = local.mixing[0, 0]
+        working = replace(rows, y=local.residual / root, weight=root * root, offset=None)
+        found = sweep(working, layout, problem.design.formula.intercept)
+        parts = [found.fit.coefficients, *found.levels]
+        moves = np.abs(_predictor(working, groupings, parts)[:, 0])
+        drifts = moves.max() > DRIFT_REACH and moves.max(where=~is_zero, initial=0) < SETTLED
+        return Step(np.concatenate(parts), float(moves.max()), found, bool(drifts))
+
+    def at(point: Floats) -> tuple[float, Callable[[], Step[Sweep]]]:
+        predictor = _predictor(rows, groupings, np.split(point, ends))
+        deviance = in_parts(lambda k: rows.weight[k] @ family.deviances(rows.y[k], predictor[k]), len(rows))
+        return deviance, partial(step_from, predictor)
+
+    start, means = [np.zeros(ends[0])], rows.weight * rows.exposure
+    for g in groupings:  # each factor in turn is scaled to its observed totals
+        ratios = np.bincount(g.codes, rows.weight * rows.y) / np.bincount(g.codes, means)
+        start, means = [*start, np.log(ratios)], means * ratios[g.codes]
+    found = climb(at, np.concatenate(start), SETTLED if problem.dataset.sampled else SETTLED**2)
+    if found.last.drifts:
+        raise DataError(
+            f"The predictors and the fixed effects pick out rows where {problem.outcome.name} is always "
+            "zero, so some effect has no finite estimate. Merge the level that has only zeros with "
+            "another, or leave out its rows."
+        )
+    if not found.converged:
+        raise DataError("The fit with absorbed effects did not converge. Try it with fewer terms.")
+    return found.last.local, len(found.deviances), np.split(found.point, ends)
+
+
+def crossing_effects(problem: Problem, clusters: Any, weight: Floats, most: int) -> Floats | None:
     """Columns, orthonormal under the weights, for what the effects that cross these clusters add to those
     nested in them. None where that takes more than `most` dummies."""
     rows, groupings, _ = gathered(problem, [RandomTerm((name,)) for name in problem.options.absorb])
@@ -129,12 +201,12 @@ def crossing_effects(problem: Problem, clusters: Any, most: int) -> Floats | Non
         return None
     dummies = np.hstack([np.zeros((len(rows), 0)), *(g.matrix().toarray() for g in crossing)])
     if nested and crossing:
-        effects = _effects(dummies, rows, nested)[0]
+        effects = Dummies(Layout(nested), weight).effects(dummies)
         dummies -= sum(own[g.codes] for g, own in zip(nested, effects, strict=True))
     elif problem.design.formula.intercept:
-        dummies -= np.average(dummies, axis=0, weights=rows.weight)
-    sizes, directions = np.linalg.eigh((dummies.T * rows.weight) @ dummies)
-    real = sizes > 1e-10 * rows.weight.sum()
+        dummies -= np.average(dummies, axis=0, weights=weight)
+    sizes, directions = np.linalg.eigh((dummies.T * weight) @ dummies)
+    real = sizes > 1e-10 * weight.sum()
     return np.asarray(dummies @ (directions[:, real] / np.sqrt(sizes[real])))
 
 
@@ -143,74 +215,3 @@ def _is_nested(grouping: Grouping, rows: Block) -> bool:
         keys is not None and is_constant_within(keys, grouping.codes)
         for keys in (rows.cluster, rows.second_cluster)
     )
-
-
-def _effects(values: Floats, rows: Block, groupings: Sequence[Grouping]) -> tuple[list[Floats], int, Floats]:
-    """Each factor's effects on the columns of `values`, the dummies' rank and each row's leverage.
-
-    The largest factor is eliminated exactly, which leaves the others a small system: its Schur complement.
-    """
-    weight, unit, first = rows.weight, rows.weight / rows.counts, groupings[0]
-    sizes, totals = np.bincount(first.codes, weight), _totals(values, weight, groupings)
-    main, leverage, rank = totals[0] / sizes[:, None], unit / sizes[first.codes], len(sizes)
-    if not groupings[1:]:
-        return [main], rank, leverage
-    rest = sparse.hstack([grouping.matrix() for grouping in groupings[1:]], format="csr")
-    cross, own = (
-        sparse.block_array([[_table(a, b, weight) for b in groupings[1:]] for a in part], format="csr")
-        for part in (groupings[:1], groupings[1:])
-    )
-    shares, right = cross.copy(), np.vstack(totals[1:]) - cross.T @ main
-    shares.data /= np.repeat(sizes, np.diff(shares.indptr))
-    if is_small := rest.shape[1] <= DENSE_LEVELS:
-        sizes_left, directions = np.linalg.eigh(own.toarray() - _product(cross, shares))
-        real = sizes_left > 1e-10 * own.diagonal().max()
-        inverse, added = directions[:, real] / sizes_left[real] @ directions[:, real].T, int(real.sum())
-        others = inverse @ right
-    else:
-        system = LinearOperator(own.shape, lambda v: own @ v - cross.T @ (shares @ v), dtype=float)
-        scaling = sparse.diags_array(1 / own.diagonal())
-        others = np.transpose([cg(system, column, rtol=1e-11, M=scaling)[0] for column in right.T])
-        # One effect is redundant in each set of levels that no row joins to the others.
-        joined = cross.tocsc()[:, : len(groupings[1].keys)]
-        added = (
-            rest.shape[1]
-            - connected_components(sparse.block_array([[None, joined], [joined.T, None]]))[0]
-            - len(groupings[2:])
-        )
-    main -= shares @ others
-    if is_small and len(values) * rest.shape[1] <= EXACT_LEVERAGE_CELLS:
-        swept = rest.toarray() - shares.toarray()[first.codes]
-        leverage = leverage + unit * np.einsum("ij,ij->i", swept @ inverse, swept)
-    else:  # exact where the factors are balanced
-        leverage = leverage + (1 - leverage) * unit * (rest @ (1 / own.diagonal()))
-    return (
-        [main, *np.split(others, np.cumsum([len(g.keys) for g in groupings[1:-1]], dtype=int))],
-        rank + added,
-        leverage,
-    )
-
-
-def _totals(values: Floats, weight: Floats, groupings: Sequence[Grouping]) -> list[Floats]:
-    """For each factor: levels × the weighted sums of the columns."""
-
-    def of_column(column: Floats) -> list[list[Any]]:
-        weighted = weight * column
-        return [[np.bincount(grouping.codes, weighted) for grouping in groupings]]
-
-    columns = LazyRows(lambda: iter(values.T)).reduce(of_column, add)
-    return [np.column_stack(sums) for sums in zip(*columns, strict=True)]
-
-
-def _table(first: Grouping, second: Grouping, weight: Floats) -> Any:
-    """Sparse: the weight of the rows at each pair of levels."""
-    if first is second:
-        return sparse.diags_array(np.bincount(first.codes, weight), format="csr")
-    pairs, shape = np.array([first.codes, second.codes], np.int32), (len(first.keys), len(second.keys))
-    halves = -(-len(weight) // 2)
-    return in_parts(lambda part: sparse.csr_array((weight[part], pairs[:, part]), shape), len(weight), halves)
-
-
-def _product(left: Any, right: Any) -> Floats:
-    """leftᵀ·right of sparse matrices."""
-    return np.asarray(in_parts(lambda part: (left[part].T @ right[part]).toarray(), left.shape[0]))

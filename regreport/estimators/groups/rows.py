@@ -25,6 +25,7 @@ from regreport.estimators.solution import Solution
 
 MAX_CELLS = 100_000_000
 PART_ROWS = 16_000
+LEAST_LEFT = 0.1  # of its fitted mean: the prediction for a row that holds all of its group's counts
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ class Grouping:
 
 
 def gathered(problem: Problem, terms: Sequence[RandomTerm]) -> tuple[Block, list[Grouping], Ints]:
-    """One pass: the rows less any offset, their groups from the most numerous down, and the sample's
-    places."""
+    """One pass: the rows (for least squares, less any offset), their groups from the most numerous down,
+    and the sample's places."""
     dataset, maker, inner = problem.dataset, problem.block_of, [problem.design.within(term) for term in terms]
     if dataset.rows_used * (len(problem.design.names) + 1) > MAX_CELLS:
         raise DataError(
@@ -64,19 +65,33 @@ def gathered(problem: Problem, terms: Sequence[RandomTerm]) -> tuple[Block, list
         codes, distinct = factorized(keys)
         groupings.append(Grouping(term, distinct, codes, z))
     places = pd.Index(index).get_indexer(dataset.sample.index)
-    return stack(blocks).less_offset(), sorted(groupings, key=lambda grouping: -len(grouping.keys)), places
+    rows = stack(blocks).less_offset() if problem.family.least_squares else stack(blocks)
+    return rows, sorted(groupings, key=lambda grouping: -len(grouping.keys)), places
 
 
-def with_rows(solution: Solution, problem: Problem, working: Block, places: Ints) -> Solution:
+def with_rows(
+    solution: Solution, problem: Problem, working: Block, places: Ints, held_out: Floats | None = None
+) -> Solution:
     """`working` has the groups' effects taken out. A fold could not estimate them all, so each row is
-    predicted from all the others instead, in closed form: its error is e / (1 − h)."""
+    predicted from all the others instead, in closed form: its error is e / (1 − h). `held_out` gives
+    those predictions where the solver has its own."""
 
     def of_part(part: slice) -> list[tuple[Floats, Floats]]:
         rows = working.take(part)
-        seen, errors = rows.original, rows.y - rows.predictor(solution.coefficients)[:, 0]
-        unit, added = rows.weight / rows.counts, np.asarray(rows.group_leverage)
-        effects = seen.y - errors - seen.x @ solution.coefficients[:, 0]
-        return [(effects, seen.y - left_out_errors(errors, rows.x, unit, solution.root, added))]
+        seen, predictor = rows.original, rows.predictor(solution.coefficients)
+        effects = seen.y - rows.y + predictor[:, 0] - seen.x @ solution.coefficients[:, 0]
+        if held_out is not None:
+            return [(effects, held_out[part])]
+        unit, added, mean = (
+            rows.weight / rows.counts,
+            np.asarray(rows.group_leverage),
+            rows.family.mean(predictor),
+        )
+        if rows.family.least_squares:
+            return [(effects, seen.y - left_out_errors(rows.y - mean, rows.x, unit, solution.root, added))]
+        # Of counts: exact for the effects of one factor alone.
+        mean_without = rows.y - left_out_errors(rows.y - mean, rows.x, unit * mean, solution.root, added)
+        return [(effects, np.log(np.maximum(mean_without, LEAST_LEFT * mean)))]
 
     effects, predictions = map(np.concatenate, zip(*in_parts(of_part, len(working)), strict=True))
     working = replace(working, observed=replace(working.original, offset=effects))

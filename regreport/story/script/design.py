@@ -70,6 +70,9 @@ def reading_lines(fit: Fit, path: str | None, reading: Sequence[str]) -> list[st
         lines.append(f"data = data[data[{name!r}] > 0]")
     if options.drop_rows:
         lines.append(f"data = data.drop({list(options.drop_rows)!r}, errors='ignore')")
+    for name in () if fit.family.least_squares else options.absorb:
+        response = python_of(fit.design.formula.response, fit.design.evaluator)
+        lines.append(f"data = data[({response}).groupby(data[{name!r}]).transform('max') > 0]")
     if options.freq:
         lines.append(f"data = data.loc[data.index.repeat(data[{options.freq!r}])].reset_index(drop=True)")
     if options.time:

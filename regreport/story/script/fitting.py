@@ -31,7 +31,9 @@ def reproducing_script(analysis: Analysis) -> str:
         imports, fitting = _penalized(fit, record)
     else:
         imports = fit.family.statsmodels_import
-        fitting = _linear(fit) if fit.family.least_squares else _likelihood(fit)
+        fitting = (_grouped if fit.design.groups else _linear if fit.family.least_squares else _likelihood)(
+            fit
+        )
     if fit.stopped_short:
         fitting.insert(0, "# The report's fit did not converge, so this one will differ from it.")
     helpers = [
@@ -74,9 +76,10 @@ def _grouped(fit: Fit) -> list[str]:
         dummies = (
             f"pd.get_dummies(data[{list(fit.options.absorb)!r}].astype(str), drop_first=True, dtype=float)"
         )
+        wide = f"pd.concat([X, {dummies}], axis=1)"
         return [
             "# The fixed effects as dummies. Clustered errors would count those that the report does not.",
-            f"result = sm.WLS(y, pd.concat([X, {dummies}], axis=1), weight).fit()",
+            f"result = {fit.family.statsmodels_code.replace('(y, X,', f'(y, {wide},')})",
             "estimates = result.params[X.columns]",
             "print(estimates)",
         ]
@@ -101,8 +104,6 @@ def _grouped(fit: Fit) -> list[str]:
 
 
 def _linear(fit: Fit) -> list[str]:
-    if fit.design.groups:
-        return _grouped(fit)
     noise, lines = fit.solution.noise, _variance(fit)
     if not (noise.rho or noise.robust):
         model = "sm.WLS(y, X, weight)" if fit.dataset.roles.weights or noise.variance else "sm.OLS(y, X)"

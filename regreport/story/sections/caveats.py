@@ -108,9 +108,10 @@ def fit_caveats(analysis: Analysis) -> list[str]:
         found.append(_no_intercept(fit))
     found += _few_clusters(fit)
     if fit.options.absorb and (record := cast(Any, fit.solution.detail)):
+        share = fit.statistics.within_r_squared
+        explained = f", where the model explains {percent(share)} of the variation" if share > -np.inf else ""
         found.append(
-            "Effects are estimated within the groups, where the model explains "
-            f"{percent(fit.statistics.within_r_squared)} of the variation. Groups of one row add nothing "
+            f"Effects are estimated within the groups{explained}. Groups of one row add nothing "
             f"to that, and there are {record.singletons or 'none'}."
         )
     if fit.design.offsets:
