@@ -27,7 +27,7 @@ def advice(frame, response, predictors, names=None, **options):
         (
             repair.what,
             dict(repair.options).get("family"),
-            *sorted((names or {}).get(n, n) for n in repair.names),
+            *sorted((names or {}).get(n, n) for n in ":".join(repair.names).split(":")),
         )
         for repair in repairs
     }

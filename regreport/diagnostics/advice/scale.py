@@ -77,7 +77,12 @@ def scales(workshop: Workshop, model: Refit) -> list[Recipe]:
         more = bool(is_far or state != aside)
         steps = recipe.steps + sum(1 + extra_steps(term) for term in terms) + more
         # At a tie, the logarithms of predictors are plainer than a curve.
-        found = contest.enter(own.fit, trial, steps, rank or (LAST if more else 1.5 * bool(terms)))
+        found = contest.enter(
+            own.fit,
+            trial,
+            steps,
+            rank or (LAST if more else 1.5 * any(getattr(term, "shape", "") != "log" for term in terms)),
+        )
         # A model of the errors is fitted to every row, and so is flattered.
         return replace(found, recipe=recipe, densities=found.densities - 2 * SLIGHT_GAIN * (state != aside))
 
