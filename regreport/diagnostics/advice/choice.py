@@ -78,7 +78,8 @@ def _staged(workshop: Workshop) -> tuple[Refit, list[Recipe]]:
     family = next(fitted(links(with_family(start), typed.recipe.formula)), start)
     model = next(chain(*map(mean_models, dict.fromkeys([family, start]))), start)
     model = next(sound(error_models(model)), model)
-    if not {"transform", "family"} & set(model.recipe.kinds) and _is_pulled(typed) and _is_pulled(model):
+    is_rescaled = {"transform", "family"} & set(model.recipe.kinds) or model.recipe.has("logs")
+    if not is_rescaled and _is_pulled(typed) and _is_pulled(model):
         model = next(sound(error_models(start)), start)  # its terms would be fitted to the outliers
     return (model is typed and _other_kind(workshop)) or model, rivals
 
@@ -95,7 +96,11 @@ def _structured(typed: Refit) -> Iterator[Recipe]:
 def _best_link(models: Iterator[Refit]) -> Refit | None:
     """Readers know a logarithm best, so it gives way only where its means miss and another's do not."""
     first = next(models, None)
-    if first is None or not {"transform", "family"} & set(first.recipe.kinds) or first.fit.outcome.classes:
+    if (
+        first is None
+        or not (first.recipe.has("log") or first.recipe.has("family"))
+        or first.fit.outcome.classes
+    ):
         return first
     return next((model for model in chain([first], models) if not means_miss(model.fit)), first)
 
@@ -147,7 +152,7 @@ def _predicts_worse(typed: Refit, model: Refit) -> bool:
     """A few rows rule a root mean square, so it counts alone only where predictions have run wild."""
     error, ranges = ratios(typed, model)
     is_typical = model.performance.scores.typical > typed.performance.scores.typical
-    return ranges > MUCH_WORSE or error > (MUCH_WORSE if is_typical else WILD)
+    return ranges > MUCH_WORSE or error > (MUCH_WORSE if is_typical and error * ranges > 1 else WILD)
 
 
 def _is_pulled(model: Refit) -> bool:

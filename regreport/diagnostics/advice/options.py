@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from regreport.design.expressions import parse_expression, spell
 from regreport.diagnostics.advice.errors import (
     declarations,
     with_random_term,
@@ -12,7 +11,7 @@ from regreport.diagnostics.advice.errors import (
 )
 from regreport.diagnostics.advice.recipe import AIMS, Recipe, with_levels
 from regreport.diagnostics.advice.refits import Refit, is_declarable
-from regreport.diagnostics.advice.scale import as_family
+from regreport.diagnostics.advice.scale import as_family, with_power
 from regreport.diagnostics.search.causes import Spread, Tails, Transform
 
 MOST_DROPPED = 40
@@ -34,7 +33,7 @@ def options(model: Refit) -> Iterator[Recipe]:
     if model.fails("linearity") and fit.family.links[1:] and not fit.options.exposure:
         yield typed.plus("link", "link", link=fit.family.link.rival)
     if (power := state.one(Transform)) and (power.power or power.shift) and model.fails(*AIMS["transform"]):
-        yield _with_power(typed, power)
+        yield with_power(typed, power)
     if model.fails("constant_variance"):
         spread = None if power else state.one(Spread)
         yield with_weights(typed, spread.driver if spread else None)
@@ -61,14 +60,3 @@ def options(model: Refit) -> Iterator[Recipe]:
 
 def with_ridge(recipe: Recipe) -> Recipe:
     return recipe.plus("ridge", "ridge", penalty="ridge", cov=None)
-
-
-def _with_power(recipe: Recipe, transform: Transform) -> Recipe:
-    """It rises with the response, so that signs keep their meaning."""
-    inner, power = spell(recipe.formula.response), transform.power
-    inner += f" + {transform.shift:.12g}" if transform.shift else ""
-    base = f"({inner})" if transform.shift else inner
-    named = {0: f"log({inner})", 0.5: f"sqrt({inner})", -1: f"I(-1 / {base})"}
-    text = named.get(power, f"I({'-' if power < 0 else ''}{base}^{power:g})")
-    formula = recipe.formula.with_response(parse_expression(text, str))
-    return recipe.plus("transform", "power", inner.replace("`", ""), f"{power:g}", formula=formula)

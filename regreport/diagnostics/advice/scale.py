@@ -27,7 +27,7 @@ FOR_KIND = {"count": "negbin", "share": "quasibinomial", "rating": "ordinal", "z
 # The next model with a log link, for where the means of one miss.
 NEXT_LINK = {"log": "gamma", "gamma": "quasipoisson", "negbin": "quasipoisson"}
 OF_SCALE = ("linearity", "constant_variance", "normality", "outliers")
-WIDE_IN_LOGS = 1.0
+WIDE_IN_LOGS, WIDE_RESPONSE = 1.0, 1.5  # over a narrower range, a logarithm is all but straight
 LAST = 9  # in rank
 PARTS, MEANS_Z = 4, 2.8  # of the rows, in which the means are checked; how sure a miss must be
 
@@ -75,7 +75,7 @@ def scales(workshop: Workshop, model: Refit) -> list[Recipe]:
             trial.spread is None or abs(trial.standardized[~trial.kept]).max() > FAR
         )
         more = bool(is_far or state != aside)
-        steps = recipe.steps + sum(1 + extra_steps(term) for term in terms) + more
+        steps = recipe.steps + recipe.has("sqrt") + sum(1 + extra_steps(term) for term in terms) + more
         # At a tie, the logarithms of predictors are plainer than a curve.
         found = contest.enter(
             own.fit,
@@ -98,7 +98,7 @@ def scales(workshop: Workshop, model: Refit) -> list[Recipe]:
                     entered(recipe, other, shaped(contest, other, aside, terms_left(recipe)), aside, rank)
                 )
     logged = [c for c in menu if c.recipe and c.recipe.has("log")]
-    plain = [c for c in menu if c.recipe and not c.recipe.has("log")]
+    plain = [c for c in menu if c.recipe and "transform" not in c.recipe.kinds]
     winners = [contest.simplest(part).recipe for part in (menu, logged, plain) if part]
     return list(dict.fromkeys(filter(None, [*winners, model.recipe])))
 
@@ -110,13 +110,27 @@ def _menu(model: Refit) -> Iterator[Recipe]:
     skewed = [name for name in wide if moments(space.features[name].values)[0] > SKEWED]
     yield from dict.fromkeys(_with_logs(recipe, names) for names in (skewed, wide) if names)
     is_bounded = kind and kind.name in ("share", "rating", "binary")
-    can_log = space.family.least_squares and space.transformable and space.block.y.min() > 0
-    if can_log and model.fails(*OF_SCALE) and not is_bounded:
-        response = parse_expression(f"log({spell(recipe.formula.response)})", str)
-        logged = recipe.plus(
-            "transform", "log", model.fit.outcome.name, formula=recipe.formula.with_response(response)
-        )
+    y, power = space.block.y, model.evidence.diagnosis.best.state.one(Transform)
+    if not (space.family.least_squares and space.transformable and model.fails(*OF_SCALE)) or is_bounded:
+        return
+    if y.min() > 0 and y.max() > WIDE_RESPONSE * y.min():
+        logged = with_power(recipe, Transform(0))
         yield from dict.fromkeys(_with_logs(logged, names) for names in (skewed, [], wide))
+    if power == Transform(0.5):  # halfway, for where neither end will do
+        yield with_power(recipe, Transform(0.5))
+
+
+def with_power(recipe: Recipe, transform: Transform) -> Recipe:
+    """It rises with the response, so that signs keep their meaning."""
+    inner, power = spell(recipe.formula.response), transform.power
+    inner += f" + {transform.shift:.12g}" if transform.shift else ""
+    base = f"({inner})" if transform.shift else inner
+    named = {0: f"log({inner})", 0.5: f"sqrt({inner})", -1: f"I(-1 / {base})"}
+    text = named.get(power, f"I({'-' if power < 0 else ''}{base}^{power:g})")
+    formula, name = recipe.formula.with_response(parse_expression(text, str)), inner.replace("`", "")
+    if transform in (Transform(0), Transform(0.5)):
+        return recipe.plus("transform", "sqrt" if power else "log", name, formula=formula)
+    return recipe.plus("transform", "power", name, f"{power:g}", formula=formula)
 
 
 def _is_size(model: Refit, feature: Feature) -> bool:

@@ -64,7 +64,9 @@ def shapes(workshop: Workshop, model: Refit) -> Iterator[Recipe]:
         trial = shaped(Contest(evidence), evidence, noise_of(evidence), terms_left(recipe), is_needed=True)
         while terms := trial.state.all(MissedTerm):
             wider, fewer = with_terms(recipe, trials, trial), trials(trial.state.minus(terms[-1]))
-            is_first = not terms[1:] and not {"log", "logs"} & {repair.what for repair in recipe.repairs}
+            is_first = not terms[1:] and not {"log", "logs", "sqrt"} & {
+                repair.what for repair in recipe.repairs
+            }
             if (
                 is_first
                 or added_size(fewer, trial, trials.columns_of(terms[-1], trial.state)) >= LARGE_SIZE

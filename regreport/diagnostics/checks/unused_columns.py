@@ -10,7 +10,6 @@ from regreport.diagnostics.measures.leaks import leaking_columns
 from regreport.diagnostics.measures.sign_change import SignChange, first_sign_change
 from regreport.diagnostics.search.causes import price
 from regreport.diagnostics.search.trial import Trial
-from regreport.diagnostics.structure.layout import bins_response
 from regreport.diagnostics.thresholds import LEFT_OUT_LOG_ODDS, LEFT_OUT_SHARE, SURE
 from regreport.estimators.problem import driver_values
 
@@ -74,8 +73,6 @@ def _columns(evidence: Evidence, name: str, best: Trial) -> Floats | None:
     if len(levels) < 2 or known.mean() < 0.5 or (len(levels) == known.sum() == np.ptp(levels) + 1):
         return None
     if (unit := evidence.structure.unit) and unit.by == (name,):
-        return None
-    if len(levels) <= known.sum() / 2 and not evidence.fit.outcome.classes and bins_response(y[known], codes):
         return None
     if column.kind == "text" or any(t.by == (name,) and t.groups and t.is_sure for t in evidence.ties):
         most = min(MOST_LEVELS, best.space.information / ROWS_PER_LEVEL)

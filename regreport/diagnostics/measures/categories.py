@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from regreport.core.arrays import Floats, is_constant_within
+from regreport.diagnostics.measures.leaks import repeats_response
 from regreport.diagnostics.search.causes import Transform, price
 from regreport.diagnostics.search.diagnosis import Diagnosis
 from regreport.diagnostics.search.trial import Trial
-from regreport.diagnostics.structure.layout import bins_response
 from regreport.diagnostics.structure.ties import Tie
 from regreport.diagnostics.thresholds import CERTAIN, FEW_GROUPS
 from regreport.estimators.problem import driver_values
@@ -56,7 +56,7 @@ def _dummies(fit: Fit, trial: Trial, grouping: str | None) -> Iterator[tuple[str
         if (
             1 < len(levels) < FEW_GROUPS
             and (sizes.min() >= ROWS_PER_LEVEL or name == grouping)
-            and not bins_response(y, codes)
+            and not repeats_response(codes, y)
         ):
             yield name, 1.0 * (values[:, None] == levels)
 

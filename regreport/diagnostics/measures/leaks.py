@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from regreport.core.arrays import Floats
+from regreport.core.arrays import Floats, Ints, is_constant_within
 from regreport.core.rank import regress
 from regreport.core.triangle import triangle
 from regreport.data.dataset import Dataset
@@ -46,6 +46,14 @@ def _with_another(dataset: Dataset, response: Floats, given: Floats, names: list
         followed = np.array([1 - _disorder(values[:, place], errors) for place in pair])
         least = min(followed.max(), max(followed.max() / 4, BY_CHANCE / len(errors)))
         yield from (names[place] for place in pair[followed >= least])
+
+
+def repeats_response(codes: Ints, y: Floats) -> bool:
+    """Whether these levels are the response in other words, or bands of it, a few stray rows aside."""
+    ends = (
+        pd.Series(y).groupby(codes).quantile([0.02, 0.98], interpolation="nearest").to_numpy().reshape(-1, 2)
+    )
+    return is_constant_within(y, codes) or _cuts_the_outcome(codes, np.clip(y, *ends[codes].T))
 
 
 def _cuts_the_outcome(values: np.ndarray, y: Floats) -> bool:

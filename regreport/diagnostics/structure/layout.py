@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from regreport.core.arrays import Floats, Ints, is_constant_within
+from regreport.diagnostics.measures.leaks import repeats_response
 from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.workspace import MOST_TIED, Workspace
 from regreport.diagnostics.structure.correlation import between_rank
-from regreport.diagnostics.thresholds import FEW_GROUPS, MANY_GROUPS
+from regreport.diagnostics.thresholds import FEW_GROUPS
 from regreport.estimators.noise.joint import autocorrelation
 from regreport.estimators.problem import driver_values
 from regreport.inference.fit import Fit
@@ -21,8 +22,7 @@ LEAST_GROUPS, LEAST_TIMES = 4, 12
 MOST_GROUPS, MOST_GROUPS_SAMPLED = 0.6, 0.95  # to a row; a sample leaves many alone in their group
 EVEN_SIZES = 0.4  # their standard deviation over their mean
 SMOOTH_SIZES = 0.3  # the correlation of neighbouring values' counts, past which they form a distribution
-# Numbers that fill under this share of their range, and rank the rows as the response does, are amounts.
-DENSE, TRACKS_RESPONSE = 1 / 3, 0.4
+DENSE, TRACKS_RESPONSE = 1 / 3, 0.4  # of its range that a column fills; a rank correlation
 LEAST_SPARE_GROUPS, LEAST_MIXED = 3, 3
 EVEN_GAP, MOSTLY = 0.15, 0.7  # how far a gap in time may stray from the usual, and for what share
 CALENDAR = (4, 7, 12, 24, 52, 53)  # steps in a cycle
@@ -69,12 +69,10 @@ def groupings(fit: Fit, space: Workspace, columns: Columns) -> Iterator[Grouping
             continue
         levels, codes, sizes = np.unique(values[known], return_inverse=True, return_counts=True)
         most = known.sum() * (MOST_GROUPS_SAMPLED if fit.dataset.sampled else MOST_GROUPS)
-        if not LEAST_GROUPS <= len(levels) <= most or bins_response(space.block.y[known], codes):
+        if not LEAST_GROUPS <= len(levels) <= most or repeats_response(codes, space.block.y[known]):
             continue
         is_text, is_even = fit.dataset.columns[name].kind == "text", _is_even(sizes, fit)
-        is_dense = len(levels) >= DENSE * np.ptp(levels)
-        tracks = abs(pd.Series(codes).rank().corr(pd.Series(space.block.y[known]).rank())) > TRACKS_RESPONSE
-        is_label = is_text or is_even or (_neighbours(sizes) < SMOOTH_SIZES and (is_dense or not tracks))
+        is_label = is_text or is_even or not _is_amount(levels, codes, space.block.y[known])
         shared = [
             f.values[known] for f in space.features.values() if _is_shared(f.values[known], codes, sizes)
         ]
@@ -89,8 +87,7 @@ def groupings(fit: Fit, space: Workspace, columns: Columns) -> Iterator[Grouping
             and bool(shared)
             and len(levels) - between_rank(space.block.x[known], codes) >= LEAST_SPARE_GROUPS - 0.5
         )
-        # A few uneven levels describe the rows, as marital status does, and were not sampled.
-        if by_design or is_even or len(levels) >= MANY_GROUPS:
+        if is_even or len(levels) >= FEW_GROUPS:
             every = np.cumsum(~known) + len(levels) - 1
             every[known] = codes
             yield Grouping(
@@ -136,12 +133,6 @@ def orderings(fit: Fit, space: Workspace, columns: Columns) -> Iterator[Ordering
             yield Ordering((outer, inner), np.argsort(steps))
 
 
-def bins_response(y: Floats, codes: Ints) -> bool:
-    """Whether the groups only cut the response into ranges, or repeat it."""
-    ends = pd.Series(y).groupby(codes).agg(["min", "max"]).sort_values(["min", "max"]).to_numpy()
-    return bool((ends[1:, 0] > ends[:-1, 1]).all() or is_constant_within(y, codes))
-
-
 def _is_sequence(values: Floats, is_spaced: bool = False) -> bool:
     gaps = np.diff(np.sort(values[np.isfinite(values)]))
     if len(gaps) < LEAST_TIMES or np.mean(gaps == 0) > MOST_TIED:
@@ -154,9 +145,15 @@ def _is_even(sizes: Ints, fit: Fit) -> bool:
     return bool(sizes.var() <= (EVEN_SIZES * sizes.mean()) ** 2 + fit.dataset.sampled * sizes.mean())
 
 
-def _neighbours(sizes: Ints) -> float:
-    logs = np.log(sizes)
-    return autocorrelation(logs - logs.mean())
+def _is_amount(levels: Floats, codes: Ints, y: Floats) -> bool:
+    """The counts of its values form a distribution, or it heaps on round numbers, or it is sparse and ranks
+    the rows as
+    the response does."""
+    logs = np.log(np.bincount(codes))
+    if autocorrelation(logs - logs.mean()) >= SMOOTH_SIZES or np.mean(levels % 5 == 0) > 0.5:
+        return True
+    tracks = abs(pd.Series(codes).rank().corr(pd.Series(y).rank())) > TRACKS_RESPONSE
+    return bool(tracks and len(levels) < DENSE * np.ptp(levels))
 
 
 def _is_shared(values: Floats, codes: Ints, sizes: Ints) -> bool:

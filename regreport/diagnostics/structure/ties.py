@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, fdtrc, ndtri
 
 from regreport.core.arrays import Floats, Ints, is_constant_within
 from regreport.core.rank import factorize
@@ -47,7 +47,7 @@ from regreport.estimators.noise.joint import autocorrelation
 from regreport.inference.fit import Fit
 
 SUGGESTIVE_SLOPE = 0.03  # a chance spread of slopes always looks large enough to matter
-TREND_SHARE, SMOOTH_MEANS = 0.5, 0.6  # of the variance of the groups' means; the correlation of neighbours
+SMOOTH_MEANS = 0.6  # the correlation of neighbouring groups' means
 SORTED, UNEXPLAINED = 0.9, 0.1  # of the steps that go one way; of the response's variance
 
 
@@ -120,7 +120,12 @@ class TieMeter:
         ratio, label = self._worst(np.sqrt(variances[:-1]))
         if rho >= REPEATS_RHO and 1 / NEEDLESS_RATIO < ratio < NOTICED_RATIO and unit is None:
             ratio, label = float(np.sqrt(variances[-1])), ""
-        is_unit |= unit is None and grouping.is_even and rho >= PLAIN_RHO
+        is_plain = rho >= PLAIN_RHO or (rho >= REPEATS_RHO and bool(label) and ratio >= ERROR_RATIO)
+        if unit is None and grouping.groups < MANY_GROUPS and not by_design:
+            # A few uneven levels that tie the errors loosely describe the rows, as marital status does.
+            if not (grouping.is_even or is_plain):
+                return None
+            is_unit |= grouping.is_even and is_plain
         if unit is not None:  # errors clustered twice over, or more coarsely, are rougher
             is_crossed = not is_constant_within(codes, unit)
             is_unit &= (
@@ -232,9 +237,11 @@ def _follows_number(errors: Floats, grouping: Grouping) -> bool:
     means = np.bincount(codes, errors[known] - errors[known].mean()) / np.sqrt(sizes)
     ranks = (np.cumsum(sizes) - sizes / 2) / sizes.sum() - 0.5
     trend = orthonormal(np.vander(ranks, 2 + (len(sizes) >= FEW_GROUPS)) * np.sqrt(sizes)[:, None])
-    left = np.sum((means - trend @ (trend.T @ means)) ** 2) / (len(sizes) - trend.shape[1])
-    is_smooth = len(sizes) >= FEW_GROUPS and autocorrelation(means) > SMOOTH_MEANS
-    return bool(is_smooth or left < (1 - TREND_SHARE) * (means @ means) / (len(sizes) - 1))
+    spent, spare = trend.shape[1] - 1, len(sizes) - trend.shape[1]
+    explained = float(np.sum((trend.T @ means) ** 2))
+    left = max(float(means @ means) - explained, 1e-300)
+    is_trend = explained > left and fdtrc(spent, spare, explained / spent / (left / spare)) < SURE
+    return bool(is_trend or autocorrelation(means) > max(SMOOTH_MEANS, -ndtri(SURE) / np.sqrt(len(sizes))))
 
 
 def _shares(fit: Fit, space: Workspace) -> tuple[Floats, Floats, list[str]]:

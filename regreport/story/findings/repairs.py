@@ -23,6 +23,7 @@ PHRASES = {
     "percentage": "a quasi-binomial model of the percentage as a share",
     "link": "the {link} link",
     "log curve": "a logarithmic curve in {0}",
+    "sqrt": "the square root of {0}",
     "sqrt scale": "a square-root scale for {0}",
     "sqrt curve": "a square-root curve in {0}",
     "inverse scale": "an inverse scale for {0}",
