@@ -10,7 +10,7 @@ from regreport.diagnostics.advice.robustness import Variant, variants_of
 from regreport.diagnostics.checks.catalogue import judge
 from regreport.diagnostics.checks.judgement import Judgements
 from regreport.diagnostics.checks.unused_columns import noted_sign_change
-from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.evidence import Evidence, evidence_for
 from regreport.diagnostics.findings import Check, Repairs, Trust
 from regreport.diagnostics.measures.box_cox import BoxCox, box_cox
 from regreport.diagnostics.measures.confounding import Confounding, confounding_of
@@ -48,7 +48,7 @@ class Analysis:
 
     @cached_property
     def evidence(self) -> Evidence:
-        return Evidence(self.fit)
+        return evidence_for(self.fit)
 
     @cached_property
     def judgements(self) -> Judgements:
@@ -132,11 +132,11 @@ class Analysis:
 
     @cached_property
     def tests(self) -> Mapping[str, Test]:
-        return textbook_tests(self.fit, self.influence)
+        return textbook_tests(self.fit.single, self.influence)
 
     @cached_property
     def box_cox(self) -> BoxCox | None:
-        return box_cox(self.fit)
+        return box_cox(self.fit.single)
 
     @property
     def inflation(self) -> Mapping[str, float]:
@@ -144,4 +144,4 @@ class Analysis:
 
     @cached_property
     def cross_check(self) -> CrossCheck:
-        return cross_check(self.fit)
+        return cross_check(self.fit.single)

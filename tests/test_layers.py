@@ -8,8 +8,8 @@ import regreport
 from regreport.families.catalogue import FAMILIES
 
 LAYERS = [
-    "core", "data", "design", "families", "estimators", "inference", "diagnostics", "findings", "analysis",
-    "comparison", "auditing", "story", "render", "api", "cli",
+    "core", "data", "design", "families", "estimators", "imputation", "inference", "diagnostics", "findings",
+    "analysis", "comparison", "auditing", "story", "render", "api", "cli",
 ]  # fmt: skip
 ROOT = Path(regreport.__file__).parent
 

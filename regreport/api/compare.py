@@ -70,6 +70,8 @@ def plan_comparison(formulas: str | Iterable[str], split: object, keywords: Mapp
         raise OptionError("With --test-data, set no rows aside: end --split with 0, or leave it out.")
     if keywords.get("select"):
         raise OptionError("--select chooses among the terms of one formula, so use it with fit.")
+    if keywords.get("impute"):
+        raise OptionError("--impute fills the gaps to suit one formula, so use it with fit.")
     settings = [settings_from(variant) for variant in keywords_by_penalty(keywords)]
     check_count(len(texts) * len(settings))
     _, reading, style = settings[0]

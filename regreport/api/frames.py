@@ -9,6 +9,7 @@ import pandas as pd
 
 from regreport.analysis import Analysis
 from regreport.inference.fit import Fit
+from regreport.inference.missing_information import imputed_of
 from regreport.inference.views.description import standardized
 from regreport.render.result_json import accuracy_json, plain, record, remedy_json
 
@@ -40,6 +41,10 @@ class Frames:
     trust = table(lambda a: {t.aspect: record(t, without="aspect") for t in a.trust}, "The ratings.")
     remedies = table(lambda a: [remedy_json(r) for r in a.repairs.remedies], "The repairs that were tried.")
     variance_components = table(lambda a: detail_rows(a.fit), "Of a mixed model.")
+    missing_information = table(
+        lambda a: (found := imputed_of(a.fit)) and found.missing_information,
+        "Of each coefficient, after `impute=`.",
+    )
     anova = table(lambda a: a.anova, "Sequential sums of squares.")
     selection = table(
         lambda a: a.selection and a.selection.path, "The best model of each size, from `select=`."

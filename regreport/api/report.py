@@ -18,8 +18,8 @@ from regreport.core.options import Options
 from regreport.core.words import count
 from regreport.design.loading import load_for, mentioned
 from regreport.diagnostics.findings import Check
-from regreport.inference.fit import fit_model
 from regreport.inference.held_out import read_test_rows
+from regreport.inference.pooling import fit_as_asked
 from regreport.inference.predictor import Predictor, whole_predictor_of
 from regreport.inference.selected import fit_selected
 from regreport.render.result_json import Json, coefficients_json, result_json
@@ -43,7 +43,7 @@ def fit_input(
         model, selection = (
             fit_selected(dataset, parsed, options)
             if options.select
-            else (fit_model(dataset, parsed, options), None)
+            else (fit_as_asked(dataset, parsed, options), None)
         )
         rows = None if test_data is None else read_test_rows(data.also(test_data), dataset)
         analysis = Analysis(model, data.path, data.arguments, selection=selection, test_rows=rows)

@@ -115,6 +115,9 @@ MODEL = (
         Flag("sampling_weights", "COLUMN", "A survey's weights; --cluster is then its sampling unit."),
         Flag("strata", "COLUMN", "A survey's strata."),
         Flag("drop_rows", "N,...", "Leave these rows out, counting from 1."),
+        Flag(
+            "impute", "M", "Use the rows with gaps in their predictors: pool M imputations, such as 20.", int
+        ),
     ),
     *grouped(
         "Errors and repairs",

@@ -33,6 +33,7 @@ CHOICES = {
 BY_FITTED = "fitted"
 FITTED_COLUMN = "`fitted`"  # how --variance names a column of that name
 MAX_STARTS, MAX_FOLDS, RESAMPLES = 100, 100, (20, 100_000)
+DRAWS = (2, 500)
 LEAVE_ONE_OUT = "loo"
 ERROR_MODELS = ("variance", "robust", "ar1")
 EXCLUDED = {
@@ -40,6 +41,7 @@ EXCLUDED = {
     "freq": ("ar1", "robust", "select"),
     "bootstrap": ("cov", "penalty", "firth", "absorb", "sampling_weights", "time", "loss", *ERROR_MODELS),
     "select": ("penalty", "firth", "absorb", "loss", *ERROR_MODELS),
+    "impute": ("penalty", "select", "bootstrap", "freq", "loss"),
     "trials": ("weights", "exposure"),
     "absorb": ("penalty", "solver", "loss", *ERROR_MODELS),
 }
@@ -113,6 +115,7 @@ class Options:
     cutoff: float | None = None
     folds: int | str | None = None  # a number, or "loo"
     bootstrap: int | None = None
+    impute: int | None = None
     select: str | None = None
     criterion: str | None = None
 
@@ -172,6 +175,7 @@ class Options:
                 lambda v: RESAMPLES[0] <= v <= RESAMPLES[1] and v == int(v),
                 "from {} to {:,}".format(*RESAMPLES),
             ),
+            "impute": (lambda v: DRAWS[0] <= v <= DRAWS[1] and v == int(v), "from {} to {}".format(*DRAWS)),
             "q": (lambda v: v > 0, "above 0"),
             "step": (lambda v: v > 0, "above 0"),
             "starts": (lambda v: 1 <= v <= MAX_STARTS and v == int(v), f"from 1 to {MAX_STARTS}"),
@@ -183,9 +187,8 @@ class Options:
                 continue
             if not (isinstance(value, numbers.Real) and math.isfinite(value) and bool(holds(value))):
                 raise OptionError(f"{flag(name)} must be a number {wanted}, not {value}.")
-            object.__setattr__(
-                self, name, (int if name in ("starts", "seed", "folds", "bootstrap") else float)(float(value))
-            )
+            is_whole = name in ("starts", "seed", "folds", "bootstrap", "impute")
+            object.__setattr__(self, name, (int if is_whole else float)(float(value)))
 
     def _check_combinations(self) -> None:
         given, descends = self.given(), self.descends
@@ -208,6 +211,8 @@ class Options:
                 raise OptionError(f"{flag(name)} needs {other}.")
         if self.penalty == "lq" and self.q is None:
             raise OptionError("--penalty lq needs --q, the power: 1 is the lasso and 2 is ridge.")
+        if self.impute and self.folds == LEAVE_ONE_OUT:
+            raise OptionError("--impute fills the gaps afresh for each fold, so give --folds a number.")
         if self.cov == "HAC" and self.time is None:
             raise OptionError("--cov HAC needs --time, the column that orders the rows.")
         if self.cov == "CR2" and not self.cluster:

@@ -1,9 +1,11 @@
 """The rows that a model uses, with what is known about them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from regreport.core.arrays import Ints
@@ -11,6 +13,8 @@ from regreport.data.folds import FOLDS, Folds
 from regreport.data.rows import Rows
 
 Kind = Literal["number", "boolean", "text", "date"]
+Draw = Mapping[str, pd.Series]  # for each column with gaps, a value for each gap, by row number
+MISSING = "{} is missing"
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,20 @@ class Roles:
 
 
 @dataclass(frozen=True)
+class Imputation:
+    complete: "Dataset"  # the rows that had no gap
+    draws: tuple[Draw, ...]
+    auxiliary: tuple[str, ...]  # the columns outside the model that informed them
+    # A further draw, whose models learn from these rows alone. The number picks its random stream.
+    redraw: Callable[[Ints, int], Draw]
+
+    @cached_property
+    def rows(self) -> Ints:
+        """Those that had a gap."""
+        return np.unique(np.concatenate([cells.index for cells in self.draws[0].values()]))
+
+
+@dataclass(frozen=True)
 class Dataset:
     """Complete rows of positive weight. A frame's index is the 1-based row number as read."""
 
@@ -111,7 +129,10 @@ class Dataset:
     # Text with no role and too many levels to be spare, whose repeats may name groups. Where it has thousands
     # of levels, only the sample's are listed.
     keys: tuple[str, ...] = ()
-    unlike: str = ""  # how the dropped rows differ from the rest, if they do
+    # The rows that were dropped for a gap, if any were: the columns with a role of up to 2,000, and all.
+    lost: pd.DataFrame | None = None
+    incomplete: Rows[pd.DataFrame] | None = None
+    imputation: Imputation | None = None  # where the rows are the first of several completed tables
     label: Column | None = None  # the column of every frame that names its rows
     is_expanded: bool = False  # whether rows have been repeated as their frequencies say
     units: pd.Series | None = None  # drawn in each stratum of a survey, with those that have no row left
@@ -123,3 +144,17 @@ class Dataset:
     @property
     def sampled(self) -> bool:
         return len(self.sample) < self.rows_used
+
+    @property
+    def rows_lost(self) -> int:
+        """To a gap."""
+        return sum(each.count for each in self.dropped if each.reason.endswith(MISSING.format("")))
+
+    @property
+    def imputed_rows(self) -> Ints:
+        return self.imputation.rows if self.imputation else np.zeros(0, int)
+
+    @property
+    def complete(self) -> "Dataset":
+        """Before any imputation."""
+        return self.imputation.complete if self.imputation else self

@@ -43,6 +43,7 @@ from regreport.data.sampling import Sampler, is_factor, pick
 from regreport.data.scan import Scan, Scanner
 from regreport.data.screen import cautions
 from regreport.data.screen.assumptions import assumptions
+from regreport.data.screen.lost_rows import with_lost_rows
 from regreport.data.screen.sums import Sum
 from regreport.data.screen.totals import Totals, find_totals, label_columns
 from regreport.data.source import Source
@@ -130,10 +131,6 @@ def load_dataset(
         *cautions.doubtful_sum(total),
         *_cautions(source, dataset, scan),
     ]
-    if unlike := cautions.how_dropped_rows_differ(dataset, respell(scan.dropped_sample.frame(), merged)):
-        warnings.append(
-            f"The dropped rows differ from the kept ones: {unlike}. Results may not hold for such rows."
-        )
     notes = [*contents.notes, *cautions.conventions(columns[name] for name in roles.required)]
     notes += [assumption.sentence for assumption in assumed if not assumption.doubtful]
     notes += cautions.readings(dataset, parsers, contents.habits)
@@ -143,7 +140,11 @@ def load_dataset(
         )
     if scanner.sampler.positions is not None:
         notes.append(f"The rows were sorted by {roles.time}.")
-    return replace(dataset, reading=tuple(notes), warnings=tuple(warnings), unlike=unlike)
+    dataset = replace(dataset, reading=tuple(notes), warnings=tuple(warnings))
+    if not dataset.rows_lost:
+        return dataset
+    dataset = replace(dataset, incomplete=NarrowRows(partial(_incomplete_rows, reading, merged)))
+    return with_lost_rows(dataset, respell(scan.dropped_sample.frame(), merged))
 
 
 def _blocks_read(reading: _Reading, names: Collection[str]) -> Rows[Block]:
@@ -156,6 +157,14 @@ def _blocks_read(reading: _Reading, names: Collection[str]) -> Rows[Block]:
 def _usable_rows(reading: _Reading, names: Collection[str]) -> Rows[pd.DataFrame]:
     blocks, usable = _blocks_read(reading, names), reading.scanner.usable
     return blocks.map((lambda block: usable(block.frame)) if reading.scan.dropped else attrgetter("frame"))
+
+
+def _incomplete_rows(
+    reading: _Reading, merged: Mapping[str, Mapping[str, str]], names: Collection[str]
+) -> Rows[pd.DataFrame]:
+    required = list(reading.scanner.roles.required)
+    frames = _blocks_read(reading, names).map(attrgetter("frame"))
+    return frames.map(lambda f: respell(pick(f, f[required].isna().any(axis=1).to_numpy()), merged))
 
 
 def _without_total(row: int, block: Block) -> Block:
@@ -312,14 +321,25 @@ def _check_kinds(roles: Roles, parsers: Mapping[str, Parser], table: pa.Table | 
             )
 
 
-def subset(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask]) -> Dataset:
-    """The rows for which `keep` is true. It must judge each row alone, as it sees them block by block."""
+def subset(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask], with_gaps: bool = False) -> Dataset:
+    """The rows for which `keep` is true. It must judge each row alone, as it sees them block by block.
+    `with_gaps` has it judge the incomplete rows too, which can then still be imputed."""
     if dataset.roles.freq and dataset.is_expanded:
         return expanded_subset(dataset, keep)
+
+    def kept(frame: pd.DataFrame) -> pd.DataFrame:
+        return pick(frame, np.asarray(keep(frame), bool))
+
+    part = rescanned(dataset, (dataset.rows if dataset.sampled else MemoryRows([dataset.sample])).map(kept))
+    return replace(
+        part, incomplete=dataset.incomplete.map(kept) if dataset.incomplete and with_gaps else None
+    )
+
+
+def rescanned(dataset: Dataset, rows: Rows[pd.DataFrame]) -> Dataset:
+    """Of other complete rows from the same table."""
     sampler = Sampler(dataset.sample_size, dataset.seed, dataset.roles.time is not None, dataset.positions)
     scanner = Scanner(dataset.roles, sampler, (*dataset.spare, *dataset.keys))
-    rows = dataset.rows if dataset.sampled else MemoryRows([dataset.sample])
-    rows = rows.map(lambda frame: pick(frame, np.asarray(keep(frame), bool)))
     scan = rows.carrying(scanner.spare).reduce(lambda frame: scanner.scan(Block(frame)), scanner.merge)
     draft = Draft(dataset.name, scanner, dataset.columns, dataset.label, dataset.block_rows)
     return replace(
@@ -328,7 +348,8 @@ def subset(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask]) -> Dataset:
         dropped=dataset.dropped,
         reading=dataset.reading,
         warnings=dataset.warnings,
-        unlike=dataset.unlike,
+        lost=dataset.lost,
+        imputation=dataset.imputation,
         units=dataset.units,
     )
 

@@ -142,7 +142,7 @@ def _without_non_answers(dataset: Dataset, rating: Expression) -> Dataset:
 
 
 def kept_rows(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask], reason: str) -> Dataset:
-    kept, rows = subset(dataset, keep), np.unique(row_numbers(dataset.sample)[~keep(dataset.sample)])
+    kept, rows = subset(dataset, keep, True), np.unique(row_numbers(dataset.sample)[~keep(dataset.sample)])
     return replace(
         kept,
         dropped=(*dataset.dropped, Dropped(reason, dataset.rows_used - kept.rows_used, tuple(rows.tolist()))),

@@ -37,6 +37,7 @@ class Evidence:
     large: bool = False  # whether the fit's rows are themselves a sample of many more
     twin: "Evidence | None" = None  # of the same fit with other standard errors, whose search is shared
     parent: "Evidence | None" = None  # of the model that this one repairs
+    whole: Fit | None = None  # the model on every row and imputation, if it is one that a report is about
 
     @cached_property
     def on_sample(self) -> Fit:
@@ -181,6 +182,10 @@ class Evidence:
             return self.on_sample
         rows = self.search.start.space.block.row
         return refit_on_sample(self.fit, rows[~np.isin(rows, self.strays.rows)])
+
+
+def evidence_for(fit: Fit) -> Evidence:
+    return Evidence(fit.single, whole=fit)
 
 
 def _restricted(fit: Fit, rows: Ints) -> Fit:

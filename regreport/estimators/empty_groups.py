@@ -43,6 +43,7 @@ def without_empty_groups(
         )
 
     groups = listing(f"{count(len(keys), 'group')} of {name}" for name, keys in empty.items())
+    dataset = replace(dataset, incomplete=None)  # such rows might have filled a group
     kept = kept_rows(dataset, keep, f"{outcome.name} is zero throughout {groups}")
     warning = (
         f"{outcome.name} is zero throughout {groups}, which cannot show any effect. Such groups "

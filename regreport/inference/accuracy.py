@@ -50,7 +50,7 @@ def _split_of(block: Block, folds: Folds) -> Ints:
 
 
 def measure_accuracy(problem: Problem, solution: Solution) -> Accuracy:
-    """One pass."""
+    """One pass. A row's imputed values were drawn to suit its response, so it is never tested."""
     folds, outcome, sample, family = problem.dataset.folds, problem.outcome, problem.sample, problem.family
     coefficients, portable, scoring = solution.coefficients, solution.portable, family.scoring
     scales = [Scale(""), *([outcome.scale] if outcome.scale and outcome.scale.steps else [])]
@@ -66,12 +66,21 @@ def measure_accuracy(problem: Problem, solution: Solution) -> Accuracy:
         for scale in scales
     ]
 
+    imputed = problem.dataset.imputed_rows
+
     def pairs(block: Block) -> Iterator[tuple[Floats, Floats, Floats]]:
-        split, cases = _split_of(block, folds), block.cases
+        split, cases, unseen = (
+            _split_of(block, folds),
+            block.cases,
+            held_out_predictor(block, portable, folds),
+        )
+        if len(imputed):
+            untested = np.isin(block.row, imputed)
+            split, unseen = np.where(untested, -1, split), np.where(untested[:, None], np.nan, unseen)
         with np.errstate(invalid="ignore"):
             means = [
                 block.mean(coefficients),
-                family.mean(held_out_predictor(block, portable, folds)),
+                family.mean(unseen),
             ]
             for scale, guess in zip(scales, guesses, strict=True):
                 predicted = [

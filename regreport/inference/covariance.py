@@ -64,6 +64,14 @@ class Covariance:
     def degrees_of(self, contrasts: Floats) -> Floats | float:
         return self.reference(contrasts).degrees
 
+    def joint_factor(self, contrasts: Floats) -> Floats:
+        """A factor of the covariance by which a joint test weighs these contrasts."""
+        return self.factor_of(contrasts)
+
+    @property
+    def parameters(self) -> int:
+        return len(self.factor) + (0 if self.further is None else len(self.further))
+
     @property
     def matrix(self) -> Floats:
         return self.factor @ self.factor.T

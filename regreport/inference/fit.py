@@ -80,6 +80,12 @@ class Fit:
     problem: Problem
     solution: Solution
     given_covariance: Covariance | None = None  # where a foreign model brings its own
+    draws: tuple["Fit", ...] = ()  # where it pools imputations, the fit to each completed table
+
+    @property
+    def single(self) -> "Fit":
+        """The fit to these very rows, whose residuals can be examined."""
+        return self.draws[0] if self.draws else self
 
     @property
     def dataset(self) -> Dataset:

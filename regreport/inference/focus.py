@@ -199,7 +199,8 @@ def answer_of(fit: Fit, variable: str, like: Fit | None = None) -> Answer:
     linear = question.margins(partial(term_margins, fit, offsets=in_offset), parts.values())
     if smearing:
         fit = replace(fit, given_covariance=mean_covariance(fit, smearing))
-        found = Margin(found.value, found.gradient[..., : len(fit.covariance.factor)])
+        unused = range(len(fit.covariance.factor), found.gradient.shape[-1] - len(fit.draws))
+        found = Margin(found.value, np.delete(found.gradient, unused, axis=-1))
     if fit.outcome.event:
         found = found[:, 1:]
     size, names = len(question.places), list(levels)

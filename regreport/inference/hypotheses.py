@@ -32,7 +32,7 @@ class Hypothesis:
 
 def wald_test(fit: Fit, name: str, gaps: Margin) -> Hypothesis:
     """That all the gaps g are zero: gᵀV⁻g on the rank of their covariance V."""
-    factor = fit.covariance.factor_of(gaps.gradient)
+    factor = fit.covariance.joint_factor(gaps.gradient)
     errors, kind = np.linalg.norm(factor, axis=1), "Wald" if math.isinf(fit.covariance.degrees) else "F"
     used = errors != 0
     if not (used.any() and np.isfinite([errors, gaps.value]).all()):

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from regreport.estimators.blocks import Block
 from regreport.estimators.problem import driver_values
 from regreport.inference.derived import Derived, repeated
 from regreport.inference.fit import Fit, is_estimable
+from regreport.inference.pooling import PooledFit
 from regreport.inference.smearing import Smearing, is_smeared, relative_variances, smearing_of
 
 PLOTTED_ROWS = 1_000
@@ -111,6 +113,12 @@ def mean_margins(
     """Settings × outputs: the mean response, or each class's probability, in the population that any random
     effects come from. One pass, unless `rows` are given. `own_units` undoes any transform of the response,
     by `smearing` if that is at hand; the gradient is then in its correction."""
+    if isinstance(fit, PooledFit) and rows is None:
+        backs = fit.of_each(smearing_of) if own_units and is_smeared(fit) else repeat(None)
+        return _pooled(
+            fit,
+            [mean_margins(d, settings, None, own_units, b) for d, b in zip(fit.draws, backs, strict=False)],
+        )
     family, coefficients, noise = fit.family, fit.solution.coefficients, fit.solution.noise
     design, scale = fit.design, fit.outcome.scale
     random = [found for found in design.groups if found.covariance is not None]
@@ -171,6 +179,8 @@ def term_margins(
 ) -> Margin:
     """Settings × linear predictors: the part that the variable's own terms contribute to each, and with
     `offsets` what it changes in those."""
+    if isinstance(fit, PooledFit) and rows is None:
+        return _pooled(fit, [term_margins(draw, settings, offsets=offsets) for draw in fit.draws])
     design, coefficients, block_of = fit.design, fit.solution.coefficients, fit.problem.block_of
     if not offsets and not any(
         s.value is None or s.among or s.derived or interacts(design, s.variable) for s in settings
@@ -249,7 +259,22 @@ def absorbed_variance(fit: Fit, among: tuple[str, Any] | None) -> float:
 def _averaged(fit: Fit, sums: Callable[[pd.DataFrame], Sums], rows: pd.DataFrame | None) -> Margin:
     frames = fit.dataset.rows if rows is None else MemoryRows([rows])
     total, values, gradients = frames.reduce(sums, lambda a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2]))
-    return Margin(values / total[:, None], gradients / total[:, None, None])
+    found = Margin(values / total[:, None], gradients / total[:, None, None])
+    return _with_deviations(fit, found, np.zeros((*values.shape, len(fit.draws)))) if fit.draws else found
+
+
+def _pooled(fit: PooledFit, each: Sequence[Margin]) -> Margin:
+    """The mean of a margin over the completed tables."""
+    values, gradient = np.stack([one.value for one in each], -1), np.mean([one.gradient for one in each], 0)
+    mean = values.mean(axis=-1)
+    left = values - mean[..., None] - gradient @ fit.deviations(gradient.shape[-1]).T
+    return _with_deviations(fit, Margin(mean, gradient), left)
+
+
+def _with_deviations(fit: Fit, margin: Margin, deviations: Floats) -> Margin:
+    """After all the parameters, as `PooledCovariance` takes them."""
+    unused = np.zeros((*margin.value.shape, max(fit.covariance.parameters - margin.gradient.shape[-1], 0)))
+    return Margin(margin.value, np.concatenate([margin.gradient, unused, deviations], axis=-1))
 
 
 def half_width(fit: Fit, gradient: Floats) -> Floats:

@@ -18,8 +18,9 @@ from regreport.estimators.solution import Solution
 from regreport.families.gaussian import Gaussian
 from regreport.inference.covariance import Covariance
 from regreport.inference.fit import Fit
+from regreport.inference.pooling import PooledFit
 from regreport.inference.sandwiches import covariance
-from regreport.inference.smearing import REPEATED, Residuals, Smearing, unshared
+from regreport.inference.smearing import REPEATED, Residuals, Smearing, smearing_of, unshared
 
 LEAST_DEGREES = 3.0
 SKEW_COST = 4  # set by the simulation in benchmarks/means.py
@@ -31,6 +32,14 @@ def mean_covariance(fit: Fit, smearing: Smearing) -> Covariance:
     It is the sandwich of h, with t in place of the residuals. Where rows share effects or errors, it is of
     the model's columns alone: the fit's own covariance plus the sandwich of t − e.
     """
+    if isinstance(fit, PooledFit):
+        each = fit.of_each(smearing_of) if any(smearing.correction) else [smearing] * len(fit.draws)
+        kind = fit.covariance.kind  # which may be another than the draws' own
+        draws = (
+            d if d.covariance.kind == kind else replace(d, given_covariance=d.covariance_as(kind))
+            for d in fit.draws
+        )
+        return fit.pooled(list(map(mean_covariance, draws, each)))
     own, residuals = fit.covariance, Residuals.of(fit)
     if own.kind == "none" or fit.statistics.perfect_fit:
         return own

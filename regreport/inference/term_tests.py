@@ -14,6 +14,8 @@ from regreport.design.matrix import Term
 from regreport.estimators.irls import irls_in_memory
 from regreport.families.linear import flatten
 from regreport.inference.fit import Fit
+from regreport.inference.hypotheses import wald_test
+from regreport.inference.margins import Margin
 
 # Rows × columns² × refits, past which a classifier gets Wald tests in place of likelihood ratios.
 REFIT_BUDGET = 2e9
@@ -67,9 +69,12 @@ def _test(fit: Fit, name: str, tested: Sequence[Term], above: Sequence[Term]) ->
     if by_likelihood:
         return TermTest(name, kind, statistic, df, float(chdtrc(df, statistic)))
     contrasts = 1.0 * (np.c_[_places(fit, own)] == np.arange(solution.coefficients.size))
-    if ignored and fit.covariance.ways:  # the part of the term that the interactions' estimates leave
+    if ignored and (fit.covariance.ways or fit.draws):  # the part that the interactions' estimates leave
         factor, others = np.nan_to_num(fit.covariance.factor), _places(fit, ignored)
         contrasts[:, others] = -np.linalg.lstsq(factor[others].T, (contrasts @ factor).T)[0].T
+    if fit.draws:
+        found = wald_test(fit, name, Margin(contrasts @ flatten(solution.coefficients), contrasts))
+        return TermTest(name, found.kind, found.statistic, df, found.p_value)
     kind, statistic, _, chance = fit.covariance.joint_test(contrasts, statistic, df)
     return TermTest(name, kind, statistic, df, chance)
 
@@ -116,7 +121,8 @@ def _deviance_without(fit: Fit, columns: list[int]) -> float:
 def has_likelihood_ratios(fit: Fit) -> bool:
     """Whether a difference of deviances is χ². With an estimated scale or shape, Wald's test takes its
     place."""
-    return not fit.family.estimates_spread and fit.covariance.kind == "classical" and fit.estimator.at_maximum
+    is_plain = fit.covariance.kind == "classical" and fit.estimator.at_maximum and not fit.draws
+    return is_plain and not fit.family.estimates_spread
 
 
 @dataclass(frozen=True)
@@ -137,6 +143,7 @@ def anova(fit: Fit) -> tuple[AnovaRow, ...]:
         not (fit.family.least_squares and fit.estimator.at_maximum and solution.inference)
         or solution.noise.robust
         or fit.options.sampling_weights
+        or fit.draws
     ):
         return ()
     # The root is R⁻¹, and the squares of R·b are what each column adds.

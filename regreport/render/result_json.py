@@ -18,6 +18,7 @@ from regreport.core.version import VERSION
 from regreport.data.dataset import Dataset
 from regreport.diagnostics.findings import Check, Recommendation, Remedy
 from regreport.inference.fit import Fit
+from regreport.inference.missing_information import imputed_of
 from regreport.inference.predictor import whole_predictor_of
 from regreport.inference.views.description import standardized
 from regreport.render.predictor_json import checksum, predictor_json
@@ -140,6 +141,7 @@ def _model(analysis: Analysis, fit: Fit) -> Json:
         coefficients=coefficients_json(fit),
         standardized=standardized(fit),
         statistics=fit.statistics,
+        imputation=imputed_of(fit),
         **({detail.key: detail} if hasattr(detail, "to_json") else {}),
     )
 

@@ -217,7 +217,7 @@ def test_a_table_of_frequencies_gets_the_interaction_that_can_be_fitted():
     """No child in first or second class died, so Class:Age has no finite estimate."""
     found = analysed(r_data("Titanic"), "Survived ~ Class + Sex + Age", freq="Freq")
     assert found.repairs.recommended.fit.design.formula.expanded.endswith("Age + Class:Sex")
-    assert not found.fit.dataset.unlike  # its empty cells are no lost rows
+    assert found.fit.dataset.lost is None  # its empty cells are no lost rows
 
 
 def test_a_family_size_names_no_groups():
@@ -311,7 +311,7 @@ def test_suggestive_overdispersion_is_a_note():
 def test_a_contrast_of_dropped_rows_gives_the_few_that_it_rests_on():
     frame = r_data("Chile", "carData")
     known = frame.vote.notna() & frame.statusquo.isna()
-    assert f" {known.sum()} " in analysed(frame, "vote ~ statusquo").fit.dataset.unlike
+    assert f" {known.sum()} " in " ".join(analysed(frame, "vote ~ statusquo").fit.dataset.warnings)
 
 
 def test_counts_that_are_mostly_zero_get_a_count_model_before_robust_errors():

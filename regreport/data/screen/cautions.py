@@ -10,7 +10,6 @@ import pandas as pd
 import pyarrow as pa
 
 from regreport.core import words
-from regreport.core.arrays import Floats
 from regreport.core.errors import DataError
 from regreport.data.dataset import Column, Dataset
 from regreport.data.hashing import row_hashes, value_bits
@@ -18,7 +17,6 @@ from regreport.data.parse.cells import Parser, distinct_texts
 from regreport.data.parse.dates import ORDERS, date_text
 from regreport.data.parse.numbers import SECONDS, plain_text, read_number
 from regreport.data.read.contents import Habits, quoted
-from regreport.data.sampling import gaps
 from regreport.data.scan import Scan
 from regreport.data.screen.codes import apart_codes
 from regreport.data.screen.sums import Sum
@@ -203,47 +201,6 @@ def duplicates_in_stream(dataset: Dataset, scan: Scan) -> Iterator[str]:
             f"About {words.percent(share)} of the rows repeat another row in the columns used. Repeats were "
             "kept; if they are copies, the results look surer than they are."
         )
-
-
-def how_dropped_rows_differ(dataset: Dataset, dropped: pd.DataFrame) -> str:
-    """A difference must be half a standard deviation or more, and three standard errors or more."""
-    found = []
-    for name in dict.fromkeys((*dataset.roles.response, *dataset.roles.predictors)):
-        column, kept, lost = dataset.columns[name], dataset.sample[name], dropped[name][~gaps(dropped[name])]
-        if len(lost) < 5 or len(kept) < 5:
-            continue
-        # Rows that were dropped for a gap in this very column say nothing of it.
-        known = f" (known for {len(lost):,} of them)" * (len(lost) < len(dropped) / 2)
-        if column.kind == "text":
-            excess = (
-                lost.value_counts(normalize=True)
-                .rename(str)
-                .sub(kept.value_counts(normalize=True).rename(str), fill_value=0)
-            )
-            level = excess.sort_index().idxmax()
-            lost, kept = (lost.astype(str) == level), (kept.astype(str) == level)
-            name = f"{name} is {quoted(level)}"
-        size = _difference(lost.to_numpy(float), kept.to_numpy(float))
-        if size >= max(0.5, 3 * math.sqrt(1 / len(lost) + 1 / len(kept))):
-            found.append((size, _contrast(name, column, lost.mean(), kept.mean()) + known))
-    return "; ".join(contrast for _, contrast in sorted(found, reverse=True)[:3])
-
-
-def _difference(lost: Floats, kept: Floats) -> float:
-    both = np.concatenate([lost, kept])
-    scale = np.abs(both).max() or 1.0
-    spread = (both / scale).std()
-    return float(abs((lost / scale).mean() - (kept / scale).mean()) / spread) if spread > 1e-12 else 0.0
-
-
-def _contrast(name: str, column: Column, lost: float, kept: float) -> str:
-    if column.kind in ("text", "boolean"):
-        subject = name if column.kind == "text" else f"{name} is true"
-        return f"{subject} in {words.percent(lost)} of them against {words.percent(kept)}"
-    if column.kind == "date":
-        return f"their mean {name} is {date_text(round(lost))} against {date_text(round(kept))}"
-    digits = next((d for d in range(3, 12) if words.number(lost, d) != words.number(kept, d)), 3)
-    return f"their mean {name} is {words.number(lost, digits)} against {words.number(kept, digits)}"
 
 
 def conventions(columns: Iterable[Column]) -> Iterator[str]:

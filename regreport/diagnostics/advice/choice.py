@@ -49,6 +49,7 @@ def advise(evidence: Evidence, judgements: Judgements) -> Advice | None:
         return Advice(typed, tried, why_not=why_not)
     own = evidence.fit
     is_whole = not own.dataset.sampled and typed.fit is own and chosen.fit.dataset.roles == own.dataset.roles
+    is_whole &= own.dataset.imputation is None
     try:
         return Advice(
             typed, tried, chosen, chosen.fit if is_whole else refit(own, chosen.recipe, own.dataset, False)

@@ -23,6 +23,7 @@ def performance(fit: Fit, dataset: Dataset, reference: Fit) -> Performance:
     frame, family, level = dataset.sample, fit.family, fit.options.level
     block = replace(fit.problem.block_of, folds=dataset.folds)(frame)
     predictor = held_out_predictor(block, fit.solution, dataset.folds)
+    predictor = np.where(np.isin(block.row, dataset.imputed_rows)[:, None], np.nan, predictor)
     if reference.outcome.classes:
         scores = family.scoring(block.y, family.mean(predictor), block.cases)
         return Performance(scores, -scores.log_loss, np.nan, ())

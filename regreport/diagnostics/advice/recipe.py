@@ -10,6 +10,7 @@ from regreport.design.formula import Formula
 from regreport.design.loading import without_rows
 from regreport.inference.fit import Fit, fit_model
 from regreport.inference.hypotheses import with_hypotheses_of
+from regreport.inference.pooling import fit_as_asked
 
 # Each kind of repair, with the checks that it is aimed at.
 AIMS = {
@@ -82,6 +83,8 @@ class Recipe:
 
 
 def refit(typed: Fit, recipe: Recipe, dataset: Dataset, same_folds: bool = True) -> Fit:
+    """On the same folds it is for comparison, and so of one completed table. Else it is the real thing."""
+    dataset = dataset if same_folds else dataset.complete
     # A repair's own errors take the place of the bootstrap's.
     changes = recipe.options
     options = replace(replace(typed.options, bootstrap=None) if changes else typed.options, **changes)
@@ -96,7 +99,7 @@ def refit(typed: Fit, recipe: Recipe, dataset: Dataset, same_folds: bool = True)
         roles |= {"cluster": names[0], "second_cluster": names[1] if names[1:] else None}
     rows = with_roles(rows, **roles)
     rows = replace(rows, folds=dataset.folds) if same_folds else rows
-    fit = fit_model(rows, recipe.formula, replace(options, hypotheses=()))
+    fit = (fit_model if same_folds else fit_as_asked)(rows, recipe.formula, replace(options, hypotheses=()))
     return with_hypotheses_of(typed, fit) if options.hypotheses else fit
 
 

@@ -19,6 +19,7 @@ from regreport.diagnostics.naming import rows_text
 from regreport.diagnostics.thresholds import LARGE_SHIFT
 from regreport.inference.fit import Fit, refit_on_sample
 from regreport.inference.focus import Answer, Figure, answer_of
+from regreport.inference.pooling import pooled
 
 AS_ASKED, ON_SAMPLE = "as asked", "as asked, on the sample"
 WIDER = 1.25  # the ratio of standard errors from which an interval is another one
@@ -57,7 +58,8 @@ def variants_of(
     answer: Answer,
     turned: SignChange | None,
 ) -> list[Variant]:
-    fit, sample, main = evidence.fit, evidence.on_sample, answer.main
+    fit, main = evidence.whole or evidence.fit, answer.main
+    sample = evidence.on_sample if fit.dataset.sampled else fit
     if main is None:
         return []
 
@@ -69,7 +71,7 @@ def variants_of(
             return None
         if other.design.is_categorical(answer.variable) and answer.slopes:
             return None
-        found = answer_of(other, answer.variable, like=fit).changes
+        found = answer_of(pooled(other), answer.variable, like=fit).changes
         return next((f for f in found if f.key == main.key and math.isfinite(f.estimate)), None)
 
     variants = [Variant(AS_ASKED, main, main)]

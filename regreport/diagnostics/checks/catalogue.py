@@ -9,10 +9,11 @@ from regreport.diagnostics.checks.collinearity import judge_collinearity
 from regreport.diagnostics.checks.independence import judge_independence
 from regreport.diagnostics.checks.judgement import Judgement, Judgements, fact, failures, plainly
 from regreport.diagnostics.checks.linearity import judge_linearity
+from regreport.diagnostics.checks.missing_values import judge_missing_values
 from regreport.diagnostics.checks.normality import judge_group_effects, judge_normality
 from regreport.diagnostics.checks.outliers import judge_outliers
 from regreport.diagnostics.checks.response import judge_dispersion, judge_proportional_odds, judge_response
-from regreport.diagnostics.checks.sample_size import judge_missing_values, judge_sample_size
+from regreport.diagnostics.checks.sample_size import judge_sample_size
 from regreport.diagnostics.checks.separation import judge_separation
 from regreport.diagnostics.checks.spread import judge_spread
 from regreport.diagnostics.checks.unused_columns import judge_unused_columns

@@ -1,7 +1,6 @@
 """Are there enough rows, or events, for this many coefficients, and what did missing values cost?"""
 
 import re
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +15,6 @@ from regreport.diagnostics.thresholds import (
     FEW_ROWS,
     LEAST_CARRIERS,
     LEAST_EVENTS,
-    MANY_LOST,
     ROWS_PER_TERM,
 )
 from regreport.inference.fit import Fit, effective_clusters
@@ -107,19 +105,4 @@ def _doubtful_weights(fit: Fit) -> Fact | None:
         "weights",
         mean=float(weight.mean()) if inflates else None,
         may_count=whole and not _SURVEY.search(name),
-    )
-
-
-def judge_missing_values(evidence: Evidence) -> Judgement:
-    dataset = evidence.fit.dataset
-    lost = sum(dropped.count for dropped in dataset.dropped if dropped.reason.endswith(" is missing"))
-    if not lost:
-        return plainly("pass", "complete")
-    gaps = Counter({name: dataset.columns[name].missing for name in dataset.roles.required})
-    names, share = tuple(name for name, size in gaps.most_common() if size), lost / dataset.rows_read
-    seen = fact("lost", lost=lost, share=share, names=names)
-    if share < MANY_LOST:
-        return Judgement("note" if dataset.unlike else "pass", [seen, fact("few")], names)
-    return Judgement(
-        "note", [seen, fact("many", share=share)], names, harms=("effects",) if dataset.unlike else ()
     )

@@ -12,6 +12,7 @@ from regreport.story.findings import (
     design,
     independence,
     linearity,
+    missing_values,
     normality,
     outliers,
     response,
@@ -23,7 +24,18 @@ from regreport.story.findings.topics import topic
 from regreport.story.findings.wording import errors_sentence
 
 # Each declares its topics.
-TOPICS = (response, separation, linearity, spread, outliers, normality, independence, calibration, design)
+TOPICS = (
+    response,
+    separation,
+    linearity,
+    spread,
+    outliers,
+    normality,
+    independence,
+    calibration,
+    design,
+    missing_values,
+)
 OBSTACLES = {
     "infinite": "Some estimates are infinite, so this cannot be judged until the separation is repaired.",
     "unconverged": "The fit did not converge, so its errors say nothing about the model.",

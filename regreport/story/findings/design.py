@@ -1,4 +1,4 @@
-"""What the rows and columns allow: overlap, their number, gaps, and columns that are left out."""
+"""What the rows and columns allow: overlap, their number, and columns that are left out."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -129,26 +129,6 @@ def _weights(evidence: Evidence, mean: float | None, may_count: bool) -> str:
     )
 
 
-def _lost(evidence: Evidence, lost: int, share: float, names: Sequence[str]) -> str:
-    dataset = evidence.fit.dataset
-    each = listing((f"{name} ({dataset.columns[name].missing:,})" for name in names), 5)
-    what = (
-        f"{count(lost, 'row')} ({percent(share)}) {'was' if lost == 1 else 'were'} left out for a gap "
-        f"in {each}."
-    )
-    if dataset.unlike:
-        return f"{what} They differ from the rest: {dataset.unlike}."
-    return f"{what} In what is known of them, they look like the rest." if lost >= 5 else what
-
-
-def _many(evidence: Evidence, share: float) -> str:
-    return (
-        f"Intervals are about {percent((1 - share) ** -0.5 - 1)} wider for it. The effects are biased "
-        f"if whether a value is missing depends on {evidence.fit.outcome.name} itself, which the rows used "
-        "cannot show."
-    )
-
-
 def _follow(_: Evidence, names: Sequence[str], share: float | None) -> str:
     size = (
         f" {names[0]} alone would explain about {percent(share)} of the variation that is left."
@@ -227,18 +207,6 @@ SAMPLE_SIZE = Topic(
         ),
         "few": _few,
         "weights": _weights,
-    },
-)
-
-MISSING_VALUES = Topic(
-    name="missing_values",
-    title="Missing values",
-    cause="rows that were lost to missing values",
-    says={
-        "complete": "No row was lost to a missing value.",
-        "lost": _lost,
-        "few": "So few are unlikely to change a conclusion.",
-        "many": _many,
     },
 )
 

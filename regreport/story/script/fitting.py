@@ -1,24 +1,39 @@
 """A plain statsmodels or scikit-learn script that repeats the fit, and says where it cannot."""
 
+from contextlib import suppress
 from importlib.metadata import version
 
 import numpy as np
 
 from regreport.analysis import Analysis
 from regreport.core.arrays import Floats
+from regreport.core.errors import DataError
 from regreport.diagnostics.measures.cross_check import in_statsmodels
 from regreport.estimators.noise.joint import usual_step
 from regreport.estimators.noise.robust import MM_TUNING
 from regreport.estimators.noise.variance import Groups
 from regreport.estimators.penalties.record import PenaltyRecord
 from regreport.families.linear import flatten
-from regreport.inference.fit import Fit
+from regreport.inference.fit import Fit, fit_model
 from regreport.story.script.design import HELPERS, column_sources, design_lines, python_of, reading_lines
 
 
 def reproducing_script(analysis: Analysis) -> str:
     """It leaves the coefficients in `estimates` and, where they can be had, their `errors`."""
-    fit, record = analysis.fit, analysis.fit.solution.detail
+    fit = analysis.fit
+    if not fit.draws:
+        return _script(analysis, fit)
+    remark = "# The report pools imputations that only regreport can repeat.\n"
+    with suppress(DataError):
+        complete = fit_model(fit.dataset.complete, fit.design.formula, fit.options)
+        remark += "# This fits the rows that have no gap, so its numbers differ.\n" + _script(
+            analysis, complete
+        )
+    return remark
+
+
+def _script(analysis: Analysis, fit: Fit) -> str:
+    record = fit.solution.detail
     design = design_lines(fit)
     name, trials = fit.dataset.roles.weights, fit.outcome.trials
     weight = f"data[{name!r}].to_numpy()" if name else "np.ones(len(data))"

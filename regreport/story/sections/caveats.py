@@ -12,6 +12,7 @@ from regreport.diagnostics.naming import response_name, rows_text
 from regreport.estimators.left_out import LEVERAGE_SLACK
 from regreport.estimators.noise.variance import Groups
 from regreport.inference.fit import Fit
+from regreport.story.sections.imputation import imputation_caveats
 
 FEW_CLUSTERS = 30
 
@@ -123,7 +124,9 @@ def fit_caveats(analysis: Analysis) -> list[str]:
         found.append(
             f"Rows are weighted by {fit.options.weights}: {reading}. A row of weight zero is not used."
         )
-    if missing := [name for name in fit.design.evaluator.columns if fit.dataset.columns[name].missing]:
+    found += imputation_caveats(fit)
+    missing = [name for name in fit.design.evaluator.columns if fit.dataset.columns[name].missing]
+    if missing and not fit.draws:
         found.append(
             f"Rows with no value for {listing(missing, conjunction='or')} were left out and nothing was "
             "filled in, so the estimates describe the complete rows."

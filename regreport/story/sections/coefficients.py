@@ -27,6 +27,7 @@ from regreport.inference.views.description import column_steps, standardized
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.sections.anova import anova_section
 from regreport.story.sections.caveats import errors_phrase, fit_caveats
+from regreport.story.sections.imputation import information_section
 from regreport.story.tables import without_empty_columns
 
 FOLDED_FROM, MOST_INTERVALS, MOST_TERM_TESTS = 41, 20, 100
@@ -43,7 +44,7 @@ def coefficients_section(analysis: Analysis) -> Section:
         parts.append(Section("effect-table", "Effects in the data's own units", [table], folded=True))
     if analysis.term_tests:
         parts.append(Section("term-tests", "A test for each term", [_term_table(analysis)], folded=True))
-    parts += present(anova_section(analysis))
+    parts += present(anova_section(analysis), information_section(fit))
     figures = present(_statistics_table(fit), narrator_of(fit).accuracy_table(fit))
     parts.append(Section("model-statistics", "Model statistics and accuracy", figures, folded=True))
     return Section("coefficients", "Coefficients", parts)
@@ -154,7 +155,7 @@ def _term_table(analysis: Analysis) -> Table:
         "Each term is tested with all its columns at once, given the other terms except interactions that "
         "hold it."
     )
-    if "F" in kinds and fit.covariance.satterthwaite is None and not fit.covariance.ways:
+    if "F" in kinds and fit.covariance.satterthwaite is None and not (fit.covariance.ways or fit.draws):
         note += f" The denominator has {number(fit.covariance.degrees)} degrees of freedom."
     if len(analysis.term_tests) > MOST_TERM_TESTS:
         note += f" Only the first {MOST_TERM_TESTS} terms are listed."

@@ -15,6 +15,7 @@ from regreport.inference.fit import Fit
 from regreport.story.findings.topics import formal_words
 from regreport.story.script.fitting import reproducing_script
 from regreport.story.sections.caveats import errors_phrase
+from regreport.story.sections.imputation import imputation_methods
 from regreport.story.sections.selection import selection_sentence
 
 LIBRARIES = ("numpy", "scipy", "pandas", "formulaic", "statsmodels", "scikit-learn")
@@ -50,6 +51,7 @@ def methods_paragraph(analysis: Analysis) -> str:
         sentences.append(
             f"Of {dataset.rows_read:,} rows read, {lost:,} {'was' if lost == 1 else 'were'} excluded ({why})."
         )
+    sentences += imputation_methods(fit)
     if not fit.solution.converged:
         sentences.append("The fit did not converge.")
     if errors := errors_phrase(fit):

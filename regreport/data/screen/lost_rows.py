@@ -1,0 +1,80 @@
+"""How the rows that were dropped for a gap differ from those that were kept."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from regreport.core import words
+from regreport.core.arrays import Floats
+from regreport.data.dataset import Column, Dataset
+from regreport.data.parse.dates import date_text
+from regreport.data.read.contents import quoted
+from regreport.data.sampling import gaps
+
+LEAST_ROWS = 5
+_WARNING = "The dropped rows differ from the kept ones: "
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Of the means or, for text, of the shares of the level that the lost rows have most in excess."""
+
+    name: str
+    size: float  # in standard deviations
+    errors: float  # and in standard errors
+    phrase: str
+
+    @property
+    def is_large(self) -> bool:
+        return self.size >= 0.5 and self.errors >= 3
+
+
+def with_lost_rows(dataset: Dataset, lost: pd.DataFrame) -> Dataset:
+    dataset = replace(dataset, lost=lost if len(lost) else None)
+    large = [each for each in differences(dataset) if each.is_large]
+    unlike = "; ".join(each.phrase for each in sorted(large, key=lambda each: -each.size)[:3])
+    warnings = [warning for warning in dataset.warnings if not warning.startswith(_WARNING)]
+    warnings += [f"{_WARNING}{unlike}. Results may not hold for such rows."] * bool(unlike)
+    return replace(dataset, warnings=tuple(warnings))
+
+
+def differences(dataset: Dataset) -> Iterator[Difference]:
+    if (dropped := dataset.lost) is None:
+        return
+    for name in dict.fromkeys((*dataset.roles.response, *dataset.roles.predictors)):
+        if name not in dropped:  # a repair brought it in
+            continue
+        column, kept, lost = dataset.columns[name], dataset.sample[name], dropped[name][~gaps(dropped[name])]
+        if min(len(lost), len(kept)) < LEAST_ROWS:
+            continue
+        # Rows that were dropped for a gap in this very column say nothing of it.
+        known = f" (known for {len(lost):,} of them)" * (len(lost) < len(dropped) / 2)
+        subject = name
+        if column.kind == "text":
+            shares = (cells.value_counts(normalize=True).rename(str) for cells in (lost, kept))
+            level = pd.Series.sub(*shares, fill_value=0).sort_index().idxmax()
+            lost, kept = (lost.astype(str) == level), (kept.astype(str) == level)
+            subject = f"{name} is {quoted(level)}"
+        size = _difference(lost.to_numpy(float), kept.to_numpy(float))
+        phrase = _contrast(subject, column, lost.mean(), kept.mean()) + known
+        yield Difference(name, size, size / math.sqrt(1 / len(lost) + 1 / len(kept)), phrase)
+
+
+def _difference(lost: Floats, kept: Floats) -> float:
+    both = np.concatenate([lost, kept])
+    scale = np.abs(both).max() or 1.0
+    spread = (both / scale).std()
+    return float(abs((lost / scale).mean() - (kept / scale).mean()) / spread) if spread > 1e-12 else 0.0
+
+
+def _contrast(name: str, column: Column, lost: float, kept: float) -> str:
+    if column.kind in ("text", "boolean"):
+        subject = name if column.kind == "text" else f"{name} is true"
+        return f"{subject} in {words.percent(lost)} of them against {words.percent(kept)}"
+    if column.kind == "date":
+        return f"their mean {name} is {date_text(round(lost))} against {date_text(round(kept))}"
+    digits = next((d for d in range(3, 12) if words.number(lost, d) != words.number(kept, d)), 3)
+    return f"their mean {name} is {words.number(lost, digits)} against {words.number(kept, digits)}"

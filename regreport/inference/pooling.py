@@ -1,0 +1,156 @@
+"""One model fitted to each completed table, as one fit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from regreport.core.arrays import Floats
+from regreport.core.errors import DataError
+from regreport.core.options import Options
+from regreport.core.threads import one_thread
+from regreport.core.words import listing
+from regreport.data.dataset import Dataset, Draw
+from regreport.data.folds import Split
+from regreport.data.gaps import with_draw
+from regreport.data.rows import MemoryRows
+from regreport.design.formula import Formula
+from regreport.design.groups import GroupEffects
+from regreport.families.linear import flatten
+from regreport.imputation.completion import completed
+from regreport.inference.accuracy import Accuracy, measure_accuracy
+from regreport.inference.covariance import Covariance
+from regreport.inference.estimates import Estimates, pool
+from regreport.inference.fit import Fit, fit_model, solve, with_held_out
+from regreport.inference.statistics import Statistics
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class PooledFit(Fit):
+    """Its rows are the first completed table, and its parameters the means of those of `draws`."""
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        return self.given_covariance or self.pooled([draw.covariance for draw in self.draws])
+
+    def covariance_as(self, kind: str) -> Covariance:
+        return self.pooled([draw.covariance_as(kind) for draw in self.draws])
+
+    def pooled(self, covariances: Sequence[Covariance]) -> Covariance:
+        """Of one covariance for each draw. Parameters that the fits do not have are taken to be alike."""
+        return pool(list(map(Estimates, self.deviations(covariances[0].parameters), covariances))).covariance
+
+    def deviations(self, size: int) -> Floats:
+        """Draws × the first `size` parameters, from their means."""
+        values = np.array([[*flatten(draw.solution.coefficients), *_shape(draw)] for draw in self.draws])
+        return np.pad(values - values.mean(axis=0), [(0, 0), (0, size)])[:, :size]
+
+    def of_each(self, measure: Callable[[Fit], T]) -> list[T]:
+        """Of each draw, computed once."""
+        if measure not in self._measured:
+            self._measured[measure] = list(map(measure, self.draws))
+        return self._measured[measure]
+
+    @cached_property
+    def _measured(self) -> dict[object, list[Any]]:
+        return {}
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        """The means over the completed tables."""
+        each = np.array([astuple(draw.statistics) for draw in self.draws], float)
+        means = np.where((each == each[0]).all(axis=0), each[0], each.mean(axis=0))
+        return replace(Statistics(*means.tolist()), perfect_fit=self.draws[0].statistics.perfect_fit)
+
+    @cached_property
+    def validated(self) -> Fit:
+        """With each fold predicted from a table that was completed without that fold's rows."""
+        first, imputation, parts = self.draws[0], self.dataset.imputation, []
+        assert imputation
+        block = first.problem.sample
+        for split in first.dataset.folds.splits:
+            draw = imputation.redraw(block.row[np.isin(block.fold, split.train)], split.test)
+            tested = block.fold == split.test
+            parts.append(pd.DataFrame(on_draw(first, draw, split).held_out[tested], block.row[tested]))
+        return with_held_out(self, pd.concat(parts), self.dataset.folds.description)
+
+    @cached_property
+    def accuracy(self) -> Accuracy:
+        return measure_accuracy(self.problem, self.validated.solution)
+
+    @cached_property
+    def held_out(self) -> Floats:
+        """NaN in the rows that had gaps, whose values were drawn to suit their response."""
+        untested = np.isin(self.problem.sample.row, self.dataset.imputed_rows)
+        return np.where(untested[:, None], np.nan, self.validated.held_out)
+
+
+def _shape(fit: Fit) -> tuple[float, ...]:
+    return fit.family.shape if fit.family.is_joint else ()
+
+
+@one_thread()
+def fit_as_asked(dataset: Dataset, formula: Formula, options: Options) -> Fit:
+    """With --impute, the gaps are filled to suit this formula, and the fits pooled."""
+    if not options.impute:
+        return fit_model(dataset, formula, options)
+    return pooled(fit_model(completed(dataset, formula, options), formula, options))
+
+
+def on_draw(fit: Fit, draw: Draw, split: Split | None = None) -> Fit:
+    """The same columns, with other values in the gaps. It holds out one fold only."""
+    folds = fit.dataset.folds
+    folds = replace(folds, splits=(split,) if split else folds.splits[:1])
+    dataset, maker = replace(with_draw(fit.dataset, draw), folds=folds), fit.problem.block_of
+    block, options = maker(dataset.sample), replace(fit.options, folds=None)
+    return solve(
+        replace(fit.problem, dataset=dataset, options=options, blocks=MemoryRows([block]), sample=block)
+    )
+
+
+@one_thread()
+def pooled(fit: Fit) -> Fit:
+    """Of a fit to the first completed table, or to a part of it; any other fit as it is."""
+    if fit.draws or (imputation := fit.dataset.imputation) is None:
+        return fit
+    draws = (fit, *(on_draw(fit, draw) for draw in imputation.draws[1:]))
+    solutions = [draw.solution for draw in draws]
+    _check_alike(draws)
+    shape = np.mean([draw.family.shape for draw in draws], axis=0)
+    problem = fit.problem.with_family(replace(fit.family, shape=tuple(shape.tolist())))
+    groups = tuple(map(_mean_effects, zip(*(solution.groups for solution in solutions), strict=True)))
+    solution = replace(
+        fit.solution,
+        coefficients=np.mean([solution.coefficients for solution in solutions], axis=0),
+        converged=all(solution.converged for solution in solutions),
+        groups=groups,
+    )
+    return PooledFit(problem.with_groups(groups), solution, draws=draws)
+
+
+def _mean_effects(each: Sequence[GroupEffects]) -> GroupEffects:
+    parts = [name for name in ("values", "covariance", "swept") if getattr(each[0], name) is not None]
+    return replace(each[0], **{name: np.mean([getattr(one, name) for one in each], axis=0) for name in parts})
+
+
+def _check_alike(draws: Sequence[Fit]) -> None:
+    """A mean of estimates means nothing where only some of them exist."""
+    known = np.array([np.isfinite(_estimates(draw)).all(axis=1) for draw in draws])
+    if (uneven := known.any(axis=0) & ~known.all(axis=0)).any():
+        names = listing(np.array(draws[0].design.labels)[uneven])
+        firth = ", use --firth" * any(draw.solution.infinite is not None for draw in draws)
+        raise DataError(
+            f"{names} can be estimated in only some of the completed tables, so the fits cannot be pooled. "
+            f"Merge rare levels{firth}, or leave out --impute."
+        )
+
+
+def _estimates(fit: Fit) -> Floats:
+    solution = fit.solution
+    lacking = ~solution.estimable[:, None] | (False if solution.infinite is None else solution.infinite)
+    return np.where(lacking, np.nan, solution.coefficients)

@@ -1,0 +1,124 @@
+"""The rows with gaps: how many, how they differ, and what was put in their gaps."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from regreport.core.document import Axis, Bars, Chart, Line, Mark, Panel, Points
+from regreport.core.words import count, listing, percent
+from regreport.data.dataset import Dataset
+from regreport.data.screen.lost_rows import Difference
+from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.naming import column_axis, value_texts
+from regreport.diagnostics.plots.gaps import Shares, imputed_shares, patterns
+from regreport.story.findings.topics import Topic
+
+MOST_PATTERNS, MOST_PANELS = 8, 4
+
+
+def imputed_clause(dataset: Dataset) -> str:
+    assert dataset.imputation
+    draws, rows = dataset.imputation.draws, len(dataset.imputed_rows)
+    each = listing((f"{name} ({len(cells):,})" for name, cells in draws[0].items()), 12)
+    share = percent(rows / dataset.rows_used)
+    return f"Missing values of {each}, in {count(rows, 'row')} ({share}), were imputed {len(draws)} times"
+
+
+def _lost(evidence: Evidence, lost: int, share: float, names: Sequence[str]) -> str:
+    dataset = evidence.fit.dataset
+    each = listing((f"{name} ({dataset.columns[name].missing:,})" for name in names), 5)
+    if dataset.imputation:
+        others = [name for name in names if name not in dataset.imputation.draws[0]]
+        each = f"{listing(others or names, 5, 'or')}, which is not imputed"
+    verb = "was" if lost == 1 else "were"
+    return f"{count(lost, 'row')} ({percent(share)}) {verb} left out for a gap in {each}."
+
+
+def _phrases(found: Sequence[Difference]) -> str:
+    return "; ".join(each.phrase for each in found)
+
+
+def _alike(_: Evidence, found: Sequence[Difference], is_all: bool) -> str:
+    names = listing(
+        [*(each.name for each in found), *["any other predictor known for them"] * is_all], conjunction="or"
+    )
+    return f"The rows with gaps show no clear difference in {names} ({_phrases(found)})."
+
+
+def _many(evidence: Evidence, share: float) -> str:
+    return (
+        f"Leaving rows out makes intervals about {percent((1 - share) ** -0.5 - 1)} wider, and assumes that "
+        f"whether a value is missing does not depend on {evidence.fit.outcome.name} itself, given the "
+        "predictors."
+    )
+
+
+def _pattern_chart(dataset: Dataset) -> Chart | None:
+    found = patterns(dataset)
+    if len(found) < 2:
+        return None
+    labels = [listing(names, 3) for names, _ in found[:MOST_PATTERNS]]
+    shares = np.array([share for _, share in found[:MOST_PATTERNS]])
+    bars = Bars(np.arange(float(len(labels))), shares)
+    panel = Panel(Axis("Share of the rows with gaps", style="percent"), Axis(categories=labels), [bars])
+    look_for = (
+        "Each bar is the rows that lack just those columns. Gaps that come together often share a cause."
+    )
+    shows = f"The commonest pattern is {labels[0]}, in {percent(shares[0])} of the rows with gaps."
+    shows += f" Only {len(labels)} of {len(found):,} patterns are drawn." * (len(found) > len(labels))
+    return Chart("gaps", "The pattern of gaps", [panel], look_for, shows)
+
+
+def _shares_panel(dataset: Dataset, found: Shares) -> Panel:
+    share, at = Axis("Share of values", style="percent"), found.middles
+    marks: list[Mark] = [
+        Line(at, found.observed, "data", "Observed", markers=True),
+        Line(at, found.imputed, "repair", "Imputed", dashed=True, markers=True),
+    ]
+    if not found.levels:
+        return Panel(column_axis(dataset.columns[found.name]), share, marks)
+    marks = [Points(found.observed, at, "data", "Observed"), Points(found.imputed, at, "repair", "Imputed")]
+    return Panel(share, Axis(found.name, categories=found.levels), marks)
+
+
+def _shares_sentence(dataset: Dataset, found: Shares) -> str:
+    if found.levels:
+        place = int(np.abs(found.imputed - found.observed).argmax())
+        drawn, seen = percent(found.imputed[place]), percent(found.observed[place])
+        return f'{found.name} is "{found.levels[place]}" in {drawn} of imputed values against {seen}.'
+    seen, drawn = value_texts(found.means, dataset.columns[found.name], 3)
+    return f"Imputed values of {found.name} average {drawn}, and observed ones {seen}."
+
+
+def _imputed_chart(dataset: Dataset) -> Chart | None:
+    if not (found := imputed_shares(dataset)[:MOST_PANELS]):
+        return None
+    look_for = (
+        "The two may differ where the rows with gaps differ from the rest. Ask whether the imputed values "
+        "are plausible for such rows."
+    )
+    panels, shows = (
+        [_shares_panel(dataset, each) for each in found],
+        (_shares_sentence(dataset, e) for e in found),
+    )
+    return Chart("imputed", "Imputed values against observed ones", panels, look_for, " ".join(shows))
+
+
+MISSING_VALUES = Topic(
+    name="missing_values",
+    title="Missing values",
+    cause="rows that were lost to missing values",
+    figures=lambda e, *_: [_pattern_chart(e.fit.dataset.complete), _imputed_chart(e.fit.dataset)],
+    says={
+        "complete": "No row was lost to a missing value.",
+        "imputed": lambda evidence: f"{imputed_clause(evidence.fit.dataset)}.",
+        "lost": _lost,
+        "pattern": lambda _, names, share: (
+            f"Of the rows with gaps, {percent(share)} lack {listing(names, 5)} together."
+        ),
+        "unlike": lambda _, found: f"The rows with gaps differ from the rest: {_phrases(found)}.",
+        "alike": _alike,
+        "few": "So few are unlikely to change a conclusion.",
+        "many": _many,
+    },
+)

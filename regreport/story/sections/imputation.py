@@ -1,0 +1,66 @@
+"""What was imputed and how, as a journal asks to be told."""
+
+from regreport.core.document import Section, Table
+from regreport.core.words import cell, listing, percent
+from regreport.inference.fit import Fit
+from regreport.inference.missing_information import imputed_of
+from regreport.story.findings.missing_values import imputed_clause
+
+
+def imputation_methods(fit: Fit) -> list[str]:
+    if (found := imputed_of(fit)) is None:
+        return []
+    groups = ["its groups"] * bool(fit.dataset.roles.cluster or fit.dataset.roles.groups)
+    others = [f"the auxiliary {listing(found.auxiliary, 15)}"] * bool(found.auxiliary)
+    return [
+        f"{imputed_clause(fit.dataset)} by chained equations with predictive mean matching, assuming that "
+        "they are missing at random. The imputation used "
+        f"{listing(['the response', 'the terms of the model', *groups, *others])}.",
+        "Estimates were pooled by Rubin's rules, with Barnard and Rubin's degrees of freedom, and joint "
+        "tests by the D1 statistic. Checks used the first completed table, and predictive accuracy the rows "
+        "without a gap.",
+    ]
+
+
+def imputation_results(fit: Fit) -> list[str]:
+    if (found := imputed_of(fit)) is None:
+        return []
+    most = percent(found.most_missing)
+    return [f"{imputed_clause(fit.dataset)}; the fraction of missing information was at most {most}."]
+
+
+def too_few_draws(fit: Fit) -> list[str]:
+    if (found := imputed_of(fit)) is None or found.draws >= found.draws_needed:
+        return []
+    return [
+        f"With up to {percent(found.most_missing)} of the information missing, {found.draws} draws are too "
+        f"few for steady standard errors and p-values. Use --impute {found.draws_needed} or more."
+    ]
+
+
+def imputation_caveats(fit: Fit) -> list[str]:
+    if (found := imputed_of(fit)) is None:
+        return ["No predictor has a gap that can be filled, so nothing was imputed."] * bool(
+            fit.options.impute
+        )
+    parts = "the variance components, " * bool(fit.design.formula.random)
+    return [
+        f"{imputed_clause(fit.dataset)}, and the fits pooled. Up to {percent(found.most_missing)} of "
+        "the information on a coefficient is missing, which the intervals allow for. Model statistics are "
+        f"means over the completed tables; {parts}the checks and plots of rows are of the first.",
+        *too_few_draws(fit),
+    ]
+
+
+def information_section(fit: Fit) -> Section | None:
+    if (found := imputed_of(fit)) is None:
+        return None
+    headings = {(own.term, own.class_): own.heading for own in fit.coefficients}
+    rows = [
+        [headings[row.term, row.class_], cell(row.share, 2), cell(row.degrees)]
+        for row in found.missing_information
+    ]
+    note = "The share of the information on each coefficient that the gaps take from complete data."
+    header = ["Term", "Missing information", "Degrees of freedom"]
+    table = Table("missing_information", "Missing information", header, rows, note=note)
+    return Section("missing-information", "What the gaps cost", [table], folded=True)
