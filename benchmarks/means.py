@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regreport.inference.focus import answer_of
+from regreport.inference.focus import focus_of
 from tests.fitting import fitted
 
 Draw = tuple[pd.DataFrame, float]
@@ -83,7 +83,7 @@ def main(draws: int) -> None:
         covered = 0
         for seed in range(draws):
             frame, truth = draw(np.random.default_rng(seed))
-            (found,) = answer_of(fitted(frame, formula, **options), "x").changes
+            (found,) = focus_of(fitted(frame, formula, **options), "x").changes
             covered += found.conf_low <= truth <= found.conf_high
         print(f"| {name} | {covered / draws:.1%} |", flush=True)
 

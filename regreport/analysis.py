@@ -1,33 +1,46 @@
 """The pipeline: fit, check, repair. Each stage runs when it is first asked for."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from regreport.core.errors import DataError
 from regreport.data.dataset import Dataset
 from regreport.diagnostics.advice.choice import Advice, advise
-from regreport.diagnostics.advice.robustness import Variant, variants_of
+from regreport.diagnostics.advice.refits import Refit
+from regreport.diagnostics.advice.robustness import (
+    Alternative,
+    Variant,
+    grave_faults,
+    variants_of,
+    without_codes,
+)
 from regreport.diagnostics.checks.catalogue import judge
 from regreport.diagnostics.checks.judgement import Judgements
+from regreport.diagnostics.checks.response import unfinished
 from regreport.diagnostics.checks.unused_columns import noted_sign_change
 from regreport.diagnostics.evidence import Evidence, evidence_for
 from regreport.diagnostics.findings import Check, Repairs, Trust
 from regreport.diagnostics.measures.box_cox import BoxCox, box_cox
 from regreport.diagnostics.measures.confounding import Confounding, confounding_of
 from regreport.diagnostics.measures.cross_check import CrossCheck, cross_check
-from regreport.diagnostics.measures.influence import Influence
+from regreport.diagnostics.measures.influence import Influence, measure_influence
+from regreport.diagnostics.measures.response_kind import status_column
 from regreport.diagnostics.measures.sign_change import SignChange
 from regreport.diagnostics.measures.textbook import Test, textbook_tests
 from regreport.estimators.selection import Selection
 from regreport.inference.effects import Effect, Move, effects, mean_moves
 from regreport.inference.fit import Fit
-from regreport.inference.focus import Answer, answer_of
+from regreport.inference.focus import Focus, focus_of
 from regreport.inference.held_out import FinalTest, final_test
-from regreport.inference.hypotheses import Hypothesis, hypothesis_tests
+from regreport.inference.hypotheses import Hypothesis, hypothesis_tests, with_hypotheses_of
+from regreport.inference.lead import Lead, asked_lead, picked_lead
+from regreport.inference.quantities import in_quantities
 from regreport.inference.term_tests import AnovaRow, TermTest, anova, term_tests
 from regreport.story.findings.checks import checks_of
 from regreport.story.findings.repairs import repairs_of
-from regreport.story.findings.trust import about_answer, rate_trust
+from regreport.story.findings.trust import bearing_on, rate_answer, rate_trust
 
 
 @dataclass(frozen=True)
@@ -37,6 +50,7 @@ class Analysis:
     reading: tuple[str, ...] = ()  # the command's options for reading it
     selection: Selection | None = field(default=None, kw_only=True)
     test_rows: Dataset | None = field(default=None, kw_only=True)
+    origin: "Analysis | None" = field(default=None, kw_only=True)  # the model as typed, if this repairs it
 
     @cached_property
     def test(self) -> FinalTest | None:
@@ -64,47 +78,70 @@ class Analysis:
 
     @cached_property
     def trust(self) -> tuple[Trust, ...]:
-        ratings = rate_trust(self.fit, self.checks)
+        """With a focus, the first two ratings are of its effect."""
+        return self.answer_trust if self.focus else rate_trust(self.fit, self.checks)
+
+    @cached_property
+    def answer_checks(self) -> Mapping[str, Check]:
+        return bearing_on(self.view, self.checks, self.variants, self.lead.variable)
+
+    @cached_property
+    def answer_trust(self) -> tuple[Trust, ...]:
+        return rate_answer(self.fit, self.answer_checks, self.variants)
+
+    @cached_property
+    def view(self) -> Fit:
+        """The fit that effects are taken from, in which a term such as `I(a / b)` is one predictor."""
+        return in_quantities(self.fit)
+
+    @cached_property
+    def focus(self) -> Focus | None:
+        fit, name = self.view, self.fit.options.focus
         return (
-            about_answer(ratings, self.checks, self.variants, self.answer.variable)
-            if self.answer
-            else ratings
+            focus_of(fit, name, fit.options.by, tukey=True) if name in fit.design.formula.predictors else None
         )
 
     @cached_property
-    def answer(self) -> Answer | None:
-        focus = self.fit.options.focus
-        return answer_of(self.fit, focus) if focus in self.fit.design.formula.predictors else None
+    def lead(self) -> Lead:
+        typed = (self.origin or self).view
+        if self.focus:
+            return asked_lead(self.view, self.focus, typed)
+        return picked_lead(self.view, self.term_tests, self.effects, typed)
 
     @cached_property
     def sign_change(self) -> SignChange | None:
-        """In the model that gives the answer."""
-        chosen = self.advice.chosen if self.advice and self.repairs.recommended else None
-        return noted_sign_change(chosen.judgements if chosen else self.judgements)
+        return noted_sign_change(self.judgements)
 
     @cached_property
     def variants(self) -> list[Variant]:
-        return (
-            variants_of(
-                self.evidence, self.checks, self.repairs, self.answer, noted_sign_change(self.judgements)
-            )
-            if self.answer
-            else []
-        )
+        if not self.focus:
+            return []
+        name = "as recommended" if self.origin else "as asked"
+        return variants_of(name, self.fit, self.evidence, self.judgements, self.lead, self._alternatives())
+
+    def _alternatives(self) -> list[Alternative]:
+        """The repairs, and the model as typed, that have no grave fault but this model's own."""
+        typed, own = self.origin or self, grave_faults(self.judgements)
+        found = [
+            Alternative(remedy.title, f"with {remedy.phrase}", remedy.fit, remedy.clears)
+            for remedy in typed.repairs.remedies
+            if remedy.faults is not None and remedy.faults <= own
+        ]
+        if self.origin and grave_faults(typed.judgements) <= own:
+            found.append(Alternative("As typed", "in the model as typed", typed.evidence.on_sample))
+        return found
+
+    @cached_property
+    def without_codes(self) -> Fit | None:
+        return without_codes(self.evidence, self.judgements)
 
     @cached_property
     def confounding(self) -> Confounding:
-        return confounding_of(self.fit, self.answer) if self.answer else Confounding()
+        return confounding_of(self.view, self.lead.pooled or self.focus) if self.focus else Confounding()
 
     @cached_property
     def hypotheses(self) -> tuple[Hypothesis, ...]:
         return hypothesis_tests(self.fit)
-
-    @cached_property
-    def best(self) -> "Analysis":
-        """Of the best-supported model: the recommended one, if there is one."""
-        recommended = self.repairs.recommended
-        return Analysis(recommended.fit, self.path, self.reading) if recommended else self
 
     @cached_property
     def advice(self) -> Advice | None:
@@ -114,17 +151,31 @@ class Analysis:
     def repairs(self) -> Repairs:
         return repairs_of(self.advice)
 
+    @cached_property
+    def recommended(self) -> "Analysis | None":
+        if not (found := self.repairs.recommended):
+            return None
+        fit = with_hypotheses_of(self.fit, found.fit) if self.fit.options.hypotheses else found.fit
+        return Recommended(
+            fit, self.path, self.reading, selection=self.selection, test_rows=self.test_rows, origin=self
+        )
+
     @property
+    def best(self) -> "Analysis":
+        """The model that gives the answer, and that the report is about."""
+        return self.recommended or self
+
+    @cached_property
     def influence(self) -> Influence:
         return self.evidence.influence
 
     @cached_property
     def effects(self) -> tuple[Effect, ...]:
-        return effects(self.fit)
+        return effects(self.view)
 
     @cached_property
     def moves(self) -> list[Move]:
-        return mean_moves(self.fit, self.effects)
+        return mean_moves(self.view, self.effects)
 
     @cached_property
     def term_tests(self) -> tuple[TermTest, ...]:
@@ -145,3 +196,44 @@ class Analysis:
     @cached_property
     def cross_check(self) -> CrossCheck:
         return cross_check(self.fit.single)
+
+
+@dataclass(frozen=True)
+class Recommended(Analysis):
+    """It was judged when it was chosen, on the sample, and starts no further search."""
+
+    @property
+    def _chosen(self) -> Refit:
+        assert self.origin and self.origin.advice and self.origin.advice.chosen
+        return self.origin.advice.chosen
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return self._chosen.evidence
+
+    @cached_property
+    def judgements(self) -> Judgements:
+        """No repair settles whether durations had ended, though another family's checks do not ask."""
+        assert self.origin
+        own, typed = self._chosen.judgements, self.origin.judgements.get("response_type")
+        if typed and "response_type" not in own and (status := status_column(self.origin.fit)):
+            return {"response_type": unfinished(status), **own}
+        return own
+
+    @cached_property
+    def advice(self) -> Advice | None:
+        return None
+
+    @cached_property
+    def influence(self) -> Influence:
+        return measure_influence(self.fit.single) if self.fit.dataset.sampled else self.evidence.influence
+
+    @cached_property
+    def test(self) -> FinalTest | None:
+        """None where the test rows lack a column that a repair added, or have no logarithm."""
+        if self.test_rows is None or self.fit.design.groups:
+            return None
+        if set(self.fit.design.inputs) <= set(self.test_rows.sample):
+            with suppress(DataError):
+                return final_test(self.fit, self.test_rows)
+        return None

@@ -282,12 +282,20 @@ class Audit(_Restated):
     @cached_property
     def recommended(self) -> Report | None:
         """The repaired model or else, where it is called for, the recalibration."""
-        if self._case.analysis and (found := self._case.analysis.repairs.recommended):
-            return _Restated(Analysis(found.fit), self._case, self._data, self._style)
+        if self._case.analysis and (found := self._case.analysis.recommended):
+            return _Restated(found, self._case, self._data, self._style)
         if self._case.recalibrates:
             data = None if self._case.foreign else self._data
             return Report(Analysis(self._case.examination.predictions.fit), data, self._style)
         return None
+
+    @cached_property
+    def answer(self) -> Any:
+        """None where the audit rests on predictions alone."""
+        return super().answer if self._case.analysis else None
+
+    def _exported(self, style: Style) -> Document:
+        return self._document(style)
 
     @property
     def methods(self) -> str:

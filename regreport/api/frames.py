@@ -11,7 +11,7 @@ from regreport.analysis import Analysis
 from regreport.inference.fit import Fit
 from regreport.inference.missing_information import imputed_of
 from regreport.inference.views.description import standardized
-from regreport.render.result_json import accuracy_json, plain, record, remedy_json
+from regreport.render.result_json import accuracy_json, plain, remedy_json, trust_json
 
 
 def frame_of(rows: Any) -> pd.DataFrame:
@@ -38,7 +38,7 @@ class Frames:
     effects = table(lambda a: a.effects, "Each predictor's effect on the linear predictor.")
     term_tests = table(lambda a: a.term_tests, "Type II tests.")
     tests = table(lambda a: a.tests, "The textbook tests of the assumptions.")
-    trust = table(lambda a: {t.aspect: record(t, without="aspect") for t in a.trust}, "The ratings.")
+    trust = table(trust_json, "The ratings.")
     remedies = table(lambda a: [remedy_json(r) for r in a.repairs.remedies], "The repairs that were tried.")
     variance_components = table(lambda a: detail_rows(a.fit), "Of a mixed model.")
     missing_information = table(
@@ -50,17 +50,17 @@ class Frames:
         lambda a: a.selection and a.selection.path, "The best model of each size, from `select=`."
     )
     hypotheses = table(lambda a: a.hypotheses, "A test for each of `hypotheses=`.")
-    means = table(lambda a: a.answer and a.answer.means, "Adjusted means at each level of the focus.")
-    contrasts = table(lambda a: a.answer and a.answer.contrasts, "Differences between those means.")
-    slopes = table(lambda a: a.answer and a.answer.slopes, "The average slope of a numeric focus.")
-    ratios = table(lambda a: a.answer and a.answer.ratios, "Risk, odds and rate ratios of the focus.")
+    means = table(lambda a: a.focus and a.focus.means, "Adjusted means at each level of the focus.")
+    contrasts = table(lambda a: a.focus and a.focus.contrasts, "Differences between those means.")
+    slopes = table(lambda a: a.focus and a.focus.slopes, "The average slope of a numeric focus.")
+    ratios = table(lambda a: a.focus and a.focus.ratios, "Risk, odds and rate ratios of the focus.")
     robustness = table(lambda a: a.variants, "The answer under each other analysis.")
 
     @property
     def focus(self) -> dict[str, pd.DataFrame]:
         """The tables of the answer, as the JSON groups them."""
         names = ("means", "contrasts", "slopes", "ratios", "robustness")
-        return {name: getattr(self, name) for name in names} if self._analysis.answer else {}
+        return {name: getattr(self, name) for name in names} if self._analysis.focus else {}
 
 
 def detail_rows(fit: Fit) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -15,6 +15,7 @@ from regreport.api.result import Result, coefficient_frame
 from regreport.core.arrays import Ints
 from regreport.core.document import Document
 from regreport.core.options import Options
+from regreport.core.threads import one_thread
 from regreport.core.words import count
 from regreport.design.loading import load_for, mentioned
 from regreport.diagnostics.findings import Check
@@ -24,15 +25,24 @@ from regreport.inference.predictor import Predictor, whole_predictor_of
 from regreport.inference.selected import fit_selected
 from regreport.render.result_json import Json, coefficients_json, result_json
 
+if TYPE_CHECKING:
+    from regreport.story.answer.whole import Answer
 
-def fit(data: object, formula: str, *, test_data: object = None, **keywords: Any) -> "Report":
+
+def fit(
+    data: object, formula: str, *, test_data: object = None, recommended: bool = False, **keywords: Any
+) -> "Report":
     """Fit `formula` to a table or a file. Checks and repairs run when they are first asked for.
 
     The keywords are the options of `regreport fit`, with underscores: `cov="HC3"`, `lambda_=0.1`,
-    `standardize=False`, `sheet="2024"`, `audience="client"`.
+    `standardize=False`, `sheet="2024"`, `audience="client"`. With `recommended=True` the report is the
+    recommended model's, if there is one.
     """
     options, reading, style = settings_from(keywords)
-    return fit_input(Input(data, reading, mentioned([formula], options)), formula, options, style, test_data)
+    report = fit_input(
+        Input(data, reading, mentioned([formula], options)), formula, options, style, test_data
+    )
+    return (report.recommended or report) if recommended else report
 
 
 def fit_input(
@@ -49,7 +59,7 @@ def fit_input(
         analysis = Analysis(model, data.path, data.arguments, selection=selection, test_rows=rows)
         _ = (
             model.coefficients,
-            analysis.answer,
+            analysis.focus,
             analysis.hypotheses,
             analysis.test,
         )  # each can find the input bad
@@ -65,6 +75,7 @@ class Report(Result, Frames):
     def __init__(self, analysis: Analysis, data: Input | None = None, style: Style | None = None) -> None:
         super().__init__(data, style)
         self._analysis = analysis
+        self._own: dict[str, Document] = {}
 
     @property
     def formula(self) -> str:
@@ -109,8 +120,16 @@ class Report(Result, Frames):
     @cached_property
     def recommended(self) -> "Report | None":
         """The repaired model, if a repair is needed and one works."""
-        best = self._analysis.best
-        return None if best is self._analysis else Report(best, self._data, self._style)
+        found = self._analysis.recommended
+        return Report(found, self._data, self._style) if found else None
+
+    @cached_property
+    def answer(self) -> "Answer":
+        """What the report leads with, from the recommended model if there is one: `estimate`, `rating`,
+        `text`, `caveats` and the rest of the JSON result's `answer`."""
+        from regreport.story.answer.whole import answer_of
+
+        return answer_of(self._analysis.best)
 
     @property
     def methods(self) -> str:
@@ -122,8 +141,6 @@ class Report(Result, Frames):
     @property
     def results(self) -> str:
         """A paragraph for the results section of a paper."""
-        pass
-
         from regreport.story.sections.publishing import results_paragraph
 
         return results_paragraph(self._analysis)
@@ -174,6 +191,17 @@ class Report(Result, Frames):
         from regreport.story.report import tell
 
         return tell(self._analysis, style.audience, style.title)
+
+    @one_thread()
+    def _exported(self, style: Style) -> Document:
+        """Keys describe this report's own model, though its page may be about the recommended one."""
+        from regreport.story.report import tell_model
+
+        if self._analysis.best is self._analysis:
+            return self._document(style)
+        if style.audience not in self._own:
+            self._own[style.audience] = tell_model(self._analysis, style.audience)
+        return self._own[style.audience]
 
     def _tell_summary(self) -> Document:
         from regreport.story.report import tell_summary

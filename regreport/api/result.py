@@ -143,8 +143,12 @@ class Result(ABC):
     def _parts(self) -> Iterator[object]:
         # A client's two pages leave most tables and figures out, and they should still be within reach.
         if self._style.audience == "client":
-            yield from walk(self._document(replace(self._style, audience="analyst")))
-        yield from walk(self._document(self._style))
+            yield from walk(self._exported(replace(self._style, audience="analyst")))
+        yield from walk(self._exported(self._style))
+
+    def _exported(self, style: Style) -> Document:
+        """The document whose tables and figures are looked up by key."""
+        return self._document(style)
 
 
 class Figures(Mapping[str, "Figure"]):

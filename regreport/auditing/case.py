@@ -18,7 +18,7 @@ from regreport.auditing.tables import predictions_of
 from regreport.auditing.validation.request import Request
 from regreport.auditing.validation.review import Review
 from regreport.core.options import Options
-from regreport.diagnostics.advice.choice import advise
+from regreport.diagnostics.advice.choice import Advice, advise
 from regreport.diagnostics.checks.calibration import judge_probabilities
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check, Repairs
@@ -94,21 +94,23 @@ class ForeignAnalysis(Analysis):
         return {check.name: check for check in every}
 
     @cached_property
+    def advice(self) -> Advice | None:
+        kept = {n: j for n, j in self.judgements.items() if n != "calibration" or not self.distorted}
+        return None if self._forgot_constant else advise(self.evidence, kept)
+
+    @cached_property
     def repairs(self) -> Repairs:
         if self._forgot_constant:
             return Repairs(summary="Refit the model with a constant, and audit it again.")
-        if not self.distorted:
-            found = repairs_of(self.advice)
-            if self._independence.verdict == "fail" and self._independence != self._usual["independence"]:
-                return replace(found, summary=f"{REFIT} {found.summary}".strip())
-            return found
-        found = repairs_of(
-            advise(self.evidence, {n: j for n, j in self.judgements.items() if n != "calibration"})
-        )
-        remark = "The repairs are fitted without the class weights, which is part of their gain."
-        return replace(found, summary=f"{found.summary} {remark}".strip()) if found.remedies else found
+        found = repairs_of(self.advice)
+        if self.distorted:
+            remark = "The repairs are fitted without the class weights, which is part of their gain."
+            return replace(found, summary=f"{found.summary} {remark}".strip()) if found.remedies else found
+        if self._independence.verdict == "fail" and self._independence != self._usual["independence"]:
+            return replace(found, summary=f"{REFIT} {found.summary}".strip())
+        return found
 
-    @cached_property
+    @property
     def best(self) -> Analysis:
         """An audit is about the model that was handed over."""
         return self
@@ -267,9 +269,11 @@ def opinion_of(case: Case) -> str:
     """Not fit, where no condition on its use could make up for a fault."""
     if set(case.failed) & set(DISQUALIFYING):
         return NOT_FIT
-    has_shifted = "shift" in case.checks and case.checks["shift"].verdict == "note"
-    return (
-        CONDITIONAL
-        if case.failed or has_shifted or (case.examination.obstacle and not case.analysis)
-        else FIT
-    )
+    is_doubted = any(map(calls_for_action, case.checks.values()))
+    return CONDITIONAL if is_doubted or (case.examination.obstacle and not case.analysis) else FIT
+
+
+def calls_for_action(check: Check) -> bool:
+    """A failure, another population, or a response whose values may not be what they seem."""
+    is_open = check.name == "shift" or (check.name == "response_type" and "effects" in check.harms)
+    return check.verdict == "fail" or (check.verdict == "note" and is_open)

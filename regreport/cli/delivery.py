@@ -26,7 +26,9 @@ FILES = {"output": ".html", "json": ".json", "rows": ".csv", "script": ".py"}
 Work = Callable[[dict[str, Any], Outputs], tuple["Result", "Report"]]
 
 
-def deliver(data: str, flags: dict[str, Any], work: Work, kind: str = "report") -> None:
+def deliver(
+    data: str, flags: dict[str, Any], work: Work, kind: str = "report", recommended: bool = False
+) -> None:
     keywords = as_keywords(flags)
     wanted = {item.keyword: keywords.pop(item.keyword) for item in OUTPUT if item.keyword in keywords}
     fail_on = checks_named(wanted["fail_on"]) if "fail_on" in wanted else ()
@@ -39,7 +41,8 @@ def deliver(data: str, flags: dict[str, Any], work: Work, kind: str = "report") 
         }
         tables = [(key, suffix, outputs.claim(path)) for key, suffix, path in requests]
         result, report = work(keywords, outputs)
-        _write(files, tables, result, report)
+        exported = report.recommended if recommended else None
+        _write(files, tables, result, exported or result, exported or report)
         failures = report.failures(*wanted["fail_on"]) if fail_on else []
         warnings = list(_idle_gates(wanted["fail_on"], report)) if fail_on else []
         is_free = not any(output.is_standard_output for output in outputs.claimed)
@@ -77,13 +80,17 @@ def _idle_gates(words: Iterable[str], report: "Report") -> Iterator[str]:
 
 
 def _write(
-    files: dict[str, Output], tables: list[tuple[str, str, Output]], result: "Result", report: "Report"
+    files: dict[str, Output],
+    tables: list[tuple[str, str, Output]],
+    result: "Result",
+    source: "Result",
+    report: "Report",
 ) -> None:
     from regreport.api.result import written
     from regreport.render.result_json import json_text
 
     for key, suffix, file in tables:
-        file.write(written(result, suffix, key))
+        file.write(written(source, suffix, key))
     if "script" in files:
         files["script"].write(report.script)
     if "output" in files:

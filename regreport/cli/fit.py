@@ -18,6 +18,14 @@ def fit(
     formula: Annotated[
         str, typer.Argument(metavar="FORMULA", help='Such as "mpg ~ weight + factor(origin)".')
     ],
+    recommended: Annotated[
+        bool,
+        typer.Option(
+            "--recommended",
+            help="Take --table, --rows and --script from the recommended model, if there is one.",
+            rich_help_panel="Output",
+        ),
+    ] = False,
     **flags: Any,
 ) -> None:
     """Fit a model, check it, try the repairs and write the report."""
@@ -34,4 +42,4 @@ def fit(
         report = fit_input(opened, formula, options, style, test_data)
         return report, report
 
-    deliver(data, flags, work)
+    deliver(data, flags, work, recommended=recommended)

@@ -157,8 +157,9 @@ MODEL = (
 )
 QUESTION = grouped(
     "The question",
-    Flag("focus", "COLUMN", "The predictor that the analysis is about."),
-    Flag("by", "COLUMN", "Give the answer for each level of this column."),
+    Flag("focus", "COLUMN", "The predictor, or the term, that the analysis is about."),
+    Flag("contrast", '"B - A"', "The two levels of the focus whose comparison leads."),
+    Flag("by", "COLUMN", "Give the answer for each level of this column, or at its quartiles."),
     Flag("prespecified", "", "The model was fixed in advance, so no repair replaces it."),
     Flag("hypotheses", "TEST", 'Such as "a = b", or jointly "a = 0, b = 0". May be repeated.', list[str]),
 )

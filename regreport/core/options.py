@@ -111,6 +111,7 @@ class Options:
     prespecified: bool = False
     focus: str | None = None
     by: str | None = None
+    contrast: str | None = None
     hypotheses: tuple[str, ...] = ()
     cutoff: float | None = None
     folds: int | str | None = None  # a number, or "loo"
@@ -153,6 +154,8 @@ class Options:
         for name in (*ROLES, "variance", "focus", "by"):
             if not isinstance(getattr(self, name), str | None):
                 raise OptionError(f"{name} takes the name of a column. Put the values in the data first.")
+        if not isinstance(self.contrast, str | None):
+            raise OptionError('contrast takes two levels of the focus, as in "B - A".')
         if isinstance(self.folds, str):
             text = self.folds.strip().lower()
             object.__setattr__(self, "folds", int(text) if text.isdecimal() else text)
@@ -203,6 +206,7 @@ class Options:
             "starts": (descends, "--solver gd"),
             "criterion": (self.select is not None, "--select"),
             "by": (self.focus is not None, "--focus, the variable whose effect it splits"),
+            "contrast": (self.focus is not None, "--focus, the variable whose levels it compares"),
             "strata": (self.sampling_weights is not None, "--sampling-weights"),
             "ar1": (self.time is not None, "--time, the column that orders the rows"),
         }

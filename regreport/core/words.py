@@ -67,6 +67,11 @@ def listing(items: Iterable[object], limit: int = 6, conjunction: str = "and") -
     return f" {conjunction} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def sentences(*texts: object) -> str:
+    """Those that are not empty or false, in a row."""
+    return " ".join(str(text) for text in texts if text)
+
+
 def trimmed(text: str) -> str:
     return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
 

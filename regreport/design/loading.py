@@ -17,6 +17,7 @@ from regreport.data.frequencies import expand, row_numbers
 from regreport.data.loading import load_dataset, sampled_by_group, subset
 from regreport.data.read.contents import loose, quoted
 from regreport.data.source import Source
+from regreport.design.composites import term_asked
 from regreport.design.evaluation import Evaluator
 from regreport.design.expressions import Call, Expression, Variable, name_of, spell, variables_of
 from regreport.design.formula import Formula, names_in, parse_formula
@@ -54,14 +55,20 @@ def load_for(
     if options.variance_column:
         predictors.append(source.resolve(options.variance_column))
         columns["variance"] = variance_option(predictors[-1])
-    if options.focus:
+    by = options.by
+    if options.focus and _is_term(source, options.focus):
+        columns["focus"], *partner = term_asked(options.focus, formulas, source.resolve)
+        if partner and by:
+            raise OptionError(f"--focus {options.focus} is already split by {partner[0]}, so leave out --by.")
+        by = next(iter(partner), by)
+    elif options.focus:
         columns["focus"] = source.resolve(options.focus)
         if columns["focus"] not in predictors:
             raise OptionError(
                 f"--focus names {columns['focus']}, which is no predictor. Add it to the formula."
             )
-    if options.by:
-        columns["by"] = source.resolve(options.by)
+    if by:
+        columns["by"] = source.resolve(by)
         if columns["by"] == columns["focus"]:
             raise OptionError("--by must name another column than --focus.")
         predictors.append(columns["by"])
@@ -99,6 +106,10 @@ def load_for(
     if by := next(iter((*absorbed, *formulas[0].grouped_by)), None):
         dataset = sampled_by_group(dataset, by)
     return expand(dataset), formulas, options
+
+
+def _is_term(source: Source, text: str) -> bool:
+    return loose(text) not in map(loose, source.contents.names) and ("(" in text or ":" in text)
 
 
 def trials_of(formula: Formula, options: Options) -> Expression | None:

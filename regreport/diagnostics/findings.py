@@ -55,6 +55,8 @@ class Remedy:
     leaves: tuple[str, ...]  # checks that fail after it
     performance: Performance
     remark: str = ""
+    phrase: str = ""  # the title, within a sentence
+    faults: frozenset[str] | None = None  # that touch its estimates; None if no one would defend it at all
 
 
 @dataclass(frozen=True)
@@ -74,3 +76,8 @@ class Repairs:
     recommended: Recommendation | None = None
     summary: str = ""  # why there is no recommendation, when a check fails and there is none
     folds: str = ""  # how the rows were held out
+
+    @property
+    def chosen(self) -> Remedy | None:
+        """The recommended one, as it was fitted to the sample."""
+        return self.remedies[0] if self.recommended else None

@@ -81,8 +81,8 @@ def _value_text(value: float, column: Column, digits: int, is_year: bool) -> str
     return f"{value:.0f}" if is_year else trimmed(number(value, digits))
 
 
-def column_axis(column: Column) -> Axis:
-    label = f"{column.name} ({column.unit})" if column.unit else column.name
+def column_axis(column: Column, name: str = "") -> Axis:
+    label = f"{name or column.name} ({column.unit})" if column.unit else name or column.name
     return Axis(label, style="date" if column.kind == "date" else "number")
 
 

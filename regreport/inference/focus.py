@@ -1,4 +1,4 @@
-"""The answer to a question about one variable: adjusted means, contrasts, slopes and ratios."""
+"""What a model says about one variable: adjusted means, contrasts, slopes and ratios."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, combinations
+from itertools import chain, combinations, permutations
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ import pandas as pd
 from regreport.core.arrays import Floats
 from regreport.core.errors import OptionError
 from regreport.core.threads import one_thread
+from regreport.core.words import listing
 from regreport.design.evaluation import Evaluator
 from regreport.design.expressions import Variable, variables_of
 from regreport.design.learning import name_levels
@@ -32,13 +33,16 @@ from regreport.inference.margins import (
     estimable_values,
     interacts,
     mean_margins,
+    plotted_rows,
     term_margins,
 )
 from regreport.inference.smeared_errors import mean_covariance
 from regreport.inference.smearing import is_smeared, smearing_of
 
 MOST_LEVELS = 30
+FEW_VALUES, ROWS_PER_VALUE = 12, 5  # a number with more values than the first needs the second for each
 CANCELLED = 1e-14
+Part = Mapping[str, Any]  # the fields of a setting that make it about one value of --by
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Focus:
     variable: str
     means: tuple[Figure, ...]
     contrasts: tuple[Figure, ...]
@@ -77,15 +81,25 @@ class Answer:
     pairs: Mapping[str, tuple[str, str]]  # each contrast's earlier and later level
     step: float = 0.0  # of the focus, over which a slope is taken where it has no derivative
     moved: tuple[str, ...] = ()  # the columns that move with the focus
+    by: str | None = None
+    at_quartiles: bool = False  # whether --by is set to these, rather than splitting the rows
+    contrast: str | None = None  # the one that was named
+    overall: Hypothesis | None = None  # that all the changes asked about are zero
+    # Where two parts have one change each: the second's less the first's, then any ratio of their ratios.
+    gaps: tuple[Figure, ...] = ()
 
     @property
     def changes(self) -> tuple[Figure, ...]:
         return self.contrasts or self.slopes
 
     @property
+    def asked(self) -> tuple[Figure, ...]:
+        return tuple(figure for figure in self.changes if self.contrast in (None, figure.term))
+
+    @property
     def main(self) -> Figure | None:
-        """The change that lies most standard errors from zero or, without those, the largest."""
-        known = [figure for figure in self.changes if math.isfinite(figure.estimate)]
+        """Of those, the one that lies most standard errors from zero or, without any, the largest."""
+        known = [figure for figure in self.asked if math.isfinite(figure.estimate)]
         return max(
             known, key=lambda f: abs(f.estimate) / (f.std_error if f.std_error > 0 else 1), default=None
         )
@@ -103,19 +117,58 @@ def levels_of(fit: Fit, variable: str) -> dict[str, Any]:
     }
 
 
-def parts_of(fit: Fit) -> dict[str | None, tuple[str, Any] | None]:
-    """The levels of --by, or all rows as one part."""
-    if (by := fit.options.by) is None:
-        return {None: None}
-    column = fit.dataset.columns[by]
-    values: list[Any] = list(column.levels) or np.unique(fit.dataset.sample[by]).tolist()
+def parts_of(fit: Fit, by: str | None) -> dict[str | None, Part]:
+    """The rows at each level of `by`, all rows with a number of many values at its quartiles, or one part."""
+    if by is None:
+        return {None: {}}
+    column, seen = fit.dataset.columns[by], fit.dataset.sample[by]
+    values: list[Any] = list(column.levels) or np.unique(seen).tolist()
+    is_factor = bool(column.levels) or (by in fit.design.formula.predictors and fit.design.is_categorical(by))
+    if not is_factor and len(values) > np.clip(len(seen) // ROWS_PER_VALUE, FEW_VALUES, MOST_LEVELS):
+        counts = fit.problem.sample.counts.astype(int)
+        quartiles = np.unique(np.quantile(np.repeat(seen.to_numpy(), counts), [0.25, 0.5, 0.75])).tolist()
+        return _held(fit, by, quartiles if quartiles[1:] else steps_of(fit, by)[0][:2])
     if len(values) > MOST_LEVELS:
-        raise OptionError(f"--by {by} has over {MOST_LEVELS} values. Group them in a column of their own.")
-    names = (
-        column.levels
-        or name_levels(Evaluator(fit.dataset.columns, {}, {}), Variable(by), np.array(values)).names
+        raise OptionError(f"--by {by} has over {MOST_LEVELS} levels. Group them in a column of their own.")
+    names = column.levels or _names(fit, by, values)
+    return {name: {"among": (by, value)} for name, value in zip(names, values, strict=True)}
+
+
+def _names(fit: Fit, by: str, values: Sequence[float]) -> Sequence[str]:
+    return name_levels(Evaluator(fit.dataset.columns, {}, {}), Variable(by), np.array(values)).names
+
+
+def _held(fit: Fit, by: str, values: Sequence[float]) -> dict[str | None, Part]:
+    """Named with as few digits as tell them apart."""
+    decimals = 2 - math.floor(math.log10(min(np.diff(values))))
+    names = _names(
+        fit, by, np.round(values, 0 if fit.dataset.columns[by].kind == "date" else decimals).tolist()
     )
-    return {name: (by, value) for name, value in zip(names, values, strict=True)}
+    return {name: {"held": (by, value)} for name, value in zip(names, values, strict=True)}
+
+
+def _pairs(fit: Fit, variable: str, names: Sequence[str]) -> tuple[list[tuple[int, int]], str | None]:
+    """Each earlier and later level, but that a named contrast keeps its own order; and that one's term."""
+    pairs, text = list(combinations(range(len(names) or 2), 2)), fit.options.contrast
+    if text is None or variable != fit.options.focus:
+        return pairs, None
+    if not names:
+        raise OptionError(
+            f"--contrast compares two levels, and {variable} is a number. Use factor({variable})."
+        )
+    terms = {(i, j): f"{names[j]} - {names[i]}" for i, j in permutations(range(len(names)), 2)}
+    loosely = [pair for pair, term in terms.items() if _loose(term) == _loose(text)]
+    found = [pair for pair in loosely if terms[pair] == text] or loosely
+    if len(found) != 1:
+        raise OptionError(
+            f'--contrast takes two levels of {variable}, as in "{terms[0, 1]}", not "{text}". Its levels are '
+            f"{listing(names, MOST_LEVELS)}."
+        )
+    return [found[0] if pair[::-1] == found[0] else pair for pair in pairs], terms[found[0]]
+
+
+def _loose(term: str) -> str:
+    return "".join(term.casefold().translate({ord("−"): "-", ord("–"): "-"}).split())
 
 
 def unit_step(fit: Fit, variable: str) -> float:
@@ -139,11 +192,9 @@ class Question:
     def moved(self) -> set[str]:
         return self.places[0][0][0].moved
 
-    def margins(self, of: Callable[[list[Setting]], Margin], parts: Iterable[Any]) -> Margin:
+    def margins(self, of: Callable[[list[Setting]], Margin], parts: Iterable[Part]) -> Margin:
         """Part after part, and within each place after place."""
-        mixes = [
-            [(replace(s, among=among), share) for s, share in mix] for among in parts for mix in self.places
-        ]
+        mixes = [[(replace(s, **part), share) for s, share in mix] for part in parts for mix in self.places]
         settings, shares = zip(*chain(*mixes), strict=True)
         found, starts = of(list(settings)), np.cumsum([0, *map(len, mixes[:-1])])
         return Margin(
@@ -187,36 +238,52 @@ def _along(fit: Fit, variable: str, like: Fit) -> tuple[Question, float]:
 
 
 @one_thread()
-def answer_of(fit: Fit, variable: str, like: Fit | None = None) -> Answer:
-    """`like` supplies the levels, so that two models answer one question."""
-    levels, parts = levels_of(like or fit, variable), parts_of(like or fit)
+@np.errstate(all="ignore")  # a mean of zero has no logarithm, and its ratios are left empty
+def focus_of(
+    fit: Fit,
+    variable: str,
+    by: str | None = None,
+    like: Fit | None = None,
+    tukey: bool = False,
+    grid: Sequence[float] = (),
+) -> Focus:
+    """`like` supplies the levels, so that two models answer one question. `tukey` is slow. A `grid` of values
+    of `by` is for drawing, and so averages over the plotted rows."""
+    levels = levels_of(like or fit, variable)
+    parts, rows = (
+        (_held(fit, str(by), grid), plotted_rows(fit)) if grid else (parts_of(like or fit, by), None)
+    )
+    size, names = len(levels) or 2, list(levels)
+    pairs, named = _pairs(like or fit, variable, names)
     question, step = (
         (_between_levels(fit, variable, levels), 0.0) if levels else _along(fit, variable, like or fit)
     )
     in_offset = bool(question.moved.intersection(variables_of(*fit.design.offsets)))
     smearing = smearing_of(fit) if is_smeared(fit) else None
-    found = question.margins(partial(mean_margins, fit, own_units=True, smearing=smearing), parts.values())
-    linear = question.margins(partial(term_margins, fit, offsets=in_offset), parts.values())
+    means = partial(mean_margins, fit, rows=rows, own_units=True, smearing=smearing)
+    found = question.margins(means, parts.values())
+    linear = question.margins(partial(term_margins, fit, rows=rows, offsets=in_offset), parts.values())
+    own = fit
     if smearing:
         fit = replace(fit, given_covariance=mean_covariance(fit, smearing))
         unused = range(len(fit.covariance.factor), found.gradient.shape[-1] - len(fit.draws))
         found = Margin(found.value, np.delete(found.gradient, unused, axis=-1))
     if fit.outcome.event:
         found = found[:, 1:]
-    size, names = len(question.places), list(levels)
-    pairs = list(combinations(range(size), 2))
     terms = {f"{names[j]} - {names[i]}": (names[i], names[j]) for i, j in pairs} if levels else {}
     earlier, later = np.array([np.add(pair, size * k) for k in range(len(parts)) for pair in pairs]).T
     heads = [(term, part) for part in parts for term in terms or [variable]]
-    with np.errstate(all="ignore"):
-        logs = found.mapped(np.log(found.value), 1 / found.value)
+    logs = found.mapped(np.log(found.value), 1 / found.value)
     changes, moves, growth = (_change(m[earlier], m[later]) / question.width for m in (found, linear, logs))
+    asked = np.flatnonzero([named in (None, term) for term, _ in heads])
+    is_pair = len(parts) == len(asked) == 2 and found.value.shape[1] == 1
+    gaps = _gaps(fit, own, [heads[k] for k in asked], changes[asked], moves[asked]) if is_pair else ()
     # With a curved link, a change in the mean looks estimable even where the linear predictor's is not.
     changes.value[np.isnan(estimable_values(fit, moves)).any(axis=1)] = np.nan
     if step and not in_offset:  # a step that no row crosses shows nothing
         changes.value[~moves.gradient.any(axis=(1, 2))] = np.nan
     growth.value[np.isnan(changes.value)] = np.nan
-    figures, kind = _figures(fit, heads, changes, len(levels)), _mean_ratio(fit, in_offset)
+    figures, kind = _figures(fit, heads, changes, len(levels) * tukey), _mean_ratio(fit, in_offset)
     ratios: list[Figure] = []
     if len(fit.outcome.classes) <= 2 and levels and kind:
         ratios += _ratios(fit, heads, growth, kind)
@@ -224,17 +291,48 @@ def answer_of(fit: Fit, variable: str, like: Fit | None = None) -> Answer:
         ratios += _ratios(fit, heads, moves, "odds ratio")
     elif not levels and not fit.outcome.classes and kind and kind != "risk ratio":
         ratios += _ratios(fit, heads, growth if smearing else moves, kind)
-    return Answer(
+    return Focus(
         variable,
         _means(fit, names, parts, found) if levels else (),
         figures if levels else (),
         () if levels else figures,
         tuple(ratios),
-        _heterogeneity(fit, question.moved, changes, len(parts)),
+        _heterogeneity(fit, question.moved, changes[asked], len(parts), by),
         terms,
         step,
         tuple(name for name in fit.design.inputs if name in question.moved - {variable}),
+        by,
+        any("held" in part for part in parts.values()),
+        named,
+        None if by else _overall(fit, variable, changes[asked]),
+        gaps,
     )
+
+
+def _overall(fit: Fit, variable: str, changes: Margin) -> Hypothesis | None:
+    values = estimable_values(fit, changes)
+    known = np.isfinite(values)
+    if not (known.any() and fit.solution.inference):
+        return None
+    return wald_test(fit, f"no effect of {variable}", Margin(values[known], changes.gradient[known]))
+
+
+def _gaps(
+    fit: Fit, own: Fit, heads: Sequence[tuple[str, str | None]], changes: Margin, moves: Margin
+) -> tuple[Figure, ...]:
+    """It may be estimable where neither change is, as beside absorbed effects. `fit` has the covariance
+    of the means, and `own` that of the coefficients."""
+    head = [(heads[0][0], f"{heads[1][1]} - {heads[0][1]}")]
+    gap, linear = (_change(each[:1], each[1:]) for each in (changes, moves))
+    gap.gradient[np.abs(gap.gradient) < ESTIMABLE * np.abs(changes.gradient[:1])] = 0
+    linear.gradient[np.abs(linear.gradient) < ESTIMABLE * np.abs(moves.gradient[:1])] = 0
+    gap.value[np.isnan(estimable_values(fit, linear))] = np.nan
+    link, scale = fit.family.link, fit.outcome.scale
+    slope = scale.log_slope if scale and link.adds else float(link.multiplies or link.multiplies_odds)
+    if not slope or fit.outcome.width > 1:
+        return _figures(fit, head, gap)
+    kind = "ratio of odds ratios" if link.multiplies_odds else "ratio of ratios"
+    return (*_figures(fit, head, gap), *_ratios(own, head, linear / slope, kind))
 
 
 def _change(before: Margin, after: Margin) -> Margin:
@@ -245,9 +343,10 @@ def _change(before: Margin, after: Margin) -> Margin:
 
 
 def _means(
-    fit: Fit, names: Sequence[str], parts: Mapping[str | None, Any], found: Margin
+    fit: Fit, names: Sequence[str], parts: Mapping[str | None, Part], found: Margin
 ) -> tuple[Figure, ...]:
-    added = np.repeat([absorbed_variance(fit, among) ** 0.5 for among in parts.values()], len(names))[:, None]
+    variances = [absorbed_variance(fit, part.get("among")) for part in parts.values()]
+    added = np.repeat(np.sqrt(variances), len(names))[:, None]
     slopes = found.gradient[..., 0] if fit.design.formula.intercept else 1
     return _figures(fit, [(name, part) for part in parts for name in names], found, added=added * slopes)
 
@@ -308,7 +407,9 @@ def _ratios(fit: Fit, heads: Sequence[tuple[str, str | None]], logs: Margin, kin
         )
 
 
-def _heterogeneity(fit: Fit, moved: set[str], changes: Margin, parts: int) -> Hypothesis | None:
+def _heterogeneity(
+    fit: Fit, moved: set[str], changes: Margin, parts: int, by: str | None
+) -> Hypothesis | None:
     """None where the model has no interaction through which the parts could differ."""
     values = estimable_values(fit, changes).reshape(parts, -1)
     known = np.isfinite(values).all(axis=1)
@@ -318,6 +419,4 @@ def _heterogeneity(fit: Fit, moved: set[str], changes: Margin, parts: int) -> Hy
     values, gradients = values[known], changes.gradient.reshape(*values.shape, -1)[known]
     gaps = (gradients[1:] - gradients[0]).reshape(-1, gradients.shape[-1])
     gaps[np.abs(gaps) < ESTIMABLE * np.abs(gradients).max(axis=(0, 1))] = 0
-    return wald_test(
-        fit, f"the same for every {fit.options.by}", Margin((values[1:] - values[0]).ravel(), gaps)
-    )
+    return wald_test(fit, f"the same for every {by}", Margin((values[1:] - values[0]).ravel(), gaps))

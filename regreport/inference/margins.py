@@ -39,18 +39,25 @@ class Setting:
     value: Any = None  # a number or a level; None for each row's own
     shift: float = 0.0
     among: tuple[str, Any] | None = None  # a column and its value in the rows to average over
+    held: tuple[str, float] | None = None  # another column, and its value in every row
     derived: tuple[Derived, ...] = ()  # the columns that move with the variable
     ceiling: float = np.inf  # of a shifted value
 
     @property
     def moved(self) -> set[str]:
-        return {self.variable, *(column.name for column in self.derived)}
+        return {
+            self.variable,
+            *(column.name for column in self.derived),
+            *([self.held[0]] if self.held else []),
+        }
 
     def cases(self, frame: pd.DataFrame, cases: Floats) -> Floats:
         return cases if self.among is None else cases * (frame[self.among[0]] == self.among[1]).to_numpy()
 
     def applied(self, frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
         """These columns, with the variable set. Alone and fixed, it needs one row only."""
+        if self.held:
+            frame = frame.assign(**dict([self.held]))
         if self.value is None:
             own = np.minimum(frame[self.variable].to_numpy() + self.shift, self.ceiling)
         else:

@@ -11,6 +11,7 @@ from regreport.core.errors import OptionError
 from regreport.core.options import LEAVE_ONE_OUT, Options
 from regreport.core.threads import one_thread
 from regreport.data.dataset import Dataset
+from regreport.design.composites import mentions
 from regreport.design.formula import Formula
 from regreport.estimators.problem import make_problem
 from regreport.estimators.selection import Selection, Selector
@@ -27,7 +28,7 @@ def fit_selected(dataset: Dataset, formula: Formula, options: Options) -> tuple[
     selector = Selector(problem)
     selection = selector.selection()
     chosen = formula.with_terms(term.factors for term in selector.terms if term.name in selection.chosen)
-    if options.focus and options.focus not in chosen.predictors:
+    if options.focus and not any(mentions(term, options.focus) for term in chosen.terms):
         raise OptionError(f"The selection drops {options.focus}. To ask about it, leave out --select.")
     fit = fit_model(dataset, chosen, replace(options, select=None, criterion=None))
     repeated = replace(fit.solution.portable, fold_coefficients=selector.fold_coefficients())

@@ -49,6 +49,17 @@ def term_tests(fit: Fit) -> tuple[TermTest, ...]:
     )
 
 
+def variable_test(fit: Fit, variables: Sequence[str], known: Sequence[TermTest] = ()) -> float:
+    """The p-value of all the terms in just these variables together, such as x and its square; NaN if there
+    is none. It is looked up among `known` tests where one term is all."""
+    wanted, terms = set(variables), fit.design.terms
+    own = [term for term in terms if set(term.variables) == wanted]
+    if not own or not fit.solution.inference or fit.statistics.perfect_fit:
+        return np.nan
+    found = next((test for test in known if test.term == own[0].name and not own[1:]), None)
+    return (found or _test(fit, "", own, [t for t in terms if wanted < set(t.variables)])).p_value
+
+
 def overall_test(fit: Fit) -> TermTest | None:
     """All terms together, against the intercept alone (or against zero, with no intercept)."""
     terms = [term for term in fit.design.terms if term.factors]

@@ -60,6 +60,7 @@ def _of_predictions(case: Case) -> Json:
             predictor=None,
         ),
         accuracy={"all_rows": predictions.scores, "cross_validated": {}},
+        answer=None,
         tests={},
         remedies=[],
         recommended=None,

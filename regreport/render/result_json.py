@@ -16,12 +16,13 @@ from regreport.core.options import Options
 from regreport.core.threads import one_thread
 from regreport.core.version import VERSION
 from regreport.data.dataset import Dataset
-from regreport.diagnostics.findings import Check, Recommendation, Remedy
+from regreport.diagnostics.findings import Check, Remedy
 from regreport.inference.fit import Fit
 from regreport.inference.missing_information import imputed_of
 from regreport.inference.predictor import whole_predictor_of
 from regreport.inference.views.description import standardized
 from regreport.render.predictor_json import checksum, predictor_json
+from regreport.story.answer.whole import answer_of
 
 FORMAT = 1
 Json = dict[str, Any]
@@ -30,10 +31,10 @@ Json = dict[str, Any]
 @one_thread()
 def result_json(analysis: Analysis) -> Json:
     fit, repairs = analysis.fit, analysis.repairs
-    recommended = repairs.recommended
     return record(
         format=FORMAT,
         data=data_json(fit.dataset),
+        answer=answer_of(analysis.best),
         model=model_json(analysis, fit),
         accuracy=accuracy_json(analysis),
         test=analysis.test,
@@ -47,10 +48,10 @@ def result_json(analysis: Analysis) -> Json:
         cross_check=record(analysis.cross_check, disagrees=analysis.cross_check.disagrees),
         checks=_checks(analysis.checks),
         failed=analysis.failed,
-        trust={trust.aspect: record(trust, without="aspect") for trust in analysis.trust},
+        trust=trust_json(analysis),
         performance=repairs.original,
         remedies=[remedy_json(remedy) for remedy in repairs.remedies],
-        recommended=recommended and _recommendation(analysis, recommended),
+        recommended=_recommendation(analysis),
         why_no_recommendation=repairs.summary or None,
         seed=fit.options.seed,
         versions=versions(),
@@ -61,12 +62,15 @@ def accuracy_json(analysis: Analysis) -> Json:
     return record(analysis.fit.accuracy) | (record(test=analysis.test.scores) if analysis.test else {})
 
 
+def trust_json(analysis: Analysis) -> Json:
+    return {trust.aspect: record(trust, without="aspect") for trust in analysis.trust}
+
+
 def focus_json(analysis: Analysis) -> Json | None:
-    answer = analysis.answer
-    return (
-        None
-        if answer is None
-        else record(answer, without="pairs", robustness=analysis.variants, confounding=analysis.confounding)
+    if analysis.focus is None:
+        return None
+    return record(
+        analysis.focus, without="pairs", robustness=analysis.variants, confounding=analysis.confounding
     )
 
 
@@ -175,19 +179,25 @@ def remedy_json(remedy: Remedy) -> Json:
     )
 
 
-def _recommendation(analysis: Analysis, recommended: Recommendation) -> Json:
+def _recommendation(analysis: Analysis) -> Json | None:
+    best, told = analysis.recommended, analysis.repairs.recommended
+    if not (best and told):
+        return None
     model = record(
-        _model(analysis, recommended.fit),
-        repairs=recommended.repairs,
-        summary=recommended.summary,
-        changes=recommended.changes,
-        accuracy=recommended.fit.accuracy,
-        focus=analysis.best.answer and record(analysis.best.answer, without="pairs"),
-        performance=recommended.performance,
-        checks=_checks(recommended.checks),
-        failed=[name for name, check in recommended.checks.items() if check.verdict == "fail"],
+        _model(best, best.fit),
+        repairs=told.repairs,
+        summary=told.summary,
+        changes=told.changes,
+        accuracy=accuracy_json(best),
+        test=best.test,
+        focus=focus_json(best),
+        hypotheses=best.hypotheses,
+        performance=told.performance,
+        checks=_checks(best.checks),
+        failed=best.failed,
+        trust=trust_json(best),
     )
-    return _sealed(model, recommended.fit)
+    return _sealed(model, best.fit)
 
 
 def _sealed(model: Json, fit: Fit) -> Json:

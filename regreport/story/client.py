@@ -1,191 +1,118 @@
 """Two printed pages for a reader who knows no statistics."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 
 from regreport.analysis import Analysis
-from regreport.core.document import Bullets, Columns, Fact, Facts, Finding, Findings, Paragraph, Part, Section
-from regreport.core.words import listing
-from regreport.diagnostics.findings import Aspect, Trust
-from regreport.diagnostics.naming import interval_name, level_text
-from regreport.inference.fit import Fit
+from regreport.core.document import Bullets, Fact, Facts, Finding, Findings, Paragraph, Part, Section
+from regreport.core.words import listing, sentences
+from regreport.diagnostics.findings import Aspect
+from regreport.diagnostics.naming import level_text
+from regreport.story.answer.caveats import doubting
+from regreport.story.answer.whole import answer_of
 from regreport.story.effects.amounts import has_ranges
-from regreport.story.findings.topics import causes_text, topic
-from regreport.story.findings.trust import rate_trust
-from regreport.story.findings.wording import rows_phrase
+from regreport.story.findings.checks import plain_summary
+from regreport.story.findings.trust import OF_ANSWER
 from regreport.story.kinds.catalogue import narrator_of
-from regreport.story.sections.opening import lead_sentence, opening_blocks
-from regreport.story.sections.summary import (
-    RATINGS,
-    effect_items,
-    warnings_of,
-    what_was_modelled,
-)
+from regreport.story.sections.opening import RATINGS, is_shown, opening
+from regreport.story.sections.summary import findings_in_words, what_was_modelled
+from regreport.story.voice import Voice
 
-MOST_EFFECTS, MOST_PROBLEMS, MOST_WARNINGS, LONGEST = 7, 4, 3, 320
 QUESTIONS: Mapping[Aspect, str] = {
     "effects": "The size of each effect",
     "uncertainty": "The range around each effect",
     "predictions": "Predictions",
     "ranges": "The range around a prediction",
 }
-
-PLAIN_FIGURE = (
-    "The line or the marks show what the model expects, with its likely range. The dots come from the "
-    "data; single cases are adjusted for the other inputs."
+MEANINGS = {
+    "yes": "No problem was found.",
+    "caution": "Treat this as rough.",
+    "no": "Do not rely on this.",
+    "unknown": "This could not be judged.",
+}
+USES = {
+    "yes": "This finding can be used, within the limits below.",
+    "caution": "Use this finding with care, and only together with the points made about it here.",
+    "no": "Do not act on this finding until the problems named here are settled.",
+}
+# What each kind of repair does. Completes "the one shown here ...".
+REPAIRS = {
+    "family": "is of a kind that suits this outcome",
+    "link": "lets effects bend",
+    "transform": "works in proportions rather than fixed amounts",
+    "levels": "gives each group a level of its own",
+    "curve": "lets effects bend",
+    "interaction": "lets one effect depend on another input",
+    "variance": "gives less weight to the least predictable cases",
+    "robust": "gives less weight to cases that are far from the rest",
+    "serial": "allows for cases that follow one another",
+    "mixed": "allows for cases that belong together",
+    "ridge": "holds its effects back to make them steadier",
+    "firth": "copes with groups that always have the same outcome",
+}
+LIMITS = (
+    "It cannot show that changing one of the inputs would change the outcome.",
+    "It describes cases like those in this data, and may not hold for other times, places or extremes.",
 )
-UNPREDICTED = "It may be far off for unusual cases, like those named below."
-REASSURANCE = {"yes": "No problem was found.", "unknown": "This could not be judged."}
 
 
 def client_sections(analysis: Analysis) -> list[Section]:
-    """Every finding and rating is that of one model: the recommended one, if there is one."""
-    shown, warnings = analysis.best, warnings_of(analysis, plain=True)[:MOST_WARNINGS]
-    fit = shown.fit
-    answer = [
-        Paragraph(_plain(fit, lead_sentence(shown)), "lead"),
-        Paragraph(_brief(what_was_modelled(fit, plain=True))),
+    answer, fit = answer_of(analysis, plain=True), analysis.fit
+    step = Paragraph(sentences(USES[answer.rating], _change(analysis)))
+    facts = [fact for fact in narrator_of(fit).plain_facts(analysis) if not answer.withheld]
+    parts: list[Part] = [
+        *opening(answer, "How far this finding can be trusted", [step]),
+        Paragraph(what_was_modelled(Voice(analysis.view, plain=True))),
+        Facts([_cases(analysis), *facts]),
+        *findings_in_words(analysis, answer, with_chart=True, plain=True),
     ]
-    opening: list[Part] = [
-        *opening_blocks(answer, [Paragraph(_advice(analysis))]),
-        Facts([_cases(fit), *narrator_of(analysis.fit).plain_facts(analysis, shown)]),
-        *(replace(warning, text=_brief(warning.text)) for warning in warnings),
+    return [
+        Section("summary", "Summary", parts),
+        trust_section(analysis, [c.name for c in doubting(analysis)]),
     ]
-    sentences = [_plain(fit, text) for text in effect_items(shown, MOST_EFFECTS)]
-    said: list[Part] = [Bullets(sentences, "What the model says"), Paragraph(_reading(fit), "aside")]
-    chart = narrator_of(fit).headline(shown)
-    chart = replace(
-        chart,
-        look_for=PLAIN_FIGURE if chart.key == "headline" else chart.look_for,
-        shows=chart.shows.partition(" Taken back")[0],
-    )
-    opening.append(Columns(said, [chart]) if sentences else chart)
-    return [Section("summary", "Summary", opening), _trust(analysis)]
 
 
-def _plain(fit: Fit, text: str) -> str:
-    return _brief(re.sub(r": the odds.*", ".", text).replace(interval_name(fit), "likely range"))
-
-
-def _cases(fit: Fit) -> Fact:
-    dataset = fit.dataset
+def _cases(analysis: Analysis) -> Fact:
+    dataset = analysis.fit.dataset
     lost, reasons = dataset.rows_read - dataset.rows_used, [d.reason for d in dataset.dropped if d.count]
     why = (
-        f"{lost:,} more rows were dropped, because {listing(reasons, 2, 'or')}"
+        f"{lost:,} more were left out, because {listing(reasons, 2, 'or')}"
         if lost
         else "every row of the data"
     )
-    return Fact("Cases used", f"{dataset.rows_used:,}", why)
+    return Fact("Rows used", f"{dataset.rows_used:,}", why)
 
 
-def _advice(analysis: Analysis) -> str:
-    recommended = analysis.repairs.recommended
-    weak = [QUESTIONS[t.aspect].lower() for t in _ratings(analysis) if t.rating == "no"]
-    use = (
-        f"Treat {listing(weak)} as rough, for the reasons below."
-        if weak
-        else "The findings can be used, within the limits below."
+def _change(analysis: Analysis) -> str:
+    advice = analysis.origin and analysis.origin.advice
+    if not (advice and advice.chosen):
+        return ""
+    made = dict.fromkeys(
+        REPAIRS.get(kind, "works out its ranges in a safer way") for kind in advice.chosen.recipe.kinds
     )
-    if not recommended:
-        return use
-    asked, used = analysis.fit, recommended.fit
-    added = [name for name in used.design.formula.predictors if name not in asked.design.formula.predictors]
-    changes = {
-        "is of a kind that suits this outcome": asked.family.name != used.family.name,
-        "lets effects grow with the size of the outcome": asked.outcome.name != used.outcome.name,
-        f"gives each {listing(added)} a level of its own": bool(added),
-        "lets effects bend or depend on each other": len(used.design.formula.terms) - len(added)
-        > len(asked.design.formula.terms)
-        or not set(asked.design.formula.terms) <= set(used.design.formula.terms),
-        "allows for cases that belong together": "independence" in analysis.failed
-        and recommended.checks["independence"].verdict != "fail",
-        "gives less weight to the least predictable cases": (asked.options.variance, asked.options.robust)
-        != (used.options.variance, used.options.robust),
-    }
-    made = (
-        listing(change for change, is_made in changes.items() if is_made)
-        or "works out its ranges in a safer way"
-    )
-    return f"The model that was asked for did not suit the data, so the one shown here {made}. {use}"
+    return f"The model that was asked for did not suit the data, so the one shown here {listing(made)}."
 
 
-def _brief(text: str) -> str:
-    """Whole sentences as far as they fit, so that long names cannot push the report past two pages."""
-    if len(text) <= LONGEST:
-        return text
-    end = text.rfind(". ", 0, LONGEST)
-    return text[: end + 1] if end > 0 else text[:LONGEST] + "…"
-
-
-def _reading(fit: Fit) -> str:
-    parts = ["Each comparison is between cases that are otherwise alike in the model's inputs."] * (
-        len(fit.design.formula.predictors) > 1
-    )
-    if has_ranges(fit):
-        parts.append(
-            f"A likely range is worked out so that it holds the true value {level_text(fit)} of the time."
-        )
-    return " ".join([*parts, "Things that go together need not cause each other."])
-
-
-def _ratings(analysis: Analysis) -> Sequence[Trust]:
-    recommended = analysis.repairs.recommended
-    if recommended is None:
-        return analysis.trust
-    ratings, options = rate_trust(recommended.fit, recommended.checks), recommended.fit.options
-    if "outliers" not in analysis.failed or not (options.robust or options.drop_rows):
-        return ratings
-    # Setting rows aside, or giving them little weight, does nothing to predict them.
-    return [
-        Trust(t.aspect, "caution", UNPREDICTED) if t.aspect == "predictions" and t.rating != "no" else t
-        for t in ratings
-    ]
-
-
-def _problem(analysis: Analysis, name: str) -> str:
-    rows = analysis.checks[name].rows
-    return topic(name).plain + (f" See {rows_phrase(rows)}." if name == "outliers" and rows else "")
-
-
-def _trust(analysis: Analysis) -> Section:
-    recommended = analysis.repairs.recommended
+def trust_section(analysis: Analysis, told: list[str]) -> Section:
+    """`told` are the checks that the answer's caveats have covered."""
     items = [
-        Finding(
-            RATINGS[t.rating][0],
-            QUESTIONS[t.aspect],
-            REASSURANCE.get(t.rating, t.reason),
-            RATINGS[t.rating][1],
-        )
-        for t in _ratings(analysis)
+        Finding(RATINGS[t.rating][0], QUESTIONS[t.aspect], MEANINGS[t.rating], RATINGS[t.rating][1])
+        for t in analysis.trust
+        if not (analysis.focus and t.aspect in OF_ANSWER)  # the answer's own rating is beside it
     ]
-    problems = [_problem(analysis, name) for name in analysis.failed if topic(name).plain][:MOST_PROBLEMS]
-    parts: list[Part] = [Findings(items, "", compact=True)]
-    if recommended:
-        left = [name for name, check in recommended.checks.items() if check.verdict == "fail"]
-        text = "The model shown " + (
-            f"still shows {causes_text(left)}." if left else "fails none of the checks."
-        )
-
-        text += (
-            " It was chosen after a look at this data, so it may do a little worse on new cases, and its "
-            "ranges may be a little too narrow."
-        )
-        if recommended.fit.outcome.scale and recommended.fit.outcome.scale.curved:
-            text += (
-                " It predicts the middle case rather than the average, so do not add its predictions up "
-                "to get a total."
-            )
-        parts += [Paragraph(text), Bullets(problems, "Why the model was changed")]
-    elif analysis.failed:
-        parts += [
-            Bullets(problems, "What is wrong with it"),
-            Paragraph("No correction was found that gives a sounder model, so treat these results as rough."),
-        ]
-    limits = [
-        "It cannot show that changing one of the inputs would change the outcome.",
-        "It describes cases like those in this data, and may not hold for other times, places or extremes.",
+    left = [check for check in analysis.checks.values() if check.harms and check.name not in told]
+    parts: list[Part] = [
+        Findings(items, "", compact=True),
+        Bullets([plain_summary(analysis.evidence, check) for check in left], "What limits the model"),
     ]
-    return Section(
-        "trust", "What to trust, and what not", [*parts, Bullets(limits, "What this report cannot tell you")]
-    )
+    if typed := analysis.origin:
+        faults = [name for name in typed.failed if name not in analysis.failed]
+        faults = [name for name in faults if is_shown(typed, name)] or faults
+        problems = [plain_summary(typed.evidence, typed.checks[name]) for name in faults]
+        parts.append(Bullets(problems, "What was wrong with the model that was asked for"))
+    parts.append(Bullets(LIMITS, "What this report cannot tell you"))
+    if has_ranges(analysis.fit):
+        is_sound = any(t.aspect == "uncertainty" and t.rating == "yes" for t in analysis.trust)
+        promise = f"is worked out so that it holds the true value {level_text(analysis.fit)} of the time"
+        rough = "shows roughly how far off an effect may be. Here the true value could well lie outside it"
+        parts.append(Paragraph(f"A likely range {promise if is_sound else rough}.", "aside"))
+    return Section("trust", "What to trust, and what not", parts)

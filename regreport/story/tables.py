@@ -1,8 +1,28 @@
-"""Tidying that any table may need."""
+"""What any table or figure may need."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, TypeVar
 
-from regreport.core.document import Table
+from regreport.core.document import Chart, Columns, Part, Section, Table
+
+AS_TYPED, RECOMMENDED = "model as typed", "recommended model"
+P = TypeVar("P", bound=Part)
+
+
+def of_model(parts: Sequence[P], name: str, prefix: str = "") -> list[P]:
+    """Each table and figure names this model. A prefix keeps its keys apart from another model's."""
+
+    def marked(part: Any) -> Any:
+        if isinstance(part, Table | Chart):
+            return replace(part, key=prefix + part.key, title=f"{part.title} ({name})")
+        if isinstance(part, Section):
+            return replace(part, key=prefix + part.key, parts=list(map(marked, part.parts)))
+        if isinstance(part, Columns):
+            return Columns(list(map(marked, part.left)), list(map(marked, part.right)))
+        return part
+
+    return list(map(marked, parts) if name else parts)
 
 
 def without_empty_columns(table: Table) -> Table:

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from regreport.inference.focus import answer_of
+from regreport.inference.focus import focus_of
 from regreport.inference.views.profiles import profile_of
 from regreport.story.effects.amounts import effect_sentences
+from regreport.story.voice import Voice
 from tests.fitting import analysed, fitted
 
 
@@ -56,7 +57,7 @@ def test_a_slope_with_no_derivative_is_the_change_over_one_step(terms):
     frame = schooling()
     model, start = smf.ols(f"y ~ z + {terms}", frame).fit(), frame.x.clip(upper=17)
     wanted = (model.predict(frame.assign(x=start + 1)) - model.predict(frame.assign(x=start))).mean()
-    answer = answer_of(fitted(frame, f"y ~ z + {terms}"), "x")
+    answer = focus_of(fitted(frame, f"y ~ z + {terms}"), "x")
     assert (answer.slopes[0].estimate, answer.step) == pytest.approx((wanted, 1))
 
 
@@ -64,12 +65,12 @@ def test_a_hinge_keeps_its_derivative():
     frame, formula = schooling(), "y ~ x + I((x > 12.5) * (x - 12.5))"
     _, slope, bend = smf.ols(formula, frame).fit().params
     wanted = slope + bend * (frame.x > 12).mean()
-    assert answer_of(fitted(frame, formula), "x").slopes[0].estimate == pytest.approx(wanted)
+    assert focus_of(fitted(frame, formula), "x").slopes[0].estimate == pytest.approx(wanted)
 
 
 def test_steps_make_bands_that_are_named_by_their_values():
     frame = schooling()
-    answer = answer_of(fitted(frame, "y ~ I(x == 12) + I(x > 15)"), "x")
+    answer = focus_of(fitted(frame, "y ~ I(x == 12) + I(x > 15)"), "x")
     wanted = [
         frame.y[rows].mean() for rows in ((frame.x != 12) & (frame.x < 16), frame.x == 12, frame.x > 15)
     ]
@@ -90,26 +91,28 @@ def test_steps_make_bands_that_are_named_by_their_values():
 def test_only_a_column_that_is_made_from_the_focus_moves_with_it(formula, focus, moved):
     frame = schooling().eval("near = x ** 2 + z ** 2 / 10\ntwice = 2 * x")
     frame = frame.assign(a=np.sign(frame.z), b=np.sign(frame.x - 8.5), single=np.float32(frame.x**2 / 7))
-    assert answer_of(fitted(frame.eval("ab = a * b"), formula), focus).moved == moved
+    assert focus_of(fitted(frame.eval("ab = a * b"), formula), focus).moved == moved
 
 
 def test_nested_levels_have_their_own_means_and_a_confounded_factor_has_none():
     frame = schooling().assign(drug=lambda f: np.array(list("ABCDE"))[f.x % 5])
     frame["route"] = np.where(frame.drug < "C", "oral", "patch")
     for focus in ("drug", "route"):
-        means = answer_of(fitted(frame, "y ~ route / drug"), focus).means
+        means = focus_of(fitted(frame, "y ~ route / drug"), focus).means
         assert [mean.estimate for mean in means] == pytest.approx(frame.groupby(focus).y.mean().tolist())
-    assert answer_of(fitted(frame, "y ~ route + drug"), "route").main is None
+    assert focus_of(fitted(frame, "y ~ route + drug"), "route").main is None
 
 
 def test_a_mixed_models_means_are_its_fixed_part():
     frame = schooling().assign(g=lambda f: f.x.clip(upper=8), d=lambda f: 1 * (f.z > 0))
     fit = fitted(frame, "y ~ d + (1 | g)")
-    first, intercept = answer_of(fit, "d").means[0], fit.coefficients[0]
+    first, intercept = focus_of(fit, "d").means[0], fit.coefficients[0]
     assert (first.estimate, first.conf_low) == pytest.approx((intercept.estimate, intercept.conf_low))
 
 
 def test_a_square_held_as_a_column_has_no_effect_of_its_own():
     frame = schooling().eval("square = x ** 2")
     written, held = (analysed(frame, f"y ~ x + {term}", focus="x") for term in ("I(x ** 2)", "square"))
-    assert effect_sentences(held.fit, held.effects) == effect_sentences(written.fit, written.effects)
+    assert effect_sentences(Voice(held.fit), held.effects) == effect_sentences(
+        Voice(written.fit), written.effects
+    )

@@ -27,11 +27,15 @@ def everything(fit, audience="student"):
         for part in figures_of(analysis.evidence, name, analysis.checks)
     ]
     parts = [
-        CLASSES.headline(analysis),
+        CLASSES.headline(analysis, False),
         *CLASSES.sections(analysis, audience),
         *checks,
     ]
-    return parts, CLASSES.sentences(analysis, 5), CLASSES.facts(analysis)
+    return (
+        parts,
+        CLASSES.sentences(analysis, 5, False, fit.design.formula.predictors),
+        CLASSES.facts(analysis),
+    )
 
 
 def test_each_headline_score_says_that_it_is_of_unseen_rows():

@@ -4,6 +4,7 @@ import numpy as np
 
 from regreport.core.words import number, percent
 from regreport.story.effects.amounts import effect_sentences
+from regreport.story.voice import Voice
 from tests.story.tales import analyse, table
 
 DATA = table().assign(steep=lambda rows: rows.grown**30)
@@ -11,12 +12,13 @@ DATA = table().assign(steep=lambda rows: rows.grown**30)
 
 def said(formula, **options):
     analysis = analyse(DATA, formula, **options)
-    return " ".join(effect_sentences(analysis.fit, analysis.effects))
+    return " ".join(effect_sentences(Voice(analysis.view), analysis.effects))
 
 
 def test_a_straight_effect_is_per_round_step_however_it_is_spelled():
     expected = (
-        f"Each increase of 10 in x goes with y that is {number(10 * np.polyfit(DATA.x, DATA.y, 1)[0])} higher"
+        f"For each increase of 10 in x, the mean of y is {number(10 * np.polyfit(DATA.x, DATA.y, 1)[0])} "
+        "higher"
     )
     for formula in ("y ~ x", "y ~ scale(x)", "I(y / 100) ~ x", "I(-y) ~ x"):
         assert said(formula).startswith(expected)
@@ -29,13 +31,13 @@ def test_a_very_large_rise_reads_as_a_multiple():
 
 def test_a_logged_response_reads_as_a_percentage_in_any_base():
     share = percent(np.expm1(10 * np.polyfit(DATA.x, np.log(DATA.grown), 1)[0]))
-    assert f"grown that is {share} higher" in said("log(grown) ~ x")
+    assert f"grown is {share} higher" in said("log(grown) ~ x")
     assert said("log10(grown) ~ x") == said("log(grown) ~ x")
 
 
 def test_a_logged_predictor_reads_per_doubling():
     size = number(np.polyfit(np.log2(DATA.x), DATA.y, 1)[0])
-    assert said("y ~ log(x)").startswith(f"Each doubling of x goes with y that is {size} higher")
+    assert said("y ~ log(x)").startswith(f"For each doubling of x, the mean of y is {size} higher")
 
 
 def test_an_inverse_response_keeps_its_direction():
@@ -43,8 +45,8 @@ def test_an_inverse_response_keeps_its_direction():
 
 
 def test_curves_interactions_and_doubt_are_admitted():
-    assert "arch is highest near x" in said("arch ~ poly(x, 2)")
+    assert "arch is highest where x is near" in said("arch ~ poly(x, 2)")
     assert "lets it vary with z" in said("crossed ~ x * z")
-    assert "in z goes with no clear change in y" in said("y ~ x + z + g")
+    assert "in z, the mean of y shows no clear change" in said("y ~ x + z + g")
     assert "twice cannot be separated" in said("y ~ x + twice")
     assert "sets the effect of z to zero" in said("y ~ x + z", penalty="lasso", lambda_=2)

@@ -15,9 +15,9 @@ from tests.render.browser import printed_pages
 from tests.story.tales import analyse, prose, table
 
 DATA = table()
-JARGON = r"p-value|\bp [<=]|RESET|Breusch|Shapiro|Jarque|heterosked"
+JARGON = r"p-value|RESET|Breusch|Shapiro|Jarque|heterosked"
 CASES = [
-    ("y ~ x + g", {}, "No check found a fault"),
+    ("y ~ x + g", {}, "Your model fails no check"),
     ("y ~ 1", {}, "with no predictors"),
     ("y ~ x + twice", {}, "No estimate exists for twice"),
     ("y ~ x + lone", {"cov": "HC3"}, "Row 8 has leverage one"),
@@ -50,7 +50,7 @@ def test_every_kind_of_fit_is_told(formula, options, sentence):
     assert all(part.look_for and part.shows for part in walk(document) if isinstance(part, Chart))
     assert "<math" in render_page(document)
     client = prose(tell(analysis, "client").sections)
-    assert not re.search(f"{JARGON}|residual|standard error|leverage", client)
+    assert not re.search(f"{JARGON}|p [<=]|residual|standard error|leverage|outlying|bell|spread", client)
 
 
 def test_the_summary_alone_draws_nothing():
@@ -64,7 +64,7 @@ def test_tables_keep_unrounded_numbers_and_the_command_can_be_pasted(tmp_path):
     analysis = analyse(path, "arch ~ x")
     parts = list(walk(tell(analysis)))
     tables = {part.key: part for part in parts if isinstance(part, Table)}
-    assert tables["coefficients"].values[1][1] == pytest.approx(np.polyfit(DATA.x, DATA.arch, 1)[0])
+    assert tables["typed-coefficients"].values[1][1] == pytest.approx(np.polyfit(DATA.x, DATA.arch, 1)[0])
     assert "recommended" in tables["repairs"].rows[tables["repairs"].highlight][0]
     commands = [
         shlex.split(part.text)[:-2]
@@ -90,8 +90,7 @@ def test_a_wide_model_stays_small():
 def test_a_client_is_not_told_that_rows_set_aside_are_well_predicted():
     analysis = analyse(DATA.assign(y=DATA.y + 60 * (DATA.index == 6)), "y ~ x + g")
     text = prose(tell(analysis, "client").sections)
-    assert "Predictions It may be far off for unusual cases" in text
-    assert "See row 7." in text
+    assert "Predictions Treat this as rough" in text and "See row 7" in text
 
 
 def test_the_client_report_prints_on_two_pages(tmp_path):

@@ -18,21 +18,21 @@ def test_a_lasso_shows_no_empty_intervals_and_does_not_claim_to_use_what_it_remo
     noise = np.random.default_rng(0).normal(size=(len(DATA), 6))
     data = DATA[["y", "x"]].assign(**dict(zip("abcdef", noise.T, strict=True)))
     analysis = analyse(data, "y ~ .", penalty="lasso", lambda_=2)
-    assert list(tables(analysis)["effects"].header) == ["Comparison", "Change in y"]
+    assert list(tables(analysis)["effects"].header) == ["Comparison", "Change in the mean of y"]
     summary = prose(tell(analysis).sections[:1])
     assert "also uses" not in summary and "effects of a, b, c, d, e and f to zero" in summary
 
 
 def test_a_separated_coefficient_claims_no_sign():
     analysis = analyse(DATA.assign(high=1 * (DATA.x > 30)), "high ~ x + z")
-    assert {row[1] for row in tables(analysis)["coefficients"].rows} == {"no finite estimate"}
+    assert {row[1] for row in tables(analysis)["typed-coefficients"].rows} == {"no finite estimate"}
 
 
 def test_a_client_is_told_how_far_to_trust_the_model_that_is_shown():
     analysis = analyse(DATA, "arch ~ x")
     assert analysis.failed and analysis.repairs.recommended
-    (ratings,) = (part for part in walk(tell(analysis, "client")) if isinstance(part, Findings))
-    assert "fail" not in [item.verdict for item in ratings.items]
+    ratings = (part for part in walk(tell(analysis, "client")) if isinstance(part, Findings))
+    assert {item.verdict for part in ratings for item in part.items} == {"pass"}
 
 
 def test_the_summary_calls_outliers_by_their_id():

@@ -1,122 +1,165 @@
-"""Whether the answer survives other reasonable analyses."""
+"""Whether the answer survives the other analyses that one could defend."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from regreport.core.errors import RegreportError
+from regreport.core.words import capitalized
 from regreport.diagnostics.advice.recipe import Recipe, refit, with_levels
+from regreport.diagnostics.checks.judgement import Judgements
+from regreport.diagnostics.checks.unused_columns import noted_sign_change
 from regreport.diagnostics.evidence import Evidence
-from regreport.diagnostics.findings import Check, Repairs
-from regreport.diagnostics.measures.sign_change import SignChange
 from regreport.diagnostics.naming import rows_text
 from regreport.diagnostics.thresholds import LARGE_SHIFT
 from regreport.inference.fit import Fit, refit_on_sample
-from regreport.inference.focus import Answer, Figure, answer_of
+from regreport.inference.focus import Figure
+from regreport.inference.lead import Lead, restated
 from regreport.inference.pooling import pooled
+from regreport.inference.quantities import in_quantities
 
-AS_ASKED, ON_SAMPLE = "as asked", "as asked, on the sample"
 WIDER = 1.25  # the ratio of standard errors from which an interval is another one
 LEFT_OUT, ROWS_EACH = 3, 15  # the most influential rows to leave out, and the rows needed for each
+WITHOUT_CODES = "without the rows that hold a code"
+
+
+@dataclass(frozen=True)
+class Alternative:
+    name: str
+    phrase: str  # completes "The estimate is 3 ..."
+    fit: Fit  # to the sample
+    clears: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Variant:
     name: str
     figure: Figure
-    base: Figure  # the answer as asked, on the same rows
+    p_value: float  # of the answer, which may be a test of more than this figure
+    alpha: float
+    base: Variant | None = None  # the answering model on the same rows; None for that model itself
+    phrase: str = ""
     clears: tuple[str, ...] = ()
 
     @property
     def moves(self) -> bool:
-        shift = abs(self.figure.estimate - self.base.estimate)
-        return shift > max(np.nan_to_num(self.base.std_error), LARGE_SHIFT * abs(self.base.estimate))
+        own = (self.base or self).figure
+        shift = abs(self.figure.estimate - own.estimate)
+        return bool(shift > max(np.nan_to_num(own.std_error), LARGE_SHIFT * abs(own.estimate)))
 
     @property
-    def overturns(self) -> bool:
-        return self.figure.std_error > 0 and self.figure.sign != self.base.sign
+    def widening(self) -> float:
+        return self.figure.std_error / ((self.base or self).figure.std_error or math.nan)
 
     @property
     def widens(self) -> bool:
-        return self.figure.std_error > WIDER * self.base.std_error
+        return self.widening > WIDER
+
+    @property
+    def crosses(self) -> bool:
+        """Whether just one of the two is clear."""
+        chances = (self.p_value, (self.base or self).p_value)
+        return all(p >= 0 for p in chances) and min(chances) < self.alpha <= max(chances)
+
+    @property
+    def overturns(self) -> bool:
+        """It crosses for a reason, and not by a hair: the estimate or its error is another, or the two
+        p-values are a standard error apart."""
+        apart = np.ptp(ndtri(np.maximum([self.p_value, (self.base or self).p_value], 1e-300) / 2))
+        return self.crosses and bool(self.moves or self.widens or apart >= 1)
 
     def to_json(self) -> dict[str, Any]:
         own = {name.rstrip("_"): value for name, value in vars(self.figure).items() if name != "kind"}
         return own | {"term": self.name, "answer": self.figure.term, "p_adjusted": None}
 
 
+def grave_faults(judgements: Judgements) -> set[str]:
+    """The failed checks that touch an estimate or its interval."""
+    failed = (name for name, found in judgements.items() if found.verdict == "fail")
+    return {name for name in failed if {"effects", "uncertainty"} & set(judgements[name].harms)}
+
+
 def variants_of(
-    evidence: Evidence,
-    checks: Mapping[str, Check],
-    repairs: Repairs,
-    answer: Answer,
-    turned: SignChange | None,
+    name: str, fit: Fit, evidence: Evidence, judgements: Judgements, lead: Lead, others: Sequence[Alternative]
 ) -> list[Variant]:
-    fit, main = evidence.whole or evidence.fit, answer.main
-    sample = evidence.on_sample if fit.dataset.sampled else fit
-    if main is None:
+    """The model itself comes first, under this name. Analyses that give the same numbers are one."""
+    followed, like, alpha = lead.followed, in_quantities(fit), 1 - fit.options.level
+    if followed is None or not math.isfinite(followed.estimate):
         return []
+    variants = [whole := Variant(name, followed, lead.figure.p_value, alpha)]
 
-    def same(other: Fit) -> Figure | None:
-        if (
-            answer.variable not in other.design.formula.predictors
-            or other.outcome.classes != fit.outcome.classes
-        ):
-            return None
-        if other.design.is_categorical(answer.variable) and answer.slopes:
-            return None
-        found = answer_of(pooled(other), answer.variable, like=fit).changes
-        return next((f for f in found if f.key == main.key and math.isfinite(f.estimate)), None)
+    def add(other: Alternative, base: Variant) -> None:
+        if (found := restated(lead, in_quantities(pooled(other.fit)), like)) is None:
+            return
+        for place, twin in enumerate(variants):
+            if _is_same(twin.figure, found[0]):
+                variants[place] = replace(twin, clears=(*twin.clears, *other.clears))
+                return
+        variants.append(Variant(other.name, *found, alpha, base, other.phrase, other.clears))
 
-    variants = [Variant(AS_ASKED, main, main)]
-    has_sandwich = (
-        fit.covariance.kind == "classical" and fit.estimator.has_sandwich and fit.solution.infinite is None
-    )
-    if has_sandwich and (robust := same(replace(fit, given_covariance=fit.covariance_as("HC3")))):
-        variants.append(Variant("Robust standard errors (HC3)", robust, main, ("constant_variance",)))
-    base = main if sample is fit else same(sample)
-    if base is None:
-        return variants
-    variants += [Variant(ON_SAMPLE, base, base)] * (sample is not fit)
-    others = [(r.title, r.fit, r.clears) for r in repairs.remedies if r.kind != "ridge"]
-    if rows := _influential(evidence, checks):
-        kept = sample.problem.sample.row
-        with suppress(RegreportError):
-            without = refit_on_sample(fit, kept[~np.isin(kept, rows)])
-            others.append((f"Without the most influential {rows_text(rows, 4)}", without, ("outliers",)))
-    if turned:
-        with suppress(RegreportError):
-            wider = refit(fit, with_levels(Recipe(fit.design.formula), turned.column), sample.dataset)
-            others.append((f"With {turned.column} added", wider, ()))
-    for name, other, clears in others:
-        figure = same(other)
-        twin = next((place for place, v in enumerate(variants) if place and _is_same(v.figure, figure)), None)
-        if twin:
-            variants[twin] = replace(variants[twin], clears=(*variants[twin].clears, *clears))
-        elif figure:
-            variants.append(Variant(name, figure, base, clears))
+    if fit.covariance.kind == "classical" and fit.estimator.has_sandwich and fit.solution.infinite is None:
+        robust = replace(fit, given_covariance=fit.covariance_as("HC3"))
+        title, phrase = "Robust standard errors (HC3)", "with robust standard errors"
+        add(Alternative(title, phrase, robust, ("constant_variance",)), whole)
+    base = whole
+    if fit.dataset.sampled:
+        if (found := restated(lead, in_quantities(evidence.on_sample), like)) is None:
+            return variants
+        variants.append(base := Variant(f"{name}, on the sample", *found, alpha))
+    for other in (*_own_alternatives(evidence, judgements), *others):
+        add(other, base)
     return variants
 
 
-def _is_same(first: Figure, second: Figure | None) -> bool:
-    return second is not None and all(
-        math.isclose(getattr(first, name), getattr(second, name)) for name in ("estimate", "std_error")
-    )
+def without_codes(evidence: Evidence, judgements: Judgements) -> Fit | None:
+    """Where values that look like codes for missing ones pull the fit."""
+    if judgements["outliers"].verdict != "fail" or not evidence.structure.codes:
+        return None
+    fit = evidence.on_sample
+    rest = _without(fit, fit.problem.sample.row[evidence.structure.coded_rows(fit.dataset.sample)].tolist())
+    return rest and pooled(rest)
 
 
-def _influential(evidence: Evidence, checks: Mapping[str, Check]) -> list[int]:
-    if "outliers" in checks and checks["outliers"].rows:
-        return list(checks["outliers"].rows)
+def _own_alternatives(evidence: Evidence, judgements: Judgements) -> Iterator[Alternative]:
+    fit = evidence.on_sample
+    if clean := without_codes(evidence, judgements):
+        yield Alternative(capitalized(WITHOUT_CODES), WITHOUT_CODES, clean, ("outliers",))
+    elif (rows := _influential(evidence, judgements)) and (rest := _without(fit, rows)):
+        phrase = f"without the most influential {rows_text(rows, 4)}"
+        yield Alternative(capitalized(phrase), phrase, rest, ("outliers",))
+    if turned := noted_sign_change(judgements):
+        with suppress(RegreportError):
+            wider = refit(fit, with_levels(Recipe(fit.design.formula), turned.column), fit.dataset)
+            phrase = f"with {turned.column} added"
+            yield Alternative(capitalized(phrase), phrase, wider, ("unused_columns",))
+
+
+def _without(fit: Fit, rows: Sequence[int]) -> Fit | None:
+    every = fit.problem.sample.row
+    with suppress(RegreportError):
+        return refit_on_sample(fit, every[~np.isin(every, rows)])
+    return None
+
+
+def _is_same(first: Figure, second: Figure) -> bool:
+    numbers = [[figure.estimate, figure.std_error] for figure in (first, second)]
+    return np.allclose(numbers[0], numbers[1], rtol=1e-8, atol=0, equal_nan=True)
+
+
+def _influential(evidence: Evidence, judgements: Judgements) -> list[int]:
+    if evidence.fit.options.robust:  # which has discounted them
+        return []
+    if rows := judgements["outliers"].rows:
+        return list(rows)
     if evidence.obstacle or evidence.fit.estimator.shrinks:
         return []
-    rows = evidence.influence.sample
-    worst = np.argsort(-np.nan_to_num(rows.cooks_distance))[
-        : min(LEFT_OUT, max(len(rows.row) // ROWS_EACH, 1))
-    ]
-    return sorted(set(rows.row[worst].tolist()))
+    found = evidence.influence.sample
+    most = min(LEFT_OUT, max(len(found.row) // ROWS_EACH, 1))
+    return sorted(set(found.row[np.argsort(-np.nan_to_num(found.cooks_distance))[:most]].tolist()))

@@ -28,9 +28,7 @@ DISPERSION_ALPHA = 0.005
 def judge_response(evidence: Evidence) -> Judgement:
     found = []
     if status := status_column(evidence.fit):
-        found.append(
-            Judgement("note", [fact("duration", status=status)], (status,), harms=("effects", "predictions"))
-        )
+        found.append(unfinished(status))
     if kind := evidence.response_kind:
         harms: tuple[Aspect, ...] = (
             ("effects",) if kind.name == "censored" and kind.pile >= IMPOSSIBLE else ()
@@ -38,6 +36,10 @@ def judge_response(evidence: Evidence) -> Judgement:
         harms += ("predictions", "ranges") if kind.outside >= SMALL_PILE else ("ranges",)
         found.append(Judgement("fail" if kind.matters else "note", [fact("kind", kind=kind)], harms=harms))
     return merged(found) if found else plainly("pass", "measurement")
+
+
+def unfinished(status: str) -> Judgement:
+    return Judgement("note", [fact("duration", status=status)], (status,), harms=("effects", "predictions"))
 
 
 def judge_dispersion(evidence: Evidence) -> Judgement:

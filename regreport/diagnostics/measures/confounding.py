@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass, replace
 
+from regreport.inference.derived import derived_from
 from regreport.inference.effects import steps_of
 from regreport.inference.fit import Fit
-from regreport.inference.focus import Answer, Figure, answer_of, levels_of, parts_of
+from regreport.inference.focus import Figure, Focus, focus_of, levels_of, parts_of
 from regreport.inference.margins import Setting, mean_margins
 
 
@@ -20,32 +21,31 @@ class Confounding:
     e_value: float = math.nan
 
 
-def confounding_of(fit: Fit, answer: Answer) -> Confounding:
-    main = answer.main
+def confounding_of(fit: Fit, focus: Focus) -> Confounding:
+    main = focus.main
     if main is None or not main.sign or fit.statistics.perfect_fit:
         return Confounding()
-    return (_robustness_value if fit.family.least_squares else _e_value)(fit, answer, main)
+    return (_robustness_value if fit.family.least_squares else _e_value)(fit, focus, main)
 
 
-def _robustness_value(fit: Fit, answer: Answer, main: Figure) -> Confounding:
+def _robustness_value(fit: Fit, focus: Focus, main: Figure) -> Confounding:
     if not fit.estimator.has_sandwich:
         return Confounding()
-    classical = answer_of(replace(fit, given_covariance=fit.covariance_as("classical")), answer.variable)
+    plain = replace(fit, given_covariance=fit.covariance_as("classical"))
+    classical = focus_of(plain, focus.variable, focus.by)
     error = next(figure.std_error for figure in classical.changes if figure.key == main.key)
     square = (main.estimate / error) ** 2 / fit.statistics.df_residual  # Cohen's partial f²
     return Confounding(robustness_value=(math.sqrt(square**2 + 4 * square) - square) / 2)
 
 
-def _e_value(fit: Fit, answer: Answer, main: Figure) -> Confounding:
-    levels, among = levels_of(fit, answer.variable), parts_of(fit)[main.by]
+def _e_value(fit: Fit, focus: Focus, main: Figure) -> Confounding:
+    levels, part = levels_of(fit, focus.variable), parts_of(fit, focus.by)[main.by]
     ends = (
-        [levels[name] for name in answer.pairs[main.term]]
-        if levels
-        else steps_of(fit, answer.variable)[0][:2]
+        [levels[name] for name in focus.pairs[main.term]] if levels else steps_of(fit, focus.variable)[0][:2]
     )
-    means = mean_margins(
-        fit, [Setting(answer.variable, end, among=among) for end in ends], own_units=True
-    ).value
+    derived = derived_from(fit, focus.variable)
+    settings = [Setting(focus.variable, end, derived=derived, **part) for end in ends]
+    means = mean_margins(fit, settings, own_units=True).value
     pair = means[:, fit.outcome.classes.index(main.class_) if main.class_ else -1]
     ratio = float(pair.max() / pair.min()) if pair.min() > 0 else math.nan
     return Confounding(e_value=ratio + math.sqrt(ratio * (ratio - 1)))

@@ -9,11 +9,13 @@ from typing import Literal
 import numpy as np
 
 from regreport.core.arrays import Floats
+from regreport.design.expressions import Variable
 from regreport.families.links import LARGEST_LOG
 from regreport.inference.bands import bands_of
-from regreport.inference.effects import Effect, mean_moves, partial_curve, term_values
+from regreport.inference.effects import Effect, mean_moves, moving_with, partial_curve, term_values
 from regreport.inference.fit import Fit
 from regreport.inference.margins import Setting, term_margins, terms_with
+from regreport.inference.smearing import is_smeared
 
 # A curve is said to turn when it goes back by this share of its whole rise or fall.
 TURN = 0.1
@@ -69,6 +71,12 @@ def change_of(fit: Fit, effect: Effect, share: float = 1.0) -> Change:
             )
         moves = fit.outcome.original(start + moves) - fit.outcome.original(start)
     return Change(float(moves[0]), float(moves[1:].min()), float(moves[1:].max()), bool(log_slope))
+
+
+def is_even(fit: Fit, variable: str) -> bool:
+    """Whether each unit of a number adds the same to the mean, in every row."""
+    is_straight = [term.factors for term in terms_with(fit.design, variable)] == [(Variable(variable),)]
+    return is_straight and fit.family.link.adds and not is_smeared(fit) and not moving_with(fit, variable)
 
 
 def shape_of(fit: Fit, effect: Effect) -> Literal["line", "logarithm", "curve"]:

@@ -12,6 +12,7 @@ import pandas as pd
 from regreport.core.arrays import Floats, Mask
 from regreport.core.errors import DataError
 from regreport.core.options import BY_FITTED
+from regreport.core.words import ROUNDING
 from regreport.data.sampling import is_factor
 from regreport.inference.bands import bands_of
 from regreport.inference.effects import moving_with, steps_of
@@ -24,6 +25,7 @@ MOST_LEVELS = 12
 PROFILE_POINTS, CURVE_POINTS = 36, 120
 # Of the points at each end, and how many times the rest's range they must span to be left out of view.
 CLIPPED, LONG_TAIL = 0.05, 3
+PILE = 0.01  # of the rows
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,20 @@ def profile_of(fit: Fit, variable: str) -> Profile | None:
     if not np.isfinite(means).all():
         return None
     return Profile(list(levels), values, at, places, means, *fit.family.interval(means, widths))
+
+
+def are_possible(fit: Fit, values: Floats) -> bool:
+    """Whether the response could take them: not below zero where it never is, nor past an end at which
+    several rows lie."""
+    y = fit.outcome.original(fit.problem.sample.y)
+    low, high = (
+        end if np.count_nonzero(y == end) > PILE * len(y) + 1 else None for end in (y.min(), y.max())
+    )
+    low = 0.0 if low is None and y.min() >= 0 else low
+    slack = ROUNDING * np.ptp(y)
+    return not (
+        (low is not None and values.min() < low - slack) or (high is not None and values.max() > high + slack)
+    )
 
 
 def view_limits(points: Floats, kept: Floats) -> tuple[float, float] | None:

@@ -20,7 +20,8 @@ def methods_paragraph(case: Case) -> str:
     text = f"Predictions of {fit.outcome.name}{by} were audited on {rows}, by regressing the outcome on them."
     if case.analysis:
         text = (
-            f"A model fitted{by.replace(' by a', ' with a')}, {fit.design.formula.text}, was audited "
+            f"A model fitted{f' with a {case.foreign.name}' if case.foreign else ''}, "
+            f"{fit.design.formula.text}, was audited "
             f"on {rows} and compared with an independent refit of the same objective."
         )
     elif case.examination.searched and not case.examination.obstacle:

@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
-from regreport.auditing.case import CONDITIONAL, DISQUALIFYING, FIT, NOT_FIT, Case, opinion_of
+from regreport.auditing.case import (
+    CONDITIONAL,
+    DISQUALIFYING,
+    FIT,
+    NOT_FIT,
+    Case,
+    calls_for_action,
+    opinion_of,
+)
 from regreport.auditing.phrases import region_name
 from regreport.core.document import Bullets, Finding, Findings, Paragraph, Part
 from regreport.core.words import count, listing
@@ -35,6 +43,8 @@ def _remedy(case: Case, check: Check) -> str:
             region_name(examination.predictions, region) for region in examination.regions if region.matters
         )
         return f"Correct the model, or do not use it, where {listing(places, 3, 'or')}."
+    if check.name == "response_type" and check.terms:
+        return f"Find out whether {check.terms[0]} marks unfinished times. If it does, use a survival model."
     recommended = case.analysis and case.analysis.repairs.recommended
     if (
         recommended
@@ -52,10 +62,6 @@ def _findings(case: Case) -> list[Check]:
     return sorted(found, key=lambda check: (check.verdict != "fail", check.name not in DISQUALIFYING))
 
 
-def _calls_for_action(check: Check) -> bool:
-    return check.verdict == "fail" or check.name == "shift"
-
-
 def _is_of_training(case: Case, check: Check) -> bool:
     """Whether its figures are of other rows than the held-out ones that the opening counts."""
     return bool(case.tested and case.analysis and case.analysis.checks.get(check.name) is check)
@@ -63,8 +69,9 @@ def _is_of_training(case: Case, check: Check) -> bool:
 
 def opinion_blocks(case: Case) -> list[Part]:
     opinion, dataset = opinion_of(case), case.examination.predictions.dataset
-    acted = [check for check in _findings(case) if _calls_for_action(check)]
+    acted = [check for check in _findings(case) if calls_for_action(check)]
     own = {} if case.examination.predictions.outcome.classes else {"calibration": "a bias"}
+    own |= {c.name: "times that may be unfinished" for c in acted if c.name == "response_type" and c.terms}
     why = listing((own.get(check.name) or topic(check.name).cause for check in acted), 4)
     why = f"the checks found {why}" if why else "no check found a fault"
     basis = f"This rests on {count(dataset.rows_used, 'held-out row' if case.tested else 'row')}"
@@ -92,8 +99,8 @@ def numbered_findings(case: Case, linked: bool = True) -> Findings:
         Finding(
             check.verdict,
             f"{place}. {title_of(case, check.name)}"
-            + ", on the training rows" * _is_of_training(case, check),
-            check.summary + f" Remedy: {_remedy(case, check)}" * _calls_for_action(check),
+            + (", on the training rows" if _is_of_training(case, check) else ""),
+            check.summary + (f" Remedy: {_remedy(case, check)}" if calls_for_action(check) else ""),
             link=f"check-{check.name}" if linked else None,
         )
         for place, check in enumerate(_findings(case), 1)
@@ -114,6 +121,6 @@ def scope_of(case: Case) -> Bullets:
     untested += ["a challenger"] * (request.challenger is None)
     lines = [
         f"Tested: {listing(titles(False), 20)}.",
-        f"Not tested: {listing(untested, 20)}." * bool(untested),
+        (f"Not tested: {listing(untested, 20)}." if untested else ""),
     ]
     return Bullets(list(filter(None, lines)), "Scope")

@@ -24,6 +24,7 @@ from regreport.core.document import (
 )  # fmt: skip
 from regreport.core.words import listing, number, percent
 from regreport.diagnostics.findings import Check
+from regreport.story.answer.caveats import MOST_WARNINGS, warnings_of
 from regreport.story.audit.charts import check_parts, headline_chart
 from regreport.story.audit.methods import limits_of, methods_section
 from regreport.story.audit.opinion import numbered_findings, opinion_blocks, scope_of, title_of
@@ -35,17 +36,19 @@ from regreport.story.audit.tables import (
     stated_part,
 )  # fmt: skip
 from regreport.story.audit.validation import policy_table, validation_sections
+from regreport.story.client import trust_section
 from regreport.story.findings.topics import check_title
-from regreport.story.report import tell, tell_summary
+from regreport.story.report import model_sections
 from regreport.story.sections.data import data_section
+from regreport.story.sections.summary import findings_in_words, scorecard, what_was_modelled
+from regreport.story.voice import Voice
 
-MOST_WARNINGS = 5
 NEGLIGIBLE = 1e-4  # of the RMSE
 
 
 def tell_audit(case: Case, audience: Audience = "analyst", title: str | None = None) -> Document:
     if case.analysis:
-        return _of_fit(case, case.analysis, tell(case.analysis, audience), title)
+        return _of_fit(case, case.analysis, audience, title)
     sections = [_summary(case, with_chart=True, linked=audience != "client")]
     if audience == "client":
         sections.append(Section("unchecked", "What this report cannot tell you", [Bullets(limits_of(case))]))
@@ -53,7 +56,7 @@ def tell_audit(case: Case, audience: Audience = "analyst", title: str | None = N
     recalibration = recalibration_parts(case)
     sections += [
         *validation_sections(case.review),
-        _data(case),
+        data_section(case.predictions.dataset, "prediction"),
         *_model(case),
         Section("accuracy", "Accuracy", [scores_table(case)]),
         _checks(case),
@@ -66,7 +69,7 @@ def tell_audit(case: Case, audience: Audience = "analyst", title: str | None = N
 
 def tell_audit_summary(case: Case, title: str | None = None) -> Document:
     if case.analysis:
-        return _document(case, [_opening(case, tell_summary(case.analysis).sections[0])], "analyst", title)
+        return _document(case, [_opening(case, case.analysis, with_chart=False)], "analyst", title)
     return _document(case, [_summary(case, with_chart=False, linked=False)], "analyst", title)
 
 
@@ -79,17 +82,17 @@ def _document(case: Case, sections: Sequence[Section], audience: Audience, title
     return Document(title or usual, subtitle, sections, audience)
 
 
-def _of_fit(case: Case, analysis: ForeignAnalysis, told: Document, title: str | None) -> Document:
-    sections = [_opening(case, told.sections[0])]
-    if told.audience == "client":
+def _of_fit(case: Case, analysis: ForeignAnalysis, audience: Audience, title: str | None) -> Document:
+    sections = [_opening(case, analysis, plain=audience == "client")]
+    if audience == "client":
         own = [
             c for c in (*case.fitting, *analysis.compared, analysis.distorted) if c and c.verdict == "fail"
         ]
         found = Bullets([check.summary for check in own], "What the audit found besides")
-        sections += [replace(section, parts=[found, *section.parts]) for section in told.sections[1:2]]
-        return _document(case, [*sections, *told.sections[2:]], told.audience, title)
+        trust = trust_section(analysis, [check.name for check in own])
+        return _document(case, [*sections, replace(trust, parts=[found, *trust.parts])], audience, title)
     sections += validation_sections(case.review)
-    for section in told.sections[1:]:
+    for section in model_sections(analysis, audience, "audited model" if analysis.repairs.remedies else ""):
         if section.key == "classification":
             section = replace(
                 section,
@@ -123,39 +126,25 @@ def _of_fit(case: Case, analysis: ForeignAnalysis, told: Document, title: str | 
             sections += _model(case)
         if section.key == "checks" and (analysis.distorted or case.recalibrates):
             sections.append(Section("recalibration", "Recalibration", recalibration_parts(case)))
-    return _document(case, sections, told.audience, title)
+    return _document(case, sections, audience, title)
 
 
-def _opening(case: Case, summary: Section) -> Section:
-    """A fit's summary. The convergence check says better than its warning why the fit is off."""
-    own = [
-        part
-        for part in summary.parts
-        if not isinstance(part, Section | Facts)
-        and not (isinstance(part, Findings) and not part.compact)
-        and not (isinstance(part, Paragraph) and part.text.startswith("The solver stop"))
-    ]
-    warnings = [part for part in own if getattr(part, "kind", "") == "warning"]
+def _opening(case: Case, analysis: ForeignAnalysis, with_chart: bool = True, plain: bool = False) -> Section:
+    # The ratings are those of the fit, which knows nothing of faults in the predictions.
+    is_rated = not plain and set(case.failed) <= set(analysis.failed)
     parts = present(
         *opinion_blocks(case),
-        *(Paragraph(text, "warning") for text in _departures(case)),
-        *warnings,
+        *(Paragraph(text, "warning") for text in (*_departures(case), *warnings_of(analysis, plain))),
         Facts(_facts(case)),
         numbered_findings(case),
         Paragraph(recalibration_sentence(case)) if case.recalibrates else None,
         policy_table(case.review),
         scope_of(case),
-        # The ratings are those of the fit, which knows nothing of faults in the predictions.
-        *(
-            p
-            for p in own
-            if getattr(p, "kind", "") != "warning"
-            and not (
-                isinstance(p, Findings) and case.analysis and set(case.failed) - set(case.analysis.failed)
-            )
-        ),
+        Paragraph(what_was_modelled(Voice(analysis.view, plain))),
+        scorecard(analysis) if is_rated else None,
+        *([] if analysis.fit.stopped_short else findings_in_words(analysis, None, with_chart, plain)),
     )
-    return replace(summary, parts=parts)
+    return Section("summary", "Summary", parts)
 
 
 def _departures(case: Case) -> tuple[str, ...]:
@@ -194,19 +183,6 @@ def _model(case: Case) -> list[Section]:
     items = [Finding(check.verdict, check_title(check.name), check.summary) for check in case.fitting]
     parts: list[Part] = [Paragraph(text), Findings(items, "How it was fitted"), stated_part(case)]
     return [Section("model", "The model as it was handed over", parts)]
-
-
-def _data(case: Case) -> Section:
-    """The predictions are loaded as predictors, of the recalibration."""
-
-    def relabelled(part: Part) -> Part:
-        if not isinstance(part, Table):
-            return part
-        rows = [[row[0], row[1].replace("predictor", "prediction"), *row[2:]] for row in part.rows]
-        return replace(part, rows=rows)
-
-    section = data_section(case.predictions.dataset)
-    return replace(section, parts=[relabelled(part) for part in section.parts])
 
 
 def _summary(case: Case, with_chart: bool, linked: bool) -> Section:
@@ -294,7 +270,7 @@ def _check(case: Case, check: Check) -> Section:
 def _checks(case: Case) -> Section:
     sections = [_check(case, check) for check in case.checks.values() if check.verdict != "skipped"]
     text = "Pass means that no sign of the problem was found, which does not prove that there is none."
-    text += " Row numbers here count the held-out rows." * bool(case.tested)
+    text += " Row numbers here count the held-out rows." if case.tested else ""
     return Section("checks", "Checks", [Paragraph(text), *sections])
 
 

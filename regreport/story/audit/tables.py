@@ -28,7 +28,7 @@ def _scores(key: str, title: str, columns: Mapping[str, Scores], note: str = "")
     names = [name for name in MEASURES if not np.isnan(getattr(first, name))]
     values = [[getattr(scores, name) for scores in columns.values()] for name in names]
     rows = [[MEASURES[name], *cells(row, 4)] for name, row in zip(names, values, strict=True)]
-    note = f"Lower is better{', except for the AUC' * ('auc' in names)}. {note}".strip()
+    note = f"Lower is better{', except for the AUC' if 'auc' in names else ''}. {note}".strip()
     return Table(key, title, ["Measure", *columns], rows, note=note)
 
 
@@ -172,7 +172,7 @@ def stated_part(case: Case) -> Part:
     names = [f"[{c.class_}] {c.term}" if c.class_ else c.term for c in stated]
     rows = [[name, *cells(row, 4)] for name, row in zip(names, values, strict=True)]
     note = "Under the model's own names, and on its own columns after any transforming steps."
-    note += " Each class is set against the first." * bool(stated[0].class_)
+    note += " Each class is set against the first." if stated[0].class_ else ""
     table = Table(
         "stated",
         "Coefficients as stated",

@@ -135,7 +135,7 @@ def _segments(review: Review, by: str) -> list[Part]:
     key = "segments" if by == review.request.by[0] else f"segments_{by}"
     rows = [
         [
-            s.term + " (small)" * s.small,
+            s.term + (" (small)" if s.small else ""),
             cell(s.rows),
             _mean(review, s.predicted, True),
             *(_mean(review, value) for value in (s.observed, s.conf_low, s.conf_high)),
@@ -155,7 +155,7 @@ def _segments(review: Review, by: str) -> list[Part]:
     ]
     note = (
         f"A small segment has under {SMALL_ROWS} rows"
-        + f", or under {SMALL_EVENTS} of either class" * review.is_binary
+        + (f", or under {SMALL_EVENTS} of either class" if review.is_binary else "")
         + "."
     )
     at, numbers = (
@@ -230,7 +230,7 @@ def _challenger(review: Review) -> list[Part]:
     key, main = next(iter(review.challenger.items()))
     entries = [("All rows", name, found) for name, found in review.challenger.items()]
     entries += [
-        (f"{s.by}: {s.term}" + " (small)" * s.small, key, s.challenger[key])
+        (f"{s.by}: {s.term}" + (" (small)" if s.small else ""), key, s.challenger[key])
         for s in review.segments
         if s.challenger
     ]

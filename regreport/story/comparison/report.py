@@ -19,11 +19,13 @@ from regreport.core.document import (
     Part,
     Section,
     Table,
+    present,
 )  # fmt: skip
 from regreport.core.options import as_arguments
 from regreport.core.version import VERSION
 from regreport.core.words import cells, count, listing
-from regreport.diagnostics.naming import level_text, response_name, steps_text
+from regreport.diagnostics.naming import level_text, response_name, steps_text, tex
+from regreport.story.answer.caveats import MOST_WARNINGS
 from regreport.story.comparison.charts import curves_chart, error_chart, gap_chart
 from regreport.story.comparison.tables import (
     candidates_table,
@@ -34,14 +36,14 @@ from regreport.story.comparison.tables import (
     ranking_table,
 )
 from regreport.story.findings.topics import check_title
-from regreport.story.report import tell
+from regreport.story.report import model_sections
 from regreport.story.sections.data import data_section
-from regreport.story.sections.opening import faults_sentence, opening_blocks
+from regreport.story.sections.opening import faults_clause, opening_blocks
 from regreport.story.sections.publishing import journal_table
-from regreport.story.sections.summary import MOST_WARNINGS, scorecard
+from regreport.story.sections.summary import scorecard
 
 # Sections of the winner's own report that the comparison has its own version of.
-_REPLACED = ("summary", "data", "methods", "publish")
+_REPLACED = ("data", "methods", "publish")
 FAR_BEHIND, MOST_SIDE_BY_SIDE = 1.5, 8
 
 
@@ -55,7 +57,11 @@ def tell_comparison(
     """`path` and `reading` are how a command reaches the data."""
     if audience == "client":
         return _document(contest, [_client_summary(contest)], audience, title)
-    own = [section for section in tell(contest.analysis, audience).sections if section.key not in _REPLACED]
+    own = [
+        section
+        for section in model_sections(contest.analysis, audience, "winner")
+        if section.key not in _REPLACED
+    ]
     sections = [
         Section("summary", "Summary", [*_summary(contest, linked=True), error_chart(contest)]),
         _choice(contest, audience),
@@ -73,7 +79,13 @@ def tell_comparison(
             ],
         ),
         Section(
-            "winner", "The winner", [Paragraph(_about_winner(contest)), scorecard(contest.analysis), *own]
+            "winner",
+            "The winner",
+            present(
+                Paragraph(_about_winner(contest)),
+                None if contest.analysis.focus else scorecard(contest.analysis),
+                *own,
+            ),
         ),
         data_section(contest.dataset),
         Section("methods", "Methods", _methods(contest, path, tuple(reading))),
@@ -117,7 +129,7 @@ def _next_step(contest: Contest) -> str:
         if recommended
         else "No repair is recommended."
     )
-    return f"{faults_sentence(analysis).replace('Your model', 'The winner', 1)} {advice}"
+    return f"The winner {faults_clause(analysis, analysis.failed)}. {advice}"
 
 
 def _client_summary(contest: Contest) -> Section:
@@ -253,11 +265,11 @@ def _mathematics(contest: Contest) -> list[Part]:
     rows, error = contest.validation_rows, winner.validation.error
     loss = winner.fit.family.scoring.definition.replace("{n}", f"{{{rows}}}")
     caption = "The winner's validation error. Each prediction comes from a fit that left that row out."
-    parts: list[Part] = [Equation(f"{loss} = {error:.4g}", caption)]
+    parts: list[Part] = [Equation(f"{loss} = {tex(error)}", caption)]
     if math.isfinite(winner.aic):
         size = winner.parameters
         likelihood = size - winner.aic / 2
-        numbers = rf"2 \times {size:.4g} - 2 \times ({likelihood:.2f}) \approx {winner.aic:.1f}"
+        numbers = rf"2 \times {tex(size)} - 2 \times ({likelihood:.2f}) \approx {winner.aic:.1f}"
         latex = rf"\text{{AIC}} = 2k - 2\ell = {numbers}"
         caption = (
             "The winner's AIC, from its k parameters and log-likelihood ℓ. BIC charges log n for each "
@@ -293,8 +305,9 @@ def _about_winner(contest: Contest) -> str:
         + (
             " The commands below fit every row, test rows included, so their numbers differ a little "
             "from these tables."
+            if contest.shares.test
+            else ""
         )
-        * bool(contest.shares.test)
     )
 
 
@@ -303,7 +316,7 @@ def _methods(contest: Contest, path: str | None, reading: tuple[str, ...]) -> li
     correction = (
         "" if contest.shares.validation else ", with Nadeau and Bengio's correction for shared training rows"
     )
-    units = f" in the units of {response_name(fit)}" * fit.family.scoring.has_units
+    units = f" in the units of {response_name(fit)}" if fit.family.scoring.has_units else ""
     text = (
         f"{_split_sentence(contest)} The winner has the lowest {fit.family.scoring.name}{units}, with every "
         f"row counting alike. A lead is called more than noise when its {level_text(fit)} paired t interval "

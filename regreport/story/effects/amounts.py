@@ -6,14 +6,11 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from regreport.core.document import Table
-from regreport.core.words import count, listing, number, percent
+from regreport.core.words import capitalized, count, listing, number, percent, sentences
 from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.naming import (
-    in_units,
-    interval_name,
     level_text,
     response_amount,
-    response_name,
     value_text,
     value_texts,
 )
@@ -23,6 +20,7 @@ from regreport.inference.margins import terms_with
 from regreport.inference.smearing import is_smeared
 from regreport.inference.views.changes import Change, change_of, shape_of, turning_points, varies_by_row
 from regreport.story.tables import without_empty_columns
+from regreport.story.voice import Voice, level
 
 MULTIPLE = 3.0  # a rise of this share or more is told as so many times
 MOST_SENTENCES, MOST_TABLE_ROWS, LEVELS_SPELLED_OUT = 5, 60, 3
@@ -48,18 +46,17 @@ def ranked(fit: Fit, effects: Sequence[Effect]) -> list[str]:
     return sorted(groups, key=rank)
 
 
-def effect_sentences(fit: Fit, effects: Sequence[Effect], limit: int = MOST_SENTENCES) -> list[str]:
+def effect_sentences(voice: Voice, effects: Sequence[Effect], limit: int = MOST_SENTENCES) -> list[str]:
     groups = {name: list(group) for name, group in groupby(effects, lambda effect: effect.variable)}
-    removed = [name for name in groups if _is_removed(fit, name)]
-    order = [name for name in ranked(fit, effects) if name not in removed]
-    sentences = [_sentence(fit, groups[name]) for name in order[:limit]]
+    removed = [name for name in groups if _is_removed(voice.fit, name)]
+    order = [name for name in ranked(voice.fit, effects) if name not in removed]
+    told = [_sentence(voice, groups[name]) for name in order[:limit]]
     if rest := order[limit:]:
-        sentences.append(f"The model also uses {listing(rest, 5)}.")
+        told.append(f"The model also uses {listing(map(voice.name, rest), 5)}.")
     if removed:
-        sentences.append(
-            f"The penalty sets the effect{'s' * (len(removed) > 1)} of {listing(removed)} to zero."
-        )
-    return sentences
+        names = listing(map(voice.name, removed))
+        told.append(f"The penalty sets the {'effects' if removed[1:] else 'effect'} of {names} to zero.")
+    return told
 
 
 def _is_removed(fit: Fit, variable: str) -> bool:
@@ -76,128 +73,151 @@ def has_ranges(fit: Fit) -> bool:
     return fit.covariance.kind != "none" and not fit.statistics.perfect_fit and not unbounded
 
 
-def effects_caveat(fit: Fit) -> str:
-    parts = []
-    if len(fit.design.formula.predictors) > 1:
-        parts.append("Each holds the other predictors fixed.")
+def effects_caveat(voice: Voice) -> str:
+    held = (
+        "Each compares cases that are otherwise alike."
+        if voice.plain
+        else "Each holds the other predictors fixed."
+    )
+    return sentences(
+        voice.fit.design.formula.predictors[1:] and held,
+        "These are associations in the data, which need not be causes.",
+    )
 
-    return " ".join([*parts, "These are associations in the data, which need not be causes."])
 
-
-def effects_table(fit: Fit, effects: Sequence[Effect], key: str = "effects") -> Table:
-    rows, values = [], []
+def effects_table(fit: Fit, effects: Sequence[Effect]) -> Table:
+    voice, rows, values = Voice(fit), [], []
     for effect in effects[:MOST_TABLE_ROWS]:
-        step = _step(fit, effect)
+        step = _step(voice, effect)
         change = change_of(fit, effect, step.share)
         ends = (change.low, change.high) if change.has_range else (math.nan, math.nan)
         cells = [_signed(fit, value, change.relative) for value in (change.estimate, *ends)]
         rows.append([step.phrase + (", on average" if effect.interacts else ""), *cells])
         values.append([None, change.estimate, *ends])
-    note = effects_caveat(fit) + " Changes are those of a typical row." * (
-        varies_by_row(fit) and fit.family.link.adds
+    note = sentences(
+        effects_caveat(voice),
+        varies_by_row(fit) and fit.family.link.adds and "Changes are those of a typical row.",
+        effects[MOST_TABLE_ROWS:] and f"Only the first {MOST_TABLE_ROWS} are listed.",
     )
-    if len(effects) > MOST_TABLE_ROWS:
-        note += f" Only the first {MOST_TABLE_ROWS} are listed."
-    level = level_text(fit)
-    header = ["Comparison", f"Change in {_subject(fit)}", f"{level} low", f"{level} high"]
+    header = [
+        "Comparison",
+        f"Change in {_subject(voice)}",
+        f"{level_text(fit)} low",
+        f"{level_text(fit)} high",
+    ]
     return without_empty_columns(
-        Table(key, "The effect of each predictor", header, rows, note=note, values=values)
+        Table("effects", "The effect of each predictor", header, rows, note=note, values=values)
     )
 
 
-def _sentence(fit: Fit, effects: Sequence[Effect]) -> str:
+def _sentence(voice: Voice, effects: Sequence[Effect]) -> str:
     first = effects[0]
     known = [effect for effect in effects if not math.isnan(effect.estimate)]
     if not known:
-        return f"The effect of {first.variable} cannot be separated from that of the other predictors."
-    text = _levels_sentence(fit, effects, known) if first.levels else _number_sentence(fit, first)
+        return (
+            f"The effect of {voice.name(first.variable)} cannot be separated from that of the other "
+            "predictors."
+        )
+    text = _levels_sentence(voice, effects, known) if first.levels else _number_sentence(voice, first)
     if first.interacts:
-        others = (name for term in terms_with(fit.design, first.variable) for name in term.variables)
-        partners = listing([name for name in dict.fromkeys(others) if name != first.variable], 4)
+        others = (name for term in terms_with(voice.fit.design, first.variable) for name in term.variables)
+        partners = listing([voice.name(name) for name in dict.fromkeys(others) if name != first.variable], 4)
         text += f" This is an average: the model lets it vary with {partners}."
     return text
 
 
-def _subject(fit: Fit) -> str:
-    """The answer is about the mean, which may move the other way."""
-    return "median " * is_smeared(fit) + response_name(fit)
+def _subject(voice: Voice) -> str:
+    """A transformed model's effects are on the median, and the mean may move the other way."""
+    if is_smeared(voice.fit):
+        return f"the {'typical value' if voice.plain else 'median'} of {voice.response}"
+    return f"the rate of {voice.response}" if voice.fit.options.exposure else mean_name(voice)
 
 
-def _number_sentence(fit: Fit, effect: Effect) -> str:
-    step = _step(fit, effect)
-    change, response = change_of(fit, effect, step.share), _subject(fit)
-    opening = step.phrase[0].upper() + step.phrase[1:]
-    if change.unclear:
-        return f"{opening} goes with no clear change in {response} ({_range(fit, change)}).{step.remark}"
-    typical = (" for a typical row" if fit.family.link.adds else " on average") * varies_by_row(fit)
-    response = "a " * is_smeared(fit) + response
-    return f"{opening} goes with {response} that is {_difference(fit, change)}{typical}.{step.remark}"
+def mean_name(voice: Voice, class_: str | None = None) -> str:
+    if voice.fit.outcome.classes:
+        return voice.chance(class_)
+    if voice.fit.outcome.trials:
+        return f"the {voice.response}"
+    return f"the {'average' if voice.plain else 'mean'} of {voice.response}"
 
 
-def _levels_sentence(fit: Fit, effects: Sequence[Effect], known: Sequence[Effect]) -> str:
-    variable, response = effects[0].variable, _subject(fit)
+def _number_sentence(voice: Voice, effect: Effect) -> str:
+    fit, step = voice.fit, _step(voice, effect)
+    change = change_of(fit, effect, step.share)
+    typical = (
+        "" if not varies_by_row(fit) else " for a typical row" if fit.family.link.adds else " on average"
+    )
+    what = "shows no clear change" if change.unclear else f"is {_direction(fit, change)}{typical}"
+    return sentences(f"For {step.phrase}, {_subject(voice)} {what}{_bracket(voice, change)}.", step.remark)
+
+
+def _levels_sentence(voice: Voice, effects: Sequence[Effect], known: Sequence[Effect]) -> str:
+    fit, name, subject = voice.fit, voice.name(effects[0].variable), _subject(voice)
+    if len(effects) >= MANY_LEVELS - 1:
+        return f"The model gives each {name} a level of its own."
     changes = {effect.levels[1]: change_of(fit, effect) for effect in known if effect.levels}
     reference = effects[0].levels[0] if effects[0].levels else ""
-    opening = f"Compared with {variable} = {reference}, {response}"
-    if len(effects) >= MANY_LEVELS - 1:
-        return f"The model gives each {variable} a level of its own."
+    told = {own: "not clearly different" if c.unclear else _direction(fit, c) for own, c in changes.items()}
+    opening = f"Compared with where {name} is {level(reference)}, {subject}"
+    if not effects[1:]:
+        ((own, change),) = changes.items()
+        where = capitalized(voice.rather(effects[0].variable, reference, own))
+        return f"{where}, {subject} is {told[own]}{_bracket(voice, change)}."
     if len(changes) <= LEVELS_SPELLED_OUT:
-        clauses = [
-            f"not clearly different for {variable} = {level} ({_range(fit, change)})"
-            if change.unclear
-            else f"{_direction(fit, change)} for {variable} = {level}{_bracket(fit, change)}"
-            for level, change in changes.items()
-        ]
+        clauses = (f"{told[own]} for {level(own)}{_bracket(voice, c)}" for own, c in changes.items())
         text = f"{opening} is {listing(clauses)}."
     else:
-        lowest, *_, highest = sorted(changes, key=lambda level: changes[level].estimate)
-
-        text = (
-            f"{opening} at the other {len(changes)} levels runs from "
-            f"{_direction(fit, changes[lowest])} ({lowest}) to {_direction(fit, changes[highest])} "
-            f"({highest})."
-        )
+        lowest, *_, highest = sorted(changes, key=lambda own: changes[own].estimate)
+        low, high = (f"{_direction(fit, changes[own])} for {level(own)}" for own in (lowest, highest))
+        text = f"{opening} at the other {len(changes)} levels runs from {low} to {high}."
         if unclear := sum(change.unclear for change in changes.values()):
             text += (
                 f" For {'all' if unclear == len(changes) else unclear} of them the difference is not clear."
             )
-    if hidden := len(effects) - len(known):
-        text += f" {count(hidden, 'level')} cannot be separated from the other predictors."
-    return text
+    hidden = len(effects) - len(known)
+    return sentences(
+        text, hidden and f"{count(hidden, 'level')} cannot be separated from the other predictors."
+    )
 
 
-def _step(fit: Fit, effect: Effect) -> Step:
-    variable, column = effect.variable, fit.dataset.columns[effect.variable]
+def _step(voice: Voice, effect: Effect) -> Step:
+    fit, variable = voice.fit, effect.variable
+    name, column = voice.name(variable), fit.dataset.columns[variable]
     if effect.levels:
-        return Step(f"{variable}: {effect.levels[1]} vs {effect.levels[0]}")
+        return Step(f"{name}: {effect.levels[1]} vs {effect.levels[0]}")
     span = effect.end - effect.start
     start, end = value_texts([effect.start, effect.end], column)
-    whole = f"a rise in {variable} from {start} to {end}"
+    whole = f"a rise in {name} from {start} to {end}"
     if varies_by_row(fit):
-        return Step(whole, remark="" if effect.straight else _turning(fit, variable))
+        return Step(whole, remark="" if effect.straight else turning_sentence(voice, variable))
     if (shape := shape_of(fit, effect)) == "line":
         if column.kind == "date" and span >= 365:
-            return Step(f"each year later in {variable}", 365.25 / span)
+            return Step(f"each year later in {name}", 365.25 / span)
         size = 10.0 ** math.floor(math.log10(span) + 1e-9)
-        return Step(f"each increase of {in_units(size, column, exact=True)} in {variable}", size / span)
+        return Step(voice.increase(variable, size), size / span)
     if shape == "logarithm":
         ratio = math.log(effect.end / effect.start)
         if ratio > math.log(2):
-            return Step(f"each doubling of {variable}", math.log(2) / ratio)
-        return Step(f"each 10% increase in {variable}", math.log(1.1) / ratio)
-    return Step(
-        whole, remark=_turning(fit, variable) or " The relation is not straight, so other steps differ."
-    )
+            return Step(f"each doubling of {name}", math.log(2) / ratio)
+        return Step(f"each 10% increase in {name}", math.log(1.1) / ratio)
+    bent = "The relation is not straight, so other steps differ."
+    return Step(whole, remark=turning_sentence(voice, variable) or bent)
 
 
-def _turning(fit: Fit, variable: str) -> str:
-    column = fit.dataset.columns[variable]
-    if not (turns := turning_points(fit, variable)):
+def turning_sentence(voice: Voice, variable: str) -> str:
+    fit = voice.fit
+    if (
+        fit.design.is_categorical(variable)
+        or fit.outcome.width > 1
+        or not (turns := turning_points(fit, variable))
+    ):
         return ""
-    places = listing(f"{word} near {variable} = {value_text(at, column)}" for word, at in turns.items())
-    return (
-        f" The fitted curve turns, so other steps differ: extremes aside, {response_name(fit)} is {places}."
+    column, what = fit.dataset.columns[variable], voice.chance() if fit.outcome.event else voice.response
+    places = listing(
+        f"{word} where {voice.name(variable)} is near {value_text(at, column, 3)}"
+        for word, at in turns.items()
     )
+    return f"The curve turns: extremes aside, {what} is {places}."
 
 
 def _size(fit: Fit, value: float, relative: bool) -> str:
@@ -207,33 +227,27 @@ def _size(fit: Fit, value: float, relative: bool) -> str:
 def _signed(fit: Fit, value: float, relative: bool) -> str:
     if math.isnan(value) or not value:
         return number(value)
+    if relative and value >= MULTIPLE:
+        return f"× {number(1 + value, 2)}"
     return ("+" if value > 0 else "−") + _size(fit, value, relative)
-
-
-def _is_multiple(change: Change) -> bool:
-    return change.relative and change.estimate >= MULTIPLE and not change.unclear
 
 
 def _direction(fit: Fit, change: Change) -> str:
     if not change.estimate:
         return "the same"
-    if _is_multiple(change):
+    if change.relative and change.estimate >= MULTIPLE:
         return f"{number(1 + change.estimate, 2)} times as high"
     return f"{_size(fit, change.estimate, change.relative)} {'higher' if change.estimate > 0 else 'lower'}"
 
 
-def _range(fit: Fit, change: Change) -> str:
-    if _is_multiple(change):
-        return f"{interval_name(fit)} {number(1 + change.low, 2)} to {number(1 + change.high, 2)} times"
-    low, high = (_size(fit, value, change.relative) for value in (change.low, change.high))
-    if change.unclear:
-        return f"{interval_name(fit)} {low} lower to {high} higher"
-    return f"{interval_name(fit)} " + (f"{low} to {high}" if change.estimate > 0 else f"{high} to {low}")
-
-
-def _bracket(fit: Fit, change: Change) -> str:
-    return f" ({_range(fit, change)})" if change.has_range else ""
-
-
-def _difference(fit: Fit, change: Change) -> str:
-    return _direction(fit, change) + _bracket(fit, change)
+def _bracket(voice: Voice, change: Change) -> str:
+    if not change.has_range:
+        return ""
+    low, high = (_size(voice.fit, value, change.relative) for value in (change.low, change.high))
+    if change.relative and change.high >= MULTIPLE:
+        ends = f"{number(1 + change.low, 2)} to {number(1 + change.high, 2)} times as high"
+    elif change.unclear:
+        ends = f"{low} lower to {high} higher"
+    else:
+        ends = f"{low} to {high}" if change.estimate > 0 else f"{high} to {low}"
+    return f" ({voice.interval} {ends})"

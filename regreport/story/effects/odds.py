@@ -6,19 +6,21 @@ import numpy as np
 
 from regreport.core.arrays import Floats
 from regreport.core.document import Axis, Band, Chart, Intervals, Line, Mark, Panel, Points, Table, Tone
-from regreport.core.words import ROUNDING, listing, number, percent
+from regreport.core.words import ROUNDING, capitalized, listing, number, percent, sentences
 from regreport.diagnostics.measures.calibration import bin_rows
-from regreport.diagnostics.naming import interval_name, value_texts
+from regreport.diagnostics.naming import value_texts
 from regreport.diagnostics.plots.probabilities import shown_classes, with_range
 from regreport.inference.effects import Effect, Move, by_contribution
 from regreport.inference.fit import Estimate, Fit
 from regreport.inference.margins import PLOTTED_ROWS
 from regreport.inference.views.profiles import Profile, profile_of
+from regreport.story.voice import Voice
 
 MOST_SENTENCES = 4
 SLIGHT = (
     0.01  # of the largest change: a predictor with a long tail can matter, and yet barely move a typical row
 )
+RATIOS = {"Ratio of means": ("Ratios of means", "mean")}  # their title, and what they multiply
 ROWS_PER_DOT, DOTS = 25, (4, 20)
 
 
@@ -56,10 +58,8 @@ def by_size(fit: Fit, found: Sequence[Move]) -> list[Move]:
     return sorted(first.values(), key=rank)
 
 
-def effect_sentences(fit: Fit, found: Sequence[Move]) -> list[str]:
-    told = by_size(fit, found)[:MOST_SENTENCES]
-    alone = len(fit.design.formula.predictors) == 1
-    return [_sentence(fit, move, alone) for move in told]
+def effect_sentences(voice: Voice, found: Sequence[Move], limit: int) -> list[str]:
+    return [_sentence(voice, move) for move in by_size(voice.fit, found)[: min(limit, MOST_SENTENCES)]]
 
 
 def _clear(move: Move) -> Floats:
@@ -70,38 +70,40 @@ def _clear(move: Move) -> Floats:
     return np.where(np.abs(move.change) <= move.margin, 0, move.change)
 
 
-def _sentence(fit: Fit, move: Move, alone: bool) -> str:
-    effect = move.effects[0]
-    start, end = ends_of(fit, effect)
-    case = f"Where {effect.variable} is {end} rather than {start}"
+def _sentence(voice: Voice, move: Move) -> str:
+    fit, effect = voice.fit, move.effects[0]
+    case, alone = (
+        capitalized(voice.rather(effect.variable, *ends_of(fit, effect))),
+        not fit.design.formula.predictors[1:],
+    )
     if not move.defined:
         infinite = fit.solution.infinite
         own = [c for term in fit.design.terms if effect.variable in term.variables for c in term.columns]
         if infinite is not None and infinite[own].any():
             return f"{case}, the odds have no finite estimate, because the classes are separated."
-        return f"The effect of {effect.variable} cannot be told from that of other predictors."
-    case += "" if alone else " and the other predictors are the same"
+        return f"The effect of {voice.name(effect.variable)} cannot be told from that of other predictors."
     binary, clear = fit.outcome.event is not None, _clear(move)
     if not np.abs(move.change).max() > 1e-12:
         return f"{case}, the model predicts the same."
     if not clear.any():
-        what = (
-            f"the chance that {subject(fit)}" if binary else f"the chance of any class of {fit.outcome.name}"
+        what = voice.chance() if binary else f"the chance of any class of {voice.response}"
+        return sentences(
+            f"{case}, the data show no clear difference in "
+            f"{what}{' on average' if effect.interacts else ''}.",
+            not (effect.straight or effect.levels) and "Other values may differ: see its curve.",
         )
-        bent = "" if effect.straight or effect.levels else " Other values may differ: see its curve."
-        return f"{case}, the data show no clear difference in {what}{' on average' * effect.interacts}.{bent}"
     k = 1 if binary else int(np.abs(clear).argmax())
     before, after = chance(move.before[k]), chance(move.after[k])
     shift = f"{after} rather than {before}" if before != after else f"{after} either way"
-    sentence = f"{case}, the chance that {subject(fit, k)} {'is' if alone else 'averages'} {shift}"
+    sentence = f"{case}, {voice.chance(fit.outcome.classes[k])} {'is' if alone else 'averages'} {shift}"
     if effect.interacts:
         return f"{sentence}; the difference depends on other predictors."
-    if len(move.effects) > 1 or not fit.family.link.multiplies_odds:
+    if voice.plain or len(move.effects) > 1 or not fit.family.link.multiplies_odds:
         return f"{sentence}."
     ratio = odds_ratio(effect.estimate, effect.low, effect.high)
     value, low, high = (number(end, _ratio_digits(end) - 1) for end in (ratio.value, ratio.low, ratio.high))
-    sure = "" if np.isnan(ratio.low) else f" ({interval_name(fit)} {low} to {high})"
-    return f"{sentence}: the odds{' of a higher class' * (not binary)} are multiplied by {value}{sure}."
+    sure = "" if np.isnan(ratio.low) else f" ({voice.interval} {low} to {high})"
+    return f"{sentence}: the odds{'' if binary else ' of a higher class'} are multiplied by {value}{sure}."
 
 
 def _ratio_digits(ratio: float) -> int:
@@ -136,7 +138,7 @@ def odds_table(fit: Fit) -> Table | None:
         return None
     header = [*["Class"] * (outcome.width > 1), "Term"]
     level, kept = percent(fit.options.level), len(header) + (3 if fit.solution.inference else 1)
-    measure = name.lower().replace("ratio of means", "mean").removesuffix(" ratio")
+    title, measure = RATIOS.get(name, (f"{name}s", name.split()[0].lower()))
     of = fit.family.words.odds_of if fit.family.link.multiplies_odds else ""
     what = f"the {measure} of {outcome.say(of or fit.family.words.ratio_of)}"
     note = f"What one unit more of the term multiplies {what} by, with the other terms fixed; 1 is no change."
@@ -147,7 +149,7 @@ def odds_table(fit: Fit) -> Table | None:
         note += " The columns of a curve or an interaction move together, so do not read their ratios alone."
     return Table(
         "odds_ratios",
-        name.replace("Ratio of", "Ratios of").replace(" ratio", " ratios"),
+        title,
         [*header, name, f"{level} low", f"{level} high"][:kept],
         [row[:kept] for row in rows],
         range(len(header)),
@@ -184,14 +186,17 @@ def change_table(fit: Fit, found: Sequence[Move]) -> Table:
     )
 
 
-def probability_chart(fit: Fit, variables: Sequence[str], key: str) -> Chart | None:
-    drawn = [_curve(fit, name, found) for name in variables if (found := profile_of(fit, name))]
+def probability_chart(voice: Voice, variables: Sequence[str], key: str) -> Chart | None:
+    fit = voice.fit
+    drawn = [_curve(voice, name, found) for name in variables if (found := profile_of(fit, name))]
     if not drawn:
         return None
     panels, spans = zip(*drawn, strict=True)
     classes, alone = fit.outcome.classes, len(fit.design.formula.predictors) == 1
     banded = any(isinstance(m, Band | Intervals) and (m.high > m.low).any() for p in panels for m in p.marks)
-    look_for = f"The model's probability{f', with its {percent(fit.options.level)} interval,' * banded} "
+    look_for = (
+        f"The model's probability, with its {voice.interval}, " if banded else "The model's probability "
+    )
     if alone:
         look_for += "should follow the dots, which are the shares observed in groups of rows."
     else:
@@ -207,15 +212,14 @@ def probability_chart(fit: Fit, variables: Sequence[str], key: str) -> Chart | N
     elif not fit.solution.converged:
         shows += ". This is where the search stopped, and not the best fit"
     what = (
-        f"The chance that {subject(fit)}"
-        if len(classes) == 2
-        else f"The chance of each class of {fit.outcome.name}"
+        capitalized(voice.chance()) if len(classes) == 2 else f"The chance of each class of {voice.response}"
     )
     title = f"{what}, by {listing(panel.x.label for panel in panels) if len(panels) < 3 else 'predictor'}"
-    return Chart(key, title, panels, look_for, f"{shows[0].upper()}{shows[1:]}.")
+    return Chart(key, title, panels, look_for, f"{capitalized(shows)}.")
 
 
-def _curve(fit: Fit, variable: str, found: Profile) -> tuple[Panel, str]:
+def _curve(voice: Voice, variable: str, found: Profile) -> tuple[Panel, str]:
+    fit = voice.fit
     column, classes, sample = fit.dataset.columns[variable], fit.outcome.classes, fit.problem.sample
     at, means, shown = found.at, found.means, shown_classes(sample.y, classes)
     marks: list[Mark] = []
@@ -247,10 +251,10 @@ def _curve(fit: Fit, variable: str, found: Profile) -> tuple[Panel, str]:
         else f"stays at {chance(means[0, k])}"
     )
     x = Axis(
-        variable,
+        voice.name(variable),
         categories=found.levels,
         style="date" if column.kind == "date" and not found.levels else "number",
     )
     return Panel(
         x, Axis("Probability", style="percent"), marks
-    ), f"along {variable} the chance that {subject(fit, k)} {span}"
+    ), f"along {x.label} {voice.chance(classes[k])} {span}"

@@ -7,35 +7,50 @@ from collections.abc import Sequence
 import numpy as np
 
 from regreport.core.document import Axis, Band, Chart, Intervals, Line, Mark, Panel, Points
-from regreport.core.words import capitalized, listing, number
-from regreport.diagnostics.naming import column_axis, interval_name, response_name, value_texts
+from regreport.core.words import capitalized, listing, number, sentences
+from regreport.diagnostics.naming import value_texts
 from regreport.inference.effects import steps_of
-from regreport.inference.fit import Fit
-from regreport.inference.views.profiles import MOST_LEVELS, profile_of, view_limits
+from regreport.inference.smearing import is_smeared
+from regreport.inference.views.profiles import MOST_LEVELS, are_possible, profile_of, view_limits
 from regreport.story.effects.amounts import has_ranges
+from regreport.story.voice import Voice
 
 MOST_PANELS, MOST_POINTS = 6, 600
 BESIDE = (-0.35, -0.1)  # where the dots of a level lie, clear of its interval
 
 
-def effect_chart(fit: Fit, variables: Sequence[str], key: str) -> Chart | None:
-    drawn = {name: found for name in variables if (found := _panel(fit, name))}
-    if not drawn:
+def effect_chart(voice: Voice, variables: Sequence[str], key: str) -> Chart | None:
+    fit = voice.fit
+    if not (drawn := [found for name in variables if (found := _panel(voice, name))]):
         return None
-    alone, scale = len(fit.design.formula.predictors) == 1, fit.outcome.scale
-    band = f", with its {interval_name(fit)}" * has_ranges(fit)
-    is_raw = alone and not (fit.design.groups or fit.design.offsets)
-    dots = "The dots are the rows." if is_raw else "Each dot adds a row's residual."
-    look_for = f"The model's prediction{band}{', averaged over the other predictors' * (not alone)}. {dots}"
-    shows = "; ".join(span for _, span in list(drawn.values())[:3]) + "."
-    shows += f" Taken back from {fit.outcome.name}, these are medians." * bool(scale and scale.curved)
-    shows += f" {MOST_POINTS} random rows are drawn." * (len(fit.sample) > MOST_POINTS)
-    shows += " The farthest dots are out of view." * any(panel.y.limits for panel, _ in drawn.values())
-    title = f"{response_name(fit)} by {listing(drawn) if len(drawn) < 3 else 'predictor'}"
-    return Chart(key, title, [panel for panel, _ in drawn.values()], look_for, capitalized(shows))
+    panels, alone = [panel for panel, _ in drawn], len(fit.design.formula.predictors) == 1
+    has_dots = any(isinstance(mark, Points) for panel in panels for mark in panel.marks)
+    adjusted = (
+        "Each dot is a row, adjusted for the other inputs."
+        if voice.plain
+        else "Each dot adds a row's residual."
+    )
+    what = "typical value" if voice.plain else "median"
+    look_for = sentences(
+        f"The model's {f'{what} of {voice.response}' if is_smeared(fit) else 'prediction'}"
+        f"{f', with its {voice.interval}' if has_ranges(fit) else ''}"
+        f"{'' if alone or voice.plain else ', averaged over the other predictors'}.",
+        has_dots
+        and (
+            "The dots are the rows." if alone and not (fit.design.groups or fit.design.offsets) else adjusted
+        ),
+    )
+    shows = sentences(
+        capitalized("; ".join(span for _, span in drawn[:3]) + "."),
+        has_dots and len(fit.sample) > MOST_POINTS and f"{MOST_POINTS} random rows are drawn.",
+        any(panel.y.limits for panel in panels) and "The farthest dots are out of view.",
+    )
+    names = listing(panel.x.label for panel in panels) if len(drawn) < 3 else "predictor"
+    return Chart(key, f"{voice.response} by {names}", panels, look_for, shows)
 
 
-def _panel(fit: Fit, variable: str) -> tuple[Panel, str] | None:
+def _panel(voice: Voice, variable: str) -> tuple[Panel, str] | None:
+    fit = voice.fit
     if len(steps_of(fit, variable)) >= MOST_LEVELS or (found := profile_of(fit, variable)) is None:
         return None
     at, levels, back, column = found.at, found.levels, fit.outcome.original, fit.dataset.columns[variable]
@@ -47,9 +62,12 @@ def _panel(fit: Fit, variable: str) -> tuple[Panel, str] | None:
         return None
     dots, random = found.with_residuals(fit), np.random.default_rng(fit.options.seed)
     shown = random.permutation(np.flatnonzero(np.isfinite(dots)))[:MOST_POINTS]
-    marks: list[Mark] = [
-        Points(found.places[shown] + random.uniform(*BESIDE, len(shown)) * bool(levels), dots[shown])
-    ]
+    marks: list[Mark] = []
+    # An adjusted value may be one that no row could have, which only an analyst can be asked to overlook.
+    if has_dots := not voice.plain or are_possible(fit, dots[shown]):
+        marks.append(
+            Points(found.places[shown] + (random.uniform(*BESIDE, len(shown)) if levels else 0), dots[shown])
+        )
     if levels:
         marks.append(Intervals(at, curve, low, high, horizontal=False))
     else:
@@ -57,6 +75,9 @@ def _panel(fit: Fit, variable: str) -> tuple[Panel, str] | None:
         marks.append(Line(at, curve))
     labels = levels or value_texts(found.values, column, 3)
     first, second = (f"{number(curve[i])} (at {labels[i]})" for i in sorted((curve.argmin(), curve.argmax())))
-    x = Axis(variable, categories=labels) if levels else column_axis(column)
-    y = Axis(response_name(fit), limits=view_limits(dots[shown], np.concatenate([curve, low, high])))
-    return Panel(x, y, marks), f"along {variable} it goes from {first} to {second}"
+    name = voice.name(variable)
+    x = Axis(name, categories=labels) if levels else voice.axis(variable)
+    limits = view_limits(dots[shown], np.concatenate([curve, low, high])) if has_dots else None
+    return Panel(
+        x, Axis(voice.response, limits=limits), marks
+    ), f"along {name} it goes from {first} to {second}"

@@ -8,16 +8,18 @@ from regreport.inference.effects import Effect
 from regreport.inference.fit import Fit
 from regreport.inference.views.changes import find_reversal
 from regreport.story.effects.odds import subject
+from regreport.story.voice import Voice, level
 
 
 def reversal_sentence(fit: Fit, effects: Sequence[Effect]) -> str:
     if (found := find_reversal(fit, effects)) is None:
         return ""
-    effect, name = found.effect, found.effect.variable
-    which = f"{name} = {effect.levels[1]}" if effect.levels else f"a higher {name}"
-    what = f"chance that {subject(fit)}" if fit.outcome.event else fit.outcome.name
+    voice, effect = Voice(fit), found.effect
+    name = voice.name(effect.variable)
+    which = f"{name} being {level(effect.levels[1])}" if effect.levels else f"a higher {name}"
+    what = f"chance that {subject(fit)}" if fit.outcome.event else voice.response
     raw, adjusted = ("lower", "higher") if effect.estimate > 0 else ("higher", "lower")
     return (
         f"Unadjusted, {which} goes with a {raw} {what}, not a {adjusted} one. The sign turns mainly because "
-        f"{name} goes with {found.cause}, which the model holds fixed."
+        f"{name} goes with {voice.name(found.cause)}, which the model holds fixed."
     )

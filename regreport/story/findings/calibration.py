@@ -54,9 +54,10 @@ def _figures(fit: Fit) -> list[Part]:
     found = calibration_of(fit)
     if not found or not fit.design.formula.predictors:
         return []
-    rows = f"a sample of {len(fit.sample):,} rows" if fit.dataset.sampled else "each row"
-    text = f"These figures use the probabilities given to {rows} by a fit that left it out."
-    text = text.replace("it out", "them out") if fit.dataset.sampled else text
+    rows, them = (
+        (f"a sample of {len(fit.sample):,} rows", "them") if fit.dataset.sampled else ("each row", "it")
+    )
+    text = f"These figures use the probabilities given to {rows} by a fit that left {them} out."
     held_out = held_out_test(fit)
     own = calibration_tests(fit)["hosmer_lemeshow"]
     if held_out.df and not fit.options.weights:

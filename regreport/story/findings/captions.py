@@ -14,16 +14,16 @@ from regreport.inference.fit import Fit
 from regreport.story.findings.topics import check_title
 
 
-def band_sentence(drawn: Sequence[Drawn]) -> str:
+def band_sentence(drawn: Sequence[Drawn], subject: str = "The mean") -> str:
     if not (drawn := [item for item in drawn if item.has_trend]):
         return "The rows that can be drawn all lie at one place, so there is no trend to see."
     out, within = ([item.name for item in drawn if item.escapes is side] for side in (True, False))
     if not out:
-        return f"The mean stays within what chance allows{' in every panel' * (len(drawn) > 1)}."
+        return f"{subject} stays within what chance allows{' in every panel' if len(drawn) > 1 else ''}."
     if not within:
-        return f"The mean strays further than chance allows{' in every panel' * (len(drawn) > 1)}."
+        return f"{subject} strays further than chance allows{' in every panel' if len(drawn) > 1 else ''}."
     return (
-        f"The mean strays further than chance allows along {listing(out)}, but not along "
+        f"{subject} strays further than chance allows along {listing(out)}, but not along "
         f"{listing(within, conjunction='or')}."
     )
 
@@ -39,7 +39,9 @@ def reconciled(fit: Fit, check: Check, chart: Chart) -> Chart:
 
 def _remark(fit: Fit, check: Check, visible: bool) -> str:
     if check.verdict == "explained" and check.explained_by:
-        return f" This is a symptom of the fault under “{check_title(check.explained_by)}”." * visible
+        return (
+            f" This is a symptom of the fault under “{check_title(check.explained_by)}”." if visible else ""
+        )
     if not visible and len(fit.sample) < FEW_ROWS:
         return f" With only {len(fit.sample)} rows chance allows a great deal, so go by the points."
     if check.verdict == "fail" and not visible:

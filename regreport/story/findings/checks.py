@@ -70,5 +70,11 @@ def figures_of(evidence: Evidence, name: str, checks: Mapping[str, Check]) -> li
     ]
 
 
+def plain_summary(evidence: Evidence, check: Check) -> str:
+    own = topic(check.name)
+    text = (own.doubt if check.verdict != "fail" else "") or own.plain or check.summary
+    return text if isinstance(text, str) else text(evidence, check)
+
+
 def fault_clause(evidence: Evidence, check: Check) -> str:
     return topic(check.name).brief(evidence, check) or f"the checks find {topic(check.name).cause}"

@@ -6,12 +6,14 @@ from regreport.core.words import listing, number
 from regreport.diagnostics.thresholds import LARGE_SHIFT
 from regreport.inference.effects import Effect, effects
 from regreport.inference.fit import Fit
+from regreport.inference.quantities import in_quantities
 
 MOST_PER_FACTOR = 3
 
 
 def changed_conclusions(before: Fit, after: Fit) -> tuple[str, ...]:
     """Effects are compared over the same move of each variable, so a change of terms does no harm."""
+    before, after = in_quantities(before), in_quantities(after)
     repaired = {_key(effect): effect for effect in effects(after, like=before)}
     same_scale = (
         before.design.formula.response == after.design.formula.response
@@ -68,7 +70,8 @@ def _change(old: Effect, new: Effect, units: str) -> str | None:
             per_unit = old.straight and new.straight and not old.levels
             sizes = [number(e.estimate / (e.end - e.start if per_unit else 1)) for e in (old, new)]
             return (
-                f"{what} keeps its sign, but goes from {sizes[0]} to {sizes[1]}{' a unit' * per_unit}, "
+                f"{what} keeps its sign, but goes from {sizes[0]} to "
+                f"{sizes[1]}{' a unit' if per_unit else ''}, "
                 f"in {units}."
             )
         case True, False:

@@ -162,11 +162,27 @@ def _unused_chart(evidence: Evidence, check: Check, checks: Mapping[str, Check])
     return Chart("unused", "Residuals against columns left out", [d.panel for d in drawn], look_for, shows)
 
 
+def _too_little(evidence: Evidence, check: Check) -> str:
+    if check.terms:
+        return (
+            f"The comparison for {check.terms[0]} rests on very few groups, which may differ for other "
+            "reasons."
+        )
+    if check.verdict == "fail":
+        return "There is too little data for a model with this many parts."
+    return (
+        "The ranges are rough, because of how few rows or groups there are, or how they were weighted."
+        if evidence.fit.options.weights
+        else "There are few cases or groups to go on, so the ranges are rough."
+    )
+
+
 COLLINEARITY = Topic(
     name="collinearity",
     title="Overlap between predictors",
     cause="overlapping predictors",
     plain="Some inputs move together so closely that their separate effects cannot be told apart.",
+    doubt="Some inputs say the same thing as others, so the credit for an effect may go to the wrong one.",
     no_refit="Drop or combine overlapping predictors, or collect rows in which they differ.",
     short="overlap",
     brief=lambda _, check: (
@@ -194,7 +210,7 @@ SAMPLE_SIZE = Topic(
     title="Enough rows",
     cause="too little data",
     brief=lambda _, check: f"too few clusters carry the effect of {check.terms[0]}" if check.terms else "",
-    plain="There is too little data for a model with this many parts.",
+    plain=_too_little,
     no_refit="Only more rows, fewer terms or a penalty can help with too few rows.",
     says={
         "size": _size,
@@ -214,6 +230,7 @@ UNUSED_COLUMNS = Topic(
     name="unused_columns",
     title="Columns left out",
     cause="a column that is left out",
+    doubt=lambda _, check: f"The model leaves out {listing(check.terms, 3)}, which can change a finding.",
     short="columns left out",
     formal="omitted columns",
     figures=lambda *found: [_unused_chart(*found)],

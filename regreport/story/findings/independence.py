@@ -96,6 +96,7 @@ INDEPENDENCE = Topic(
     title="Independent errors",
     cause="errors that are tied together",
     plain="Some rows are related to each other, so they hold less information than the stated ranges assume.",
+    doubt="Some rows may be related to each other. If so, the stated ranges are too narrow.",
     symptom="Neighbouring errors look alike",
     no_refit="Allow for tied errors by declaring the groups or, in a long drift, by modelling the changes.",
     brief=_brief,

@@ -29,7 +29,9 @@ def _what(evidence: Evidence, fault: MeanFault) -> str:
     response = evidence.fit.outcome.name
     if best.state.one(Transform) and len(best.space.features) > 1:
         seen = f" It shows most as a curve in {curved[0]}." if curved else ""
-        return f"The model misses a curve: effects are larger where {response} is high.{seen}"
+        return (
+            f"The model misses a curve: the higher {response} is, the more each predictor changes it.{seen}"
+        )
     steps = [r.variable for r in fault.causes if isinstance(r, Curve) and r.shape == "step"]
     coded = [r.variable for r in fault.causes if isinstance(r, Curve) and r.shape == "factor"]
     curved = [name for name in curved if name not in (*steps, *coded)]
@@ -112,7 +114,7 @@ def _brief(evidence: Evidence, check: Check) -> str:
     fit, fault = evidence.fit, evidence.diagnosis.mean
     response, first = response_name(fit), fault.causes[0] if fault and fault.causes else None
     if evidence.diagnosis.best.state.one(Transform) and not isinstance(first, Curve):
-        return f"effects on {response} are larger where it is high"
+        return f"the predictors seem to multiply {response} rather than add to it"
     if isinstance(first, Interaction):
         return f"the effect of {first.first} depends on {first.second}"
     if not isinstance(first, Curve) or first.variable not in fit.design.formula.predictors:

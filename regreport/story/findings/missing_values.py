@@ -9,6 +9,7 @@ from regreport.core.words import count, listing, percent
 from regreport.data.dataset import Dataset
 from regreport.data.screen.lost_rows import Difference
 from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import column_axis, value_texts
 from regreport.diagnostics.plots.gaps import Shares, imputed_shares, patterns
 from regreport.story.findings.topics import Topic
@@ -32,6 +33,15 @@ def _lost(evidence: Evidence, lost: int, share: float, names: Sequence[str]) -> 
         each = f"{listing(others or names, 5, 'or')}, which is not imputed"
     verb = "was" if lost == 1 else "were"
     return f"{count(lost, 'row')} ({percent(share)}) {verb} left out for a gap in {each}."
+
+
+def _left_out(evidence: Evidence, check: Check) -> str:
+    dataset = evidence.fit.dataset
+    return (
+        f"Of {dataset.rows_read:,} rows, {dataset.rows_read - dataset.rows_used:,} were left out, mostly "
+        f"for a gap in {listing(check.terms, 3, 'or')}. They differ from the rest, so the findings may not "
+        "hold for them."
+    )
 
 
 def _phrases(found: Sequence[Difference]) -> str:
@@ -108,6 +118,7 @@ MISSING_VALUES = Topic(
     name="missing_values",
     title="Missing values",
     cause="rows that were lost to missing values",
+    doubt=_left_out,
     figures=lambda e, *_: [_pattern_chart(e.fit.dataset.complete), _imputed_chart(e.fit.dataset)],
     says={
         "complete": "No row was lost to a missing value.",

@@ -124,7 +124,7 @@ NORMALITY = Topic(
     title="Bell-shaped errors",
     cause="errors that are not bell-shaped",
     plain=(
-        "The model's misses do not follow the usual bell curve, so the range given for a single "
+        "The model's misses are lopsided, or now and then very large, so the range given for a single "
         "prediction can mislead."
     ),
     symptom="The errors do not look bell-shaped",
@@ -146,6 +146,7 @@ GROUP_EFFECTS = Topic(
     name="group_effects",
     title="The groups' effects",
     cause="groups that are few or unusual",
+    plain="The groups are few, or some are unlike the rest, so the ranges are rough.",
     figures=_figures,
     says={
         "as_assumed": "The groups' effects are spread as the model assumes, with none far from the rest.",

@@ -97,14 +97,24 @@ def _brief(evidence: Evidence, check: Check) -> str:
     return f"{harmed} by {rows_text(check.rows, 4)}" if check.rows else ""
 
 
+def _plainly(evidence: Evidence, check: Check) -> str:
+    where = f" See {rows_phrase(check.rows)}, and check the source." if check.rows else ""
+    if evidence.fit.options.robust:
+        return (
+            "The model gives little weight to a few unusual cases, so it may be far off for others like "
+            f"them.{where}"
+        )
+    return (
+        f"A few cases are so unlike the rest that they {'sway' if check.verdict == 'fail' else 'may sway'} "
+        f"the results.{where}"
+    )
+
+
 OUTLIERS = Topic(
     name="outliers",
     title="Outliers",
     cause="outlying rows",
-    plain=(
-        "Some rows are so unlike the rest that they sway the results. They should be checked against "
-        "their source."
-    ),
+    plain=_plainly,
     symptom="Some rows look like outliers",
     no_refit="Check the outlying rows against their source, and report the results with and without them.",
     brief=_brief,

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from regreport.core.words import capitalized, listing, percent
+from regreport.core.words import capitalized, listing, percent, sentences
 from regreport.diagnostics.advice.choice import Advice, objection, ratios
 from regreport.diagnostics.advice.recipe import AIMS, Recipe, Repair
 from regreport.diagnostics.advice.refits import Refit
+from regreport.diagnostics.advice.robustness import grave_faults
 from regreport.diagnostics.findings import Recommendation, Remedy, Repairs
 from regreport.diagnostics.naming import steps_text
 from regreport.families.catalogue import FAMILIES
@@ -134,15 +135,20 @@ def _remedy(typed: Refit, model: Refit) -> Remedy:
         if recipe.repairs[1:] or first.kind == "curve"
         else REMARKS.get(first.what, "").format(*first.names)
     )
+    against, phrase = objection(typed, model), steps_text(phrases_of(recipe))
+    # A shifted or odd power has no meaning to defend, and a penalty gives no interval.
+    is_defensible = not (against or recipe.has("power") or recipe.has("ridge"))
     return Remedy(
         recipe.kinds[0] if len(set(recipe.kinds)) == 1 else "combined",
-        capitalized(steps_text(phrases_of(recipe))),
+        capitalized(phrase),
         aims,
         model.fit,
         tuple(filter(is_cleared, troubled)),
         tuple(model.failed),
         model.performance,
-        f"{remark} {OBJECTIONS.get(objection(typed, model), '')}".strip(),
+        f"{remark} {OBJECTIONS.get(against, '')}".strip(),
+        phrase,
+        frozenset(grave_faults(after)) if is_defensible else None,
     )
 
 
@@ -173,7 +179,8 @@ def _why_not(advice: Advice) -> str:
         if advice.tried
         else "None of the usual repairs applies here."
     )
-    return " ".join([opening, *filter(None, (topic(name).no_refit for name in typed.failed))])
+    names = grave_faults(typed.judgements) if typed.fit.options.focus else typed.failed
+    return sentences(opening, *(topic(name).no_refit for name in typed.failed if name in names))
 
 
 def _gain(typed: Refit, model: Refit) -> str:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from regreport.core.words import listing, number, percent, trimmed
+from regreport.core.words import listing, number, percent, sentences, trimmed
 from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.brant import Departure
 from regreport.diagnostics.measures.response_kind import ResponseKind
 from regreport.diagnostics.naming import response_name
@@ -46,9 +47,27 @@ def _kind(evidence: Evidence, kind: ResponseKind) -> str:
 
 def _duration(evidence: Evidence, status: str) -> str:
     return (
-        f"Is {evidence.fit.outcome.name} a duration, and {status} the mark of whether it had ended? If some "
-        "had not, least squares is biased. That needs a survival model such as Cox's, which regreport does "
+        f"Is {response_name(evidence.fit)} a duration, and {status} the mark of whether it had ended? If "
+        "some "
+        "had not, these estimates are biased. That needs a survival model such as Cox's, which regreport "
+        "does "
         "not fit."
+    )
+
+
+def _plainly(evidence: Evidence, check: Check) -> str:
+    name, kind = response_name(evidence.fit), evidence.response_kind
+    return sentences(
+        check.terms
+        and f"If {name} is a length of time, and {check.terms[0]} shows that it had not yet ended for some "
+        "cases, this result is biased and may be quite wrong. Settle that first.",
+        kind
+        and kind.name == "censored"
+        and f"The values of {name} seem to be cut off at a limit, which makes effects look smaller than "
+        "they are.",
+        kind
+        and kind.name != "censored"
+        and "The model is of a kind that expects some values that cannot occur.",
     )
 
 
@@ -77,7 +96,7 @@ RESPONSE_TYPE = Topic(
     name="response_type",
     title="Kind of response",
     cause="a response that least squares does not suit",
-    plain="The model is of a kind that does not suit this outcome, so it expects values that cannot occur.",
+    plain=_plainly,
     short="kind of response",
     brief=lambda evidence, _: (
         f"least squares does not suit the values that {response_name(evidence.fit)} takes"
@@ -99,6 +118,7 @@ DISPERSION = Topic(
     plain=(
         "The outcome varies more, or less, than this kind of model assumes, so its margins of error mislead."
     ),
+    doubt="The outcome may vary more than this kind of model assumes, so its ranges may be too narrow.",
     brief=lambda evidence, _: f"the spread of {response_name(evidence.fit)} is not what its family assumes",
     figures=lambda evidence, *found: [rootogram(evidence.fit), quantile_chart(evidence, *found)],
     says={

@@ -69,7 +69,7 @@ def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Cha
     fit = evidence.fit
     columns = [along_column(fit, name) for name in check.terms[:3] if name in fit.dataset.sample]
     drawn = [spread_panel(residuals, along) for along in (along_fitted(residuals), *columns)]
-    shows = band_sentence(drawn).replace("The mean", "The typical size")
+    shows = band_sentence(drawn, "The typical size")
     look_for = (
         "The size of each residual, whatever its sign. With an even spread the smoothed line is level and "
         "stays inside the band. A slope means that some predictions are much less sure than others."

@@ -19,7 +19,9 @@ class Topic:
     name: str
     title: str
     cause: str  # completes "The checks found ..."
-    plain: str = ""  # the failure, for a reader who knows no statistics
+    # For a reader who knows no statistics: the failure, and a note that harms a rating.
+    plain: str | Callable[[Evidence, Check], str] = ""
+    doubt: str | Callable[[Evidence, Check], str] = ""
     symptom: str = ""  # opens the sentence for when another fault explains it
     no_refit: str = ""  # advice for when no refit repairs it
     short: str = ""  # in a list of checks; by default its name

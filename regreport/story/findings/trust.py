@@ -1,12 +1,15 @@
 """Four separate ratings of what can be relied on, from the checks."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from regreport.diagnostics.advice.robustness import Variant
 from regreport.diagnostics.findings import Aspect, Check, Trust
 from regreport.inference.fit import Fit
 from regreport.story.findings.topics import causes_text
 
+OF_ANSWER: tuple[Aspect, ...] = ("effects", "uncertainty")
+BEYOND_REPAIR = {"sample_size", "response_type"}  # that another model agrees says nothing of these
 SOUND: dict[Aspect, str] = {
     "effects": "No check found anything that would bias them.",
     "uncertainty": "No check found anything that would distort the intervals.",
@@ -52,34 +55,47 @@ def _rate(aspect: Aspect, fit: Fit, checks: Mapping[str, Check]) -> Trust:
     needed = checks.get(NEEDED[aspect])
     if needed and needed.verdict == "skipped":
         return Trust(aspect, "unknown", "The check that this rests on could not be made.")
-    unchecked = aspect == "uncertainty" and checks["independence"].verdict == "skipped"
     if aspect == "predictions" and is_no_better_than_guessing(fit):
         return Trust(aspect, "caution", "On unseen rows they are no better than with no predictors.")
-    return Trust(aspect, "yes", SOUND[aspect] + " The rows were taken to be independent." * unchecked)
+    if aspect == "uncertainty" and checks["independence"].verdict == "skipped":
+        return Trust(aspect, "yes", f"{SOUND[aspect]} The rows were taken to be independent.")
+    return Trust(aspect, "yes", SOUND[aspect])
 
 
-def about_answer(
-    ratings: Sequence[Trust], checks: Mapping[str, Check], variants: Sequence[Variant], variable: str
-) -> tuple[Trust, ...]:
-    """A fault that was repaired with no change to the answer does not count against it."""
-    cleared = {name for variant in variants for name in variant.clears}
-    if "collinearity" in checks and variable not in checks["collinearity"].terms:
+def bearing_on(
+    fit: Fit, checks: Mapping[str, Check], variants: Sequence[Variant], variable: str | None
+) -> dict[str, Check]:
+    """The checks, less the harm that spares this variable's answer: that of an overlap among other
+    predictors, or of a fault that was repaired with no change to it."""
+    cleared = {name for variant in variants for name in variant.clears} - BEYOND_REPAIR
+    own = {term.name for term in fit.design.terms if variable in term.variables}
+    if variable and (overlapping := checks["collinearity"].terms) and not {variable, *own} & set(overlapping):
         cleared.add("collinearity")
-    moved = [v for v in variants if v.moves]
-    shaken = [v for v in variants if v.widens or v.overturns]
+
+    def stays(name: str, harm: Aspect) -> bool:
+        against = _against(variants).get(harm)
+        return against is None or name not in cleared or any(name in variant.clears for variant in against)
+
+    return {
+        name: replace(check, harms=tuple(harm for harm in check.harms if stays(name, harm)))
+        for name, check in checks.items()
+    }
+
+
+def _against(variants: Sequence[Variant]) -> dict[Aspect, list[Variant]]:
+    return {
+        "effects": [variant for variant in variants if variant.moves],
+        "uncertainty": [variant for variant in variants if variant.widens or variant.overturns],
+    }
+
+
+def rate_answer(fit: Fit, checks: Mapping[str, Check], variants: Sequence[Variant]) -> tuple[Trust, ...]:
+    """From the checks that bear on it. An answer that another analysis changes is never sound."""
 
     def rated(trust: Trust) -> Trust:
-        if trust.aspect not in ("effects", "uncertainty") or trust.rating == "unknown" or not variants[1:]:
+        if trust.rating != "yes" or not (found := _against(variants).get(trust.aspect)):
             return trust
-        is_size = trust.aspect == "effects"
-        faults = [c.name for c in checks.values() if c.verdict == "fail" and trust.aspect in c.harms]
-        if against := moved if is_size else shaken:
-            grave = any(set(v.clears) & set(faults) and (is_size or v.widens) for v in against)
-            grave |= not set(faults) <= cleared
-            what = "The answer" if is_size else "Its interval"
-            return Trust(trust.aspect, "no" if grave else "caution", f"{what} changes: {against[0].name}.")
-        if faults and set(faults) <= cleared:
-            return Trust(trust.aspect, "yes", f"For {variable}, repairing the faults changes little.")
-        return trust
+        what = "estimate" if trust.aspect == "effects" else "interval"
+        return Trust(trust.aspect, "caution", f"The {what} differs {found[0].phrase}.")
 
-    return tuple(map(rated, ratings))
+    return tuple(map(rated, rate_trust(fit, checks)))

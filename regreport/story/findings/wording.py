@@ -21,7 +21,7 @@ def rows_phrase(rows: Sequence[int]) -> str:
     """`row 3`, `rows 3 and 8`, or `14 rows (3, 8, 9, 20 and 10 more)`."""
     if len(rows) > 6:
         return f"{len(rows):,} rows ({listing(rows, 5)})"
-    return f"row{'s' * (len(rows) > 1)} {listing(rows)}"
+    return f"row{'s' if len(rows) > 1 else ''} {listing(rows)}"
 
 
 def times(ratio: float) -> str:

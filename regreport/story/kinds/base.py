@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 from regreport.analysis import Analysis
@@ -14,11 +14,10 @@ from regreport.inference.fit import Fit
 @dataclass(frozen=True)
 class Narrator:
     facts: Callable[[Analysis], list[Fact]]
-    plain_facts: Callable[
-        [Analysis, Analysis], list[Fact]
-    ]  # for a client: of the user's model, and the one shown
-    sentences: Callable[[Analysis, int], list[str]]  # on the effects, about this many
-    headline: Callable[[Analysis], Chart]
+    plain_facts: Callable[[Analysis], list[Fact]]  # for a client
+    # On the effects of these predictors: about this many, and whether in plain words.
+    sentences: Callable[[Analysis, int, bool, Collection[str]], list[str]]
+    headline: Callable[[Analysis, bool], Chart]
     sections: Callable[[Analysis, Audience], list[Section]]
     before_after: Callable[[Analysis, Remedy, str], Chart | None]
     compared: Mapping[str, str]  # the scores by which repairs are compared, and their headings

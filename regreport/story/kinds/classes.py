@@ -1,5 +1,6 @@
 """The parts of a report that are particular to logistic and multinomial models."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -43,6 +44,7 @@ from regreport.story.kinds.base import Narrator
 from regreport.story.kinds.class_repairs import classes_before_after
 from regreport.story.teaching.family import family_mathematics
 from regreport.story.teaching.likelihood import mathematics
+from regreport.story.voice import Voice
 
 RARE = 0.25
 LEAST_GAIN = 0.005  # of the log loss
@@ -105,19 +107,15 @@ def _caught(fit: Fit) -> list[Fact]:
     return [Fact("Events caught", percent(found.recall), detail)]
 
 
-def _effect_sentences(analysis: Analysis, limit: int) -> list[str]:
-    fit = analysis.fit
-    if fit.stopped_short:
-        return ["The fit did not converge, so its coefficients say nothing reliable about the predictors."]
-    return effect_sentences(fit, analysis.moves)[: limit + 1]
+def _effect_sentences(analysis: Analysis, limit: int, plain: bool, names: Collection[str]) -> list[str]:
+    moves = [move for move in analysis.moves if move.effects[0].variable in names]
+    return effect_sentences(Voice(analysis.view, plain), moves, limit)
 
 
-def _headline_chart(analysis: Analysis) -> Chart:
-    """The probability along the predictor that moves it most."""
-    fit = analysis.fit
-    if chart := probability_chart(
-        fit, [analysis.answer.variable] if analysis.answer else _ranked(analysis)[:1], "headline"
-    ):
+def _headline_chart(analysis: Analysis, plain: bool) -> Chart:
+    """The probability along the predictor that the answer is about."""
+    fit, names = analysis.view, [*filter(None, [analysis.lead.variable]), *_ranked(analysis)]
+    if chart := probability_chart(Voice(fit, plain), names[:1], "headline"):
         return chart
     classes, sizes = fit.outcome.classes, fit.class_sizes
     shares = sizes / sizes.sum()
@@ -136,11 +134,11 @@ def _fixed(value: float) -> str:
 
 
 def _ranked(analysis: Analysis) -> list[str]:
-    return [move.effects[0].variable for move in by_size(analysis.fit, analysis.moves)]
+    return [move.effects[0].variable for move in by_size(analysis.view, analysis.moves)]
 
 
 def _effects(analysis: Analysis, audience: Audience) -> Section:
-    fit = analysis.fit
+    fit = analysis.view
     classes, sizes = fit.outcome.classes, fit.class_sizes
     if fit.outcome.event:
         opening = (
@@ -164,7 +162,9 @@ def _effects(analysis: Analysis, audience: Audience) -> Section:
     elif found := analysis.moves:
         variables = [move.effects[0].variable for move in by_size(fit, found)][:MOST_PANELS]
         parts += [change_table(fit, found), *_sigmoid(fit)]
-        parts.append(probability_chart(fit, variables, "probability_curves") if len(variables) > 1 else None)
+        parts.append(
+            probability_chart(Voice(fit), variables, "probability_curves") if len(variables) > 1 else None
+        )
         parts.append(odds_table(fit) if audience != "client" else None)
     return Section("probabilities", "Odds and probabilities", [part for part in parts if part])
 
@@ -288,7 +288,7 @@ def _per_class(fit: Fit) -> Table:
     )
 
 
-def _plain_facts(_: Analysis, shown: Analysis) -> list[Fact]:
+def _plain_facts(shown: Analysis) -> list[Fact]:
     own, guess = shown.fit.accuracy.cross_validated.error_rate, shown.fit.accuracy.baseline.error_rate
     usual = f"{percent(1 - guess)} by always naming the commonest outcome"
     return (

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 
 from regreport.analysis import Analysis
 from regreport.core.document import Audience, Axis, Chart, Fact, Line, Panel, Section, Table, present
-from regreport.core.words import cells, count, percent
+from regreport.core.words import cells, count, percent, sentences
 from regreport.diagnostics.naming import level_text, response_amount, response_name, sample_note
 from regreport.diagnostics.plots.residuals import named_points
 from regreport.inference.fit import Fit
+from regreport.inference.smearing import is_smeared
 from regreport.inference.views.description import miss_quantiles
 from regreport.story.effects.amounts import MOST_TABLE_ROWS, effect_sentences, effects_table, ranked
 from regreport.story.effects.curves import curve_chart
@@ -20,38 +22,35 @@ from regreport.story.effects.plots import MOST_PANELS, effect_chart
 from regreport.story.kinds.base import Narrator
 from regreport.story.kinds.measurement_repairs import before_after
 from regreport.story.teaching.family import family_mathematics
+from regreport.story.voice import Voice
+
+
+def _miss(analysis: Analysis, plain: bool = True) -> list[Fact]:
+    fit, voice = analysis.fit, Voice(analysis.view)
+    accuracy = fit.accuracy.in_own_units
+    if fit.statistics.perfect_fit:
+        return [Fact("Typical error", "0", "the fit is exact")]
+    if not math.isfinite(accuracy.cross_validated.mae):
+        return []
+    what = (
+        f"of the predicted median of {voice.response}"
+        if is_smeared(fit) and not plain
+        else f"in {voice.response}"
+    )
+    detail = (
+        f"average miss {what} on unseen rows; {response_amount(accuracy.baseline.mae, fit)} by guessing the "
+        "mean"
+    )
+    return [Fact("Typical error", response_amount(accuracy.cross_validated.mae, fit), detail)]
 
 
 def _facts(analysis: Analysis) -> list[Fact]:
-    fit, facts = analysis.fit, []
-    accuracy, statistics = fit.accuracy.in_own_units, fit.statistics
-    if statistics.perfect_fit:
-        facts.append(Fact("Typical error", "0", "the fit is exact"))
-    elif math.isfinite(accuracy.cross_validated.mae):
-        baseline = response_amount(accuracy.baseline.mae, fit)
-        detail = f"average miss in {response_name(fit)} on unseen rows; {baseline} by guessing the mean"
-        facts.append(Fact("Typical error", response_amount(accuracy.cross_validated.mae, fit), detail))
+    fit, statistics, facts = analysis.fit, analysis.fit.statistics, _miss(analysis, plain=False)
     if fit.problem.has_constant and not fit.solution.noise.robust and statistics.r_squared > 1e-12:
         weighted = ", weighted" if fit.options.weights or fit.solution.noise.variance else ""
         share = percent(statistics.r_squared if statistics.perfect_fit else min(statistics.r_squared, 0.9999))
         facts.append(Fact("Variation explained", share, f"of {fit.outcome.name} in the rows used{weighted}"))
     return facts
-
-
-def _plain_facts(analysis: Analysis, shown: Analysis) -> list[Fact]:
-    fit, repairs = shown.fit, analysis.repairs
-    if not (repairs.recommended and repairs.original and repairs.recommended.performance.scores.mae >= 0):
-        return [fact for fact in _facts(shown) if fact.label != "Variation explained"]
-    after = response_amount(repairs.recommended.performance.scores.mae, fit)
-    guess = response_amount(analysis.fit.accuracy.in_own_units.baseline.mae, fit)
-    return [
-        Fact(
-            "Typical error",
-            after,
-            f"how far a prediction of {response_name(fit)} misses, on average; always guessing the average "
-            f"misses by {guess}",
-        )
-    ]
 
 
 def observed_chart(fit: Fit) -> Chart:
@@ -84,15 +83,20 @@ def observed_chart(fit: Fit) -> Chart:
     return Chart("observed", "Observed against predicted", [panel], look_for, shows + sample_note(fit))
 
 
-def _headline(analysis: Analysis) -> Chart:
-    fit = analysis.fit
-    lead = [analysis.answer.variable] if analysis.answer else ranked(fit, analysis.effects)[:1]
-    return effect_chart(fit, lead, "headline") or observed_chart(fit)
+def _headline(analysis: Analysis, plain: bool = False) -> Chart:
+    fit, lead = analysis.view, analysis.lead
+    names = [lead.variable] if lead.variable else lead.closest[:1]
+    return effect_chart(Voice(fit, plain), names, "headline") or observed_chart(fit)
+
+
+def _sentences(analysis: Analysis, limit: int, plain: bool, names: Collection[str]) -> list[str]:
+    own = [effect for effect in analysis.effects if effect.variable in names]
+    return effect_sentences(Voice(analysis.view, plain), own, limit)
 
 
 def _effect_plots(analysis: Analysis) -> list[Section]:
-    fit, names = analysis.fit, ranked(analysis.fit, analysis.effects)
-    chart = effect_chart(fit, names[:MOST_PANELS], "effect_plots") if names[1:] else None
+    fit, names = analysis.view, ranked(analysis.view, analysis.effects)
+    chart = effect_chart(Voice(fit), names[:MOST_PANELS], "effect_plots") if names[1:] else None
     charts = present(chart, observed_chart(fit) if _headline(analysis).key != "observed" else None)
     return [Section("effect-plots", "Effect plots", charts, folded=True)] if charts else []
 
@@ -105,17 +109,17 @@ def _accuracy_table(fit: Fit) -> Table:
         "Guessing the mean, on held-out rows": accuracy.baseline,
     }
     rows = [[name, *cells([scores.rmse, scores.mae], 4)] for name, scores in entries.items()]
-    note = (
+    note = sentences(
         "RMSE is the root of the mean squared error and MAE the mean absolute error, with every row counted "
-        f"alike. Rows were held out by {fit.dataset.folds.description}."
+        f"alike. Rows were held out by {fit.dataset.folds.description}.",
+        is_smeared(fit) and "These score predicted medians. The comparison of repairs scores means.",
     )
-
     title = f"Prediction error, in units of {response_name(fit)}"
     return Table("accuracy", title, ["Predictions", "RMSE", "MAE"], rows, note=note)
 
 
 def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
-    fit = analysis.fit
+    fit = analysis.view
     if fit.family.least_squares or fit.stopped_short:
         return _effect_plots(analysis)
     rows = []
@@ -141,12 +145,13 @@ def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
         else []
     )
     sections += _effect_plots(analysis)
-    return [*sections, family_mathematics(fit)] if audience == "student" else sections
+    return [*sections, family_mathematics(analysis.fit)] if audience == "student" else sections
 
 
 def _compared_note(fit: Fit) -> str:
     return (
-        f"RMSE and MAE are errors in units of {response_name(fit)}; lower is better. Log density is "
+        f"RMSE and MAE are errors of the predicted means, in units of {response_name(fit)}; lower is "
+        "better. Log density is "
         "the log-likelihood per row, in the same units for every model; higher is better. The interval "
         "score is the width of a range plus a charge for each miss; lower is better. Covers is the "
         f"share of rows inside the {level_text(fit)} prediction range: overall, then by thirds of the "
@@ -156,8 +161,8 @@ def _compared_note(fit: Fit) -> str:
 
 MEASUREMENT = Narrator(
     facts=_facts,
-    plain_facts=_plain_facts,
-    sentences=lambda analysis, limit: effect_sentences(analysis.fit, analysis.effects, limit),
+    plain_facts=_miss,
+    sentences=_sentences,
     headline=_headline,
     sections=_sections,
     before_after=before_after,
@@ -165,7 +170,7 @@ MEASUREMENT = Narrator(
     compared_note=_compared_note,
     curve=curve_chart,
     effects_table=lambda analysis: (
-        effects_table(analysis.fit, analysis.effects) if analysis.effects else None
+        effects_table(analysis.view, analysis.effects) if analysis.effects else None
     ),
     accuracy_table=_accuracy_table,
 )

@@ -6,7 +6,7 @@ import numpy as np
 
 from regreport.analysis import Analysis
 from regreport.core.document import Axis, Chart, Intervals, Line, Mark, Panel, Rule, Tone
-from regreport.core.words import listing, number
+from regreport.core.words import listing, number, sentences
 from regreport.diagnostics.findings import Remedy
 from regreport.diagnostics.naming import level_text, sample_note
 from regreport.diagnostics.plots.residuals import (
@@ -26,7 +26,6 @@ from regreport.inference.views.description import median_miss
 from regreport.story.effects.curves import curve_panel, curve_variables
 
 MOST_INTERVALS = 12
-STILL, NEWLY = "both before and after.", "it after the repair."
 FAMILIAR_POWERS = {-1.0: "the inverse", 0.0: "the logarithm", 0.5: "the square root", 1.0: "no transform"}
 LOOK_FOR = {
     "linearity": "In the residuals, a bend in the smoothed line should be gone.",
@@ -54,19 +53,20 @@ def before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart | None:
     panels, look_for, shows = [], [], []
     both = residuals_of(fit), residuals_of(after)
     for aim in aims:
-        pair, text = _pair(analysis, aim, *both)
+        pair, text = _pair(analysis, aim, *both, aim in remedy.clears)
         panels += [
             replace(panel, title=title) for panel, title in zip(pair, ("Before", "After"), strict=False)
         ]
         look_for.append(LOOK_FOR[aim])
-        slight = aim in remedy.clears and text.endswith((STILL, NEWLY))
-        shows.append(text + " What is left is too slight or too unsure to fail the check." * slight)
+        shows.append(text)
     if not panels:
         return None
     return Chart(key, "Before and after", panels, " ".join(look_for), " ".join(shows) + sample_note(fit))
 
 
-def _pair(analysis: Analysis, aim: str, before: Residuals, after: Residuals) -> tuple[list[Panel], str]:
+def _pair(
+    analysis: Analysis, aim: str, before: Residuals, after: Residuals, is_cleared: bool
+) -> tuple[list[Panel], str]:
     check = analysis.checks[aim]
     sides: tuple[tuple[Residuals, Tone], ...] = ((before, "model"), (after, "repair"))
     if aim == "outliers" or after.fit.statistics.perfect_fit:
@@ -81,7 +81,7 @@ def _pair(analysis: Analysis, aim: str, before: Residuals, after: Residuals) -> 
     if aim in ("normality", "response_type", "dispersion"):
         plots = [quantile_panel(*side) for side in sides]
         return [plot.panel for plot in plots], _outcome(
-            "The sorted residuals", "leave", "stay", plots[0].escapes, plots[1].escapes
+            "The sorted residuals", "leave", "stay", plots[0].escapes, plots[1].escapes, is_cleared
         )
     drawn: list[Drawn] = []
     for residuals, tone in sides:
@@ -100,17 +100,18 @@ def _pair(analysis: Analysis, aim: str, before: Residuals, after: Residuals) -> 
             )
     subject = "The mean of the residuals" if aim == "linearity" else "The typical size of the residuals"
     return [item.panel for item in drawn], _outcome(
-        subject, "leaves", "stays", drawn[0].escapes, drawn[1].escapes
+        subject, "leaves", "stays", drawn[0].escapes, drawn[1].escapes, is_cleared
     )
 
 
-def _outcome(subject: str, leaves: str, stays: str, before: bool, after: bool) -> str:
-    if before and after:
-        return f"{subject} {leaves} the range of chance {STILL}"
+def _outcome(subject: str, leaves: str, stays: str, before: bool, after: bool, is_cleared: bool) -> str:
+    if after:
+        both = f"{subject} {leaves} the range of chance both before and after."
+        newly = f"{subject} {stays} within the range of chance before, but {leaves} it after the repair."
+        slight = "What is left is too slight or too unsure to fail the check."
+        return sentences(both if before else newly, is_cleared and slight)
     if before:
         return f"{subject} {leaves} the range of chance before the repair and {stays} within it after."
-    if after:
-        return f"{subject} {stays} within the range of chance before, but {leaves} {NEWLY}"
     return f"{subject} {stays} within the range of chance both times, so go by the points and their scale."
 
 
@@ -127,7 +128,9 @@ def _fits(before: Residuals, after: Residuals, flagged: tuple[int, ...]) -> tupl
     left_out = before.fit.dataset.sample.index.difference(after.fit.dataset.sample.index)
     medians = [median_miss(side.fit, flagged) for side in (before, after)]
     typical = [number(median if median > 1e-9 * max(medians) else 0) for median in medians]
-    text = f"The median miss{' among the other rows' * bool(flagged)} goes from {typical[0]} to {typical[1]}."
+    text = (
+        f"The median miss{' among the other rows' if flagged else ''} goes from {typical[0]} to {typical[1]}."
+    )
     if len(left_out):
         text += " The rows left out are not drawn after the repair."
     if len(before.fit.design.formula.predictors) == 1 and (names := curve_variables(before.fit)):
@@ -198,9 +201,15 @@ def box_cox_chart(analysis: Analysis) -> Chart | None:
         Rule("x", found.power, "model"),
     ]
     look_for = (
-        f"How well each power of {fit.outcome.name} suits your model as it stands: 1 is no transform, ½ "
+        f"How well each power of {fit.outcome.name} suits the model as typed: 1 is no transform, ½ "
         "the square root, 0 the logarithm and −1 the inverse. Powers where the curve is above the level "
         "line fit about equally well."
     )
     panel = Panel(Axis("Power λ"), Axis("Log-likelihood, less its maximum"), marks)
-    return Chart("box-cox", "Choosing a transform (Box-Cox)", [panel], look_for, shows + sample_note(fit))
+    return Chart(
+        "box-cox",
+        "Choosing a transform for the model as typed (Box-Cox)",
+        [panel],
+        look_for,
+        shows + sample_note(fit),
+    )

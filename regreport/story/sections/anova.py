@@ -30,7 +30,8 @@ def anova_section(analysis: Analysis) -> Section | None:
     note = "Each term is credited with what it adds to those above it, so the order matters."
     note += (
         " These F tests assume independent errors of equal variance, which the coefficients' errors do not."
-        * (analysis.fit.covariance.kind != "classical")
+        if analysis.fit.covariance.kind != "classical"
+        else ""
     )
     table = Table(
         "anova",
@@ -42,7 +43,7 @@ def anova_section(analysis: Analysis) -> Section | None:
     chart = added_variable_chart(analysis.fit)
     return Section(
         "anova",
-        "Analysis of variance" + " and added-variable plots" * bool(chart),
+        "Analysis of variance" + (" and added-variable plots" if chart else ""),
         present(table, chart),
         folded=True,
     )

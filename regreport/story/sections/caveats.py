@@ -25,8 +25,8 @@ def errors_phrase(fit: Fit) -> str:
     if fit.options.penalty == "bayes":
         return "posterior standard deviations in place of standard errors"
     if covariance.kind in ("cluster", "CR2"):
-        kind = "CR2 " * (covariance.kind == "CR2")
-        corrected = "; with a small-sample correction" * bool(_widened(fit))
+        kind = "CR2 " if covariance.kind == "CR2" else ""
+        corrected = "; with a small-sample correction" if _widened(fit) else ""
         return (
             f"{kind}standard errors clustered by {fit.options.cluster} "
             f"({count(covariance.clusters, 'cluster')}{corrected})"

@@ -2,12 +2,12 @@
 
 from regreport.analysis import Analysis
 from regreport.core.document import Audience, Bullets, Finding, Findings, Paragraph, Part, Section, present
-from regreport.core.words import count
+from regreport.core.words import count, sentences
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import check_summary
 from regreport.story.findings.checks import figures_of
 from regreport.story.findings.topics import check_title
-from regreport.story.sections.repairs import repair_for
+from regreport.story.sections.summary import scorecard
 from regreport.story.sections.textbook import textbook_section
 
 MEANINGS = {
@@ -20,28 +20,43 @@ MEANINGS = {
 
 def checks_section(analysis: Analysis, audience: Audience = "analyst") -> Section:
     made = [check for check in analysis.checks.values() if check.verdict != "skipped"]
-    verdicts = [check.verdict for check in made]
-    failed = verdicts.count("fail") or "none"
-    opening = f"Of {count(len(made), 'check')} made, {failed} failed." if made else "No check could be made."
-    key = " ".join(text for verdict, text in MEANINGS.items() if verdict in verdicts)
+    verdicts, dataset = [check.verdict for check in made], analysis.fit.dataset
+    model = "the recommended model" if analysis.origin else "this model"
+    opening = sentences(
+        f"Of {count(len(made), 'check')} of {model}, {verdicts.count('fail') or 'none'} failed."
+        if made
+        else "No check could be made.",
+        analysis.origin
+        and dataset.sampled
+        and f"They were made on a sample of {len(dataset.sample):,} rows.",
+        *(text for verdict, text in MEANINGS.items() if verdict in verdicts),
+    )
+    parts = present(Paragraph(opening), scorecard(analysis, linked=False) if analysis.focus else None)
+    return Section("checks", "Checks", [*parts, *(check_section(analysis, c, audience) for c in made)])
 
-    subsections = [_subsection(analysis, check, audience) for check in made]
-    return Section("checks", "Checks", [Paragraph(f"{opening} {key}".strip()), *subsections])
 
-
-def _subsection(analysis: Analysis, check: Check, audience: Audience) -> Section:
-    parts = [
+def check_section(analysis: Analysis, check: Check, audience: Audience) -> Section:
+    is_failed = check.verdict == "fail"
+    parts = present(
         Paragraph(check_summary(analysis.fit, check)),
-        repair_for(analysis, check.name) if check.verdict == "fail" else None,
+        _repair_for(analysis, check.name) if is_failed else None,
         *figures_of(analysis.evidence, check.name, analysis.checks),
         textbook_section(analysis, check, audience),
-    ]
-    return Section(
-        f"check-{check.name}",
-        check_title(check.name),
-        present(*parts),
-        check.verdict,
-        folded=check.verdict != "fail",
+    )
+    return Section(f"check-{check.name}", check_title(check.name), parts, check.verdict, folded=not is_failed)
+
+
+def _repair_for(analysis: Analysis, name: str) -> Findings | None:
+    """The repair that clears a check: the recommended one if it does, else the one that leaves the least."""
+    repairs = analysis.repairs
+    found = [(place, r) for place, r in enumerate(repairs.remedies, 1) if name in r.clears]
+    if not found:
+        return None
+    place, remedy = min(found, key=lambda pair: (pair[1] is not repairs.chosen, len(pair[1].leaves)))
+    is_chosen = remedy is repairs.chosen
+    text = f"It clears this check, {'and is' if is_chosen else 'but is not'} recommended."
+    return Findings(
+        [Finding("pass" if is_chosen else "note", remedy.title, text, "Repair", f"repair-{place}")]
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from regreport.analysis import Analysis
 from regreport.core.document import Axis, Chart, Line, Mark, Panel, Part, Rule, Section
-from regreport.core.words import listing
+from regreport.core.words import count, listing
 from regreport.design.bases import BASES
 from regreport.design.expressions import Call, Variable, name_of
 from regreport.diagnostics.naming import column_axis
@@ -26,7 +26,7 @@ BASIS_NAMES = {
 
 
 def curves_section(analysis: Analysis) -> Section | None:
-    fit = analysis.fit
+    fit = analysis.view
     charts = [narrator_of(fit).curve(fit, "curve", "model"), _basis_chart(fit)]
     parts: list[Part] = [chart for chart in charts if chart]
     title = (
@@ -60,9 +60,7 @@ def _basis_chart(fit: Fit) -> Chart | None:
         )
         panels.append(Panel(axis, Axis(label), [Rule("y", 0.0), *marks], call.text))
         some = f" ({len(drawn)} of them drawn)" if len(drawn) < size else ""
-        described.append(
-            f"{size} {BASIS_NAMES[call.function]} function{'s' * (size > 1)} of {name_of(inner)}{some}"
-        )
+        described.append(f"{count(size, f'{BASIS_NAMES[call.function]} function')} of {name_of(inner)}{some}")
     if not panels:
         return None
     look_for = (

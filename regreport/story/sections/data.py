@@ -12,7 +12,8 @@ MOST_COLUMNS, FOLDED_FROM = 100, 16
 KINDS = {"number": "number", "boolean": "yes or no", "text": "category", "date": "date"}
 
 
-def data_section(dataset: Dataset) -> Section:
+def data_section(dataset: Dataset, role: str = "predictor") -> Section:
+    """`role` is what the columns that were loaded as predictors are to the reader."""
     lost = dataset.rows_read - dataset.rows_used
     opening = f"All {count(dataset.rows_read, 'row')} of {dataset.name} were used."
     if lost:
@@ -26,7 +27,7 @@ def data_section(dataset: Dataset) -> Section:
         Bullets(dataset.warnings, "Worth a second look"),
         Bullets(dataset.reading, "How the data was read"),
     ]
-    table = _columns_table(dataset)
+    table = _columns_table(dataset, role)
     parts.append(
         Section("data-columns", "Columns", [table], folded=True) if len(table.rows) >= FOLDED_FROM else table
     )
@@ -44,13 +45,13 @@ def _dropped(dataset: Dataset) -> list[str]:
     return items
 
 
-def _columns_table(dataset: Dataset) -> Table:
+def _columns_table(dataset: Dataset, given: str) -> Table:
     roles = dataset.roles
     named = {"weight": roles.weights, "time": roles.time, "cluster": roles.cluster, "row label": roles.id}
     uses: dict[str, list[str]] = {}
     for role, name in [
         *(("response", name) for name in roles.response),
-        *(("predictor", name) for name in roles.predictors),
+        *((given, name) for name in roles.predictors),
         *named.items(),
     ]:
         if name and name in dataset.columns:

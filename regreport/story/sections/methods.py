@@ -8,7 +8,8 @@ from regreport.analysis import Analysis
 from regreport.core.commands import command_line, with_own_page
 from regreport.core.document import Code, Paragraph, Part, Section, Table
 from regreport.core.version import VERSION
-from regreport.core.words import count
+from regreport.core.words import count, number, sentences
+from regreport.data.dataset import Dataset
 from regreport.diagnostics.measures.cross_check import CrossCheck
 from regreport.diagnostics.naming import level_text, steps_text
 from regreport.inference.fit import Fit
@@ -41,42 +42,42 @@ def methods_paragraph(analysis: Analysis) -> str:
     fit, dataset, outcome = analysis.fit, analysis.fit.dataset, analysis.fit.outcome
     event = f" for {outcome.name} = {outcome.event}" if outcome.event else ""
     weights = f", with weights from {fit.options.weights}" if fit.options.weights else ""
-    sentences = [
+    errors, made = errors_phrase(fit), [name for name, c in analysis.checks.items() if c.verdict != "skipped"]
+    typed = analysis.origin or analysis
+    repair = steps_text(typed.repairs.recommended.repairs) if typed.repairs.recommended else ""
+    result = f"it failed on {formal_words(analysis.failed)}" if analysis.failed else "no check failed"
+    chosen = (
+        f"It replaced {typed.fit.design.formula.text}, which failed on {formal_words(typed.failed)}. The "
+        "repair "
+        f"({repair}) was chosen on the same data, so its p-values and intervals are somewhat optimistic."
+        if analysis.origin
+        else f"A repair ({repair}) was then chosen on the same data, so the repaired model's p-values and "
+        "intervals are optimistic."
+    )
+    return sentences(
         f"A {fit.family.title} regression{event}, {fit.design.formula.text}, was fitted to "
-        f"{count(dataset.rows_used, 'row')} by {fit.solution.method}{weights}."
-    ]
-    if reasons := [f"{dropped.count:,}: {dropped.reason}" for dropped in dataset.dropped if dropped.count]:
-        lost = dataset.rows_read - dataset.rows_used
-        why = "; ".join(reasons[:6]) if len(reasons) > 1 else reasons[0].partition(": ")[2]
-        sentences.append(
-            f"Of {dataset.rows_read:,} rows read, {lost:,} {'was' if lost == 1 else 'were'} excluded ({why})."
-        )
-    sentences += imputation_methods(fit)
-    if not fit.solution.converged:
-        sentences.append("The fit did not converge.")
-    if errors := errors_phrase(fit):
-        sentences.append(f"Intervals are at the {level_text(fit)} level and use {errors}.")
-    if analysis.selection:
-        sentences.append(selection_sentence(analysis.selection))
-    if analysis.answer:
-        sentences.append(
-            f"The effect of {analysis.answer.variable} is given as an average over the rows, with errors "
-            "by the delta method."
-        )
-    if fit.options.prespecified:
-        sentences.append("The model was specified in advance.")
-    if dataset.folds.splits:
-        sentences.append(f"Predictive accuracy was estimated by {dataset.folds.description}.")
-    if made := [name for name, check in analysis.checks.items() if check.verdict != "skipped"]:
-        failed = formal_words(analysis.failed)
-        result = f"it failed on {failed}" if failed else "no check failed"
-        sentences.append(f"The model was checked for {formal_words(made)}; {result}.")
-    if recommended := analysis.repairs.recommended:
-        sentences.append(
-            f"A repair ({steps_text(recommended.repairs)}) was then chosen on the same data, so the repaired "
-            "model's p-values and intervals are optimistic."
-        )
-    return " ".join([*sentences, f"The analysis used regreport {VERSION}."])
+        f"{count(dataset.rows_used, 'row')} by {fit.solution.method}{weights}.",
+        exclusions(dataset),
+        *imputation_methods(fit),
+        not fit.solution.converged and "The fit did not converge.",
+        errors and f"Intervals are at the {level_text(fit)} level and use {errors}.",
+        analysis.selection and selection_sentence(analysis.selection),
+        analysis.focus
+        and f"The effect of {analysis.focus.variable} is given as an average over the rows, with errors by "
+        "the delta method.",
+        fit.options.prespecified and "The model was specified in advance.",
+        dataset.folds.splits and f"Predictive accuracy was estimated by {dataset.folds.description}.",
+        made and f"The model was checked for {formal_words(made)}; {result}.",
+        repair and chosen,
+        f"The analysis used regreport {VERSION}.",
+    )
+
+
+def exclusions(dataset: Dataset) -> str:
+    lost, dropped = dataset.rows_read - dataset.rows_used, [d for d in dataset.dropped if d.count]
+    why = "; ".join(f"{d.count:,}: {d.reason}" if dropped[1:] else d.reason for d in dropped[:6])
+    text = f"Of {dataset.rows_read:,} rows read, {lost:,} {'was' if lost == 1 else 'were'} excluded ({why})."
+    return text if dropped else ""
 
 
 def cross_check_sentence(check: CrossCheck) -> str:
@@ -84,15 +85,15 @@ def cross_check_sentence(check: CrossCheck) -> str:
         return f"The fit could not be compared with statsmodels: {check.reason}."
     rows = " on the sample" if check.on_sample else ""
     outcome = "disagrees" if check.disagrees else "agrees"
-    if not check.errors >= 0:
-        gap = f"its estimates differ by a relative {check.estimates:.0e} at most"
-    else:
-        gap = (
-            f"the largest difference in an estimate is {check.estimates:.0e} standard errors, and in a "
-            f"standard error a relative {check.errors:.0e}"
-        )
+    estimates, errors = (number(gap, 1) for gap in (check.estimates, check.errors))
+    gap = (
+        f"the largest difference in an estimate is {estimates} standard errors, and in a standard error a "
+        f"relative {errors}"
+        if check.errors >= 0
+        else f"its estimates differ by a relative {estimates} at most"
+    )
     remark = f" Note that {check.reason}." if check.reason else ""
-    return f"The same model fitted by statsmodels{rows} {outcome}: {gap.replace('0e+00', '0')}.{remark}"
+    return f"The same model fitted by statsmodels{rows} {outcome}: {gap}.{remark}"
 
 
 def refit_code(analysis: Analysis, fit: Fit) -> list[Code]:

@@ -10,73 +10,66 @@ import numpy as np
 from regreport.analysis import Analysis
 from regreport.core.arrays import Floats
 from regreport.core.document import Cell, Paragraph, Part, Section, Table
-from regreport.core.words import cell, cells, count, number, p_text
+from regreport.core.words import cell, cells, count, number, p_text, sentences
 from regreport.data.dataset import Column
 from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.naming import sample_note, steps_text, value_text
+from regreport.diagnostics.thresholds import MANY_LOST
 from regreport.inference.fit import Fit
 from regreport.inference.focus import levels_of
 from regreport.inference.views.description import moments_of
-from regreport.story.answer import answer_sentence, details, holds_up_sentence
+from regreport.story.answer.whole import answer_of
 from regreport.story.findings.topics import causes_text
 from regreport.story.sections.caveats import errors_phrase
-from regreport.story.sections.opening import unusable
-from regreport.story.sections.selection import selection_sentence
-from regreport.story.sections.summary import effect_items
+from regreport.story.sections.imputation import imputation_results
+from regreport.story.sections.methods import exclusions
+from regreport.story.sections.summary import other_effects
 
 MOST_MODELS, MOST_ROWS, MOST_GROUPS = 4, 60, 6
 STARS = (0.05, 0.01, 0.001)
 
 
 def publishing_section(analysis: Analysis) -> Section:
-    recommended, models = analysis.repairs.recommended, {"As asked": analysis.fit}
-    if recommended:
-        models["Recommended"] = recommended.fit
-    elif not analysis.fit.dataset.sampled:
-        models |= {remedy.title: remedy.fit for remedy in analysis.repairs.remedies[: MOST_MODELS - 1]}
+    typed = analysis.origin or analysis
+    models = {"As asked": typed.fit}
+    if typed.recommended:
+        models["Recommended"] = typed.recommended.fit
+    elif not typed.fit.dataset.sampled:
+        models |= {remedy.title: remedy.fit for remedy in typed.repairs.remedies[: MOST_MODELS - 1]}
     parts: list[Part] = [
         Paragraph(results_paragraph(analysis), name="results"),
         journal_table(models),
-        sample_table(analysis.fit),
-        Paragraph(
-            "To export one, add --table results=FILE, journal=FILE or sample=FILE, as .md, .tex or .docx.",
-            "aside",
-        ),
+        sample_table(analysis),
     ]
     return Section("publish", "For publication", parts, folded=True)
 
 
 def results_paragraph(analysis: Analysis) -> str:
-    best, recommended = analysis.best, analysis.repairs.recommended
-    fit, answer = best.fit, best.answer
-    errors = errors_phrase(fit)
-    sentences = [
+    """Its caveats are in plain words, which name no command."""
+    best = analysis.best
+    fit, answer, plain = best.fit, answer_of(best), answer_of(best, plain=True)
+    errors, dataset = errors_phrase(fit), fit.dataset
+    lost, recommended = dataset.rows_read - dataset.rows_used, best.origin and best.origin.repairs.recommended
+    return sentences(
         f"A {fit.family.title} regression of {fit.outcome.name} was fitted to "
-        f"{count(fit.dataset.rows_used, 'observation')} by "
-        f"{fit.solution.method}{f', with {errors}' * bool(errors)}."
-    ]
-    if recommended:
-        sentences.append(f"Checks of a first fit led to the choice of {steps_text(recommended.repairs)}.")
-    sentences += [selection_sentence(analysis.selection)] if analysis.selection else []
-    if unusable(fit) or not answer:
-        sentences += [unusable(fit)] if unusable(fit) else effect_items(best)
-    else:
-        sentences += [
-            answer_sentence(fit, answer),
-            *details(fit, answer),
-            holds_up_sentence(analysis.fit, analysis.answer, analysis.variants),
-        ]
-    sentences += [
-        f"For the hypothesis {test.term}, "
-        f"{'F' if test.kind == 'F' else 'χ²'}({', '.join(map(number, test.df))}) = "
-        f"{number(test.statistic)}, {p_text(test.p_value)}."
-        for test in analysis.hypotheses
-        if test.p_value >= 0
-    ]
-    checks = recommended.checks if recommended else analysis.checks
-    if left := [name for name, check in checks.items() if check.verdict == "fail"]:
-        sentences.append(f"The model's checks showed {causes_text(left)}.")
-    return " ".join(filter(None, sentences))
+        f"{count(dataset.rows_used, 'observation')} by "
+        f"{fit.solution.method}{f', with {errors}' if errors else ''}.",
+        0 < lost < MANY_LOST * dataset.rows_read and exclusions(dataset),
+        recommended and f"Checks of a first fit led to the choice of {steps_text(recommended.repairs)}.",
+        *imputation_results(fit),
+        answer.text,
+        answer.support,
+        *([] if best.focus else other_effects(best, answer)),
+        *(
+            f"For the hypothesis {test.term}, "
+            f"{'F' if test.kind == 'F' else 'χ²'}({', '.join(map(number, test.df))}) = "
+            f"{number(test.statistic)}, {p_text(test.p_value)}."
+            for test in best.hypotheses
+            if test.p_value >= 0
+        ),
+        best.failed and f"The model's checks showed {causes_text(best.failed)}.",
+        *plain.caveats,
+    )
 
 
 def journal_table(models: Mapping[str, Fit]) -> Table:
@@ -114,9 +107,12 @@ def journal_table(models: Mapping[str, Fit]) -> Table:
         for place, (name, fit) in enumerate(models.items(), 1)
     )
     key = "Standard errors in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001."
-    note = " ".join([key, *kinds] if any(map(errors_phrase, models.values())) else kinds)
-    note += " Likelihoods of different responses cannot be compared." * (len(set(rows[0][1:])) > 1)
-    note += f" Only the first {MOST_ROWS} terms are listed." * (len(names) > MOST_ROWS)
+    note = sentences(
+        any(map(errors_phrase, models.values())) and key,
+        *kinds,
+        len(set(rows[0][1:])) > 1 and "Likelihoods of different responses cannot be compared.",
+        names[MOST_ROWS:] and f"Only the first {MOST_ROWS} terms are listed.",
+    )
     return Table(
         "journal",
         "Regression results",
@@ -126,18 +122,32 @@ def journal_table(models: Mapping[str, Fit]) -> Table:
     )
 
 
-def sample_table(fit: Fit) -> Table:
-    frame, dataset, focus = fit.dataset.sample, fit.dataset, fit.options.focus
-    levels = levels_of(fit, focus) if focus and focus in fit.design.formula.predictors else {}
+def sample_table(analysis: Analysis) -> Table:
+    """What is constant within a person, or any other unit, is counted once for each."""
+    fit, unit = analysis.view, _unit(analysis)
+    frame, dataset, focus = fit.dataset.sample, fit.dataset, analysis.focus and analysis.focus.variable
+    levels = levels_of(fit, focus) if focus else {}
     cases = fit.problem.sample.counts
-    groups = {"All": cases}
+    by_row = {"All": cases}
     if len(levels) <= MOST_GROUPS:
-        groups |= {
+        by_row |= {
             f"{focus} = {name}": cases * (frame[focus] == value).to_numpy() for name, value in levels.items()
         }
-    rows: list[list[str]] = [["Observations", *(cell(own.sum()) for own in groups.values())]]
+    rows: list[list[str]] = [["Observations", *(cell(own.sum()) for own in by_row.values())]]
+    keys = frame.groupby(unit, observed=True).ngroup() if unit else None
+    by_unit = by_row
+    if keys is not None:
+        by_unit = {
+            name: 1.0 * ((own > 0) & ~keys.where(own > 0).duplicated().to_numpy())
+            for name, own in by_row.items()
+        }
+        rows.append([f"Distinct {':'.join(unit)}", *(cell(own.sum()) for own in by_unit.values())])
     for name in dict.fromkeys((*dataset.roles.response, *fit.design.formula.predictors)):
         column, values = dataset.columns[name], frame[name]
+        is_units = keys is not None and values.groupby(keys).nunique().max() == 1
+        groups, title = (by_unit, f"{name} (per {':'.join(unit)})") if is_units else (by_row, name)
+        if [name] == unit:
+            continue
         if (name == focus and len(groups) > 1) or len(rows) > MOST_ROWS or column.kind == "date":
             continue
         is_factor = (
@@ -148,7 +158,7 @@ def sample_table(fit: Fit) -> Table:
         if not is_factor:
             rows.append(
                 [
-                    f"{name}, mean (SD)",
+                    f"{title}, mean (SD)",
                     *(_mean_cell(column, values.to_numpy(float), own) for own in groups.values()),
                 ]
             )
@@ -158,18 +168,28 @@ def sample_table(fit: Fit) -> Table:
                 label = level if column.levels else value_text(float(level), column)
                 rows.append(
                     [
-                        f"{name}: {label}, n (%)",
+                        f"{title}: {label}, n (%)",
                         *(
                             Cell(f"{size:,.0f} ({100 * size / (total or 1):.1f})", size)
                             for size, total in sizes
                         ),
                     ]
                 )
-    note = "The rows used in the model" + ", unweighted" * bool(
-        fit.options.weights or fit.options.sampling_weights
-    )
-    return Table(
-        "sample", "Description of the sample", ["", *groups], rows, note=f"{note}.{sample_note(fit)}"
+    is_weighted = fit.options.weights or fit.options.sampling_weights
+    note = f"The rows used in the model{', unweighted' if is_weighted else ''}.{sample_note(fit)}"
+    return Table("sample", "Description of the sample", ["", *by_row], rows, note=note)
+
+
+def _unit(analysis: Analysis) -> list[str]:
+    """The columns that name the finest groups which were declared or, failing those, found."""
+    fit, found = analysis.fit, analysis.evidence.structure.unit
+    frame = fit.dataset.sample
+    declared = [[name] for name in (fit.dataset.roles.cluster, *fit.options.absorb[:1]) if name]
+    declared += [list(term.by) for term in fit.design.formula.random]
+    known = declared or ([list(found.by)] if found and found.kind == "groups" else [])
+    sizes = {tuple(names): len(frame[names].drop_duplicates()) for names in known if set(names) <= set(frame)}
+    return list(
+        max((names for names in sizes if sizes[names] < len(frame)), key=sizes.__getitem__, default=())
     )
 
 

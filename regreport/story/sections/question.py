@@ -17,69 +17,70 @@ from regreport.core.document import (
     Mark,
     Panel,
     Paragraph,
-    Part,
     Rule,
     Section,
     Table,
     present,
 )
-from regreport.core.words import capitalized, cell, cells, listing, number, p_cell
+from regreport.core.words import capitalized, cell, cells, listing, number, p_cell, percent, sentences
 from regreport.diagnostics.naming import interval_name, level_text, response_name
 from regreport.inference.fit import Fit
-from regreport.inference.focus import Answer, Figure
+from regreport.inference.focus import Figure, Focus
 from regreport.inference.smearing import is_smeared
-from regreport.story.answer import answer_sentence, confounding_sentence, holds_up_sentence, in_points
-from regreport.story.tables import without_empty_columns
+from regreport.story.answer.sentences import in_points
+from regreport.story.answer.stability import fragility
+from regreport.story.answer.whole import answer_of
+from regreport.story.tables import AS_TYPED, RECOMMENDED, without_empty_columns
+from regreport.story.voice import Voice
 
 
-def question_sections(analysis: Analysis) -> list[Section]:
-    fit, answer, sections = analysis.fit, analysis.answer, []
-    if answer:
-        units = "probabilities" if in_points(fit) else f"in units of {response_name(fit)}"
-        method = _method(fit, answer)
-        ratios = (
-            "Risk and rate ratios divide two adjusted means. An odds ratio holds the other predictors fixed."
-        )
-        ratios = f"For one unit more of {answer.variable}, the others fixed." if answer.slopes else ratios
-        tukey = " Tukey's p allows for every pair of levels; the intervals do not." * (len(answer.pairs) > 1)
-        parts = present(
-            Paragraph(f"This section is about your model as asked. {answer_sentence(fit, answer)}"),
-            _table(fit, "means", f"Adjusted means, {units}", answer.means, method),
-            _table(
-                fit,
-                "contrasts",
-                f"Differences, {units}",
-                answer.contrasts,
-                f"Later level minus earlier.{tukey}",
-            ),
-            _table(fit, "slopes", f"Average slope, {units}", answer.slopes, method),
-            _table(
-                fit, "focus_ratios", "Ratios", [_as_ratio(answer, ratio) for ratio in answer.ratios], ratios
-            ),
-            *_robustness(analysis),
-            Paragraph(text) if (text := confounding_sentence(fit, analysis.confounding)) else None,
-        )
-        sections.append(Section("focus", f"The effect of {answer.variable}", parts))
-    if analysis.hypotheses:
-        rows = [
-            [
-                test.term,
-                test.kind,
-                cell(test.statistic),
-                ", ".join(map(number, test.df)),
-                p_cell(test.p_value),
-            ]
-            for test in analysis.hypotheses
-        ]
-        note = "Wald tests, from the model's own covariance. A dash marks one that is not estimable."
-        table = Table(
-            "hypotheses", "Hypotheses", ["Hypothesis", "Test", "Statistic", "df", "p"], rows, (0, 1), note
-        )
-        sections.append(Section("hypotheses", "Your hypotheses", [table]))
-    return sections
+def question_section(analysis: Analysis) -> Section | None:
+    fit, focus, lead = analysis.view, analysis.focus, analysis.lead
+    if focus is None:
+        return None
+    # A model that cannot tell the parts apart has one effect, which is no part's own.
+    changes = lead.pooled if lead.pooled and focus.by and not lead.by else focus
+    split = lead.split if not focus.by else None
+    units = "probabilities" if in_points(fit) else f"in units of {response_name(fit)}"
+    method, ratios = _method(fit, focus), [_as_ratio(changes, ratio) for ratio in changes.ratios]
+    tukey = "Tukey's p allows for every pair of levels; the intervals do not." if len(focus.pairs) > 1 else ""
+    of_ratios = (
+        f"For one unit more of {focus.variable}, the others fixed."
+        if focus.slopes
+        else "Risk and rate ratios divide two adjusted means. An odds ratio holds the other predictors fixed."
+    )
+    gaps = (split or focus).gaps if lead.split else ()
+    parts = present(
+        _table(fit, focus, "means", f"Adjusted means, {units}", focus.means, method),
+        _table(fit, changes, "contrasts", f"Differences, {units}", changes.contrasts, tukey),
+        _table(fit, changes, "slopes", f"Average slope, {units}", changes.slopes, method),
+        _table(fit, split, "moderation", f"The effect by {split.by}, {units}", split.changes, "")
+        if split
+        else None,
+        _table(fit, split or focus, "gaps", "Difference of differences", gaps, ""),
+        _table(fit, changes, "focus_ratios", "Ratios", ratios, of_ratios),
+        _robustness(analysis),
+        _confounding(analysis),
+    )
+    return Section("focus", f"The effect of {Voice(fit).name(focus.variable)}", parts)
 
 
-def _method(fit: Fit, answer: Answer) -> str:
+def hypotheses_section(analysis: Analysis) -> Section | None:
+    """One that a repair has made another question is tested in the model as typed."""
+    typed, kept = analysis.origin, {test.term for test in analysis.hypotheses}
+    tests = [(test, RECOMMENDED if typed else AS_TYPED) for test in analysis.hypotheses]
+    tests += [(test, AS_TYPED) for test in (typed.hypotheses if typed else ()) if test.term not in kept]
+    rows = [
+        [t.term, t.kind, cell(t.statistic), ", ".join(map(number, t.df)), p_cell(t.p_value), model]
+        for t, model in tests
+    ]
+    note = "Wald tests, from the model's own covariance. A dash marks one that is not estimable."
+    header = ["Hypothesis", "Test", "Statistic", "df", "p", "Model"][: 6 if typed else 5]
+    table = Table("hypotheses", "Hypotheses", header, [row[: len(header)] for row in rows], (0, 1, 5), note)
+    return Section("hypotheses", "Your hypotheses", [table]) if rows else None
+
+
+def _method(fit: Fit, answer: Focus) -> str:
     name = answer.variable
     if not answer.slopes:
         text = f"{name} is set to each value in every row, and the predictions are averaged."
@@ -90,6 +91,8 @@ def _method(fit: Fit, answer: Answer) -> str:
         )
     else:
         text = f"For one unit of {name}."
+    if answer.at_quartiles:
+        text += f" {answer.by} is set to each of its quartiles in every row."
     if answer.moved:
         text += f" What the data tie to {name} moves with it: {listing(answer.moved)}."
     if fit.design.formula.random and not answer.slopes:
@@ -97,12 +100,14 @@ def _method(fit: Fit, answer: Answer) -> str:
     if is_smeared(fit):
         text += (
             f" Means are taken back from {fit.outcome.name} by smearing the residuals, whose spread may "
-            "differ between rows. The intervals count the error of that step."
+            "differ between rows. The coefficients are about medians, so their p-values can differ."
         )
     return text
 
 
-def _table(fit: Fit, key: str, title: str, figures: Sequence[Figure], note: str) -> Table | None:
+def _table(
+    fit: Fit, focus: Focus, key: str, title: str, figures: Sequence[Figure], note: str
+) -> Table | None:
     if not figures:
         return None
     level, is_tested = level_text(fit), key != "means"
@@ -117,34 +122,60 @@ def _table(fit: Fit, key: str, title: str, figures: Sequence[Figure], note: str)
         ]
         for f in figures
     ]
-    header = [str(fit.options.focus), fit.options.by or "", "Class", "Ratio", "Estimate", "Std. error"]
+    header = [focus.variable, focus.by or "", "Class", "Ratio", "Estimate", "Std. error"]
     header += [f"{level} low", f"{level} high", "p", "Tukey's p"]
     return without_empty_columns(Table(key, title, header, rows, range(4), note))
 
 
-def _robustness(analysis: Analysis) -> list[Part]:
-    fit, variants = analysis.fit, analysis.variants
-    if not variants[1:]:
-        return []
+def _robustness(analysis: Analysis) -> Section | None:
+    fit, lead, variants = analysis.view, analysis.lead, analysis.variants
+    if not variants[1:] or analysis.focus is None:
+        return None
     main, names = variants[0].figure, [capitalized(variant.name) for variant in variants]
-    what = ", ".join(filter(None, [main.term, main.by and f"{fit.options.by} = {main.by}", main.class_]))
+    by = lead.split.by if lead.split else None
+    what = ", ".join(filter(None, [main.term, main.by and f"{by} {main.by}", main.class_]))
     figures = [
-        replace(v.figure, term=name, by=None, class_=None, p_adjusted=math.nan)
+        replace(v.figure, term=name, by=None, class_=None, p_value=v.p_value, p_adjusted=math.nan)
         for v, name in zip(variants, names, strict=True)
     ]
-    table = _table(fit, "robustness", f"The answer under other analyses: {what}", figures, "")
+    note = sentences(
+        "Only analyses with no grave fault beyond this model's own are counted.",
+        lead.kind == "test" and "The estimate is the clearest comparison, and p is of the overall test.",
+    )
+    table = _table(fit, analysis.focus, "robustness", f"Other analyses of {what}", figures, note)
     assert table is not None
     numbers = np.array([[f.estimate, f.conf_low, f.conf_high] for f in figures])
     marks: list[Mark] = [Intervals(np.arange(float(len(names))), *numbers.T), Rule("x", 0.0)]
+    answer = answer_of(analysis)
     chart = Chart(
         "robustness",
-        "Does the answer hold up?",
+        "The answer under other analyses",
         [Panel(Axis(what), Axis(categories=names), marks)],
-        f"Each row is the same answer, with its {interval_name(fit)}. They should tell one story.",
-        holds_up_sentence(fit, analysis.answer, variants),
+        f"Each row is the same estimate, with its {interval_name(fit)}. They should tell one story.",
+        fragility(Voice(fit), lead, variants)
+        or answer.support
+        or "They agree, but share this model's faults.",
     )
-    return [replace(table, header=["Analysis", *table.header[1:]]), chart]
+    return Section(
+        "holds-up", "Does it hold up?", [chart, replace(table, header=["Analysis", *table.header[1:]])]
+    )
 
 
-def _as_ratio(answer: Answer, figure: Figure) -> Figure:
-    return replace(figure, term=" / ".join(answer.pairs.get(figure.term, (figure.term,))[::-1]))
+def _confounding(analysis: Analysis) -> Paragraph | None:
+    voice, lead, found = Voice(analysis.view), analysis.lead, analysis.confounding
+    name = voice.name(str(lead.variable))
+    if found.robustness_value > 0:
+        need = f"have to explain {percent(found.robustness_value)} of the variance that the model leaves in"
+        measure = "robustness value"
+    else:
+        need, measure = f"need a risk ratio of {number(found.e_value)} with", "E-value"
+    if lead.kind == "test" or lead.by or not (found.robustness_value > 0 or found.e_value > 0):
+        return None
+    return Paragraph(
+        f"Unless {name} was assigned at random, something omitted could account for this. To erase it, that "
+        f"would {need} both {name} and {voice.response} (the {measure})."
+    )
+
+
+def _as_ratio(focus: Focus, figure: Figure) -> Figure:
+    return replace(figure, term=" / ".join(focus.pairs.get(figure.term, (figure.term,))[::-1]))

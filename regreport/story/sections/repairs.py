@@ -1,93 +1,146 @@
 """The repairs that were tried, how they compare, and the model that is recommended."""
 
+from dataclasses import replace
+
 from regreport.analysis import Analysis
-from regreport.core.document import Bullets, Cell, Code, Finding, Findings, Paragraph, Part, Section, Table
-from regreport.core.words import cell, cells, count
+from regreport.core.document import (
+    Audience,
+    Bullets,
+    Cell,
+    Chart,
+    Finding,
+    Findings,
+    Paragraph,
+    Part,
+    Section,
+    Table,
+    present,
+)
+from regreport.core.words import capitalized, cell, cells, count, sentences
 from regreport.diagnostics.findings import Recommendation, Remedy
 from regreport.diagnostics.naming import rows_text
+from regreport.inference.fit import Fit
+from regreport.inference.quantities import in_quantities
+from regreport.story.answer.whole import answer_of
 from regreport.story.effects.amounts import has_ranges
 from regreport.story.findings.topics import check_title, check_words
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.kinds.measurement_repairs import box_cox_chart
-from regreport.story.sections.caveats import errors_phrase, noise_sentences, scale_sentences
-from regreport.story.sections.coefficients import coefficients_part
+from regreport.story.sections.checks import check_section
+from regreport.story.sections.coefficients import coefficients_part, coefficients_section
 from regreport.story.sections.methods import refit_code
-from regreport.story.tables import without_empty_columns
+from regreport.story.sections.opening import faults_clause
+from regreport.story.sections.unusual import unusual_section
+from regreport.story.tables import AS_TYPED, RECOMMENDED, of_model, without_empty_columns
 
 MOST_COMPARED = 30
 
 
-def repairs_sections(analysis: Analysis, with_code: bool = True) -> list[Section]:
-    """Nothing when no check fails. `with_code` is for a model that regreport can fit again."""
-    repairs = analysis.repairs
-    if not repairs.remedies:
-        return [Section("repairs", "Repairs", [Paragraph(repairs.summary)])] if repairs.summary else []
-    opening = (
-        f"{count(len(repairs.remedies), 'repair')} of your model "
-        f"{'was' if len(repairs.remedies) == 1 else 'were each'} fitted and checked "
-        f"again{' on the sample' * analysis.fit.dataset.sampled}."
+def origin_section(analysis: Analysis, audience: Audience) -> Section:
+    """On the recommended model's page: the faults of the one that was typed, and the way from it."""
+    typed = analysis.origin
+    assert typed and typed.repairs.recommended and typed.repairs.chosen
+    recommended, checks = (
+        typed.repairs.recommended,
+        [c for c in typed.checks.values() if c.verdict != "skipped"],
+    )
+    opening = f"The model as typed, {typed.fit.design.formula.text}, {faults_clause(typed, typed.failed)}."
+    failed = [check_section(typed, check, audience) for check in checks if check.verdict == "fail"]
+    if "outliers" in typed.failed and (unusual := unusual_section(typed)):
+        failed.append(replace(unusual, folded=True))
+    # A student also gets the evidence of the checks that passed.
+    passed = [
+        check_section(typed, c, audience) for c in checks if c.verdict != "fail" and audience == "student"
+    ]
+    own = present(
+        Paragraph(f"Taken at face value, it says: {answer.text}")
+        if not (answer := answer_of(typed)).withheld
+        else None,
+        *(coefficients_section(typed).parts if audience == "student" else [coefficients_part(typed.fit)]),
+        *passed,
+    )
+    repair = present(
+        Paragraph(recommended.summary),
+        *refit_code(typed, analysis.fit),
+        _before_after(typed, typed.repairs.chosen, 1),
+        _changes(typed.fit, recommended),
     )
     parts: list[Part] = [
-        Paragraph(f"{opening} {repairs.summary}".strip()),
-        Section(
-            "repairs-compared",
-            "The repairs compared",
-            [_comparison(analysis)],
-            folded=bool(repairs.recommended),
+        Paragraph(opening),
+        *of_model(failed, AS_TYPED, "typed-"),
+        Section("repair-1", "The repair", repair),
+        *_tried(typed, 1),
+        *of_model(
+            [Section("estimates", "The estimates of the model as typed", own, folded=True)],
+            AS_TYPED,
+            "typed-",
         ),
     ]
+    return Section("repairs", "What was wrong with the model as typed", parts)
+
+
+def repairs_sections(analysis: Analysis) -> list[Section]:
+    """On the page of a model that stands, or is audited. Nothing when no check fails."""
+    repairs, size = analysis.repairs, len(analysis.repairs.remedies)
+    opening = sentences(
+        size and f"{count(size, 'repair')} {'was' if size == 1 else 'were each'} fitted and checked again.",
+        repairs.summary,
+    )
+    sections = [Section("repairs", "Repairs", [Paragraph(opening), *_tried(analysis)])] if opening else []
+    return [*sections, _recommended(analysis, repairs.recommended)] if repairs.recommended else sections
+
+
+def _tried(analysis: Analysis, skipped: int = 0) -> list[Part]:
+    """The repairs side by side, then each after the first few."""
+    repairs = analysis.repairs
+    if not repairs.remedies:
+        return []
     transform = next((remedy for remedy in repairs.remedies if remedy.kind == "transform"), None)
-    for place, remedy in enumerate(repairs.remedies, 1):
-        body = _remedy_parts(analysis, remedy, place, with_code)
-        if remedy is transform and (profile := box_cox_chart(analysis)):
-            body.append(profile)
-        parts.append(
-            Section(
-                f"repair-{place}",
-                remedy.title + " (recommended)" * _is_recommended(analysis, remedy),
-                body,
-                folded=True,
-            )
+    profile = box_cox_chart(analysis) if transform else None
+    compared = present(_comparison(analysis), _with_and_without(analysis), profile)
+    parts: list[Part] = [
+        Section("repairs-compared", "The repairs compared", compared, folded=bool(repairs.recommended))
+    ]
+    for place, remedy in list(enumerate(repairs.remedies, 1))[skipped:]:
+        text = sentences(
+            f"It clears the {'checks' if remedy.clears[1:] else 'check'} on {check_words(remedy.clears)}."
+            if remedy.clears
+            else "It clears no check.",
+            f"The model then fails on {check_words(remedy.leaves)}."
+            if remedy.leaves
+            else "No check fails after it.",
+            remedy.remark,
         )
-    if estimates := _with_and_without(analysis):
-        parts.insert(2, estimates)
-    sections = [Section("repairs", "Repairs", parts)]
-    if repairs.recommended:
-        sections.append(_recommended(analysis, repairs.recommended, with_code))
-    return sections
+        body = present(
+            Paragraph(text), _before_after(analysis, remedy, place), refit_code(analysis, remedy.fit)[0]
+        )
+        parts.append(Section(f"repair-{place}", _title(analysis, remedy), body, folded=True))
+    return parts
 
 
-def repair_for(analysis: Analysis, name: str) -> Findings | None:
-    """The repair that clears a check: the recommended one if it does, else the one that leaves the least."""
-    found = [(place, r) for place, r in enumerate(analysis.repairs.remedies, 1) if name in r.clears]
-    if not found:
-        return None
-    place, remedy = min(found, key=lambda pair: (not _is_recommended(analysis, pair[1]), len(pair[1].leaves)))
-    is_chosen = _is_recommended(analysis, remedy)
-    text = f"It clears this check, {'and is' if is_chosen else 'but is not'} recommended."
-    return Findings(
-        [Finding("pass" if is_chosen else "note", remedy.title, text, "Repair", f"repair-{place}")]
-    )
+def _title(analysis: Analysis, remedy: Remedy) -> str:
+    return f"{remedy.title} (recommended)" if remedy is analysis.repairs.chosen else remedy.title
 
 
-def _is_recommended(analysis: Analysis, remedy: Remedy) -> bool:
-    chosen = analysis.repairs.recommended
-    return bool(
-        chosen
-        and (chosen.fit.design.formula, chosen.fit.options) == (remedy.fit.design.formula, remedy.fit.options)
-    )
+def _before_after(analysis: Analysis, remedy: Remedy, place: int) -> Chart | None:
+    chart = narrator_of(analysis.fit).before_after(analysis, remedy, f"repair-{place}")
+    after = f"the {RECOMMENDED}" if remedy is analysis.repairs.chosen else f"with {remedy.phrase}"
+    return chart and replace(chart, title=f"{chart.title} (the {AS_TYPED}, and {after})")
+
+
+def _changes(typed: Fit, recommended: Recommendation) -> Part | None:
+    if recommended.changes:
+        return Bullets(recommended.changes, "Conclusions that the repair changes")
+    tested = " or the significance" if has_ranges(typed) and has_ranges(recommended.fit) else ""
+    text = f"No conclusion about the direction{tested} of an effect changes."
+    return Paragraph(text) if typed.design.formula.predictors else None
 
 
 def _comparison(analysis: Analysis) -> Table:
     fit, repairs = analysis.fit, analysis.repairs
-    entries = [("Your model", repairs.original, analysis.failed)] if repairs.original else []
-    chosen = next(
-        (len(entries) + i for i, r in enumerate(repairs.remedies) if _is_recommended(analysis, r)), None
-    )
-    entries += [
-        (r.title + " (recommended)" * _is_recommended(analysis, r), r.performance, r.leaves)
-        for r in repairs.remedies
-    ]
+    entries = [(capitalized(AS_TYPED), repairs.original, analysis.failed)] if repairs.original else []
+    chosen = len(entries) if repairs.chosen else None
+    entries += [(_title(analysis, r), r.performance, r.leaves) for r in repairs.remedies]
     narrator, rows = narrator_of(fit), []
     for name, found, failing in entries:
         scores = [getattr(found.scores, key) for key in narrator.compared]
@@ -101,31 +154,17 @@ def _comparison(analysis: Analysis) -> Table:
                 check_words(failing) or "none",
             ]
         )
-    note = f"All on the same held-out rows, by {repairs.folds}. {narrator.compared_note(fit)}"
+    note = (
+        f"All on the same held-out rows{' of the sample' if fit.dataset.sampled else ''}, by "
+        f"{repairs.folds}. {narrator.compared_note(fit)}"
+    )
     ranges = ["Log density", "Interval score", "Covers", "Low third", "Middle third", "High third"] * bool(
         shares
     )
     header = ["Model", *narrator.compared.values(), *ranges, "Checks that fail"]
-    return Table("repairs", "Accuracy on held-out rows", header, rows, (0, len(header) - 1), note, chosen)
-
-
-def _remedy_parts(analysis: Analysis, remedy: Remedy, place: int, with_code: bool) -> list[Part]:
-    cleared = (
-        f"It clears the check{'s' * (len(remedy.clears) > 1)} on {check_words(remedy.clears)}."
-        if remedy.clears
-        else "It clears no check."
+    return Table(
+        "repairs", "Accuracy of each model on held-out rows", header, rows, (0, len(header) - 1), note, chosen
     )
-    left = (
-        f"The model then fails on {check_words(remedy.leaves)}."
-        if remedy.leaves
-        else "No check fails after it."
-    )
-    parts: list[Part] = [Paragraph(" ".join(filter(None, [cleared, left, remedy.remark])))]
-    if chart := narrator_of(analysis.fit).before_after(analysis, remedy, f"repair-{place}"):
-        parts.append(chart)
-    if with_code:
-        parts += refit_code(analysis, remedy.fit)[:1]
-    return parts
 
 
 def _with_and_without(analysis: Analysis) -> Table | None:
@@ -163,43 +202,30 @@ def _with_and_without(analysis: Analysis) -> Table | None:
     return without_empty_columns(Table("without-outliers", title, header, rows, note=note))
 
 
-def _recommended(analysis: Analysis, recommended: Recommendation, with_code: bool) -> Section:
+def _recommended(analysis: Analysis, recommended: Recommendation) -> Section:
     fit = recommended.fit
-    parts: list[Part] = [
-        Paragraph(recommended.summary, "lead"),
-        *(Paragraph(text, "warning") for text in fit.solution.remarks),
-    ]
-    parts += refit_code(analysis, fit) if with_code else [Code(fit.design.formula.text, "Formula")]
-    if recommended.changes:
-        parts.append(Bullets(recommended.changes, "Conclusions that change"))
-    elif fit.design.formula.predictors:
-        tested = " or the significance" if has_ranges(analysis.fit) and has_ranges(fit) else ""
-        parts.append(Paragraph(f"No conclusion about the direction{tested} of an effect changes."))
-    if chart := narrator_of(fit).curve(fit, "recommended-curve", "repair"):
-        parts.append(chart)
-    errors = errors_phrase(fit)
-    fitted = f"It was fitted to {count(fit.dataset.rows_used, 'row')} by {fit.solution.method}"
-    table = [
-        Paragraph(fitted + (f", with {errors}." if errors else ".")),
-        coefficients_part(fit, "recommended"),
-    ]
-    parts.append(Section("recommended-coefficients", "Its coefficients", table, folded=True))
-    optimism = "This model was chosen after a look at the same data, so its " + (
-        "p-values, intervals and measured accuracy are" if fit.solution.inference else "measured accuracy is"
-    )
-    cautions = [
-        f"{optimism} somewhat optimistic. New data would be the real test.",
-        *scale_sentences(fit),
-        *noise_sentences(fit),
-    ]
     left = [
         c for c in recommended.checks.values() if c.verdict == "fail" or (c.verdict == "note" and c.harms)
     ]
-    parts += [
+    parts = present(
+        Paragraph(recommended.summary, "lead"),
+        *(Paragraph(text, "warning") for text in fit.solution.remarks),
+        *refit_code(analysis, fit),
+        _changes(analysis.fit, recommended),
+        narrator_of(fit).curve(in_quantities(fit), "recommended-curve", "repair"),
+        Section(
+            "recommended-coefficients",
+            "Its coefficients",
+            [coefficients_part(fit, "recommended")],
+            folded=True,
+        ),
         Findings(
             [Finding(c.verdict, check_title(c.name), c.summary) for c in left],
             "What its own checks still find",
         ),
-        Bullets(cautions, "Keep in mind"),
-    ]
-    return Section("recommended", "Recommended model", parts)
+        Paragraph(
+            "It was chosen after a look at the same data, so its intervals and accuracy are somewhat "
+            "optimistic."
+        ),
+    )
+    return Section("recommended", "Recommended model", of_model(parts, RECOMMENDED))

@@ -2,28 +2,13 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
 import numpy as np
 
 from regreport.analysis import Analysis
 from regreport.core.document import Axis, Chart, Line, Mark, Panel, Paragraph, Rule, Section, Table
-from regreport.core.errors import DataError
-from regreport.core.words import capitalized, cells, count, listing
+from regreport.core.words import capitalized, cells, count, listing, sentences
 from regreport.diagnostics.naming import sample_note
-from regreport.estimators.selection import Selection
-from regreport.inference.held_out import final_test
-
-METHODS = {"best": "Best-subset selection", "forward": "Forward selection", "backward": "Backward selection"}
-CRITERIA = {"aic": "AIC", "bic": "BIC", "cp": "Mallows's Cp", "cv": "cross-validated deviance"}
-
-
-def selection_sentence(selection: Selection) -> str:
-    return (
-        f"{METHODS[selection.method]} by {CRITERIA[selection.criterion]} kept {len(selection.chosen)} of "
-        f"{count(len(selection.path) - 1, 'term')}. They were chosen on these rows, so their p-values and "
-        "intervals are optimistic."
-    )
+from regreport.story.answer.caveats import CRITERIA, selection_sentence
 
 
 def selection_section(analysis: Analysis) -> Section | None:
@@ -46,11 +31,11 @@ def selection_section(analysis: Analysis) -> Section | None:
         )
         before = stage.terms
     header = ["Terms", "Change from the row above", fit.family.words.short_deviance, name]
-    note = "A factor enters whole, and an interaction only with its parts."
-    note += " AIC and BIC here omit a constant that all these models share." * (
+    note = sentences(
+        "A factor enters whole, and an interaction only with its parts.",
         selection.criterion in ("aic", "bic")
-    )
-    note += sample_note(fit) * (not fit.family.least_squares)
+        and "AIC and BIC here omit a constant that all these models share.",
+    ) + ("" if fit.family.least_squares else sample_note(fit))
     x, y = np.array(
         [[stage.size, stage.criterion] for stage in path if np.isfinite(stage.criterion)] or [[0, 0]]
     ).T
@@ -75,10 +60,9 @@ def selection_section(analysis: Analysis) -> Section | None:
 def own_test_section(analysis: Analysis) -> Section | None:
     if (test := analysis.test) is None or analysis.test_rows is None:
         return None
-    columns = {"Your model": test.scores}
-    if analysis.best is not analysis and not analysis.best.fit.design.groups:
-        with suppress(DataError):  # a test row is outside the domain of a repair's transform
-            columns["Recommended"] = final_test(analysis.best.fit, analysis.test_rows).scores
+    columns = {"As typed" if analysis.recommended else "Your model": test.scores}
+    if analysis.recommended and analysis.recommended.test:
+        columns["Recommended"] = analysis.recommended.test.scores
     columns["No predictors"] = test.baseline
     rows = [
         [label, *cells((getattr(s, name) for s in columns.values()), 4)]
@@ -86,7 +70,8 @@ def own_test_section(analysis: Analysis) -> Section | None:
     ]
     note = (
         f"{count(test.unscored, 'row')} had a level that the training rows lack, and could not be scored."
-        * bool(test.unscored)
+        if test.unscored
+        else ""
     )
     title = f"On the {count(test.rows, 'complete row')} of {analysis.test_rows.name}"
     return Section("test", "Your test rows", [Table("test", title, ["Measure", *columns], rows, note=note)])

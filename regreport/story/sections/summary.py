@@ -1,11 +1,11 @@
-"""The first screen: what was modelled, whether it can be trusted and what it says."""
+"""The first section: the answer, what was modelled, whether it can be trusted and what else it says."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from regreport.analysis import Analysis
 from regreport.core.document import (
     Bullets,
+    Chart,
     Columns,
     Fact,
     Facts,
@@ -14,105 +14,67 @@ from regreport.core.document import (
     Paragraph,
     Part,
     Section,
-    Verdict,
-)  # fmt: skip
-from regreport.core.words import count, listing, number
+    present,
+)
+from regreport.core.words import count, listing, number, sentences
 from regreport.diagnostics.findings import Aspect
 from regreport.diagnostics.naming import check_summary, response_name
-from regreport.inference.fit import Fit
+from regreport.story.answer.caveats import doubting
+from regreport.story.answer.charts import lead_chart
+from regreport.story.answer.whole import Answer, answer_of
 from regreport.story.effects.amounts import MOST_SENTENCES, effects_caveat
 from regreport.story.effects.reversal import reversal_sentence
 from regreport.story.findings.topics import check_title
 from regreport.story.kinds.catalogue import narrator_of
-from regreport.story.sections.opening import answer_parts, next_step_parts, opening_blocks
-from regreport.story.sections.selection import selection_sentence
+from regreport.story.sections.opening import RATINGS, is_shown, next_step_parts, opening
+from regreport.story.voice import Voice
 
-MOST_FINDINGS, MOST_WARNINGS = 4, 5
+MOST_FINDINGS = 4
 ASPECTS: Mapping[Aspect, str] = {
     "effects": "Effects",
     "uncertainty": "Their uncertainty",
     "predictions": "Predictions",
     "ranges": "Prediction ranges",
 }
-RATINGS: Mapping[str, tuple[Verdict, str]] = {
-    "yes": ("pass", "Sound"),
-    "caution": ("note", "With care"),
-    "no": ("fail", "Unreliable"),
-    "unknown": ("skipped", "Unknown"),
-}
 
 
 def summary_section(analysis: Analysis, with_chart: bool = True) -> Section:
-    fit, best, warnings = analysis.fit, analysis.best, warnings_of(analysis)
-    parts: list[Part] = [
-        *opening_blocks(answer_parts(analysis), next_step_parts(analysis, len(warnings))),
-        *warnings,
-        Paragraph(what_was_modelled(fit)),
+    answer = answer_of(analysis)
+    source = "From the recommended model" if analysis.origin else "From your model"
+    parts = present(
+        *opening(answer, source, next_step_parts(analysis, answer)),
+        Paragraph(what_was_modelled(Voice(analysis.view))),
         Facts(headline_facts(analysis)),
-        scorecard(analysis),
-    ]
-    effects = effects_in_words(analysis)
-    if with_chart:
-        chart = narrator_of(best.fit).headline(best)
-        chart = (
-            chart if best is analysis else replace(chart, title=f"{chart.title}, in the recommended model")
-        )
-        parts.append(Columns(effects, [chart]) if effects else chart)
-    else:
-        parts += effects
-    return Section("summary", "Summary", [*parts, top_findings(analysis)])
-
-
-def warnings_of(analysis: Analysis, plain: bool = False) -> list[Paragraph]:
-    """`plain` leaves out the solver's own remarks, which are written for an analyst."""
-    fit, texts = analysis.fit, []
-    if analysis.cross_check.disagrees:
-        texts.append(
-            "A second program, statsmodels, gives different numbers for this model. Do not rely on the "
-            "estimates or their ranges until the difference is understood."
-        )
-    if turned := analysis.sign_change:
-        there = "points the other way" if turned.is_clear else "no longer shows"
-        texts.append(
-            f"The effect of {turned.label} {there} among rows with the same {turned.column}, "
-            "which the model leaves out. Decide which of the two comparisons answers your question."
-        )
-    if analysis.selection and not plain:
-        texts.append(selection_sentence(analysis.selection))
-    if fit.stopped_short:
-        steps = f" after {count(fit.solution.iterations, 'step')}" if fit.solution.iterations else ""
-        texts.append(f"The solver stopped{steps} before the estimates had settled.")
-    texts += [
-        *(() if plain else fit.solution.remarks),
-        *filter(None, [fit.covariance.remark]),
-        *fit.dataset.warnings[:MOST_WARNINGS],
-    ]
-    if (more := len(fit.dataset.warnings) - MOST_WARNINGS) > 0:
-        texts.append(f"The data has {count(more, 'more warning')}.")
-    return [Paragraph(text, "warning") for text in texts]
-
-
-def what_was_modelled(fit: Fit, plain: bool = False) -> str:
-    outcome, predictors = fit.outcome, fit.design.formula.predictors
-    subject = outcome.say(fit.family.words.subject, response_name(fit))
-    basis = f"from {listing(predictors, 8)}" if predictors else "with no predictors"
-    rescaled = outcome.scale and outcome.scale.steps and not plain
-    scale = f", working on the scale of {outcome.name}" if rescaled else ""
-    weights = f" Rows are weighted by {fit.options.weights}." if fit.options.weights else ""
-    held = (
-        ""
-        if fit.family.least_squares or fit.family.is_softmax or plain
-        else f" It is a {fit.family.title} model with the {fit.family.link_name} link."
+        None if analysis.focus else scorecard(analysis),
+        *findings_in_words(analysis, answer, with_chart),
+        _top_findings(analysis),
     )
-    if fit.options.exposure:
-        held += f" Its effects are on the rate per unit of {fit.options.exposure}."
-    if fit.options.penalty:
-        held = (
-            " Its effects are held back on purpose, which makes them steadier and smaller."
-            if plain
-            else " A penalty shrinks its coefficients."
-        )
-    return f"The model predicts {subject} {basis}{scale}.{weights}{held}"
+    return Section("summary", "Summary", parts)
+
+
+def what_was_modelled(voice: Voice) -> str:
+    fit, plain = voice.fit, voice.plain
+    outcome, options = fit.outcome, fit.options
+
+    def named(column: str) -> str:
+        label = voice.name(column)
+        return label if plain or label in column else f"{label} ({column})"
+
+    subject = outcome.say(fit.family.words.subject, named(response_name(fit)))
+    predictors = listing(map(named, fit.design.formula.predictors), 8)
+    basis = f"from {predictors}" if predictors else "with no predictors"
+    scale = (
+        f", working on the scale of {outcome.name}"
+        if outcome.scale and outcome.scale.steps and not plain
+        else ""
+    )
+    is_usual = fit.family.least_squares or fit.family.is_softmax or plain
+    return sentences(
+        f"The model predicts {subject} {basis}{scale}.",
+        options.weights and f"Rows are weighted by {options.weights}.",
+        not is_usual and f"It is a {fit.family.title} model with the {fit.family.link_name} link.",
+        options.exposure and f"Its effects are on the rate per unit of {options.exposure}.",
+    )
 
 
 def headline_facts(analysis: Analysis) -> list[Fact]:
@@ -123,13 +85,8 @@ def headline_facts(analysis: Analysis) -> list[Fact]:
         Fact("Rows used", f"{dataset.rows_used:,}", detail + (f": {reasons[0]}" if len(reasons) == 1 else ""))
     ]
     if test := analysis.test:
-        facts.append(
-            Fact(
-                f"Test {fit.family.scoring.name}",
-                number(test.scores.error),
-                f"on your {count(test.rows, 'test row')}",
-            )
-        )
+        detail = f"on your {count(test.rows, 'test row')}"
+        facts.append(Fact(f"Test {fit.family.scoring.name}", number(test.scores.error), detail))
     return [*facts, *narrator_of(fit).facts(analysis)]
 
 
@@ -144,43 +101,68 @@ def scorecard(analysis: Analysis, linked: bool = True) -> Findings:
         )
         for trust in analysis.trust
     ]
-    about = f", about {analysis.answer.variable}" if analysis.answer else ""
-    return Findings(items, f"What can be trusted in your model{about}", compact=True)
+    about = f", about {Voice(analysis.view).name(analysis.focus.variable)}" if analysis.focus else ""
+    return Findings(
+        items,
+        f"What can be trusted in {'the recommended' if analysis.origin else 'this'} model{about}",
+        compact=True,
+    )
 
 
-def effect_items(analysis: Analysis, limit: int = MOST_SENTENCES) -> list[str]:
-    return narrator_of(analysis.fit).sentences(analysis, limit)
+def other_effects(analysis: Analysis, answer: Answer | None, plain: bool = False) -> list[str]:
+    """What the answer tells is not told again, least of all on another scale. Nor is an effect claimed
+    where the answer finds none, or withholds it."""
+    told = {answer.variable, *analysis.lead.by} if answer else set()
+    if answer and (answer.withheld or answer.variable is None):
+        return []
+    if answer and analysis.lead.by and not analysis.focus and answer.kind == "test":
+        told = set()  # their average effects are news
+    names = [name for name in analysis.view.design.formula.predictors if name not in told]
+    return narrator_of(analysis.fit).sentences(analysis, MOST_SENTENCES, plain, names) if names else []
 
 
-def effects_in_words(analysis: Analysis) -> list[Part]:
-    best = analysis.best
-    if not (sentences := effect_items(best)):
+def headline_chart(analysis: Analysis, plain: bool = False) -> Chart:
+    chart = lead_chart(Voice(analysis.view, plain), analysis.lead)
+    return chart or narrator_of(analysis.fit).headline(analysis, plain)
+
+
+def findings_in_words(
+    analysis: Analysis, answer: Answer | None, with_chart: bool, plain: bool = False
+) -> list[Part]:
+    """Without an answer, as in an audit, every predictor is told."""
+    if answer and answer.withheld:
         return []
     # A classifier's effects are stated as probabilities, so they are no better than its calibration.
-    doubted = (
-        any(t.aspect == "effects" and t.rating == "no" for t in analysis.trust)
-        or "calibration" in analysis.failed
+    is_doubted = "calibration" in analysis.failed or any(
+        check.verdict == "fail" and "effects" in check.harms for check in analysis.checks.values()
     )
     title = (
-        "What the model says" + ", if taken at face value" * doubted
-        if best is analysis
-        else "What the recommended model says"
+        f"What {'else ' if answer else ''}the model says{', if taken at face value' if is_doubted else ''}"
     )
-    reversal = reversal_sentence(best.fit, best.effects)
-    return [
-        Bullets([*sentences, *filter(None, [reversal])], title),
-        Paragraph(effects_caveat(best.fit), "aside"),
+    reversal = (
+        ""
+        if plain or (answer and not answer.variable)
+        else reversal_sentence(analysis.view, analysis.effects)
+    )
+    items = [*other_effects(analysis, answer, plain), *filter(None, [reversal])]
+    said: list[Part] = [
+        Bullets(items, title),
+        Paragraph(effects_caveat(Voice(analysis.view, plain)), "aside"),
     ]
+    if not with_chart:
+        return said if items else []
+    chart = headline_chart(analysis, plain)
+    return [Columns(said, [chart]) if items else chart]
 
 
-def top_findings(analysis: Analysis) -> Findings:
-    """Every failure, then notes as far as there is room. Symptoms wait for their own sections."""
-    checks = list(analysis.checks.values())
+def _top_findings(analysis: Analysis) -> Findings:
+    """What is not among the caveats: every failure, then notes as far as there is room."""
+    told = {check.name for check in doubting(analysis)} - {"unused_columns"}
+    checks = [c for c in analysis.checks.values() if c.name not in told and is_shown(analysis, c.name)]
     failures = [check for check in checks if check.verdict == "fail"]
     notes = sorted((check for check in checks if check.verdict == "note"), key=lambda check: not check.harms)
-    shown = [*failures, *notes[: max(MOST_FINDINGS - len(failures), 0)]]
     items = [
         Finding(c.verdict, check_title(c.name), check_summary(analysis.fit, c), link=f"check-{c.name}")
-        for c in shown
+        for c in (*failures, *notes[: max(MOST_FINDINGS - len(failures), 0)])
     ]
-    return Findings(items, "Main findings")
+    return Findings(items, "What else the checks found" if told else "What the checks found")

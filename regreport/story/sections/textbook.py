@@ -86,7 +86,7 @@ def textbook_section(analysis: Analysis, check: Check, audience: Audience) -> Se
         return None
     rows = [
         [
-            about.name + " (sampled)" * test.on_sample,
+            about.name + (" (sampled)" if test.on_sample else ""),
             about.hypothesis,
             cell(test.statistic, 4),
             _df(test),
@@ -133,7 +133,7 @@ def _remark(analysis: Analysis, check: Check, rejecting: list[str]) -> str:
                 f"for others too.{caveat}"
             )
         return caveat.strip()
-    opening = f"{listing(rejecting)} reject{'s' * (len(rejecting) == 1)} at 5%"
+    opening = f"{listing(rejecting)} reject{'s' if len(rejecting) == 1 else ''} at 5%"
     if check.verdict == "explained" and check.explained_by:
         cause = f"“{check_title(check.explained_by)}”"
         return (

@@ -55,7 +55,7 @@ def _influence_table(analysis: Analysis, flagged: tuple[int, ...]) -> Table:
         if np.isnan(shifts[i, place]):
             label = "fitted exactly" if found.leverage[i] > 1 - LEVERAGE_SLACK else "–"
         measures = cells([found.studentized[i], found.leverage[i], found.cooks_distance[i]], 2)
-        name += " *" * (found.row[i] in flagged)
+        name += " *" if found.row[i] in flagged else ""
         rows.append(
             [
                 name,

@@ -12,7 +12,7 @@ from regreport.inference.fit import Fit
 
 def family_mathematics(fit: Fit) -> Section:
     family, sample, statistics = fit.family, fit.problem.sample, fit.statistics
-    first, offset = int(sample.row.argmin()), r" + o_i" * bool(fit.design.offsets)
+    first, offset = int(sample.row.argmin()), (r" + o_i" if fit.design.offsets else "")
     link = (
         r"\eta_i"
         if fit.outcome.classes and not fit.outcome.event
@@ -23,7 +23,7 @@ def family_mathematics(fit: Fit) -> Section:
         Equation(
             rf"{link} = x_i^\top \beta{offset}",
             f"The {family.link_name} link ties each row's mean to its linear predictor η."
-            + " The offset o has no coefficient." * bool(offset),
+            + (" The offset o has no coefficient." if offset else ""),
         ),
         Paragraph(
             f"In row {sample.row[first]}, η is {number(fit.predictor[first, 0], 4)}, which gives "

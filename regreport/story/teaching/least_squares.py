@@ -18,10 +18,10 @@ SHOWN_ROWS, SHOWN_COLUMNS = 4, 4
 DIGITS = 6  # where a reader may redo the arithmetic
 
 
-def mathematics_section(analysis: Analysis) -> Section:
+def mathematics_section(analysis: Analysis, opening: str) -> Section:
     """A classifier or a penalty brings its own likelihood, so it gets the design matrix alone."""
     fit = analysis.fit
-    parts = _design(fit)
+    parts = [Paragraph(opening), *_design(fit)]
     if (
         fit.family.least_squares
         and (fit.solution.inference or fit.statistics.df_residual == 0)
@@ -76,7 +76,9 @@ def _least_squares(fit: Fit) -> list[Part]:
             " With AR(1) errors this holds once each row, scaled to equal variance, has had ρ times the "
             "one before taken from it, so from here on X and y are those differences."
         )
-    constant = r" + \frac{1}{2} \sum_i \log w_i" * weighted + r" + \frac{1}{2} \log(1 - \rho^2)" * bool(rho)
+    constant = (r" + \frac{1}{2} \sum_i \log w_i" if weighted else "") + (
+        r" + \frac{1}{2} \log(1 - \rho^2)" if rho else ""
+    )
     solved = (
         "The inverse times Xᵀy gives the estimates. The program finds them by a QR factorization of X, "
         "which keeps more digits."
@@ -88,7 +90,7 @@ def _least_squares(fit: Fit) -> list[Part]:
         Paragraph(model),
         Equation(
             r"y_i = x_i^\top \beta + \varepsilon_i, \quad \varepsilon_i \sim N(0, "
-            rf"\sigma^2{' / w_i' * weighted})"
+            rf"\sigma^2{' / w_i' if weighted else ''})"
         ),
         Equation(
             rf"\ell(\beta, \sigma^2) = -\frac{{n}}{{2}} \log(2 \pi \sigma^2){constant} - \frac{{1}}{{2 "
@@ -132,8 +134,8 @@ def _least_squares(fit: Fit) -> list[Part]:
             rf"R^2 = 1 - \frac{{\mathrm{{RSS}}}}{{\mathrm{{TSS}}}} = 1 - "
             rf"\frac{{{tex(statistics.deviance)}}}{{{tex(statistics.null_deviance)}}} \approx "
             rf"{tex(statistics.r_squared)}",
-            f"TSS is the {'weighted ' * weighted}sum of squares of y about {about}."
-            + " Both sums are of the rows before differencing." * bool(rho),
+            f"TSS is the {'weighted ' if weighted else ''}sum of squares of y about {about}."
+            + (" Both sums are of the rows before differencing." if rho else ""),
         ),
     ]
 
@@ -186,8 +188,10 @@ def _inference(fit: Fit) -> list[Part]:
     reference = fit.covariance.reference(np.eye(len(fit.coefficients))[fit.coefficients.index(one)])
     alpha, degrees = 1 - fit.options.level, number(float(reference.degrees))
     critical = float(reference.critical(fit.options.level))
-    stretched = f", stretched by {reference.stretch:.3g} for the few clusters that carry it," * bool(
-        reference.stretch > 1.001
+    stretched = (
+        f", stretched by {reference.stretch:.3g} for the few clusters that carry it,"
+        if reference.stretch > 1.001
+        else ""
     )
     big_w = "W " if fit.options.weights or fit.solution.noise.variance or fit.solution.noise.robust else ""
     bread = rf"(X^\top {big_w}X)^{{-1}}"
@@ -241,15 +245,16 @@ def _inference(fit: Fit) -> list[Part]:
     ]
     overall = overall_test(fit)
     if overall and overall.df > 1 and math.isfinite(overall.statistic):
-        aside = " but the intercept" * fit.design.formula.intercept
+        aside = " but the intercept" if fit.design.formula.intercept else ""
         slopes = np.eye(len(fit.coefficients))[int(fit.design.formula.intercept) :]
         scaled = bool(fit.covariance.joint_reference(slopes).stretch > 1)
         parts.append(
             Equation(
-                rf"F = {'c ' * scaled}\frac{{b^\top V^{{-1}} b}}{{{overall.df}}} = {tex(overall.statistic)}",
+                rf"F = {'c ' if scaled else ''}\frac{{b^\top V^{{-1}} b}}{{{overall.df}}}"
+                f" = {tex(overall.statistic)}",
                 f"The hypothesis that all coefficients{aside} are zero, where b holds them and V is "
                 "their covariance. "
-                + "Hotelling's factor c allows for the few clusters that estimate V. " * scaled
+                + ("Hotelling's factor c allows for the few clusters that estimate V. " if scaled else "")
                 + f"Here {decision(overall.p_value)}",
             )
         )

@@ -92,7 +92,7 @@ def _likelihood(fit: Fit, formulas: Formulas) -> list[Part]:
             rf"\ell(w) = \sum_{{i=1}}^{{{fit.dataset.rows_used}}} {weight}{formulas.terms} = "
             rf"{tex(-deviance / 2 + 0.0, 6)}",
             "The log-likelihood adds up the log of the probability given to what happened"
-            f"{', times the weight v' * bool(weight)}. Cross-entropy is minus its mean.",
+            f"{', times the weight v' if weight else ''}. Cross-entropy is minus its mean.",
         ),
         Equation(
             rf"D = -2\ell = {tex(deviance, 6)}, \qquad R^2_{{\mathrm{{McF}}}} = 1 - \frac{{D}}{{D_0}} = "

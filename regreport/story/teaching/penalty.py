@@ -146,7 +146,7 @@ def _degrees(record: PenaltyRecord, optimum: Optimum) -> list[Part]:
         kept = optimum.ridge_shares(record.lambda_)
         return [
             Equation(
-                rf"\mathrm{{df}} = {'1 + ' * intercepts}\sum_i \frac{{d_i}}{{d_i + \lambda}} = "
+                rf"\mathrm{{df}} = {'1 + ' if intercepts else ''}\sum_i \frac{{d_i}}{{d_i + \lambda}} = "
                 + tex(record.degrees),
                 "Each principal direction, with eigenvalue d of ZᵀZ/n, keeps a share of its least-squares "
                 f"coefficient: from {kept.max():.3f} for the strongest to {kept.min():.3f} for the weakest.",
@@ -180,7 +180,8 @@ def _posterior(record: PenaltyRecord, optimum: Optimum, found: Precisions) -> li
         parts.append(
             Equation(
                 rf"\alpha = \frac{{\gamma}}{{m^\top m}} = \frac{{{gamma}}}{{{length}}}"
-                rf" \approx {tex(found.alpha)}, \qquad \beta = \frac{{{rows}{' - 1' * free} - \gamma}}"
+                rf" \approx {tex(found.alpha)}, \qquad "
+                rf"\beta = \frac{{{rows}{' - 1' if free else ''} - \gamma}}"
                 rf"{{\mathrm{{RSS}}}} = \frac{{{tex(rows - record.degrees)}}}{{{rss}}} \approx "
                 rf"{tex(found.beta)}",
                 "At the evidence's peak. γ counts the coefficients that the data decide, not the prior.",
@@ -189,7 +190,7 @@ def _posterior(record: PenaltyRecord, optimum: Optimum, found: Precisions) -> li
     parts.append(
         Equation(
             r"\operatorname{Var}(y_{\mathrm{new}}) = \beta^{-1} + "
-            + r"(n \beta)^{-1} + " * optimum.scaling.free
+            + (r"(n \beta)^{-1} + " if optimum.scaling.free else "")
             + r"z^\top S z",
             "A prediction's variance: the noise, and what is still unknown about the coefficients.",
         )

@@ -1,0 +1,216 @@
+"""What a report leads with: the effect that was asked about or else the clearest, highest order first."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from regreport.core.errors import OptionError
+from regreport.design.matrix import MANY_LEVELS
+from regreport.inference.effects import Effect, contribution, mean_moves, steps_of
+from regreport.inference.fit import Fit
+from regreport.inference.focus import Figure, Focus, focus_of
+from regreport.inference.margins import interacts, terms_with
+from regreport.inference.smearing import is_smeared
+from regreport.inference.term_tests import TermTest, overall_test, variable_test
+from regreport.inference.views.changes import change_of, shape_of, turning_points, varies_by_row
+
+Kind = Literal["difference", "slope", "ratio", "test"]
+# The share of the level at which the test of all terms may speak once no single one has.
+JOINT_SHARE = 0.2
+PERIODS = ({"before", "after"}, {"pre", "post"})
+
+
+@dataclass(frozen=True)
+class Lead:
+    variable: str | None  # None where no predictor stands out
+    kind: Kind
+    figure: Figure  # a test has a p-value alone
+    by: tuple[str, ...] = ()  # where it is about how the effect depends on these
+    pooled: Focus | None = None  # over all rows
+    split: Focus | None = None  # by a variable that the effect may depend on
+    split_p: float = math.nan  # that it does not
+    partner: tuple[str, ...] = ()  # that variable, where the answer is still the average
+    tried: int = 1  # the predictors and interactions that it was picked from
+    closest: tuple[str, ...] = ()  # the clearest of those, where none stands out
+
+    @property
+    def followed(self) -> Figure | None:
+        """The estimate to work out again in other analyses. A test's is its clearest comparison."""
+        focus = self.split if self.by else self.pooled
+        return self.figure if self.kind != "test" else focus.main if focus else None
+
+
+def asked_lead(fit: Fit, focus: Focus, typed: Fit) -> Lead:
+    """An interaction that the `typed` model lacks qualifies the answer, and never changes the question."""
+    variable = focus.variable
+    partners = _partners(fit, variable)
+    if focus.by and (focus.by in partners or focus.moved):
+        return _dependence(variable, focus, _tested(fit, focus))
+    pooled = focus_of(fit, variable) if focus.by else focus
+    if len(pooled.asked) > 1:
+        lead = Lead(variable, "test", _test(variable, _tested(fit, pooled)), pooled=pooled)
+    else:
+        lead = Lead(variable, "difference" if pooled.pairs else "slope", pooled.asked[0], pooled=pooled)
+    chances = {name: variable_test(fit, (variable, name)) * len(partners) for name in partners}
+    if focus.by or not (known := [name for name in partners if chances[name] >= 0]):
+        return lead
+    partner = min(known, key=chances.__getitem__)
+    is_clear = chances[partner] < 1 - fit.options.level
+    is_design = _partners(typed, variable) == [partner] and _is_two_by_two(fit, (variable, partner))
+    if not (is_clear or is_design):
+        return lead
+    split = _split(fit, variable, partner)
+    if split and split.gaps and is_design and (is_clear or _is_period(fit, partner)):
+        return replace(_dependence(variable, split, _tested(fit, split)), pooled=pooled)
+    return replace(lead, split=split, split_p=min(chances[partner], 1), partner=(partner,))
+
+
+def picked_lead(fit: Fit, tests: Sequence[TermTest], effects: Sequence[Effect], typed: Fit) -> Lead:
+    """Each p-value is multiplied by the number of candidates (Bonferroni). A two-by-two design that was
+    typed as such is not picked: its question is the difference of differences."""
+    every = list({frozenset(t.variables): t.variables for t in fit.design.terms if t.factors}.values())
+    groups = [names for names in every if not any(_is_blocking(fit, name) for name in names)] or every
+    chances = {names: p for names in groups if (p := variable_test(fit, names, tests)) >= 0}
+    if not chances or fit.solution.infinite is not None:
+        known = [names[0] for names in groups if not names[1:]] or fit.design.formula.predictors
+        largest = max(known, key=lambda name: contribution(fit, name), default=None)
+        return _about(fit, largest, math.nan, effects) if largest else Lead(None, "test", _test(""), tried=0)
+    crossed = [names for names in chances if names[1:]]
+    if len(crossed) == 1 and _is_two_by_two(fit, crossed[0]) and _partners(typed, crossed[0][0]):
+        return _interaction(fit, crossed[0], chances[crossed[0]])
+    alpha, tried = 1 - fit.options.level, len(chances)
+    adjusted = {names: min(p * tried, 1) for names, p in chances.items()}
+    clear = [names for names, p in adjusted.items() if p < alpha or tried == 1]
+    if not clear:
+        closest, overall = min(chances, key=chances.__getitem__), overall_test(fit)
+        is_joint = overall and overall.p_value < JOINT_SHARE * alpha and groups == every
+        figure = _test("all terms", overall.p_value if overall and is_joint else adjusted[closest])
+        return Lead(None, "test", figure, tried=tried, closest=closest)
+    best = max(clear, key=lambda n: (len(n), -chances[n] if n[1:] else contribution(fit, n[0])))
+    p = adjusted[best]
+    return replace(_interaction(fit, best, p) if best[1:] else _about(fit, best[0], p, effects), tried=tried)
+
+
+def restated(lead: Lead, fit: Fit, like: Fit) -> tuple[Figure, float] | None:
+    """The followed estimate and the lead's p-value in another model, if that can answer the question."""
+    variable, followed = lead.variable, lead.followed
+    if not (variable and followed) or variable not in fit.design.formula.predictors:
+        return None
+    if fit.outcome.classes != like.outcome.classes:
+        return None
+    if fit.design.is_categorical(variable) and not like.design.is_categorical(variable):
+        return None
+    focus = focus_of(fit, variable, next(iter(lead.by), None), like)
+    found = next((f for f in (*focus.changes, *focus.gaps) if f.key == followed.key), None)
+    if found is None or not math.isfinite(found.estimate):
+        return None
+    return found, _tested(fit, focus) if lead.kind == "test" else found.p_value
+
+
+def _tested(fit: Fit, focus: Focus) -> float:
+    """That the parts are alike or, with none, that the focus changes nothing. The test of its terms serves
+    where that is the same hypothesis, so that the answer and the table of tests agree."""
+    if focus.by:
+        return focus.heterogeneity.p_value if focus.heterogeneity else math.nan
+    if is_smeared(fit) or focus.moved or focus.contrast or interacts(fit.design, focus.variable):
+        return focus.overall.p_value if focus.overall else math.nan
+    return variable_test(fit, (focus.variable,))
+
+
+def _test(term: str, p_value: float = math.nan) -> Figure:
+    return Figure(term, None, None, math.nan, math.nan, math.nan, math.nan, p_value)
+
+
+def _partners(fit: Fit, variable: str) -> list[str]:
+    names = (name for term in terms_with(fit.design, variable) for name in term.variables)
+    return [name for name in dict.fromkeys(names) if name != variable]
+
+
+def _levels(fit: Fit, variable: str) -> int:
+    """0 for a number."""
+    steps = steps_of(fit, variable)
+    return len(steps) + 1 if steps and steps[0][2] else 0
+
+
+def _is_blocking(fit: Fit, variable: str) -> bool:
+    return fit.design.is_categorical(variable) and _levels(fit, variable) >= MANY_LEVELS
+
+
+def _is_two_by_two(fit: Fit, variables: Sequence[str]) -> bool:
+    return [_levels(fit, name) for name in variables] == [2, 2] and len(fit.outcome.classes) <= 2
+
+
+def _is_period(fit: Fit, variable: str) -> bool:
+    column = fit.dataset.columns[variable]
+    levels = {level.lower() for level in column.levels}
+    return variable == fit.options.time or column.kind == "date" or levels in PERIODS
+
+
+def _split(fit: Fit, variable: str, by: str | None) -> Focus | None:
+    """None where there are too many levels to compare."""
+    with suppress(OptionError):
+        return focus_of(fit, variable, by)
+    return None
+
+
+def _dependence(variable: str, split: Focus, p_value: float, gap: int = 0) -> Lead:
+    by = (str(split.by),)
+    if not (split.gaps and math.isfinite((figure := split.gaps[gap]).estimate)):
+        return Lead(variable, "test", _test(f"{variable}:{split.by}", p_value), by, None, split, p_value)
+    return Lead(variable, "ratio" if figure.kind else "difference", figure, by, None, split, figure.p_value)
+
+
+def _interaction(fit: Fit, variables: Sequence[str], p_value: float) -> Lead:
+    """Told as the effect of a number, or of the factor with fewer levels, at each value of the other."""
+    variable, *by = sorted(variables, key=lambda name: _levels(fit, name))
+    split = None if by[1:] else _split(fit, variable, by[0])
+    test = Lead(variable, "test", _test(":".join(variables), p_value), tuple(by), None, split, p_value)
+    if not split or (lead := _dependence(variable, split, p_value, -1)).kind == "test":
+        return test
+    # Under a curved link the test is of that scale, and a difference of means may disagree with it.
+    agrees = (lead.figure.p_value < 1 - fit.options.level) == (p_value < 1 - fit.options.level)
+    return replace(lead, figure=replace(lead.figure, p_value=p_value), split_p=p_value) if agrees else test
+
+
+def _about(fit: Fit, variable: str, p_value: float, effects: Sequence[Effect]) -> Lead:
+    """One estimate, where one tells the same story as the test."""
+    own = [effect for effect in effects if effect.variable == variable]
+    if len(own) != 1 or len(fit.outcome.classes) > 2:
+        return Lead(variable, "test", _test(variable, p_value), pooled=_split(fit, variable, None))
+    effect = own[0]
+    disagrees = p_value >= 0 and (p_value < 1 - fit.options.level) == (effect.low <= 0 <= effect.high)
+    if disagrees or (
+        p_value >= 0 and not (effect.levels or effect.straight) and turning_points(fit, variable)
+    ):
+        return Lead(variable, "test", _test(variable, p_value))
+    is_line = not effect.levels and not varies_by_row(fit) and shape_of(fit, effect) == "line"
+    is_odds = fit.family.link.multiplies_odds and bool(fit.outcome.classes)
+    share = 1 / (effect.end - effect.start) if is_line or (is_odds and effect.straight) else 1
+    kind: Kind = "slope" if is_line else "difference"
+    if is_odds:
+        kind, ends = (
+            "ratio",
+            np.exp(np.minimum(share * np.array([effect.estimate, effect.low, effect.high]), 700)),
+        )
+    elif fit.outcome.classes:
+        (move,) = mean_moves(fit, own)
+        kind, ends = "difference", move.change[1] + np.array([0, -1, 1]) * move.margin[1]
+    else:
+        change = change_of(fit, effect, share)
+        ends = np.array([change.estimate, change.low, change.high]) + change.relative
+        kind = "ratio" if change.relative else kind
+    estimate, low, high = ends.tolist()
+    term = _move_name(effect, is_line or (is_odds and effect.straight))
+    return Lead(variable, kind, Figure(term, None, None, estimate, math.nan, low, high, p_value))
+
+
+def _move_name(effect: Effect, per_unit: bool) -> str:
+    if effect.levels:
+        return f"{effect.levels[1]} - {effect.levels[0]}"
+    return effect.variable if per_unit else f"{effect.end:.6g} - {effect.start:.6g}"

@@ -1,0 +1,153 @@
+"""Everything that qualifies an answer. No reader's page chooses among these."""
+
+from collections.abc import Iterator
+
+from regreport.analysis import Analysis
+from regreport.core.words import count, listing, number, percent
+from regreport.design.expressions import quote
+from regreport.diagnostics.findings import Check
+from regreport.diagnostics.naming import check_summary
+from regreport.diagnostics.thresholds import MANY_LOST
+from regreport.estimators.selection import Selection
+from regreport.story.answer.sentences import lead_sentences
+from regreport.story.answer.stability import fragility
+from regreport.story.findings.checks import plain_summary
+from regreport.story.findings.trust import OF_ANSWER
+from regreport.story.findings.wording import codes_text
+from regreport.story.sections.imputation import too_few_draws
+from regreport.story.voice import Voice
+
+MOST_WARNINGS = 5
+METHODS = {"best": "Best-subset selection", "forward": "Forward selection", "backward": "Backward selection"}
+CRITERIA = {"aic": "AIC", "bic": "BIC", "cp": "Mallows's Cp", "cv": "cross-validated deviance"}
+CHOSEN = (
+    "The model was chosen after a look at this same data, so the answer may look a little surer than it is."
+)
+
+
+def obstacle(analysis: Analysis, voice: Voice) -> str:
+    """Why the model gives no number at all, if it does not."""
+    fit, kind = analysis.fit, analysis.checks.get("response_type")
+    if fit.stopped_short:
+        return "The fit did not converge, so none of its numbers should be relied on."
+    if fit.statistics.df_residual <= 0 and not fit.estimator.shrinks:
+        own, guess = (number(scores.rmse) for scores in (fit.accuracy.cross_validated, fit.accuracy.baseline))
+        return (
+            "With as many coefficients as rows, the model passes through every row, noise and all. It has "
+            f"no standard errors. On held-out rows its RMSE is {own}, against {guess} by guessing the mean."
+        )
+    if fit.statistics.perfect_fit:
+        return (
+            f"The model reproduces {fit.outcome.name} exactly, which usually means that it was computed "
+            "from the predictors."
+        )
+    is_wrong = kind and kind.verdict == "fail" and "effects" in kind.harms
+    if is_wrong and not (
+        fit.options.prespecified and any("response_type" in r.clears for r in analysis.repairs.remedies)
+    ):
+        return (
+            f"No effect is given: this kind of model does not suit {voice.response}, so its estimates would "
+            "mislead, and no repair was found."
+        )
+    return ""
+
+
+def doubting(analysis: Analysis) -> list[Check]:
+    """The checks that count against the answer, failures first."""
+    found = [check for check in analysis.answer_checks.values() if set(check.harms) & set(OF_ANSWER)]
+    return sorted(found, key=lambda check: check.verdict != "fail")
+
+
+def caveats_of(analysis: Analysis, voice: Voice, with_numbers: bool) -> Iterator[str]:
+    fit, checks, clean = analysis.fit, doubting(analysis), analysis.without_codes
+    if clean:
+        codes, lost = codes_text(analysis.evidence.structure.codes), len(fit.sample) - len(clean.sample)
+        text = f"The value {codes} looks like a code for “missing”, but was used as a number."
+        rest = Analysis(clean)
+        again = " ".join(filter(None, lead_sentences(rest, Voice(rest.view, voice.plain))))
+        yield (
+            f"{text} Without the {count(lost, 'row')} affected, the answer reads: {again}"
+            if with_numbers
+            else text
+        )
+    for check in checks:
+        # A turned sign is among the warnings.
+        if check.name != "unused_columns" and not (clean and check.name == "outliers"):
+            yield plain_summary(analysis.evidence, check) if voice.plain else check_summary(fit, check)
+    if with_numbers and not clean and (fragile := fragility(voice, analysis.lead, analysis.variants)):
+        yield fragile
+    yield from _of_method(analysis, voice)
+    dataset = fit.dataset
+    lost = dataset.rows_read - dataset.rows_used
+    if lost >= MANY_LOST * dataset.rows_read and "missing_values" not in [check.name for check in checks]:
+        reasons = listing((dropped.reason for dropped in dataset.dropped if dropped.count), 3, "or")
+        yield (
+            f"Of {dataset.rows_read:,} rows, {lost:,} ({percent(lost / dataset.rows_read)}) were left out "
+            f"because {reasons}, so the answer describes the rest."
+        )
+    if analysis.origin:
+        yield CHOSEN
+
+
+def _of_method(analysis: Analysis, voice: Voice) -> Iterator[str]:
+    fit, focus = analysis.fit, analysis.focus
+    if focus and focus.by and not analysis.lead.by:
+        name, by = voice.name(focus.variable), voice.name(focus.by)
+        hint = (
+            ""
+            if voice.plain
+            else f" To ask that, add {quote(focus.variable)}:{quote(focus.by)} to the formula."
+        )
+        yield (
+            f"This is one answer for all rows: the model cannot tell whether the effect of {name} differs "
+            f"by {by}.{hint}"
+        )
+    if fit.draws:
+        yield (
+            f"Gaps in {count(len(fit.dataset.imputed_rows), 'row')} were filled with plausible values, which "
+            "assumes that the other columns explain why they are missing."
+        )
+    if fit.options.robust:
+        yield (
+            "The fit gives less weight to rows that lie far from the rest, so it describes the bulk of them."
+        )
+    if fit.options.penalty:
+        yield "The effects are held back on purpose, which makes them steadier and smaller."
+    if fit.covariance.kind == "none":
+        yield "This kind of fit gives no margin of error."
+    elif any(t.rating == "unknown" for t in analysis.answer_trust if t.aspect in OF_ANSWER):
+        yield "Some of the checks that the answer rests on could not be made."
+
+
+def selection_sentence(selection: Selection) -> str:
+    return (
+        f"{METHODS[selection.method]} by {CRITERIA[selection.criterion]} kept {len(selection.chosen)} of "
+        f"{count(len(selection.path) - 1, 'term')}. They were chosen on these rows, so their p-values and "
+        "intervals are optimistic."
+    )
+
+
+def warnings_of(analysis: Analysis, plain: bool = False) -> Iterator[str]:
+    """`plain` leaves out the solver's own remarks, which are written for an analyst."""
+    fit = analysis.fit
+    if analysis.cross_check.disagrees:
+        yield (
+            "A second program, statsmodels, gives different numbers for this model. Do not rely on the "
+            "estimates or their ranges until the difference is understood."
+        )
+    if turned := analysis.sign_change:
+        there = "points the other way" if turned.is_clear else "no longer shows"
+        yield (
+            f"The effect of {turned.label} {there} among rows with the same {turned.column}, "
+            "which the model leaves out. Decide which of the two comparisons answers your question."
+        )
+    if analysis.selection:
+        picked = (
+            "The inputs were picked from a longer list on this same data, so they look surer than they are."
+        )
+        yield picked if plain else selection_sentence(analysis.selection)
+    if not plain:
+        yield from (*fit.solution.remarks, *too_few_draws(fit))
+    yield from filter(None, [fit.covariance.remark, *fit.dataset.warnings[:MOST_WARNINGS]])
+    if (more := len(fit.dataset.warnings) - MOST_WARNINGS) > 0:
+        yield f"The data has {count(more, 'more warning')}."

@@ -1,0 +1,287 @@
+"""The lead in words."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from regreport.analysis import Analysis
+from regreport.core.words import capitalized, listing, number, percent
+from regreport.diagnostics.naming import interval_text, response_amount, response_name, value_text
+from regreport.inference.fit import Fit
+from regreport.inference.focus import Figure, Focus, unit_step
+from regreport.inference.lead import Lead
+from regreport.inference.views.changes import is_even
+from regreport.story.effects.amounts import mean_name, turning_sentence
+from regreport.story.kinds.catalogue import narrator_of
+from regreport.story.voice import Voice, level
+
+MOST_PARTS, MOST_CLASSES = 4, 8
+
+
+def in_points(fit: Fit) -> bool:
+    """Whether the mean is a probability."""
+    return bool(fit.outcome.classes or fit.outcome.trials)
+
+
+def lead_sentences(analysis: Analysis, voice: Voice) -> list[str]:
+    lead = analysis.lead
+    if lead.variable is None:
+        return _no_predictor(voice, lead)
+    if lead.by:
+        return [*_dependence(voice, lead), *_pooled(voice, lead, "Averaged over all rows, ")]
+    if lead.pooled is None:
+        if lead.kind != "test":
+            return narrator_of(voice.fit).sentences(analysis, 1, voice.plain, [lead.variable])
+        return [_relation(voice, lead), turning_sentence(voice, lead.variable)]
+    if lead.split is None and not lead.split_p >= 0:
+        return _pooled(voice, lead)
+    # An average that is flat, or that mixes rises with falls, would hide the finding.
+    signs = {np.sign(figure.estimate) for figure in lead.split.asked} if lead.split else set()
+    if _is_clear(voice, lead.split_p) and (not _is_clear(voice, lead.figure.p_value) or {-1, 1} <= signs):
+        return [*_dependence(voice, lead), *_pooled(voice, lead, "Averaged over all rows, ")]
+    return [*_pooled(voice, lead), *_dependence(voice, lead)]
+
+
+def _is_clear(voice: Voice, p_value: float) -> bool:
+    return p_value < 1 - voice.fit.options.level
+
+
+def _no_predictor(voice: Voice, lead: Lead) -> list[str]:
+    inputs, p_value = "inputs" if voice.plain else "predictors", lead.figure.p_value
+    if not lead.tried:
+        return [f"The model has no predictor of {voice.response} to report on."]
+    if _is_clear(voice, p_value):
+        return [
+            f"Together the {inputs} are related to {voice.response}{voice.evidence(p_value)}, but the data "
+            "cannot single out any one of them."
+        ]
+    closest = " with ".join(map(voice.name, lead.closest))
+    return [
+        f"None of the {inputs} shows a clear link with {voice.response}.",
+        f"The closest is {'the interaction of ' if lead.closest[1:] else ''}{closest}, but among "
+        f"{lead.tried:,} candidates chance alone could give one as strong{voice.evidence(p_value)}.",
+    ]
+
+
+def _relation(voice: Voice, lead: Lead) -> str:
+    name, p_value = voice.name(str(lead.variable)), lead.figure.p_value
+    if not p_value >= 0:
+        return f"The model lets {voice.response} change with {name}, and has no test of whether it does."
+    if _is_clear(voice, p_value):
+        return f"The data show that {voice.response} changes with {name}{voice.evidence(p_value)}."
+    return f"The data do not clearly show that {voice.response} changes with {name}{voice.evidence(p_value)}."
+
+
+def move_phrase(voice: Voice, focus: Focus, term: str) -> str:
+    if focus.pairs:
+        return voice.rather(focus.variable, *focus.pairs[term])
+    return f"for {voice.increase(focus.variable, unit_step(voice.fit, focus.variable))}"
+
+
+def scaled(voice: Voice, focus: Focus, value: float) -> float:
+    """As sentences give it: for their step of the focus, and in points."""
+    return value * unit_step(voice.fit, focus.variable) * (100 if in_points(voice.fit) else 1)
+
+
+def shift(voice: Voice, focus: Focus, value: float, with_unit: bool = True) -> str:
+    """`3.2 kg higher`."""
+    if not value:
+        return "the same" if with_unit else "0"
+    size = abs(scaled(voice, focus, value))
+    amount = f"{number(size)} percentage points" if in_points(voice.fit) else response_amount(size, voice.fit)
+    return f"{amount if with_unit else number(size)} {'higher' if value > 0 else 'lower'}"
+
+
+def span(voice: Voice, focus: Focus, low: float, high: float) -> str:
+    """`1.2 to 3.4 lower`, or `1.2 lower to 0.3 higher`."""
+    if low * high <= 0:
+        return f"{shift(voice, focus, low, False)} to {shift(voice, focus, high, False)}"
+    near, far = sorted((low, high), key=abs)
+    return f"{number(abs(scaled(voice, focus, near)))} to {shift(voice, focus, far, False)}"
+
+
+def with_interval(voice: Voice, focus: Focus, figure: Figure) -> str:
+    if math.isnan(figure.estimate):
+        return "not estimable"
+    text = shift(voice, focus, figure.estimate)
+    if not figure.conf_low < figure.conf_high:
+        return text
+    return f"{text} ({voice.interval} {span(voice, focus, figure.conf_low, figure.conf_high)})"
+
+
+def _held(voice: Voice, focus: Focus) -> str:
+    if not set(voice.fit.design.formula.predictors) - {focus.variable, *focus.moved}:
+        return ""
+    return "Other things being equal, " if voice.plain else "Adjusted for the other predictors, "
+
+
+def _pooled(voice: Voice, lead: Lead, opening: str = "") -> list[str]:
+    if (focus := lead.pooled) is None:
+        return []
+    if focus.main is None:
+        if lead.by:
+            return []
+        why = (
+            "the classes are separated"
+            if voice.fit.solution.infinite is not None
+            else "these rows cannot tell it from the other predictors"
+        )
+        return [f"The effect of {voice.name(focus.variable)} is not estimable: {why}."]
+    if focus.asked[1:]:
+        return [
+            _overall(voice, focus, lead.figure.p_value, opening or _held(voice, focus)),
+            _extent(voice, focus, lead),
+        ]
+    figure, is_curved = focus.main, not focus.pairs and not is_even(voice.fit, focus.variable)
+    text = (
+        f"{opening or _held(voice, focus)}{mean_name(voice)} is "
+        f"{'on average ' if is_curved and not opening else ''}"
+        f"{shift(voice, focus, figure.estimate)} {move_phrase(voice, focus, figure.term)}"
+    )
+    if figure.conf_low < figure.conf_high:
+        doubt = "" if figure.sign else ", which could be chance"
+        text += f"{doubt} ({voice.interval} {span(voice, focus, figure.conf_low, figure.conf_high)})"
+    return [f"{capitalized(text)}.", turning_sentence(voice, focus.variable) if is_curved else ""]
+
+
+def _overall(voice: Voice, focus: Focus, p_value: float, opening: str) -> str:
+    has_classes, name = len(voice.fit.outcome.classes) > 2, voice.name(focus.variable)
+    what = f"the chances of the classes of {voice.response}" if has_classes else mean_name(voice)
+    what = f"the rate of {voice.response}" if _is_rate(focus) else what
+    verb, where = (
+        ("differ", f"between the {len(focus.means)} levels of {name}")
+        if focus.pairs
+        else ("change", f"with {name}")
+    )
+    where = f"by {name}" if focus.pairs and (has_classes or voice.plain) else where
+    if p_value >= 0 and not _is_clear(voice, p_value):
+        verb = f"{'do' if has_classes else 'does'} not clearly {verb}"
+    elif not p_value >= 0:
+        verb = f"may {verb}"
+    elif not has_classes:
+        verb += "s"
+    return capitalized(f"{opening}{what} {verb} {where}{voice.evidence(p_value)}.")
+
+
+def _is_rate(focus: Focus) -> bool:
+    return any(ratio.kind == "rate ratio" for ratio in focus.ratios)
+
+
+def _extent(voice: Voice, focus: Focus, lead: Lead) -> str:
+    """What the test is about, with no claim for any one comparison."""
+    means = [mean for mean in focus.means if math.isfinite(mean.estimate)]
+    if len(classes := voice.fit.outcome.classes) > 2:
+        return _every_class(voice, focus, [] if len({f.term for f in focus.asked}) == 1 else means, classes)
+    if not means[1:]:
+        return ""
+    low, *_, high = sorted(means, key=lambda mean: mean.estimate)
+    if _is_rate(focus):
+        times = number(high.estimate / low.estimate)
+        return (
+            f"Its estimate is highest for {level(high.term)}, at {times} times that for {level(low.term)}, "
+            "the lowest."
+        )
+    first, last = (f"{_mean_text(voice, mean.estimate)} for {level(mean.term)}" for mean in (low, high))
+    return f"The estimates run from {first} to {last}."
+
+
+def _mean_text(voice: Voice, value: float) -> str:
+    if in_points(voice.fit):
+        return percent(value)
+    column = voice.fit.dataset.columns.get(response_name(voice.fit))
+    if column and column.kind == "date":
+        return value_text(value, column)
+    return f"{number(value)}%" if column and column.unit == "%" else response_amount(value, voice.fit)
+
+
+def _every_class(voice: Voice, focus: Focus, means: Sequence[Figure], classes: Sequence[str]) -> str:
+    if means:
+        ranges = {name: sorted(m.estimate for m in means if m.class_ == name) for name in classes}
+        told = (
+            f"{percent(own[0])} to {percent(own[-1])} for {level(name)}"
+            for name, own in ranges.items()
+            if own
+        )
+        return f"Across its levels, the estimated chance runs from {listing(told, MOST_CLASSES)}."
+    known = [figure for figure in focus.asked if math.isfinite(figure.estimate)]
+    shifts = (
+        f"{shift(voice, focus, figure.estimate, not place)} for {level(str(figure.class_))}"
+        for place, figure in enumerate(known)
+    )
+    move = capitalized(move_phrase(voice, focus, known[0].term))
+    return f"{move}, the estimated chance is {listing(shifts, MOST_CLASSES)}."
+
+
+def _dependence(voice: Voice, lead: Lead) -> list[str]:
+    split, p_value = lead.split, lead.split_p
+    others = listing(map(voice.name, lead.by or lead.partner))
+    verb = (
+        "depends"
+        if _is_clear(voice, p_value)
+        else "does not clearly depend"
+        if p_value >= 0
+        else "may depend"
+    )
+    opening = f"The effect of {voice.name(str(lead.variable))} on {voice.response} {verb} on {others}"
+    opening += " together" if lead.by[1:] else ""
+    if split is None:
+        return [f"{opening}{voice.evidence(p_value)}."]
+    gap = lead.figure if lead.by and lead.kind != "test" else None
+    if gap is None:
+        return [f"{opening}{voice.evidence(p_value)}.", _parts(voice, split)]
+    return [f"{opening}: {gap_phrase(voice, split, gap)}.", _parts(voice, split)]
+
+
+def gap_phrase(voice: Voice, split: Focus, gap: Figure) -> str:
+    if gap.kind:
+        return f"the difference of differences, as a {gap.kind}, is {_ratio(voice, split, gap)}"
+    name = "difference of differences" if split.pairs else "difference between the slopes"
+    estimate, low, high = (scaled(voice, split, v) for v in (gap.estimate, gap.conf_low, gap.conf_high))
+    amount = (
+        f"{number(estimate)} percentage points"
+        if in_points(voice.fit)
+        else response_amount(estimate, voice.fit)
+    )
+    return f"the {name} is {amount}" + (
+        f" ({voice.interval} {interval_text(low, high)})" if low < high else ""
+    )
+
+
+def _parts(voice: Voice, split: Focus) -> str:
+    """One slope or contrast in each part. More than one is left to the figure."""
+    figures = [figure for figure in split.asked if math.isfinite(figure.estimate)]
+    if not figures or len({(figure.term, figure.class_) for figure in split.asked}) > 1:
+        return ""
+    name, is_long = voice.name(str(split.by)), len(figures) > MOST_PARTS
+    if is_long:
+        figures = [end(figures, key=lambda figure: figure.estimate) for end in (min, max)]
+    is_asked = voice.fit.options.by is not None or len(figures) == 2
+    told = [
+        f"{with_interval(voice, split, f) if is_asked and not is_long else shift(voice, split, f.estimate)} "
+        f"if {'it' if place else name} is {level(str(f.by))}"
+        for place, f in enumerate(figures)
+    ]
+    opening = f"{capitalized(move_phrase(voice, split, figures[0].term))}, {mean_name(voice)}"
+    return f"{opening} runs from {' to '.join(told)}." if is_long else f"{opening} is {listing(told)}."
+
+
+def _ratio(voice: Voice, focus: Focus, ratio: Figure) -> str:
+    ends = np.log(np.maximum([ratio.estimate, ratio.conf_low, ratio.conf_high], 1e-300))
+    value, low, high = np.exp(np.minimum(unit_step(voice.fit, focus.variable) * ends, 700)).tolist()
+    return number(value) + (f" ({voice.interval} {interval_text(low, high)})" if low < high else "")
+
+
+def ratio_sentence(voice: Voice, lead: Lead) -> str:
+    """The same effect on other scales, where that tells the same story."""
+    focus = lead.pooled
+    if voice.plain or lead.by or focus is None or len(terms := {f.term for f in focus.asked}) > 1:
+        return ""
+    told = [
+        f"the {ratio.kind} is {_ratio(voice, focus, ratio)}"
+        for ratio in focus.ratios
+        if ratio.term in terms
+        and ratio.estimate > 0
+        and _is_clear(voice, ratio.p_value) == _is_clear(voice, lead.figure.p_value)
+    ]
+    return f"For that {'comparison' if focus.pairs else 'increase'}, {listing(told)}." if told else ""

@@ -1,0 +1,75 @@
+"""What other analyses say of the answer, for it or against it."""
+
+from collections.abc import Sequence
+
+from regreport.core.words import count, number, p_text
+from regreport.diagnostics.advice.robustness import Variant
+from regreport.inference.focus import Figure, Focus
+from regreport.inference.lead import Lead
+from regreport.story.answer.sentences import move_phrase, scaled, shift, span, with_interval
+from regreport.story.voice import Voice
+
+
+def _others(variants: Sequence[Variant]) -> list[Variant]:
+    return [variant for variant in variants if variant.base]
+
+
+def _focus(lead: Lead) -> Focus:
+    focus = lead.split if lead.by else lead.pooled
+    assert focus is not None
+    return focus
+
+
+def _told(voice: Voice, lead: Lead, figure: Figure) -> str:
+    if lead.by and lead.kind != "test":
+        return number(scaled(voice, _focus(lead), figure.estimate))
+    return with_interval(voice, _focus(lead), figure)
+
+
+def fragility(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
+    """Empty unless some analysis really differs."""
+    odd = [variant for variant in _others(variants) if variant.moves or variant.overturns]
+    if not odd:
+        widest = max((v for v in _others(variants) if v.widens), key=lambda v: v.widening, default=None)
+        if widest is None:
+            return ""
+        where = "in another reasonable analysis" if voice.plain else widest.phrase
+        return (
+            f"The {'likely range' if voice.plain else 'interval'} is {number(widest.widening, 2)} times as "
+            f"wide {where}."
+        )
+    worst = max(odd, key=lambda v: (v.overturns, abs(v.figure.estimate - (v.base or v).figure.estimate)))
+    base, where = worst.base or worst, "in another reasonable analysis" if voice.plain else worst.phrase
+    opening = "The answer depends on the analysis:"
+    if worst.overturns and (lead.kind == "test" or lead.by):
+        evidence = "" if voice.plain else f" ({p_text(worst.p_value)})"
+        return (
+            f"{opening} {where} it is "
+            f"{'clear' if worst.p_value < worst.alpha else 'no longer clear'}{evidence}."
+        )
+    if lead.kind == "test":
+        move = move_phrase(voice, _focus(lead), base.figure.term)
+        sizes = (shift(voice, _focus(lead), variant.figure.estimate) for variant in (base, worst))
+        return f"The sizes depend on the analysis: {move}, {next(sizes)} becomes {next(sizes)} {where}."
+    return f"{opening} {where} it is {_told(voice, lead, worst.figure)}."
+
+
+def support(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
+    """Empty where no other analysis was made, or one really differs."""
+    others = _others(variants)
+    if not others or any(variant.moves or variant.overturns for variant in others):
+        return ""
+    tried = count(len(others), "other analysis", "other analyses")
+    if any(variant.crosses for variant in others):
+        return (
+            f"The size is much the same in {tried}, but the evidence is borderline: just clear in some, and "
+            "not quite in others."
+        )
+    if not others[1:]:
+        return "The one other analysis that was tried agrees."
+    if lead.kind == "test" or lead.by or voice.plain:
+        return f"It holds up: {tried} give the same conclusion."
+    low, high = (end(variant.figure.estimate for variant in variants) for end in (min, max))
+    ends = {shift(voice, _focus(lead), end) for end in (low, high)}
+    sizes = f"run from {span(voice, _focus(lead), low, high)}" if len(ends) > 1 else f"all give {ends.pop()}"
+    return f"It holds up: {tried} {sizes}, with the same conclusion."

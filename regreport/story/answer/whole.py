@@ -1,0 +1,85 @@
+"""The answer that the page, the terminal, the paragraphs and the JSON result all read."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from regreport.analysis import Analysis
+from regreport.core.threads import one_thread
+from regreport.inference.lead import Kind
+from regreport.story.answer.caveats import caveats_of, obstacle, warnings_of
+from regreport.story.answer.sentences import lead_sentences, ratio_sentence
+from regreport.story.answer.stability import support
+from regreport.story.findings.trust import OF_ANSWER
+from regreport.story.voice import Voice
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A number is None where it is withheld, or the answer is a test."""
+
+    model: Literal["asked", "recommended"]
+    variable: str | None
+    term: str | None
+    by: str | None
+    kind: Kind
+    estimate: float | None
+    conf_low: float | None
+    conf_high: float | None
+    p_value: float | None
+    rating: Literal["yes", "caution", "no"]
+    sentences: tuple[str, ...]
+    support: str  # what other analyses say in its favour
+    doubts: tuple[str, ...]  # about the model
+    warnings: tuple[str, ...]  # about the data, or the fitting
+    withheld: bool
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.sentences)
+
+    @property
+    def caveats(self) -> list[str]:
+        return [*self.doubts, *self.warnings]
+
+    def to_json(self) -> dict[str, Any]:
+        own = {k: v for k, v in vars(self).items() if k not in ("sentences", "support", "doubts", "warnings")}
+        return own | {"text": self.text, "caveats": self.caveats}
+
+    def __getitem__(self, key: str) -> Any:
+        return self.to_json()[key]
+
+    def __str__(self) -> str:
+        return " ".join([self.text, *self.caveats])
+
+
+@one_thread()
+def answer_of(analysis: Analysis, plain: bool = False) -> Answer:
+    """Of this very model. `plain` changes the words alone."""
+    lead, voice = analysis.lead, Voice(analysis.view, plain)
+    reason, figure = obstacle(analysis, voice), lead.figure
+    estimate, low, high, chance = (
+        value if math.isfinite(value) and not reason else None
+        for value in (figure.estimate, figure.conf_low, figure.conf_high, figure.p_value)
+    )
+    ratings = {trust.rating for trust in analysis.answer_trust if trust.aspect in OF_ANSWER}
+    is_missing = lead.variable is not None and estimate is None and lead.kind != "test"
+    is_unsound = bool(reason) or is_missing or "no" in ratings or analysis.cross_check.disagrees
+    sentences = [reason] if reason else [*lead_sentences(analysis, voice), ratio_sentence(voice, lead)]
+    return Answer(
+        "recommended" if analysis.origin else "asked",
+        lead.variable,
+        figure.term or None,
+        ", ".join(lead.by) or None,
+        lead.kind,
+        estimate,
+        low,
+        high,
+        chance,
+        "no" if is_unsound else "yes" if ratings == {"yes"} else "caution",
+        tuple(filter(None, sentences)),
+        "" if is_unsound else support(voice, lead, analysis.variants),
+        tuple(caveats_of(analysis, voice, with_numbers=not reason)),
+        tuple(warnings_of(analysis, plain)),
+        bool(reason),
+    )

@@ -1,0 +1,54 @@
+"""What sentences call a fit's columns, levels and intervals, for an analyst or in plain words."""
+
+import re
+from dataclasses import dataclass
+
+from regreport.core.document import Axis
+from regreport.core.words import p_text
+from regreport.diagnostics.naming import column_axis, in_units, interval_name, response_name
+from regreport.inference.fit import Fit
+
+LONGEST_LABEL = 50
+
+
+@dataclass(frozen=True)
+class Voice:
+    fit: Fit
+    plain: bool = False
+
+    def name(self, variable: str) -> str:
+        """The file's label, where it is a phrase and not a coding or a survey's whole question."""
+        label = getattr(self.fit.dataset.columns.get(variable), "label", None) or ""
+        is_phrase = re.fullmatch(r"[\w(][^?=]*", label) and len(label) <= LONGEST_LABEL
+        return label if is_phrase else variable
+
+    @property
+    def response(self) -> str:
+        return self.name(response_name(self.fit))
+
+    @property
+    def interval(self) -> str:
+        return "likely range" if self.plain else interval_name(self.fit)
+
+    def evidence(self, p_value: float) -> str:
+        return f" ({p_text(p_value)})" if p_value >= 0 and not self.plain else ""
+
+    def chance(self, class_: str | None = None) -> str:
+        outcome = self.fit.outcome
+        return f"the chance that {self.name(outcome.name)} is {level(str(class_ or outcome.event))}"
+
+    def rather(self, variable: str, earlier: str, later: str) -> str:
+        return f"where {self.name(variable)} is {level(later)} rather than {level(earlier)}"
+
+    def increase(self, variable: str, size: float) -> str:
+        amount = in_units(size, self.fit.dataset.columns[variable], exact=True)
+        return f"each increase of {amount} in {self.name(variable)}"
+
+    def axis(self, variable: str) -> Axis:
+        column = self.fit.dataset.columns[variable]
+        return column_axis(column, self.name(variable))
+
+
+def level(name: str) -> str:
+    """Quoted, unless it is one word or number."""
+    return name if re.fullmatch(r"[−-]?[\w.,-]+", name) else f"“{name}”"
