@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 from regreport.core.errors import DataError
@@ -48,6 +48,7 @@ class Analysis:
     fit: Fit
     path: str | None = None  # of the data, as a command must give it; None for a table in memory
     reading: tuple[str, ...] = ()  # the command's options for reading it
+    fetch: str = field(default="", kw_only=True)  # a command that saves the data there, if the user lacks it
     selection: Selection | None = field(default=None, kw_only=True)
     test_rows: Dataset | None = field(default=None, kw_only=True)
     origin: "Analysis | None" = field(default=None, kw_only=True)  # the model as typed, if this repairs it
@@ -156,9 +157,8 @@ class Analysis:
         if not (found := self.repairs.recommended):
             return None
         fit = with_hypotheses_of(self.fit, found.fit) if self.fit.options.hypotheses else found.fit
-        return Recommended(
-            fit, self.path, self.reading, selection=self.selection, test_rows=self.test_rows, origin=self
-        )
+        kept = {each.name: getattr(self, each.name) for each in fields(Analysis)}
+        return Recommended(**{**kept, "fit": fit, "origin": self})
 
     @property
     def best(self) -> "Analysis":

@@ -9,7 +9,8 @@ INTRODUCTION = """\
 # Gallery
 
 Each report is one HTML file: download it and open it in a browser. `regreport demo NAME` writes the same
-one, and `python reports/build.py` rebuilds them all, with this index.
+one, and `python reports/build.py` rebuilds them all, with this index. The commands in a report read NAME.csv,
+which `regreport demo NAME --data NAME.csv` saves.
 
 | Report | Shows | Data |
 |---|---|---|

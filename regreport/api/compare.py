@@ -136,7 +136,9 @@ class Comparison(Result):
         from regreport.story.comparison.report import tell_comparison
 
         data = self._input
-        return tell_comparison(self._contest, style.audience, style.title, data.path, data.arguments)
+        return tell_comparison(
+            self._contest, style.audience, style.title, data.path, data.arguments, data.fetch
+        )
 
     def _tell_summary(self) -> Document:
         from regreport.story.comparison.report import tell_comparison_summary

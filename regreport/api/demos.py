@@ -230,6 +230,7 @@ def run_demo(demo: Demo, **keywords: Any) -> tuple["Result", "Report"]:
     data = Input(demo.load(), ReadOptions())
     contents = replace(data.source.contents, notes=(f"The data is in the public domain: {demo.credit}.",))
     data.source, data.path = replace(data.source, name=demo.file, contents=contents), demo.file
+    data.fetch = f"regreport demo {demo.name} --data {demo.file}"
     keywords = {"title": demo.title, **demo.keywords, **keywords}
     if demo.command == "compare":
         comparison = plan_comparison(demo.formula, None, keywords).run(data)

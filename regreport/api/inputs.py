@@ -69,6 +69,7 @@ class Input:
         self.source = resources.enter_context(open_source(data, reading, wanted))
         self.files = tuple(path.absolute() for path in self.source.paths)
         self.path = os.fspath(data) if isinstance(data, str | os.PathLike) else None
+        self.fetch = ""  # a command that saves the data at `path`, for data that the user did not supply
         self.reading = reading
         self.arguments = _reading_arguments(reading)
         self._index = data.index if isinstance(data, pd.DataFrame) else None

@@ -56,7 +56,9 @@ def fit_input(
             else (fit_as_asked(dataset, parsed, options), None)
         )
         rows = None if test_data is None else read_test_rows(data.also(test_data), dataset)
-        analysis = Analysis(model, data.path, data.arguments, selection=selection, test_rows=rows)
+        analysis = Analysis(
+            model, data.path, data.arguments, fetch=data.fetch, selection=selection, test_rows=rows
+        )
         _ = (
             model.coefficients,
             analysis.focus,

@@ -10,7 +10,7 @@ import numpy as np
 from regreport.auditing.bias import Bias, judge_bias, measure_bias
 from regreport.auditing.phrases import region_sentence
 from regreport.auditing.predictions import Predictions
-from regreport.auditing.regions import Region, find_regions
+from regreport.auditing.regions import Region, find_regions, widest_miss
 from regreport.core.errors import RegreportError
 from regreport.core.words import capitalized, count, listing, number, percent
 from regreport.data.loading import sample_only
@@ -158,7 +158,15 @@ class Examination:
             )
         if not self.regions:
             where = listing(self.searched, 5, "or")
-            return Check("regions", "pass", f"No group or range of {where} stands out from the other rows.")
+            summary = f"No group or range of {where} stands out from the other rows."
+            if widest := widest_miss(self.predictions.scattered, self.searched):
+                why = (
+                    "That is mostly the overall bias, which the other groups share."
+                    if widest[1]
+                    else "Among all the groups searched, chance alone could put one of that size so far off."
+                )
+                summary += f" {region_sentence(self.predictions, widest[0])} {why}"
+            return Check("regions", "pass", summary)
         large = [region for region in self.regions if region.matters]
         summary = " ".join(
             region_sentence(self.predictions, region) for region in (large or self.regions)[:2]

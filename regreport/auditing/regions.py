@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from scipy.special import chdtrc, ndtr, rel_entr, stdtr
@@ -15,6 +16,7 @@ from regreport.story.findings.topics import Topic
 
 ALPHA = 0.008  # over every column, class and region tried
 LEAST_ROWS, ROWS_PER_CELL, MOST_CELLS, MOST_REGIONS = 8, 15, 20, 4
+MOST_LEVELS = 60  # of a column whose every value is a group
 # A miss that matters: in standard deviations of the errors; or five points, or a third of a rare rate.
 LARGE_MISS, LARGE_GAP, LARGE_SHARE = 0.3, 0.05, 1 / 3
 
@@ -87,6 +89,25 @@ def find_regions(predictions: Predictions, columns: Sequence[str]) -> tuple[Regi
         targets = [replace(errors, left=_centred(errors.left, inside, weight)) for errors in targets]
         taken[cells.name] = taken[cells.name] | inside
     return tuple(found)
+
+
+def widest_miss(predictions: Predictions, columns: Sequence[str]) -> tuple[Region, bool] | None:
+    """The level, however small, whose miss is largest, if that is large enough to matter; and whether the
+    overall bias accounts for most of it. A reader sees it in the figure, though no test has found it."""
+    weight, found = predictions.fit.problem.sample.weight, []
+    for cells in (_cut(predictions, name) for name in columns):
+        if len(np.unique(cells.values)) > MOST_LEVELS:
+            continue
+        for errors, cell in product(_targets(predictions), np.unique(cells.cell)):
+            mass = weight * (cells.cell == cell)
+            miss, left = (abs(mass @ own) / mass.sum() for own in (errors.y - errors.given, errors.left))
+            found.append((miss, bool(left < miss / 2), cells, errors, cell))
+    if not found:
+        return None
+    _, is_overall, cells, errors, cell = max(found, key=lambda each: each[0])
+    inside = cells.cell == cell
+    region = None if inside.all() else _describe(predictions, cells, errors, inside, np.nan)
+    return (region, is_overall) if region and region.matters else None
 
 
 def _targets(predictions: Predictions) -> Iterator[_Errors]:

@@ -38,6 +38,7 @@ from regreport.story.comparison.tables import (
 from regreport.story.findings.topics import check_title
 from regreport.story.report import model_sections
 from regreport.story.sections.data import data_section
+from regreport.story.sections.methods import after_fetching
 from regreport.story.sections.opening import faults_clause, opening_blocks
 from regreport.story.sections.publishing import journal_table
 from regreport.story.sections.summary import scorecard
@@ -53,8 +54,9 @@ def tell_comparison(
     title: str | None = None,
     path: str | None = None,
     reading: Sequence[str] = (),
+    fetch: str = "",
 ) -> Document:
-    """`path` and `reading` are how a command reaches the data."""
+    """`path`, `reading` and `fetch` are how a command reaches the data."""
     if audience == "client":
         return _document(contest, [_client_summary(contest)], audience, title)
     own = [
@@ -88,7 +90,7 @@ def tell_comparison(
             ),
         ),
         data_section(contest.dataset),
-        Section("methods", "Methods", _methods(contest, path, tuple(reading))),
+        Section("methods", "Methods", _methods(contest, path, tuple(reading), fetch)),
     ]
     return _document(contest, sections, audience, title)
 
@@ -311,7 +313,7 @@ def _about_winner(contest: Contest) -> str:
     )
 
 
-def _methods(contest: Contest, path: str | None, reading: tuple[str, ...]) -> list[Part]:
+def _methods(contest: Contest, path: str | None, reading: tuple[str, ...], fetch: str) -> list[Part]:
     fit = contest.analysis.fit
     correction = (
         "" if contest.shares.validation else ", with Nadeau and Bengio's correction for shared training rows"
@@ -329,8 +331,8 @@ def _methods(contest: Contest, path: str | None, reading: tuple[str, ...]) -> li
     again = command("compare", path, [*_arguments(contest), *reading])
     return [
         Paragraph(text),
-        Code(with_own_page(again, "repeat"), "Repeat this comparison"),
-        Code(with_own_page(refit, "winner"), "Fit the winner to every row"),
+        Code(with_own_page(again, "repeat"), after_fetching("Repeat this comparison", fetch)),
+        Code(with_own_page(refit, "winner"), after_fetching("Fit the winner to every row", fetch)),
     ]
 
 

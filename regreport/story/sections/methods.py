@@ -102,7 +102,10 @@ def refit_code(analysis: Analysis, fit: Fit) -> list[Code]:
     keywords = "".join(f", {name}={value!r}" for name, value in fit.options.given().items())
     in_memory = path in (None, "-") or bool(analysis.reading)
     call = f"regreport.fit({'data' if in_memory else repr(path)}, {formula!r}{keywords})"
-    python = Code(call, "In Python, with your table as data" if in_memory else "In Python")
+    python = Code(
+        call,
+        "In Python, with your table as data" if in_memory else after_fetching("In Python", analysis.fetch),
+    )
     if path is None:
         return [python]
     return [
@@ -111,10 +114,14 @@ def refit_code(analysis: Analysis, fit: Fit) -> list[Code]:
                 command_line(path, formula, fit.options, analysis.reading),
                 "repeat" if fit is analysis.fit else "refit",
             ),
-            "As a command",
+            after_fetching("As a command", analysis.fetch),
         ),
         python,
     ]
+
+
+def after_fetching(title: str, fetch: str) -> str:
+    return f"{title}, once “{fetch}” has saved the data" if fetch else title
 
 
 def _sample_sentence(fit: Fit) -> str:
