@@ -246,12 +246,13 @@ def focus_of(
     like: Fit | None = None,
     tukey: bool = False,
     grid: Sequence[float] = (),
+    rows: pd.DataFrame | None = None,
 ) -> Focus:
     """`like` supplies the levels, so that two models answer one question. `tukey` is slow. A `grid` of values
-    of `by` is for drawing, and so averages over the plotted rows."""
+    of `by` is for drawing, and so averages over the plotted rows. Other `rows` may be given."""
     levels = levels_of(like or fit, variable)
     parts, rows = (
-        (_held(fit, str(by), grid), plotted_rows(fit)) if grid else (parts_of(like or fit, by), None)
+        (_held(fit, str(by), grid), plotted_rows(fit)) if grid else (parts_of(like or fit, by), rows)
     )
     size, names = len(levels) or 2, list(levels)
     pairs, named = _pairs(like or fit, variable, names)

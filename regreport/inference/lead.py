@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from regreport.core.errors import OptionError
 from regreport.design.matrix import MANY_LEVELS
@@ -97,7 +98,9 @@ def picked_lead(fit: Fit, tests: Sequence[TermTest], effects: Sequence[Effect], 
     return replace(_interaction(fit, best, p) if best[1:] else _about(fit, best[0], p, effects), tried=tried)
 
 
-def restated(lead: Lead, fit: Fit, like: Fit) -> tuple[Figure, float] | None:
+def restated(
+    lead: Lead, fit: Fit, like: Fit, rows: pd.DataFrame | None = None
+) -> tuple[Figure, float] | None:
     """The followed estimate and the lead's p-value in another model, if that can answer the question."""
     variable, followed = lead.variable, lead.followed
     if not (variable and followed) or variable not in fit.design.formula.predictors:
@@ -106,7 +109,7 @@ def restated(lead: Lead, fit: Fit, like: Fit) -> tuple[Figure, float] | None:
         return None
     if fit.design.is_categorical(variable) and not like.design.is_categorical(variable):
         return None
-    focus = focus_of(fit, variable, next(iter(lead.by), None), like)
+    focus = focus_of(fit, variable, next(iter(lead.by), None), like, rows=rows)
     found = next((f for f in (*focus.changes, *focus.gaps) if f.key == followed.key), None)
     if found is None or not math.isfinite(found.estimate):
         return None

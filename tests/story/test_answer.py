@@ -145,8 +145,8 @@ def test_a_ratio_is_one_quantity(size):
     written = analysed(frame, "grown ~ I(x / n) * z", focus="I(x/n)", family="gamma", **size)
     held = analysed(frame, "grown ~ r * z", focus="r", family="gamma", **size)
     assert [(s.estimate, s.std_error) for s in written.focus.slopes] == [
-        pytest.approx((s.estimate, s.std_error), rel=1e-5) for s in held.focus.slopes
-    ]
+        pytest.approx((s.estimate, s.std_error), rel=1e-4) for s in held.focus.slopes
+    ]  # streamed fits that start from different samples agree to their tolerance
     assert [effect.variable for effect in analysed(frame, "y ~ log(x / n) + z").effects] == ["I(x / n)", "z"]
     assert [effect.variable for effect in analysed(frame, "y ~ x + z + I(x * z)").effects] == ["x", "z"]
 

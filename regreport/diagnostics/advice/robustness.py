@@ -36,6 +36,9 @@ class Alternative:
     phrase: str  # completes "The estimate is 3 ..."
     fit: Fit  # to the sample
     clears: tuple[str, ...] = ()
+    # Whether it lacks rows that its effect is still averaged over. Along a curve, other rows are another
+    # question.
+    is_partial: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,8 @@ def variants_of(
     variants = [whole := Variant(name, followed, lead.figure.p_value, alpha)]
 
     def add(other: Alternative, base: Variant) -> None:
-        if (found := restated(lead, in_quantities(pooled(other.fit)), like)) is None:
+        rows = like.dataset.sample if other.is_partial else None
+        if (found := restated(lead, in_quantities(pooled(other.fit)), like, rows)) is None:
             return
         for place, twin in enumerate(variants):
             if _is_same(twin.figure, found[0]):
@@ -133,7 +137,7 @@ def _own_alternatives(evidence: Evidence, judgements: Judgements) -> Iterator[Al
         yield Alternative(capitalized(WITHOUT_CODES), WITHOUT_CODES, clean, ("outliers",))
     elif (rows := _influential(evidence, judgements)) and (rest := _without(fit, rows)):
         phrase = f"without the most influential {rows_text(rows, 4)}"
-        yield Alternative(capitalized(phrase), phrase, rest, ("outliers",))
+        yield Alternative(capitalized(phrase), phrase, rest, ("outliers",), is_partial=True)
     if turned := noted_sign_change(judgements):
         with suppress(RegreportError):
             wider = refit(fit, with_levels(Recipe(fit.design.formula), turned.column), fit.dataset)

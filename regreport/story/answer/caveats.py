@@ -12,9 +12,9 @@ from regreport.estimators.selection import Selection
 from regreport.story.answer.sentences import lead_sentences
 from regreport.story.answer.stability import fragility
 from regreport.story.findings.checks import plain_summary
+from regreport.story.findings.missing_values import too_few_draws
 from regreport.story.findings.trust import OF_ANSWER
 from regreport.story.findings.wording import codes_text
-from regreport.story.sections.imputation import too_few_draws
 from regreport.story.voice import Voice
 
 MOST_WARNINGS = 5

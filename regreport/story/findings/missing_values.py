@@ -12,6 +12,8 @@ from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import column_axis, value_texts
 from regreport.diagnostics.plots.gaps import Shares, imputed_shares, patterns
+from regreport.inference.fit import Fit
+from regreport.inference.missing_information import imputed_of
 from regreport.story.findings.topics import Topic
 
 MOST_PATTERNS, MOST_PANELS = 8, 4
@@ -23,6 +25,15 @@ def imputed_clause(dataset: Dataset) -> str:
     each = listing((f"{name} ({len(cells):,})" for name, cells in draws[0].items()), 12)
     share = percent(rows / dataset.rows_used)
     return f"Missing values of {each}, in {count(rows, 'row')} ({share}), were imputed {len(draws)} times"
+
+
+def too_few_draws(fit: Fit) -> list[str]:
+    if (found := imputed_of(fit)) is None or found.draws >= found.draws_needed:
+        return []
+    return [
+        f"With up to {percent(found.most_missing)} of the information missing, {found.draws} draws are too "
+        f"few for steady standard errors and p-values. Use --impute {found.draws_needed} or more."
+    ]
 
 
 def _lost(evidence: Evidence, lost: int, share: float, names: Sequence[str]) -> str:

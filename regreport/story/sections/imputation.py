@@ -4,7 +4,7 @@ from regreport.core.document import Section, Table
 from regreport.core.words import cell, listing, percent
 from regreport.inference.fit import Fit
 from regreport.inference.missing_information import imputed_of
-from regreport.story.findings.missing_values import imputed_clause
+from regreport.story.findings.missing_values import imputed_clause, too_few_draws
 
 
 def imputation_methods(fit: Fit) -> list[str]:
@@ -27,15 +27,6 @@ def imputation_results(fit: Fit) -> list[str]:
         return []
     most = percent(found.most_missing)
     return [f"{imputed_clause(fit.dataset)}; the fraction of missing information was at most {most}."]
-
-
-def too_few_draws(fit: Fit) -> list[str]:
-    if (found := imputed_of(fit)) is None or found.draws >= found.draws_needed:
-        return []
-    return [
-        f"With up to {percent(found.most_missing)} of the information missing, {found.draws} draws are too "
-        f"few for steady standard errors and p-values. Use --impute {found.draws_needed} or more."
-    ]
 
 
 def imputation_caveats(fit: Fit) -> list[str]:
