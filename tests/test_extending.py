@@ -12,7 +12,6 @@ from regreport.core.options import CHOICES
 from regreport.diagnostics.advice import choice
 from regreport.diagnostics.checks.catalogue import CRITERIA, Criterion
 from regreport.diagnostics.checks.judgement import Judgement, fact, plainly
-from regreport.families.base import Words
 from regreport.families.catalogue import FAMILIES
 from regreport.families.distributions import Distribution
 from regreport.families.exponential import Exponential
@@ -23,7 +22,7 @@ from regreport.story.findings.repairs import PHRASES
 @dataclass(frozen=True)
 class InverseGaussian(Exponential):
     name, in_statsmodels, links, has_scale = "wald", "InverseGaussian", ("log",), True
-    words = Words("inverse Gaussian", density=r"-\frac{(y_i - \mu_i)^2}{2 \phi \mu_i^2 y_i}")
+    titles = ("inverse Gaussian",)
 
     def variance(self, mean):
         return mean**3

@@ -100,6 +100,7 @@ MODEL = (
         "The response",
         _choice("family", "By default it follows from the response."),
         Flag("event", "LEVEL", "The outcome modelled; by default 1, true or yes, else the last level."),
+        Flag("horizon", "TIME", "For Surv(): the time by which the chance of no event is given.", float),
         _choice("link", "How the mean follows from the predictors."),
         Flag("exposure", "COLUMN", "The time or size over which each count was taken."),
         Flag("trials", "COLUMN", "The number of trials, where the response counts events."),

@@ -20,6 +20,10 @@ CHOICES = {
         "negbin",
         "gamma",
         "quasibinomial",
+        "cox",
+        "weibull",
+        "lognormal",
+        "tobit",
     ),
     "link": ("logit", "probit", "cloglog", "log", "inverse", "identity"),
     "cov": ("classical", "HC0", "HC1", "HC2", "HC3", "HAC", "CR2"),
@@ -114,6 +118,7 @@ class Options:
     contrast: str | None = None
     hypotheses: tuple[str, ...] = ()
     cutoff: float | None = None
+    horizon: float | None = None
     folds: int | str | None = None  # a number, or "loo"
     bootstrap: int | None = None
     impute: int | None = None
@@ -179,6 +184,7 @@ class Options:
                 "from {} to {:,}".format(*RESAMPLES),
             ),
             "impute": (lambda v: DRAWS[0] <= v <= DRAWS[1] and v == int(v), "from {} to {}".format(*DRAWS)),
+            "horizon": (lambda v: v > 0, "above 0, in the units of the time"),
             "q": (lambda v: v > 0, "above 0"),
             "step": (lambda v: v > 0, "above 0"),
             "starts": (lambda v: 1 <= v <= MAX_STARTS and v == int(v), f"from 1 to {MAX_STARTS}"),

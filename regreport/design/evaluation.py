@@ -20,7 +20,7 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "sqrt": np.sqrt, "abs": np.abs, "I": np.positive, "negative": np.negative, "+": np.add,
     "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power, "<": np.less,
     "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal, "==": np.equal, "!=": np.not_equal,
-    "offset": np.positive, "as.numeric": np.positive,
+    "offset": np.positive, "as.numeric": np.positive, "after": np.ones_like,
     "cbind": lambda events, others: events / np.where(events + others == 0, 1, events + others),
     "&": lambda *sides: reduce(np.logical_and, sides), "|": lambda *sides: reduce(np.logical_or, sides),
 }  # fmt: skip
@@ -112,6 +112,12 @@ class Evaluator:
             return np.full(len(frame), expression.value)
         if expression.function == "as.numeric" and self.is_text(inside_factor(expression.arguments[0])):
             return self._scores(expression.arguments[0], frame)
+        if expression.function == "Surv":
+            return self.numbers(expression.arguments[-2], frame)
+        if expression.function == "censored":
+            limits = {side: end for side, end in expression.settings if isinstance(end, int | float)}
+            values = self.numbers(expression.arguments[0], frame)
+            return np.clip(values, limits.get("lower", -np.inf), limits.get("upper", np.inf))
         if expression.function in ("==", "!=") and any(map(self.is_text, expression.arguments)):
             return self._text_comparison(expression, frame)
         arguments = [self.numbers(argument, frame) for argument in expression.arguments]

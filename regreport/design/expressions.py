@@ -15,6 +15,9 @@ ELEMENTWISE = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs")
 SETTINGS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys((*ELEMENTWISE, "I", "scale", "center", "offset", "as.numeric"), ()),
     "cbind": (),
+    "Surv": (),
+    "censored": ("lower", "upper"),
+    "after": (),
     "C": ("levels", "ref"),
     "poly": ("degree", "raw"),
     "bs": ("df", "knots", "degree"),
@@ -24,9 +27,17 @@ SETTINGS: dict[str, tuple[str, ...]] = {
     "gaussian": ("m", "centers", "width"),
     "sigmoid": ("m", "centers", "width"),
 }
+# The functions of several columns: how many, the names that those may be given by, and the usage.
+OF_COLUMNS = {
+    "cbind": ((2,), (), "cbind(events, others)"),
+    "Surv": ((2, 3), ("time", "time2", "event"), "Surv(time, status) or Surv(start, stop, status)"),
+    "strata": (range(1, 7), (), "strata(g) or strata(a, b)"),
+}
+WRAPPERS = ("Surv", "censored")  # of a response that may be censored
 AS_NUMERIC = "as_numeric_"  # Python cannot parse the real name
 ALIASES = {
     "factor": "C",
+    "strata": "C",
     AS_NUMERIC: "as.numeric",
     **{f"{module}.{f}": f for f in ELEMENTWISE for module in ("np", "numpy")},
 }
@@ -114,7 +125,7 @@ def parse_expression(text: str, resolve: Callable[[str], str]) -> Expression:
         kind, piece = token.lastgroup, token.group()
         if kind == "call" and piece not in {*SETTINGS, *ALIASES, "c"}:
             raise FormulaError(
-                f"A formula cannot call {piece}(). It may call {', '.join([*SETTINGS, 'factor'])}."
+                f"A formula cannot call {piece}(). It may call {', '.join([*SETTINGS, 'factor', 'strata'])}."
             )
         if kind == "name" and piece in TRUTH:
             piece = str(TRUTH[piece])
@@ -172,12 +183,15 @@ class _Reader:
         function = ALIASES.get(written, written)
         if function not in SETTINGS or depth > MAX_FORMULA_NESTING:
             raise self.refusal("calls something that is not a documented function")
-        if function == "cbind":
-            if len(node.args) != 2 or node.keywords:
-                raise self.refusal("does not match cbind(events, others)")
-            return Call(
-                function, tuple(self.expression(part, depth) for part in node.args), (), self.spell(node)
-            )
+        if written in OF_COLUMNS:
+            sizes, names, usage = OF_COLUMNS[written]
+            parts = [
+                *node.args,
+                *(item.value for name in names for item in node.keywords if item.arg == name),
+            ]
+            if len(parts) not in sizes or len(parts) != len(node.args) + len(node.keywords):
+                raise self.refusal(f"does not match {usage}")
+            return Call(function, tuple(self.expression(part, depth) for part in parts), (), self.spell(node))
         allowed = SETTINGS[function]
         given = dict(zip(allowed, node.args[1:], strict=False))
         named = {str(item.arg): item.value for item in node.keywords}

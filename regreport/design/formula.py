@@ -9,8 +9,10 @@ from typing import Any
 
 from regreport.core.errors import FormulaError
 from regreport.core.limits import MAX_DESIGN_COLUMNS, MAX_EXPANSION, MAX_FORMULA_LENGTH, MAX_FORMULA_NESTING
+from regreport.design.baselines import is_period, is_stratum, period_of
 from regreport.design.expressions import (
     TOKEN,
+    WRAPPERS,
     Call,
     Expression,
     Variable,
@@ -123,9 +125,10 @@ def parse_formula(text: str, others: Sequence[str] = (), resolve: Callable[[str]
     }
     fitted = tuple(term for term in terms if term and term not in offsets)
     for node in (node for term in fitted for factor in term for node in walk(factor)):
-        if isinstance(node, Call) and node.function in ("offset", "cbind"):
+        if isinstance(node, Call) and node.function in ("offset", "cbind", *WRAPPERS):
             where = "alone, as a term" if node.function == "offset" else "left of the ~"
             raise FormulaError(f"{node.text} must stand {where}.")
+    period_of(fitted)
     formula = Formula(response, fitted, () in terms, text.strip(), tuple(offsets.values()))
     if not terms:
         raise FormulaError("The formula has no terms left, not even an intercept. Add a predictor.")
@@ -187,6 +190,9 @@ def _parse_response(text: str, resolve: Callable[[str], str]) -> Expression:
     response = parse_expression(text, resolve)
     if not variables_of(response):
         raise FormulaError(f"The response {text.strip()} names no column. Put a column left of the ~.")
+    for node in list(walk(response))[:-1]:
+        if isinstance(node, Call) and node.function in WRAPPERS:
+            raise FormulaError(f"{node.text} must be the whole response. Put any transform inside it.")
     if getattr(response, "function", "") == "+":
         raise FormulaError(f"A model has one response. To model the sum, write I({text.strip()}).")
     return response
@@ -223,7 +229,7 @@ def _skeleton(
     factors: dict[Expression, str] = {}
 
     def stand_in(factor: Expression) -> str:
-        if not variables_of(factor):
+        if not (variables_of(factor) or is_period(factor)):
             raise FormulaError(f"The term {spell(factor)} names no column.")
         return factors.setdefault(factor, f"v{len(factors)}")
 
@@ -237,7 +243,8 @@ def _skeleton(
                 depth += (last.group() == "(") - (last.group() == ")")
                 if depth == 0:
                     break
-            piece = stand_in(parse_expression(text[token.start() : last.end()], resolve))
+            parts = _each_stratum(parse_expression(text[token.start() : last.end()], resolve))
+            piece = f"({' + '.join(map(stand_in, parts))})" if parts[1:] else stand_in(parts[0])
         elif token.lastgroup in ("name", "quoted"):
             piece = stand_in(Variable(resolve(unquote(piece))))
         elif piece == ".":
@@ -260,6 +267,13 @@ def _skeleton(
         if len(pieces) > 4 * MAX_DESIGN_COLUMNS or len(factors) > MAX_DESIGN_COLUMNS:
             raise _too_large()
     return " ".join(pieces), list(factors)
+
+
+def _each_stratum(factor: Expression) -> list[Expression]:
+    """`strata(a, b)` is `strata(a) + strata(b)`."""
+    if not (isinstance(factor, Call) and is_stratum(factor)):
+        return [factor]
+    return [Call("C", (part,), (), f"strata({spell(part)})") for part in factor.arguments]
 
 
 def _balanced_sum(names: Sequence[str]) -> str:

@@ -99,6 +99,7 @@ def load_for(
             f"--drop-rows names {listing(unknown)}, but the rows run from 1 to {dataset.rows_read}."
         )
     dataset = _without_unobserved(without_rows(dataset, options.drop_rows), formulas[0], options)
+    dataset = _without_empty_spells(dataset, formulas[0].response)
     for formula in formulas:
         ratings = scored([formula.response, *(factor for term in formula.terms for factor in term)])
         for rating in (*ratings, *([formula.response] if options.family in RATING_FAMILIES else [])):
@@ -138,6 +139,20 @@ def _without_unobserved(dataset: Dataset, formula: Formula, options: Options) ->
     if dataset.rows.reduce(lambda frame: bool(is_observed(frame).all()), min):
         return dataset
     return kept_rows(dataset, is_observed, f"{name_of(size)} is zero")
+
+
+def _without_empty_spells(dataset: Dataset, response: Expression) -> Dataset:
+    """A row that stops as it starts is never at risk."""
+    if not (isinstance(response, Call) and response.function == "Surv" and response.arguments[2:]):
+        return dataset
+    evaluator, (start, stop, _) = Evaluator(dataset.columns, {}, {}), response.arguments
+
+    def lasts(frame: pd.DataFrame) -> Mask:
+        return np.asarray(evaluator.numbers(start, frame) != evaluator.numbers(stop, frame))
+
+    if dataset.rows.reduce(lambda frame: bool(lasts(frame).all()), min):
+        return dataset
+    return kept_rows(dataset, lasts, f"{name_of(stop)} is the same as {name_of(start)}")
 
 
 def _without_non_answers(dataset: Dataset, rating: Expression) -> Dataset:

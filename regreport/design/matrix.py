@@ -9,15 +9,17 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from regreport.core.arrays import Floats
+from regreport.core.arrays import Floats, Mask
 from regreport.core.errors import FormulaError
 from regreport.core.limits import MAX_DESIGN_COLUMNS
 from regreport.data.dataset import Dataset
+from regreport.design.baselines import is_baseline, is_period, is_stratum, period_of, with_strata_crossed
 from regreport.design.bases import BASES, Powers
 from regreport.design.evaluation import Evaluator, inside_factor
 from regreport.design.expressions import (
     Call,
     Expression,
+    Variable,
     name_of,
     parse_expression,
     quote,
@@ -44,6 +46,11 @@ class Term:
     @cached_property
     def variables(self) -> tuple[str, ...]:
         return variables_of(*self.factors)
+
+    @property
+    def is_baseline(self) -> bool:
+        """Whether its columns stand for the baselines of strata, which are nobody's effect."""
+        return bool(self.factors) and is_baseline(self.factors)
 
 
 @dataclass(frozen=True)
@@ -105,6 +112,36 @@ class Design:
             parts.append(columns)
         return parts[0] if len(parts) == 1 else np.hstack([np.empty((len(frame), 0)), *parts])
 
+    @cached_property
+    def factors(self) -> tuple[Factors, ...]:
+        """Of each column."""
+        products = (product for term in self.terms for product in term.products)
+        return tuple(
+            tuple(factor for factor, _ in product)
+            for product in products
+            for _ in itertools.product(*(_headings(*part, self.evaluator) for part in product))
+        )
+
+    @cached_property
+    def baselines(self) -> Mask:
+        """The columns, other than the intercept, that stand for a baseline hazard."""
+        found = np.zeros(len(self.names), bool)
+        for term in self.terms:
+            found[term.columns] = is_baseline(term.factors)
+        found[0] &= not self.formula.intercept
+        return found
+
+    def only_stratifies(self, variable: str) -> bool:
+        return all(term.is_baseline for term in self.terms if variable in term.variables)
+
+    def stratifies(self, variable: str) -> bool:
+        return any(map(is_stratum, self.factors_of(variable)))
+
+    def is_straight(self, variable: str) -> bool:
+        """Whether it enters as itself alone, in any period."""
+        terms = (term.factors for term in self.terms if variable in term.variables)
+        return {factor for term in terms for factor in term if not is_period(factor)} == {Variable(variable)}
+
     def term_of(self, column: int) -> Term:
         return next(term for term in self.terms if column in term.columns)
 
@@ -155,8 +192,11 @@ def lay_out(formula: Formula, evaluator: Evaluator) -> Design:
     names: list[str] = []
     labels: list[str] = []
     spanned: set[frozenset[Expression]] = set()
-    for factors in ((),) * formula.intercept + formula.terms:
+    period = period_of(formula.terms)
+    for factors in ((),) * formula.intercept + with_strata_crossed(formula.terms):
         products, start = _full_rank_products(factors, evaluator, spanned), len(names)
+        if period and is_baseline(factors):
+            products += _full_rank_products((*factors, period), evaluator, spanned)
         for product in products:
             headings = [list(_headings(factor, reduced, evaluator)) for factor, reduced in product]
             if len(names) + math.prod(map(len, headings)) > MAX_DESIGN_COLUMNS:

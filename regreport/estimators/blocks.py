@@ -30,6 +30,7 @@ class Block:
     second_cluster: Any = None
     time: Floats | None = None
     steps: Floats | None = None  # of time since the row before, once AR(1) errors have reworked the rows
+    entry: Floats | None = None  # the time from which a row is at risk of an event
     group_leverage: Floats | None = None  # the part of each row's leverage that its groups' effects add
 
     def __len__(self) -> int:
@@ -53,6 +54,11 @@ class Block:
     @property
     def counts(self) -> Floats:
         return np.ones(len(self)) if self.count is None else self.count
+
+    @property
+    def truth(self) -> Floats:
+        """The response, as its family scores it."""
+        return self.family.scoring.truth(self.y, self.entry, self.weight)
 
     @property
     def exposure(self) -> Floats | float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 
 from regreport.estimators.blocks import Block
+from regreport.estimators.cox.fit import solve_cox
 from regreport.estimators.descent.fit import by_squared_error, solve_descent, wants_descent
 from regreport.estimators.firth import solve_firth
 from regreport.estimators.least_squares import solve_least_squares
@@ -37,9 +38,31 @@ def _imported(name: str) -> Callable[[Problem], Solution]:
     )
 
 
+def _has_fractions(problem: Problem) -> bool:
+    """Such weights count no rows, but are inverse chances, for which only robust errors hold."""
+    return bool(problem.options.weights and (problem.sample.precision % 1).any())
+
+
 NO_SUCH_FIT = "it has no such fit"
+COX = Estimator(
+    lambda problem: problem.family.has_baseline,
+    solve_cox,
+    at_maximum=False,
+    target="hazard",
+    adds=("proportional_hazards",),
+)
+CENSORED = Estimator(
+    lambda problem: bool(problem.family.wrapper),
+    solve_likelihood,
+    not_in_statsmodels="it has no such model",
+    adds=("distribution",),
+)
 # The first that is asked for is used.
 ESTIMATORS = (
+    replace(COX, is_asked=lambda problem: COX.is_asked(problem) and _has_fractions(problem), errors="HC0"),
+    COX,
+    replace(CENSORED, is_asked=lambda p: p.family.kind == "events" and _has_fractions(p), errors="HC0"),
+    CENSORED,
     Estimator(
         lambda problem: bool(problem.design.formula.random),
         _imported("mixed"),

@@ -184,6 +184,7 @@ class BlockMaker:
             time=numbers(roles.time),
             stratum=keys(options.strata),
             second_cluster=keys(roles.second_cluster),
+            entry=self.outcome.entry(self.design, frame),
         )
 
 

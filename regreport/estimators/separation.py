@@ -133,7 +133,7 @@ def _as_classes(problem: Problem) -> Separation | None:
 
 
 def separated_words(problem: Problem) -> str:
-    return problem.outcome.say(problem.family.words.separated)
+    return problem.family.separated.format(name=problem.outcome.name)
 
 
 def unbounded_names(problem: Problem, infinite: Mask) -> list[str]:

@@ -8,45 +8,15 @@ import numpy as np
 
 from regreport.core.arrays import Floats, Mask
 from regreport.core.document import Cell
+from regreport.core.options import Options
 from regreport.core.words import number, trimmed
 from regreport.data.dataset import Dataset
 from regreport.design.expressions import Expression
+from regreport.design.matrix import Design
 from regreport.families.distributions import Distribution
 from regreport.families.linear import Linearized
 from regreport.families.links import LINKS, Link
 from regreport.families.scoring import Scoring, SquaredError
-
-
-@dataclass(frozen=True)
-class Words:
-    """How a report speaks of a family. `{name}` is the response, `{classes}` its classes, and `{link}` the
-    scale of its linear predictor."""
-
-    model: str  # completes "a ... regression"
-    other_model: str = ""  # its name under any but the usual link, if that differs
-    subject: str = "{name}"  # what the model predicts
-    estimates: str = "units of {link}"
-    ratio_of: str = "{name}"  # whose mean, rate or hazard an exponentiated coefficient multiplies
-    odds_of: str = ""  # and whose odds, if that differs
-    fitted: str = "Fitted"  # heads a column of what `Family.compare` gives
-    response: str = "{name}"  # what the vector y holds
-    # follows "With no intercept, the model is forced to"
-    at_zero: str = "give a linear predictor of 0 where every term is zero"
-    weights: str = "each row's part in the likelihood is multiplied by its weight"
-    method: str = "maximum likelihood"
-    deviance: str = "Deviance"
-    short_deviance: str = "Deviance"
-    standardized: str = "{link}"  # the units of a standardized coefficient
-    residual: str = "Quantile residual"  # what a Q-Q plot shows
-    loss: str = "−log L"
-    loss_tex: str = r"-\frac{1}{n} \log L"
-    mean_tex: str = "y"
-    statistics_note: str = ""
-    as_repair: str = ""  # completes "Use ...", where "a {model} model" will not do
-    far: str = "far from the pattern of the rest"  # where an outlying row lies
-    apart: str = "apart from the rest in the predictors, and far from their pattern"  # an isolated one
-    separated: str = "In some groups {name} is always at its limit"
-    density: str = ""  # LaTeX for a row's log-likelihood, or for a quasi-family its variance
 
 
 @dataclass(frozen=True)
@@ -72,13 +42,19 @@ class Family(ABC):
     """A `predictor` is rows × linear predictors. A mean is a number a row, or rows × classes."""
 
     name: ClassVar[str]
-    kind: ClassVar[Literal["measurement", "classes"]]  # selects the checks, charts and sentences that suit it
-    words: ClassVar[Words]
+    # Selects the checks, charts and sentences that suit it.
+    kind: ClassVar[Literal["measurement", "classes", "events"]]
+    titles: ClassVar[tuple[str, ...]]  # under the usual link and, if it differs, under any other
+    method: ClassVar[str] = "maximum likelihood"
+    separated: ClassVar[str] = "In some groups {name} is always at its limit"  # opens the solver's remark
     scoring: ClassVar[Scoring] = SquaredError()
     takes: ClassVar[tuple[str, ...]] = ()  # of the options that suit some families only
     least_squares: ClassVar[bool] = False  # whether the likelihood is a sum of squares
     has_scale: ClassVar[bool] = False  # whether the variance has a factor to estimate
     is_joint: ClassVar[bool] = False  # whether the errors of the shape and the coefficients are correlated
+    wrapper: ClassVar[str] = ""  # the function that its response must be, such as Surv
+    has_baseline: ClassVar[bool] = False  # whether a baseline hazard takes the place of the intercept
+    corrects_clusters: ClassVar[bool] = True  # whether it is usual to enlarge clustered errors by G/(G − 1)
     links: ClassVar[tuple[str, ...]] = ("identity",)  # the usual one first
     limits: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # of the response
     lacks: ClassVar[tuple[str, ...]] = ()  # of the options that suit nearly every family
@@ -86,7 +62,6 @@ class Family(ABC):
     canonical_link: ClassVar[str] = ""  # under which the observed information is the expected one
     statsmodels_errors: ClassVar[tuple[str, ...]] = ("classical", "HC0", "cluster", "HAC")  # the right ones
     statsmodels_weighs: ClassVar[bool] = True
-    statsmodels_import: ClassVar[str] = "import statsmodels.api as sm"
     largest_loss: ClassVar[float] = np.inf  # that one held-out row may add, when a penalty is chosen
     is_familiar: ClassVar[bool] = True  # to most readers; if not, a repair must gain more to be chosen
     far: ClassVar[float] = 2.5  # the studentized residual from which a row can be called outlying
@@ -105,7 +80,7 @@ class Family(ABC):
     @property
     def title(self) -> str:
         """Completes "a ... regression"."""
-        return (self.link_name != self.links[0] and self.words.other_model) or self.words.model
+        return self.titles[0 if self.link_name == self.links[0] else -1]
 
     @property
     def is_softmax(self) -> bool:
@@ -113,9 +88,9 @@ class Family(ABC):
         return False
 
     @property
-    @abstractmethod
-    def statsmodels_code(self) -> str:
-        """The unfinished call that fits it, for a script."""
+    def on_link_scale(self) -> "Family | None":
+        """Where the predictor is not linear in the coefficients: a family whose mean is that predictor."""
+        return None
 
     @property
     def event(self) -> str | None:
@@ -184,11 +159,11 @@ class Family(ABC):
     def mean_gradient(self, predictor: Floats, x: Floats, weight: Floats) -> Floats:
         """Of the weighted sum of the means, in the flattened coefficients: a row, or one for each class."""
 
-    @abstractmethod
     def by_statsmodels(
         self, y: Floats, x: Floats, weight: Floats, offset: Floats | None, **settings: Any
     ) -> Any:
-        """Its results for the same model."""
+        """Its results for the same model, unless the estimator is `not_in_statsmodels`."""
+        raise NotImplementedError
 
     def log_densities(self, y: Floats, predictor: Floats, weight: Floats, scale: float) -> Floats:
         """Each row's log-likelihood, at this dispersion."""
@@ -197,6 +172,9 @@ class Family(ABC):
     def bounds(self, y: Floats) -> tuple[Floats, Floats]:
         """Between which each row's value lies. They differ only where it is censored."""
         return y, y
+
+    def uncensored(self, y: Floats) -> Mask:
+        return np.asarray(np.equal(*self.bounds(y)))
 
     def predictive(self, predictor: Floats, weight: Floats, scale: float) -> Distribution:
         """Of each row's value before any censoring, at this dispersion. Classes have none."""
@@ -221,6 +199,11 @@ class Family(ABC):
     def prepared(cls, dataset: Dataset, response: Expression) -> Dataset:
         """With the response as this family needs it, before the design is learned."""
         return dataset
+
+    @classmethod
+    def of_response(cls, design: Design, dataset: Dataset, options: Options) -> tuple[str, Self]:
+        """For a family with a `wrapper`: the response's name, and the family as that call sets it."""
+        raise NotImplementedError
 
     def learn(self, y: Floats) -> Self:
         """With what a sample of the response tells of it."""

@@ -1,6 +1,6 @@
 """An event or its absence: logistic regression."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -23,18 +23,7 @@ class Binomial(Multinomial):
     takes = (*Multinomial.takes, "event", "cutoff")
     links = SHARE_LINKS
     statsmodels_errors, statsmodels_weighs = Family.statsmodels_errors, True
-    words = replace(
-        Multinomial.words,
-        model="logistic",
-        other_model="binary",
-        as_repair="",
-        subject="the chance that {name} is {classes[1]}",
-        estimates="{link} of {name} = {classes[1]}",
-        ratio_of="{classes[1]}",
-        odds_of="{classes[1]} against {classes[0]}",
-        density=r"y_i \log \mu_i + (1 - y_i) \log (1 - \mu_i)",
-        fitted="Chance of {classes[1]}",
-    )
+    titles = ("logistic", "binary")
 
     classes: tuple[str, ...] = ("0", "1")
     cutoff: float | None = None
@@ -52,33 +41,29 @@ class Binomial(Multinomial):
         return (None,)
 
     @cached_property
-    def _share(self) -> GroupedBinomial:
+    def share(self) -> GroupedBinomial:
         """The same model, for one trial a row."""
         return GroupedBinomial(link_name=self.link_name)
-
-    @property
-    def statsmodels_code(self) -> str:
-        return self._share.statsmodels_code
 
     def by_statsmodels(
         self, y: Floats, x: Floats, weight: Floats, offset: Floats | None, **settings: Any
     ) -> Any:
-        return self._share.by_statsmodels(y, x, weight, offset, **settings)
+        return self.share.by_statsmodels(y, x, weight, offset, **settings)
 
     def mean(self, predictor: Floats) -> Floats:
         if self.is_softmax:
             return np.array([expit(-predictor[:, 0]), expit(predictor[:, 0])]).T
-        return np.array([1 - (chance := self._share.mean(predictor)), chance]).T
+        return np.array([1 - (chance := self.share.mean(predictor)), chance]).T
 
     def deviances(self, y: Floats, predictor: Floats) -> Floats:
         if not self.is_softmax:
-            return self._share.deviances(y, predictor)
+            return self.share.deviances(y, predictor)
         against = predictor[:, 0] * (1 - 2 * y)
         return np.asarray(2 * (np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))))
 
     def linearize(self, y: Floats, weight: Floats, predictor: Floats) -> Linearized:
         if not self.is_softmax:
-            return self._share.linearize(y, weight, predictor)
+            return self.share.linearize(y, weight, predictor)
         odds = np.exp(np.clip(predictor[:, 0], np.log(LEAST_PROBABILITY), -np.log(LEAST_PROBABILITY)) / 2)
         root_weight = np.sqrt(weight)
         return Linearized(
@@ -86,17 +71,17 @@ class Binomial(Multinomial):
         )
 
     def mean_gradient(self, predictor: Floats, x: Floats, weight: Floats) -> Floats:
-        return self._share.mean_gradient(predictor, x, weight) * [[-1], [1]]
+        return self.share.mean_gradient(predictor, x, weight) * [[-1], [1]]
 
     def start(self, y: Floats) -> Floats:
         share = np.clip(y.mean(), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
-        return super().start(y) if self.is_softmax else self._share.start(np.full(len(y), share))
+        return super().start(y) if self.is_softmax else self.share.start(np.full(len(y), share))
 
     def sides(self, y: Floats) -> tuple[Mask, Mask] | None:
-        return None if self.is_softmax else self._share.sides(y)
+        return None if self.is_softmax else self.share.sides(y)
 
     def at_edge(self, y: Floats, predictor: Floats) -> Mask:
-        return self._share.at_edge(y, predictor)
+        return self.share.at_edge(y, predictor)
 
     def compare(self, y: Floats, mean: Floats) -> tuple[Floats, Floats]:
         return y, mean[:, 1]

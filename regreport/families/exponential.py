@@ -124,20 +124,8 @@ class Exponential(Family):
         return self.information(y, 0)
 
     @property
-    def _statsmodels_settings(self) -> dict[str, float]:
+    def statsmodels_settings(self) -> dict[str, float]:
         return {}
-
-    @property
-    def statsmodels_code(self) -> str:
-        settings = "".join(f", {name}={value!r}" for name, value in self._statsmodels_settings.items())
-        family = (
-            f"sm.families.{self.in_statsmodels}(sm.families.links.{self.link.in_statsmodels}(){settings}"
-            f"{', check_link=False' * (self.link_name == 'inverse')})"
-        )
-        return (
-            f"sm.GLM(y, X, {family}, offset, "
-            f"var_weights=weight).fit(tol=1e-12{', scale=' + repr('X2') if self.has_scale else ''}"
-        )
 
     def by_statsmodels(
         self, y: Floats, x: Floats, weight: Floats, offset: Floats | None, **settings: Any
@@ -146,6 +134,6 @@ class Exponential(Family):
         from statsmodels.genmod.generalized_linear_model import GLM
 
         link = getattr(families.links, self.link.in_statsmodels)()
-        family = getattr(families, self.in_statsmodels)(link, check_link=False, **self._statsmodels_settings)
+        family = getattr(families, self.in_statsmodels)(link, check_link=False, **self.statsmodels_settings)
         model = GLM(y, x, family, offset, var_weights=weight)
         return model.fit(tol=1e-11, tol_criterion="params", scale="X2" if self.has_scale else 1.0, **settings)

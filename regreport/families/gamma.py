@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from regreport.core.arrays import Floats, Mask
-from regreport.families.base import Words
 from regreport.families.distributions import Distribution
 from regreport.families.exponential import Exponential
 from regreport.families.links import AMOUNT_LINKS
@@ -17,12 +16,7 @@ from regreport.families.links import AMOUNT_LINKS
 class Gamma(Exponential):
     name, in_statsmodels, links, has_scale = "gamma", "Gamma", AMOUNT_LINKS, True
     is_familiar = False
-    words = Words(
-        "gamma",
-        density=r"\nu \log \frac{\nu y_i}{\mu_i} - \frac{\nu y_i}{\mu_i} - \log y_i - \log \Gamma(\nu)",
-        mean_tex=r"\mu",
-        as_repair="a log-link gamma model",
-    )
+    titles = ("gamma",)
 
     def refusal(self, y: Floats) -> tuple[Mask, str]:
         return y <= 0, "cannot be zero or negative (--family quasipoisson takes zeros)"

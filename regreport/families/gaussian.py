@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from regreport.core.arrays import Floats, Mask
-from regreport.families.base import Family, Outlook, Words
+from regreport.families.base import Family, Outlook
 from regreport.families.distributions import Distribution
 from regreport.families.exponential import Exponential
 from regreport.families.linear import Linearized
@@ -29,24 +29,8 @@ class Gaussian(Family):
     )
     canonical_link = "identity"
     statsmodels_errors = (*Family.statsmodels_errors, "HC1", "HC2", "HC3")
-    words = Words(
-        "linear",
-        at_zero="predict 0 for {name} where every term is zero. R² is then measured about zero, and cannot "
-        "be compared with that of a model with an intercept",
-        weights="a row with twice the weight is taken to have half the error variance",
-        method="least squares",
-        deviance="Residual sum of squares",
-        short_deviance="RSS",
-        standardized="standard deviations of {name}",
-        residual="Studentized residual",
-        loss="½RSS",
-        loss_tex=r"\frac{\mathrm{RSS}}{2n}",
-        statistics_note="All are on the scale of {name}.",
-    )
-
-    @property
-    def statsmodels_code(self) -> str:
-        return "sm.WLS(y, X, weight).fit(method='qr'"
+    titles = ("linear",)
+    method = "least squares"
 
     def mean(self, predictor: Floats) -> Floats:
         return predictor[:, 0]
@@ -81,9 +65,7 @@ class LinkedGaussian(Exponential):
 
     name, in_statsmodels, links, has_scale = "gaussian", "Gaussian", ("log", "inverse"), True
     limits = (-np.inf, np.inf)
-    words = Words(
-        "normal", density=r"-\frac{(y_i - \mu_i)^2}{2 \phi} - \frac{1}{2} \log 2 \pi \phi", mean_tex=r"\mu"
-    )
+    titles = ("normal",)
 
     def refusal(self, y: Floats) -> tuple[Mask, str]:
         return np.zeros(len(y), bool), ""

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from regreport.core.arrays import Floats
-from regreport.families.base import Family, Outlook, Words
+from regreport.families.base import Family, Outlook
 from regreport.families.linear import Linearized
 from regreport.families.links import share_interval
 from regreport.families.scoring import LogLoss
@@ -15,7 +15,6 @@ from regreport.families.softmax import LEAST_PROBABILITY, indicators, log_probab
 # A row of the rarer side has at most a quarter of unit variance, and usually a little less.
 ROWS_PER_UNIT_VARIANCE = 5
 LARGE_LOG_ODDS = 2.0
-UNLIKELY = "in a class that the rest of the data make next to impossible"
 
 
 @dataclass(frozen=True)
@@ -33,28 +32,12 @@ class Multinomial(Family):
     statsmodels_errors: ClassVar[tuple[str, ...]] = ("classical",)
     statsmodels_weighs, canonical_link = False, "logit"
     largest_loss, far = -np.log(LEAST_PROBABILITY), 2.0
-    words = Words(
-        "multinomial logistic",
-        subject="which of {size} classes {name} falls in",
-        estimates="log-odds of the class in brackets against {classes[0]}",
-        odds_of="the class against {classes[0]}",
-        fitted="Its chance",
-        response="the number of each row's class, with 0 for the reference",
-        at_zero="give equal chances where every term is zero",
-        mean_tex="p",
-        as_repair="a multinomial model",
-        far=UNLIKELY,
-        apart=UNLIKELY,
-        separated="The classes are separated",
-    )
+    titles: ClassVar[tuple[str, ...]] = ("multinomial logistic",)
+    separated = "The classes are separated"
 
     @property
     def is_softmax(self) -> bool:
         return self.link_name == "logit"
-
-    @property
-    def statsmodels_code(self) -> str:
-        return "sm.MNLogit(y, X).fit(maxiter=100"
 
     @property
     def compared(self) -> tuple[str | None, ...]:

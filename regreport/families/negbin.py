@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import betaln, digamma, polygamma, rel_entr, xlogy
 
 from regreport.core.arrays import Floats
-from regreport.families.base import Words
 from regreport.families.distributions import Distribution
 from regreport.families.exponential import Exponential
 from regreport.families.links import AMOUNT_LINKS
@@ -19,14 +18,7 @@ LEAST_THETA, MOST_THETA = 1e-4, 1e7
 @dataclass(frozen=True)
 class NegativeBinomial(Exponential):
     name, in_statsmodels, links = "negbin", "NegativeBinomial", AMOUNT_LINKS
-    words = Words(
-        "negative binomial",
-        density=(
-            r"\log \frac{\Gamma(y_i + \theta)}{\Gamma(\theta) \, y_i!} + \log \frac{\theta^\theta "
-            r"\mu_i^{y_i}}{(\theta + \mu_i)^{\theta + y_i}}"
-        ),
-        mean_tex=r"\mu",
-    )
+    titles = ("negative binomial",)
 
     shape: tuple[float, ...] = (1.0,)
 
@@ -72,7 +64,7 @@ class NegativeBinomial(Exponential):
         return np.array([np.clip(self.theta * np.exp(change), LEAST_THETA, MOST_THETA)])
 
     @property
-    def _statsmodels_settings(self) -> dict[str, float]:
+    def statsmodels_settings(self) -> dict[str, float]:
         return {"alpha": 1 / self.theta}
 
 

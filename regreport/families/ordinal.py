@@ -21,33 +21,13 @@ from regreport.families.links import LARGEST_LOG
 from regreport.families.multinomial import Multinomial
 from regreport.families.softmax import LEAST_PROBABILITY
 
-WEIGHTED_MODEL = """import scipy.stats
-from statsmodels.miscmodels.ordinal_model import OrderedModel
-
-
-class Ordered(OrderedModel):
-    def loglikeobs(self, params):  # statsmodels takes no weights of its own
-        return weight * super().loglikeobs(params)"""
-
 
 @dataclass(frozen=True)
 class Ordinal(Multinomial):
     name, takes, links = "ordinal", ("solver irls",), ("logit", "probit", "cloglog")
     lacks, statsmodels_errors = ("bootstrap", "select"), ()
     is_joint = True
-    statsmodels_import = WEIGHTED_MODEL
-    words = replace(
-        Multinomial.words,
-        model="proportional-odds",
-        other_model="cumulative-link",
-        as_repair="an ordinal model",
-        subject="which of {size} ordered classes {name} falls in",
-        estimates="{link} of a higher class of {name}",
-        ratio_of="a higher class of {name}",
-        odds_of="",
-        response="the number of each row's class, from 0 for the lowest",
-        density=r"\log \left[ F(\theta_{y_i} - \eta_i) - F(\theta_{y_i - 1} - \eta_i) \right]",
-    )
+    titles = ("proportional-odds", "cumulative-link")
 
     @property
     def compared(self) -> tuple[str | None, ...]:
@@ -126,12 +106,6 @@ class Ordinal(Multinomial):
 
     def sides(self, y: Floats) -> tuple[Mask, Mask] | None:
         return y > 0, y < len(self.classes) - 1
-
-    @property
-    def statsmodels_code(self) -> str:
-        link = "probit" if self.link_name == "probit" else "logit"
-        distribution = "scipy.stats.gumbel_l" if self.link_name == "cloglog" else repr(link)
-        return f"Ordered(y, X.iloc[:, 1:], offset, distr={distribution}).fit(method='newton', maxiter=100"
 
     def by_statsmodels(
         self, y: Floats, x: Floats, weight: Floats, offset: Floats | None, **settings: Any

@@ -14,8 +14,9 @@ from regreport.core.words import listing, number
 from regreport.data.dataset import Dataset
 from regreport.data.frequencies import counts_of, row_numbers
 from regreport.data.parse.meaning import affirmative
+from regreport.design.baselines import is_baseline
 from regreport.design.evaluation import Evaluator, inside_factor
-from regreport.design.expressions import Call, Expression, Variable, name_of, spell
+from regreport.design.expressions import WRAPPERS, Call, Expression, Variable, name_of, spell
 from regreport.design.learning import name_levels
 from regreport.design.loading import trials_of
 from regreport.design.matrix import Design
@@ -23,6 +24,7 @@ from regreport.design.scales import Scale, scale_of
 from regreport.families.base import Family
 from regreport.families.binomial import Binomial
 from regreport.families.catalogue import FAMILIES, family_type
+from regreport.families.events.base import TimeToEvent
 from regreport.families.exponential import Exponential
 from regreport.families.multinomial import Multinomial
 from regreport.families.ordinal import Ordinal
@@ -50,18 +52,23 @@ class Outcome:
         return self.family.width
 
     def say(self, words: str, name: str | None = None) -> str:
-        """One of the family's `Words`, filled in."""
+        """One of the story's `Words`, filled in."""
         link = self.family.link.scale.format(name=self.name)
         return words.format(name=name or self.name, link=link, classes=self.classes, size=len(self.classes))
 
     def encode(self, design: Design, frame: pd.DataFrame) -> Floats:
         """The response, or each row's place in `classes`."""
+        if isinstance(self.family, TimeToEvent):
+            return self.family.encode(design, frame)
         values = response_values(design.formula.response, design.evaluator, frame)
         if isinstance(self.trials, Variable):
             values = values / frame[self.trials.name].to_numpy()
         if isinstance(self.family, Exponential):
             self._check(self.family, values, frame)
         return pd.Index(self.values).get_indexer(values).astype(float) if self.classes else values
+
+    def entry(self, design: Design, frame: pd.DataFrame) -> Floats | None:
+        return self.family.entry(design, frame) if isinstance(self.family, TimeToEvent) else None
 
     def _check(self, family: Exponential, values: Floats, frame: pd.DataFrame) -> None:
         wrong, rule = family.refusal(values)
@@ -97,6 +104,8 @@ def response_values(response: Expression, evaluator: Evaluator, frame: pd.DataFr
 
 def learn_outcome(design: Design, dataset: Dataset, options: Options) -> Outcome:
     response, evaluator = design.formula.response, design.evaluator
+    if censored := _censored_outcome(design, dataset, options):
+        return censored
     name, is_factor = name_of(inside_factor(response)), evaluator.is_factor(response)
     sample, freq = response_values(response, evaluator, dataset.sample), dataset.roles.freq
     values, trials = np.unique(sample), trials_of(design.formula, options)
@@ -162,6 +171,33 @@ def learn_outcome(design: Design, dataset: Dataset, options: Options) -> Outcome
     return Outcome(name, found, tuple(values[order].tolist()))
 
 
+def _censored_outcome(design: Design, dataset: Dataset, options: Options) -> Outcome | None:
+    response = design.formula.response
+    wrapper = response.function if isinstance(response, Call) and response.function in WRAPPERS else ""
+    suited = [name for name, family in FAMILIES.items() if family.wrapper == wrapper]
+    if not suited:
+        raise OptionError(f"regreport has no model for {wrapper}().")
+    kind = FAMILIES[options.family or suited[0]]
+    if kind.wrapper != wrapper:
+        usage = {"Surv": "Surv(time, status)", "censored": "censored(y, lower=0)"}
+        raise OptionError(
+            f"{spell(response)} takes --family {listing(suited, conjunction='or')}, not {kind.name}."
+            if wrapper
+            else f"A {kind.name} model needs a response such as {usage[kind.wrapper]}."
+        )
+    factors = (factor for term in design.formula.terms for factor in term)
+    if not kind.has_baseline and (word := next((f for f in factors if is_baseline((f,))), None)):
+        raise OptionError(
+            f"{spell(word)} is for a Cox model, as in Surv(time, status) ~ x + strata(g), with no "
+            "--family. In any other, factor() gives each group a level of its own."
+        )
+    if not wrapper:
+        return None
+    _check_options(kind, spell(response), design, options)
+    name, family = kind.of_response(design, dataset, options)
+    return Outcome(name, family, scale=Scale(name) if name in dataset.roles.response else None)
+
+
 def _event(classes: list[str], name: str, wanted: str | None) -> int:
     folded = [level.casefold() for level in classes]
     if wanted is None:
@@ -212,7 +248,7 @@ def _check_options(family: type[Family], name: str, design: Design, options: Opt
             f"Random effects are fitted by least squares only, and {name} is modelled as {family.name}. "
             f"Leave the random term out, and use --cluster {design.formula.random[0].by[-1]}."
         )
-    if options.absorb and not family.least_squares:
+    if options.absorb and not (family.least_squares or family.wrapper):
         _check_absorbed(family, name, options)
     if family is Multinomial and design.offsets:
         raise OptionError("A multinomial model takes no offset. Leave it out.")

@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import gammaln, kl_div, xlogy
 
 from regreport.core.arrays import Floats
-from regreport.families.base import Words
 from regreport.families.distributions import Distribution
 from regreport.families.exponential import Exponential
 from regreport.families.links import AMOUNT_LINKS
@@ -20,7 +19,7 @@ class Poisson(Exponential):
     name, in_statsmodels, links, canonical_link = "poisson", "Poisson", AMOUNT_LINKS, "log"
     takes: ClassVar[tuple[str, ...]] = (*Exponential.takes, "absorb")
     looser: ClassVar[tuple[str, ...]] = ("negbin", "quasipoisson")
-    words = Words("Poisson", density=r"y_i \log \mu_i - \mu_i - \log y_i!", mean_tex=r"\mu")
+    titles = ("Poisson",)
 
     def variance(self, mean: Floats) -> Floats:
         return mean

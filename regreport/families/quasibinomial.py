@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from regreport.core.arrays import Floats
-from regreport.families.base import Words
 from regreport.families.distributions import Distribution
 from regreport.families.shares import GroupedBinomial
 
@@ -13,12 +12,8 @@ from regreport.families.shares import GroupedBinomial
 @dataclass(frozen=True)
 class QuasiBinomial(GroupedBinomial):
     name, has_scale, looser = "quasibinomial", True, ()
-    words = Words(
-        "quasi-binomial",
-        method="quasi-likelihood",
-        density=r"\mathrm{Var}(y_i) = \phi \mu_i (1 - \mu_i) / m_i",
-        mean_tex=r"\mu",
-    )
+    titles = ("quasi-binomial",)
+    method = "quasi-likelihood"
 
     def distribution(self, mean: Floats, weight: Floats, scale: float) -> Distribution:
         """A beta of the same mean and variance."""

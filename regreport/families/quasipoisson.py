@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from regreport.core.arrays import Floats
-from regreport.families.base import Words
 from regreport.families.distributions import Distribution
 from regreport.families.poisson import Poisson
 
@@ -14,9 +13,8 @@ from regreport.families.poisson import Poisson
 @dataclass(frozen=True)
 class QuasiPoisson(Poisson):
     name, has_scale, looser = "quasipoisson", True, ()
-    words = Words(
-        "quasi-Poisson", method="quasi-likelihood", density=r"\mathrm{Var}(y_i) = \phi \mu_i", mean_tex=r"\mu"
-    )
+    titles = ("quasi-Poisson",)
+    method = "quasi-likelihood"
 
     whole: bool = False  # whether the response is a count
 

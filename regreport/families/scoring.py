@@ -21,16 +21,18 @@ class Scores:
     brier: float = np.nan
     error_rate: float = np.nan  # of the most probable class
     auc: float = np.nan  # on the sample; for several classes, the mean of each against the rest
+    concordance: float = np.nan  # Harrell's, of a time to an event
 
     @property
     def error(self) -> float:
-        """The RMSE, or the log loss."""
-        return self.log_loss if np.isnan(self.rmse) else self.rmse
+        """The RMSE, the log loss, the Brier score or the share of discordant pairs: the first that it has."""
+        found = (self.rmse, self.log_loss, self.brier, 1 - self.concordance)
+        return next((score for score in found if not np.isnan(score)), np.nan)
 
     @property
     def typical(self) -> float:
-        """The mean absolute error, or the log loss."""
-        return self.log_loss if np.isnan(self.mae) else self.mae
+        """The mean absolute error, or else `error`."""
+        return self.error if np.isnan(self.mae) else self.mae
 
 
 def auc(is_event: Mask, score: Floats, cases: Floats | None = None) -> float:
@@ -56,6 +58,11 @@ class Scoring(ABC):
     definition: str  # LaTeX, with `n` for the number of rows
     measures: Mapping[str, str]  # its fields of `Scores`, and their headings
     has_units: bool
+    needs_all_rows = False  # at once, so that on large data it is of the sample
+
+    def truth(self, y: Floats, start: Floats | None, cases: Floats) -> Floats:
+        """What predictions are compared with, a row for each."""
+        return y
 
     @abstractmethod
     def losses(self, y: Floats, predicted: Floats) -> list[Floats]:

@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import rel_entr
 
 from regreport.core.arrays import Floats, Mask
-from regreport.families.base import Words
 from regreport.families.distributions import Distribution
 from regreport.families.exponential import Exponential
 from regreport.families.links import SHARE_LINKS, share_interval
@@ -21,12 +20,7 @@ class GroupedBinomial(Exponential):
     name, in_statsmodels, links, limits = "binomial", "Binomial", SHARE_LINKS, (0.0, 1.0)
     takes, canonical_link = ("solver irls", "penalty", "trials"), "logit"
     looser: ClassVar[tuple[str, ...]] = ("quasibinomial",)
-    words = Words(
-        "binomial",
-        response="the share of events",
-        density=r"\log \binom{m_i}{m_i y_i} + m_i y_i \log \mu_i + m_i (1 - y_i) \log (1 - \mu_i)",
-        mean_tex=r"\mu",
-    )
+    titles = ("binomial",)
 
     def refusal(self, y: Floats) -> tuple[Mask, str]:
         return (y < 0) | (y > 1), "must lie between 0 and 1 (divide a percentage by 100)"

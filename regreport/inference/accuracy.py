@@ -13,6 +13,7 @@ from regreport.estimators.blocks import Block
 from regreport.estimators.problem import Problem
 from regreport.estimators.solution import Solution
 from regreport.families.scoring import Scores
+from regreport.inference.censored import horizon_scores
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ def held_out_predictor(block: Block, solution: Solution, folds: Folds) -> Floats
             len(block), solution.coefficients.shape[1]
         )
     fold_coefficients = solution.fold_coefficients
+    if block.family.on_link_scale:
+        found, split = np.nan * block.predictor(solution.coefficients), _split_of(block, folds)
+        for place, coefficients in enumerate(fold_coefficients):
+            found[split == place] = block.take(split == place).predictor(coefficients)
+        return found
     splits, columns, width = fold_coefficients.shape
     every = (block.x @ fold_coefficients.transpose(1, 0, 2).reshape(columns, -1)).reshape(
         len(block), splits, width
@@ -53,6 +59,9 @@ def measure_accuracy(problem: Problem, solution: Solution) -> Accuracy:
     """One pass. A row's imputed values were drawn to suit its response, so it is never tested."""
     folds, outcome, sample, family = problem.dataset.folds, problem.outcome, problem.sample, problem.family
     coefficients, portable, scoring = solution.coefficients, solution.portable, family.scoring
+    if scoring.needs_all_rows:
+        unseen = held_out_predictor(sample, solution, folds)
+        return Accuracy(*horizon_scores(sample, sample.predictor(coefficients), unseen, folds))
     scales = [Scale(""), *([outcome.scale] if outcome.scale and outcome.scale.steps else [])]
     observed, cases = family.observed(sample.y), sample.cases
     training = [cases * np.isin(sample.fold, split.train) for split in folds.splits]

@@ -120,6 +120,11 @@ class Fit:
     def sample(self) -> Block:
         return self.problem.sample if self.solution.working_sample is None else self.solution.working_sample
 
+    @property
+    def examined(self) -> Block:
+        """The sample as observed or, where only the working rows have a likelihood, those."""
+        return self.sample if self.family.has_baseline else self.problem.sample
+
     @cached_property
     def statistics(self) -> Statistics:
         return measure_statistics(self.problem, self.solution)
@@ -232,7 +237,11 @@ class Fit:
 
     @cached_property
     def reported(self) -> tuple[Coefficient, ...]:
-        """The same, but that thresholds, or absorbed effects, take the place of the intercept."""
+        """The same, but that thresholds, baselines or absorbed effects take the place of the intercept."""
+        if self.family.has_baseline:
+            return tuple(
+                c for c, own in zip(self.coefficients, self.design.baselines, strict=True) if not own
+            )[1:]
         if not (family := self.family).threshold_names:
             return self.coefficients[bool(self.options.absorb) and self.design.formula.intercept :]
         size = len(self.coefficients)

@@ -21,9 +21,11 @@ from regreport.design.expressions import Variable, name_of, spell
 from regreport.design.matrix import Design
 from regreport.design.ratings import scored
 from regreport.estimators.blocks import Block
+from regreport.families.events.base import TimeToEvent
 from regreport.families.outcome import Outcome, response_values
 from regreport.families.scoring import Scores, called
 from regreport.inference.accuracy import held_out_predictor
+from regreport.inference.censored import overall_chance
 from regreport.inference.fit import Fit, critical_value, two_sided
 
 
@@ -57,7 +59,7 @@ def cross_validated(fit: Fit) -> Losses:
         fit.problem.blocks,
         fit.problem.sample,
         folds.count,
-        lambda block: in_own_units(outcome, block.y, held_out_predictor(block, solution, folds)),
+        lambda block: in_own_units(outcome, block.truth, held_out_predictor(block, solution, folds)),
     )
 
 
@@ -70,7 +72,7 @@ def held_out(fit: Fit, dataset: Dataset, rivals: Sequence[Fit] = (), baseline: b
     guess, block_of = _mean_response(fit) if baseline else None, _block_maker(fit, dataset, rivals)
 
     def pair(block: Block) -> tuple[Floats, Floats]:
-        y, predicted = in_own_units(outcome, block.y, block.predictor(coefficients))
+        y, predicted = in_own_units(outcome, block.truth, block.predictor(coefficients))
         return y, predicted if guess is None else (np.ones_like(predicted).T * block.exposure).T * guess
 
     found = _losses(dataset.rows.map(block_of), block_of(dataset.sample), dataset.folds.count, pair)
@@ -151,13 +153,15 @@ def _losses(
         parts = (*pair(block), block.cases)
         return np.array([scoring.sums(*(part[block.fold == k] for part in parts)) for k in range(folds)])
 
-    sums = blocks.reduce(by_fold, add)
+    sums = by_fold(sample) if scoring.needs_all_rows else blocks.reduce(by_fold, add)
     scores, sums = scoring.from_sums(sums.sum(axis=0), *pair(sample), sample.cases), sums[sums[:, 0] > 0]
     return Losses(sums[:, 0], sums[:, 1], scores, scoring.power)
 
 
 def _mean_response(fit: Fit) -> Floats:
     outcome = fit.outcome
+    if isinstance(fit.family, TimeToEvent):
+        return np.array([overall_chance(fit.problem.sample, fit.family.horizon)])
     sums = fit.problem.blocks.reduce(
         lambda b: np.append(b.cases @ outcome.original(b.family.observed(b.y)), np.sum(b.cases * b.exposure)),
         add,

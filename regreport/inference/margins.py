@@ -23,6 +23,7 @@ from regreport.design.groups import normal_nodes
 from regreport.design.matrix import Design, Term
 from regreport.estimators.blocks import Block
 from regreport.estimators.problem import driver_values
+from regreport.families.base import Family
 from regreport.inference.derived import Derived, repeated
 from regreport.inference.fit import Fit, is_estimable
 from regreport.inference.pooling import PooledFit
@@ -116,6 +117,7 @@ def mean_margins(
     rows: pd.DataFrame | None = None,
     own_units: bool = False,
     smearing: Smearing | None = None,
+    family: Family | None = None,
 ) -> Margin:
     """Settings × outputs: the mean response, or each class's probability, in the population that any random
     effects come from. One pass, unless `rows` are given. `own_units` undoes any transform of the response,
@@ -126,7 +128,7 @@ def mean_margins(
             fit,
             [mean_margins(d, settings, None, own_units, b) for d, b in zip(fit.draws, backs, strict=False)],
         )
-    family, coefficients, noise = fit.family, fit.solution.coefficients, fit.solution.noise
+    family, coefficients, noise = family or fit.family, fit.solution.coefficients, fit.solution.noise
     design, scale = fit.design, fit.outcome.scale
     random = [found for found in design.groups if found.covariance is not None]
     maker = fit.problem.block_of
@@ -152,9 +154,12 @@ def mean_margins(
         totals, values, gradients = [], [], []
         for setting in settings:
             columns, changed = _columns(design, setting, frame)
-            centre = usual + (changed - block.x[:, columns]) @ coefficients[columns]
-            centre += _offset_change(design, setting, frame)[:, None]
             x[:, columns], cases = changed, setting.cases(frame, every)
+            if fit.family.on_link_scale:
+                centre = family.predictor(x, coefficients, block.offset)
+            else:
+                centre = usual + (changed - block.x[:, columns]) @ coefficients[columns]
+            centre[:, : coefficients.shape[1]] += _offset_change(design, setting, frame)[:, None]
             spread = spreads(setting, frame)[:, None] if nodes[1:] else 0
             value: Any = 0.0
             gradient: Any = 0.0
@@ -185,7 +190,15 @@ def term_margins(
     fit: Fit, settings: Sequence[Setting], rows: pd.DataFrame | None = None, offsets: bool = False
 ) -> Margin:
     """Settings × linear predictors: the part that the variable's own terms contribute to each, and with
-    `offsets` what it changes in those."""
+    `offsets` what it changes in those. Where the terms do not add, the whole predictor serves as well."""
+    if family := fit.family.on_link_scale:
+        return mean_margins(fit, settings, rows, family=family)
+    return linear_margins(fit, settings, rows, offsets)
+
+
+def linear_margins(
+    fit: Fit, settings: Sequence[Setting], rows: pd.DataFrame | None = None, offsets: bool = False
+) -> Margin:
     if isinstance(fit, PooledFit) and rows is None:
         return _pooled(fit, [term_margins(draw, settings, offsets=offsets) for draw in fit.draws])
     design, coefficients, block_of = fit.design, fit.solution.coefficients, fit.problem.block_of
@@ -209,6 +222,21 @@ def term_margins(
         )
 
     return _averaged(fit, sums, rows)
+
+
+def rows_under(fit: Fit, setting: Setting | None) -> tuple[Floats, Floats, Floats]:
+    """The sample's columns, offsets and cases, with the variable set."""
+    frame, block = fit.dataset.sample, fit.problem.sample
+    offset = np.zeros(len(block)) if block.offset is None else block.offset
+    if setting is None:
+        return block.x, offset, averaging_weights(block)
+    x, (columns, changed) = block.x.copy(order="F"), _columns(fit.design, setting, frame)
+    x[:, columns] = changed
+    return (
+        x,
+        offset + _offset_change(fit.design, setting, frame),
+        setting.cases(frame, averaging_weights(block)),
+    )
 
 
 def _columns(design: Design, setting: Setting, frame: pd.DataFrame) -> tuple[list[int], Floats]:

@@ -14,7 +14,11 @@ from regreport.design.evaluation import inside_factor
 from regreport.design.expressions import Variable, name_of, variables_of
 from regreport.design.matrix import Design
 from regreport.design.scales import Scale
+from regreport.families.events.accelerated import Accelerated
+from regreport.families.events.base import TimeToEvent
+from regreport.families.events.reading import time_text
 from regreport.families.scoring import called
+from regreport.inference.clusters import Reference
 from regreport.inference.fit import critical_value, is_estimable
 from regreport.inference.predictor import Predictor
 
@@ -82,7 +86,10 @@ def prediction_notes(predictor: Predictor, columns: Collection[str]) -> Iterator
     yield from predictor.cautions
     if outcome.event is not None:
         yield f'The probability is that of {outcome.name} being "{outcome.event}".'
-    if outcome.classes:
+    if isinstance(family := outcome.family, TimeToEvent):
+        when = f"{time_text(family.horizon)} {family.unit}".strip()
+        yield f"Each prediction is the chance of no event ({family.event_name}) by a time of {when}."
+    if outcome.classes or family.kind == "events":
         return
     if outcome.scale is None:
         yield f"Predictions are of {outcome.name}, which has no single way back to a column's own units."
@@ -146,8 +153,19 @@ def _classes(predictor: Predictor, frame: pd.DataFrame, level: float) -> dict[st
     return columns | {"probability": chances[:, 1], "conf_low": low, "conf_high": high}
 
 
+def _chances(predictor: Predictor, frame: pd.DataFrame, level: float) -> dict[str, object]:
+    """Of no event by the horizon. A parametric model also gives the median time."""
+    family, x, covariance = predictor.outcome.family, predictor.design.matrix(frame), predictor.covariance
+    assert isinstance(family, TimeToEvent)
+    centre = family.predictor(x, predictor.coefficients, predictor.design.offset(frame))
+    chance, error = family.mean(centre), covariance.error_of(family.mean_slopes(centre, x))
+    low, high = family.interval(chance, Reference(covariance.degrees).critical(level) * error)
+    columns: dict[str, object] = {"prediction": chance, "conf_low": low, "conf_high": high}
+    return columns | ({"median": family.median(centre)} if isinstance(family, Accelerated) else {})
+
+
 def _any(flags: Collection[Mask], rows: int) -> Mask:
     return np.asarray(np.any([np.zeros(rows, bool), *flags], axis=0))
 
 
-COLUMNS = {"measurement": _numbers, "classes": _classes}
+COLUMNS = {"measurement": _numbers, "classes": _classes, "events": _chances}

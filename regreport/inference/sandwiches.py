@@ -126,8 +126,9 @@ def _clustered(problem: Problem, blocks: Rows[Block], solution: Solution, bread:
     ways = [cells.groupby(level=way).sum() for way in range(len(keys))] if keys[1:] else [cells]
     groups = _enough(problem, min(map(len, ways)))
     scores = [sums.to_numpy()[:, :size] for sums in (*ways, cells)]
-    fillings = [sums.T @ sums * len(sums) / (len(sums) - 1) for sums in scores]
-    factor = (rows - 1) / (rows - solution.parameters + solution.nested)
+    spent = int(problem.family.corrects_clusters)
+    fillings = [sums.T @ sums * len(sums) / (len(sums) - spent) for sums in scores]
+    factor = (rows - 1) / (rows - solution.parameters + solution.nested) if spent else 1.0
     filling = (fillings[0] + fillings[1] - fillings[2] if keys[1:] else fillings[0]) * factor
     found = _filled(
         bread,
@@ -135,7 +136,7 @@ def _clustered(problem: Problem, blocks: Rows[Block], solution: Solution, bread:
         degrees=bread.degrees if np.isinf(bread.degrees) else groups - 1,
         clusters=groups,
         ways=tuple(
-            replace(_way(problem, blocks, solution, key, sums), factor=factor / (1 - 1 / len(sums)))
+            replace(_way(problem, blocks, solution, key, sums), factor=factor / (1 - spent / len(sums)))
             for key, sums in zip(keys, ways, strict=True)
         ),
     )
@@ -193,7 +194,9 @@ def _without_unestimated(
         np.einsum("ij,ij->i", bread.factor @ middle, bread.factor)
         for middle in (filling, np.eye(len(filling)))
     )
-    noise = float(np.mean(problem.sample.linearize(solution.coefficients).residual ** 2))
+    noise = 1.0  # a censored value's Pearson residual may be of any size
+    if not problem.family.wrapper:
+        noise = float(np.mean(problem.sample.linearize(solution.coefficients).residual ** 2))
     lost = (usual > 0) & (variances < ABSORBED**2 * usual * noise) & (noise > 0)
     if not lost.any():
         return found

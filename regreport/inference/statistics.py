@@ -14,6 +14,7 @@ from regreport.estimators.noise.joint import carry
 from regreport.estimators.noise.robust import student_log_density
 from regreport.estimators.problem import Problem
 from regreport.estimators.solution import Solution
+from regreport.inference.censored import censored_figures
 
 # Residuals this small beside the response are rounding in the arithmetic.
 PERFECT, CANCELLED = 1e-13, 1e-15
@@ -41,10 +42,16 @@ class Statistics:
     theta: float = np.nan
     within_r_squared: float = np.nan  # of what absorbed effects leave
     intraclass_correlation: float = np.nan  # the share of the variance that lies between random groups
+    concordance: float = np.nan  # Harrell's, within strata
+    events: int | None = None
+    censored: int | None = None  # rows
+    horizon: float = np.nan
 
 
 def measure_statistics(problem: Problem, solution: Solution) -> Statistics:
     """One pass."""
+    if problem.family.wrapper:
+        return Statistics(**censored_figures(problem, solution))
     figures: Any = solution.figures
     return replace(
         (_of_gaussian if problem.family.least_squares else _of_likelihood)(problem, solution), **figures

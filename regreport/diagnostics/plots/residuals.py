@@ -282,7 +282,7 @@ def quantile_panel(residuals: Residuals, tone: Tone = "model", flagged: tuple[in
     fit, known = residuals.fit, ~np.isnan(residuals.standardized)
     (values, degrees), robust = residuals.for_quantiles(), fit.solution.noise.robust
     law = f"Student's t ({robust.degrees:g} df)" if robust and robust.degrees else "a bell curve"
-    label = f"Expected under {law}"
+    label, kind = f"Expected under {law}", "Studentized" if fit.family.least_squares else "Quantile"
     envelope = quantile_envelope(values, degrees)
     x, y = envelope.expected, values[envelope.order]
     # Heavy tails give a band that would flatten everything else.
@@ -300,7 +300,7 @@ def quantile_panel(residuals: Residuals, tone: Tone = "model", flagged: tuple[in
         Panel(
             Axis(label),
             Axis(
-                "Residual ÷ scale" if robust else fit.family.words.residual,
+                "Residual ÷ scale" if robust else f"{kind} residual",
                 limits=limits,
             ),
             marks,

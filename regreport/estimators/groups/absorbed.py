@@ -124,7 +124,7 @@ def solve_absorbed(problem: Problem) -> Solution:
         parameters=fit.rank + spent,
         fold_coefficients=np.zeros(0),
         method=(
-            f"{problem.family.words.method} with fixed effects of "
+            f"{problem.family.method} with fixed effects of "
             f"{listing(f'{name} ({size:,})' for name, size in record.levels.items())}"
         ),
         iterations=steps,

@@ -125,7 +125,7 @@ def penalty_name(record: PenaltyRecord) -> str:
 def _method(record: PenaltyRecord) -> str:
     if record.precisions:
         return "Bayesian linear regression, with the prior and the noise set by maximum evidence"
-    loss = record.problem.family.words.method
+    loss = record.problem.family.method
     weighted = "weighted " if record.problem.options.weights else ""
     return f"{weighted}{loss} with the {penalty_name(record)} penalty"
 

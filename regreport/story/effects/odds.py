@@ -14,6 +14,7 @@ from regreport.inference.effects import Effect, Move, by_contribution
 from regreport.inference.fit import Estimate, Fit
 from regreport.inference.margins import PLOTTED_ROWS
 from regreport.inference.views.profiles import Profile, profile_of
+from regreport.story.findings.families import words_of
 from regreport.story.voice import Voice
 
 MOST_SENTENCES = 4
@@ -139,8 +140,8 @@ def odds_table(fit: Fit) -> Table | None:
     header = [*["Class"] * (outcome.width > 1), "Term"]
     level, kept = percent(fit.options.level), len(header) + (3 if fit.solution.inference else 1)
     title, measure = RATIOS.get(name, (f"{name}s", name.split()[0].lower()))
-    of = fit.family.words.odds_of if fit.family.link.multiplies_odds else ""
-    what = f"the {measure} of {outcome.say(of or fit.family.words.ratio_of)}"
+    of = words_of(fit.family).odds_of if fit.family.link.multiplies_odds else ""
+    what = f"the {measure} of {outcome.say(of or words_of(fit.family).ratio_of)}"
     note = f"What one unit more of the term multiplies {what} by, with the other terms fixed; 1 is no change."
     if any(
         len(t.factors) > 1 or (len(t.columns) > 1 and not fit.design.is_categorical(t.variables[0]))

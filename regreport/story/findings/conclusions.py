@@ -7,6 +7,7 @@ from regreport.diagnostics.thresholds import LARGE_SHIFT
 from regreport.inference.effects import Effect, effects
 from regreport.inference.fit import Fit
 from regreport.inference.quantities import in_quantities
+from regreport.story.findings.families import words_of
 
 MOST_PER_FACTOR = 3
 
@@ -19,7 +20,7 @@ def changed_conclusions(before: Fit, after: Fit) -> tuple[str, ...]:
         before.design.formula.response == after.design.formula.response
         and before.family.link_name == after.family.link_name
     )
-    units = before.outcome.say(before.family.words.estimates) if same_scale else ""
+    units = before.outcome.say(words_of(before.family).estimates) if same_scale else ""
     changes: dict[str, list[tuple[Effect, str]]] = {}
     for old in effects(before):
         if (new := repaired.get(_key(old))) and (change := _change(old, new, units)):

@@ -8,6 +8,7 @@ from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.consequences import Pull
 from regreport.diagnostics.naming import rows_text
 from regreport.diagnostics.plots.leverage import leverage_chart
+from regreport.story.findings.families import words_of
 from regreport.story.findings.topics import Topic
 from regreport.story.findings.wording import codes_text, rows_phrase, times
 
@@ -23,7 +24,7 @@ def _subject(rows: Sequence[int], verb: str) -> str:
 
 
 def _strays(evidence: Evidence, rows: Sequence[int], is_apart: bool, share: float | None) -> str:
-    where = evidence.fit.family.words.apart if is_apart else evidence.fit.family.words.far
+    where = words_of(evidence.fit.family).apart if is_apart else words_of(evidence.fit.family).far
     if share is None:
         return f"{_subject(rows, 'lie')} {where}."
     return f"About {percent(share)} of the rows lie {where}, such as {rows_phrase(rows[:4])}."

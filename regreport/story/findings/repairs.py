@@ -13,6 +13,7 @@ from regreport.diagnostics.naming import steps_text
 from regreport.families.catalogue import FAMILIES
 from regreport.story.findings.checks import checks_of
 from regreport.story.findings.conclusions import changed_conclusions
+from regreport.story.findings.families import words_of
 from regreport.story.findings.topics import causes_text, topic
 from regreport.story.findings.wording import codes_text, rows_phrase
 
@@ -106,8 +107,8 @@ def _phrase(repair: Repair) -> str:
     names, options = repair.names, dict(repair.options)
     match repair.what:
         case "family":
-            words = FAMILIES[options["family"]].words
-            return words.as_repair or f"a {words.model} model"
+            family = FAMILIES[options["family"]]
+            return words_of(family).as_repair or f"a {family.titles[0]} model"
         case "power":
             return f"{POWERS.get(names[1], f'the power {names[1]}')} of {names[0]}"
         case "weights":

@@ -7,6 +7,7 @@ import numpy as np
 from regreport.core.words import listing, number, percent, trimmed
 from regreport.diagnostics.thresholds import NOTICED_RATIO
 from regreport.inference.fit import Fit
+from regreport.story.findings.families import words_of
 
 
 def amount(fit: Fit, size: float) -> str:
@@ -14,7 +15,7 @@ def amount(fit: Fit, size: float) -> str:
     scale = fit.outcome.scale
     if scale and scale.log_slope and (logs := size / abs(scale.log_slope)) < 1:
         return f"{percent(float(np.expm1(logs)))} of {scale.name}"
-    return f"{number(float(f'{size:.2g}'), 2)} in {fit.outcome.say(fit.family.words.subject)}"
+    return f"{number(float(f'{size:.2g}'), 2)} in {fit.outcome.say(words_of(fit.family).subject)}"
 
 
 def rows_phrase(rows: Sequence[int]) -> str:

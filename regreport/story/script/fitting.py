@@ -15,6 +15,7 @@ from regreport.estimators.noise.variance import Groups
 from regreport.estimators.penalties.record import PenaltyRecord
 from regreport.families.linear import flatten
 from regreport.inference.fit import Fit, fit_model
+from regreport.story.script.calls import statsmodels_call, statsmodels_import
 from regreport.story.script.design import HELPERS, column_sources, design_lines, python_of, reading_lines
 
 
@@ -45,7 +46,7 @@ def _script(analysis: Analysis, fit: Fit) -> str:
     if isinstance(record, PenaltyRecord) and record.lambda_:
         imports, fitting = _penalized(fit, record)
     else:
-        imports = fit.family.statsmodels_import
+        imports = statsmodels_import(fit.family)
         fitting = (_grouped if fit.design.groups else _linear if fit.family.least_squares else _likelihood)(
             fit
         )
@@ -94,7 +95,7 @@ def _grouped(fit: Fit) -> list[str]:
         wide = f"pd.concat([X, {dummies}], axis=1)"
         return [
             "# The fixed effects as dummies. Clustered errors would count those that the report does not.",
-            f"result = {fit.family.statsmodels_code.replace('(y, X,', f'(y, {wide},')})",
+            f"result = {statsmodels_call(fit.family).replace('(y, X,', f'(y, {wide},')})",
             "estimates = result.params[X.columns]",
             "print(estimates)",
         ]
@@ -224,7 +225,7 @@ def _likelihood(fit: Fit) -> list[str]:
         settings.append("start_params=start")
     return [
         *lines,
-        f"result = {', '.join([fit.family.statsmodels_code, *settings])})",
+        f"result = {', '.join([statsmodels_call(fit.family), *settings])})",
         *_results(fit, available),
     ]
 
@@ -241,7 +242,7 @@ def _ordered(fit: Fit) -> list[str]:
     is_classical = fit.covariance.kind == "classical"
     lines = [
         *_start(np.array([*slopes, -level, *np.log(np.diff([0, *family.shape]))])),
-        f"result = {family.statsmodels_code}, start_params=start)",
+        f"result = {statsmodels_call(family)}, start_params=start)",
         "# statsmodels holds each threshold after the first as the log of its step from the one before.",
         f"names = [*X.columns[1:], *{family.threshold_names!r}]",
         "thresholds = result.model.transform_threshold_params(result.params)[1:-1]",
@@ -283,7 +284,7 @@ def _penalized(fit: Fit, record: PenaltyRecord) -> tuple[str, list[str]]:
     if not (record.solver.is_quadratic or fit.family.is_softmax) or (
         fit.design.offsets and not record.solver.is_quadratic
     ):
-        model = fit.family.statsmodels_code.replace("(y, X,", "(y, Z,").partition(".fit(")[0]
+        model = statsmodels_call(fit.family).replace("(y, X,", "(y, Z,").partition(".fit(")[0]
         return "import statsmodels.api as sm", [
             *lines,
             *(["Z = np.column_stack([np.ones(len(Z)), Z])"] if free else []),

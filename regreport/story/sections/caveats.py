@@ -12,6 +12,7 @@ from regreport.diagnostics.naming import response_name, rows_text
 from regreport.estimators.left_out import LEVERAGE_SLACK
 from regreport.estimators.noise.variance import Groups
 from regreport.inference.fit import Fit
+from regreport.story.findings.families import words_of
 from regreport.story.sections.imputation import imputation_caveats
 
 FEW_CLUSTERS = 30
@@ -120,7 +121,7 @@ def fit_caveats(analysis: Analysis) -> list[str]:
             f"The offset {listing(map(name_of, fit.design.offsets))} enters with its coefficient fixed at 1."
         )
     if fit.options.weights:
-        reading = fit.family.words.weights
+        reading = words_of(fit.family).weights
         found.append(
             f"Rows are weighted by {fit.options.weights}: {reading}. A row of weight zero is not used."
         )
@@ -140,7 +141,7 @@ def _no_intercept(fit: Fit) -> str:
             "The formula has no intercept, but its columns add up to one. A coefficient of a category is "
             "then that category's own baseline, and its test asks whether the baseline is zero."
         )
-    return f"With no intercept, the model is forced to {fit.outcome.say(fit.family.words.at_zero)}."
+    return f"With no intercept, the model is forced to {fit.outcome.say(words_of(fit.family).at_zero)}."
 
 
 def scale_sentences(fit: Fit) -> list[str]:

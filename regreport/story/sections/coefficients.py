@@ -24,6 +24,7 @@ from regreport.diagnostics.naming import level_text, term_label
 from regreport.inference.fit import Fit
 from regreport.inference.term_tests import overall_test
 from regreport.inference.views.description import column_steps, standardized
+from regreport.story.findings.families import words_of
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.sections.anova import anova_section
 from regreport.story.sections.caveats import errors_phrase, fit_caveats
@@ -78,7 +79,7 @@ def coefficients_table(fit: Fit, key: str = "coefficients") -> Table:
             # Many directions may separate the classes, and the sign belongs only to the one that was found.
             row[0] = "no finite estimate"
         rows.append([coefficient.heading, *row])
-    note = f"Estimates are in {fit.outcome.say(fit.family.words.estimates)} per unit of each term."
+    note = f"Estimates are in {fit.outcome.say(words_of(fit.family).estimates)} per unit of each term."
     if any(term.factors and "poly(" in term.name for term in fit.design.terms):
         note += " The columns of a polynomial make sense only together."
     if any("–" in row[1:] for row in rows):
@@ -130,7 +131,7 @@ def _standardized_table(fit: Fit) -> Table | None:
     labels = dict(zip(fit.design.names, fit.design.labels, strict=True))
     found = map(dict.values, standardized(fit)[:MOST_TERM_TESTS])
     rows = [[labels.get(name, name), *cells(numbers)] for name, *numbers in found]
-    units = fit.outcome.say(fit.family.words.standardized)
+    units = fit.outcome.say(words_of(fit.family).standardized)
     header = ["Term", "Estimate", f"{level_text(fit)} low", f"{level_text(fit)} high"]
     note = f"The change in {units} for one standard deviation of the term's column."
     return (
@@ -182,13 +183,13 @@ def _statistics_table(fit: Fit) -> Table:
         ("Noise variance, by maximum likelihood", statistics.noise_variance),
         ("Noise precision, its inverse", statistics.noise_precision),
         ("Residual degrees of freedom", statistics.df_residual),
-        (fit.family.words.deviance, statistics.deviance),
+        (words_of(fit.family).deviance, statistics.deviance),
         ("Log-likelihood", statistics.log_likelihood),
         ("AIC", statistics.aic),
         ("BIC", statistics.bic),
     ]
     entries = [(name, value) for name, value in entries if math.isfinite(value)]
-    note = fit.outcome.say(fit.family.words.statistics_note)
+    note = fit.outcome.say(words_of(fit.family).statistics_note)
     if math.isfinite(statistics.aic + statistics.sigma):
         note += " AIC and BIC count the coefficients but not σ."
     rows = [[name, cell(value, 4)] for name, value in entries]

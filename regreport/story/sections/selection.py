@@ -9,6 +9,7 @@ from regreport.core.document import Axis, Chart, Line, Mark, Panel, Paragraph, R
 from regreport.core.words import capitalized, cells, count, listing, sentences
 from regreport.diagnostics.naming import sample_note
 from regreport.story.answer.caveats import CRITERIA, selection_sentence
+from regreport.story.findings.families import words_of
 
 
 def selection_section(analysis: Analysis) -> Section | None:
@@ -30,7 +31,7 @@ def selection_section(analysis: Analysis) -> Section | None:
             ]
         )
         before = stage.terms
-    header = ["Terms", "Change from the row above", fit.family.words.short_deviance, name]
+    header = ["Terms", "Change from the row above", words_of(fit.family).short_deviance, name]
     note = sentences(
         "A factor enters whole, and an interaction only with its parts.",
         selection.criterion in ("aic", "bic")

@@ -24,6 +24,7 @@ from regreport.story.answer.charts import lead_chart
 from regreport.story.answer.whole import Answer, answer_of
 from regreport.story.effects.amounts import MOST_SENTENCES, effects_caveat
 from regreport.story.effects.reversal import reversal_sentence
+from regreport.story.findings.families import words_of
 from regreport.story.findings.topics import check_title
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.sections.opening import RATINGS, is_shown, next_step_parts, opening
@@ -60,7 +61,7 @@ def what_was_modelled(voice: Voice) -> str:
         label = voice.name(column)
         return label if plain or label in column else f"{label} ({column})"
 
-    subject = outcome.say(fit.family.words.subject, named(response_name(fit)))
+    subject = outcome.say(words_of(fit.family).subject, named(response_name(fit)))
     predictors = listing(map(named, fit.design.formula.predictors), 8)
     basis = f"from {predictors}" if predictors else "with no predictors"
     scale = (

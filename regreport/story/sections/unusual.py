@@ -10,6 +10,7 @@ from regreport.diagnostics.naming import response_name, row_names, sample_note
 from regreport.diagnostics.plots.residuals import Residuals
 from regreport.estimators.blocks import stack
 from regreport.estimators.left_out import LEVERAGE_SLACK
+from regreport.story.findings.families import words_of
 
 USUAL_ROWS, MOST_ROWS = 5, 15
 
@@ -69,7 +70,7 @@ def _influence_table(analysis: Analysis, flagged: tuple[int, ...]) -> Table:
     header = [
         "Row",
         response_name(fit),
-        fit.outcome.say(fit.family.words.fitted),
+        fit.outcome.say(words_of(fit.family).fitted),
         "Studentized residual",
         "Leverage",
         "Cook's distance",

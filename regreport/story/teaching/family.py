@@ -8,6 +8,7 @@ from regreport.core.document import Equation, Paragraph, Part, Section
 from regreport.core.words import number
 from regreport.diagnostics.naming import tex
 from regreport.inference.fit import Fit
+from regreport.story.findings.families import words_of
 
 
 def family_mathematics(fit: Fit) -> Section:
@@ -30,15 +31,17 @@ def family_mathematics(fit: Fit) -> Section:
             f"{number(fitted, 4)} where {family.cell(sample.y[first])} was observed."
         ),
     ]
-    if math.isnan(statistics.log_likelihood):
+    if not words_of(family).density:
+        parts.append(Paragraph("The estimates maximize the sum of the rows' log-likelihoods."))
+    elif math.isnan(statistics.log_likelihood):
         parts.append(
             Equation(
-                family.words.density,
+                words_of(family).density,
                 "A quasi-family states only a mean and a variance, so it has no likelihood and no AIC.",
             )
         )
     else:
-        total = rf"\ell = \sum_i \left[ {family.words.density} \right]"
+        total = rf"\ell = \sum_i \left[ {words_of(family).density} \right]"
         parts += [
             Equation(total, "The log-likelihood, which the estimates maximize."),
             Equation(rf"\ell \approx {tex(statistics.log_likelihood, 6)}"),

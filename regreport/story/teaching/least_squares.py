@@ -13,6 +13,7 @@ from regreport.estimators.least_squares import normal_equations
 from regreport.inference.fit import Fit
 from regreport.inference.term_tests import overall_test
 from regreport.inference.views.geometry import inverse_gram, pseudo_inverse
+from regreport.story.findings.families import words_of
 
 SHOWN_ROWS, SHOWN_COLUMNS = 4, 4
 DIGITS = 6  # where a reader may redo the arithmetic
@@ -47,7 +48,7 @@ def _design(fit: Fit) -> list[Part]:
     first = np.argsort(sample.row)[:SHOWN_ROWS]
     more = rows > len(first)
     x = _matrix(sample.x[first, :SHOWN_COLUMNS], more, size > SHOWN_COLUMNS)
-    response = fit.outcome.say(fit.family.words.response)
+    response = fit.outcome.say(words_of(fit.family).response)
     text = (
         f"The formula turns the data into a design matrix X with n = {count(rows, 'row')} and "
         f"{count(size, 'column')}: {listing(fit.design.labels, SHOWN_COLUMNS + 1)}. The vector y holds "

@@ -10,12 +10,13 @@ from regreport.estimators.penalties.equivalents import Equivalent, equivalents, 
 from regreport.estimators.penalties.optimum import CONVERGED_GAP, Optimum
 from regreport.estimators.penalties.penalty import Penalty
 from regreport.estimators.penalties.record import PenaltyRecord
+from regreport.story.findings.families import words_of
 from regreport.story.penalty.words import penalized_label
 
 
 def equivalents_section(record: PenaltyRecord, optimum: Optimum) -> Section:
     problem, found = record.problem, equivalents(record, optimum)
-    loss = problem.family.words.loss
+    loss = words_of(problem.family).loss
     lambdas = textbook_lambdas(record, optimum)
     names = ["λ"] if len(lambdas) == 1 else ["λ₁", "λ₂"]
     powers = [{1.0: "|w|", 2.0: "w²"}.get(q, f"|w|^{q:g}") for q in lambdas]
@@ -93,7 +94,7 @@ def _penalty_tex(penalty: Penalty) -> str:
 
 
 def _objective(record: PenaltyRecord, optimum: Optimum) -> Equation:
-    loss, size = record.problem.family.words.loss_tex, record.penalty(optimum.w)
+    loss, size = words_of(record.problem.family).loss_tex, record.penalty(optimum.w)
     least = "No small change to w makes it lower." if not record.penalty.is_convex else "No w makes it lower."
     least = least if optimum.gap <= CONVERGED_GAP else "The solver may have stopped short of its minimum."
     return Equation(
@@ -107,7 +108,7 @@ def _balance(record: PenaltyRecord, optimum: Optimum) -> list[Part]:
     """The optimality conditions, for the largest coefficient and for the zero that is nearest to entering."""
     penalty, w, lambda_ = record.penalty, optimum.w, record.lambda_
     downhill, parts = optimum.local.downhill(w), list[Part]()
-    pull = rf"\frac{{1}}{{n}} z_j^\top (y - \hat{{{record.problem.family.words.mean_tex}}})"
+    pull = rf"\frac{{1}}{{n}} z_j^\top (y - \hat{{{words_of(record.problem.family).mean_tex}}})"
     if w.any():
         j = int(np.abs(w).argmax())
         parts.append(

@@ -1,0 +1,1 @@
+"""What the models of a time to an event share."""

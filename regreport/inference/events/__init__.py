@@ -1,0 +1,1 @@
+"""What follows from a model of the time to an event."""
