@@ -126,11 +126,15 @@ class Analysis:
         found = [
             Alternative(remedy.title, f"with {remedy.phrase}", remedy.fit, remedy.clears)
             for remedy in typed.repairs.remedies
-            if remedy.faults is not None and remedy.faults <= own
+            if remedy.faults is not None
+            and remedy.faults <= own
+            # Its own recipe, on the typed model's imputations, would differ by their noise alone.
+            and not (self.origin and self.fit.draws and remedy is typed.repairs.chosen)
         ]
         if self.origin and grave_faults(typed.judgements) <= own:
             found.append(Alternative("As typed", "in the model as typed", typed.evidence.on_sample))
-        return found
+        # Imputing or not is an analysis of its own, which would else be counted with every other.
+        return [other for other in found if other.fit.options.impute == self.fit.options.impute]
 
     @cached_property
     def without_codes(self) -> Fit | None:

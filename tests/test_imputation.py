@@ -149,7 +149,7 @@ def test_a_held_out_response_informs_no_prediction_of_its_fold():
     assert fit.accuracy.cross_validated.rmse == pytest.approx(
         np.sqrt(np.mean((block.y - fit.held_out[:, 0])[tested] ** 2))
     )
-    chains, learned = imputation.redraw.args[0], block.row[block.fold != 0]
+    chains, learned = imputation.redraw.__wrapped__.args[0], block.row[block.fold != 0]
     spoiled = type(chains)(chains.problem, chains.missing, chains.auxiliary)
     spoiled.__dict__["response"] = np.where(chains.frame.index.isin(learned)[:, None], chains.response, 9)
     draws = [

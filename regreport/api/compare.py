@@ -51,6 +51,7 @@ class Plan:
     def run(self, data: Input) -> "Comparison":
         try:
             dataset, formulas, first = load_for(data.source, self.formulas, self.variants[0])
+            dataset = replace(dataset, incomplete=None)  # every candidate must keep to the same rows
             columns = {role: getattr(first, role) for role in (*ROLES, "variance", "absorb", "focus", "by")}
             models = [
                 (formula, replace(options, **columns)) for formula in formulas for options in self.variants

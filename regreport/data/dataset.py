@@ -97,7 +97,7 @@ class Imputation:
     draws: tuple[Draw, ...]
     auxiliary: tuple[str, ...]  # the columns outside the model that informed them
     # A further draw, whose models learn from these rows alone. The number picks its random stream.
-    redraw: Callable[[Ints, int], Draw]
+    redraw: Callable[[tuple[int, ...], int], Draw]
 
     @cached_property
     def rows(self) -> Ints:

@@ -67,6 +67,7 @@ class Recommendation:
     performance: Performance
     changes: tuple[str, ...]  # a sentence for each conclusion that changes; none if all stand
     summary: str
+    regains: str = ""  # where it is the first to impute, what that mends; completes "The model as typed ..."
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,11 @@ class Repairs:
     recommended: Recommendation | None = None
     summary: str = ""  # why there is no recommendation, when a check fails and there is none
     folds: str = ""  # how the rows were held out
+
+    @property
+    def are_searched(self) -> bool:
+        """Whether the recommended one was picked among models. Imputing alone keeps the user's."""
+        return self.chosen is not None and self.chosen.kind != "impute"
 
     @property
     def chosen(self) -> Remedy | None:

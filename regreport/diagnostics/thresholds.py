@@ -43,6 +43,7 @@ ROWS_PER_TERM, FEW_ROWS, FEW_CLUSTERS, LEAST_EVENTS = 10, 30, 20, 4
 LEAST_CARRIERS, FEW_CARRIERS = 2.0, 4.0  # the clusters that, in effect, carry a comparison
 MANY_LOST = 0.1  # of the rows: fewer can move a conclusion only if they are extreme
 LOST_SIZE = 0.1  # the standard deviations from which lost rows differ from the rest
+PILED_AT_EDGE = 0.2  # of imputed values, at the least or the greatest that was observed
 
 # Advice. Gains are in log density for each row.
 SLIGHT_GAIN, CLEAR_GAIN = 0.02, 0.1

@@ -1,12 +1,12 @@
 """From the complete rows and those with gaps to several completed tables."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
-from regreport.core.arrays import Ints, Mask
+from regreport.core.arrays import Mask
 from regreport.core.errors import DataError
 from regreport.core.limits import MAX_IMPUTED_CELLS, MAX_IMPUTED_COLUMNS, MAX_IMPUTED_ROWS, MAX_MISSING_SHARE
 from regreport.core.options import Options
@@ -30,7 +30,7 @@ def completed(dataset: Dataset, formula: Formula, options: Options) -> Dataset:
     if dataset.rows_used + dataset.rows_lost > MAX_IMPUTED_ROWS:
         raise DataError(
             f"--impute stops at {MAX_IMPUTED_ROWS:,} rows, and {dataset.name} has {dataset.rows_read:,}. "
-            "Impute a random part of them, or leave it out."
+            "Impute a random part of them, or fit the complete rows alone."
         )
     table = every_usable_row(dataset)
     missing = {
@@ -46,11 +46,12 @@ def completed(dataset: Dataset, formula: Formula, options: Options) -> Dataset:
     masks: dict[str, Mask] = {name: problem.dataset.sample.index.isin(rows) for name, rows in missing.items()}
     chains = Chains(problem, masks, auxiliary_columns(problem, masks))
     drawn = tuple(chains.draw(np.random.default_rng([options.seed, number])) for number in range(draws))
-    imputation = Imputation(dataset, drawn, chains.auxiliary, partial(_learned_from, chains, options.seed))
+    redraw = cache(partial(_learned_from, chains, options.seed))  # every repair is scored on the same folds
+    imputation = Imputation(dataset, drawn, chains.auxiliary, redraw)
     return replace(with_rows(dataset, table, start, drawn[0]), imputation=imputation)
 
 
-def _learned_from(chains: Chains, seed: int, rows: Ints, fold: int) -> Draw:
+def _learned_from(chains: Chains, seed: int, rows: tuple[int, ...], fold: int) -> Draw:
     return chains.draw(np.random.default_rng([seed, _FOLD_STREAM + fold]), chains.frame.index.isin(rows))
 
 
@@ -66,7 +67,7 @@ def _check_known(name: str, lacking: int, rows: int) -> None:
         raise DataError(
             f"{name} is missing in {lacking:,} of {rows:,} rows ({percent(lacking / rows)}), which is too "
             f"much to impute: the limits are {percent(MAX_MISSING_SHARE)} missing and {LEAST_VALUES} "
-            f"values known. Leave {name} out of the formula, or leave out --impute."
+            f"values known. Leave {name} out of the formula, or fit the complete rows alone."
         )
 
 

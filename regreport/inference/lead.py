@@ -194,7 +194,8 @@ def _about(fit: Fit, variable: str, p_value: float, effects: Sequence[Effect]) -
         return Lead(variable, "test", _test(variable, p_value))
     is_line = not effect.levels and not varies_by_row(fit) and shape_of(fit, effect) == "line"
     is_odds = fit.family.link.multiplies_odds and bool(fit.outcome.classes)
-    share = 1 / (effect.end - effect.start) if is_line or (is_odds and effect.straight) else 1
+    per_unit = is_line or (is_odds and effect.straight and not effect.levels)
+    share = 1 / (effect.end - effect.start) if per_unit else 1
     kind: Kind = "slope" if is_line else "difference"
     if is_odds:
         kind, ends = (
@@ -209,7 +210,7 @@ def _about(fit: Fit, variable: str, p_value: float, effects: Sequence[Effect]) -
         ends = np.array([change.estimate, change.low, change.high]) + change.relative
         kind = "ratio" if change.relative else kind
     estimate, low, high = ends.tolist()
-    term = _move_name(effect, is_line or (is_odds and effect.straight))
+    term = _move_name(effect, per_unit)
     return Lead(variable, kind, Figure(term, None, None, estimate, math.nan, low, high, p_value))
 
 

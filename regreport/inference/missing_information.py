@@ -30,6 +30,7 @@ class Imputed:
     missing_information: tuple[Information, ...]
     most_missing: float  # of any coefficient but the intercept
     draws_needed: int  # 1 + (γ / noise)² / 2, by von Hippel's rule
+    too_few: bool  # under half of those: the rule's γ is itself an estimate
 
 
 def imputed_of(fit: Fit) -> Imputed | None:
@@ -47,12 +48,14 @@ def imputed_of(fit: Fit) -> Imputed | None:
         if own.term in shown and own.std_error > 0
     )
     most = max((row.share for row in found if row.term != "Intercept"), default=0.0)
+    draws, needed = len(imputation.draws), max(math.ceil(1 + (most / ERROR_NOISE) ** 2 / 2), LEAST_DRAWS)
     return Imputed(
-        len(imputation.draws),
+        draws,
         len(imputation.rows),
         {name: len(cells) for name, cells in imputation.draws[0].items()},
         imputation.auxiliary,
         found,
         most,
-        max(math.ceil(1 + (most / ERROR_NOISE) ** 2 / 2), LEAST_DRAWS),
+        needed,
+        draws < max(needed // 2, LEAST_DRAWS),
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -21,10 +21,10 @@ from regreport.design.formula import Formula
 from regreport.design.groups import GroupEffects
 from regreport.families.linear import flatten
 from regreport.imputation.completion import completed
-from regreport.inference.accuracy import Accuracy, measure_accuracy
+from regreport.inference.accuracy import Accuracy, held_out_predictor, measure_accuracy
 from regreport.inference.covariance import Covariance
 from regreport.inference.estimates import Estimates, pool
-from regreport.inference.fit import Fit, fit_model, solve, with_held_out
+from regreport.inference.fit import Fit, fit_model, solve
 from regreport.inference.statistics import Statistics
 
 T = TypeVar("T")
@@ -50,14 +50,17 @@ class PooledFit(Fit):
         values = np.array([[*flatten(draw.solution.coefficients), *_shape(draw)] for draw in self.draws])
         return np.pad(values - values.mean(axis=0), [(0, 0), (0, size)])[:, :size]
 
+    def once(self, measure: Callable[[Fit], T], draw: int | None = None) -> T:
+        """Of the pooled fit or of one draw, computed the first time only."""
+        if (measure, draw) not in self._measured:
+            self._measured[measure, draw] = measure(self if draw is None else self.draws[draw])
+        return cast(T, self._measured[measure, draw])
+
     def of_each(self, measure: Callable[[Fit], T]) -> list[T]:
-        """Of each draw, computed once."""
-        if measure not in self._measured:
-            self._measured[measure] = list(map(measure, self.draws))
-        return self._measured[measure]
+        return [self.once(measure, draw) for draw in range(len(self.draws))]
 
     @cached_property
-    def _measured(self) -> dict[object, list[Any]]:
+    def _measured(self) -> dict[object, object]:
         return {}
 
     @cached_property
@@ -68,26 +71,32 @@ class PooledFit(Fit):
         return replace(Statistics(*means.tolist()), perfect_fit=self.draws[0].statistics.perfect_fit)
 
     @cached_property
-    def validated(self) -> Fit:
-        """With each fold predicted from a table that was completed without that fold's rows."""
-        first, imputation, parts = self.draws[0], self.dataset.imputation, []
-        assert imputation
-        block = first.problem.sample
-        for split in first.dataset.folds.splits:
-            draw = imputation.redraw(block.row[np.isin(block.fold, split.train)], split.test)
-            tested = block.fold == split.test
-            parts.append(pd.DataFrame(on_draw(first, draw, split).held_out[tested], block.row[tested]))
-        return with_held_out(self, pd.concat(parts), self.dataset.folds.description)
-
-    @cached_property
     def accuracy(self) -> Accuracy:
-        return measure_accuracy(self.problem, self.validated.solution)
+        unseen = pd.DataFrame(self.held_out, self.problem.sample.row)
+        return measure_accuracy(self.problem, replace(self.solution, left_out=unseen))
 
     @cached_property
     def held_out(self) -> Floats:
-        """NaN in the rows that had gaps, whose values were drawn to suit their response."""
-        untested = np.isin(self.problem.sample.row, self.dataset.imputed_rows)
-        return np.where(untested[:, None], np.nan, self.validated.held_out)
+        return held_out_afresh(self, self.dataset)
+
+
+def held_out_afresh(fit: Fit, dataset: Dataset) -> Floats:
+    """The linear predictors of the dataset's sample, each fold from a table that was completed without its
+    rows. NaN in the rows that had gaps, whose values were drawn to suit their response."""
+    first, folds, imputation = fit.single, dataset.folds, fit.dataset.imputation
+    assert imputation
+    maker, table = replace(first.problem.block_of, folds=folds), replace(first.dataset, folds=folds)
+    first = replace(first, problem=replace(first.problem, block_of=maker, dataset=table))
+    block, own = maker(dataset.sample), folds.assign(table.sample)
+    found = np.full((len(block), first.solution.coefficients.shape[1]), np.nan)
+    for split in folds.splits:
+        draw = imputation.redraw(tuple(table.sample.index[np.isin(own, split.train)]), split.test)
+        tested, trained = (
+            (block.fold == split.test) & ~np.isin(block.row, imputation.rows),
+            on_draw(first, draw, split),
+        )
+        found[tested] = held_out_predictor(block, trained.solution, trained.dataset.folds)[tested]
+    return found
 
 
 def _shape(fit: Fit) -> tuple[float, ...]:

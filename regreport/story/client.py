@@ -48,6 +48,7 @@ REPAIRS = {
     "mixed": "allows for cases that belong together",
     "ridge": "holds its effects back to make them steadier",
     "firth": "copes with groups that always have the same outcome",
+    "impute": "also uses the cases that have gaps",
 }
 LIMITS = (
     "It cannot show that changing one of the inputs would change the outcome.",
@@ -89,7 +90,8 @@ def _change(analysis: Analysis) -> str:
     made = dict.fromkeys(
         REPAIRS.get(kind, "works out its ranges in a safer way") for kind in advice.chosen.recipe.kinds
     )
-    return f"The model that was asked for did not suit the data, so the one shown here {listing(made)}."
+    fault = "did not suit the data" if advice.typed.failed else "left out many cases"
+    return f"The model that was asked for {fault}, so the one shown here {listing(made)}."
 
 
 def trust_section(analysis: Analysis, told: list[str]) -> Section:

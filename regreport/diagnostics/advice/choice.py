@@ -9,6 +9,7 @@ import numpy as np
 from regreport.core.errors import RegreportError
 from regreport.core.threads import one_thread
 from regreport.diagnostics.advice.errors import error_models
+from regreport.diagnostics.advice.gaps import with_gaps_judged, with_imputation, worth_imputing
 from regreport.diagnostics.advice.options import options, with_ridge
 from regreport.diagnostics.advice.recipe import AIMS, Recipe, refit, with_levels
 from regreport.diagnostics.advice.refits import Refit, Workshop
@@ -16,6 +17,7 @@ from regreport.diagnostics.advice.scale import as_family, links, means_miss, sca
 from regreport.diagnostics.advice.shape import shapes
 from regreport.diagnostics.checks.judgement import Fact, Judgements, fact, failures
 from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.measures.imputing import Change
 from regreport.diagnostics.thresholds import MUCH_WORSE, SLIGHT_GAIN, WILD
 from regreport.inference.fit import Fit
 
@@ -29,13 +31,37 @@ class Advice:
     chosen: Refit | None = None
     whole: Fit | None = None  # the chosen model, on every row
     why_not: Fact | None = None
+    change: Change | None = None  # for the sake of which the chosen model imputes
 
 
 @one_thread()
 def advise(evidence: Evidence, judgements: Judgements) -> Advice | None:
-    if not failures(judgements):
+    if not failures(judgements) and (evidence.fit.options.prespecified or not worth_imputing(judgements)):
         return None
     workshop = Workshop(evidence, judgements)
+    typed = workshop.typed
+    chosen, tried = _repaired(workshop) if typed.failed else (typed, [])
+    if why_not := _obstacle(typed, chosen):
+        return Advice(typed, tried, why_not=why_not)
+    whole = evidence.fit
+    if chosen is not typed:
+        try:
+            whole = _on_every_row(typed, chosen)
+        except RegreportError as error:  # such as a row outside the sample that has no logarithm
+            return Advice(typed, tried, why_not=fact("unfit", reason=str(error)))
+        tried[0] = chosen = with_gaps_judged(chosen, whole)
+    if imputed := worth_imputing(chosen.judgements):
+        chosen = with_imputation(typed, chosen, imputed)
+        return Advice(typed, [chosen, *tried], chosen, imputed.fit, change=imputed.change)
+    return (
+        Advice(typed, tried, why_not=fact("stands"))
+        if chosen is typed
+        else Advice(typed, tried, chosen, whole)
+    )
+
+
+def _repaired(workshop: Workshop) -> tuple[Refit, list[Refit]]:
+    """The model that the stages lead to, and all that are shown, with that one first if it is new."""
     typed, (chosen, rivals) = workshop.typed, _staged(workshop)
     made = chosen.recipe.repairs
     rivals = [
@@ -44,18 +70,15 @@ def advise(evidence: Evidence, judgements: Judgements) -> Advice | None:
         if (r.has("log") or r.repairs != made[: len(r.repairs)]) and typed.fails(*AIMS["family"])
     ]
     recipes = dict.fromkeys([chosen.recipe, *rivals, *options(typed)])
-    tried = [model for recipe in recipes if recipe.repairs and (model := workshop(recipe))]
-    if why_not := _obstacle(typed, chosen):
-        return Advice(typed, tried, why_not=why_not)
-    own = evidence.fit
+    return chosen, [model for recipe in recipes if recipe.repairs and (model := workshop(recipe))]
+
+
+def _on_every_row(typed: Refit, chosen: Refit) -> Fit:
+    own = typed.evidence.fit
     is_whole = not own.dataset.sampled and typed.fit is own and chosen.fit.dataset.roles == own.dataset.roles
-    is_whole &= own.dataset.imputation is None
-    try:
-        return Advice(
-            typed, tried, chosen, chosen.fit if is_whole else refit(own, chosen.recipe, own.dataset, False)
-        )
-    except RegreportError as error:  # such as a row outside the sample that has no logarithm
-        return Advice(typed, tried, why_not=fact("unfit", reason=str(error)))
+    if is_whole and own.dataset.imputation is None:
+        return chosen.fit
+    return refit(own, chosen.recipe, own.dataset, False)
 
 
 def _staged(workshop: Workshop) -> tuple[Refit, list[Recipe]]:
@@ -139,7 +162,7 @@ def objection(typed: Refit, model: Refit) -> str:
         return ""
     if model.evidence.obstacle == "infinite" != typed.evidence.obstacle:
         return "separates"
-    if model.recipe.repairs[-1].kind != "errors" and _predicts_worse(typed, model):
+    if model.recipe.repairs[-1].kind not in ("errors", "impute") and _predicts_worse(typed, model):
         return "worse"
     if [repair.what for repair in model.recipe.repairs] == ["hc3"]:
         if model.fails("linearity"):
@@ -170,4 +193,4 @@ def _obstacle(typed: Refit, chosen: Refit) -> Fact | None:
     column = evidence.pattern_source if typed.fails("linearity") else ""
     if column and column not in chosen.recipe.formula.predictors:
         return fact("category", column=column)
-    return fact("stands") if chosen is typed else None
+    return None

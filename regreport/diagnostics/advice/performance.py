@@ -12,6 +12,7 @@ from regreport.estimators.noise.joint import rounding_scale
 from regreport.estimators.noise.robust import student_log_density
 from regreport.inference.accuracy import held_out_predictor
 from regreport.inference.fit import Fit
+from regreport.inference.pooling import held_out_afresh
 from regreport.inference.predictor import whole_predictor_of
 
 NEARLY_NORMAL = 1e6
@@ -22,8 +23,11 @@ def performance(fit: Fit, dataset: Dataset, reference: Fit) -> Performance:
     the reference model's predictions, so that every model is judged on the same ones."""
     frame, family, level = dataset.sample, fit.family, fit.options.level
     block = replace(fit.problem.block_of, folds=dataset.folds)(frame)
-    predictor = held_out_predictor(block, fit.solution, dataset.folds)
-    predictor = np.where(np.isin(block.row, dataset.imputed_rows)[:, None], np.nan, predictor)
+    predictor = (
+        held_out_afresh(fit, dataset)
+        if fit.dataset.imputation
+        else held_out_predictor(block, fit.solution, dataset.folds)
+    )
     if reference.outcome.classes:
         scores = family.scoring(block.y, family.mean(predictor), block.cases)
         return Performance(scores, -scores.log_loss, np.nan, ())

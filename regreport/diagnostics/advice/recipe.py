@@ -35,6 +35,7 @@ AIMS = {
     "serial": ("independence",),
     "mixed": ("independence",),
     "ridge": ("collinearity",),
+    "impute": ("missing_values",),
 }
 
 

@@ -15,11 +15,12 @@ from regreport.core.errors import RegreportError
 from regreport.core.words import capitalized
 from regreport.diagnostics.advice.recipe import Recipe, refit, with_levels
 from regreport.diagnostics.checks.judgement import Judgements
+from regreport.diagnostics.checks.missing_values import tried_imputation
 from regreport.diagnostics.checks.unused_columns import noted_sign_change
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.naming import rows_text
 from regreport.diagnostics.thresholds import LARGE_SHIFT
-from regreport.inference.fit import Fit, refit_on_sample
+from regreport.inference.fit import Fit, fit_model, refit_on_sample
 from regreport.inference.focus import Figure
 from regreport.inference.lead import Lead, restated
 from regreport.inference.pooling import pooled
@@ -50,12 +51,13 @@ class Variant:
     base: Variant | None = None  # the answering model on the same rows; None for that model itself
     phrase: str = ""
     clears: tuple[str, ...] = ()
+    wastes_rows: bool = False  # so that a wider interval, and the noise that goes with it, say nothing
 
     @property
     def moves(self) -> bool:
         own = (self.base or self).figure
-        shift = abs(self.figure.estimate - own.estimate)
-        return bool(shift > max(np.nan_to_num(own.std_error), LARGE_SHIFT * abs(own.estimate)))
+        shift, noise = abs(self.figure.estimate - own.estimate), self.figure if self.wastes_rows else own
+        return bool(shift > max(np.nan_to_num(noise.std_error), LARGE_SHIFT * abs(own.estimate)))
 
     @property
     def widening(self) -> float:
@@ -63,7 +65,7 @@ class Variant:
 
     @property
     def widens(self) -> bool:
-        return self.widening > WIDER
+        return self.widening > WIDER and not self.wastes_rows
 
     @property
     def crosses(self) -> bool:
@@ -106,12 +108,15 @@ def variants_of(
             if _is_same(twin.figure, found[0]):
                 variants[place] = replace(twin, clears=(*twin.clears, *other.clears))
                 return
-        variants.append(Variant(other.name, *found, alpha, base, other.phrase, other.clears))
+        wastes_rows = bool(fit.draws) and other.fit.dataset.imputation is None
+        variants.append(Variant(other.name, *found, alpha, base, other.phrase, other.clears, wastes_rows))
 
     if fit.covariance.kind == "classical" and fit.estimator.has_sandwich and fit.solution.infinite is None:
         robust = replace(fit, given_covariance=fit.covariance_as("HC3"))
         title, phrase = "Robust standard errors (HC3)", "with robust standard errors"
         add(Alternative(title, phrase, robust, ("constant_variance",)), whole)
+    for other in _other_use_of_gaps(fit, judgements):
+        add(other, whole)
     base = whole
     if fit.dataset.sampled:
         if (found := restated(lead, in_quantities(evidence.on_sample), like)) is None:
@@ -129,6 +134,15 @@ def without_codes(evidence: Evidence, judgements: Judgements) -> Fit | None:
     fit = evidence.on_sample
     rest = _without(fit, fit.problem.sample.row[evidence.structure.coded_rows(fit.dataset.sample)].tolist())
     return rest and pooled(rest)
+
+
+def _other_use_of_gaps(fit: Fit, judgements: Judgements) -> Iterator[Alternative]:
+    if fit.draws:
+        with suppress(RegreportError):
+            complete = fit_model(fit.dataset.complete, fit.design.formula, replace(fit.options, impute=None))
+            yield Alternative("Complete rows only", "on the complete rows alone", complete)
+    elif imputed := tried_imputation(judgements):
+        yield Alternative("With the gaps imputed", "with the gaps imputed", imputed.fit)
 
 
 def _own_alternatives(evidence: Evidence, judgements: Judgements) -> Iterator[Alternative]:

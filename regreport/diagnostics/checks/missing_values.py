@@ -1,41 +1,107 @@
 """What did the gaps cost, and are the rows that have them like the rest?"""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import inf
+from typing import Any, cast
 
+from regreport.core.errors import RegreportError
 from regreport.data.dataset import Dataset
 from regreport.data.screen.lost_rows import Difference, differences
-from regreport.diagnostics.checks.judgement import Fact, Judgement, fact, plainly
+from regreport.diagnostics.checks.judgement import Fact, Judgement, Judgements, fact, plainly
 from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.measures.imputing import (
+    Imputed,
+    at_edges,
+    could_regain,
+    inapplicable,
+    is_too_slow,
+    with_gaps_imputed,
+)
+from regreport.diagnostics.measures.tipping import Tipping, effect_among_lost, tipping_point
 from regreport.diagnostics.plots.gaps import patterns
-from regreport.diagnostics.thresholds import LOST_SIZE, MANY_LOST
-from regreport.inference.fit import critical_value
+from regreport.diagnostics.thresholds import LOST_SIZE, MANY_LOST, PILED_AT_EDGE
+from regreport.inference.fit import Fit, critical_value
+from regreport.inference.pooling import PooledFit
 
 
 def judge_missing_values(evidence: Evidence) -> Judgement:
-    fit = evidence.fit
+    """It never fails, since gaps are no fault of the model. Only a model that is reported is imputed."""
+    fit = evidence.whole or evidence.fit
     dataset, complete = fit.dataset, fit.dataset.complete
     if not complete.rows_lost:
         return plainly("pass", "complete")
     gaps = Counter({name: complete.columns[name].missing for name in complete.roles.required})
     names = tuple(name for name, size in gaps.most_common() if size)
-    facts = [fact("imputed")] * bool(dataset.imputation)
-    share = dataset.rows_lost / dataset.rows_read
+    facts = [fact("imputed", dataset=dataset)] if dataset.imputation else []
     if dataset.rows_lost:
-        facts.append(fact("lost", lost=dataset.rows_lost, share=share, names=names))
+        facts.append(fact("lost", dataset=dataset, names=names))
     if (together := patterns(complete)) and together[0][0][1:]:
         facts.append(fact("pattern", names=together[0][0], share=together[0][1]))
     first = (*filter(None, [fit.options.focus]), *dataset.roles.response)
     facts += _compared(complete, first)
-    if complete.rows_lost < MANY_LOST * dataset.rows_read:
+    if not _has_lost_many(complete):
         is_unlike = any(each.is_large for each in differences(dataset))
         return Judgement("note" if is_unlike else "pass", [*facts, fact("few")], names)
-    is_doubtful = share >= MANY_LOST and any(
-        each.is_large or each.name in first for each in _unlike(dataset, first)
+    is_reported = evidence.whole is not None and not fit.stopped_short
+    facts += _unasked(fit) if is_reported and could_regain(dataset) else []
+    tried = _detail(facts, "imputed")
+    fullest = tried.fit if tried else fit
+    doubts = list(_doubts(fit.dataset))
+    facts += [*doubts, *_assumed(fullest)] if is_reported else []
+    is_unlike = _has_lost_many(fullest.dataset) and any(
+        each.is_large or each.name in first for each in _unlike(fullest.dataset, first)
     )
-    facts += [fact("many", share=share)] * (share >= MANY_LOST)
-    return Judgement("note", facts, names, harms=("effects",) * is_doubtful)
+    is_doubtful = is_unlike or doubts or (tried and tried.change.moves)
+    return Judgement("note", facts, names, harms=("effects",) if is_doubtful else ())
+
+
+def tried_imputation(judgements: Judgements) -> Imputed | None:
+    return cast(Imputed | None, _detail(judgements["missing_values"].facts, "imputed"))
+
+
+def noted_tipping(judgements: Judgements) -> Tipping | None:
+    return cast(Tipping | None, _detail(judgements["missing_values"].facts, "tipping"))
+
+
+def _detail(facts: Iterable[Fact], name: str) -> Any:
+    return next((seen.details[name] for seen in facts if name in seen.details), None)
+
+
+def _has_lost_many(dataset: Dataset) -> bool:
+    return dataset.rows_lost >= MANY_LOST * dataset.rows_read
+
+
+def _unasked(fit: Fit) -> Iterator[Fact]:
+    if is_too_slow(fit):
+        yield fact("slow")
+        return
+    try:
+        imputed = with_gaps_imputed(fit)
+    except RegreportError as error:
+        yield fact("refused", reason=str(error))
+        return
+    if imputed and (found := inapplicable(imputed.fit.dataset)):
+        yield fact("inapplicable", found=found, was_imputed=False)
+    elif imputed:
+        yield fact("tried", imputed=imputed)
+
+
+def _doubts(dataset: Dataset) -> Iterator[Fact]:
+    """About the imputed values, if there are any."""
+    if found := inapplicable(dataset):
+        yield fact("inapplicable", found=found, was_imputed=True)
+    for name, share in at_edges(dataset).items():
+        if share >= PILED_AT_EDGE:
+            yield fact("piled", name=name, share=share)
+
+
+def _assumed(fit: Fit) -> Iterator[Fact]:
+    """Of the gaps that were filled, and of the rows that are still lost."""
+    if isinstance(fit, PooledFit):
+        yield fact("at random", tipping=fit.once(tipping_point))
+    if _has_lost_many(fit.dataset):
+        yield fact("left out", needed=effect_among_lost(fit))
 
 
 def _unlike(dataset: Dataset, first: tuple[str, ...]) -> list[Difference]:

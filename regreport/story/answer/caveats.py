@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from regreport.analysis import Analysis
 from regreport.core.words import count, listing, number, percent
 from regreport.design.expressions import quote
+from regreport.diagnostics.checks.missing_values import noted_tipping
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import check_summary
 from regreport.diagnostics.thresholds import MANY_LOST
@@ -12,7 +13,7 @@ from regreport.estimators.selection import Selection
 from regreport.story.answer.sentences import lead_sentences
 from regreport.story.answer.stability import fragility
 from regreport.story.findings.checks import plain_summary
-from regreport.story.findings.missing_values import too_few_draws
+from regreport.story.findings.imputing import at_random_sentence, too_few_draws
 from regreport.story.findings.trust import OF_ANSWER
 from regreport.story.findings.wording import codes_text
 from regreport.story.voice import Voice
@@ -85,7 +86,7 @@ def caveats_of(analysis: Analysis, voice: Voice, with_numbers: bool) -> Iterator
             f"Of {dataset.rows_read:,} rows, {lost:,} ({percent(lost / dataset.rows_read)}) were left out "
             f"because {reasons}, so the answer describes the rest."
         )
-    if analysis.origin:
+    if analysis.origin and analysis.origin.repairs.are_searched:
         yield CHOSEN
 
 
@@ -102,11 +103,9 @@ def _of_method(analysis: Analysis, voice: Voice) -> Iterator[str]:
             f"This is one answer for all rows: the model cannot tell whether the effect of {name} differs "
             f"by {by}.{hint}"
         )
-    if fit.draws:
-        yield (
-            f"Gaps in {count(len(fit.dataset.imputed_rows), 'row')} were filled with plausible values, which "
-            "assumes that the other columns explain why they are missing."
-        )
+    # The check's own summary, where it is among the caveats, has said so.
+    if fit.draws and (voice.plain or "missing_values" not in [check.name for check in doubting(analysis)]):
+        yield at_random_sentence(fit, noted_tipping(analysis.judgements), voice.plain)
     if fit.options.robust:
         yield (
             "The fit gives less weight to rows that lie far from the rest, so it describes the bulk of them."

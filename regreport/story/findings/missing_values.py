@@ -12,46 +12,50 @@ from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import column_axis, value_texts
 from regreport.diagnostics.plots.gaps import Shares, imputed_shares, patterns
-from regreport.inference.fit import Fit
-from regreport.inference.missing_information import imputed_of
+from regreport.story.findings.imputing import (
+    at_random_sentence,
+    change_clause,
+    imputed_clause,
+    left_out_sentence,
+    value_name,
+)
 from regreport.story.findings.topics import Topic
 
 MOST_PATTERNS, MOST_PANELS = 8, 4
 
 
-def imputed_clause(dataset: Dataset) -> str:
-    assert dataset.imputation
-    draws, rows = dataset.imputation.draws, len(dataset.imputed_rows)
-    each = listing((f"{name} ({len(cells):,})" for name, cells in draws[0].items()), 12)
-    share = percent(rows / dataset.rows_used)
-    return f"Missing values of {each}, in {count(rows, 'row')} ({share}), were imputed {len(draws)} times"
-
-
-def too_few_draws(fit: Fit) -> list[str]:
-    if (found := imputed_of(fit)) is None or found.draws >= found.draws_needed:
-        return []
-    return [
-        f"With up to {percent(found.most_missing)} of the information missing, {found.draws} draws are too "
-        f"few for steady standard errors and p-values. Use --impute {found.draws_needed} or more."
-    ]
-
-
-def _lost(evidence: Evidence, lost: int, share: float, names: Sequence[str]) -> str:
-    dataset = evidence.fit.dataset
-    each = listing((f"{name} ({dataset.columns[name].missing:,})" for name in names), 5)
+def _lost(_: Evidence, dataset: Dataset, names: Sequence[str]) -> str:
+    lost, each = (
+        dataset.rows_lost,
+        listing((f"{name} ({dataset.columns[name].missing:,})" for name in names), 5),
+    )
     if dataset.imputation:
         others = [name for name in names if name not in dataset.imputation.draws[0]]
         each = f"{listing(others or names, 5, 'or')}, which is not imputed"
     verb = "was" if lost == 1 else "were"
-    return f"{count(lost, 'row')} ({percent(share)}) {verb} left out for a gap in {each}."
+    return f"{count(lost, 'row')} ({percent(lost / dataset.rows_read)}) {verb} left out for a gap in {each}."
 
 
-def _left_out(evidence: Evidence, check: Check) -> str:
+def _doubt(evidence: Evidence, check: Check) -> str:
     dataset = evidence.fit.dataset
+    if dataset.imputation:
+        return (
+            f"Rows with a gap in {listing(check.terms, 3, 'or')} are unlike the rest in a way that filling "
+            "gaps cannot make up for, so the findings may not hold for them."
+        )
     return (
         f"Of {dataset.rows_read:,} rows, {dataset.rows_read - dataset.rows_used:,} were left out, mostly "
         f"for a gap in {listing(check.terms, 3, 'or')}. They differ from the rest, so the findings may not "
         "hold for them."
+    )
+
+
+def _inapplicable(evidence: Evidence, found: tuple[str, str, object], was_imputed: bool) -> str:
+    name, other, value = found
+    return (
+        f"The gaps in {name} are the rows where {other} is {value_name(evidence.fit.dataset, other, value)}, "
+        f"so it may not apply there{'' if was_imputed else ', and was not imputed'}. If so, give those "
+        "rows a value of their own, such as 0."
     )
 
 
@@ -64,14 +68,6 @@ def _alike(_: Evidence, found: Sequence[Difference], is_all: bool) -> str:
         [*(each.name for each in found), *["any other predictor known for them"] * is_all], conjunction="or"
     )
     return f"The rows with gaps show no clear difference in {names} ({_phrases(found)})."
-
-
-def _many(evidence: Evidence, share: float) -> str:
-    return (
-        f"Leaving rows out makes intervals about {percent((1 - share) ** -0.5 - 1)} wider, and assumes that "
-        f"whether a value is missing does not depend on {evidence.fit.outcome.name} itself, given the "
-        "predictors."
-    )
 
 
 def _pattern_chart(dataset: Dataset) -> Chart | None:
@@ -129,11 +125,11 @@ MISSING_VALUES = Topic(
     name="missing_values",
     title="Missing values",
     cause="rows that were lost to missing values",
-    doubt=_left_out,
+    doubt=_doubt,
     figures=lambda e, *_: [_pattern_chart(e.fit.dataset.complete), _imputed_chart(e.fit.dataset)],
     says={
         "complete": "No row was lost to a missing value.",
-        "imputed": lambda evidence: f"{imputed_clause(evidence.fit.dataset)}.",
+        "imputed": lambda _, dataset: f"{imputed_clause(dataset)}.",
         "lost": _lost,
         "pattern": lambda _, names, share: (
             f"Of the rows with gaps, {percent(share)} lack {listing(names, 5)} together."
@@ -141,6 +137,17 @@ MISSING_VALUES = Topic(
         "unlike": lambda _, found: f"The rows with gaps differ from the rest: {_phrases(found)}.",
         "alike": _alike,
         "few": "So few are unlikely to change a conclusion.",
-        "many": _many,
+        "tried": lambda _, imputed: (
+            f"Multiple imputation {change_clause(imputed.fit.dataset, imputed.change)}."
+        ),
+        "slow": "Imputing this table would be slow, so it was not tried: --impute 20 asks for it.",
+        "refused": lambda _, reason: f"The gaps could not be imputed: {reason}",
+        "inapplicable": _inapplicable,
+        "piled": lambda _, name, share: (
+            f"Of the imputed values of {name}, {percent(share)} are the least or the greatest that was "
+            "observed. The true ones may lie further out, where imputation cannot go."
+        ),
+        "at random": lambda evidence, tipping: at_random_sentence(evidence.fit, tipping),
+        "left out": lambda evidence, needed: left_out_sentence(evidence.fit, needed),
     },
 )

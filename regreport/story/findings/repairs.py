@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from regreport.core.words import capitalized, listing, percent, sentences
+from regreport.core.words import capitalized, count, listing, percent, sentences
 from regreport.diagnostics.advice.choice import Advice, objection, ratios
 from regreport.diagnostics.advice.recipe import AIMS, Recipe, Repair
 from regreport.diagnostics.advice.refits import Refit
 from regreport.diagnostics.advice.robustness import grave_faults
 from regreport.diagnostics.findings import Recommendation, Remedy, Repairs
+from regreport.diagnostics.measures.imputing import Change
 from regreport.diagnostics.naming import steps_text
 from regreport.families.catalogue import FAMILIES
+from regreport.inference.fit import Fit
 from regreport.story.findings.checks import checks_of
 from regreport.story.findings.conclusions import changed_conclusions
 from regreport.story.findings.families import words_of
+from regreport.story.findings.imputing import change_clause
 from regreport.story.findings.topics import causes_text, topic
 from regreport.story.findings.wording import codes_text, rows_phrase
 
@@ -45,6 +48,7 @@ PHRASES = {
     "mm": "a robust fit that discounts outlying rows",
     "t": "Student-t errors",
     "ridge": "a ridge penalty",
+    "impute": "multiple imputation of {names}",
 }
 POWERS = {"0": "the logarithm", "0.5": "the square root", "-1": "the (negated) inverse"}
 REMARKS = {
@@ -83,10 +87,26 @@ def repairs_of(advice: Advice | None) -> Repairs:
         phrases,
         checks_of(chosen.evidence, chosen.judgements),
         chosen.performance,
-        changed_conclusions(typed.evidence.fit, advice.whole),
-        f"Use {steps_text(phrases)}. {outcome} {_gain(typed, chosen)}",
+        changed_conclusions(typed.evidence.whole or typed.evidence.fit, advice.whole),
+        sentences(
+            f"Use {steps_text(phrases)}.",
+            (typed.failed or chosen.failed) and outcome,
+            # The complete rows, on which all are scored, favour a model that was fitted to them alone.
+            f"Imputation {change_clause(advice.whole.dataset, advice.change)}."
+            if advice.change
+            else _gain(typed, chosen),
+        ),
+        _regains(advice.whole, advice.change) if advice.change else "",
     )
     return replace(found, recommended=recommended)
+
+
+def _regains(whole: Fit, change: Change) -> str:
+    rows = count(len(whole.dataset.imputed_rows), "row")
+    cost = (
+        f"shifts the estimate for {change.name}" if change.moves else f"widens the interval for {change.name}"
+    )
+    return f"leaves out {rows} for their gaps, which {cost}"
 
 
 def phrases_of(recipe: Recipe) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from regreport.core.document import Section, Table
 from regreport.core.words import cell, listing, percent
 from regreport.inference.fit import Fit
 from regreport.inference.missing_information import imputed_of
-from regreport.story.findings.missing_values import imputed_clause, too_few_draws
+from regreport.story.findings.imputing import imputed_clause, too_few_draws
 
 
 def imputation_methods(fit: Fit) -> list[str]:

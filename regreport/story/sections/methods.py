@@ -43,17 +43,7 @@ def methods_paragraph(analysis: Analysis) -> str:
     event = f" for {outcome.name} = {outcome.event}" if outcome.event else ""
     weights = f", with weights from {fit.options.weights}" if fit.options.weights else ""
     errors, made = errors_phrase(fit), [name for name, c in analysis.checks.items() if c.verdict != "skipped"]
-    typed = analysis.origin or analysis
-    repair = steps_text(typed.repairs.recommended.repairs) if typed.repairs.recommended else ""
     result = f"it failed on {formal_words(analysis.failed)}" if analysis.failed else "no check failed"
-    chosen = (
-        f"It replaced {typed.fit.design.formula.text}, which failed on {formal_words(typed.failed)}. The "
-        "repair "
-        f"({repair}) was chosen on the same data, so its p-values and intervals are somewhat optimistic."
-        if analysis.origin
-        else f"A repair ({repair}) was then chosen on the same data, so the repaired model's p-values and "
-        "intervals are optimistic."
-    )
     return sentences(
         f"A {fit.family.title} regression{event}, {fit.design.formula.text}, was fitted to "
         f"{count(dataset.rows_used, 'row')} by {fit.solution.method}{weights}.",
@@ -68,8 +58,32 @@ def methods_paragraph(analysis: Analysis) -> str:
         fit.options.prespecified and "The model was specified in advance.",
         dataset.folds.splits and f"Predictive accuracy was estimated by {dataset.folds.description}.",
         made and f"The model was checked for {formal_words(made)}; {result}.",
-        repair and chosen,
+        _choice(analysis),
         f"The analysis used regreport {VERSION}.",
+    )
+
+
+def _choice(analysis: Analysis) -> str:
+    typed = analysis.origin or analysis
+    if not (recommended := typed.repairs.recommended):
+        return ""
+    repair = steps_text(recommended.repairs)
+    if not typed.repairs.are_searched:
+        did = (
+            "It replaced a fit that"
+            if analysis.origin
+            else f"A fit with {repair} was then preferred, as this one"
+        )
+        return f"{did} {recommended.regains}."
+    if not analysis.origin:
+        return (
+            f"A repair ({repair}) was then chosen on the same data, so the repaired model's p-values and "
+            "intervals are optimistic."
+        )
+    return (
+        f"It replaced {typed.fit.design.formula.text}, which failed on {formal_words(typed.failed)}. The "
+        f"repair ({repair}) was chosen on the same data, so its p-values and intervals are somewhat "
+        "optimistic."
     )
 
 

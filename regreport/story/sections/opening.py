@@ -67,6 +67,12 @@ def faults_clause(analysis: Analysis, names: Sequence[str]) -> str:
     return f"fails {count(len(analysis.failed), 'check')}{which}{'; '.join(clauses)}"
 
 
+def replaced_clause(typed: Analysis, names: Sequence[str]) -> str:
+    """Why another model is recommended. Completes "The model as typed ..."."""
+    regains = typed.repairs.recommended.regains if typed.repairs.recommended else ""
+    return ". It also ".join(filter(None, [faults_clause(typed, names) if names else "", regains]))
+
+
 def next_step_parts(analysis: Analysis, answer: Answer) -> list[Part]:
     typed, use = analysis.origin or analysis, USES[answer.rating]
     shown = tuple(name for name in typed.failed if is_shown(typed, name))
@@ -75,7 +81,7 @@ def next_step_parts(analysis: Analysis, answer: Answer) -> list[Part]:
     elif answer.warnings:
         use = f"Read the {'warnings' if answer.warnings[1:] else 'warning'} below first. {use}"
     if recommended := typed.repairs.recommended:
-        faults = f"The model as typed {faults_clause(typed, shown or typed.failed)}."
+        faults = f"The model as typed {replaced_clause(typed, shown or typed.failed)}."
         text = f"It uses {steps_text(recommended.repairs)}." if analysis.focus else recommended.summary
         verdict: Verdict = "note" if doubting(analysis) and answer.rating == "no" else "pass"
         return [

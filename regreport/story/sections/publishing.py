@@ -17,6 +17,7 @@ from regreport.diagnostics.naming import sample_note, steps_text, value_text
 from regreport.diagnostics.thresholds import MANY_LOST
 from regreport.inference.fit import Fit
 from regreport.inference.focus import levels_of
+from regreport.inference.pooling import pooled
 from regreport.inference.views.description import moments_of
 from regreport.story.answer.whole import answer_of
 from regreport.story.findings.topics import causes_text
@@ -35,7 +36,7 @@ def publishing_section(analysis: Analysis) -> Section:
     if typed.recommended:
         models["Recommended"] = typed.recommended.fit
     elif not typed.fit.dataset.sampled:
-        models |= {remedy.title: remedy.fit for remedy in typed.repairs.remedies[: MOST_MODELS - 1]}
+        models |= {remedy.title: pooled(remedy.fit) for remedy in typed.repairs.remedies[: MOST_MODELS - 1]}
     parts: list[Part] = [
         Paragraph(results_paragraph(analysis), name="results"),
         journal_table(models),

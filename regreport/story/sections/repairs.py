@@ -20,6 +20,7 @@ from regreport.core.words import capitalized, cell, cells, count, sentences
 from regreport.diagnostics.findings import Recommendation, Remedy
 from regreport.diagnostics.naming import rows_text
 from regreport.inference.fit import Fit
+from regreport.inference.pooling import pooled
 from regreport.inference.quantities import in_quantities
 from regreport.story.answer.whole import answer_of
 from regreport.story.effects.amounts import has_ranges
@@ -29,7 +30,7 @@ from regreport.story.kinds.measurement_repairs import box_cox_chart
 from regreport.story.sections.checks import check_section
 from regreport.story.sections.coefficients import coefficients_part, coefficients_section
 from regreport.story.sections.methods import refit_code
-from regreport.story.sections.opening import faults_clause
+from regreport.story.sections.opening import replaced_clause
 from regreport.story.sections.unusual import unusual_section
 from regreport.story.tables import AS_TYPED, RECOMMENDED, of_model, without_empty_columns
 
@@ -44,7 +45,7 @@ def origin_section(analysis: Analysis, audience: Audience) -> Section:
         typed.repairs.recommended,
         [c for c in typed.checks.values() if c.verdict != "skipped"],
     )
-    opening = f"The model as typed, {typed.fit.design.formula.text}, {faults_clause(typed, typed.failed)}."
+    opening = f"The model as typed, {typed.fit.design.formula.text}, {replaced_clause(typed, typed.failed)}."
     failed = [check_section(typed, check, audience) for check in checks if check.verdict == "fail"]
     if "outliers" in typed.failed and (unusual := unusual_section(typed)):
         failed.append(replace(unusual, folded=True))
@@ -62,7 +63,7 @@ def origin_section(analysis: Analysis, audience: Audience) -> Section:
     repair = present(
         Paragraph(recommended.summary),
         *refit_code(typed, analysis.fit),
-        _before_after(typed, typed.repairs.chosen, 1),
+        _before_after(typed, typed.repairs.chosen, 1) if typed.repairs.are_searched else None,
         _changes(typed.fit, recommended),
     )
     parts: list[Part] = [
@@ -158,6 +159,8 @@ def _comparison(analysis: Analysis) -> Table:
         f"All on the same held-out rows{' of the sample' if fit.dataset.sampled else ''}, by "
         f"{repairs.folds}. {narrator.compared_note(fit)}"
     )
+    if any(remedy.fit.dataset.imputation for remedy in repairs.remedies):
+        note += " Only rows without a gap are scored, which favours a model that was fitted to them alone."
     ranges = ["Log density", "Interval score", "Covers", "Low third", "Middle third", "High third"] * bool(
         shares
     )
@@ -171,14 +174,13 @@ def _with_and_without(analysis: Analysis) -> Table | None:
     """Only repairs that keep the formula, so that their coefficients mean the same."""
     fit = analysis.fit
     alike = [
-        remedy.fit
+        pooled(remedy.fit)
         for remedy in analysis.repairs.remedies
         if remedy.kind in ("outliers", "robust", "combined")
+        and remedy.fit.options.impute == fit.options.impute
         and (remedy.fit.design.names, remedy.fit.outcome.name) == (fit.design.names, fit.outcome.name)
     ]
-    columns = (
-        {"The sample" if fit.dataset.sampled else "All rows": analysis.evidence.on_sample} if alike else {}
-    )
+    columns = {"The sample": analysis.evidence.on_sample} if fit.dataset.sampled else {"All rows": fit}
     for other in alike:
         dropped = sorted(set(other.options.drop_rows) - set(fit.options.drop_rows))
         if dropped:
