@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import subprocess
 import sys
 from dataclasses import fields
@@ -183,3 +184,12 @@ def test_compare_writes_a_result_that_predicts(capsys):
     assert result["model"]["formula"] in capsys.readouterr().out
     assert run(["predict", "c.json", "data.csv"]) == 0
     assert len(capsys.readouterr().out.splitlines()) == 121
+
+
+def test_help_shows_eight_options_before_the_rest(capsys):
+    assert run(["fit", "--help"]) == 0
+    first, rest = capsys.readouterr().out.split("Most used:")[1].split("\n\n", 1)
+    assert re.findall(r"^  (?:-o, )?--(\w+)", first, re.M) == [
+        "focus", "family", "cluster", "time", "output", "open", "audience", "json",
+    ]  # fmt: skip
+    assert "--penalty" in rest

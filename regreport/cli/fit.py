@@ -28,7 +28,10 @@ def fit(
     ] = False,
     **flags: Any,
 ) -> None:
-    """Fit a model, check it, try the repairs and write the report."""
+    """Fit a model, check it, try the repairs and write the report.
+
+    For example: regreport fit trial.csv "weight ~ diet + age" --focus diet --open
+    """
 
     def work(keywords: dict[str, Any], outputs: Outputs) -> tuple["Report", "Report"]:
         from regreport.api.inputs import Input, settings_from

@@ -10,7 +10,7 @@ from typer.core import TyperCommand
 
 from regreport.core.options import CHOICES, flag
 
-MOST_USED = ("output", "open", "focus", "family", "cluster", "time", "audience")
+MOST_USED = ("focus", "family", "cluster", "time", "output", "open", "audience", "json")
 Command = TypeVar("Command", bound=Callable[..., None])
 Data = Annotated[
     str,
@@ -48,14 +48,18 @@ class GroupedHelp(TyperCommand):
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         groups: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Most used": []}
-        for parameter in self.get_params(ctx):
+        places = {name: place for place, name in enumerate(MOST_USED)}
+        for parameter in sorted(self.get_params(ctx), key=lambda own: places.get(own.name or "", -1)):
             if line := parameter.get_help_record(ctx):
                 own = getattr(parameter, "rich_help_panel", None) if parameter.name != "help" else "Output"
                 usual = own if own and parameter.name not in MOST_USED else "Most used"
                 groups.setdefault(
                     "Arguments" if parameter.param_type_name == "argument" else usual, []
                 ).append(line)
-        for heading, lines in groups.items():
+        for place, (heading, lines) in enumerate(groups.items()):
+            if place == 2:
+                formatter.write_paragraph()
+                formatter.write_text("Those are enough for most reports. The rest follow, by purpose.")
             with formatter.section(heading):
                 formatter.write_dl(lines)
 
@@ -98,7 +102,7 @@ STYLE = grouped(
 MODEL = (
     *grouped(
         "The response",
-        _choice("family", "By default it follows from the response."),
+        _choice("family", "The kind of model; by default it follows from the response."),
         Flag("event", "LEVEL", "The outcome modelled; by default 1, true or yes, else the last level."),
         Flag("horizon", "TIME", "For Surv(): the time by which the chance of no event is given.", float),
         _choice("link", "How the mean follows from the predictors."),
@@ -107,7 +111,7 @@ MODEL = (
     ),
     *grouped(
         "Rows, groups and weights",
-        Flag("cluster", "COLUMN", "Groups of related rows, for clustered errors; A,B clusters two ways."),
+        Flag("cluster", "COLUMN", "Groups of related rows, such as visits of one person; or two, as A,B."),
         Flag("time", "COLUMN", "The order of the rows; turns on the independence check."),
         Flag("absorb", "COLUMN,...", "Fixed effects, swept out and not listed."),
         Flag("id", "COLUMN", "Labels for the rows."),
@@ -158,7 +162,7 @@ MODEL = (
 )
 QUESTION = grouped(
     "The question",
-    Flag("focus", "COLUMN", "The predictor, or the term, that the analysis is about."),
+    Flag("focus", "COLUMN", "The predictor, or the term, whose effect you want to know."),
     Flag("contrast", '"B - A"', "The two levels of the focus whose comparison leads."),
     Flag("by", "COLUMN", "Give the answer for each level of this column, or at its quartiles."),
     Flag("prespecified", "", "The model was fixed in advance, so no repair replaces it."),
