@@ -1,4 +1,4 @@
-"""The checks of a fit, run on predictions alone and worded for them."""
+"""The checks of a fit, run on predictions alone."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,20 +12,21 @@ from regreport.auditing.phrases import region_sentence
 from regreport.auditing.predictions import Predictions
 from regreport.auditing.regions import Region, find_regions, widest_miss
 from regreport.core.errors import RegreportError
-from regreport.core.words import capitalized, count, listing, number, percent
+from regreport.core.words import count, listing
 from regreport.data.loading import sample_only
 from regreport.design.expressions import Expression, Variable, parse_expression, quote
 from regreport.design.formula import parse_formula
 from regreport.diagnostics.checks.calibration import judge_probabilities
+from regreport.diagnostics.checks.catalogue import judge
+from regreport.diagnostics.checks.judgement import Judgement, fact, plainly
+from regreport.diagnostics.checks.outliers import judge_strays
 from regreport.diagnostics.checks.unused_columns import judge_unused_columns
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.leaks import leaking_columns
 from regreport.estimators.problem import make_problem
-from regreport.families.softmax import probabilities
 from regreport.inference.fit import Fit, solve
 from regreport.story.findings.checks import checks_of, told
-from regreport.story.findings.wording import rows_phrase
 
 OF_ERRORS = ("linearity", "constant_variance", "outliers", "normality", "independence")
 MOST_LEVELS, MOST_OFFERED = 25, 4
@@ -124,12 +125,9 @@ class Examination:
         if self.obstacle:
             rest = [Check(name, "skipped", self.obstacle) for name in ("regions", *names)]
         else:
-            found = checks_of(self.evidence)
-            rest = [
-                self.check_regions(),
-                *(self._reworded(found.get(name) or _by_own_variance(name)) for name in names),
-                *self._unused(),
-            ]
+            found = judge(self.evidence)
+            own = {name: self._of_predictions(name, found.get(name)) for name in names} | self._unused()
+            rest = [self.check_regions(), *checks_of(self.evidence, own).values()]
         return {check.name: check for check in (self.check_calibration(), *rest)}
 
     def check_calibration(self) -> Check:
@@ -177,105 +175,50 @@ class Examination:
         more = f" The search found {len(large) - 2} more." if large[2:] else ""
         return Check("regions", "fail", summary + more, terms, harms=("predictions",))
 
-    def _unused(self) -> list[Check]:
+    def _unused(self) -> dict[str, Judgement]:
         if not self.others:
-            return []
+            return {}
         if not self._followed:
-            return [Check("unused_columns", "pass", "No other column would clearly improve the predictions.")]
-        summary = f"The errors follow {listing(self._followed, 4)}, which could improve the predictions."
-        return [Check("unused_columns", "note", summary, self._followed)]
+            return {"unused_columns": plainly("pass", "no_gain")}
+        return {"unused_columns": Judgement("note", [fact("gain", names=self._followed)], self._followed)}
 
-    def _reworded(self, check: Check) -> Check:
-        if check.verdict == "explained":
-            return check
-        if (
-            check.name == "constant_variance"
-            and self.predictions.natural_family
-            and set(check.terms) <= set(self.predictions.columns)
-        ):
-            return _by_own_variance(check.name)
-        if check.name == "linearity":
-            return self._linearity(check)
-        if check.name == "outliers":
-            return self._outliers(check)
+    def _of_predictions(self, name: str, found: Judgement | None) -> Judgement:
+        """Less what concerns the coefficients of the recalibration, which say nothing of the model. A check
+        of least squares is not `found` for counts and amounts."""
+        predictions = self.predictions
+        if found is None:
+            return plainly("pass" if name == "constant_variance" else "skipped", "natural")
+        if found.verdict == "explained":
+            return found
+        is_natural = predictions.natural_family and set(found.terms) <= set(predictions.columns)
+        match name:
+            case "constant_variance" if is_natural:
+                return plainly("pass", "natural")
+            case "normality" if found.verdict == "fail":
+                return replace(found, verdict="note", facts=[*found.facts, fact("ranges")], harms=("ranges",))
+            case "linearity":
+                facts = [
+                    fact("missed", **seen.details, predicted=predictions.columns)
+                    if seen.what == "missed"
+                    else seen
+                    for seen in found.facts
+                    if seen.what != "category"
+                ]
+                return replace(found, facts=facts, harms=("predictions",) if found.harms else ())
+            case "outliers":
+                return self._outliers()
+        return found
 
-        if check.name == "normality" and check.verdict == "fail":
-            summary = (
-                f"{check.summary} This does not bias the predictions, but ranges should not assume a "
-                "bell curve."
-            )
-            return replace(check, verdict="note", summary=summary, harms=("ranges",))
-        return check
-
-    def _linearity(self, check: Check) -> Check:
-        fault = self.evidence.diagnosis.mean
-        if fault is None:
-            return replace(check, summary="No clear curve shows in the errors, beyond any overall bias.")
-        own, best = self.predictions.columns, self.evidence.diagnosis.best
-        places = [
-            " and ".join("the predictions" if name in own else name for name in term.split(":"))
-            + " together" * (":" in term)
-            for term in check.terms
-        ]
-        summary = (
-            f"The errors follow a curve along {listing(dict.fromkeys(places or ['the predictions']), 4)}."
-        )
-        columns = self.predictions.dataset.columns
-        if groups := [
-            name
-            for term in check.terms
-            for name in term.split(":")
-            if name in columns and columns[name].kind == "text"
-        ]:
-            summary = f"The errors follow a different pattern for each {listing(dict.fromkeys(groups), 4)}."
-        if fault.missed.any() and self.bias:
-            mean = self.evidence.fit.family.mean
-            size = number(
-                float(np.abs(mean(best.predictor) - mean(best.predictor - fault.missed))[best.kept].mean()), 2
-            )
-            summary += f" It puts the predictions off by {size} on average, beyond any overall bias."
-        elif fault.missed.any():
-            moved = np.abs(probabilities(best.predictor) - probabilities(best.predictor - fault.missed))
-            size = number(100 * float(moved.max(axis=1).mean()), 2)
-            summary += (
-                f" It puts the probabilities off by {size} percentage points on average, beyond any "
-                "overall bias."
-            )
-        if check.verdict == "fail":
-            return replace(check, summary=summary, harms=("predictions",))
-        return replace(check, summary=f"{summary} That is small beside the noise.")
-
-    def _outliers(self, check: Check) -> Check:
-        """Leverage is left aside: it belongs to the recalibration, and says nothing of the model."""
-        strays, predictions = self.evidence.strays, self.predictions
-        if strays is None:
-            return Check("outliers", "pass", "No row is missed by far more than the rest.")
-        rows, several = strays.rows, len(strays.rows) > 1
-        who = capitalized(rows_phrase(rows))
-        if strays.in_sample and len(self.evidence.search.start.space) < predictions.dataset.rows_used:
-            who = f"Among the {len(self.evidence.search.start.space):,} rows searched, {rows_phrase(rows)}"
-        what = f"{who} {'lie' if several else 'lies'} far from how the rest follow the predictions."
-        if self.bias and strays.in_sample:
+    def _outliers(self) -> Judgement:
+        strays, found, predictions = self.evidence.strays, judge_strays(self.evidence), self.predictions
+        if not (strays and found):
+            return plainly("pass", "no_miss")
+        facts = [seen for seen in found.facts if seen.what in ("strays", "look")]
+        if self.bias and strays.in_sample and not predictions.dataset.sampled:
             squares = (predictions.y - predictions.given) ** 2
-            share = squares[np.isin(predictions.fit.problem.sample.row, rows)].sum() / squares.sum()
-            if not predictions.dataset.sampled:
-                what += f" {'They make' if several else 'It makes'} up {percent(share)} of the squared error."
-        if not self.evidence.strays_matter:
-            return Check("outliers", "note", what, rows=check.rows or rows)
-        advice = (
-            f"Check {'them' if several else 'it'} for errors of entry, or for a kind of case that is missed."
-        )
-        return Check("outliers", "fail", f"{what} {advice}", rows=check.rows, harms=("predictions",))
-
-
-def _by_own_variance(name: str) -> Check:
-    if name == "constant_variance":
-        return Check(
-            name,
-            "pass",
-            "The errors are judged by a spread that grows with the prediction, as counts and amounts have.",
-        )
-    return Check(name, "skipped", "Counts and amounts are not expected to follow a bell curve.")
+            share = squares[np.isin(predictions.fit.problem.sample.row, strays.rows)].sum() / squares.sum()
+            facts.insert(1, fact("share", share=share, one=not strays.rows[1:]))
+        return replace(found, facts=facts, terms=(), harms=("predictions",) if found.harms else ())
 
 
 def _without_inference(fit: Fit) -> Fit:

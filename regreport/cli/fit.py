@@ -30,7 +30,7 @@ def fit(
 ) -> None:
     """Fit a model, check it, try the repairs and write the report.
 
-    For example: regreport fit trial.csv "weight ~ diet + age" --focus diet --open
+    Example: regreport fit trial.csv "weight ~ diet + age" --focus diet --open
     """
 
     def work(keywords: dict[str, Any], outputs: Outputs) -> tuple["Report", "Report"]:

@@ -35,12 +35,20 @@ class Scores:
         return self.error if np.isnan(self.mae) else self.mae
 
 
-def auc(is_event: Mask, score: Floats, cases: Floats | None = None) -> float:
-    """The chance that an event outranks a non-event, ties counting half (Mann-Whitney)."""
+def placements(is_event: Mask, score: Floats, cases: Floats | None = None) -> Floats:
+    """Each row's share of the other class that it is ranked rightly against, ties counting half (DeLong).
+    NaN without both classes."""
     place, cases = np.unique(score, return_inverse=True)[1], np.ones(len(score)) if cases is None else cases
-    events, others = (np.bincount(place, cases * kind) for kind in (is_event, ~is_event))
-    pairs = events.sum() * others.sum()
-    return float(events @ (np.cumsum(others) - others / 2) / pairs) if pairs else np.nan
+    counts = np.array([np.bincount(place, cases * kind) for kind in (is_event, ~is_event)])
+    totals = counts.sum(axis=1, keepdims=True)
+    events_below, others_below = (counts.cumsum(axis=1) - counts / 2) / (totals if totals.all() else np.nan)
+    return np.where(is_event, others_below[place], 1 - events_below[place])
+
+
+def auc(is_event: Mask, score: Floats, cases: Floats | None = None) -> float:
+    """The chance that an event outranks a non-event (Mann-Whitney), which is the events' mean placement."""
+    events = 1.0 * is_event if cases is None else cases * is_event
+    return float(events @ placements(is_event, score, cases) / events.sum()) if events.any() else np.nan
 
 
 def called(chances: Floats, cutoff: float | None = None) -> Ints:

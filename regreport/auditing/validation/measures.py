@@ -9,6 +9,7 @@ import numpy as np
 from regreport.core.arrays import Floats, Ints, Mask
 from regreport.core.words import percent
 from regreport.diagnostics.findings import Check
+from regreport.families.scoring import auc, placements
 from regreport.inference.fit import Estimate, critical_value
 from regreport.story.findings.topics import Topic
 
@@ -44,16 +45,13 @@ def mean_of(values: Floats) -> Measured:
 
 
 def auc_of(is_event: Mask, score: Floats) -> Measured:
-    """With DeLong's variance: each row's share of the other class that it is ranked rightly against."""
+    """With DeLong's variance: that of the mean placement in each class."""
     if is_event.all() or not is_event.any():
         return Measured(np.nan, np.full(len(score), np.nan))
-    place, parts = np.unique(score, return_inverse=True)[1], np.zeros(len(score))
-    for kind in (~is_event, is_event):
-        others = np.bincount(place, ~kind) / (~kind).sum()
-        below = (np.cumsum(others) - others / 2)[place[kind]]
-        found = mean_of(below if kind is is_event else 1 - below)
-        parts[kind] = found.parts
-    return Measured(found.value, parts)
+    own, parts = placements(is_event, score), np.zeros(len(score))
+    for kind in (is_event, ~is_event):
+        parts[kind] = mean_of(own[kind]).parts
+    return Measured(auc(is_event, score), parts)
 
 
 @dataclass(frozen=True)

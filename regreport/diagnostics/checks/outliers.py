@@ -21,14 +21,14 @@ def judge_outliers(evidence: Evidence) -> Judgement:
     pinned = _pinned(evidence) if evidence.fit.statistics.df_residual > 0 else None
     if evidence.obstacle:
         return pinned or plainly("skipped", "obstacle")
-    strays = _strays(evidence)
+    strays = judge_strays(evidence)
     found = list(filter(None, (strays, pinned, _influential(evidence, strays))))
     named = {row for part in found for row in part.rows}
     found += filter(None, [_levers(evidence, named)] if len(named) <= NAMED_ROWS else [])
     return merged(found) if found else plainly("pass", "none")
 
 
-def _strays(evidence: Evidence) -> Judgement | None:
+def judge_strays(evidence: Evidence) -> Judgement | None:
     if (strays := evidence.strays) is None:
         return None
     fit, rows, pull, searched = evidence.fit, strays.rows, strays.pull, len(evidence.space)

@@ -241,6 +241,10 @@ UNUSED_COLUMNS = Topic(
             f"The errors do not follow {listing(names, 4, 'or')} to a degree that matters."
         ),
         "follow": _follow,
+        "gain": lambda _, names: (
+            f"The errors follow {listing(names, 4)}, which could improve the predictions."
+        ),
+        "no_gain": "No other column would clearly improve the predictions.",
         "turned": lambda _, turned: turned_sentence(turned),
         "depends": "Whether such a column belongs in the model depends on the question.",
     },

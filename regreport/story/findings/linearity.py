@@ -1,6 +1,6 @@
 """A pattern that the model misses."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from regreport.core.document import Chart, Paragraph
 from regreport.core.words import count, listing, number, percent
@@ -22,18 +22,27 @@ SHIFTED = "The probabilities fail the calibration check, and that alone can put 
 REFITTED = "The probabilities fail the calibration check, so these residuals are those of a plain refit."
 
 
-def _what(evidence: Evidence, fault: MeanFault) -> str:
+def _what(evidence: Evidence, fault: MeanFault, predicted: Sequence[str] = ()) -> str:
+    """`predicted` are the columns that hold an audited model's predictions."""
+
+    def named(variable: str) -> str:
+        return "the predicted value" if variable in predicted else variable
+
     best = evidence.diagnosis.best
-    curved = [term.variable for term in fault.causes if isinstance(term, Curve)]
-    pairs = [f"{r.first} depends on {r.second}" for r in fault.causes if isinstance(r, Interaction)]
+    curved = [named(term.variable) for term in fault.causes if isinstance(term, Curve)]
+    pairs = [
+        " depends on ".join(map(named, sorted((r.first, r.second), key=predicted.__contains__)))
+        for r in fault.causes
+        if isinstance(r, Interaction)
+    ]
     response = evidence.fit.outcome.name
     if best.state.one(Transform) and len(best.space.features) > 1:
         seen = f" It shows most as a curve in {curved[0]}." if curved else ""
         return (
             f"The model misses a curve: the higher {response} is, the more each predictor changes it.{seen}"
         )
-    steps = [r.variable for r in fault.causes if isinstance(r, Curve) and r.shape == "step"]
-    coded = [r.variable for r in fault.causes if isinstance(r, Curve) and r.shape == "factor"]
+    steps = [named(r.variable) for r in fault.causes if isinstance(r, Curve) and r.shape == "step"]
+    coded = [named(r.variable) for r in fault.causes if isinstance(r, Curve) and r.shape == "factor"]
     curved = [name for name in curved if name not in (*steps, *coded)]
     clauses = [f"{'curves' if curved[1:] else 'a curve'} in {listing(curved, 4)}"] if curved else []
     clauses += [f"that the values of {listing(coded, 4)} are not equal steps along a line"] if coded else []

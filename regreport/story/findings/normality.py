@@ -133,6 +133,8 @@ NORMALITY = Topic(
     brief=lambda evidence, _: f"the errors in {response_name(evidence.fit)} are far from normal",
     figures=lambda *found: [quantile_chart(*found)],
     says={
+        "natural": "Counts and amounts are not expected to follow a bell curve.",
+        "ranges": "This does not bias the predictions, but ranges should not assume a bell curve.",
         "student": "The model allows for heavy tails, through its Student-t errors.",
         "bell": "Nothing shows the errors to depart from a bell curve.",
         "departs": _departs,

@@ -122,7 +122,11 @@ OUTLIERS = Topic(
     figures=lambda evidence, check, _: [leverage_chart(evidence, check)],
     says={
         "none": "No row is both far from the pattern of the rest and able to move the results.",
+        "no_miss": "No row is missed by far more than the rest.",
         "strays": _strays,
+        "share": lambda _, share, one: (
+            f"{'It makes' if one else 'They make'} up {percent(share)} of the squared error."
+        ),
         "codes": lambda _, codes: f"The value {codes_text(codes)} may be a code for a missing value.",
         "limited": lambda _, one: f"The robust fit limits {'its' if one else 'their'} weight.",
         "harmless": lambda _, one: f"Leaving {_they(one)} out would change the results little.",

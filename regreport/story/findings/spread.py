@@ -100,6 +100,9 @@ CONSTANT_VARIANCE = Topic(
     ),
     figures=lambda *found: [_chart(*found)],
     says={
+        "natural": (
+            "The errors are judged by a spread that grows with the prediction, as counts and amounts have."
+        ),
         "even": _even,
         "by_level": _by_level,
         "along": _along,
