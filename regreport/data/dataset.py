@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from regreport.core.arrays import Ints
+from regreport.core.arrays import Ints, Mask
 from regreport.data.folds import FOLDS, Folds
 from regreport.data.rows import Rows
 
@@ -153,6 +153,11 @@ class Dataset:
     @property
     def imputed_rows(self) -> Ints:
         return self.imputation.rows if self.imputation else np.zeros(0, int)
+
+    def is_imputed(self, name: str) -> Mask:
+        """Which of the sample's values of this column were drawn."""
+        cells = self.imputation.draws[0].get(name) if self.imputation else None
+        return np.asarray(self.sample.index.isin([] if cells is None else cells.index))
 
     @property
     def complete(self) -> "Dataset":

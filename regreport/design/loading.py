@@ -16,6 +16,7 @@ from regreport.data.folds import FOLDS
 from regreport.data.frequencies import expand, row_numbers
 from regreport.data.loading import load_dataset, sampled_by_group, subset
 from regreport.data.read.contents import loose, quoted
+from regreport.data.sampling import pick
 from regreport.data.source import Source
 from regreport.design.composites import term_asked
 from regreport.design.evaluation import Evaluator
@@ -129,16 +130,14 @@ def _without_unobserved(dataset: Dataset, formula: Formula, options: Options) ->
 
     def is_observed(frame: pd.DataFrame) -> Mask:
         sizes = evaluator.numbers(size, frame)
-        if (wrong := (sizes < 0) | ((sizes == 0) & (evaluator.numbers(response, frame) != 0))).any():
+        if (wrong := (sizes < 0) | ((sizes == 0) & (np.abs(evaluator.numbers(response, frame)) > 0))).any():
             what = "negative" if sizes[wrong][0] else f"zero, and yet {name_of(response)} is not"
             raise DataError(
                 f"In row {frame.index[wrong][0]}, {name_of(size)} is {what}. Correct or remove that row."
             )
         return np.asarray(sizes > 0)
 
-    if dataset.rows.reduce(lambda frame: bool(is_observed(frame).all()), min):
-        return dataset
-    return kept_rows(dataset, is_observed, f"{name_of(size)} is zero")
+    return _kept_if_any_go(dataset, is_observed, f"{name_of(size)} is zero")
 
 
 def _without_empty_spells(dataset: Dataset, response: Expression) -> Dataset:
@@ -150,9 +149,7 @@ def _without_empty_spells(dataset: Dataset, response: Expression) -> Dataset:
     def lasts(frame: pd.DataFrame) -> Mask:
         return np.asarray(evaluator.numbers(start, frame) != evaluator.numbers(stop, frame))
 
-    if dataset.rows.reduce(lambda frame: bool(lasts(frame).all()), min):
-        return dataset
-    return kept_rows(dataset, lasts, f"{name_of(stop)} is the same as {name_of(start)}")
+    return _kept_if_any_go(dataset, lasts, f"{name_of(stop)} is the same as {name_of(start)}")
 
 
 def _without_non_answers(dataset: Dataset, rating: Expression) -> Dataset:
@@ -172,6 +169,15 @@ def kept_rows(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask], reason: st
     return replace(
         kept,
         dropped=(*dataset.dropped, Dropped(reason, dataset.rows_used - kept.rows_used, tuple(rows.tolist()))),
+    )
+
+
+def _kept_if_any_go(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask], reason: str) -> Dataset:
+    """Rows with gaps are judged too, should they be imputed."""
+    if not dataset.rows.reduce(lambda frame: bool(keep(frame).all()), min):
+        return kept_rows(dataset, keep, reason)
+    return replace(
+        dataset, incomplete=dataset.incomplete and dataset.incomplete.map(lambda f: pick(f, keep(f)))
     )
 
 

@@ -48,7 +48,9 @@ def completed(dataset: Dataset, formula: Formula, options: Options) -> Dataset:
     drawn = tuple(chains.draw(np.random.default_rng([options.seed, number])) for number in range(draws))
     redraw = cache(partial(_learned_from, chains, options.seed))  # every repair is scored on the same folds
     imputation = Imputation(dataset, drawn, chains.auxiliary, redraw)
-    return replace(with_rows(dataset, table, start, drawn[0]), imputation=imputation)
+    first = with_rows(dataset, table, start, drawn[0])
+    folds = replace(first.folds, description=f"{first.folds.description}, scored on the rows without a gap")
+    return replace(first, imputation=imputation, folds=folds)
 
 
 def _learned_from(chains: Chains, seed: int, rows: tuple[int, ...], fold: int) -> Draw:

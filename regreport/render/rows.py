@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import pandas as pd
 
 from regreport.data.loading import row_labels
@@ -48,4 +49,6 @@ def _measured(fit: Fit) -> Iterator[pd.DataFrame]:
     for found in fit.blocks.map(gauge_of(fit).measure):
         labels = row_labels(dataset, next(frames)) if frames else found.row.astype(str)
         measures = {name: getattr(found, name) for name in MEASURES}
+        if dataset.imputation:  # whose measures are those of one draw
+            measures["imputed"] = np.isin(found.row, dataset.imputed_rows)
         yield pd.DataFrame({"row": found.row, "label": pd.array(labels, dtype=str), **measures})

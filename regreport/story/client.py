@@ -13,6 +13,7 @@ from regreport.story.effects.amounts import has_ranges
 from regreport.story.findings.checks import plain_summary
 from regreport.story.findings.trust import OF_ANSWER
 from regreport.story.kinds.catalogue import narrator_of
+from regreport.story.sections.imputation import imputed_note
 from regreport.story.sections.opening import RATINGS, is_shown, opening
 from regreport.story.sections.summary import findings_in_words, what_was_modelled
 from regreport.story.voice import Voice
@@ -80,7 +81,7 @@ def _cases(analysis: Analysis) -> Fact:
         if lost
         else "every row of the data"
     )
-    return Fact("Rows used", f"{dataset.rows_used:,}", why)
+    return Fact("Rows used", f"{dataset.rows_used:,}", why + imputed_note(dataset))
 
 
 def _change(analysis: Analysis) -> str:

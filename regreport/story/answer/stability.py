@@ -39,7 +39,8 @@ def fragility(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
             f"wide {where}."
         )
     worst = max(odd, key=lambda v: (v.overturns, abs(v.figure.estimate - (v.base or v).figure.estimate)))
-    base, where = worst.base or worst, "in another reasonable analysis" if voice.plain else worst.phrase
+    base, is_told = worst.base or worst, worst.wastes_rows or not voice.plain
+    where = worst.phrase if is_told else "in another reasonable analysis"
     opening = "The answer depends on the analysis:"
     if worst.overturns and (lead.kind == "test" or lead.by):
         evidence = "" if voice.plain else f" ({p_text(worst.p_value)})"

@@ -7,6 +7,7 @@ from regreport.core.words import count, listing, percent
 from regreport.data.dataset import Column, Dataset
 from regreport.diagnostics.naming import rows_text, value_texts
 from regreport.inference.views.description import range_and_median
+from regreport.story.findings.imputing import imputed_clause
 
 MOST_COLUMNS, FOLDED_FROM = 100, 16
 KINDS = {"number": "number", "boolean": "yes or no", "text": "category", "date": "date"}
@@ -21,6 +22,8 @@ def data_section(dataset: Dataset, role: str = "predictor") -> Section:
             f"Of the {dataset.rows_read:,} rows of {dataset.name}, {dataset.rows_used:,} were used and "
             f"{lost:,} ({percent(lost / dataset.rows_read)}) dropped."
         )
+    if dataset.imputation:
+        opening += f" {imputed_clause(dataset)}."
     parts: list[Part] = [
         Paragraph(f"{opening} Rows are numbered from 1 as they were read, not counting the header."),
         Bullets(_dropped(dataset), "Rows dropped"),
@@ -69,6 +72,8 @@ def _columns_table(dataset: Dataset, given: str) -> Table:
     note = "Values are those of the rows used."
     if dataset.sampled:
         note = f"Values are those of a sample of {len(dataset.sample):,} of the rows used."
+    if dataset.imputation:
+        note += " Imputed values are left out."
     if len(uses) > MOST_COLUMNS:
         note += f" Only the first {MOST_COLUMNS} of {len(uses):,} columns are listed."
     header = ["Column", "Role", "Read as", "Values", "Missing"]
@@ -76,7 +81,7 @@ def _columns_table(dataset: Dataset, given: str) -> Table:
 
 
 def _values(dataset: Dataset, column: Column) -> str:
-    values = dataset.sample[column.name]
+    values = dataset.sample[column.name][~dataset.is_imputed(column.name)]
     if column.kind == "text":
         counts = values.value_counts()
         levels = [f"{level} ({counts[level]:,})" for level in counts.index[:4] if counts[level]]

@@ -2,6 +2,7 @@
 
 from regreport.core.document import Section, Table
 from regreport.core.words import cell, listing, percent
+from regreport.data.dataset import Dataset
 from regreport.inference.fit import Fit
 from regreport.inference.missing_information import imputed_of
 from regreport.story.findings.imputing import imputed_clause, too_few_draws
@@ -17,9 +18,13 @@ def imputation_methods(fit: Fit) -> list[str]:
         "they are missing at random. The imputation used "
         f"{listing(['the response', 'the terms of the model', *groups, *others])}.",
         "Estimates were pooled by Rubin's rules, with Barnard and Rubin's degrees of freedom, and joint "
-        "tests by the D1 statistic. Checks used the first completed table, and predictive accuracy the rows "
-        "without a gap.",
+        "tests by the D1 statistic. Checks used the first completed table.",
     ]
+
+
+def imputed_note(dataset: Dataset) -> str:
+    """Follows a count of the rows used."""
+    return f"; {len(dataset.imputed_rows):,} had gaps that were filled" if dataset.imputation else ""
 
 
 def imputation_results(fit: Fit) -> list[str]:

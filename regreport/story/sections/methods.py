@@ -27,7 +27,10 @@ def methods_section(analysis: Analysis, with_script: bool = True) -> Section:
     fit, check = analysis.fit, analysis.cross_check
     parts: list[Part] = [
         Paragraph(methods_paragraph(analysis), name="methods"),
-        Paragraph(cross_check_sentence(check), "warning" if check.disagrees else "body"),
+        Paragraph(
+            sentences(cross_check_sentence(check), fit.draws and "That is for the first completed table."),
+            "warning" if check.disagrees else "body",
+        ),
     ]
     if fit.dataset.sampled:
         parts.append(Paragraph(_sample_sentence(fit)))

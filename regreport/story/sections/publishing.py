@@ -104,7 +104,8 @@ def journal_table(models: Mapping[str, Fit]) -> Table:
         values = [getattr(fit.statistics, name) for fit in models.values()]
         rows += [[label, *cells(values, 3 + ("R²" not in label))]] * any(map(math.isfinite, values))
     kinds = (
-        f"({place}) {name}: {fit.family.title}, {errors_phrase(fit) or 'no standard errors'}."
+        f"({place}) {name}: {fit.family.title}, {errors_phrase(fit) or 'no standard errors'}"
+        + (f", pooled over {len(fit.draws)} imputations." if fit.draws else ".")
         for place, (name, fit) in enumerate(models.items(), 1)
     )
     key = "Standard errors in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001."
@@ -132,7 +133,8 @@ def sample_table(analysis: Analysis) -> Table:
     by_row = {"All": cases}
     if len(levels) <= MOST_GROUPS:
         by_row |= {
-            f"{focus} = {name}": cases * (frame[focus] == value).to_numpy() for name, value in levels.items()
+            f"{focus} = {name}": cases * (frame[focus] == value).to_numpy() * ~dataset.is_imputed(str(focus))
+            for name, value in levels.items()
         }
     rows: list[list[str]] = [["Observations", *(cell(own.sum()) for own in by_row.values())]]
     keys = frame.groupby(unit, observed=True).ngroup() if unit else None
@@ -151,6 +153,9 @@ def sample_table(analysis: Analysis) -> Table:
             continue
         if (name == focus and len(groups) > 1) or len(rows) > MOST_ROWS or column.kind == "date":
             continue
+        if (drawn := dataset.is_imputed(name)).any() and not is_units:
+            rows.append([f"{title}: missing, n", *(cell(own[drawn].sum()) for own in groups.values())])
+            groups = {key: own * ~drawn for key, own in groups.items()}
         is_factor = (
             column.kind == "text"
             or values.nunique() <= 2
@@ -178,6 +183,12 @@ def sample_table(analysis: Analysis) -> Table:
                 )
     is_weighted = fit.options.weights or fit.options.sampling_weights
     note = f"The rows used in the model{', unweighted' if is_weighted else ''}.{sample_note(fit)}"
+    if dataset.imputation:
+        note += (
+            " Imputed values are left out, but for those of a whole group."
+            if unit
+            else " Imputed values are left out."
+        )
     return Table("sample", "Description of the sample", ["", *by_row], rows, note=note)
 
 

@@ -159,7 +159,7 @@ def _comparison(analysis: Analysis) -> Table:
         f"All on the same held-out rows{' of the sample' if fit.dataset.sampled else ''}, by "
         f"{repairs.folds}. {narrator.compared_note(fit)}"
     )
-    if any(remedy.fit.dataset.imputation for remedy in repairs.remedies):
+    if repairs.recommended and repairs.recommended.regains:
         note += " Only rows without a gap are scored, which favours a model that was fitted to them alone."
     ranges = ["Log density", "Interval score", "Covers", "Low third", "Middle third", "High third"] * bool(
         shares

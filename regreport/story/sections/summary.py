@@ -27,6 +27,7 @@ from regreport.story.effects.reversal import reversal_sentence
 from regreport.story.findings.families import words_of
 from regreport.story.findings.topics import check_title
 from regreport.story.kinds.catalogue import narrator_of
+from regreport.story.sections.imputation import imputed_note
 from regreport.story.sections.opening import RATINGS, is_shown, next_step_parts, opening
 from regreport.story.voice import Voice
 
@@ -82,9 +83,8 @@ def headline_facts(analysis: Analysis) -> list[Fact]:
     fit, dataset = analysis.fit, analysis.fit.dataset
     lost, reasons = dataset.rows_read - dataset.rows_used, [d.reason for d in dataset.dropped if d.count]
     detail = f"{lost:,} of {dataset.rows_read:,} dropped" if lost else "none dropped"
-    facts = [
-        Fact("Rows used", f"{dataset.rows_used:,}", detail + (f": {reasons[0]}" if len(reasons) == 1 else ""))
-    ]
+    detail += f": {reasons[0]}" if len(reasons) == 1 else ""
+    facts = [Fact("Rows used", f"{dataset.rows_used:,}", detail + imputed_note(dataset))]
     if test := analysis.test:
         detail = f"on your {count(test.rows, 'test row')}"
         facts.append(Fact(f"Test {fit.family.scoring.name}", number(test.scores.error), detail))

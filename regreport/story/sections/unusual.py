@@ -33,6 +33,8 @@ def unusual_section(analysis: Analysis) -> Section | None:
     else:
         text = "These rows pull hardest on the fit. Some rows always do, so being listed is not a fault."
     text += " All of them are in the model. Check a row against its source before you change or drop it."
+    if fit.draws and not robust:
+        text += " A dagger marks a row with an imputed value, which may be unusual in this one draw alone."
     return Section(
         "unusual", "Unusual rows", [Paragraph(text), table], folded="outliers" not in analysis.failed
     )
@@ -56,6 +58,7 @@ def _influence_table(analysis: Analysis, flagged: tuple[int, ...]) -> Table:
         if np.isnan(shifts[i, place]):
             label = "fitted exactly" if found.leverage[i] > 1 - LEVERAGE_SLACK else "–"
         measures = cells([found.studentized[i], found.leverage[i], found.cooks_distance[i]], 2)
+        name += " †" if found.row[i] in fit.dataset.imputed_rows else ""
         name += " *" if found.row[i] in flagged else ""
         rows.append(
             [
