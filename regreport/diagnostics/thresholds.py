@@ -47,7 +47,7 @@ PILED_AT_EDGE = 0.2  # of imputed values, at the least or the greatest that was 
 
 # Advice. Gains are in log density for each row.
 SLIGHT_GAIN, CLEAR_GAIN = 0.02, 0.1
-MOST_TERMS = 2
+MOST_TERMS, MOST_STEPS = 2, 3
 LATER_SIZE, LARGE_SIZE = 0.3, 0.45  # of a second term; of one that need not end the fault
 MEANS_MISS = 0.1  # of the mean, in some part of the rows
 MUCH_WORSE, WILD = 1.25, 2.0  # a held-out error over the user's model's

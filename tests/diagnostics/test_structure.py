@@ -111,3 +111,33 @@ def test_a_logarithm_gives_way_where_it_would_miss_the_means_of_the_focus():
     )
     best = analysed(frame, "y ~ g + z", focus="g").best
     assert best.fit.family.link.multiplies and best.answer.main.sign == 0
+
+
+def test_a_measurement_of_the_units_is_not_taken_for_their_id():
+    random, school = np.random.default_rng(0), np.repeat(np.arange(30), np.arange(30) % 7 * 4 + 4)
+    size, intake = np.r_[random.permutation(29) * 13 + 101, 101], random.normal(size=30)
+    frame = pd.DataFrame({"school": 2000 + 10 * school, "size": size[school], "intake": intake[school]})
+    errors = random.normal(size=30)[school] + random.normal(size=len(school))
+    assert unit_of(frame.assign(y=errors), "y ~ intake") == ("school",)
+
+
+def drifting(rows=144):
+    random, step = np.random.default_rng(0), np.arange(rows)
+    errors = lfilter([1], [1, -0.8], random.normal(size=rows))
+    return pd.DataFrame({"t": step, "m": step % 12 + 1, "x": random.normal(size=rows).cumsum(), "y": errors})
+
+
+def test_a_season_gets_a_level_for_each_of_its_steps():
+    frame = drifting()
+    assert not analysed(frame, "y ~ t").evidence.structure.season
+    best = analysed(frame.assign(y=frame.y + 4 * np.sin(frame.m / 2)), "y ~ t").repairs.recommended.fit
+    assert (best.design.formula.predictors, best.options.time) == (("t", "m"), "t")
+
+
+def test_errors_that_run_on_in_the_file_raise_a_doubt_and_change_no_advice():
+    frame = drifting()[["x", "y"]]
+    in_order, shuffled = (
+        analysed(rows.reset_index(drop=True), "y ~ x").checks["independence"]
+        for rows in (frame, frame.sample(frac=1, random_state=0))
+    )
+    assert (in_order.verdict, in_order.harms, shuffled.verdict) == ("note", ("uncertainty",), "skipped")

@@ -94,8 +94,11 @@ def _staged(workshop: Workshop) -> tuple[Refit, list[Recipe]]:
     def mean_models(base: Refit) -> Iterator[Refit]:
         menu = scales(workshop, base)
         rivals.extend([*menu, next(shapes(workshop, base))])
-        for recipe in (shaped for scaled in fitted(menu) for shaped in shapes(workshop, scaled)):
-            yield from filter(None, [_best_link(sound(links(recipe, typed.recipe.formula)))])
+        for scaled in fitted(menu):
+            # A term that predicts wildly is given up before the scale is.
+            fair = (model.recipe for model in sound(shapes(workshop, scaled)))
+            for recipe in chain(fair, shapes(workshop, scaled)):
+                yield from filter(None, [_best_link(sound(links(recipe, typed.recipe.formula)))])
 
     rivals: list[Recipe] = []
     start = next(sound(_structured(typed)), typed)
@@ -115,6 +118,8 @@ def _structured(typed: Refit) -> Iterator[Recipe]:
         yield typed.recipe.plus("firth", "firth", firth=True, **no_descent)
     if (category := typed.evidence.category) and category.are_groups:
         yield with_levels(typed.recipe, category.column)
+    if typed.fails("independence") and (season := typed.evidence.structure.season):
+        yield with_levels(typed.recipe, season)
 
 
 def _best_link(models: Iterator[Refit]) -> Refit | None:

@@ -19,7 +19,7 @@ from regreport.diagnostics.search.causes import MissedTerm, Spread, State, Tails
 from regreport.diagnostics.search.features import SKEWED, Feature
 from regreport.diagnostics.search.outlier_proposals import FAR
 from regreport.diagnostics.search.trial import Trial
-from regreport.diagnostics.thresholds import MEANS_MISS, MOST_TERMS, ROWS_PER_TERM, SLIGHT_GAIN
+from regreport.diagnostics.thresholds import MEANS_MISS, ROWS_PER_TERM, SLIGHT_GAIN
 from regreport.estimators.problem import driver_values
 from regreport.inference.fit import Fit
 
@@ -86,8 +86,16 @@ def scales(workshop: Workshop, model: Refit) -> list[Recipe]:
         # A model of the errors is fitted to every row, and so is flattered.
         return replace(found, recipe=recipe, densities=found.densities - 2 * SLIGHT_GAIN * (state != aside))
 
-    own = shaped(contest, evidence, noise, MOST_TERMS * model.fails("linearity"), is_needed=True)
-    menu = [entered(model.recipe, evidence, own, state, 0) for state in dict.fromkeys([aside, noise])]
+    own = shaped(
+        contest,
+        evidence,
+        noise,
+        terms_left(model.recipe, evidence) * model.fails("linearity"),
+        is_needed=True,
+    )
+    # Weights are no rival to a logarithm where the response spans orders of magnitude.
+    states = [aside] if _spans_magnitudes(evidence) else dict.fromkeys([aside, noise])
+    menu = [entered(model.recipe, evidence, own, state, 0) for state in states]
     for rank, recipe in enumerate(_menu(model), 1):
         with suppress(RegreportError, np.linalg.LinAlgError):
             other = workshop.evidence_of(refit(workshop.typed.fit, recipe, workshop.typed.fit.dataset))
@@ -95,12 +103,20 @@ def scales(workshop: Workshop, model: Refit) -> list[Recipe]:
                 return [recipe]
             if not other.obstacle and np.array_equal(other.space.places, evidence.space.places):
                 menu.append(
-                    entered(recipe, other, shaped(contest, other, aside, terms_left(recipe)), aside, rank)
+                    entered(
+                        recipe, other, shaped(contest, other, aside, terms_left(recipe, other)), aside, rank
+                    )
                 )
     logged = [c for c in menu if c.recipe and c.recipe.has("log")]
     plain = [c for c in menu if c.recipe and "transform" not in c.recipe.kinds]
     winners = [contest.simplest(part).recipe for part in (menu, logged, plain) if part]
     return list(dict.fromkeys(filter(None, [*winners, model.recipe])))
+
+
+def _spans_magnitudes(evidence: Evidence) -> bool:
+    y = evidence.space.block.y
+    low, high = np.quantile(y, [0.1, 0.9])
+    return bool(evidence.space.transformable and y.min() > 0 and high > 10 * low)
 
 
 def _menu(model: Refit) -> Iterator[Recipe]:

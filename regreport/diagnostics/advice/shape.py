@@ -30,6 +30,7 @@ from regreport.diagnostics.thresholds import (
     IMPLIED_CURVE_SIZE,
     LARGE_SIZE,
     LATER_SIZE,
+    MOST_STEPS,
     MOST_TERMS,
 )
 from regreport.estimators.noise.joint import leverages
@@ -50,9 +51,13 @@ def noise_of(evidence: Evidence) -> State:
     return State(tuple(cause for cause in state.causes if isinstance(cause, kinds)))
 
 
-def terms_left(recipe: Recipe) -> int:
-    """Beside a response that is not logged, the logarithms of predictors count as a term."""
-    return MOST_TERMS - (recipe.has("logs") and not recipe.has("log"))
+def terms_left(recipe: Recipe, evidence: Evidence) -> int:
+    """Beside a response that is not logged, the logarithms of predictors count as a term. A step is kept
+    for declaring the unit."""
+    to_declare = bool(evidence.ties and evidence.ties[0].fails)
+    return min(
+        MOST_TERMS - (recipe.has("logs") and not recipe.has("log")), MOST_STEPS - recipe.steps - to_declare
+    )
 
 
 def shapes(workshop: Workshop, model: Refit) -> Iterator[Recipe]:
@@ -61,7 +66,9 @@ def shapes(workshop: Workshop, model: Refit) -> Iterator[Recipe]:
     recipe, evidence = model.recipe, model.evidence
     if model.fails("linearity"):
         trials = evidence.search.trials
-        trial = shaped(Contest(evidence), evidence, noise_of(evidence), terms_left(recipe), is_needed=True)
+        trial = shaped(
+            Contest(evidence), evidence, noise_of(evidence), terms_left(recipe, evidence), is_needed=True
+        )
         while terms := trial.state.all(MissedTerm):
             wider, fewer = with_terms(recipe, trials, trial), trials(trial.state.minus(terms[-1]))
             is_first = not terms[1:] and not {"log", "logs", "sqrt"} & {
@@ -96,10 +103,11 @@ def shaped(
                 for p in found
                 if p.cause.slot == slot and _is_advisable(p.cause, evidence, current.trial.state)
             ]
-            if rivals and _is_worthwhile(
-                contest, trials, choice := contest.simplest(rivals), current, least, bool(evidence.parent)
-            ):
-                current = choice
+            is_repaired = bool(evidence.parent)
+            if worthwhile := [
+                r for r in rivals if _is_worthwhile(contest, trials, r, current, least, is_repaired)
+            ]:
+                current = contest.simplest(worthwhile)
                 break
         else:
             break
@@ -126,6 +134,8 @@ def _is_advisable(term: MissedTerm, evidence: Evidence, state: State) -> bool:
         return False
     if isinstance(term, Curve):
         return term.shape in READING
+    if isinstance(term, Interaction) and evidence.parent:  # levels that a repair added are nobody's question
+        return {term.first, term.second} <= set(evidence.parent.space.features)
     return not isinstance(term, Bend)
 
 

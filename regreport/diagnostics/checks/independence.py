@@ -1,5 +1,6 @@
 """Are the errors tied together, within groups or from one row to the next?"""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from regreport.diagnostics.checks.judgement import Judgement, fact, plainly
@@ -12,7 +13,21 @@ GRAVITY = ("fail", "note", "pass", "skipped")
 
 def judge_independence(evidence: Evidence) -> Judgement:
     found = [*([in_time(evidence)] if evidence.fit.options.time else []), *before_and_after(evidence)]
-    return min([*found, _undeclared(evidence)], key=lambda one: (GRAVITY.index(one.verdict), not one.harms))
+    found += [_undeclared(evidence), *_in_file(evidence)]
+    gravest, season = (
+        min(found, key=lambda one: (GRAVITY.index(one.verdict), not one.harms)),
+        evidence.structure.season,
+    )
+    if gravest.verdict == "fail" and season and season not in evidence.fit.design.formula.predictors:
+        return replace(gravest, facts=[*gravest.facts, fact("season", column=season)])
+    return gravest
+
+
+def _in_file(evidence: Evidence) -> Iterator[Judgement]:
+    """Only the user knows whether the file's order means anything, so it raises a question and no more."""
+    tie, options = evidence.structure.in_file, evidence.fit.options
+    if tie and tie.fails and tie.correlation >= PLAIN_RHO and not (options.time or options.cluster):
+        yield Judgement("note", [fact("in_file", tie=tie)], harms=("uncertainty",))
 
 
 def _undeclared(evidence: Evidence) -> Judgement:

@@ -1,4 +1,4 @@
-"""The columns that could group or order the rows. Neither a name nor the order of the file is consulted."""
+"""The columns that could group or order the rows. No name is consulted."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -26,6 +26,7 @@ DENSE, TRACKS_RESPONSE = 1 / 3, 0.4  # of its range that a column fills; a rank 
 LEAST_SPARE_GROUPS, LEAST_MIXED = 3, 3
 EVEN_GAP, MOSTLY = 0.15, 0.7  # how far a gap in time may stray from the usual, and for what share
 CALENDAR = (4, 7, 12, 24, 52, 53)  # steps in a cycle
+LEAST_CYCLES = 3
 MOST_PAIRED = 8  # columns
 
 Columns = Mapping[str, Floats]
@@ -44,7 +45,7 @@ class Grouping:
 
 @dataclass(frozen=True)
 class Ordering:
-    by: tuple[str, ...]  # one column, or a year and the month within it
+    by: tuple[str, ...]  # one column, a year and the month within it, or none for the file's order
     order: Ints
 
 
@@ -72,10 +73,12 @@ def groupings(fit: Fit, space: Workspace, columns: Columns) -> Iterator[Grouping
         if not LEAST_GROUPS <= len(levels) <= most or repeats_response(codes, space.block.y[known]):
             continue
         is_text, is_even = fit.dataset.columns[name].kind == "text", _is_even(sizes, fit)
-        is_label = is_text or is_even or not _is_amount(levels, codes, space.block.y[known])
         shared = [
             f.values[known] for f in space.features.values() if _is_shared(f.values[known], codes, sizes)
         ]
+        # No amount fixes another predictor in no order, as a school's number fixes its intake.
+        is_key = any(len(np.unique(own)) >= FEW_GROUPS and _is_haphazard(own, codes) for own in shared)
+        is_label = is_text or is_even or is_key or not _is_amount(levels, codes, space.block.y[known])
         # Numbers that only rise with a predictor are that predictor in other units, unless they number units.
         if not (is_text or np.ptp(levels) + 1 == len(levels)) and any(
             _is_monotone(own, codes) and (not is_even or len(np.unique(own)) == len(levels)) for own in shared
@@ -133,6 +136,20 @@ def orderings(fit: Fit, space: Workspace, columns: Columns) -> Iterator[Ordering
             yield Ordering((outer, inner), np.argsort(steps))
 
 
+def cycles_along(order: Ints, columns: Columns) -> Iterator[tuple[str, Ints]]:
+    """The columns that go round as a calendar does, with their codes in that order."""
+    for name, values in columns.items():
+        codes = np.unique(values[order], return_inverse=True)[1]
+        period = int(codes.max()) + 1
+        is_calendar = period in CALENDAR and len(order) >= LEAST_CYCLES * period and np.isfinite(values).all()
+        if (
+            is_calendar
+            and np.mean(np.diff(codes) != 0) > MOSTLY
+            and np.mean(codes[period:] == codes[:-period]) > MOSTLY
+        ):
+            yield name, codes
+
+
 def _is_sequence(values: Floats, is_spaced: bool = False) -> bool:
     gaps = np.diff(np.sort(values[np.isfinite(values)]))
     if len(gaps) < LEAST_TIMES or np.mean(gaps == 0) > MOST_TIED:
@@ -162,6 +179,11 @@ def _is_shared(values: Floats, codes: Ints, sizes: Ints) -> bool:
         return False
     commonest = np.unique(values, return_counts=True)[1].max() / len(values)
     return bool(np.sum(1 - commonest ** (sizes - 1)) >= LEAST_MIXED)
+
+
+def _is_haphazard(values: Floats, codes: Ints) -> bool:
+    own = values[np.unique(codes, return_index=True)[1]]
+    return autocorrelation(own - own.mean()) < SMOOTH_SIZES
 
 
 def _is_monotone(values: Floats, codes: Ints) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from regreport.core.arrays import Ints, Mask, is_constant_within
+from regreport.core.arrays import Floats, Ints, Mask, is_constant_within
 from regreport.data.screen.codes import apart_codes
 from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.search.causes import Curve, MissedTerm, State, Transform
@@ -14,21 +14,32 @@ from regreport.diagnostics.search.fitting import Trials
 from regreport.diagnostics.search.term_proposals import term_proposals
 from regreport.diagnostics.search.trial import Trial
 from regreport.diagnostics.search.workspace import Workspace
-from regreport.diagnostics.structure.correlation import lag_correlation, tamed_errors
+from regreport.diagnostics.structure.correlation import intraclass, lag_correlation, tamed_errors
 from regreport.diagnostics.structure.layout import (
+    Columns,
     Grouping,
+    Ordering,
     cells,
     codes_of,
+    cycles_along,
     groupings,
     orderings,
     undeclared_columns,
 )
 from regreport.diagnostics.structure.slopes import shared_slopes
 from regreport.diagnostics.structure.ties import Tie, TieMeter
-from regreport.diagnostics.thresholds import FEW_CLUSTERS, FEW_GROUPS, SUGGESTIVE
+from regreport.diagnostics.thresholds import (
+    CERTAIN,
+    FEW_CLUSTERS,
+    FEW_GROUPS,
+    PLAIN_RHO,
+    SEASONAL_RHO,
+    SUGGESTIVE,
+)
 from regreport.inference.fit import Fit
 
 FLEXIBLE_TERMS = 4
+NEARLY_ALL = 0.75
 
 
 @dataclass(frozen=True)
@@ -37,6 +48,10 @@ class Structure:
     ties: tuple[Tie, ...] = ()  # that the model as typed ignores, the gravest first
     further: tuple[Tie, ...] = ()  # those that are left once the first is allowed for
     codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # for missing values, by column
+    season: str = (
+        ""  # a column outside the formula that goes round along the order, and that the errors follow
+    )
+    in_file: Tie | None = None  # of neighbours in the file, where nothing else ties them
 
     @property
     def unit(self) -> Tie | None:
@@ -79,7 +94,7 @@ def learn_structure(fit: Fit, space: Workspace) -> Structure:
 
 def _dependence(fit: Fit, space: Workspace) -> Structure:
     columns = undeclared_columns(fit, space.frame)
-    groups, slopes = list(groupings(fit, space, columns)), list(shared_slopes(fit, space))
+    groups, slopes = _finest(list(groupings(fit, space, columns))), list(shared_slopes(fit, space))
     is_ordered = fit.options.time or fit.options.cluster or fit.design.groups
     orders = [] if is_ordered else list(orderings(fit, space, columns))
     pairs = list(cells(fit, space, columns))
@@ -89,10 +104,13 @@ def _dependence(fit: Fit, space: Workspace) -> Structure:
         if _has_fixed_effects(fit, name)
     ]
     tried = [*(found.by for found in groups), *(found.by for found in orders), *((name,) for name in fixed)]
-    if not (tried or slopes or pairs):
+    in_file = None if is_ordered or fit.dataset.sampled else Ordering((), np.argsort(space.frame.index))
+    if in_file and lag_correlation(tamed_errors(Trials(space)(State()))[in_file.order])[0] < PLAIN_RHO:
+        in_file = None
+    if not (tried or slopes or pairs or in_file or space.ordered):
         return Structure()
     flexible = _flexible_mean(space, stiff=[name for found in orders for name in found.by])
-    meter = TieMeter(fit, flexible, len(tried) + len(pairs))
+    meter = TieMeter(fit, flexible, max(len(tried) + len(pairs), 1))
     declared = fit.dataset.roles.cluster
     unit = codes_of(space.frame, [declared]) if declared else None
 
@@ -101,7 +119,7 @@ def _dependence(fit: Fit, space: Workspace) -> Structure:
 
     found = beyond(unit)
     if not any(tie.fails for tie in found):
-        found += [tie for tie in beyond(unit, pairs) if tie.fails]
+        found += [_widened(tie, found) for tie in beyond(unit, pairs) if tie.fails]
     alike = [codes_of(space.frame, tie.by) for tie in found if tie.fails or (tie.is_sure and tie.is_unit)]
     ties = _ranked(
         [
@@ -118,7 +136,45 @@ def _dependence(fit: Fit, space: Workspace) -> Structure:
         if not (wider := [tie for tie in ties if tie.fails and coarser and tie.by == coarser[0].by]):
             break
         ties = [*wider, *(tie for tie in ties if tie is not wider[0])]
-    return Structure(tuple(dict.fromkeys(name for by in tried for name in by)), tuple(ties), tuple(further))
+    order = next((o.order for o in orders if ties and o.by == ties[0].by), None)
+    outside = {name: values for name, values in columns.items() if name not in space.features}
+    return Structure(
+        tuple(dict.fromkeys(name for by in tried for name in by)),
+        tuple(ties),
+        tuple(further),
+        season=_season(meter.errors, np.arange(len(space)) if space.ordered else order, outside),
+        in_file=meter.along(in_file, alike) if in_file and not any(tie.fails for tie in ties) else None,
+    )
+
+
+def _finest(groups: Sequence[Grouping]) -> list[Grouping]:
+    """A number that all but tells some units apart is a measurement of them, as a school's size is."""
+
+    def measures(own: Grouping, units: Grouping) -> bool:
+        is_near = NEARLY_ALL * units.groups <= own.groups < units.groups
+        return (
+            is_near
+            and own.numbers is not None
+            and units.is_label
+            and is_constant_within(own.codes, units.codes)
+        )
+
+    return [own for own in groups if not any(measures(own, units) for units in groups)]
+
+
+def _widened(tie: Tie, singles: Sequence[Tie]) -> Tie:
+    """Cells within many units are allowed for by clustering on those, which is plainer."""
+    units = [own for own in singles if own.column in tie.by and own.is_sure and own.groups >= FEW_CLUSTERS]
+    return replace(units[0], ratio=tie.ratio, label=tie.label, is_unit=True) if units else tie
+
+
+def _season(errors: Floats, order: Ints | None, columns: Columns) -> str:
+    """It is sought in the changes of the errors, where no drift hides it."""
+    for name, codes in cycles_along(order, columns) if order is not None else ():
+        rho, chance = intraclass(np.diff(errors[order]), codes[1:])
+        if rho >= SEASONAL_RHO and chance < CERTAIN:
+            return name
+    return ""
 
 
 def _ranked(ties: Iterable[Tie | None]) -> list[Tie]:

@@ -116,6 +116,13 @@ INDEPENDENCE = Topic(
             f"The effect of {tie.label} differs from one {tie.column} to the next, but the model gives "
             "them all the same."
         ),
+        "in_file": lambda _, tie: (
+            f"In the order of the file, each error resembles the one before (correlation "
+            f"{number(tie.correlation, 2)}). If the rows follow one another in time or come in groups, "
+            f"standard errors are up to {times(tie.ratio)} too small: add a column that says so, and give it "
+            "as --time or --cluster."
+        ),
+        "season": lambda _, column: f"The errors also follow a season, which factor({column}) would take up.",
         "harmless": "The standard errors are still about right for these predictors.",
         "error": _error,
         "declare": _declare,
