@@ -196,7 +196,13 @@ def test_the_unit_and_other_versions_of_the_response_are_no_columns_left_out():
 
 def test_standard_errors_alone_are_no_advice_for_a_missed_curve():
     repairs = analysed(r_data("rainforest", "DAAG"), "wood ~ dbh + species").repairs
-    assert any(remedy.kind == "errors" for remedy in repairs.remedies) and repairs.recommended is None
+    assert any(remedy.kind == "errors" for remedy in repairs.remedies)
+    assert repairs.recommended.fit.design.formula.text != "wood ~ dbh + species"
+
+
+def test_a_curve_that_differs_by_level_has_no_aliased_column():
+    best = analysed(r_data("ElephantsMF", "Stat2Data"), "Height ~ Age + Sex").repairs.recommended.fit
+    assert best.solution.estimable.all() and max(map(len, best.design.formula.terms)) == 2
 
 
 def test_predictions_that_lose_to_guessing_are_not_sound():

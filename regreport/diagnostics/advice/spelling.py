@@ -25,7 +25,8 @@ def with_terms(recipe: Recipe, trials: Trials, trial: Trial) -> Recipe:
         recipe = recipe.plus("curve", what, curve.variable, formula=formula)
     for term in trial.state.all(Interaction):
         formula, names = recipe.formula, (term.first, term.second)
-        pair = tuple(_main_effect(formula, trial.space, name) for name in names)
+        by_level = any(trial.space.features[name].is_factor for name in names)
+        pair = tuple(_main_effect(formula, trial.space, name, by_level) for name in names)
         mains = [(f,) for f in pair if not any(variables_of(*t) == variables_of(f) for t in formula.terms)]
         recipe = recipe.plus(
             "interaction", "interaction", *names, formula=formula.with_terms([*formula.terms, *mains, pair])
@@ -97,11 +98,12 @@ def suffices(trials: Trials, trial: Trial, curve: Curve) -> bool:
     return gain < max(price(1, KEPT_ALPHA), len(residuals) * KEPT_SIZE**2 / 2)
 
 
-def _main_effect(formula: Formula, space: Workspace, name: str) -> Expression:
-    """The variable as the formula now has it, where that is one column or a factor."""
+def _main_effect(formula: Formula, space: Workspace, name: str, by_level: bool) -> Expression:
+    """The variable as the formula now has it, where that is one column or a factor. Each level gets a whole
+    curve, as its own straight line would overlap with the common one."""
     own = [term[0] for term in formula.terms if len(term) == 1 and variables_of(*term) == (name,)]
     return (
         own[0]
-        if len(own) == 1 and getattr(own[0], "function", "") not in BASES
+        if len(own) == 1 and (by_level or getattr(own[0], "function", "") not in BASES)
         else space.features[name].expression
     )
