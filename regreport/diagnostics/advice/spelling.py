@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from regreport.design.bases import BASES
-from regreport.design.expressions import Call, Expression, parse_expression, spell, variables_of
+from regreport.design.expressions import Call, Expression, parse_expression, quote, spell, variables_of
 from regreport.design.formula import Formula
 from regreport.diagnostics.advice.recipe import Recipe
 from regreport.diagnostics.search.causes import Curve, Interaction, Intercept, MissedTerm, price
@@ -25,8 +25,7 @@ def with_terms(recipe: Recipe, trials: Trials, trial: Trial) -> Recipe:
         recipe = recipe.plus("curve", what, curve.variable, formula=formula)
     for term in trial.state.all(Interaction):
         formula, names = recipe.formula, (term.first, term.second)
-        by_level = any(trial.space.features[name].is_factor for name in names)
-        pair = tuple(_main_effect(formula, trial.space, name, by_level) for name in names)
+        pair = _interacting(formula, trial.space, names)
         mains = [(f,) for f in pair if not any(variables_of(*t) == variables_of(f) for t in formula.terms)]
         recipe = recipe.plus(
             "interaction", "interaction", *names, formula=formula.with_terms([*formula.terms, *mains, pair])
@@ -98,12 +97,20 @@ def suffices(trials: Trials, trial: Trial, curve: Curve) -> bool:
     return gain < max(price(1, KEPT_ALPHA), len(residuals) * KEPT_SIZE**2 / 2)
 
 
-def _main_effect(formula: Formula, space: Workspace, name: str, by_level: bool) -> Expression:
-    """The variable as the formula now has it, where that is one column or a factor. Each level gets a whole
-    curve, as its own straight line would overlap with the common one."""
+def _interacting(formula: Formula, space: Workspace, names: tuple[str, str]) -> tuple[Expression, ...]:
+    """The variables as the formula now has them. One with a basis gives its straight line, which would
+    overlap with the basis if every level had one: so only the second of two levels does."""
+    own = {name: _main_effect(formula, space, name) for name in names}
+    curved = [name for name in names if getattr(own[name], "function", "") in BASES]
+    for name in names if curved else ():
+        if space.features[name].is_factor:
+            levels = space.frame[name].dropna().unique()
+            if len(levels) > 2 or not all(isinstance(level, str) for level in levels):
+                return tuple(own.values())
+            own[name] = parse_expression(f"I({quote(name)} == {max(levels)!r})", str)
+    return tuple(space.features[name].expression if name in curved else own[name] for name in names)
+
+
+def _main_effect(formula: Formula, space: Workspace, name: str) -> Expression:
     own = [term[0] for term in formula.terms if len(term) == 1 and variables_of(*term) == (name,)]
-    return (
-        own[0]
-        if len(own) == 1 and (by_level or getattr(own[0], "function", "") not in BASES)
-        else space.features[name].expression
-    )
+    return own[0] if len(own) == 1 else space.features[name].expression

@@ -120,7 +120,7 @@ def _dependence(fit: Fit, space: Workspace) -> Structure:
     found = beyond(unit)
     if not any(tie.fails for tie in found):
         found += [_widened(tie, found) for tie in beyond(unit, pairs) if tie.fails]
-    alike = [codes_of(space.frame, tie.by) for tie in found if tie.fails or (tie.is_sure and tie.is_unit)]
+    alike = [tie.by for tie in found if tie.fails or (tie.is_sure and tie.is_unit)]
     ties = _ranked(
         [
             *found,
