@@ -105,7 +105,9 @@ def _interacting(formula: Formula, space: Workspace, names: tuple[str, str]) -> 
     for name in names if curved else ():
         if space.features[name].is_factor:
             levels = space.frame[name].dropna().unique()
-            if len(levels) > 2 or not all(isinstance(level, str) for level in levels):
+            if len(levels) > 2 or not all(
+                isinstance(level, str) and repr(level)[1:-1] == level for level in levels
+            ):
                 return tuple(own.values())
             own[name] = parse_expression(f"I({quote(name)} == {max(levels)!r})", str)
     return tuple(space.features[name].expression if name in curved else own[name] for name in names)
