@@ -30,6 +30,7 @@ from regreport.diagnostics.measures.response_kind import status_column
 from regreport.diagnostics.measures.sign_change import SignChange
 from regreport.diagnostics.measures.textbook import Test, textbook_tests
 from regreport.estimators.selection import Selection
+from regreport.inference.breakdown import Breakdown, breakdown_of
 from regreport.inference.effects import Effect, Move, effects, mean_moves
 from regreport.inference.fit import Fit
 from regreport.inference.focus import Focus, focus_of
@@ -108,6 +109,10 @@ class Analysis:
         if self.focus:
             return asked_lead(self.view, self.focus, typed)
         return picked_lead(self.view, self.term_tests, self.effects, typed)
+
+    @cached_property
+    def breakdown(self) -> Breakdown | None:
+        return breakdown_of(self.view, self.lead)
 
     @cached_property
     def sign_change(self) -> SignChange | None:

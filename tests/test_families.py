@@ -225,7 +225,7 @@ def test_nested_groups_match_lme4():
         ("count ~ x", {"family": "poisson", "exposure": "f"}, "zero"),
         ("count ~ x", {"family": "poisson", "link": "logit"}, "--link"),
         ("y ~ x", {"freq": "size"}, "whole"),
-        ("yes ~ x + (1 | site)", {}, "--cluster"),
+        ("yes ~ x + (1 | site)", {"family": "quasibinomial"}, "--cluster"),
         ("yes ~ x", {"absorb": "site"}, "--absorb"),
     ],
 )

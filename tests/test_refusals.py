@@ -50,7 +50,7 @@ REFUSALS = [
     ),
     ("y ~ x / 2.5", {}, "I(", {"formula": "y ~ I(x / 2.5)"}),
     ("y ~ x", {"freq": "w"}, "--sampling-weights", {"freq": None, "sampling_weights": "w"}),
-    ("yes ~ x + (1 | g)", {}, "--cluster g", {"formula": "yes ~ x", "cluster": "g"}),
+    ("yes ~ x + (1 | g)", {"link": "log"}, "Leave out --link", {"link": None}),
     ("mostly ~ x", {"robust": "mm"}, "Leave out --robust", {"robust": None}),
     ("y ~ poly(x, 10) * factor(g)", {}, "--penalty ridge", {"penalty": "ridge"}),
     (f"y ~ {ALL}", {"select": "best"}, "--select forward", {"select": "forward"}),

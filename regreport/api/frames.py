@@ -54,6 +54,7 @@ class Frames:
     contrasts = table(lambda a: a.focus and a.focus.contrasts, "Differences between those means.")
     slopes = table(lambda a: a.focus and a.focus.slopes, "The average slope of a numeric focus.")
     ratios = table(lambda a: a.focus and a.focus.ratios, "Risk, odds and rate ratios of the focus.")
+    breakdown = table(lambda a: a.breakdown, "The answer by the two parts of a model, or by its groups.")
     robustness = table(lambda a: a.variants, "The answer under each other analysis.")
 
     @property

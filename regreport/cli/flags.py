@@ -108,6 +108,8 @@ MODEL = (
         _choice("link", "How the mean follows from the predictors."),
         Flag("exposure", "COLUMN", "The time or size over which each count was taken."),
         Flag("trials", "COLUMN", "The number of trials, where the response counts events."),
+        _choice("zeros", "Give the zeros a part of their own; with poisson, negbin or (a hurdle) gamma."),
+        Flag("zero_terms", "TERMS", "The terms of that part, as in 'a + b'; by default the formula's."),
     ),
     *grouped(
         "Rows, groups and weights",

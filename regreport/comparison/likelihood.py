@@ -61,7 +61,12 @@ def _is_testable(fit: Fit) -> bool:
 def _added_directions(smaller: Fit, larger: Fit) -> Floats | None:
     """Contrasts of the larger model's coefficients that are zero just when the smaller one holds."""
     inner, outer = smaller.problem, larger.problem
+    if inner.design.members or outer.design.members:  # their columns are those of two parts together
+        return None
     if inner.span.rank == outer.span.rank or not np.array_equal(inner.sample.y, outer.sample.y):
+        return None
+    # The likelihoods of a mixed model and a plain one are not of the same kind.
+    if not inner.family.least_squares and inner.design.formula.random and not outer.design.formula.random:
         return None
     inner_basis, outer_basis = (problem.sample.x @ problem.span.root for problem in (inner, outer))
     overlap = outer_basis.T @ inner_basis

@@ -26,6 +26,7 @@ CHOICES = {
         "tobit",
     ),
     "link": ("logit", "probit", "cloglog", "log", "inverse", "identity"),
+    "zeros": ("inflated", "hurdle"),
     "cov": ("classical", "HC0", "HC1", "HC2", "HC3", "HAC", "CR2"),
     "penalty": ("ridge", "lasso", "elasticnet", "lq", "bayes"),
     "solver": ("qr", "irls", "gd"),
@@ -47,6 +48,7 @@ EXCLUDED = {
     "select": ("penalty", "firth", "absorb", "loss", *ERROR_MODELS),
     "impute": ("penalty", "select", "bootstrap", "freq", "loss"),
     "trials": ("weights", "exposure"),
+    "zeros": ("absorb", "penalty", "solver", "bootstrap", "select"),
     "absorb": ("penalty", "solver", "loss", *ERROR_MODELS),
 }
 # The options that name a column.
@@ -108,6 +110,8 @@ class Options:
     link: str | None = None
     exposure: str | None = None
     trials: str | None = None
+    zeros: str | None = None
+    zero_terms: str | None = None
     freq: str | None = None
     sampling_weights: str | None = None
     strata: str | None = None
@@ -210,6 +214,7 @@ class Options:
             "penalize_intercept": (self.penalty is not None, "--penalty"),
             "step": (descends, "--solver gd"),
             "starts": (descends, "--solver gd"),
+            "zero_terms": (self.zeros is not None, "--zeros inflated or hurdle"),
             "criterion": (self.select is not None, "--select"),
             "by": (self.focus is not None, "--focus, the variable whose effect it splits"),
             "contrast": (self.focus is not None, "--focus, the variable whose levels it compares"),

@@ -51,6 +51,13 @@ class Formula:
     written: str | None = None
     offsets: Factors = ()  # terms whose coefficient is 1
     random: tuple[RandomTerm, ...] = ()
+    second: "Formula | None" = None  # the terms of a second linear predictor, where they are not the first's
+
+    @property
+    def factors(self) -> Factors:
+        """Of the terms of every linear predictor."""
+        own = (factor for term in self.terms for factor in term)
+        return tuple(dict.fromkeys((*own, *(self.second.factors if self.second else ()))))
 
     @property
     def grouped_by(self) -> tuple[str, ...]:
@@ -76,12 +83,12 @@ class Formula:
 
     @cached_property
     def predictors(self) -> tuple[str, ...]:
-        return variables_of(*(factor for term in self.terms for factor in term))
+        return variables_of(*self.factors)
 
     @property
     def factored(self) -> tuple[str, ...]:
         """The columns that stand alone inside `C()`."""
-        factors = (self.response, *(factor for term in self.terms for factor in term))
+        factors = (self.response, *self.factors)
         wrapped = (f.arguments[0] for f in factors if isinstance(f, Call) and f.function == "C")
         return variables_of(*(inner for inner in wrapped if isinstance(inner, Variable)))
 

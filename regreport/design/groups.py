@@ -13,7 +13,7 @@ from regreport.core.arrays import Floats, Ints
 from regreport.data.hashing import Hashes, row_hashes, value_bits
 from regreport.design.formula import RandomTerm
 
-NODES = 15
+NODES, MOST_NODES = 15, 150
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class GroupEffects:
     covariance: Floats | None = None  # between groups, if the effects are random
     sizes: Floats | None = None  # the weight of each group, if they are absorbed
     swept: Floats | None = None  # groups × the model's columns: what an absorbed effect takes from each
+    doubts: Floats | None = None  # groups × columns × columns: the covariance of a known group's effects
 
     def places(self, frame: pd.DataFrame) -> Ints:
         """−1 for a group that is new, or not given."""
@@ -50,6 +51,13 @@ class GroupEffects:
         """What not knowing a new group adds to a row's variance."""
         return np.where(self.places(frame) < 0, self.between(z), 0.0)
 
+    def errors(self, z: Floats, frame: pd.DataFrame) -> Floats:
+        """What the error in a known group's effects adds to it."""
+        if self.doubts is None:
+            return np.zeros(len(z))
+        places = self.places(frame)
+        return np.asarray(np.einsum("nj,njk,nk->n", z, self.doubts[places], z) * (places >= 0))
+
 
 def absorbed_variances(
     groups: Sequence[GroupEffects], frame: pd.DataFrame, without: Floats | float
@@ -64,10 +72,17 @@ def absorbed_variances(
     return np.maximum(total, 0)
 
 
-def normal_nodes(varies: bool) -> list[tuple[float, float]]:
-    """Gauss and Hermite's values and shares for an average over a standard normal effect, if one varies."""
-    nodes, weights = np.polynomial.hermite_e.hermegauss(NODES if varies else 1)
+def normal_nodes(varies: bool, widest: float = 0.0) -> list[tuple[float, float]]:
+    """Gauss and Hermite's values and shares for an average over a standard normal effect, if one varies.
+    A link bends within a unit or so, and so needs more of them as the `widest` variance grows."""
+    count = int(np.clip(4 * widest, NODES, MOST_NODES))
+    nodes, weights = np.polynomial.hermite_e.hermegauss(count if varies else 1)
     return list(zip(nodes.tolist(), (weights / weights.sum()).tolist(), strict=True))
+
+
+def squares(columns: Sequence[Floats]) -> Floats:
+    """From each random term's columns: the slopes of a row's variance in the terms' flattened covariances."""
+    return np.hstack([(z[:, :, None] * z[:, None, :]).reshape(len(z), z.shape[1] ** 2) for z in columns])
 
 
 def group_keys(frame: pd.DataFrame, by: Sequence[str]) -> Hashes:

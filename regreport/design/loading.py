@@ -28,7 +28,7 @@ from regreport.design.ratings import non_answers, scored, text_column, with_orde
 def mentioned(formulas: Sequence[str], options: Options) -> tuple[str, ...]:
     """The names that the header row should hold."""
     roles = filter(None, (getattr(options, role) for role in ROLES))
-    return (*(name for text in formulas for name in names_in(text)), *roles)
+    return (*(name for text in (*formulas, options.zero_terms or "") for name in names_in(text)), *roles)
 
 
 def named_columns(source: Source, texts: Iterable[str]) -> tuple[str, ...]:
@@ -50,6 +50,8 @@ def load_for(
     absorbed = named_columns(source, options.absorb)
     others = [name for name in source.columns if name not in (*columns.values(), *clusters, *absorbed)]
     formulas = [parse_formula(text, others, source.resolve) for text in texts]
+    if options.zero_terms is not None:
+        formulas = [_with_second(formula, options.zero_terms, others, source) for formula in formulas]
     predictors = [
         name for formula in formulas for name in (*formula.predictors, *variables_of(*formula.varying))
     ]
@@ -102,7 +104,7 @@ def load_for(
     dataset = _without_unobserved(without_rows(dataset, options.drop_rows), formulas[0], options)
     dataset = _without_empty_spells(dataset, formulas[0].response)
     for formula in formulas:
-        ratings = scored([formula.response, *(factor for term in formula.terms for factor in term)])
+        ratings = scored([formula.response, *formula.factors])
         for rating in (*ratings, *([formula.response] if options.family in RATING_FAMILIES else [])):
             dataset = with_order_stated(_without_non_answers(dataset, rating), rating)
     if by := next(iter((*absorbed, *formulas[0].grouped_by)), None):
@@ -112,6 +114,14 @@ def load_for(
 
 def _is_term(source: Source, text: str) -> bool:
     return loose(text) not in map(loose, source.contents.names) and ("(" in text or ":" in text)
+
+
+def _with_second(formula: Formula, terms: str, others: Sequence[str], source: Source) -> Formula:
+    text = f"{spell(formula.response)} ~ {str(terms).strip().removeprefix('~').strip() or 1}"
+    second = parse_formula(text, others, source.resolve)
+    if second.random or second.offsets:
+        raise OptionError("--zero-terms takes no offset and no random term. Give it ordinary terms.")
+    return replace(formula, second=second)
 
 
 def trials_of(formula: Formula, options: Options) -> Expression | None:

@@ -62,6 +62,14 @@ class Design:
     labels: tuple[str, ...]  # of the columns, for a reader: `g: b vs a`
     exposure: str | None = None
     groups: tuple[GroupEffects, ...] = ()  # once they are estimated
+    members: tuple[tuple[int, ...], ...] = ()  # the columns of each linear predictor, where they differ
+
+    def uses(self, width: int) -> Mask:
+        """Columns × linear predictors: which coefficients the model has."""
+        found = np.full((len(self.names), width), not self.members)
+        for place, own in enumerate(self.members):
+            found[list(own), place] = True
+        return found
 
     @cached_property
     def offsets(self) -> Factors:
@@ -146,7 +154,7 @@ class Design:
         return next(term for term in self.terms if column in term.columns)
 
     @cached_property
-    def _uses(self) -> dict[str, dict[Expression, None]]:
+    def _factors(self) -> dict[str, dict[Expression, None]]:
         uses: dict[str, dict[Expression, None]] = {}
         for factor in (factor for term in self.terms for factor in term.factors):
             for variable in variables_of(factor):
@@ -155,7 +163,7 @@ class Design:
 
     def factors_of(self, variable: str) -> list[Expression]:
         """Each way in which a variable enters the terms."""
-        return list(self._uses.get(variable, ()))
+        return list(self._factors.get(variable, ()))
 
     def is_categorical(self, variable: str) -> bool:
         """Whether the variable enters only as a factor."""
@@ -174,8 +182,7 @@ class Design:
 
 
 def learn_design(formula: Formula, dataset: Dataset, exposure: str | None = None) -> Design:
-    factors = dict.fromkeys(factor for term in formula.terms for factor in term)
-    known = [formula.response, *factors, *formula.offsets, *formula.varying]
+    known = [formula.response, *formula.factors, *formula.offsets, *formula.varying]
     evaluator = learn(dataset, known)
     # A group's name is only looked up, so its many levels need not be kept.
     others = {
@@ -209,7 +216,24 @@ def lay_out(formula: Formula, evaluator: Evaluator) -> Design:
                 labels.append(" × ".join(label for _, label in reversed(column)) or "Intercept")
         name = ":".join(map(name_of, factors)) or "Intercept"
         terms.append(Term(name, factors, products, range(start, len(names))))
-    return Design(formula, evaluator, tuple(terms), tuple(names), tuple(labels))
+    design = Design(formula, evaluator, tuple(terms), tuple(names), tuple(labels))
+    return _joined(design, lay_out(formula.second, evaluator)) if formula.second else design
+
+
+def _joined(design: Design, second: Design) -> Design:
+    """One matrix serves both linear predictors. Each keeps its own coding, and they share what is alike."""
+    first, places = tuple(range(len(design.names))), []
+    for term in second.terms:
+        if not (same := next((t for t in design.terms if t.products == term.products), None)):
+            same = replace(term, columns=range(len(design.names), len(design.names) + len(term.columns)))
+            design = replace(
+                design,
+                terms=(*design.terms, same),
+                names=(*design.names, *(second.names[column] for column in term.columns)),
+                labels=(*design.labels, *(second.labels[column] for column in term.columns)),
+            )
+        places += same.columns
+    return replace(design, members=(first, tuple(places)))
 
 
 def _full_rank_products(

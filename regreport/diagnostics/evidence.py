@@ -15,6 +15,13 @@ from regreport.diagnostics.measures.inflation import Overlap, measure_overlap, v
 from regreport.diagnostics.measures.influence import Influence, measure_influence
 from regreport.diagnostics.measures.response_kind import ResponseKind, response_kind
 from regreport.diagnostics.measures.strays import Strays, find_influential, find_strays, is_gross
+from regreport.diagnostics.measures.zeros import (
+    ZeroPart,
+    has_two_parts,
+    takes_zero_part,
+    with_zeros,
+    zero_part,
+)
 from regreport.diagnostics.plots.residuals import Residuals, residuals_of
 from regreport.diagnostics.search.causes import MissedTerm, Outliers, Serial, Spread, State, Tails, Transform
 from regreport.diagnostics.search.diagnosis import Diagnosis, diagnose
@@ -78,6 +85,18 @@ class Evidence:
     def pattern_source(self) -> str:
         """The left-out factor that accounts for the missed pattern, if one does."""
         return self.category.column if self.category and self.category.explain_pattern else ""
+
+    @cached_property
+    def zero_part(self) -> ZeroPart | None:
+        if self.twin:
+            return self.twin.zero_part
+        return zero_part(self.on_sample) if takes_zero_part(self.fit) else None
+
+    @cached_property
+    def without_zero_part(self) -> Fit | None:
+        """Of a count in two parts: the ordinary model."""
+        has_one = self.fit.options.zeros and has_two_parts(self.fit)
+        return with_zeros(self.on_sample, None) if has_one else None
 
     @cached_property
     def departures(self) -> list[Departure]:

@@ -12,6 +12,9 @@ HAC_SHORTFALL = 1.5  # these run somewhat small even where they serve
 # The response, in shares of the rows: at a limit, predicted beyond it, or with a range that passes it.
 SMALL_PILE, LARGE_PILE, OVERRUN, IMPOSSIBLE = 0.03, 0.25, 0.05, 0.1
 EXTRA_ZEROS = 0.05
+ZERO_PART_AIC, ZERO_PART_GAIN = 10.0, 0.01  # by which a model of the zeros is surely better; and for each row
+AVERAGE_MISS = 0.25  # of the rows' own mean, by which a mixed model's population may differ from it
+LEANING_MODES = 0.2  # on the scale of the link, from which Laplace's approximation is rough
 
 # A missed pattern, in residual standard deviations or log-odds; less where a transform implies it.
 CURVE_SIZE, IMPLIED_CURVE_SIZE = 0.22, 0.15

@@ -14,6 +14,7 @@ from regreport.estimators.penalties.fit import solve_penalized
 from regreport.estimators.problem import Problem
 from regreport.estimators.shapes import with_joint_errors
 from regreport.estimators.solution import Solution
+from regreport.estimators.two_parts import solve_two_parts
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,19 @@ ESTIMATORS = (
     COX,
     replace(CENSORED, is_asked=lambda p: p.family.kind == "events" and _has_fractions(p), errors="HC0"),
     CENSORED,
+    Estimator(
+        lambda problem: bool(problem.family.parts),
+        solve_two_parts,
+        at_maximum=False,
+        not_in_statsmodels="that is not done for two-part models, but the script repeats the fit",
+    ),
+    Estimator(
+        lambda problem: bool(problem.design.formula.random) and not problem.family.least_squares,
+        _imported("generalized"),
+        at_maximum=False,
+        has_sandwich=False,
+        not_in_statsmodels="it fits no such mixed model by maximum likelihood",
+    ),
     Estimator(
         lambda problem: bool(problem.design.formula.random),
         _imported("mixed"),
@@ -117,4 +131,4 @@ def solve_problem(problem: Problem) -> Solution:
             found if found.working else replace(found, working=shifted.blocks, working_sample=shifted.sample)
         )
     found = solve(problem)
-    return with_joint_errors(problem, found) if family.is_joint else found
+    return with_joint_errors(problem, found) if family.is_joint and found.bread is None else found

@@ -25,7 +25,7 @@ MAX_ROUNDS, SETTLED = 100, 1e-7
 
 def with_fitted_shape(problem: Problem) -> Problem:
     """By maximum likelihood, with no penalty. On large data the sample's estimate is the start."""
-    if not problem.family.shape:
+    if not problem.family.shape or problem.family.parts:
         return problem
     family, coefficients = problem.family, rough_start(problem)
     step = _joint_step if family.is_joint else _shape_step

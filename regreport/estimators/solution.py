@@ -51,6 +51,9 @@ class Solution:
     posterior: Floats | None = None  # a factor of the posterior covariance, from a Bayesian fit
     nested: float = 0  # of the parameters, the absorbed effects that lie within clusters
     groups: tuple[GroupEffects, ...] = ()
+    shape: tuple[float, ...] = ()  # the family's, where the solver estimates it
+    # For each row of the sample: a draw of its random effects, given the rows, less their estimate.
+    drawn: Floats | None = None
     left_out: pd.Series | pd.DataFrame | None = (
         None  # by row number: its prediction from all the others, in place of folds
     )
@@ -59,7 +62,8 @@ class Solution:
     )  # of `Statistics`, where the solver has its own
     satterthwaite: Callable[[Floats], Floats] | None = None  # the degrees of freedom of contrasts
     # Where `root` and the working residuals do not give the covariance, the solver supplies its own.
-    # bread·breadᵀ is the classical covariance, with further rows for any `Family.shape`.
+    # bread·breadᵀ is the classical covariance, with further rows for a shape that the mean depends on,
+    # and then for the flattened covariance of each random term.
     bread: Floats | None = None
     # Rows × the bread's columns, weights included: the estimates' error is the bread times their sum.
     scores: Callable[[Block], Floats] | None = None

@@ -51,6 +51,7 @@ class Family(ABC):
     takes: ClassVar[tuple[str, ...]] = ()  # of the options that suit some families only
     least_squares: ClassVar[bool] = False  # whether the likelihood is a sum of squares
     has_scale: ClassVar[bool] = False  # whether the variance has a factor to estimate
+    parts: ClassVar[tuple[str, ...]] = ()  # the names of linear predictors that each have their own terms
     is_joint: ClassVar[bool] = False  # whether the errors of the shape and the coefficients are correlated
     wrapper: ClassVar[str] = ""  # the function that its response must be, such as Surv
     has_baseline: ClassVar[bool] = False  # whether a baseline hazard takes the place of the intercept

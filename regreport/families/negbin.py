@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.special import betaln, digamma, polygamma, rel_entr, xlogy
 
 from regreport.core.arrays import Floats
@@ -42,15 +43,17 @@ class NegativeBinomial(Exponential):
         ways = -betaln(y + 1, theta) - np.log(y + theta)
         return np.asarray(weight * (ways - theta * np.log1p(mean / theta) + xlogy(y, mean / (mean + theta))))
 
+    def shape_scores(self, y: Floats, mean: Floats) -> Floats:
+        """Each row's, in log θ."""
+        (place, values), theta = pd.factorize(y), self.theta
+        ways = (digamma(values + theta) - digamma(theta))[place]
+        return np.asarray(theta * (ways - np.log1p(mean / theta) + (mean - y) / (mean + theta)))
+
     def shape_derivatives(self, y: Floats, weight: Floats, predictor: Floats) -> Floats:
         """The log-likelihood's first two in log θ."""
         mean, theta = self.mean(predictor), self.theta
         values, place = np.unique(y, return_inverse=True)
-        first = (
-            (digamma(values + theta) - digamma(theta))[place]
-            - np.log1p(mean / theta)
-            + (mean - y) / (mean + theta)
-        )
+        first = self.shape_scores(y, mean) / theta
         second = (
             (polygamma(1, values + theta) - polygamma(1, theta))[place]
             + mean / (theta * (mean + theta))

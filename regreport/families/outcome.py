@@ -127,7 +127,7 @@ def learn_outcome(design: Design, dataset: Dataset, options: Options) -> Outcome
     is_share = (
         bool(options.weights) and len(values) > 2 and not is_factor and 0 <= values[0] <= values[-1] <= 1
     )
-    kind = family_type(family, options.link, not (trials or is_share))
+    kind = family_type(family, options.link, not (trials or is_share), options.zeros)
     has_classes = kind.kind == "classes"
     if len(values) > MAX_CLASSES and has_classes:
         raise DataError(
@@ -152,7 +152,8 @@ def learn_outcome(design: Design, dataset: Dataset, options: Options) -> Outcome
     if not has_classes:
         scale = scale_of(response, evaluator, dataset.sample)
         shown = name_of(response.arguments[0]) if trials and isinstance(response, Call) else name
-        found = kind(link_name=options.link or "").learn(sample)
+        zeros: Any = {"zeros": options.zeros} if options.zeros else {}
+        found = kind(link_name=options.link or "", **zeros).learn(sample)
         return Outcome(shown, found, scale=Scale(shown) if trials else scale, trials=trials)
     if family == "binomial" and len(values) > 2:
         raise DataError(
@@ -211,6 +212,21 @@ def _event(classes: list[str], name: str, wanted: str | None) -> int:
     raise OptionError(f'--event "{wanted}" does not occur in {name}. Choose {listing(classes, 2, "or")}.')
 
 
+def _check_random(family: type[Family], name: str, group: str, options: Options) -> None:
+    if family.name not in ("binomial", "ordinal", "poisson", "negbin", "gamma") or family.parts:
+        kind = "two-part" if family.parts else f"{family.name} (with --link)" if options.link else family.name
+        other = ", or use --family negbin" if family.name == "quasipoisson" else ""
+        raise OptionError(
+            f"A {kind} model of {name} takes no random effects. Leave the random term out and use --cluster "
+            f"{group}{other}."
+        )
+    if options.link not in (None, family.links[0], "probit", "cloglog"):
+        raise OptionError(
+            f"With the {options.link} link, a normal random effect can give {name} an impossible mean. Leave "
+            f"out --link, or leave out the random term and use --cluster {group}."
+        )
+
+
 def _check_absorbed(family: type[Family], name: str, options: Options) -> None:
     if "absorb" in family.takes:
         if options.link not in (None, "log"):
@@ -225,7 +241,8 @@ def _check_absorbed(family: type[Family], name: str, options: Options) -> None:
     raise OptionError(
         f"--absorb does not apply, because {name} is modelled as {family.name}: there an effect that is "
         "estimated from a group's few rows biases the other estimates (the incidental parameter problem). "
-        f"Keep --absorb and use {other}. For large groups, add factor({group}) to the formula instead."
+        f"Use a random intercept, (1 | {group}), or keep --absorb and use {other}. For large groups, add "
+        f"factor({group}) to the formula."
     )
 
 
@@ -244,10 +261,7 @@ def _check_options(family: type[Family], name: str, design: Design, options: Opt
     ):
         raise OptionError("--firth and gradient descent need the logit link, and take no offset.")
     if design.formula.random and not family.least_squares:
-        raise OptionError(
-            f"Random effects are fitted by least squares only, and {name} is modelled as {family.name}. "
-            f"Leave the random term out, and use --cluster {design.formula.random[0].by[-1]}."
-        )
+        _check_random(family, name, design.formula.random[0].by[-1], options)
     if options.absorb and not (family.least_squares or family.wrapper):
         _check_absorbed(family, name, options)
     if family is Multinomial and design.offsets:

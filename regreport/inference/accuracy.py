@@ -45,7 +45,7 @@ def held_out_predictor(block: Block, solution: Solution, folds: Folds) -> Floats
         len(block), splits, width
     )
     split = _split_of(block, folds)
-    offset = 0 if block.offset is None else block.offset[:, None]
+    offset = block.family.predictor(block.x[:, :0], solution.coefficients[:0], block.offset)
     return np.where(split[:, None] < 0, np.nan, every[np.arange(len(block)), split] + offset)
 
 

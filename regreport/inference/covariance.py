@@ -89,7 +89,10 @@ class Covariance:
         """A factor of those contrasts' covariance."""
         further = np.full((contrasts.shape[-1] - len(self.factor), self.factor.shape[1]), np.nan)
         factor = np.vstack(
-            [self.factor, further if self.further is None or not len(further) else self.further]
+            [
+                self.factor,
+                further if self.further is None or not len(self.further) else self.further[: len(further)],
+            ]
         )
         unknown = np.isnan(factor).any(axis=1)
         parts = contrasts @ np.where(np.expand_dims(unknown, 1), 0, factor)

@@ -17,11 +17,11 @@ from regreport.inference.fit import Estimate, Fit
 from regreport.inference.margins import (
     Margin,
     Setting,
+    effect_margins,
     estimable_values,
     half_width,
     mean_margins,
     plotted_rows,
-    term_margins,
     terms_with,
 )
 
@@ -84,7 +84,7 @@ def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
     ]
     if not steps:
         return ()
-    changes = _differences(fit, term_margins, [step[:3] for step in steps])[1]
+    changes = _differences(fit, effect_margins, [step[:3] for step in steps])[1]
     estimates = estimable_values(fit, changes)
     # What the arithmetic leaves of a zero.
     estimates[np.abs(estimates) < ROUNDING * fit.family.effect_unit(fit.problem.sample.y)] = 0
@@ -99,7 +99,7 @@ def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
         if not np.isnan(change).any():
             straight = [term.factors for term in terms_with(design, name)] == [(Variable(name),)]
             moved = {name, *(column.name for column in tied if name == focus)}
-            straight = straight and len(moved) == 1
+            straight = straight and len(moved) == 1 and not fit.family.parts
             varies = any(set(term.variables) - moved for term in terms_with(design, name))
             for class_, (estimate, low, high, p) in zip(fit.family.compared, rows, strict=True):
                 found.append(
@@ -159,9 +159,8 @@ class Move:
 
 def mean_moves(fit: Fit, found: Sequence[Effect]) -> list[Move]:
     """One pass."""
-    groups = [
-        tuple(found[first : first + fit.outcome.width]) for first in range(0, len(found), fit.outcome.width)
-    ]
+    size = len(fit.family.compared)
+    groups = [tuple(found[first : first + size]) for first in range(0, len(found), size)]
     if not groups:
         return []
     before, change = _differences(fit, mean_margins, [(e.variable, e.start, e.end) for e, *_ in groups])
@@ -203,6 +202,7 @@ def sigmoid_of(fit: Fit) -> Sigmoid | None:
         or solution.infinite is not None
         or not fit.family.is_softmax
         or design.offsets
+        or design.groups
     ):
         return None
     (variable, *_), (a, b) = design.formula.predictors, solution.coefficients[:, 0].tolist()
@@ -229,4 +229,4 @@ def partial_curve(fit: Fit, variable: str) -> tuple[Floats, Floats]:
         grid = np.unique(np.quantile(np.unique(values), np.linspace(0, 1, 25), method="nearest"))
     derived = moving_with(fit, variable)
     settings = [Setting(variable, value, derived=derived) for value in grid]
-    return grid, term_margins(fit, settings, plotted_rows(fit)).value[:, 0]
+    return grid, effect_margins(fit, settings, plotted_rows(fit)).value[:, 0]

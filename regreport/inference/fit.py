@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from operator import add
 
 import numpy as np
@@ -120,10 +121,12 @@ class Fit:
     def sample(self) -> Block:
         return self.problem.sample if self.solution.working_sample is None else self.solution.working_sample
 
-    @property
+    @cached_property
     def examined(self) -> Block:
-        """The sample as observed or, where only the working rows have a likelihood, those."""
-        return self.sample if self.family.has_baseline else self.problem.sample
+        """The sample as the checks see it: as observed or, where only the working rows have a likelihood,
+        those. Random effects are drawn, since their estimates would leave the residuals too small."""
+        sample, drawn = self.sample if self.family.has_baseline else self.problem.sample, self.solution.drawn
+        return sample if drawn is None else replace(sample, offset=np.asarray(sample.offset) + drawn)
 
     @cached_property
     def statistics(self) -> Statistics:
@@ -219,16 +222,22 @@ class Fit:
     def coefficients(self) -> tuple[Coefficient, ...]:
         """In design order, class after class."""
         solution, design = self.solution, self.design
-        estimates = flatten(np.where(solution.estimable[:, None], solution.coefficients, np.nan))
+        known = solution.estimable[:, None] & design.uses(self.outcome.width)
+        estimates = flatten(np.where(known, solution.coefficients, np.nan))
         if solution.infinite is not None:
             with np.errstate(invalid="ignore"):  # one with no direction has no sign either
                 estimates[solution.infinite.ravel(order="F")] *= np.inf
-        headings = [
-            (*names, k)
+        return self._tested(self.headings, estimates, self.covariance.errors, self.reference)
+
+    @property
+    def headings(self) -> list[tuple[str, str, str | None]]:
+        """Each coefficient's term, label and class."""
+        return [
+            (f"{part}_{name}" if part else name, f"{part.capitalize()} part: {label}" if part else label, k)
+            for part in self.family.parts or [""]
             for k in self.family.compared
-            for names in zip(design.names, design.labels, strict=True)
+            for name, label in zip(self.design.names, self.design.labels, strict=True)
         ]
-        return self._tested(headings, estimates, self.covariance.errors, self.reference)
 
     @cached_property
     def reference(self) -> Reference:
@@ -242,6 +251,8 @@ class Fit:
             return tuple(
                 c for c, own in zip(self.coefficients, self.design.baselines, strict=True) if not own
             )[1:]
+        if self.design.members:
+            return tuple(compress(self.coefficients, self.design.uses(self.outcome.width).ravel("F")))
         if not (family := self.family).threshold_names:
             return self.coefficients[bool(self.options.absorb) and self.design.formula.intercept :]
         size = len(self.coefficients)
@@ -304,6 +315,8 @@ def fit_model(dataset: Dataset, formula: Formula, options: Options) -> Fit:
 def solve(problem: Problem) -> Fit:
     problem = with_fitted_shape(problem.with_groups(()))
     solution = solve_problem(problem)
+    if solution.shape:
+        problem = problem.with_family(replace(problem.family, shape=solution.shape))
     if problem.options.folds == LEAVE_ONE_OUT and solution.left_out is None:
         left_out = leave_one_out(
             problem, solution, estimator_of(problem).at_maximum and not problem.family.least_squares

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from regreport.core.arrays import Floats
 from regreport.core.errors import OptionError
@@ -42,6 +43,7 @@ from regreport.inference.smearing import is_smeared, smearing_of
 MOST_LEVELS = 30
 FEW_VALUES, ROWS_PER_VALUE = 12, 5  # a number with more values than the first needs the second for each
 CANCELLED = 1e-14
+POPULATION_ODDS = "population odds ratio"  # of two adjusted means, where the usual one is within a group
 Part = Mapping[str, Any]  # the fields of a setting that make it about one value of --by
 
 
@@ -237,6 +239,16 @@ def _along(fit: Fit, variable: str, like: Fit) -> tuple[Question, float]:
     return Question([[(end, 1.0)] for end in ends], step), step
 
 
+def question_of(fit: Fit, variable: str, names: Sequence[str]) -> Question:
+    """Between the levels of these names or, with none, along a number."""
+    levels = levels_of(fit, variable)
+    return (
+        _between_levels(fit, variable, {n: levels[n] for n in names})
+        if names
+        else _along(fit, variable, fit)[0]
+    )
+
+
 @one_thread()
 @np.errstate(all="ignore")  # a mean of zero has no logarithm, and its ratios are left empty
 def focus_of(
@@ -284,14 +296,22 @@ def focus_of(
     if step and not in_offset:  # a step that no row crosses shows nothing
         changes.value[~moves.gradient.any(axis=(1, 2))] = np.nan
     growth.value[np.isnan(changes.value)] = np.nan
-    figures, kind = _figures(fit, heads, changes, len(levels) * tukey), _mean_ratio(fit, in_offset)
+    figures, kind = figures_of(fit, heads, changes, len(levels) * tukey), _mean_ratio(fit, in_offset)
     ratios: list[Figure] = []
     if len(fit.outcome.classes) <= 2 and levels and kind:
         ratios += _ratios(fit, heads, growth, kind)
     if fit.outcome.width == 1 and fit.family.link.multiplies_odds:
         ratios += _ratios(fit, heads, moves, "odds ratio")
+        if fit.design.formula.random and found.value.shape[1] == 1:
+            odds = found.mapped(logit(found.value), 1 / (found.value * (1 - found.value)))
+            gained = _change(odds[earlier], odds[later]) / question.width
+            gained.value[np.isnan(changes.value)] = np.nan
+            ratios += _ratios(fit, heads, gained, POPULATION_ODDS)
     elif not levels and not fit.outcome.classes and kind and kind != "risk ratio":
-        ratios += _ratios(fit, heads, growth if smearing else moves, kind)
+        is_mixture = (
+            smearing or fit.family.parts or (fit.design.formula.varying and fit.family.link.multiplies)
+        )
+        ratios += _ratios(fit, heads, growth if is_mixture else moves, kind)
     return Focus(
         variable,
         _means(fit, names, parts, found) if levels else (),
@@ -330,10 +350,10 @@ def _gaps(
     gap.value[np.isnan(estimable_values(fit, linear))] = np.nan
     link, scale = fit.family.link, fit.outcome.scale
     slope = scale.log_slope if scale and link.adds else float(link.multiplies or link.multiplies_odds)
-    if not slope or fit.outcome.width > 1:
-        return _figures(fit, head, gap)
+    if not slope or fit.outcome.width > 1 or (link.multiplies_odds and fit.design.formula.random):
+        return figures_of(fit, head, gap)
     kind = "ratio of odds ratios" if link.multiplies_odds else "ratio of ratios"
-    return (*_figures(fit, head, gap), *_ratios(own, head, linear / slope, kind))
+    return (*figures_of(fit, head, gap), *_ratios(own, head, linear / slope, kind))
 
 
 def _change(before: Margin, after: Margin) -> Margin:
@@ -349,7 +369,7 @@ def _means(
     variances = [absorbed_variance(fit, part.get("among")) for part in parts.values()]
     added = np.repeat(np.sqrt(variances), len(names))[:, None]
     slopes = found.gradient[..., 0] if fit.design.formula.intercept else 1
-    return _figures(fit, [(name, part) for part in parts for name in names], found, added=added * slopes)
+    return figures_of(fit, [(name, part) for part in parts for name in names], found, added=added * slopes)
 
 
 def _mean_ratio(fit: Fit, in_offset: bool) -> str:
@@ -361,7 +381,7 @@ def _mean_ratio(fit: Fit, in_offset: bool) -> str:
     return "ratio of means" if fit.outcome.scale and fit.outcome.scale.log_slope else ""
 
 
-def _figures(
+def figures_of(
     fit: Fit,
     heads: Sequence[tuple[str, str | None]],
     margin: Margin,
@@ -394,7 +414,7 @@ def _figures(
 
 def _ratios(fit: Fit, heads: Sequence[tuple[str, str | None]], logs: Margin, kind: str) -> Iterator[Figure]:
     """The intervals are those of the logarithm."""
-    for figure in _figures(fit, heads, logs):
+    for figure in figures_of(fit, heads, logs):
         value, low, high = np.exp(
             np.minimum([figure.estimate, figure.conf_low, figure.conf_high], 700)
         ).tolist()

@@ -172,7 +172,7 @@ def _mean_response(fit: Fit) -> Floats:
 def _has_known_levels(design: Design, outcome: Outcome, frame: pd.DataFrame) -> Mask:
     evaluator, formula = design.evaluator, design.formula
     known = np.ones(len(frame), bool)
-    factors = [*dict.fromkeys([formula.response, *(factor for term in formula.terms for factor in term)])]
+    factors = [*dict.fromkeys([formula.response, *formula.factors])]
     for rating in scored(factors):
         if evaluator.is_text(inner := inside_factor(rating)):
             known &= frame[name_of(inner)].isin(evaluator.numbering(rating)).to_numpy()

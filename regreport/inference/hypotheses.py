@@ -76,12 +76,14 @@ def _asks_the_same(before: Fit, after: Fit, text: str) -> bool:
 
 
 def _rows(fit: Fit, text: str) -> Floats:
-    names = [f"[{k}] {name}" if k else name for k in fit.family.compared for name in fit.design.names]
+    names = [f"[{k}] {name}" if k else name for name, _, k in fit.headings]
     return np.array(list(_restrictions(text, names)))
 
 
 def _tested(fit: Fit, text: str) -> Hypothesis:
     rows = _rows(fit, text)
+    if rows[:, :-1][:, ~fit.design.uses(fit.outcome.width).ravel("F")].any():
+        raise OptionError(f'The hypothesis "{text}" names a term that its part of the model lacks.')
     if np.linalg.matrix_rank(rows) > np.linalg.matrix_rank(rows[:, :-1]) or not rows[:, :-1].any():
         raise OptionError(f'The hypothesis "{text}" restricts no coefficient, or contradicts itself.')
     gaps = Margin(rows @ np.append(flatten(fit.solution.coefficients), 1), rows[:, :-1])

@@ -121,7 +121,8 @@ def _tested(fit: Fit, focus: Focus) -> float:
     where that is the same hypothesis, so that the answer and the table of tests agree."""
     if focus.by:
         return focus.heterogeneity.p_value if focus.heterogeneity else math.nan
-    if is_smeared(fit) or focus.moved or focus.contrast or interacts(fit.design, focus.variable):
+    is_mixture = is_smeared(fit) or fit.family.parts  # whose terms can move, and leave the mean as it is
+    if is_mixture or focus.moved or focus.contrast or interacts(fit.design, focus.variable):
         return focus.overall.p_value if focus.overall else math.nan
     return variable_test(fit, (focus.variable,))
 
@@ -193,7 +194,7 @@ def _about(fit: Fit, variable: str, p_value: float, effects: Sequence[Effect]) -
     ):
         return Lead(variable, "test", _test(variable, p_value))
     is_line = not effect.levels and not varies_by_row(fit) and shape_of(fit, effect) == "line"
-    is_odds = fit.family.link.multiplies_odds and bool(fit.outcome.classes)
+    is_odds = fit.family.link.multiplies_odds and bool(fit.outcome.classes) and not fit.design.groups
     per_unit = is_line or (is_odds and effect.straight and not effect.levels)
     share = 1 / (effect.end - effect.start) if per_unit else 1
     kind: Kind = "slope" if is_line else "difference"

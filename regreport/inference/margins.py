@@ -19,7 +19,7 @@ from regreport.core.errors import DataError
 from regreport.data.parse.cells import typed_frame
 from regreport.data.rows import MemoryRows
 from regreport.design.expressions import variables_of
-from regreport.design.groups import normal_nodes
+from regreport.design.groups import GroupEffects, normal_nodes, squares
 from regreport.design.matrix import Design, Term
 from regreport.estimators.blocks import Block
 from regreport.estimators.problem import driver_values
@@ -30,6 +30,7 @@ from regreport.inference.pooling import PooledFit
 from regreport.inference.smearing import Smearing, is_smeared, relative_variances, smearing_of
 
 PLOTTED_ROWS = 1_000
+LEAST_VARIANCE = 1e-12
 DIFFERENCE = 1e-5  # the step of a central difference, in standard deviations
 Sums = tuple[Floats, Floats, Floats]  # for each setting: of the cases, the values and their gradients
 
@@ -118,15 +119,20 @@ def mean_margins(
     own_units: bool = False,
     smearing: Smearing | None = None,
     family: Family | None = None,
+    group_at: float | None = None,
 ) -> Margin:
     """Settings × outputs: the mean response, or each class's probability, in the population that any random
     effects come from. One pass, unless `rows` are given. `own_units` undoes any transform of the response,
-    by `smearing` if that is at hand; the gradient is then in its correction."""
+    by `smearing` if that is at hand; the gradient is then in its correction. `group_at` takes, in place of
+    the population, the group whose effect has that normal score."""
     if isinstance(fit, PooledFit) and rows is None:
         backs = fit.of_each(smearing_of) if own_units and is_smeared(fit) else repeat(None)
         return _pooled(
             fit,
-            [mean_margins(d, settings, None, own_units, b) for d, b in zip(fit.draws, backs, strict=False)],
+            [
+                mean_margins(d, settings, None, own_units, b, group_at=group_at)
+                for d, b in zip(fit.draws, backs, strict=False)
+            ],
         )
     family, coefficients, noise = family or fit.family, fit.solution.coefficients, fit.solution.noise
     design, scale = fit.design, fit.outcome.scale
@@ -134,11 +140,17 @@ def mean_margins(
     maker = fit.problem.block_of
     maker = replace(maker, design=replace(design, groups=())) if random else maker
     back = (smearing or smearing_of(fit)) if own_units and is_smeared(fit) else None
-    nodes = normal_nodes(bool(random and (back or not family.least_squares)))
+    is_generalized = bool(random) and not family.least_squares
 
-    def spreads(setting: Setting, frame: pd.DataFrame) -> Any:
-        moved = setting.applied(frame, variables_of(*design.formula.varying))
-        return np.sqrt(sum(found.between(design.within(found.term).matrix(moved)) for found in random))
+    def spreads(frame: pd.DataFrame) -> tuple[Any, Floats]:
+        """Each row's standard deviation between the groups, and its slopes in their covariances."""
+        columns = [design.within(found.term).matrix(frame) for found in random]
+        spread = np.sqrt(sum(map(GroupEffects.between, random, columns)) + LEAST_VARIANCE)[:, None]
+        return spread, squares(columns) / (2 * spread)
+
+    widest = float(spreads(fit.dataset.sample)[0].max() ** 2) if is_generalized else 0.0
+    varies = bool(random and back) or is_generalized
+    nodes = normal_nodes(varies, widest) if group_at is None else [(group_at, 1.0)]
 
     def variances(setting: Setting, frame: pd.DataFrame, block: Block) -> Floats:
         if maker.driver and maker.driver.name in setting.moved:
@@ -155,12 +167,14 @@ def mean_margins(
         for setting in settings:
             columns, changed = _columns(design, setting, frame)
             x[:, columns], cases = changed, setting.cases(frame, every)
+            shift = _offset_change(design, setting, frame)
             if fit.family.on_link_scale:
                 centre = family.predictor(x, coefficients, block.offset)
             else:
                 centre = usual + (changed - block.x[:, columns]) @ coefficients[columns]
-            centre[:, : coefficients.shape[1]] += _offset_change(design, setting, frame)[:, None]
-            spread = spreads(setting, frame)[:, None] if nodes[1:] else 0
+            centre[:, : 1 if family.parts else coefficients.shape[1]] += shift[:, None]
+            varying = variables_of(*design.formula.varying)
+            spread, widening = spreads(setting.applied(frame, varying)) if varies else (0, x[:, :0])
             value: Any = 0.0
             gradient: Any = 0.0
             for node, share in nodes:
@@ -172,6 +186,10 @@ def mean_margins(
                     pull: Any = (cases * slopes) @ (features if swept is None else leaning)
                 else:
                     means, pull = family.mean(predictor), family.mean_gradient(predictor, leaning, cases)
+                if is_generalized:  # the variances are estimates too
+                    widening = np.broadcast_to(widening, (len(x), widening.shape[1]))
+                    wider = family.mean_gradient(predictor, widening, node * cases)
+                    pull = np.hstack([pull, wider[:, : widening.shape[1]]])
                 value = value + share * np.atleast_1d(cases @ means)
                 gradient = gradient + share * np.atleast_2d(pull)
             totals.append(cases.sum())
@@ -239,6 +257,14 @@ def rows_under(fit: Fit, setting: Setting | None) -> tuple[Floats, Floats, Float
     )
 
 
+def effect_margins(fit: Fit, settings: Sequence[Setting], rows: pd.DataFrame | None = None) -> Margin:
+    """On the scale of the link. Two parts are joined, as the logarithm of their mean."""
+    if not fit.family.parts:
+        return term_margins(fit, settings, rows)
+    found = mean_margins(fit, settings, rows)
+    return found.mapped(np.log(found.value), 1 / found.value)
+
+
 def _columns(design: Design, setting: Setting, frame: pd.DataFrame) -> tuple[list[int], Floats]:
     """The columns that move, and their values; NaN if the setting leaves a term's domain."""
     terms = [term for term in design.terms if term.columns and setting.moved.intersection(term.variables)]
@@ -296,6 +322,13 @@ def _averaged(fit: Fit, sums: Callable[[pd.DataFrame], Sums], rows: pd.DataFrame
     total, values, gradients = frames.reduce(sums, lambda a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2]))
     found = Margin(values / total[:, None], gradients / total[:, None, None])
     return _with_deviations(fit, found, np.zeros((*values.shape, len(fit.draws)))) if fit.draws else found
+
+
+def pooled_average(fit: Fit, sums_of: Callable[[Fit], Callable[[pd.DataFrame], Sums]]) -> Margin:
+    """Of any sums over a fit's rows, and over its completed tables."""
+    if isinstance(fit, PooledFit):
+        return _pooled(fit, [pooled_average(draw, sums_of) for draw in fit.draws])
+    return _averaged(fit, sums_of(fit), None)
 
 
 def _pooled(fit: PooledFit, each: Sequence[Margin]) -> Margin:

@@ -19,7 +19,7 @@ from regreport.families.events.base import TimeToEvent
 from regreport.families.events.reading import time_text
 from regreport.families.scoring import called
 from regreport.inference.clusters import Reference
-from regreport.inference.fit import critical_value, is_estimable
+from regreport.inference.fit import is_estimable
 from regreport.inference.predictor import Predictor
 
 
@@ -136,9 +136,8 @@ def _numbers(predictor: Predictor, frame: pd.DataFrame, level: float) -> dict[st
 
 
 def _classes(predictor: Predictor, frame: pd.DataFrame, level: float) -> dict[str, object]:
-    x, classes = predictor.design.matrix(frame), predictor.outcome.classes
-    scores = predictor.outcome.family.predictor(x, predictor.coefficients, predictor.design.offset(frame))
-    chances = predictor.outcome.family.mean(scores)
+    means, classes = predictor.means(frame, level), predictor.outcome.classes
+    chances = means.value
     columns: dict[str, object] = {
         "prediction": pd.array(
             np.array(classes)[called(chances, getattr(predictor.outcome.family, "cutoff", None))], dtype=str
@@ -146,10 +145,7 @@ def _classes(predictor: Predictor, frame: pd.DataFrame, level: float) -> dict[st
     }
     if predictor.outcome.event is None:
         return columns | {f"probability_{name}": chances[:, k] for k, name in enumerate(classes)}
-    margin = critical_value(level, predictor.covariance.degrees) * predictor.covariance.error_of(x)
-    low, high = (
-        predictor.outcome.family.mean(scores + side * margin[:, None])[:, 1].clip(0, 1) for side in (-1, 1)
-    )
+    low, high = (end[:, 1].clip(0, 1) for end in (means.low, means.high))
     return columns | {"probability": chances[:, 1], "conf_low": low, "conf_high": high}
 
 

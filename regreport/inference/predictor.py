@@ -2,22 +2,26 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, ndtri
 
 from regreport.core.arrays import Floats
 from regreport.core.words import listing
 from regreport.data.dataset import Column
 from regreport.design.evaluation import Evaluator
 from regreport.design.expressions import Variable, variables_of
-from regreport.design.groups import absorbed_variances, normal_nodes
+from regreport.design.groups import GroupEffects, absorbed_variances, normal_nodes, squares
 from regreport.design.matrix import Design
 from regreport.estimators.problem import driver_values
 from regreport.estimators.separation import separated_words
 from regreport.estimators.solution import Noise
 from regreport.families.base import Outlook
+from regreport.families.exponential import Exponential
 from regreport.families.outcome import Outcome
+from regreport.families.two_part import TwoPart
 from regreport.inference.covariance import Covariance
 from regreport.inference.fit import Fit, critical_value
 from regreport.inference.smeared_errors import mean_covariance
@@ -32,6 +36,17 @@ class Forecast:
     mean_low: Floats
     mean_high: Floats
     low: Floats  # of a new observation
+    high: Floats
+
+
+@dataclass(frozen=True)
+class Means:
+    """A number a row, or rows × classes."""
+
+    predictor: Floats
+    error: Floats  # on the scale of the link
+    value: Floats
+    low: Floats
     high: Floats
 
 
@@ -109,31 +124,76 @@ class Predictor:
                 total += share * back.means(scale, self.outcome.family.mean(predictor) + shift, features)[0]
         return np.vstack([found[:1], np.sort(found[1:], axis=0)])
 
+    def _random_columns(self, frame: pd.DataFrame) -> list[tuple[GroupEffects, Floats]]:
+        random = (found for found in self.design.groups if found.covariance is not None)
+        return [(found, self.design.within(found.term).matrix(frame)) for found in random]
+
+    def means(self, frame: pd.DataFrame, level: float, about: Floats | None = None) -> Means:
+        """A new group's is the average over the population of groups."""
+        x, family = self.design.matrix(frame), self.outcome.family
+        centre = family.predictor(x, self.coefficients, self.design.offset(frame)) if about is None else about
+        critical = critical_value(level, self.covariance.degrees)
+        if isinstance(family, TwoPart):
+            parts, mean = family.split(centre), family.mean(centre)
+            error = self.covariance.error_of(family.gradients(parts.passing_slopes + parts.amount_slopes, x))
+            return Means(
+                centre, error, mean, mean * np.exp(-critical * error), mean * np.exp(critical * error)
+            )
+        unknown = np.zeros(len(x)) if family.least_squares else self._new_group_variances(frame)
+        nodes, spread = normal_nodes(bool(unknown.any()), unknown.max(initial=0)), np.sqrt(unknown)[:, None]
+        if nodes[1:] and not family.is_joint:  # the variances' own errors count, by how they move the mean
+            points = np.array([centre + node * spread for node, _ in nodes])
+            (at, shares), slopes = np.transpose(nodes), family.link.slope(points, family.link.mean(points))
+            pulls, whole = (np.tensordot(values, slopes, 1) for values in (at * shares, shares))
+            new = [z * (found.places(frame) < 0)[:, None] for found, z in self._random_columns(frame)]
+            x = np.hstack([x, squares(new) * pulls / np.maximum(2 * spread * whole, 1e-300)])
+        left_out = 0.0 if about is None else family.mean(about) if family.link.multiplies else 1.0
+        error = self._errors(self.covariance, x, frame, left_out) if family.width == 1 else x[:, 0] * np.nan
+        found = (
+            sum(share * family.mean(centre + node * spread + shift) for node, share in nodes)
+            for shift in (0, -critical * error[:, None], critical * error[:, None])
+        )
+        return Means(centre, error, *map(np.asarray, found))
+
     def forecast(self, frame: pd.DataFrame, level: float, about: Floats | None = None) -> Forecast:
         """Of a number, or of the value of an ordered class. `about` may give other linear predictors.
 
         Without standard errors, as after a penalty, the range of a new observation rests on `scale` alone.
         """
-        x, family = self.design.matrix(frame), self.outcome.family
-        centre = family.predictor(x, self.coefficients, self.design.offset(frame)) if about is None else about
-        left_out = 0.0 if about is None else family.mean(about) if family.link.multiplies else 1.0
-        error, values = self._errors(self.covariance, x, frame, left_out), self.outcome.values
+        x, family, values = self.design.matrix(frame), self.outcome.family, self.outcome.values
+        means = self.means(frame, level, about)
+        value, *ends = (family.expected(mean, values) for mean in (means.value, means.low, means.high))
         unknown = self._new_group_variances(frame)
-        reach = critical_value(level, self.covariance.degrees) * error[:, None]
-        value, *ends = (family.expected(family.mean(centre + shift), values) for shift in (0, -reach, reach))
-        doubt, weight = np.sqrt(np.nan_to_num(error) ** 2 + unknown), self.precisions(frame)
+        unknown += sum(found.errors(z, frame) for found, z in self._random_columns(frame))
         outlook = Outlook(
             level,
-            centre,
-            doubt,
+            means.predictor,
+            np.sqrt(np.nan_to_num(means.error) ** 2 + unknown),
             self.scale * np.sqrt(self.relative_variances(x, frame)),
-            weight,
+            self.precisions(frame),
             self.scale,
             self.degrees,
             values,
         )
         mean_low, mean_high = np.clip(np.sort(ends, axis=0), *family.limits)
-        return Forecast(value, mean_low, mean_high, *family.prediction_range(outlook))
+        is_wide = isinstance(family, Exponential) and unknown.any()
+        low, high = _range_over_groups(family, outlook) if is_wide else family.prediction_range(outlook)
+        return Forecast(value, mean_low, mean_high, low, high)
+
+
+def _range_over_groups(family: Any, outlook: Outlook) -> tuple[Floats, Floats]:
+    """Where the doubt about a mean may dwarf the noise. Each end lies at a quantile of the one and then of
+    the other, whose normal scores share out the whole as they do for normal errors."""
+    score, ends, weight = -ndtri(outlook.tail), [], outlook.weight / outlook.scale**2
+    for side in (-1, 1):
+        predictor = outlook.predictor
+        for _ in range(3):
+            precision = np.abs(family.linearize(family.mean(predictor), weight, predictor).mixing[0, 0])
+            angle = np.arctan2(1, precision * outlook.error)
+            predictor = outlook.predictor + (side * score * np.cos(angle) * outlook.error)[:, None]
+        law = family.predictive(predictor, outlook.weight, outlook.scale**2)
+        ends.append(law.quantile(ndtr(side * score * np.sin(angle))))
+    return ends[0], ends[1]
 
 
 def whole_predictor_of(fit: Fit) -> Predictor:
@@ -211,9 +271,10 @@ def _cautions(fit: Fit) -> Iterator[str]:
     if fit.options.absorb:
         yield "A new group has no prediction."
     elif fit.design.groups:
+        new = "is taken to be average" if fit.family.least_squares else "gets the average over all groups"
         yield (
-            "A new group is taken to be average, with a wider range. The range of a mean leaves out the "
-            "error in a known group's own effect."
+            f"A new group {new}, with a wider range. The range of a mean leaves out the error in a known "
+            "group's own effect."
         )
     if solution.noise.rho:
         yield "Predictions leave out what carries over from the latest errors."

@@ -26,6 +26,8 @@ def in_quantities(fit: Fit) -> Fit:
     columns = {name: Column(name, "number", label=call.text) for call, name in names.items()}
     sample = extended(dataset.sample)
     ranges = {name: (float(np.min(sample[name])), float(np.max(sample[name]))) for name in columns}
+    formula, second = design.formula, design.formula.second
+    second = second and replace(second, terms=tuple(map(restated, second.terms)))
     terms = (
         replace(
             term,
@@ -37,7 +39,7 @@ def in_quantities(fit: Fit) -> Fit:
     design = replace(
         design,
         formula=replace(
-            design.formula, terms=tuple(map(restated, design.formula.terms)), written=design.formula.text
+            formula, terms=tuple(map(restated, formula.terms)), written=formula.text, second=second
         ),
         evaluator=replace(evaluator, columns={**evaluator.columns, **columns}),
         terms=tuple(terms),

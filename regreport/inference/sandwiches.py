@@ -217,7 +217,9 @@ def _bias_reduced(problem: Problem, blocks: Rows[Block], solution: Solution, bre
     """
     size = solution.root.shape[1]
     if problem.dataset.roles.second_cluster or problem.outcome.width > 1 or solution.bread is not None:
-        raise OptionError("--cov CR2 takes one --cluster column, and no multinomial or ordinal model.")
+        raise OptionError(
+            "--cov CR2 takes one --cluster column, and no multinomial, ordinal or two-part model."
+        )
     key = attrgetter("cluster")
     groups = _enough(problem, len(group_sums(blocks, lambda block: block.counts[:, None], key)))
     if (widened := _with_crossing_effects(problem, blocks, solution, key, groups)) is None:

@@ -101,6 +101,8 @@ def _of_likelihood(problem: Problem, solution: Solution) -> Statistics:
 
 def _null_deviance(problem: Problem, mean: Floats, weight: float) -> float:
     """Of the model with an intercept and any offset."""
+    if problem.family.parts:
+        return np.nan
     problem = problem.with_groups(())
     family, sample = problem.family, problem.sample
     if sample.offset is not None:

@@ -69,7 +69,7 @@ def overall_test(fit: Fit) -> TermTest | None:
 
 def _test(fit: Fit, name: str, tested: Sequence[Term], above: Sequence[Term]) -> TermTest:
     own, ignored = _columns(fit, tested), _columns(fit, above)
-    df, solution, large_sample = len(own) * fit.outcome.width, fit.solution, np.isinf(fit.covariance.degrees)
+    df, solution, large_sample = len(_places(fit, own)), fit.solution, np.isinf(fit.covariance.degrees)
     cost = len(fit.sample) * solution.coefficients.size**2 * fit.outcome.width * len(fit.design.terms)
     by_likelihood = has_likelihood_ratios(fit) and not (fit.dataset.sampled or cost > REFIT_BUDGET)
     kind = "likelihood ratio" if by_likelihood else "Wald" if large_sample else "F"
@@ -91,7 +91,8 @@ def _test(fit: Fit, name: str, tested: Sequence[Term], above: Sequence[Term]) ->
 
 
 def _places(fit: Fit, columns: list[int]) -> list[int]:
-    return [k * len(fit.design.names) + column for k in range(fit.outcome.width) for column in columns]
+    uses = fit.design.uses(fit.outcome.width)
+    return [k * len(uses) + column for k in range(fit.outcome.width) for column in columns if uses[column, k]]
 
 
 def _columns(fit: Fit, terms: Sequence[Term]) -> list[int]:

@@ -45,6 +45,7 @@ def predictor_json(predictor: Predictor) -> dict[str, Any]:
     design, noise, smeared = predictor.design, predictor.noise, predictor.smeared_covariance
     return {
         "formula": design.formula.expanded,
+        "second_formula": design.formula.second and design.formula.second.expanded,
         "names": design.names,
         "exposure": design.exposure,
         "groups": [
@@ -55,6 +56,7 @@ def predictor_json(predictor: Predictor) -> dict[str, Any]:
                 "covariance": found.covariance,
                 "sizes": None if found.sizes is None else _packed(found.sizes),
                 "swept": None if found.swept is None else _packed(found.swept),
+                "doubts": None if found.doubts is None else _packed(found.doubts),
             }
             for found in design.groups
         ],
@@ -116,11 +118,14 @@ def _covariance_json(covariance: Covariance) -> dict[str, Any]:
         "degrees": covariance.degrees,
         "factor": _packed(factor),
         "rows": len(factor),
+        "further": covariance.further,
     }
 
 
 def _covariance(saved: dict[str, Any], rows: int) -> Covariance:
-    return Covariance(saved["kind"], _unpacked(saved["factor"], rows), _number(saved["degrees"], math.inf))
+    factor, degrees = _unpacked(saved["factor"], rows), _number(saved["degrees"], math.inf)
+    further = np.array(saved.get("further") or [], float).reshape(-1, factor.shape[1] or 1)
+    return Covariance(saved["kind"], factor, degrees, further=further)
 
 
 def _smearing(saved: dict[str, Any], outcome: Outcome, columns: int) -> Smearing:
@@ -144,11 +149,12 @@ def _unsigned_zero(text: str) -> float:
 
 
 def _design(saved: dict[str, Any]) -> Design:
-    formula = parse_formula(saved["formula"])
+    second = saved.get("second_formula")
+    formula = replace(parse_formula(saved["formula"]), second=second and parse_formula(second))
     bases = {text: _untagged(basis, BASES) for text, basis in saved["bases"].items()}
     if any(getattr(basis, "degree", 0) > MAX_POLYNOMIAL_DEGREE for basis in bases.values()):
         raise ValueError("a degree is past the limit")
-    factors = [formula.response, *(factor for term in formula.terms for factor in term)]
+    factors = [formula.response, *formula.factors]
     for node in (node for factor in factors for node in walk(factor)):
         if isinstance(node, Call) and node.function in LEARNED:
             bases[node.text](np.zeros(1))
@@ -165,6 +171,7 @@ def _design(saved: dict[str, Any]) -> Design:
             found["covariance"] and np.array(found["covariance"], float),
             found.get("sizes") and _unpacked(found["sizes"], 1).reshape(len(found["values"])),
             found.get("swept") and _unpacked(found["swept"], len(found["values"])),
+            found.get("doubts") and _unpacked(found["doubts"], 1).reshape(-1, *np.shape(found["covariance"])),
         )
         for found in saved.get("groups", ())
     )
@@ -189,7 +196,9 @@ def _outcome(saved: dict[str, Any]) -> Outcome:
     settings: Any = {
         name: tuple(v) if isinstance(v, list) else v for name, v in saved.get("settings", {}).items()
     }
-    family = family_type(saved["family"], settings.get("link_name"), bool(saved["classes"]))
+    family = family_type(
+        saved["family"], settings.get("link_name"), bool(saved["classes"]), settings.get("zeros")
+    )
     trials = saved.get("trials") and parse_expression(saved["trials"], str)
     return Outcome(
         saved["name"], family(tuple(saved["classes"]), **settings), tuple(saved["values"]), scale, trials

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from regreport.core.document import Axis
-from regreport.core.words import p_text
+from regreport.core.words import listing, p_text
 from regreport.diagnostics.naming import column_axis, in_units, interval_name, response_name
 from regreport.inference.fit import Fit
 
@@ -29,6 +29,16 @@ class Voice:
     @property
     def interval(self) -> str:
         return "likely range" if self.plain else interval_name(self.fit)
+
+    @property
+    def group(self) -> str:
+        """What has random effects."""
+        return listing(self.fit.design.formula.grouped_by)
+
+    @property
+    def within(self) -> str:
+        """Qualifies a ratio that is read from a mixed model's coefficients."""
+        return f" within one {self.group}" if self.group and not self.fit.family.least_squares else ""
 
     def evidence(self, p_value: float) -> str:
         return f" ({p_text(p_value)})" if p_value >= 0 and not self.plain else ""

@@ -15,6 +15,7 @@ from regreport.diagnostics.advice.recipe import AIMS, Recipe, refit, with_levels
 from regreport.diagnostics.advice.refits import Refit, Workshop
 from regreport.diagnostics.advice.scale import as_family, links, means_miss, scales, with_family
 from regreport.diagnostics.advice.shape import shapes
+from regreport.diagnostics.advice.zeros import with_zero_part
 from regreport.diagnostics.checks.judgement import Fact, Judgements, fact, failures
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.measures.imputing import Change
@@ -104,6 +105,7 @@ def _staged(workshop: Workshop) -> tuple[Refit, list[Recipe]]:
     start = next(sound(_structured(typed)), typed)
     family = next(fitted(links(with_family(start), typed.recipe.formula)), start)
     model = next(chain(*map(mean_models, dict.fromkeys([family, start]))), start)
+    model = with_zero_part(model, sound)
     model = next(sound(error_models(model)), model)
     is_rescaled = {"transform", "family"} & set(model.recipe.kinds) or model.recipe.has("logs")
     if not is_rescaled and _is_pulled(typed) and _is_pulled(model):

@@ -1,6 +1,7 @@
 """Single repairs that are shown beside the recommendation, for the reader to weigh."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from regreport.diagnostics.advice.errors import (
     declarations,
@@ -12,15 +13,18 @@ from regreport.diagnostics.advice.errors import (
 from regreport.diagnostics.advice.recipe import AIMS, Recipe, with_levels
 from regreport.diagnostics.advice.refits import Refit, is_declarable
 from regreport.diagnostics.advice.scale import as_family, with_power
+from regreport.diagnostics.advice.zeros import amounts_hurdle, zero_parts
 from regreport.diagnostics.search.causes import Spread, Tails, Transform
 
 MOST_DROPPED = 40
+MIXED_BUDGET = 100_000  # rows × (columns + 10), past which a generalized mixed model is not tried unasked
 
 
 def options(model: Refit) -> Iterator[Recipe]:
     evidence, fit, typed = model.evidence, model.fit, model.recipe
     if model.fails("dispersion"):
         yield from (as_family(typed, name) for name in fit.family.looser)
+    yield from (*islice(zero_parts(model), 2), *amounts_hurdle(model))
     if model.fails("proportional_odds"):
         yield as_family(typed, "multinomial")
     if model.fails("collinearity"):
@@ -54,7 +58,9 @@ def options(model: Refit) -> Iterator[Recipe]:
         yield with_robust_fit(typed, fit, "t")
     yield from declarations(model)
     tie = next(iter(evidence.ties), None)
-    if tie and tie.fails and tie.kind == "groups" and is_declarable(fit, tie) and not fit.options.cluster:
+    is_quick = fit.family.least_squares or len(fit.sample) * (len(fit.design.names) + 10) <= MIXED_BUDGET
+    is_open = is_quick and not fit.options.cluster
+    if tie and tie.fails and tie.kind == "groups" and is_declarable(fit, tie) and is_open:
         yield with_random_term(typed, tie)
 
 

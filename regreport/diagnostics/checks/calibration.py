@@ -20,6 +20,8 @@ def judge_calibration(fit: Fit) -> Judgement:
         return plainly("skipped", "unconverged")
     if not any(term.factors for term in fit.design.terms):
         return plainly("skipped", "no_predictors")
+    if fit.design.groups:
+        return plainly("skipped", "grouped")
     sample, chances = fit.problem.sample, fit.family.mean(fit.held_out)
     return judge_probabilities(
         sample.y, chances, sample.weight, fit.outcome.classes, in_sample=fit.means, clusters=sample.cluster

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from regreport.core.threads import one_thread
 from regreport.diagnostics.checks.calibration import judge_calibration
 from regreport.diagnostics.checks.collinearity import judge_collinearity
+from regreport.diagnostics.checks.group_effects import judge_group_effects
 from regreport.diagnostics.checks.independence import judge_independence
 from regreport.diagnostics.checks.judgement import Judgement, Judgements, fact, failures, plainly
 from regreport.diagnostics.checks.linearity import judge_linearity
 from regreport.diagnostics.checks.missing_values import judge_missing_values
-from regreport.diagnostics.checks.normality import judge_group_effects, judge_normality
+from regreport.diagnostics.checks.normality import judge_normality
 from regreport.diagnostics.checks.outliers import judge_outliers
 from regreport.diagnostics.checks.response import judge_dispersion, judge_proportional_odds, judge_response
 from regreport.diagnostics.checks.sample_size import judge_sample_size

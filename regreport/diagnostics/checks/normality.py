@@ -2,23 +2,21 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-from scipy.special import ndtri, stdtrit
-
-from regreport.core.arrays import Floats
 from regreport.diagnostics.checks.judgement import Fact, Judgement, fact, plainly
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.measures.consequences import ShapeSize, shape_size
 from regreport.diagnostics.search.causes import Shape, Skew, Tails, Transform
 from regreport.diagnostics.search.workspace import Workspace
-from regreport.diagnostics.thresholds import HEAVY_DEGREES, HEAVY_MIDDLE, SKEWNESS, SURE
-from regreport.inference.fit import Fit
+from regreport.diagnostics.thresholds import (
+    HEAVY_DEGREES,
+    HEAVY_MIDDLE,
+    SKEWNESS,
+)
 
 NOTE_ALPHA, BESIDE_OTHERS = 0.005, 2.0
 # With this many rows to spare, the estimates are near normal even if the errors are not.
 AVERAGING_ROWS = 20
 TAIL = 0.025  # of the rows, that fall beyond each end of a 95% range
-LEAST_EFFECTS = 6
 
 
 def judge_normality(evidence: Evidence) -> Judgement:
@@ -73,23 +71,3 @@ def _is_heavy(degrees: float | None, shape: ShapeSize) -> bool:
     return degrees is not None and (
         degrees <= surely or (degrees <= maybe and shape.middle_half >= HEAVY_MIDDLE)
     )
-
-
-def random_effects(fit: Fit) -> Iterator[tuple[str, str, Floats]]:
-    for found in fit.design.groups:
-        for name, values in zip(fit.design.within(found.term).labels, found.values.T, strict=True):
-            yield ":".join(found.term.by), name, values
-
-
-def judge_group_effects(evidence: Evidence) -> Judgement:
-    facts = []
-    for by, name, values in random_effects(evidence.fit):
-        distances = np.abs(values - np.median(values))
-        usual = np.median(distances) / ndtri(0.75)
-        if len(values) < LEAST_EFFECTS:
-            facts.append(fact("few", by=by, groups=len(values)))
-        elif usual and (
-            far := int(np.sum(distances / usual > -stdtrit(len(values) / 3, SURE / 2 / len(values))))
-        ):
-            facts.append(fact("far", by=by, name=name, groups=far))
-    return Judgement("note", facts) if facts else plainly("pass", "as_assumed")

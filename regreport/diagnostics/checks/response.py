@@ -19,7 +19,7 @@ from regreport.diagnostics.thresholds import (
     UNEQUAL_ODDS,
 )
 from regreport.families.distributions import Distribution
-from regreport.families.exponential import Exponential
+from regreport.families.two_part import TwoPart
 from regreport.inference.fit import Fit
 
 DISPERSION_ALPHA = 0.005
@@ -43,9 +43,10 @@ def unfinished(status: str) -> Judgement:
 
 
 def judge_dispersion(evidence: Evidence) -> Judgement:
-    found = list(
-        filter(None, (_too_much_or_little(evidence), _wrong_variance(evidence), _zeros(evidence.fit)))
-    )
+    spread = _too_much_or_little(evidence)
+    # A hurdle gains on any counts that vary too much, whatever their zeros do.
+    zeros = _zeros(evidence.fit) or (None if spread and spread.verdict == "fail" else _zero_part(evidence))
+    found = list(filter(None, (spread, _wrong_variance(evidence), zeros)))
     return merged(found) if found[1:] else found[0] if found else plainly("pass", "as_assumed")
 
 
@@ -59,7 +60,13 @@ def _too_much_or_little(evidence: Evidence) -> Judgement | None:
     )
     if fit.family.estimates_spread or np.isin(block.y, (0, 1)).all():
         return None
-    squares = fit.sample.linearize(fit.solution.coefficients).residual ** 2
+    squares = fit.sample.linearize(fit.solution.coefficients).residual[: len(fit.sample)] ** 2
+    if isinstance(family := fit.family, TwoPart):  # the zeros, which it fits, would hide the rest
+        parts, y = family.split(fit.predictor), fit.sample.y
+        squares = (fit.sample.precision * (y - parts.amount) ** 2 / family.amount_variances(parts))[y > 0]
+        if len(squares) <= fit.solution.parameters:
+            return None
+        ratio = float(squares.sum() / (len(squares) - fit.solution.parameters / 2))
     spare, varies = len(squares) - fit.solution.parameters, fact("varies", ratio=ratio)
     chance = chdtrc(spare, spare * ratio) if ratio > 1 else chdtr(spare, spare * ratio)
     if chance >= DISPERSION_ALPHA or (
@@ -74,14 +81,15 @@ def _too_much_or_little(evidence: Evidence) -> Judgement | None:
     if TOO_LITTLE_VARIANCE < ratio < TOO_MUCH_VARIANCE:
         return Judgement("note", [varies, fact("slight")])
     # A missed curve adds spread too.
-    left = block.family.pearson(block.y, block.weight * max(ratio, 1), best.predictor) / best.space.spare_rows
+    weight = block.weight * max(fit.statistics.dispersion, 1)
+    left = block.family.pearson(block.y, weight, best.predictor) / best.space.spare_rows
     if left < TOO_MUCH_VARIANCE <= ratio and evidence.diagnosis.mean and evidence.diagnosis.mean.matters:
         return Judgement("note", [varies, fact("from_shape")])
     if not is_classical:
         return Judgement("note", [varies, fact("allowed")], harms=("ranges",))
-    return Judgement(
-        "fail", [varies, fact("errors", low=ratio**0.5, high=ratio**0.5)], harms=("uncertainty", "ranges")
-    )
+    # That is no measure of the errors of a zero part, or of those that rest on the groups.
+    errors = [fact("errors", low=ratio**0.5, high=ratio**0.5)] * (fit.solution.bread is None)
+    return Judgement("fail", [varies, *errors], harms=("uncertainty", "ranges"))
 
 
 def _wrong_variance(evidence: Evidence) -> Judgement | None:
@@ -96,8 +104,18 @@ def _wrong_variance(evidence: Evidence) -> Judgement | None:
 
 
 def law_of(fit: Fit) -> Distribution:
-    assert isinstance(fit.family, Exponential)
-    return fit.family.distribution(fit.means, fit.problem.sample.precision, fit.scale**2)
+    rows = fit.examined
+    return fit.family.predictive(rows.predictor(fit.solution.coefficients), rows.precision, fit.scale**2)
+
+
+def _zero_part(evidence: Evidence) -> Judgement | None:
+    """A missed curve gives a hurdle something to gain too."""
+    if (evidence.diagnosis.mean and evidence.diagnosis.mean.matters) or not (found := evidence.zero_part):
+        return None
+    seen = fact("zero_part", found=found)
+    if not found.matters:
+        return Judgement("note", [seen, fact("slight")])
+    return Judgement("fail", [seen], harms=("effects", "ranges") if found.moves_answer else ("ranges",))
 
 
 def _zeros(fit: Fit) -> Judgement | None:

@@ -43,7 +43,7 @@ def departures(fit: Fit) -> list[Departure]:
 
     With clusters or sampling weights, the χ² is divided by the mean design effect (Rao and Scott).
     """
-    sample, kept = fit.problem.sample, np.flatnonzero(fit.solution.estimable)
+    sample, kept = fit.examined, np.flatnonzero(fit.solution.estimable)
     x, result = sample.x[:, kept], []
     fits = [found for k in range(len(fit.outcome.classes) - 1) if (found := _fitted(sample, x, k))]
     for term in fit.design.terms if len(fits) > 1 else ():

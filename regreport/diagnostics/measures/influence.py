@@ -51,7 +51,9 @@ class Gauge:
         studentized = size * np.sign(
             observed - fitted if seen is block or block.family.classes else scores.local.residual
         )
-        pull = scores.squared_lengths()
+        # Random effects are not among the parameters, so there it is the pull on the coefficients alone.
+        is_mixed = any(found.covariance is not None for found in self.solution.groups)
+        pull = np.sum(scores.scores() ** 2, axis=1) if is_mixed else scores.squared_lengths()
         cooks = pull / (freedom**2 * (self.solution.parameters or np.nan) * (self.sigma or np.nan) ** 2)
         with np.errstate(invalid="ignore"):  # an infinite residual with no leverage
             dffits = studentized * np.sqrt((1 - freedom) / freedom)
@@ -88,6 +90,10 @@ class Influence:
     sample: RowMeasures  # in the order of `dataset.sample`
     extreme_rows: Block  # of all rows, those with the largest residuals, leverages and Cook's distances
     extremes: RowMeasures  # of those rows, by falling Cook's distance; leverage one comes first
+
+    @property
+    def mean_leverage(self) -> float:
+        return float(self.sample.leverage.mean())
 
 
 def measure_influence(fit: Fit) -> Influence:

@@ -296,6 +296,8 @@ def calibration_tests(fit: Fit) -> Mapping[str, Test]:
         test = Test(reason="the fit has not reached a finite optimum")
     elif fit.dataset.roles.weights:
         test = Test(reason="it is not defined for weighted rows")
+    elif fit.design.groups:
+        test = Test(reason="it counts no effects of groups")
     else:
         found = hosmer_lemeshow(sample.y, fit.means, fitted=True)
         test = Test(reason="there are too few rows or distinct probabilities for it")

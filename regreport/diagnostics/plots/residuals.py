@@ -86,10 +86,18 @@ class QuantileResiduals(Residuals):
     """Of a family whose raw residuals would mislead."""
 
     @cached_property
+    def predictor(self) -> Floats:
+        return self.fit.examined.predictor(self.fit.solution.coefficients)
+
+    @cached_property
+    def fitted(self) -> Floats:
+        return self.fit.family.mean(self.predictor)
+
+    @cached_property
     def weighted(self) -> Floats:
         fit = self.fit
         return fit.family.residuals(
-            fit.problem.sample.y, fit.predictor, self.precision, fit.scale, fit.options.seed
+            fit.problem.sample.y, self.predictor, self.precision, fit.scale, fit.options.seed
         )
 
     @cached_property

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from regreport.core.document import Axis, Chart, Intervals, Line, Mark, Panel, Points, Rule
-from regreport.core.words import count, number, percent
-from regreport.diagnostics.checks.normality import random_effects
-from regreport.diagnostics.checks.response import law_of
+from regreport.core.document import Axis, Chart, Intervals, Line, Mark, Panel, Points
+from regreport.core.words import count, percent
+from regreport.diagnostics.checks.group_effects import random_effects
 from regreport.diagnostics.measures.brant import Departure
 from regreport.diagnostics.naming import sample_note
 from regreport.inference.fit import Fit, critical_value
 
-MOST_BARS, MOST_COUNTS = 40, 30
+MOST_BARS = 40
 
 
 def response_chart(fit: Fit) -> Chart:
@@ -48,37 +47,6 @@ def response_chart(fit: Fit) -> Chart:
         "A model of the right kind expects about as many rows at each value as there are.",
         f"The model expects {percent(beyond)} of the rows beyond the values that were "
         f"seen.{sample_note(fit)}",
-    )
-
-
-def rootogram(fit: Fit) -> Chart | None:
-    """Tukey's hanging rootogram."""
-    law, y = law_of(fit), fit.problem.sample.y
-    if (
-        not law.is_discrete
-        or np.any(y % 1)
-        or np.ptp(fit.problem.sample.precision)
-        or np.median(y) > MOST_COUNTS
-    ):
-        return None
-    counts = np.arange(min(float(np.quantile(y, 0.99)) + 1, 2 * MOST_COUNTS) + 1)
-    expected = np.array([np.exp(law.log_density(np.full(len(y), k))).sum() for k in counts])
-    observed = np.array([np.sum(y == k) for k in counts])
-    top, bottom = np.sqrt(expected), np.sqrt(expected) - np.sqrt(observed)
-    worst = int(np.abs(bottom).argmax())
-    marks: list[Mark] = [
-        Rule("y", 0.0),
-        Intervals(counts, bottom, bottom, top, "data", "Observed", horizontal=False),
-        Line(counts, top, legend="Expected"),
-    ]
-    return Chart(
-        "rootogram",
-        "Counts observed and expected (rootogram)",
-        [Panel(Axis(fit.outcome.name, style="integer"), Axis("√rows"), marks)],
-        "Each bar hangs from the curve of expected rows. If the model is right, it ends near zero; below "
-        "zero, there are more such rows than expected.",
-        f"The largest gap is at {worst}, with {count(int(observed[worst]), 'row')} where "
-        f"{number(expected[worst], 2)} are expected.{sample_note(fit)}",
     )
 
 

@@ -176,7 +176,7 @@ def workspace_of(
     What an `earlier` workspace has worked out about the same features is reused."""
     problem, options, wide = fit.problem, fit.options, is_too_wide(fit)
     chosen = _affordable_rows(fit, large)
-    block, frame = problem.sample.take(chosen), fit.dataset.sample.iloc[chosen]
+    block, frame = fit.examined.take(chosen), fit.dataset.sample.iloc[chosen]
     is_thinned = len(block) < len(problem.sample) and not block.x.any(axis=0).all()
     x: Floats = (
         block.x[:, block.x.any(axis=0)]

@@ -27,6 +27,7 @@ class SharedSlope:
     term: Term
     column: int
     x: Floats  # centred within each group
+    along: Floats  # the root of each row's working weight, by which x is multiplied
     codes: Ints
     squares: Floats  # of x, in each group; 0 where it does not vary
     cells: int  # for a factor, how many pairs of a group and a level there are
@@ -55,7 +56,7 @@ class SharedSlope:
     def test(self, errors: Floats) -> tuple[float, float]:
         """The p-value of the F test for a slope in each group, and the variance of the pooled slope across
         groups over what one error variance gives it."""
-        errors = _centred(errors, self.codes)
+        errors = _centred(errors, self.codes, self.along)
         scores = np.bincount(self.codes, self.x * errors)
         scores = scores - self.squares * scores.sum() / self.squares.sum()
         between = float(np.sum(scores**2 / np.where(self.squares, self.squares, np.inf)))
@@ -67,7 +68,10 @@ class SharedSlope:
 
 
 def shared_slopes(fit: Fit, space: Workspace) -> Iterator[SharedSlope]:
-    design = fit.design
+    design, along = fit.design, np.ones(len(space))
+    if design.formula.random and not fit.family.least_squares:
+        rows = fit.examined.take(space.places)
+        along = np.abs(rows.linearize(fit.solution.coefficients).mixing[0, 0]) + 1e-9
     for random in design.formula.random:
         codes = space.frame.groupby(list(random.by), observed=True).ngroup().to_numpy()
         alike = [other for other in design.formula.random if other.by == random.by]
@@ -83,13 +87,14 @@ def shared_slopes(fit: Fit, space: Workspace) -> Iterator[SharedSlope]:
             cells = space.frame.groupby([codes, *term.variables], observed=True).ngroups if is_factor else 0
             for column in term.columns:
                 values = fit.problem.sample.x[space.places, column]
-                x = _centred(values, codes)
+                x = _centred(values * along, codes, along)
                 squares = np.asarray(np.bincount(codes, x * x), float)
-                squares[squares <= VARIES * values.var()] = 0
-                slope = SharedSlope(random, term, column, x, codes, squares, cells)
+                squares[squares <= VARIES * values.var() * np.mean(along**2)] = 0
+                slope = SharedSlope(random, term, column, x, along, codes, squares, cells)
                 if slope.groups >= LEAST_GROUPS and slope.spare >= LEAST_SPARE:
                     yield slope
 
 
-def _centred(values: Floats, codes: Ints) -> Floats:
-    return np.asarray(values - (np.bincount(codes, values) / np.bincount(codes))[codes])
+def _centred(values: Floats, codes: Ints, along: Floats) -> Floats:
+    levels = np.bincount(codes, values * along) / np.bincount(codes, along * along)
+    return np.asarray(values - along * levels[codes])

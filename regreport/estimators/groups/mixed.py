@@ -1,7 +1,6 @@
 """The linear mixed model y = Xβ + Zb + e with b ~ N(0, σ²ΛΛᵀ), by REML, as in Bates and others (2015).
 
-The criterion needs only cross-products. The term with the most groups is block diagonal, and is eliminated
-group by group; any others form a dense remainder.
+The criterion needs only cross-products.
 """
 
 from __future__ import annotations
@@ -12,16 +11,17 @@ from functools import partial
 from typing import ClassVar
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+from scipy import linalg, optimize
 
 from regreport.core.arrays import Floats
 from regreport.core.errors import DataError, OptionError
 from regreport.core.options import ERROR_MODELS, flag
-from regreport.core.rank import Regression, factorize, regress
+from regreport.core.rank import factorize, regress
 from regreport.core.triangle import triangle
 from regreport.core.words import count, listing
 from regreport.design.groups import GroupEffects
 from regreport.estimators.groups.rows import Grouping, gathered, with_rows
+from regreport.estimators.groups.system import RandomDesign, System, eliminating
 from regreport.estimators.least_squares import weighted_triangle
 from regreport.estimators.problem import Problem
 from regreport.estimators.solution import Solution
@@ -37,6 +37,7 @@ UNSUITED = (
     "penalty",
     "solver",
     "loss",
+    "firth",
     *ERROR_MODELS,
 )
 STEP = 1e-3  # of the differences that give the criterion's curvature
@@ -56,83 +57,30 @@ class Component:
 class Components:
     key: ClassVar[str] = "variance_components"
     rows: tuple[Component, ...]
+    singular: tuple[str, ...]  # the groups for which a variance is zero, or a correlation ±1
+    # Of a generalized model.
+    nodes: int = 0  # of each group's integral; 1 for Laplace's approximation
+    by_laplace: float = np.nan  # the first standard deviation, as that gives it
+    lean: float = 0.0  # the root mean square between the effects' modes and their means, which it ignores
 
     def to_json(self) -> tuple[Component, ...]:
         return self.rows
 
 
 class Criterion:
-    """`columns` are X, orthonormal, and y. θ holds the lower triangle of each term's Λ."""
+    """`columns` are X, orthonormal, and y."""
 
-    def __init__(self, groupings: Sequence[Grouping], columns: Floats) -> None:
-        self.groupings, self.spare = groupings, len(columns) - columns.shape[1] + 1
-        self.matrices = [grouping.matrix() for grouping in groupings]
-        self.blocks = [
-            (z.T @ g.z).reshape(len(g.keys), -1, g.z.shape[1])
-            for g, z in zip(groupings, self.matrices, strict=True)
-        ]
-        first, self.rest = (
-            self.matrices[0],
-            sparse.hstack([sparse.csr_array((len(columns), 0)), *self.matrices[1:]], format="csr"),
-        )
-        self.size = self.rest.shape[1]
-        self.cross, self.pull = (
-            first.T @ self.rest,
-            (first.T @ columns).reshape(*self.blocks[0].shape[:2], -1),
-        )
-        between = self.rest.T @ columns
-        self.gram = np.block(
-            [[(self.rest.T @ self.rest).toarray(), between], [between.T, columns.T @ columns]]
-        )
+    def __init__(self, design: RandomDesign, columns: Floats) -> None:
+        self.design, self.spare = design, len(columns) - columns.shape[1] + 1
+        self.products = design.products(np.ones(len(columns)))
+        self.pulls, self.gram = design.z.T @ columns, columns.T @ columns
 
-    def factors(self, theta: Floats) -> list[Floats]:
-        found = []
-        for width in (grouping.z.shape[1] for grouping in self.groupings):
-            found.append(np.zeros((width, width)))
-            found[-1][np.tril_indices(width)], theta = np.split(theta, [width * (width + 1) // 2])
-        return found
-
-    def eliminating(self, term: int, factor: Floats) -> tuple[Floats, float]:
-        """For each group, L⁻¹Λᵀ with LLᵀ = ΛᵀZᵀZΛ + I; and the sum of their log determinants."""
-        lower = np.linalg.cholesky(factor.T @ self.blocks[term] @ factor + np.eye(len(factor)))
-        solved = np.empty_like(lower)
-        for row in range(len(factor)):
-            solved[:, row] = (
-                factor[:, row] - np.einsum("gk,gkj->gj", lower[:, row, :row], solved[:, :row])
-            ) / lower[:, row, [row]]
-        return solved, 2 * float(np.log(np.einsum("gii->gi", lower)).sum())
-
-    def decompose(self, theta: Floats) -> tuple[Floats, float, Callable[[], list[Floats]]]:
-        """The R factor of [X y] under V⁻¹, log det V, and a way to each term's effects on each column."""
-        factors, size = self.factors(theta), self.size
-        solved, determinant = self.eliminating(0, factors[0])
-        own = (solved @ self.pull).reshape(-1, self.pull.shape[2])
-        gram, scaling = self.gram.copy(), sparse.csr_array((0, 0))
-        gram[size:, size:] -= own.T @ own
-        if size:
-            cross = (
-                sparse.bsr_array((solved, np.arange(len(solved)), np.arange(len(solved) + 1))) @ self.cross
-            )
-            scaling = sparse.block_diag(
-                [
-                    sparse.kron(sparse.eye_array(len(g.keys)), f)
-                    for g, f in zip(self.groupings[1:], factors[1:], strict=True)
-                ],
-                format="csr",
-            )
-            gram[:size, size:] = scaling.T @ (gram[:size, size:] - cross.T @ own)
-            gram[:size, :size] = scaling.T @ (
-                gram[:size, :size] - (cross.T @ cross).toarray()
-            ) @ scaling + np.eye(size)
-        upper = linalg.cholesky(gram)
-
-        def effects() -> list[Floats]:
-            others = scaling @ linalg.solve(upper[:size, :size], upper[:size, size:]) if size else own[:0]
-            left = (own - cross @ others if size else own).reshape(self.pull.shape)
-            ends = np.cumsum([z.shape[1] for z in self.matrices[1:]], dtype=int)
-            return [(solved.transpose(0, 2, 1) @ left).reshape(own.shape), *np.split(others, ends)[:-1]]
-
-        return upper[size:, size:], determinant + 2 * float(np.log(np.diag(upper)[:size]).sum()), effects
+    def decompose(self, theta: Floats) -> tuple[Floats, float, Callable[[], Floats]]:
+        """The R factor of [X y] under V⁻¹, log det V, and a way to the effects on each column."""
+        system = System(self.design, self.products, self.design.factors(theta))
+        taken = system.whitened(system.scaling.T @ self.pulls)
+        upper = linalg.cholesky(self.gram - taken.T @ taken)
+        return upper, system.log_determinant, lambda: system.scaling @ system.unwhitened(taken)
 
     def __call__(self, theta: Floats, sigma: float | None = None) -> float:
         """−2 × the restricted log-likelihood, by default at the best σ."""
@@ -150,20 +98,21 @@ class Criterion:
 def solve_mixed(problem: Problem) -> Solution:
     rows, given, places = gathered(problem, problem.design.formula.random)
     root_weight, plain = np.sqrt(rows.weight)[:, None], regress(weighted_triangle(rows))
-    _refuse_unfit(problem, given, plain)
+    refuse_unsuited(problem, given)
+    if len(rows) <= plain.rank + 1 or not plain.residual_ss > 1e-26 * np.sum(plain.effects**2):
+        raise DataError("The fixed terms leave no errors for random effects to share. Use fewer terms.")
     # On orthonormal columns the search is well scaled, whatever the units.
     turns = [factorize(triangle(g.z * root_weight)).root * np.sqrt(len(rows)) for g in given]
     groupings = [replace(g, z=g.z @ turn * root_weight) for g, turn in zip(given, turns, strict=True)]
-    unit = np.sqrt(plain.residual_ss)
+    unit, design = np.sqrt(plain.residual_ss), RandomDesign(groupings)
     criterion = Criterion(
-        groupings,
+        design,
         np.column_stack([rows.x @ plain.root, (rows.y - rows.x @ plain.coefficients) / unit]) * root_weight,
     )
-    start = np.concatenate([np.eye(turn.shape[1])[np.tril_indices(turn.shape[1])] for turn in turns])
     scale = np.sqrt(len(groupings[0].keys))
     search = optimize.minimize(
         lambda at: criterion(at / scale),
-        start * scale,
+        design.identity * scale,
         method="BFGS",
         jac="3-point",
         options={"gtol": 1e-4, "finite_diff_rel_step": 1e-5},
@@ -173,12 +122,13 @@ def solve_mixed(problem: Problem) -> Solution:
     fit, found = regress(upper), effects()
     sigma = abs(upper[-1, -1]) / np.sqrt(criterion.spare)
     coefficients = plain.coefficients + unit * plain.root @ fit.coefficients
-    factors = criterion.factors(theta)
-    explained = sum(z @ part for z, part in zip(criterion.matrices, found, strict=True)) / root_weight
+    factors = design.factors(theta)
+    explained = design.z @ found / root_weight
     swept = rows.x - explained[:, :-1] @ (plain.root.T @ (rows.x.T * rows.weight) @ rows.x)
     errors = rows.y - rows.x @ coefficients - unit * explained @ np.append(-fit.coefficients, 1)
+    ones = np.ones(len(rows))
     alone = [
-        np.sum(np.einsum("nij,nj->ni", criterion.eliminating(t, f)[0][g.codes], g.z) ** 2, axis=1)
+        np.sum(np.einsum("nij,nj->ni", eliminating(design.blocks(t, ones), f)[g.codes], g.z @ f) ** 2, axis=1)
         for t, (g, f) in enumerate(zip(groupings, factors, strict=True))
     ]
     working = replace(
@@ -192,20 +142,10 @@ def solve_mixed(problem: Problem) -> Solution:
         GroupEffects(
             g.term,
             g.keys,
-            unit * (part @ np.append(-fit.coefficients, 1)).reshape(len(g.keys), -1) @ turn.T,
+            unit * part @ np.append(-fit.coefficients, 1) @ turn.T,
             (unit * sigma) ** 2 * turn @ f @ f.T @ turn.T,
         )
-        for g, part, turn, f in zip(given, found, turns, factors, strict=True)
-    )
-    flat = [
-        ":".join(g.term.by)
-        for g, f in zip(given, factors, strict=True)
-        if np.linalg.svd(f, compute_uv=False).min() < SINGULAR
-    ]
-    remark = (
-        f"The fit is singular: for {listing(dict.fromkeys(flat))}, a variance is estimated as zero or a "
-        "correlation as ±1. The coefficients still hold, but the data do not support that much random "
-        "structure."
+        for g, part, turn, f in zip(given, design.by_term(found), turns, factors, strict=True)
     )
     between, variance = sum(float(np.sum(f * f)) for f in factors), float(unit * sigma) ** 2
     constant = (
@@ -222,7 +162,7 @@ def solve_mixed(problem: Problem) -> Solution:
         method="restricted maximum likelihood (REML), as a linear mixed model",
         converged=bool(np.abs(search.jac).max() < FLAT),
         iterations=int(search.nit),
-        remarks=(remark,) if flat else (),
+        remarks=singular_remarks(record := components_of(problem, groups, factors)),
         groups=groups,
         figures={
             "sigma": variance**0.5,
@@ -232,17 +172,19 @@ def solve_mixed(problem: Problem) -> Solution:
         }
         | dict.fromkeys(("aic", "bic", "noise_variance", "noise_precision", "adj_r_squared"), np.nan),
         satterthwaite=_satterthwaite(criterion, np.append(theta, np.log(sigma)), plain.root),
-        detail=Components(tuple(row for effect in groups for row in _components(problem, effect))),
+        detail=record,
     )
     return with_rows(solution, problem, working, places)
 
 
-def _refuse_unfit(problem: Problem, groupings: Sequence[Grouping], plain: Regression) -> None:
+def refuse_unsuited(problem: Problem, groupings: Sequence[Grouping]) -> None:
     rows, given = problem.dataset.rows_used, problem.options.given()
     if other := next((name for name in UNSUITED if name in given), None):
         raise OptionError(f"{flag(other)} does not go with random effects. Leave one or the other out.")
+    # Where the mean fixes the variance of a count, an effect of each row can be told from its error.
+    most = rows + (not (problem.family.estimates_spread or problem.outcome.classes))
     for grouping in groupings:
-        if not 1 < len(grouping.keys) < rows / grouping.z.shape[1]:
+        if not 1 < len(grouping.keys) < most / grouping.z.shape[1]:
             raise DataError(
                 f"{grouping.term.text} has {count(len(grouping.keys), 'group')} in {rows:,} rows. It needs "
                 "at least two groups, and more rows than effects."
@@ -252,8 +194,26 @@ def _refuse_unfit(problem: Problem, groupings: Sequence[Grouping], plain: Regres
             f"Beside the term with the most groups, the others may have {MAX_DENSE_EFFECTS:,} effects in "
             "all. Use --absorb, or --cluster."
         )
-    if rows <= plain.rank + 1 or not plain.residual_ss > 1e-26 * np.sum(plain.effects**2):
-        raise DataError("The fixed terms leave no errors for random effects to share. Use fewer terms.")
+
+
+def singular_remarks(record: Components) -> tuple[str, ...]:
+    flat = record.singular
+    remark = (
+        f"The fit is singular: for {listing(flat)}, a variance is estimated as zero or a "
+        "correlation as ±1. The coefficients still hold, but the data do not support that much random "
+        "structure."
+    )
+    return (remark,) if flat else ()
+
+
+def _is_singular(factor: Floats) -> bool:
+    return bool(np.linalg.svd(factor, compute_uv=False).min() < SINGULAR)
+
+
+def components_of(problem: Problem, groups: Sequence[GroupEffects], factors: Sequence[Floats]) -> Components:
+    flat = (":".join(g.term.by) for g, f in zip(groups, factors, strict=True) if _is_singular(f))
+    rows = tuple(row for effects in groups for row in _components(problem, effects))
+    return Components(rows, tuple(dict.fromkeys(flat)))
 
 
 def _satterthwaite(criterion: Criterion, at: Floats, span: Floats) -> Callable[[Floats], Floats]:

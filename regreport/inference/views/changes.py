@@ -44,7 +44,8 @@ class Change:
 def varies_by_row(fit: Fit) -> bool:
     """Whether one step on the model's scale is neither a fixed amount nor a fixed share of the response."""
     scale, link = fit.outcome.scale, fit.family.link
-    return bool(scale and scale.curved and scale.log_slope is None) or not (link.adds or link.multiplies)
+    is_even = (link.adds or link.multiplies) and not fit.family.parts
+    return bool(scale and scale.curved and scale.log_slope is None) or not is_even
 
 
 def change_of(fit: Fit, effect: Effect, share: float = 1.0) -> Change:

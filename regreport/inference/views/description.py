@@ -68,7 +68,7 @@ def median_width_ratio(fit: Fit, other: Fit, places: Ints) -> float:
 
 def standardized(fit: Fit) -> list[dict[str, Any]]:
     """Each coefficient times its column's standard deviation; for least squares, over the response's too."""
-    sample, size = fit.problem.sample, len(fit.design.names)
+    sample, size, shown = fit.problem.sample, len(fit.design.names), {c.term for c in fit.reported}
 
     response = moments_of(sample.y, sample.cases).deviation if fit.family.least_squares else 1.0
     factors = moments_of(sample.x, sample.cases).deviation / (response or np.nan)
@@ -76,5 +76,5 @@ def standardized(fit: Fit) -> list[dict[str, Any]]:
         {"term": c.heading if c.class_ else c.term}
         | {name: getattr(c, name) * factors[place % size] for name in ("estimate", "conf_low", "conf_high")}
         for place, c in enumerate(fit.coefficients)
-        if factors[place % size] > 0 and c.term != "Intercept"
+        if factors[place % size] > 0 and c.term != "Intercept" and c.term in shown
     ]

@@ -272,13 +272,17 @@ def _ratio(voice: Voice, focus: Focus, ratio: Figure) -> str:
     return number(value) + (f" ({voice.interval} {interval_text(low, high)})" if low < high else "")
 
 
+def _ratio_name(voice: Voice, ratio: Figure) -> str:
+    return f"{ratio.kind}{voice.within}" if ratio.kind == "odds ratio" else ratio.kind
+
+
 def ratio_sentence(voice: Voice, lead: Lead) -> str:
     """The same effect on other scales, where that tells the same story."""
     focus = lead.pooled
     if voice.plain or lead.by or focus is None or len(terms := {f.term for f in focus.asked}) > 1:
         return ""
     told = [
-        f"the {ratio.kind} is {_ratio(voice, focus, ratio)}"
+        f"the {_ratio_name(voice, ratio)} is {_ratio(voice, focus, ratio)}"
         for ratio in focus.ratios
         if ratio.term in terms
         and ratio.estimate > 0

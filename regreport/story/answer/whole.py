@@ -7,6 +7,7 @@ from typing import Any, Literal
 from regreport.analysis import Analysis
 from regreport.core.threads import one_thread
 from regreport.inference.lead import Kind
+from regreport.story.answer.breakdown import parts_sentence
 from regreport.story.answer.caveats import caveats_of, obstacle, warnings_of
 from regreport.story.answer.sentences import lead_sentences, ratio_sentence
 from regreport.story.answer.stability import support
@@ -66,6 +67,8 @@ def answer_of(analysis: Analysis, plain: bool = False) -> Answer:
     is_missing = lead.variable is not None and estimate is None and lead.kind != "test"
     is_unsound = bool(reason) or is_missing or "no" in ratings or analysis.cross_check.disagrees
     sentences = [reason] if reason else [*lead_sentences(analysis, voice), ratio_sentence(voice, lead)]
+    if not (reason or lead.by or lead.partner or lead.kind == "test"):
+        sentences.insert(1, parts_sentence(voice, analysis.breakdown))
     return Answer(
         "recommended" if analysis.origin else "asked",
         lead.variable,

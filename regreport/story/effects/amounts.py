@@ -81,6 +81,10 @@ def effects_caveat(voice: Voice) -> str:
     )
     return sentences(
         voice.fit.design.formula.predictors[1:] and held,
+        voice.within
+        and voice.fit.design.formula.varying
+        and voice.fit.family.link.multiplies
+        and f"Where a slope differs between groups, a percentage is that of the middle {voice.group}.",
         "These are associations in the data, which need not be causes.",
     )
 

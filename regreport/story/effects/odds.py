@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from regreport.core.arrays import Floats
-from regreport.core.document import Axis, Band, Chart, Intervals, Line, Mark, Panel, Points, Table, Tone
+from regreport.core.document import Axis, Band, Cell, Chart, Intervals, Line, Mark, Panel, Points, Table, Tone
 from regreport.core.words import ROUNDING, capitalized, listing, number, percent, sentences
 from regreport.diagnostics.measures.calibration import bin_rows
+from regreport.diagnostics.measures.zeros import has_two_parts
 from regreport.diagnostics.naming import value_texts
 from regreport.diagnostics.plots.probabilities import shown_classes, with_range
 from regreport.inference.effects import Effect, Move, by_contribution
@@ -104,7 +105,8 @@ def _sentence(voice: Voice, move: Move) -> str:
     ratio = odds_ratio(effect.estimate, effect.low, effect.high)
     value, low, high = (number(end, _ratio_digits(end) - 1) for end in (ratio.value, ratio.low, ratio.high))
     sure = "" if np.isnan(ratio.low) else f" ({voice.interval} {low} to {high})"
-    return f"{sentence}: the odds{'' if binary else ' of a higher class'} are multiplied by {value}{sure}."
+    odds = f"the odds{'' if binary else ' of a higher class'}{voice.within}"
+    return f"{sentence}: {odds} are multiplied by {value}{sure}."
 
 
 def _ratio_digits(ratio: float) -> int:
@@ -120,6 +122,8 @@ def odds_ratio(estimate: float, low: float, high: float) -> Estimate:
 
 def odds_table(fit: Fit) -> Table | None:
     """The coefficients, exponentiated."""
+    if fit.family.parts:
+        return _ratios_by_part(fit)
     outcome, infinite, name = fit.outcome, fit.solution.infinite, fit.family.link.ratio
     name = "Rate ratio" if fit.design.offsets and fit.family.link.multiplies else name
     unbounded = np.zeros(len(fit.coefficients), bool) if infinite is None else infinite.ravel(order="F")
@@ -141,7 +145,7 @@ def odds_table(fit: Fit) -> Table | None:
     level, kept = percent(fit.options.level), len(header) + (3 if fit.solution.inference else 1)
     title, measure = RATIOS.get(name, (f"{name}s", name.split()[0].lower()))
     of = words_of(fit.family).odds_of if fit.family.link.multiplies_odds else ""
-    what = f"the {measure} of {outcome.say(of or words_of(fit.family).ratio_of)}"
+    what = f"the {measure} of {outcome.say(of or words_of(fit.family).ratio_of)}{Voice(fit).within}"
     note = f"What one unit more of the term multiplies {what} by, with the other terms fixed; 1 is no change."
     if any(
         len(t.factors) > 1 or (len(t.columns) > 1 and not fit.design.is_categorical(t.variables[0]))
@@ -157,6 +161,29 @@ def odds_table(fit: Fit) -> Table | None:
         note,
         values=[row[:kept] for row in values],
     )
+
+
+def _ratios_by_part(fit: Fit) -> Table | None:
+    found = [(c.label, odds_ratio(c.estimate, c.conf_low, c.conf_high)) for c in fit.reported]
+    rows = [
+        [label, *(Cell(number(end, _ratio_digits(r.value)), end) for end in (r.value, r.low, r.high))]
+        for label, r in found
+        if not label.endswith("Intercept")
+    ]
+    name, level = fit.outcome.name, percent(fit.options.level)
+    first, zero = (
+        ("the mean of the count before its zeros are cut off", f"{name} being above zero")
+        if fit.options.zeros == "hurdle"
+        else ("the mean of the rows that are no extra zeros", "an extra zero")
+    )
+    first = first if has_two_parts(fit) else "the mean of the amounts above zero"
+    note = (
+        f"One unit more of a term multiplies {first} by this ratio. In the zero part it multiplies the "
+        f"odds of {zero}. "
+        f"Neither alone is the effect on the mean of {name}."
+    )
+    header = ["Term", "Ratio", f"{level} low", f"{level} high"]
+    return Table("odds_ratios", "Ratios in each part", header, rows, note=note) if rows else None
 
 
 def change_table(fit: Fit, found: Sequence[Move]) -> Table:
@@ -179,7 +206,7 @@ def change_table(fit: Fit, found: Sequence[Move]) -> Table:
         f"Changes in the probability that {subject(fit)}"
         if binary
         else "Changes in each class's probability",
-        [*header, "Before", "After", "Change, in points", *["Odds ratio"] * has_odds],
+        [*header, "Before", "After", "Change, in points", *[f"Odds ratio{Voice(fit).within}"] * has_odds],
         rows,
         range(len(header)),
         "The mean probability with one predictor set to each value and the others left as they are. Numbers "

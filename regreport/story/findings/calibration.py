@@ -90,6 +90,10 @@ CALIBRATION = Topic(
     says={
         "unconverged": "The fit did not converge, so its probabilities mean little.",
         "no_predictors": "With no predictors, every row gets the same probability.",
+        "grouped": (
+            "Each row's chance leans on the other rows of its group, which this check cannot allow for. The "
+            "average chance is checked with the groups' effects."
+        ),
         "too_few": f"Probabilities cannot be judged on fewer than {LEAST_ROWS} predicted rows.",
         "agrees": _agrees,
         "suggestive": lambda _, found: (

@@ -10,6 +10,7 @@ from regreport.diagnostics.findings import Check
 from regreport.story.findings import (
     calibration,
     design,
+    group_effects,
     independence,
     linearity,
     missing_values,
@@ -32,6 +33,7 @@ TOPICS = (
     outliers,
     normality,
     independence,
+    group_effects,
     calibration,
     design,
     missing_values,

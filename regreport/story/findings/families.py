@@ -17,6 +17,7 @@ from regreport.families.quasibinomial import QuasiBinomial
 from regreport.families.quasipoisson import QuasiPoisson
 from regreport.families.shares import GroupedBinomial
 from regreport.families.tobit import Tobit
+from regreport.families.two_part import TwoPart
 from regreport.families.weibull import Weibull
 
 UNLIKELY = "in a class that the rest of the data make next to impossible"
@@ -49,8 +50,8 @@ class Words:
     density: str = ""  # LaTeX for a row's log-likelihood, or for a quasi-family its variance
 
 
-# A family inherits the words of the classes that it comes from.
-WORDS: dict[type, dict[str, str]] = {
+# A family inherits the words of the classes that it comes from, and then those of its model of the zeros.
+WORDS: dict[type | str, dict[str, str]] = {
     Gaussian: {
         "at_zero": "predict 0 for {name} where every term is zero. R² is then measured about zero, and "
         "cannot be compared with that of a model with an intercept",
@@ -136,6 +137,15 @@ WORDS: dict[type, dict[str, str]] = {
         "density": r"\log \frac{\phi(z_i)}{\sigma} \text{ within the limits, else } \log \Phi(\pm z_i)",
         "statistics_note": "AIC and BIC count σ.",
     },
+    TwoPart: {
+        "standardized": "its part's linear predictor",
+        "density": r"1_{y_i = 0} \log (1 - q_i) + 1_{y_i > 0} \log \frac{q_i f(y_i)}{1 - f(0)}",
+        "mean_tex": r"\mu",
+    },
+    "hurdle": {"estimates": "the log of the first part's mean (in the zero part, log-odds of {name} > 0)"},
+    "inflated": {
+        "estimates": "the log of the first part's mean (in the zero part, log-odds of an extra zero)"
+    },
     Weibull: {
         "density": r"d_i (z_i - \log \sigma t_i) - e^{z_i}",
         "statistics_note": "σ is that of the logarithm of the time. AIC and BIC count it.",
@@ -144,5 +154,5 @@ WORDS: dict[type, dict[str, str]] = {
 
 
 def words_of(family: Family | type[Family]) -> Words:
-    kinds = (family if isinstance(family, type) else type(family)).__mro__
+    kinds = (getattr(family, "zeros", ""), *(family if isinstance(family, type) else type(family)).__mro__)
     return Words(**{name: text for kind in reversed(kinds) for name, text in WORDS.get(kind, {}).items()})

@@ -1,20 +1,16 @@
-"""Errors, or the effects of groups, that do not follow a bell curve."""
+"""Errors that do not follow a bell curve."""
 
 from collections.abc import Mapping
-from typing import Any
 
-import numpy as np
-
-from regreport.core.document import Chart, Table
-from regreport.core.words import cell, count, number, percent
+from regreport.core.document import Chart
+from regreport.core.words import number, percent
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.consequences import ShapeSize
 from regreport.diagnostics.naming import response_name, sample_note
 from regreport.diagnostics.plots.residuals import quantile_panel
-from regreport.diagnostics.plots.responses import effects_panels
 from regreport.diagnostics.thresholds import HEAVY_MIDDLE
-from regreport.story.findings.topics import Figures, Topic
+from regreport.story.findings.topics import Topic
 
 USUAL_MIDDLE = 0.54  # of the rows inside a 50% range, up to which only the far tails are off
 
@@ -83,42 +79,6 @@ def quantile_chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]
     return Chart("qq", "Distribution of the residuals (Q-Q)", [plot.panel], look_for, shows, plot.escapes)
 
 
-def _far(_: Evidence, by: str, name: str, groups: int) -> str:
-    return (
-        f"In {'level' if name == 'Intercept' else f'the slope of {name}'}, {count(groups, 'group')} of {by} "
-        f"{'lies' if groups == 1 else 'lie'} far from the rest, which inflates the variance between them."
-    )
-
-
-def _figures(evidence: Evidence, *_: object) -> Figures:
-    fit, panels = evidence.fit, effects_panels(evidence.fit)
-    record: Any = fit.solution.detail
-    rows = [
-        [c.group, c.term, cell(c.std_dev, 4), cell(c.correlation, 2), cell(c.groups)] for c in record.rows
-    ]
-    rows.append(["Residual", "", cell(fit.scale, 4), cell(np.nan), cell(np.nan)])
-    share = (
-        f"Of the variation that the predictors leave, {percent(fit.statistics.intraclass_correlation)} "
-        "lies between the groups (the intraclass correlation)."
-    )
-    return [
-        Table(
-            "variance_components",
-            "Variance components",
-            ["Group", "Term", "Std. deviation", "Correlation", "Groups"],
-            rows,
-            (0, 1),
-        ),
-        Chart(
-            "group_effects",
-            "The groups' effects",
-            panels[:4],
-            "Each point is a group. If their effects are bell-shaped, as assumed, they follow the line.",
-            share,
-        ),
-    ]
-
-
 NORMALITY = Topic(
     name="normality",
     title="Bell-shaped errors",
@@ -141,18 +101,5 @@ NORMALITY = Topic(
         "slight": "That is too slight or unsure to need a repair.",
         "averaged": "The coefficients' intervals are little affected.",
         "pile": _pile,
-    },
-)
-
-GROUP_EFFECTS = Topic(
-    name="group_effects",
-    title="The groups' effects",
-    cause="groups that are few or unusual",
-    plain="The groups are few, or some are unlike the rest, so the ranges are rough.",
-    figures=_figures,
-    says={
-        "as_assumed": "The groups' effects are spread as the model assumes, with none far from the rest.",
-        "few": lambda _, by, groups: f"With {groups} groups of {by}, their variance is only roughly known.",
-        "far": _far,
     },
 )

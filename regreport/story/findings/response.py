@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 
 from regreport.core.words import listing, number, percent, sentences, trimmed
+from regreport.diagnostics.checks.response import judge_dispersion
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.brant import Departure
 from regreport.diagnostics.measures.response_kind import ResponseKind
+from regreport.diagnostics.measures.zeros import ZeroPart
 from regreport.diagnostics.naming import response_name
-from regreport.diagnostics.plots.responses import response_chart, rootogram, thresholds_chart
+from regreport.diagnostics.plots.responses import response_chart, thresholds_chart
+from regreport.diagnostics.plots.rootogram import rootogram
 from regreport.story.findings.normality import quantile_chart
 from regreport.story.findings.topics import Topic
 from regreport.story.findings.wording import times
@@ -19,8 +22,8 @@ KINDS = {
     "rating": ("is a rating on a short scale", "An ordinal model needs no equal steps between the ratings."),
     "zeros": (
         "is an amount with a pile at zero",
-        "A quasi-Poisson model gives its mean. If zero marks a limit, or a separate decision, it needs a "
-        "tobit or a two-part model, which regreport does not fit.",
+        "A quasi-Poisson model gives its mean. If zero marks a separate decision, --family gamma --zeros "
+        "hurdle models both parts. If it marks a limit, it needs a tobit model.",
     ),
     "censored": (
         "seems to be cut off at a limit",
@@ -85,6 +88,37 @@ def _allowed(evidence: Evidence) -> str:
     return "The standard errors that were chosen allow for this. Prediction ranges do not."
 
 
+def _zero_part(evidence: Evidence, found: ZeroPart) -> str:
+    return sentences(
+        f"Whether {evidence.fit.outcome.name} is zero follows other rules than how high it is: a hurdle "
+        "model, "
+        f"which gives the zeros a part of their own, is better by {number(found.aic)} in AIC.",
+        found.moves_answer and "It also gives another answer.",
+    )
+
+
+def _is_of_zeros(evidence: Evidence) -> bool:
+    return {seen.what for seen in judge_dispersion(evidence).facts} <= {"zeros", "zero_part", "slight"}
+
+
+def _dispersion_plainly(evidence: Evidence, _: Check) -> str:
+    if _is_of_zeros(evidence):
+        return (
+            "Whether the outcome is zero follows rules of its own, which this kind of model does not "
+            "allow for."
+        )
+    return (
+        "The outcome varies more, or less, than this kind of model assumes, so its margins of error mislead."
+    )
+
+
+def _dispersion_briefly(evidence: Evidence, _: Check) -> str:
+    name = response_name(evidence.fit)
+    if _is_of_zeros(evidence):
+        return f"the zeros of {name} follow rules of their own"
+    return f"the spread of {name} is not what its family assumes"
+
+
 def _differs(_: Evidence, terms: Sequence[str], worst: Departure) -> str:
     return (
         f"The effect of {listing(terms, 4)} differs between the thresholds: the coefficient of "
@@ -114,13 +148,14 @@ RESPONSE_TYPE = Topic(
 DISPERSION = Topic(
     name="dispersion",
     title="Dispersion",
-    cause="a spread that the family does not allow for",
-    plain=(
-        "The outcome varies more, or less, than this kind of model assumes, so its margins of error mislead."
-    ),
+    cause="a spread, or zeros, that the family does not allow for",
+    plain=_dispersion_plainly,
     doubt="The outcome may vary more than this kind of model assumes, so its ranges may be too narrow.",
-    brief=lambda evidence, _: f"the spread of {response_name(evidence.fit)} is not what its family assumes",
-    figures=lambda evidence, *found: [rootogram(evidence.fit), quantile_chart(evidence, *found)],
+    brief=_dispersion_briefly,
+    figures=lambda evidence, *found: [
+        rootogram(evidence.fit, evidence.without_zero_part),
+        quantile_chart(evidence, *found),
+    ],
     says={
         "as_assumed": lambda e: (
             f"{e.fit.outcome.name} varies about as much as a {e.fit.family.title} model allows."
@@ -135,6 +170,7 @@ DISPERSION = Topic(
         "other_variance": lambda e: (
             f"The variance does not follow the mean as a {e.fit.family.title} model has it."
         ),
+        "zero_part": _zero_part,
         "zeros": lambda _, seen, expected: (
             f"It is zero in {percent(seen)} of the rows, where the model expects {percent(expected)}."
         ),

@@ -56,7 +56,10 @@ def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
     if not fit.stopped_short:
         sections += _accuracy(analysis, audience)
     return (
-        [*sections, (mathematics if fit.family.is_softmax else family_mathematics)(fit)]
+        [
+            *sections,
+            (mathematics if fit.family.is_softmax and not fit.design.groups else family_mathematics)(fit),
+        ]
         if audience == "student"
         else sections
     )

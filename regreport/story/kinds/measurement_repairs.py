@@ -21,6 +21,7 @@ from regreport.diagnostics.plots.residuals import (
     residuals_of,
     spread_panel,
 )  # fmt: skip
+from regreport.diagnostics.plots.rootogram import rootogram
 from regreport.inference.fit import Fit
 from regreport.inference.views.description import median_miss
 from regreport.story.effects.curves import curve_panel, curve_variables
@@ -44,6 +45,8 @@ def before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart | None:
         return None
     if remedy.kind in ("errors", "ridge", "mixed") or (remedy.kind == "serial" and not fit.options.time):
         return _intervals_chart(analysis.evidence.on_sample, after, key)
+    if after.options.zeros and (counts := rootogram(after, analysis.evidence.on_sample, ("Before", "After"))):
+        return replace(counts, key=key, title="Counts before and after")
     aims = [
         name for name in LOOK_FOR if name in remedy.aimed_at and (name != "independence" or fit.options.time)
     ]

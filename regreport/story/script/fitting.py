@@ -16,6 +16,7 @@ from regreport.estimators.penalties.record import PenaltyRecord
 from regreport.families.linear import flatten
 from regreport.inference.fit import Fit, fit_model
 from regreport.story.script.calls import statsmodels_call, statsmodels_import
+from regreport.story.script.counts import generalized_mixed, two_parts
 from regreport.story.script.design import HELPERS, column_sources, design_lines, python_of, reading_lines
 
 
@@ -99,6 +100,8 @@ def _grouped(fit: Fit) -> list[str]:
             "estimates = result.params[X.columns]",
             "print(estimates)",
         ]
+    if not fit.family.least_squares:
+        return generalized_mixed(fit)
     lines, matrices = ["from statsmodels.regression.mixed_linear_model import VCSpec", ""], []
     for term in fit.design.formula.random:
         inner = fit.design.within(term)
@@ -191,6 +194,8 @@ def _variance(fit: Fit) -> list[str]:
 
 
 def _likelihood(fit: Fit) -> list[str]:
+    if fit.family.parts:
+        return two_parts(fit)
     options, kind = fit.options, fit.covariance.kind
     lines = []
     if options.firth or options.loss == "mse":

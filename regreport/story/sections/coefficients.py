@@ -106,7 +106,7 @@ def interval_chart(fit: Fit) -> Chart | None:
     chosen = chosen[np.argsort(-np.abs(ends[chosen, 0]), kind="stable")]
     labels, at = [usable[place][0].heading for place in chosen], np.arange(float(len(chosen)))
     marks = [Intervals(at, ends[chosen, 0], ends[chosen, 1], ends[chosen, 2])]
-    change = fit.outcome.say("{link}")
+    change = words_of(fit.family).standardized if fit.family.parts else fit.outcome.say("{link}")
     panel = Panel(Axis(f"Change in {change}"), Axis(categories=labels), [*marks, Rule("x", 0.0)])
     away = int(clear.sum())
     shows = (
@@ -128,7 +128,7 @@ def interval_chart(fit: Fit) -> Chart | None:
 
 
 def _standardized_table(fit: Fit) -> Table | None:
-    labels = dict(zip(fit.design.names, fit.design.labels, strict=True))
+    labels = {name: label for name, label, _ in fit.headings}
     found = map(dict.values, standardized(fit)[:MOST_TERM_TESTS])
     rows = [[labels.get(name, name), *cells(numbers)] for name, *numbers in found]
     units = fit.outcome.say(words_of(fit.family).standardized)

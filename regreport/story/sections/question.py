@@ -49,6 +49,8 @@ def question_section(analysis: Analysis) -> Section | None:
         if focus.slopes
         else "Risk and rate ratios divide two adjusted means. An odds ratio holds the other predictors fixed."
     )
+    if any(ratio.kind == "odds ratio" for ratio in ratios) and (within := Voice(fit).within):
+        of_ratios += f" The plain odds ratio is that{within}."
     gaps = (split or focus).gaps if lead.split else ()
     parts = present(
         _table(fit, focus, "means", f"Adjusted means, {units}", focus.means, method),

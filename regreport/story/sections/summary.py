@@ -75,6 +75,7 @@ def what_was_modelled(voice: Voice) -> str:
         f"The model predicts {subject} {basis}{scale}.",
         options.weights and f"Rows are weighted by {options.weights}.",
         not is_usual and f"It is a {fit.family.title} model with the {fit.family.link_name} link.",
+        voice.group and f"It allows for differences from one {voice.group} to another.",
         options.exposure and f"Its effects are on the rate per unit of {options.exposure}.",
     )
 

@@ -80,9 +80,12 @@ def _influence_table(analysis: Analysis, flagged: tuple[int, ...]) -> Table:
         "Moves most",
         "DFBETAS",
     ]
+    usual, pulled = fit.solution.parameters / fit.dataset.rows_used, "fitted values"
+    if fit.design.formula.random:
+        usual, pulled = analysis.influence.mean_leverage, "coefficients"
     note = (
-        f"The average leverage is {number(fit.solution.parameters / fit.dataset.rows_used, 2)}. Cook's "
-        "distance is the row's pull on all the fitted values. DFBETAS is how far the row raises the named "
+        f"The average leverage is {number(usual, 2)}. Cook's "
+        f"distance is the row's pull on all the {pulled}. DFBETAS is how far the row raises the named "
         "coefficient, in classical standard errors"
         + (
             "; the intercept is left aside."

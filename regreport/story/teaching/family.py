@@ -9,9 +9,12 @@ from regreport.core.words import number
 from regreport.diagnostics.naming import tex
 from regreport.inference.fit import Fit
 from regreport.story.findings.families import words_of
+from regreport.story.teaching.mixtures import mixture_mathematics
 
 
 def family_mathematics(fit: Fit) -> Section:
+    if fit.family.parts or fit.design.formula.random:
+        return mixture_mathematics(fit)
     family, sample, statistics = fit.family, fit.problem.sample, fit.statistics
     first, offset = int(sample.row.argmin()), (r" + o_i" if fit.design.offsets else "")
     link = (
