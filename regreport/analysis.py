@@ -85,7 +85,7 @@ class Analysis:
 
     @cached_property
     def answer_checks(self) -> Mapping[str, Check]:
-        return bearing_on(self.view, self.checks, self.variants, self.lead.variable)
+        return bearing_on(self.view, self.checks, self.variants, self.lead)
 
     @cached_property
     def answer_trust(self) -> tuple[Trust, ...]:
@@ -128,8 +128,14 @@ class Analysis:
     def _alternatives(self) -> list[Alternative]:
         """The repairs, and the model as typed, that have no grave fault but this model's own."""
         typed, own = self.origin or self, grave_faults(self.judgements)
+        where = "in the model as typed with" if self.origin else "with"
         found = [
-            Alternative(remedy.title, f"with {remedy.phrase}", remedy.fit, remedy.clears)
+            Alternative(
+                f"As typed, with {remedy.phrase}" if self.origin else remedy.title,
+                f"{where} {remedy.phrase}",
+                remedy.fit,
+                remedy.clears,
+            )
             for remedy in typed.repairs.remedies
             if remedy.faults is not None
             and remedy.faults <= own
@@ -147,7 +153,9 @@ class Analysis:
 
     @cached_property
     def confounding(self) -> Confounding:
-        return confounding_of(self.view, self.lead.pooled or self.focus) if self.focus else Confounding()
+        if not self.focus:
+            return Confounding()
+        return confounding_of(self.view, self.focus if self.lead.by else self.lead.pooled or self.focus)
 
     @cached_property
     def hypotheses(self) -> tuple[Hypothesis, ...]:

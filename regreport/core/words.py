@@ -10,6 +10,17 @@ ROUNDING = 1e-10
 LEAST_P = 0.001  # that is printed
 
 
+class Caution(str):
+    """A warning whose advice names a command, and so is for an analyst alone."""
+
+    finding: str
+
+    def __new__(cls, finding: str, advice: str = "") -> "Caution":
+        self = super().__new__(cls, sentences(finding, advice))
+        self.finding = finding
+        return self
+
+
 def number(value: float, digits: int = 3) -> str:
     """`digits` significant digits, whole numbers in full, with thousands separators and a true minus."""
     if math.isnan(value):
@@ -23,6 +34,17 @@ def number(value: float, digits: int = 3) -> str:
         return f"{value:.{digits - 1}e}".replace("-", "−")
     decimals = 0 if value == round(value) else max(0, digits - 1 - magnitude)
     return f"{value:,.{decimals}f}".replace("-", "−")
+
+
+def number_beside(value: float, other: float) -> str:
+    """To the decimals that three digits give the larger of the two, as the ends of an interval are."""
+    largest = max(abs(value), abs(other))
+    if not (value and 1e-4 < largest < 1e12):
+        return number(value)
+    decimals = 2 - math.floor(math.log10(largest))
+    if not (rounded := round(value, decimals)):
+        return number(float(f"{value:.1g}"), 1)
+    return f"{rounded:,.{max(decimals, 0)}f}".replace("-", "−")
 
 
 def percent(share: float) -> str:

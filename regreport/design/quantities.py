@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from regreport.core.words import listing
+from regreport.core.words import Caution, listing
 from regreport.data.dataset import Dataset
 from regreport.data.screen.codes import may_number_categories
 from regreport.design.expressions import Variable, quote, variables_of
@@ -34,7 +34,9 @@ def with_quantities_stated(dataset: Dataset, formula: Formula) -> Dataset:
         ends = (f"{name} ({dataset.ranges[name][0]:.0f} to {dataset.ranges[name][1]:.0f})" for name in names)
         verb, more = ("was", "") if len(names) == 1 else ("were each", " and so on")
         warnings.append(
-            f"{listing(ends, 4)} {verb} {_TAKEN}, with the same effect for every step. If the numbers stand "
-            f"for categories, write factor({quote(names[0])}){more}."
+            Caution(
+                f"{listing(ends, 4)} {verb} {_TAKEN}, with the same effect for every step.",
+                f"If the numbers stand for categories, write factor({quote(names[0])}){more}.",
+            )
         )
     return dataset if tuple(warnings) == dataset.warnings else replace(dataset, warnings=tuple(warnings))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from regreport.core.errors import DataError
-from regreport.core.words import listing
+from regreport.core.words import Caution, listing
 from regreport.data.dataset import Column, Dataset
 from regreport.data.parse.meaning import affirmative, is_non_answer, rating_order
 from regreport.design.evaluation import inside_factor
@@ -64,9 +64,9 @@ def with_ratings_in_order(dataset: Dataset, response: Expression) -> Dataset:
 def with_order_stated(dataset: Dataset, rating: Expression) -> Dataset:
     if (column := text_column(dataset, rating)) is None or _listed(rating):
         return dataset
-    sentence = (
-        f"The levels of {column.name} were taken in the order {' < '.join(scale_order(column, rating))}. "
-        f"factor({quote(column.name)}, levels=[...]) gives another."
+    sentence = Caution(
+        f"The levels of {column.name} were taken in the order {' < '.join(scale_order(column, rating))}.",
+        f"factor({quote(column.name)}, levels=[...]) gives another.",
     )
     if rating_order(column.levels, column.ordered):
         return replace(dataset, reading=tuple(dict.fromkeys([*dataset.reading, sentence])))

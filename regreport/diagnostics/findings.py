@@ -67,6 +67,7 @@ class Recommendation:
     performance: Performance
     changes: tuple[str, ...]  # a sentence for each conclusion that changes; none if all stand
     summary: str
+    gain: str  # the sentence of it that says what the repair brings
     regains: str = ""  # where it is the first to impute, what that mends; completes "The model as typed ..."
 
 

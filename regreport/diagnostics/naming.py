@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from regreport.core.document import Axis
-from regreport.core.words import listing, number, trimmed
+from regreport.core.words import listing, number, number_beside, trimmed
 from regreport.data.dataset import Column, Dataset
 from regreport.data.loading import row_labels
 from regreport.design.evaluation import inside_factor
@@ -41,19 +41,21 @@ def response_name(fit: Fit) -> str:
     return scale.name if scale and scale.name else fit.outcome.name
 
 
-def in_units(value: float, column: Column | None, exact: bool = False) -> str:
-    """An amount, or a difference, of a column. A difference of percentages is in points."""
-    unit, text = column.unit if column else None, number(_rounded(value))
+def in_units(value: float, column: Column | None, exact: bool = False, beside: float = 0.0) -> str:
+    """An amount, or a difference, of a column. A difference of percentages is in points. `beside` is the
+    other end of its interval."""
+    unit = column.unit if column else None
+    text = number_beside(value, beside) if beside else number(_rounded(value))
     text = trimmed(text) if exact else text
     if column and column.kind == "date":
-        return f"{text} day{'s' * (value != 1)}"
+        return f"{text} {'day' if value == 1 else 'days'}"
     if unit in CURRENCIES:
         return f"−{unit}{text[1:]}" if value < 0 else f"{unit}{text}"
     return f"{text} {'percentage points' if unit == '%' else unit}" if unit else text
 
 
-def response_amount(value: float, fit: Fit) -> str:
-    return in_units(value, fit.dataset.columns.get(response_name(fit)))
+def response_amount(value: float, fit: Fit, beside: float = 0.0) -> str:
+    return in_units(value, fit.dataset.columns.get(response_name(fit)), beside=beside)
 
 
 def _rounded(value: float) -> float:

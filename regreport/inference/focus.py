@@ -126,7 +126,9 @@ def parts_of(fit: Fit, by: str | None) -> dict[str | None, Part]:
     column, seen = fit.dataset.columns[by], fit.dataset.sample[by]
     values: list[Any] = list(column.levels) or np.unique(seen).tolist()
     is_factor = bool(column.levels) or (by in fit.design.formula.predictors and fit.design.is_categorical(by))
-    if not is_factor and len(values) > np.clip(len(seen) // ROWS_PER_VALUE, FEW_VALUES, MOST_LEVELS):
+    # Unasked, the few rows at an extreme value would make the story.
+    most = MOST_LEVELS if by == fit.options.by else FEW_VALUES
+    if not is_factor and len(values) > np.clip(len(seen) // ROWS_PER_VALUE, FEW_VALUES, most):
         counts = fit.problem.sample.counts.astype(int)
         quartiles = np.unique(np.quantile(np.repeat(seen.to_numpy(), counts), [0.25, 0.5, 0.75])).tolist()
         return _held(fit, by, quartiles if quartiles[1:] else steps_of(fit, by)[0][:2])

@@ -52,7 +52,10 @@ def asked_lead(fit: Fit, focus: Focus, typed: Fit) -> Lead:
     variable = focus.variable
     partners = _partners(fit, variable)
     if focus.by and (focus.by in partners or focus.moved):
-        return _dependence(variable, focus, _tested(fit, focus))
+        lead, pooled = _dependence(variable, focus, _tested(fit, focus)), focus_of(fit, variable)
+        # Where the parts may be alike, the reader's next question is what they share.
+        is_alike = not (focus.gaps or pooled.asked[1:] or lead.split_p < 1 - fit.options.level)
+        return replace(lead, pooled=pooled) if is_alike else lead
     pooled = focus_of(fit, variable) if focus.by else focus
     if len(pooled.asked) > 1:
         lead = Lead(variable, "test", _test(variable, _tested(fit, pooled)), pooled=pooled)

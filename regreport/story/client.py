@@ -7,7 +7,7 @@ from regreport.core.document import Bullets, Fact, Facts, Finding, Findings, Par
 from regreport.core.words import listing, sentences
 from regreport.diagnostics.findings import Aspect
 from regreport.diagnostics.naming import level_text
-from regreport.story.answer.caveats import doubting
+from regreport.story.answer.caveats import doubting, open_question
 from regreport.story.answer.whole import answer_of
 from regreport.story.effects.amounts import has_ranges
 from regreport.story.findings.checks import plain_summary
@@ -37,7 +37,7 @@ USES = {
 }
 # What each kind of repair does. Completes "the one shown here ...".
 REPAIRS = {
-    "family": "is of a kind that suits this outcome",
+    "family": "is made for values like those of this outcome",
     "link": "lets effects bend",
     "transform": "works in proportions rather than fixed amounts",
     "levels": "gives each group a level of its own",
@@ -59,7 +59,10 @@ LIMITS = (
 
 def client_sections(analysis: Analysis) -> list[Section]:
     answer, fit = answer_of(analysis, plain=True), analysis.fit
-    step = Paragraph(sentences(USES[answer.rating], _change(analysis)))
+    use = USES[answer.rating]
+    if answer.rating != "no" and (status := open_question(analysis)):
+        use = f"Do not act on this finding until the question about {status} is settled."
+    step = Paragraph(sentences(use, _change(analysis)))
     facts = [fact for fact in narrator_of(fit).plain_facts(analysis) if not answer.withheld]
     parts: list[Part] = [
         *opening(answer, "How far this finding can be trusted", [step]),

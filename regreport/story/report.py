@@ -37,7 +37,8 @@ def tell_summary(analysis: Analysis, title: str | None = None) -> Document:
 def tell_model(analysis: Analysis, audience: Audience = "analyst", title: str | None = None) -> Document:
     """A report about this very model, whatever is recommended."""
     if audience == "client":
-        return _document(analysis, client_sections(analysis), audience, title)
+        sections = of_model(client_sections(analysis), RECOMMENDED if analysis.origin else "")
+        return _document(analysis, sections, audience, title)
     name = RECOMMENDED if analysis.origin else AS_TYPED if analysis.repairs.remedies else ""
     sections = [*of_model([summary_section(analysis)], name), *model_sections(analysis, audience, name)]
     return _document(analysis, sections, audience, title)

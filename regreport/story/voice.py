@@ -1,4 +1,4 @@
-"""What sentences call a fit's columns, levels and intervals, for an analyst or in plain words."""
+"""What sentences call a fit's columns, levels and intervals, for an analyst, a client or a paper."""
 
 import re
 from dataclasses import dataclass
@@ -15,6 +15,12 @@ LONGEST_LABEL = 50
 class Voice:
     fit: Fit
     plain: bool = False
+    paper: bool = False
+
+    @property
+    def advises(self) -> bool:
+        """Whether the reader is the one who can change the command."""
+        return not (self.plain or self.paper)
 
     def name(self, variable: str) -> str:
         """The file's label, where it is a phrase and not a coding or a survey's whole question."""
@@ -49,6 +55,13 @@ class Voice:
 
     def rather(self, variable: str, earlier: str, later: str) -> str:
         return f"where {self.name(variable)} is {level(later)} rather than {level(earlier)}"
+
+    def extent(self, variable: str, first: tuple[str, str], last: tuple[str, str]) -> str:
+        """From two amounts, each with the variable's value there."""
+        return (
+            f"from {first[0]} where {self.name(variable)} is {level(first[1])} to {last[0]} where it is "
+            f"{level(last[1])}"
+        )
 
     def increase(self, variable: str, size: float) -> str:
         amount = in_units(size, self.fit.dataset.columns[variable], exact=True)

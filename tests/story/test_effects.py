@@ -26,7 +26,7 @@ def test_a_straight_effect_is_per_round_step_however_it_is_spelled():
 
 def test_a_very_large_rise_reads_as_a_multiple():
     factor = np.exp(10 * 30 * np.polyfit(DATA.x, np.log(DATA.grown), 1)[0])
-    assert factor > 4 and f" {number(factor, 2)} times " in said("log(steep) ~ x")
+    assert factor > 4 and f" {number(round(factor, -4))} times " in said("log(steep) ~ x")
 
 
 def test_a_logged_response_reads_as_a_percentage_in_any_base():

@@ -48,16 +48,15 @@ def missing_codes(dataset: Dataset) -> Iterator[str]:
         # --na applies to every column.
         is_shared = any(dataset.sample[other].isin(codes).any() for other in numbers if other != name)
         option = " ".join(f"--na={plain_text(code)}" for code in codes)
-        yield (
+        also = (
+            ", which empties that value in the other columns too, or blank those cells" if is_shared else ""
+        )
+        yield words.Caution(
             f"{name} holds {words.listing(plain_text(code).replace('-', '−') for code in codes)} in "
             f"{where if dataset.sampled else words.count(rows, 'row')}, apart from its other values "
-            f"({words.number(rest.min())} to {words.number(rest.max())}). It was used as a number. If it is "
-            f"a code for a missing value, pass {option}"
-            + (
-                ", which empties that value in the other columns too, or blank those cells."
-                if is_shared
-                else "."
-            )
+            f"({words.number(rest.min())} to {words.number(rest.max())}). It was used as a number, though "
+            "it may be a code for a missing value.",
+            f"If so, pass {option}{also}.",
         )
 
 
@@ -108,9 +107,10 @@ def numbers_as_categories(dataset: Dataset, parsers: Mapping[str, Parser]) -> It
                     "as a number."
                 )
         elif 0 < len(odd) < len(levels) <= 2 * amounts:
-            yield (
-                f"{start} it mixes numbers with {words.listing(map(quoted, odd), 3)}. To use it as a number, "
-                f"give those cells a value. If they are categories, write it inside factor()."
+            yield words.Caution(
+                f"{start} it mixes numbers with {words.listing(map(quoted, odd), 3)}.",
+                "To use it as a number, give those cells a value. If they are categories, write it inside "
+                "factor().",
             )
 
 
@@ -137,15 +137,15 @@ def text_markers(
         found = {cell: count for (column, cell), count in sorted(markers.items()) if column == name}
         if missing := [cell for cell in found if cell in parsers[name].markers]:
             cells = words.listing(map(quoted, missing), conjunction="or")
-            yield (
+            yield words.Caution(
                 f"In the text column {name}, {cells} was read "
-                f"as missing ({words.count(sum(found[cell] for cell in missing), 'row')}). If it is a real "
-                'value, list the true markers with --na, or pass --na "" for none.'
+                f"as missing ({words.count(sum(found[cell] for cell in missing), 'row')}).",
+                'If it is a real value, list the true markers with --na, or pass --na "" for none.',
             )
         if "NA" in found and "NA" not in missing:
-            yield (
-                f'In the text column {name}, "NA" was read as a level ({words.count(found["NA"], "row")}). '
-                "If it means missing, pass --na NA."
+            yield words.Caution(
+                f'In the text column {name}, "NA" was read as a level ({words.count(found["NA"], "row")}).',
+                "If it means missing, pass --na NA.",
             )
 
 

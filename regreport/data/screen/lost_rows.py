@@ -15,7 +15,7 @@ from regreport.data.read.contents import quoted
 from regreport.data.sampling import gaps
 
 LEAST_ROWS = 5
-_WARNING = "The dropped rows differ from the kept ones: "
+UNLIKE = "The dropped rows differ from the kept ones: "
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ def with_lost_rows(dataset: Dataset, lost: pd.DataFrame) -> Dataset:
     dataset = replace(dataset, lost=lost if len(lost) else None)
     large = [each for each in differences(dataset) if each.is_large]
     unlike = "; ".join(each.phrase for each in sorted(large, key=lambda each: -each.size)[:3])
-    warnings = [warning for warning in dataset.warnings if not warning.startswith(_WARNING)]
-    warnings += [f"{_WARNING}{unlike}. Results may not hold for such rows."] * bool(unlike)
+    warnings = [warning for warning in dataset.warnings if not warning.startswith(UNLIKE)]
+    warnings += [f"{UNLIKE}{unlike}. Results may not hold for such rows."] * bool(unlike)
     return replace(dataset, warnings=tuple(warnings))
 
 

@@ -60,6 +60,11 @@ class Variant:
         return bool(shift > max(np.nan_to_num(noise.std_error), LARGE_SHIFT * abs(own.estimate)))
 
     @property
+    def reverses(self) -> bool:
+        """Whether the two are clear, and opposite."""
+        return self.figure.sign * (self.base or self).figure.sign < 0
+
+    @property
     def widening(self) -> float:
         return self.figure.std_error / ((self.base or self).figure.std_error or math.nan)
 

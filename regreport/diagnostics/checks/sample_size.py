@@ -1,7 +1,6 @@
 """Are there enough rows, or events, for this many coefficients, and what did missing values cost?"""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 
@@ -40,7 +39,7 @@ def judge_sample_size(evidence: Evidence) -> Judgement:
     if not fit.options.penalty and _is_useless(fit, per_term, is_hopeless):
         return Judgement("fail", [fact("too_few", **size)], harms=EVERY_ASPECT)
     if carried := _few_carriers(fit):
-        return replace(carried, facts=[fact("size", **size), *carried.facts])
+        return carried
     if doubt := _doubtful_weights(fit):
         return Judgement("note", [fact("size", **size), doubt], harms=("uncertainty",))
     if fit.covariance.kind == "cluster" and fit.covariance.clusters < FEW_CLUSTERS:
@@ -87,7 +86,8 @@ def _few_carriers(fit: Fit) -> Judgement | None:
     if not columns or carriers.min() >= FEW_CARRIERS:
         return None
     column, fewest = columns[carriers.argmin()], float(carriers.min())
-    is_fatal = fewest < LEAST_CARRIERS and bool(asked or len(fit.design.formula.terms) == 1)
+    is_only_question = any(set(term.variables) == set(fit.design.formula.predictors) for term in terms)
+    is_fatal = fewest < LEAST_CARRIERS and bool(asked or is_only_question)
     seen = fact("carriers", label=fit.design.labels[column], clusters=fewest)
     harms: tuple[Aspect, ...] = ("uncertainty",) if asked or fewest < LEAST_CARRIERS else ()
     return Judgement("fail" if is_fatal else "note", [seen], (fit.design.term_of(column).name,), harms=harms)

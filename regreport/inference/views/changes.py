@@ -11,7 +11,7 @@ import numpy as np
 from regreport.core.arrays import Floats
 from regreport.design.expressions import Variable
 from regreport.families.links import LARGEST_LOG
-from regreport.inference.bands import bands_of
+from regreport.inference.bands import bands_of, jumps
 from regreport.inference.effects import Effect, mean_moves, moving_with, partial_curve, term_values
 from regreport.inference.fit import Fit
 from regreport.inference.margins import Setting, term_margins, terms_with
@@ -96,6 +96,8 @@ def _is_line(x: Floats, y: Floats) -> bool:
 
 def turning_points(fit: Fit, variable: str) -> dict[str, float]:
     """Where the fitted curve is "highest" or "lowest", if that is not at an end."""
+    if jumps(fit, variable) and not bands_of(fit, variable):  # the far side of a step is no turn
+        return {}
     grid, curve = partial_curve(fit, variable)
     return {
         word: float(grid[np.argmax(sign * curve)])

@@ -1,9 +1,12 @@
 """Everything that qualifies an answer. No reader's page chooses among these."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from regreport.analysis import Analysis
-from regreport.core.words import count, listing, number, percent
+from regreport.core.words import Caution, count, listing, number, percent
+from regreport.data.dataset import Dataset
+from regreport.data.screen.lost_rows import UNLIKE
 from regreport.design.expressions import quote
 from regreport.diagnostics.checks.missing_values import noted_tipping
 from regreport.diagnostics.findings import Check
@@ -59,13 +62,23 @@ def doubting(analysis: Analysis) -> list[Check]:
     return sorted(found, key=lambda check: check.verdict != "fail")
 
 
+def has_many_lost(dataset: Dataset) -> bool:
+    return dataset.rows_read - dataset.rows_used >= MANY_LOST * dataset.rows_read
+
+
+def open_question(analysis: Analysis) -> str:
+    """The column that may mark unfinished times, which only the user can say."""
+    asked = (check for check in doubting(analysis) if check.name == "response_type")
+    return next((name for check in asked for name in check.terms), "")
+
+
 def caveats_of(analysis: Analysis, voice: Voice, with_numbers: bool) -> Iterator[str]:
     fit, checks, clean = analysis.fit, doubting(analysis), analysis.without_codes
     if clean:
         codes, lost = codes_text(analysis.evidence.structure.codes), len(fit.sample) - len(clean.sample)
         text = f"The value {codes} looks like a code for “missing”, but was used as a number."
         rest = Analysis(clean)
-        again = " ".join(filter(None, lead_sentences(rest, Voice(rest.view, voice.plain))))
+        again = " ".join(filter(None, lead_sentences(rest, replace(voice, fit=rest.view))))
         yield (
             f"{text} Without the {count(lost, 'row')} affected, the answer reads: {again}"
             if with_numbers
@@ -74,13 +87,13 @@ def caveats_of(analysis: Analysis, voice: Voice, with_numbers: bool) -> Iterator
     for check in checks:
         # A turned sign is among the warnings.
         if check.name != "unused_columns" and not (clean and check.name == "outliers"):
-            yield plain_summary(analysis.evidence, check) if voice.plain else check_summary(fit, check)
+            yield check_summary(fit, check) if voice.advises else plain_summary(analysis.evidence, check)
     if with_numbers and not clean and (fragile := fragility(voice, analysis.lead, analysis.variants)):
         yield fragile
     yield from _of_method(analysis, voice)
     dataset = fit.dataset
     lost = dataset.rows_read - dataset.rows_used
-    if lost >= MANY_LOST * dataset.rows_read and "missing_values" not in [check.name for check in checks]:
+    if has_many_lost(dataset) and "missing_values" not in [check.name for check in checks]:
         reasons = listing((dropped.reason for dropped in dataset.dropped if dropped.count), 3, "or")
         yield (
             f"Of {dataset.rows_read:,} rows, {lost:,} ({percent(lost / dataset.rows_read)}) were left out "
@@ -95,9 +108,9 @@ def _of_method(analysis: Analysis, voice: Voice) -> Iterator[str]:
     if focus and focus.by and not analysis.lead.by:
         name, by = voice.name(focus.variable), voice.name(focus.by)
         hint = (
-            ""
-            if voice.plain
-            else f" To ask that, add {quote(focus.variable)}:{quote(focus.by)} to the formula."
+            f" To ask that, add {quote(focus.variable)}:{quote(focus.by)} to the formula."
+            if voice.advises
+            else ""
         )
         yield (
             f"This is one answer for all rows: the model cannot tell whether the effect of {name} differs "
@@ -127,7 +140,7 @@ def selection_sentence(selection: Selection) -> str:
 
 
 def warnings_of(analysis: Analysis, plain: bool = False) -> Iterator[str]:
-    """`plain` leaves out the solver's own remarks, which are written for an analyst."""
+    """`plain` leaves out the solver's own remarks, and advice that names a command."""
     fit = analysis.fit
     if analysis.cross_check.disagrees:
         yield (
@@ -147,6 +160,10 @@ def warnings_of(analysis: Analysis, plain: bool = False) -> Iterator[str]:
         yield picked if plain else selection_sentence(analysis.selection)
     if not plain:
         yield from (*fit.solution.remarks, *too_few_draws(fit))
-    yield from filter(None, [fit.covariance.remark, *fit.dataset.warnings[:MOST_WARNINGS]])
+    yield from filter(None, [fit.covariance.remark])
+    is_told = any(check.name == "missing_values" for check in doubting(analysis))
+    for text in fit.dataset.warnings[:MOST_WARNINGS]:
+        if not (is_told and text.startswith(UNLIKE)):
+            yield text.finding if plain and isinstance(text, Caution) else text
     if (more := len(fit.dataset.warnings) - MOST_WARNINGS) > 0:
         yield f"The data has {count(more, 'more warning')}."

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.core.words import capitalized, listing, number, percent
+from regreport.core.words import capitalized, listing, number, number_beside, percent
 from regreport.diagnostics.naming import interval_text, response_amount, response_name, value_text
 from regreport.inference.fit import Fit
 from regreport.inference.focus import Figure, Focus, unit_step
@@ -41,6 +41,18 @@ def lead_sentences(analysis: Analysis, voice: Voice) -> list[str]:
     if _is_clear(voice, lead.split_p) and (not _is_clear(voice, lead.figure.p_value) or {-1, 1} <= signs):
         return [*_dependence(voice, lead), *_pooled(voice, lead, "Averaged over all rows, ")]
     return [*_pooled(voice, lead), *_dependence(voice, lead)]
+
+
+def remarks(voice: Voice, lead: Lead) -> list[str]:
+    """The effect on other scales, or why it is the one that leads."""
+    if lead.tried == 1 or lead.variable is None:
+        return [_ratio_sentence(voice, lead)]
+    is_tested = lead.kind == "test" and not voice.plain
+    held = "" if lead.pooled else f", with the other {'inputs' if voice.plain else 'predictors'} held fixed"
+    return [
+        "" if lead.by else f"This is the largest of the clear effects{held}.",
+        f"The test allows for having picked it from {lead.tried:,} candidates." if is_tested else "",
+    ]
 
 
 def _is_clear(voice: Voice, p_value: float) -> bool:
@@ -95,10 +107,11 @@ def shift(voice: Voice, focus: Focus, value: float, with_unit: bool = True) -> s
 
 def span(voice: Voice, focus: Focus, low: float, high: float) -> str:
     """`1.2 to 3.4 lower`, or `1.2 lower to 0.3 higher`."""
-    if low * high <= 0:
-        return f"{shift(voice, focus, low, False)} to {shift(voice, focus, high, False)}"
-    near, far = sorted((low, high), key=abs)
-    return f"{number(abs(scaled(voice, focus, near)))} to {shift(voice, focus, far, False)}"
+    low, high = scaled(voice, focus, low), scaled(voice, focus, high)
+    below, above = number_beside(abs(low), high), number_beside(abs(high), low)
+    if low < 0 < high:
+        return f"{below} lower to {above} higher"
+    return f"{below} to {above} higher" if high > 0 else f"{above} to {below} lower"
 
 
 def with_interval(voice: Voice, focus: Focus, figure: Figure) -> str:
@@ -136,13 +149,16 @@ def _pooled(voice: Voice, lead: Lead, opening: str = "") -> list[str]:
     figure, is_curved = focus.main, not focus.pairs and not is_even(voice.fit, focus.variable)
     text = (
         f"{opening or _held(voice, focus)}{mean_name(voice)} is "
-        f"{'on average ' if is_curved and not opening else ''}"
         f"{shift(voice, focus, figure.estimate)} {move_phrase(voice, focus, figure.term)}"
     )
     if figure.conf_low < figure.conf_high:
         doubt = "" if figure.sign else ", which could be chance"
         text += f"{doubt} ({voice.interval} {span(voice, focus, figure.conf_low, figure.conf_high)})"
-    return [f"{capitalized(text)}.", turning_sentence(voice, focus.variable) if is_curved else ""]
+    return [
+        f"{capitalized(text)}.",
+        "That is the average slope of a curve." if is_curved and not (opening or lead.partner) else "",
+        turning_sentence(voice, focus.variable) if is_curved else "",
+    ]
 
 
 def _overall(voice: Voice, focus: Focus, p_value: float, opening: str) -> str:
@@ -182,8 +198,8 @@ def _extent(voice: Voice, focus: Focus, lead: Lead) -> str:
             f"Its estimate is highest for {level(high.term)}, at {times} times that for {level(low.term)}, "
             "the lowest."
         )
-    first, last = (f"{_mean_text(voice, mean.estimate)} for {level(mean.term)}" for mean in (low, high))
-    return f"The estimates run from {first} to {last}."
+    first, last = ((_mean_text(voice, mean.estimate), mean.term) for mean in (low, high))
+    return f"It runs {voice.extent(focus.variable, first, last)}."
 
 
 def _mean_text(voice: Voice, value: float) -> str:
@@ -223,8 +239,14 @@ def _dependence(voice: Voice, lead: Lead) -> list[str]:
         if p_value >= 0
         else "may depend"
     )
-    opening = f"The effect of {voice.name(str(lead.variable))} on {voice.response} {verb} on {others}"
-    opening += " together" if lead.by[1:] else ""
+    name = voice.name(str(lead.variable))
+    # Before a treatment, the gap between two groups is nobody's effect.
+    subject = (
+        f"gap in {voice.response} between the levels of {name}"
+        if split and split.pairs and split.gaps
+        else f"effect of {name} on {voice.response}"
+    )
+    opening = f"The {subject} {verb} on {others}{' together' if lead.by[1:] else ''}"
     if split is None:
         return [f"{opening}{voice.evidence(p_value)}."]
     gap = lead.figure if lead.by and lead.kind != "test" else None
@@ -256,9 +278,9 @@ def _parts(voice: Voice, split: Focus) -> str:
     name, is_long = voice.name(str(split.by)), len(figures) > MOST_PARTS
     if is_long:
         figures = [end(figures, key=lambda figure: figure.estimate) for end in (min, max)]
-    is_asked = voice.fit.options.by is not None or len(figures) == 2
+    has_room = len(figures) <= (2 if voice.fit.options.by is None else 3) and not is_long
     told = [
-        f"{with_interval(voice, split, f) if is_asked and not is_long else shift(voice, split, f.estimate)} "
+        f"{with_interval(voice, split, f) if has_room else shift(voice, split, f.estimate)} "
         f"if {'it' if place else name} is {level(str(f.by))}"
         for place, f in enumerate(figures)
     ]
@@ -276,10 +298,12 @@ def _ratio_name(voice: Voice, ratio: Figure) -> str:
     return f"{ratio.kind}{voice.within}" if ratio.kind == "odds ratio" else ratio.kind
 
 
-def ratio_sentence(voice: Voice, lead: Lead) -> str:
+def _ratio_sentence(voice: Voice, lead: Lead) -> str:
     """The same effect on other scales, where that tells the same story."""
     focus = lead.pooled
-    if voice.plain or lead.by or focus is None or len(terms := {f.term for f in focus.asked}) > 1:
+    if voice.plain or lead.by or lead.partner or focus is None:
+        return ""
+    if len(terms := {figure.term for figure in focus.asked}) > 1:
         return ""
     told = [
         f"the {_ratio_name(voice, ratio)} is {_ratio(voice, focus, ratio)}"

@@ -38,21 +38,22 @@ def fragility(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
             f"The {'likely range' if voice.plain else 'interval'} is {number(widest.widening, 2)} times as "
             f"wide {where}."
         )
-    worst = max(odd, key=lambda v: (v.overturns, abs(v.figure.estimate - (v.base or v).figure.estimate)))
+    worst = max(
+        odd, key=lambda v: (v.reverses, v.overturns, abs(v.figure.estimate - (v.base or v).figure.estimate))
+    )
     base, is_told = worst.base or worst, worst.wastes_rows or not voice.plain
     where = worst.phrase if is_told else "in another reasonable analysis"
     opening = "The answer depends on the analysis:"
     if worst.overturns and (lead.kind == "test" or lead.by):
         evidence = "" if voice.plain else f" ({p_text(worst.p_value)})"
-        return (
-            f"{opening} {where} it is "
-            f"{'clear' if worst.p_value < worst.alpha else 'no longer clear'}{evidence}."
-        )
+        return f"{opening} it is {'clear' if worst.p_value < worst.alpha else 'not clear'} {where}{evidence}."
     if lead.kind == "test":
         move = move_phrase(voice, _focus(lead), base.figure.term)
         sizes = (shift(voice, _focus(lead), variant.figure.estimate) for variant in (base, worst))
         return f"The sizes depend on the analysis: {move}, {next(sizes)} becomes {next(sizes)} {where}."
-    return f"{opening} {where} it is {_told(voice, lead, worst.figure)}."
+    if not (worst.reverses or worst.crosses):
+        opening = "The size depends on the analysis, though the conclusion does not:"
+    return f"{opening} it is {_told(voice, lead, worst.figure)} {where}."
 
 
 def support(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
@@ -70,7 +71,7 @@ def support(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
         return "The one other analysis that was tried agrees."
     if lead.kind == "test" or lead.by or voice.plain:
         return f"It holds up: {tried} give the same conclusion."
-    low, high = (end(variant.figure.estimate for variant in variants) for end in (min, max))
+    low, high = (end(variant.figure.estimate for variant in others) for end in (min, max))
     ends = {shift(voice, _focus(lead), end) for end in (low, high)}
-    sizes = f"run from {span(voice, _focus(lead), low, high)}" if len(ends) > 1 else f"all give {ends.pop()}"
-    return f"It holds up: {tried} {sizes}, with the same conclusion."
+    sizes = span(voice, _focus(lead), low, high) if len(ends) > 1 else ends.pop()
+    return f"It holds up: in {tried} it is {sizes}, with the same conclusion."

@@ -8,10 +8,10 @@ from regreport.analysis import Analysis
 from regreport.core.threads import one_thread
 from regreport.inference.lead import Kind
 from regreport.story.answer.breakdown import parts_sentence
-from regreport.story.answer.caveats import caveats_of, obstacle, warnings_of
-from regreport.story.answer.sentences import lead_sentences, ratio_sentence
+from regreport.story.answer.caveats import caveats_of, doubting, obstacle, warnings_of
+from regreport.story.answer.sentences import lead_sentences, remarks
 from regreport.story.answer.stability import support
-from regreport.story.findings.trust import OF_ANSWER
+from regreport.story.findings.trust import BEYOND_REPAIR, OF_ANSWER
 from regreport.story.voice import Voice
 
 
@@ -55,9 +55,9 @@ class Answer:
 
 
 @one_thread()
-def answer_of(analysis: Analysis, plain: bool = False) -> Answer:
-    """Of this very model. `plain` changes the words alone."""
-    lead, voice = analysis.lead, Voice(analysis.view, plain)
+def answer_of(analysis: Analysis, plain: bool = False, paper: bool = False) -> Answer:
+    """Of this very model. `plain` and `paper` change the words alone."""
+    lead, voice = analysis.lead, Voice(analysis.view, plain, paper)
     reason, figure = obstacle(analysis, voice), lead.figure
     estimate, low, high, chance = (
         value if math.isfinite(value) and not reason else None
@@ -66,9 +66,11 @@ def answer_of(analysis: Analysis, plain: bool = False) -> Answer:
     ratings = {trust.rating for trust in analysis.answer_trust if trust.aspect in OF_ANSWER}
     is_missing = lead.variable is not None and estimate is None and lead.kind != "test"
     is_unsound = bool(reason) or is_missing or "no" in ratings or analysis.cross_check.disagrees
-    sentences = [reason] if reason else [*lead_sentences(analysis, voice), ratio_sentence(voice, lead)]
+    sentences = [reason] if reason else [*lead_sentences(analysis, voice), *remarks(voice, lead)]
     if not (reason or lead.by or lead.partner or lead.kind == "test"):
         sentences.insert(1, parts_sentence(voice, analysis.breakdown))
+    # That other analyses agree says nothing of a fault which they all share.
+    is_shared = any(check.name in BEYOND_REPAIR and check.terms for check in doubting(analysis))
     return Answer(
         "recommended" if analysis.origin else "asked",
         lead.variable,
@@ -81,8 +83,8 @@ def answer_of(analysis: Analysis, plain: bool = False) -> Answer:
         chance,
         "no" if is_unsound else "yes" if ratings == {"yes"} else "caution",
         tuple(filter(None, sentences)),
-        "" if is_unsound else support(voice, lead, analysis.variants),
+        "" if is_unsound or is_shared else support(voice, lead, analysis.variants),
         tuple(caveats_of(analysis, voice, with_numbers=not reason)),
-        tuple(warnings_of(analysis, plain)),
+        tuple(warnings_of(analysis, not voice.advises)),
         bool(reason),
     )

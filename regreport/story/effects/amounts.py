@@ -22,7 +22,7 @@ from regreport.inference.views.changes import Change, change_of, shape_of, turni
 from regreport.story.tables import without_empty_columns
 from regreport.story.voice import Voice, level
 
-MULTIPLE = 3.0  # a rise of this share or more is told as so many times
+MULTIPLE = 1.0  # a rise of this share or more is told as so many times
 MOST_SENTENCES, MOST_TABLE_ROWS, LEVELS_SPELLED_OUT = 5, 60, 3
 
 
@@ -162,18 +162,22 @@ def _levels_sentence(voice: Voice, effects: Sequence[Effect], known: Sequence[Ef
     changes = {effect.levels[1]: change_of(fit, effect) for effect in known if effect.levels}
     reference = effects[0].levels[0] if effects[0].levels else ""
     told = {own: "not clearly different" if c.unclear else _direction(fit, c) for own, c in changes.items()}
-    opening = f"Compared with where {name} is {level(reference)}, {subject}"
-    if not effects[1:]:
-        ((own, change),) = changes.items()
-        where = capitalized(voice.rather(effects[0].variable, reference, own))
-        return f"{where}, {subject} is {told[own]}{_bracket(voice, change)}."
     if len(changes) <= LEVELS_SPELLED_OUT:
-        clauses = (f"{told[own]} for {level(own)}{_bracket(voice, c)}" for own, c in changes.items())
-        text = f"{opening} is {listing(clauses)}."
+        clauses = (
+            f"where it is {level(own)}, {told[own]}{_bracket(voice, change)}"
+            if place
+            else f"{voice.rather(effects[0].variable, reference, own)}, {subject} is {told[own]}"
+            f"{_bracket(voice, change)}"
+            for place, (own, change) in enumerate(changes.items())
+        )
+        text = f"{capitalized('; '.join(clauses))}."
     else:
         lowest, *_, highest = sorted(changes, key=lambda own: changes[own].estimate)
         low, high = (f"{_direction(fit, changes[own])} for {level(own)}" for own in (lowest, highest))
-        text = f"{opening} at the other {len(changes)} levels runs from {low} to {high}."
+        text = (
+            f"Against the level {level(reference)} of {name}, {subject} at the other {len(changes)} runs "
+            f"from {low} to {high}."
+        )
         if unclear := sum(change.unclear for change in changes.values()):
             text += (
                 f" For {'all' if unclear == len(changes) else unclear} of them the difference is not clear."
@@ -204,7 +208,7 @@ def _step(voice: Voice, effect: Effect) -> Step:
         if ratio > math.log(2):
             return Step(f"each doubling of {name}", math.log(2) / ratio)
         return Step(f"each 10% increase in {name}", math.log(1.1) / ratio)
-    bent = "The relation is not straight, so other steps differ."
+    bent = "The relation is not a straight line, so this holds for that range only."
     return Step(whole, remark=turning_sentence(voice, variable) or bent)
 
 
@@ -224,15 +228,19 @@ def turning_sentence(voice: Voice, variable: str) -> str:
     return f"The curve turns: extremes aside, {what} is {places}."
 
 
-def _size(fit: Fit, value: float, relative: bool) -> str:
-    return percent(abs(value)) if relative else response_amount(abs(value), fit)
+def _size(fit: Fit, value: float, relative: bool, beside: float = 0.0) -> str:
+    return percent(abs(value)) if relative else response_amount(abs(value), fit, beside)
+
+
+def _times(rise: float) -> str:
+    return number(float(f"{1 + rise:.3g}"))
 
 
 def _signed(fit: Fit, value: float, relative: bool) -> str:
     if math.isnan(value) or not value:
         return number(value)
     if relative and value >= MULTIPLE:
-        return f"× {number(1 + value, 2)}"
+        return f"× {_times(value)}"
     return ("+" if value > 0 else "−") + _size(fit, value, relative)
 
 
@@ -240,16 +248,17 @@ def _direction(fit: Fit, change: Change) -> str:
     if not change.estimate:
         return "the same"
     if change.relative and change.estimate >= MULTIPLE:
-        return f"{number(1 + change.estimate, 2)} times as high"
+        return f"{_times(change.estimate)} times as high"
     return f"{_size(fit, change.estimate, change.relative)} {'higher' if change.estimate > 0 else 'lower'}"
 
 
 def _bracket(voice: Voice, change: Change) -> str:
     if not change.has_range:
         return ""
-    low, high = (_size(voice.fit, value, change.relative) for value in (change.low, change.high))
-    if change.relative and change.high >= MULTIPLE:
-        ends = f"{number(1 + change.low, 2)} to {number(1 + change.high, 2)} times as high"
+    largest = max(abs(change.low), abs(change.high))
+    low, high = (_size(voice.fit, value, change.relative, largest) for value in (change.low, change.high))
+    if change.relative and (change.estimate >= MULTIPLE or change.high >= 3 * MULTIPLE):
+        ends = f"{_times(change.low)} to {_times(change.high)} times as high"
     elif change.unclear:
         ends = f"{low} lower to {high} higher"
     else:

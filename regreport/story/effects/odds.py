@@ -103,7 +103,8 @@ def _sentence(voice: Voice, move: Move) -> str:
     if voice.plain or len(move.effects) > 1 or not fit.family.link.multiplies_odds:
         return f"{sentence}."
     ratio = odds_ratio(effect.estimate, effect.low, effect.high)
-    value, low, high = (number(end, _ratio_digits(end) - 1) for end in (ratio.value, ratio.low, ratio.high))
+    ends = (ratio.value, ratio.low, ratio.high)
+    value, low, high = (number(end, max(map(_ratio_digits, ends)) - 1) for end in ends)
     sure = "" if np.isnan(ratio.low) else f" ({voice.interval} {low} to {high})"
     odds = f"the odds{'' if binary else ' of a higher class'}{voice.within}"
     return f"{sentence}: {odds} are multiplied by {value}{sure}."
@@ -269,20 +270,15 @@ def _curve(voice: Voice, variable: str, found: Profile) -> tuple[Panel, str]:
             marks += [Line(at, means[:, k], tone, legend), Points(bins.at, bins.observed, dots, observed)]
     k = max(shown, key=lambda k: np.ptp(means[:, k]))
     labels = found.levels or value_texts(found.values, column, 3)
-    ends = [
-        f"{chance(means[i, k])} (at {labels[i]})"
-        for i in sorted((means[:, k].argmin(), means[:, k].argmax()))
-    ]
+    ends = ((chance(means[i, k]), labels[i]) for i in sorted((means[:, k].argmin(), means[:, k].argmax())))
     span = (
-        f"goes from {ends[0]} to {ends[1]}"
+        f"runs {voice.extent(variable, *ends)}"
         if np.ptp(means[:, k]) > ROUNDING
-        else f"stays at {chance(means[0, k])}"
+        else f"stays at {chance(means[0, k])} along {voice.name(variable)}"
     )
     x = Axis(
         voice.name(variable),
         categories=found.levels,
         style="date" if column.kind == "date" and not found.levels else "number",
     )
-    return Panel(
-        x, Axis("Probability", style="percent"), marks
-    ), f"along {x.label} {voice.chance(classes[k])} {span}"
+    return Panel(x, Axis("Probability", style="percent"), marks), f"{voice.chance(classes[k])} {span}"

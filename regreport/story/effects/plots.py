@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from regreport.core.document import Axis, Band, Chart, Intervals, Line, Mark, Panel, Points
-from regreport.core.words import capitalized, listing, number, sentences
+from regreport.core.words import listing, number, sentences
 from regreport.diagnostics.naming import value_texts
 from regreport.inference.effects import steps_of
 from regreport.inference.smearing import is_smeared
@@ -41,7 +41,7 @@ def effect_chart(voice: Voice, variables: Sequence[str], key: str) -> Chart | No
         ),
     )
     shows = sentences(
-        capitalized("; ".join(span for _, span in drawn[:3]) + "."),
+        f"It runs {'; '.join(span for _, span in drawn[:3])}.",
         has_dots and len(fit.sample) > MOST_POINTS and f"{MOST_POINTS} random rows are drawn.",
         any(panel.y.limits for panel in panels) and "The farthest dots are out of view.",
     )
@@ -74,10 +74,8 @@ def _panel(voice: Voice, variable: str) -> tuple[Panel, str] | None:
         marks += [Band(at, low, high, "model")] * bool(np.isfinite([low, high]).all())
         marks.append(Line(at, curve))
     labels = levels or value_texts(found.values, column, 3)
-    first, second = (f"{number(curve[i])} (at {labels[i]})" for i in sorted((curve.argmin(), curve.argmax())))
+    first, last = ((number(curve[i]), labels[i]) for i in sorted((curve.argmin(), curve.argmax())))
     name = voice.name(variable)
     x = Axis(name, categories=labels) if levels else voice.axis(variable)
     limits = view_limits(dots[shown], np.concatenate([curve, low, high])) if has_dots else None
-    return Panel(
-        x, Axis(voice.response, limits=limits), marks
-    ), f"along {name} it goes from {first} to {second}"
+    return Panel(x, Axis(voice.response, limits=limits), marks), voice.extent(variable, first, last)

@@ -162,12 +162,14 @@ def _unused_chart(evidence: Evidence, check: Check, checks: Mapping[str, Check])
     return Chart("unused", "Residuals against columns left out", [d.panel for d in drawn], look_for, shows)
 
 
+def _variables(evidence: Evidence, name: str) -> Sequence[str]:
+    return next((term.variables for term in evidence.fit.design.terms if term.name == name), [name])
+
+
 def _too_little(evidence: Evidence, check: Check) -> str:
     if check.terms:
-        return (
-            f"The comparison for {check.terms[0]} rests on very few groups, which may differ for other "
-            "reasons."
-        )
+        names = listing(_variables(evidence, check.terms[0]))
+        return f"The comparison for {names} rests on very few groups, which may differ for other reasons."
     if check.verdict == "fail":
         return "There is too little data for a model with this many parts."
     return (

@@ -88,7 +88,11 @@ def _moments(evidence: Evidence, rho: float) -> str:
 def _brief(evidence: Evidence, check: Check) -> str:
     if evidence.ties and (tie := evidence.ties[0]).slope and check.terms == tie.by:
         return f"the effect of {tie.slope.term.variables[0]} differs by {tie.column}"
-    return f"rows are not independent, but tied by {listing(check.terms)}" if check.terms else ""
+    if evidence.fit.options.time in check.terms or (evidence.ties and evidence.ties[0].kind == "order"):
+        return (
+            f"rows that are neighbours in {listing(check.terms)} are not independent" if check.terms else ""
+        )
+    return f"rows with the same {listing(check.terms)} are not independent" if check.terms else ""
 
 
 INDEPENDENCE = Topic(

@@ -125,7 +125,7 @@ def _brief(evidence: Evidence, check: Check) -> str:
     if evidence.diagnosis.best.state.one(Transform) and not isinstance(first, Curve):
         return f"the predictors seem to multiply {response} rather than add to it"
     if isinstance(first, Interaction):
-        return f"the effect of {first.first} depends on {first.second}"
+        return f"the effect of {first.first} seems to depend on {first.second}"
     if not isinstance(first, Curve) or first.variable not in fit.design.formula.predictors:
         return f"{response} follows a curve that the model misses" if not isinstance(first, Intercept) else ""
     if first.shape == "step":

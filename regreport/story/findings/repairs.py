@@ -86,20 +86,20 @@ def repairs_of(advice: Advice | None) -> Repairs:
     outcome = (
         f"It still shows {causes_text(chosen.failed)}." if chosen.failed else "With that, no check fails."
     )
+    # The complete rows, on which all are scored, favour a model that was fitted to them alone.
+    gain = (
+        f"Imputation {change_clause(advice.whole.dataset, advice.change)}."
+        if advice.change
+        else _gain(typed, chosen)
+    )
     recommended = Recommendation(
         advice.whole,
         phrases,
         checks_of(chosen.evidence, chosen.judgements),
         chosen.performance,
         changed_conclusions(typed.evidence.whole or typed.evidence.fit, advice.whole),
-        sentences(
-            f"Use {steps_text(phrases)}.",
-            (typed.failed or chosen.failed) and outcome,
-            # The complete rows, on which all are scored, favour a model that was fitted to them alone.
-            f"Imputation {change_clause(advice.whole.dataset, advice.change)}."
-            if advice.change
-            else _gain(typed, chosen),
-        ),
+        sentences(f"Use {steps_text(phrases)}.", (typed.failed or chosen.failed) and outcome, gain),
+        gain,
         _regains(advice.whole, advice.change) if advice.change else "",
     )
     return replace(found, recommended=recommended)
@@ -136,7 +136,7 @@ def _phrase(repair: Repair) -> str:
         case "power":
             return f"{POWERS.get(names[1], f'the power {names[1]}')} of {names[0]}"
         case "weights":
-            return f"weights for a spread that follows {listing(names) or 'the predicted value'}"
+            return f"weights for a spread that changes with {listing(names) or 'the predicted value'}"
         case "without":
             return f"a fit without {rows_phrase(options['drop_rows'])}"
     return PHRASES[repair.what].format(*names, names=listing(names), **options)

@@ -70,7 +70,7 @@ def _plainly(evidence: Evidence, check: Check) -> str:
         "they are.",
         kind
         and kind.name != "censored"
-        and "The model is of a kind that expects some values that cannot occur.",
+        and "The model allows values that the outcome cannot have, such as ones beyond its limits.",
     )
 
 

@@ -96,7 +96,8 @@ CONSTANT_VARIANCE = Topic(
     symptom="The errors seem unequally spread",
     short="spread",
     brief=lambda evidence, check: (
-        f"the spread of {response_name(evidence.fit)} changes with {listing(check.terms) or 'its level'}"
+        f"the spread of {response_name(evidence.fit)} changes with "
+        f"{listing(check.terms) or 'its predicted value'}"
     ),
     figures=lambda *found: [_chart(*found)],
     says={

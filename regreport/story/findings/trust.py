@@ -6,6 +6,7 @@ from dataclasses import replace
 from regreport.diagnostics.advice.robustness import Variant
 from regreport.diagnostics.findings import Aspect, Check, Trust
 from regreport.inference.fit import Fit
+from regreport.inference.lead import Lead
 from regreport.story.findings.topics import causes_text
 
 OF_ANSWER: tuple[Aspect, ...] = ("effects", "uncertainty")
@@ -63,14 +64,19 @@ def _rate(aspect: Aspect, fit: Fit, checks: Mapping[str, Check]) -> Trust:
 
 
 def bearing_on(
-    fit: Fit, checks: Mapping[str, Check], variants: Sequence[Variant], variable: str | None
+    fit: Fit, checks: Mapping[str, Check], variants: Sequence[Variant], lead: Lead
 ) -> dict[str, Check]:
     """The checks, less the harm that spares this variable's answer: that of an overlap among other
-    predictors, or of a fault that was repaired with no change to it."""
+    predictors, or of a fault that was repaired with no change to it. A comparison that one cluster carries
+    is fatal where it is the answer."""
+    variable, size = lead.variable, checks["sample_size"]
     cleared = {name for variant in variants for name in variant.clears} - BEYOND_REPAIR
     own = {term.name for term in fit.design.terms if variable in term.variables}
     if variable and (overlapping := checks["collinearity"].terms) and not {variable, *own} & set(overlapping):
         cleared.add("collinearity")
+
+    if size.harms and own & set(size.terms) and not fit.options.focus:
+        checks = {**checks, size.name: replace(size, verdict="fail")}
 
     def stays(name: str, harm: Aspect) -> bool:
         against = _against(variants).get(harm)
@@ -92,7 +98,12 @@ def _against(variants: Sequence[Variant]) -> dict[Aspect, list[Variant]]:
 def rate_answer(fit: Fit, checks: Mapping[str, Check], variants: Sequence[Variant]) -> tuple[Trust, ...]:
     """From the checks that bear on it. An answer that another analysis changes is never sound."""
 
+    # Whether to add a column is a choice between two questions, and has its own warning.
+    opposed = [v for v in variants if v.reverses and "unused_columns" not in v.clears]
+
     def rated(trust: Trust) -> Trust:
+        if opposed and trust.aspect == "effects" and trust.rating != "no":
+            return Trust(trust.aspect, "no", f"The estimate has the other sign {opposed[0].phrase}.")
         if trust.rating != "yes" or not (found := _against(variants).get(trust.aspect)):
             return trust
         what = "estimate" if trust.aspect == "effects" else "interval"

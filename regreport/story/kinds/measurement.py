@@ -32,11 +32,7 @@ def _miss(analysis: Analysis, plain: bool = True) -> list[Fact]:
         return [Fact("Typical error", "0", "the fit is exact")]
     if not math.isfinite(accuracy.cross_validated.mae):
         return []
-    what = (
-        f"of the predicted median of {voice.response}"
-        if is_smeared(fit) and not plain
-        else f"in {voice.response}"
-    )
+    what = "of the predicted median" if is_smeared(fit) and not plain else f"in {voice.response}"
     detail = (
         f"average miss {what} on unseen rows; {response_amount(accuracy.baseline.mae, fit)} by guessing the "
         "mean"

@@ -7,9 +7,10 @@ from regreport.analysis import Analysis
 from regreport.core.document import Bullets, Finding, Findings, Paragraph, Part, Section, Verdict, present
 from regreport.core.words import count, sentences
 from regreport.diagnostics.naming import steps_text
-from regreport.story.answer.caveats import doubting
+from regreport.story.answer.caveats import doubting, open_question
 from regreport.story.answer.whole import Answer
 from regreport.story.findings.checks import fault_clause
+from regreport.story.findings.topics import causes_text
 from regreport.story.findings.trust import is_no_better_than_guessing
 
 MOST_FAULTS = 3
@@ -64,7 +65,8 @@ def faults_clause(analysis: Analysis, names: Sequence[str]) -> str:
     if names[MOST_FAULTS:]:
         clauses.append(f"and {len(names) - MOST_FAULTS} more")
     which = ": " if len(names) == len(analysis.failed) else ", among them: "
-    return f"fails {count(len(analysis.failed), 'check')}{which}{'; '.join(clauses)}"
+    checks = count(len(analysis.failed), "check") if analysis.failed[1:] else "one check"
+    return f"fails {checks}{which}{'; '.join(clauses)}"
 
 
 def replaced_clause(typed: Analysis, names: Sequence[str]) -> str:
@@ -73,26 +75,42 @@ def replaced_clause(typed: Analysis, names: Sequence[str]) -> str:
     return ". It also ".join(filter(None, [faults_clause(typed, names) if names else "", regains]))
 
 
+def _what_is_left(analysis: Analysis) -> str:
+    if grave := [check.name for check in doubting(analysis) if check.name in analysis.failed]:
+        return f"It still shows {causes_text(grave)}."
+    return "No check that bears on this answer then fails." if analysis.failed else "No check then fails."
+
+
 def next_step_parts(analysis: Analysis, answer: Answer) -> list[Part]:
     typed, use = analysis.origin or analysis, USES[answer.rating]
     shown = tuple(name for name in typed.failed if is_shown(typed, name))
     if answer.withheld:
         use = "Do not report this model's estimates."
-    elif answer.warnings:
-        use = f"Read the {'warnings' if answer.warnings[1:] else 'warning'} below first. {use}"
+    elif answer.rating != "no" and (column := open_question(analysis)):
+        use = f"Settle the question about {column} before you report this answer."
+    elif answer.rating != "no" and answer.warnings:
+        what = "warnings" if answer.warnings[1:] else "warning"
+        caveats = " with its caveats" if answer.rating == "caution" else ""
+        use = f"Read the {what} below, then report this answer{caveats}."
     if recommended := typed.repairs.recommended:
         faults = f"The model as typed {replaced_clause(typed, shown or typed.failed)}."
-        text = f"It uses {steps_text(recommended.repairs)}." if analysis.focus else recommended.summary
+        text = sentences(
+            f"It uses {steps_text(recommended.repairs)}.",
+            (typed.failed or analysis.failed) and _what_is_left(analysis),
+            not analysis.focus and recommended.gain,
+        )
         verdict: Verdict = "note" if doubting(analysis) and answer.rating == "no" else "pass"
         return [
             Paragraph(sentences(use, faults)),
             Findings([Finding(verdict, "The recommended model", text, "Repair", "repairs")]),
         ]
-    if any(check.verdict == "fail" for check in doubting(analysis)):
+    if any(check.name in typed.failed for check in doubting(analysis)):
         text = sentences(use, f"Your model {faults_clause(typed, shown)}.")
         advice = Finding("note", "No model is recommended", typed.repairs.summary, "No repair", "repairs")
         return [Paragraph(text), Findings([advice] if advice.text else [])]
-    if shown:
+    if shown and answer.rating == "no":
+        status = f"Your model {faults_clause(typed, shown)}."
+    elif shown:
         status = (
             f"Your model {faults_clause(typed, shown)}. That does not change this answer, so the model "
             "stands."

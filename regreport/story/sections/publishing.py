@@ -19,6 +19,7 @@ from regreport.inference.fit import Fit
 from regreport.inference.focus import levels_of
 from regreport.inference.pooling import pooled
 from regreport.inference.views.description import moments_of
+from regreport.story.answer.caveats import doubting
 from regreport.story.answer.whole import answer_of
 from regreport.story.findings.topics import causes_text
 from regreport.story.sections.caveats import errors_phrase
@@ -46,10 +47,10 @@ def publishing_section(analysis: Analysis) -> Section:
 
 
 def results_paragraph(analysis: Analysis) -> str:
-    """Its caveats are in plain words, which name no command."""
     best = analysis.best
-    fit, answer, plain = best.fit, answer_of(best), answer_of(best, plain=True)
+    fit, answer = best.fit, answer_of(best, paper=True)
     errors, dataset = errors_phrase(fit), fit.dataset
+    spared = [name for name in best.failed if name not in {check.name for check in doubting(best)}]
     lost, recommended = dataset.rows_read - dataset.rows_used, best.origin and best.origin.repairs.recommended
     return sentences(
         f"A {fit.family.title} regression of {fit.outcome.name} was fitted to "
@@ -68,8 +69,8 @@ def results_paragraph(analysis: Analysis) -> str:
             for test in best.hypotheses
             if test.p_value >= 0
         ),
-        best.failed and f"The model's checks showed {causes_text(best.failed)}.",
-        *plain.caveats,
+        spared and f"The checks also showed {causes_text(spared)}, with no bearing on this answer.",
+        *answer.caveats,
     )
 
 

@@ -19,7 +19,7 @@ from regreport.core.document import (
 from regreport.core.words import count, listing, number, sentences
 from regreport.diagnostics.findings import Aspect
 from regreport.diagnostics.naming import check_summary, response_name
-from regreport.story.answer.caveats import doubting
+from regreport.story.answer.caveats import doubting, has_many_lost
 from regreport.story.answer.charts import lead_chart
 from regreport.story.answer.whole import Answer, answer_of
 from regreport.story.effects.amounts import MOST_SENTENCES, effects_caveat
@@ -160,6 +160,8 @@ def findings_in_words(
 def _top_findings(analysis: Analysis) -> Findings:
     """What is not among the caveats: every failure, then notes as far as there is room."""
     told = {check.name for check in doubting(analysis)} - {"unused_columns"}
+    if has_many_lost(analysis.fit.dataset):
+        told.add("missing_values")
     checks = [c for c in analysis.checks.values() if c.name not in told and is_shown(analysis, c.name)]
     failures = [check for check in checks if check.verdict == "fail"]
     notes = sorted((check for check in checks if check.verdict == "note"), key=lambda check: not check.harms)
