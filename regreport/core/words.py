@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable
+from typing import TypeVar
 
 from regreport.core.document import Cell
 
 # A number this small beside those that it was computed from is what the arithmetic left of zero.
 ROUNDING = 1e-10
 LEAST_P = 0.001  # that is printed
+T = TypeVar("T")
 
 
 class Caution(str):
@@ -92,6 +94,11 @@ def listing(items: Iterable[object], limit: int = 6, conjunction: str = "and") -
 def sentences(*texts: object) -> str:
     """Those that are not empty or false, in a row."""
     return " ".join(str(text) for text in texts if text)
+
+
+def only_if(condition: object, *items: T) -> list[T]:
+    """The items, to unpack into a longer list, or none."""
+    return list(items) if condition else []
 
 
 def trimmed(text: str) -> str:

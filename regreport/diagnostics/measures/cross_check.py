@@ -8,6 +8,7 @@ import numpy as np
 
 from regreport.core.arrays import Floats
 from regreport.core.threads import one_thread
+from regreport.core.words import number
 from regreport.families.linear import flatten, unflatten
 from regreport.inference.fit import Fit, refit_on_sample
 
@@ -96,7 +97,9 @@ def _worse(fit: Fit, estimates: Floats, results: Any) -> str:
     ours = block.deviance(fit.solution.coefficients)
     if not np.isfinite(theirs):
         return "it ended at means that the response cannot have"
-    return f"it stopped short of the best fit, at a deviance larger by {theirs - ours:.2g}" * (theirs > ours)
+    if theirs <= ours:
+        return ""
+    return f"it stopped short of the best fit, at a deviance larger by {number(theirs - ours, 2)}"
 
 
 def _obstacle(fit: Fit) -> str:

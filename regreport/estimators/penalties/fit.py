@@ -134,8 +134,8 @@ def _solver_remarks(record: PenaltyRecord, optimum: Optimum, repeated: Mask) -> 
     remarks = []
     if not optimum.gap <= CONVERGED_GAP:
         remarks.append(
-            f"The solver could not confirm the optimum (its relative gap is {optimum.gap:.1e}), so the "
-            "estimates may be inexact. A larger --lambda, or columns that overlap less, make it easier."
+            f"The solver could not confirm the optimum (its relative gap is {number(optimum.gap, 2)}), so "
+            "the estimates may be inexact. A larger --lambda, or columns that overlap less, make it easier."
         )
     if not record.penalty.is_convex:
         remarks.append(

@@ -94,8 +94,8 @@ def _shape(shape: Shape) -> str:
             paths = [_dots(ordered[layer::layers]) for layer in range(layers)]
         case Strokes():
             style = f'class="rr-stroke rr-{shape.colour}" stroke-width="{shape.width:g}"'
-            style += ' stroke-dasharray="4 5"' * shape.dashed
-            style += f' stroke-opacity="{shape.opacity:g}"' * (shape.opacity < 1)
+            style += ' stroke-dasharray="4 5"' if shape.dashed else ""
+            style += f' stroke-opacity="{shape.opacity:g}"' if shape.opacity < 1 else ""
             paths = ["".join(map(_polyline, shape.paths))]
         case Fill():
             style = f'class="rr-fill rr-{shape.colour}" fill-opacity="{shape.opacity:g}"'

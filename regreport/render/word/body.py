@@ -139,7 +139,7 @@ class Body:
         ):
             add_text(paragraph, fact.label + "\t")
             add_text(paragraph, fact.value, "Strong")
-            add_text(paragraph, f" ({fact.detail})" * bool(fact.detail))
+            add_text(paragraph, f" ({fact.detail})" if fact.detail else "")
 
     def _findings(self, findings: Findings) -> None:
         self._label(findings.title)
@@ -147,7 +147,9 @@ class Body:
         for found, word, paragraph in zip(findings.items, words, self._items(words), strict=True):
             _add_verdict(paragraph, word + "\t", found.verdict)
             with markup.link(paragraph, self._bookmarks.get(found.link or "")):
-                add_text(paragraph, found.title + "." * (found.title[-1:] not in ".?!:"), "Strong")
+                add_text(
+                    paragraph, found.title if found.title[-1:] in ".?!:" else f"{found.title}.", "Strong"
+                )
             add_text(paragraph, " " + found.text)
 
     def _caption(self, kind: str, title: str) -> None:
@@ -155,7 +157,7 @@ class Body:
         self._captions[kind] += 1
         paragraph = self._paragraph(f"{kind} ", "Caption")
         add_field(paragraph, rf"SEQ {kind} \* ARABIC", str(self._captions[kind]))
-        add_text(paragraph, f". {title}" * bool(title))
+        add_text(paragraph, f". {title}" if title else "")
 
     def _table(self, table: Table) -> None:
         self._caption("Table", table.title or ": ".join(self._headings[-2:]))
@@ -185,7 +187,7 @@ class Body:
         note = self._paragraph("", "Note")
         for label, text in (("What to look for", chart.look_for), ("What it shows", chart.shows)):
             if text:
-                add_text(note, "\n" * bool(note.runs) + f"{label}: ", "Strong")
+                add_text(note, f"\n{label}: " if note.runs else f"{label}: ", "Strong")
                 add_text(note, text)
 
     def _equation(self, equation: Equation) -> None:

@@ -8,6 +8,7 @@ from docx.oxml.ns import qn
 from docx.shared import Pt
 
 from regreport.core.document import Table
+from regreport.core.words import only_if
 from regreport.render.widths import PADDING, Width, column_widths, fitting_blocks, indent, least_ems
 from regreport.render.word.markup import add_text, element
 from regreport.render.word.styles import TEXT_WIDTH
@@ -46,14 +47,16 @@ def add_grid(file: Any, table: Table, size: float) -> None:
     continued = {row + 1 for group in table.row_groups for row in group[1:]}
     last = len(table.rows)
     for place, (row, texts) in enumerate(zip(grid.rows, [table.header, *table.rows], strict=True)):
-        row._tr.get_or_add_trPr().extend([element("w:cantSplit"), *[element("w:tblHeader")] * (place == 0)])
+        row._tr.get_or_add_trPr().extend(
+            [element("w:cantSplit"), *only_if(place == 0, element("w:tblHeader"))]
+        )
         highlighted = place - 1 == table.highlight
         # A long table leaves no single row alone at either end, and no table leaves its note behind.
         holds_next = last <= _SHORT or place in (0, 1, last - 1) or place + 1 in continued
         for column, (box, width) in enumerate(zip(row.cells, widths, strict=True)):
             box.width = Pt(width)
             if place + 1 in continued or place in continued:
-                sides = ["top"] * (place in continued) + ["bottom"] * (place + 1 in continued)
+                sides = only_if(place in continued, "top") + only_if(place + 1 in continued, "bottom")
                 box._tc.tcPr.append(element("w:tcBorders", *(element(f"w:{s}", val="nil") for s in sides)))
             if highlighted:
                 box._tc.tcPr.append(element("w:shd", val="clear", color="auto", fill=_HIGHLIGHT))

@@ -31,7 +31,7 @@ def parts_sentence(voice: Voice, found: Breakdown | None) -> str:
     whether = f"whether {voice.response} is above zero at all"
     amount = "how high it is when it is"
     if not (whole.sign and first.estimate * second.estimate > 0):
-        opening = "The two parts pull in opposite directions: " * (first.sign * second.sign < 0)
+        opening = "The two parts pull in opposite directions: " if first.sign * second.sign < 0 else ""
         return capitalized(
             f"{opening}through {whether}, {mean_name(voice)} is {_shift(voice, first)}, and through "
             f"{amount}, "

@@ -166,18 +166,20 @@ def _overall(voice: Voice, focus: Focus, p_value: float, opening: str) -> str:
     what = f"the chances of the classes of {voice.response}" if has_classes else mean_name(voice)
     what = f"the rate of {voice.response}" if _is_rate(focus) else what
     verb, where = (
-        ("differ", f"between the {len(focus.means)} levels of {name}")
+        (
+            "differ",
+            f"by {name}"
+            if has_classes or voice.plain
+            else f"between the {len(focus.means)} levels of {name}",
+        )
         if focus.pairs
         else ("change", f"with {name}")
     )
-    where = f"by {name}" if focus.pairs and (has_classes or voice.plain) else where
-    if p_value >= 0 and not _is_clear(voice, p_value):
-        verb = f"{'do' if has_classes else 'does'} not clearly {verb}"
-    elif not p_value >= 0:
-        verb = f"may {verb}"
-    elif not has_classes:
-        verb += "s"
-    return capitalized(f"{opening}{what} {verb} {where}{voice.evidence(p_value)}.")
+    if _is_clear(voice, p_value):
+        claim = verb if has_classes else f"{verb}s"
+    else:
+        claim = f"{'do' if has_classes else 'does'} not clearly {verb}" if p_value >= 0 else f"may {verb}"
+    return capitalized(f"{opening}{what} {claim} {where}{voice.evidence(p_value)}.")
 
 
 def _is_rate(focus: Focus) -> bool:

@@ -13,7 +13,7 @@ from regreport.auditing.case import (
 )
 from regreport.auditing.phrases import region_name
 from regreport.core.document import Bullets, Finding, Findings, Paragraph, Part
-from regreport.core.words import count, listing
+from regreport.core.words import count, listing, only_if
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import steps_text
 from regreport.story.findings.topics import check_title, topic
@@ -74,8 +74,8 @@ def opinion_blocks(case: Case) -> list[Part]:
     own |= {c.name: "times that may be unfinished" for c in acted if c.name == "response_type" and c.terms}
     why = listing((own.get(check.name) or topic(check.name).cause for check in acted), 4)
     why = f"the checks found {why}" if why else "no check found a fault"
-    basis = f"This rests on {count(dataset.rows_used, 'held-out row' if case.tested else 'row')}"
-    basis += ", to which the model was fitted." if case.analysis and not case.tested else "."
+    fitted = ", to which the model was fitted" if case.analysis and not case.tested else ""
+    basis = f"This rests on {count(dataset.rows_used, 'held-out row' if case.tested else 'row')}{fitted}."
     if ranking := case.review.discrimination:
         basis += f" The AUC is {ranking.auc:.3f}, and the Gini {ranking.gini:.3f}."
     steps = list(dict.fromkeys(_remedy(case, check) for check in acted))
@@ -117,8 +117,8 @@ def scope_of(case: Case) -> Bullets:
         ]
 
     request, untested = case.request, titles(True)
-    untested += ["stability (no earlier sample)"] * (not case.review.stability)
-    untested += ["a challenger"] * (request.challenger is None)
+    untested += only_if(not case.review.stability, "stability (no earlier sample)")
+    untested += only_if(request.challenger is None, "a challenger")
     lines = [
         f"Tested: {listing(titles(False), 20)}.",
         (f"Not tested: {listing(untested, 20)}." if untested else ""),

@@ -1,20 +1,17 @@
-"""What each predictor does to the odds and the probabilities: in words, in a table and as curves."""
+"""What each predictor does to the odds and the probabilities: in words and in tables."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from regreport.core.arrays import Floats
-from regreport.core.document import Axis, Band, Cell, Chart, Intervals, Line, Mark, Panel, Points, Table, Tone
-from regreport.core.words import ROUNDING, capitalized, listing, number, percent, sentences
-from regreport.diagnostics.measures.calibration import bin_rows
+from regreport.core.document import Cell, Table
+from regreport.core.words import capitalized, number, only_if, percent, sentences
 from regreport.diagnostics.measures.zeros import has_two_parts
 from regreport.diagnostics.naming import value_texts
-from regreport.diagnostics.plots.probabilities import shown_classes, with_range
+from regreport.diagnostics.plots.probabilities import with_range
 from regreport.inference.effects import Effect, Move, by_contribution
 from regreport.inference.fit import Estimate, Fit
-from regreport.inference.margins import PLOTTED_ROWS
-from regreport.inference.views.profiles import Profile, profile_of
 from regreport.story.findings.families import words_of
 from regreport.story.voice import Voice
 
@@ -23,7 +20,6 @@ SLIGHT = (
     0.01  # of the largest change: a predictor with a long tail can matter, and yet barely move a typical row
 )
 RATIOS = {"Ratio of means": ("Ratios of means", "mean")}  # their title, and what they multiply
-ROWS_PER_DOT, DOTS = 25, (4, 20)
 
 
 def subject(fit: Fit, k: int = 1) -> str:
@@ -142,7 +138,7 @@ def odds_table(fit: Fit) -> Table | None:
             values.append([*(None for _ in names), *(None if np.isnan(v) else v for v in figures)])
     if not rows or not name:
         return None
-    header = [*["Class"] * (outcome.width > 1), "Term"]
+    header = [*only_if(outcome.width > 1, "Class"), "Term"]
     level, kept = percent(fit.options.level), len(header) + (3 if fit.solution.inference else 1)
     title, measure = RATIOS.get(name, (f"{name}s", name.split()[0].lower()))
     of = words_of(fit.family).odds_of if fit.family.link.multiplies_odds else ""
@@ -196,10 +192,10 @@ def change_table(fit: Fit, found: Sequence[Move]) -> Table:
             change = 100 * (move.change[k] + np.array([0, -1, 1]) * move.margin[k]).clip(-1, 1)
             change[0] = 100 * move.change[k]
             cells = [chance(move.before[k]), chance(move.after[k]), with_range(Estimate(*change.tolist()), 2)]
-            cells += [with_range(odds_ratio(effect.estimate, effect.low, effect.high))] * has_odds
-            names = [effect.variable, " → ".join(ends_of(fit, effect)), *[classes[k]] * (not binary)]
+            cells += only_if(has_odds, with_range(odds_ratio(effect.estimate, effect.low, effect.high)))
+            names = [effect.variable, " → ".join(ends_of(fit, effect)), *only_if(not binary, classes[k])]
             rows.append([*names, *(cells if move.defined else ["–"] * len(cells))])
-    header = ["Predictor", "Move", *["Class"] * (not binary)]
+    header = ["Predictor", "Move", *only_if(not binary, "Class")]
     ranges = f" Brackets hold {percent(fit.options.level)} intervals." if fit.solution.inference else ""
     lacking = "" if all(move.defined for move in found) else " A dash marks a move with no finite estimate."
     return Table(
@@ -207,78 +203,15 @@ def change_table(fit: Fit, found: Sequence[Move]) -> Table:
         f"Changes in the probability that {subject(fit)}"
         if binary
         else "Changes in each class's probability",
-        [*header, "Before", "After", "Change, in points", *[f"Odds ratio{Voice(fit).within}"] * has_odds],
+        [
+            *header,
+            "Before",
+            "After",
+            "Change, in points",
+            *only_if(has_odds, f"Odds ratio{Voice(fit).within}"),
+        ],
         rows,
         range(len(header)),
         "The mean probability with one predictor set to each value and the others left as they are. Numbers "
         f"move between two typical values, usually their quartiles.{ranges}{lacking}",
     )
-
-
-def probability_chart(voice: Voice, variables: Sequence[str], key: str) -> Chart | None:
-    fit = voice.fit
-    drawn = [_curve(voice, name, found) for name in variables if (found := profile_of(fit, name))]
-    if not drawn:
-        return None
-    panels, spans = zip(*drawn, strict=True)
-    classes, alone = fit.outcome.classes, len(fit.design.formula.predictors) == 1
-    banded = any(isinstance(m, Band | Intervals) and (m.high > m.low).any() for p in panels for m in p.marks)
-    look_for = (
-        f"The model's probability, with its {voice.interval}, " if banded else "The model's probability "
-    )
-    if alone:
-        look_for += "should follow the dots, which are the shares observed in groups of rows."
-    else:
-        look_for += (
-            "is averaged over the other predictors. Dots are the shares observed in groups of rows; they "
-            "can stray from it where the predictors go together."
-        )
-    shows = "; ".join(spans[:3])
-    if not alone and fit.dataset.rows_used > PLOTTED_ROWS and any(not panel.x.categories for panel in panels):
-        shows += f". A curve is averaged over {PLOTTED_ROWS:,} random rows"
-    if fit.solution.infinite is not None:
-        shows += ". The classes are separated, so many other curves would fit as well"
-    elif not fit.solution.converged:
-        shows += ". This is where the search stopped, and not the best fit"
-    what = (
-        capitalized(voice.chance()) if len(classes) == 2 else f"The chance of each class of {voice.response}"
-    )
-    title = f"{what}, by {listing(panel.x.label for panel in panels) if len(panels) < 3 else 'predictor'}"
-    return Chart(key, title, panels, look_for, f"{capitalized(shows)}.")
-
-
-def _curve(voice: Voice, variable: str, found: Profile) -> tuple[Panel, str]:
-    fit = voice.fit
-    column, classes, sample = fit.dataset.columns[variable], fit.outcome.classes, fit.problem.sample
-    at, means, shown = found.at, found.means, shown_classes(sample.y, classes)
-    marks: list[Mark] = []
-    for place, k in enumerate(shown):
-        tone: Tone = "model" if len(classes) == 2 else k
-        dots: Tone = "data" if len(classes) == 2 else k
-        legend, observed = ("Model", "Observed") if len(classes) == 2 else (classes[k], None)
-        low, high = found.low[:, k], found.high[:, k]
-        if found.levels:
-            spot = at + 0.6 * ((place + 0.5) / len(shown) - 0.5)
-            marks += [Intervals(spot, means[:, k], low, high, tone, legend, horizontal=False)]
-            marks += [Points(spot + 0.06, found.level_shares(sample.y == k, sample.weight), dots, observed)]
-        else:
-            seen, groups = found.places, int(np.clip(len(sample) // ROWS_PER_DOT, *DOTS))
-            bins = bin_rows(
-                seen, 1.0 * (sample.y == k), np.interp(seen, at, means[:, k]), sample.weight, groups=groups
-            )
-            marks += [Band(at, low, high, tone)] if np.isfinite(low).all() else []
-            marks += [Line(at, means[:, k], tone, legend), Points(bins.at, bins.observed, dots, observed)]
-    k = max(shown, key=lambda k: np.ptp(means[:, k]))
-    labels = found.levels or value_texts(found.values, column, 3)
-    ends = ((chance(means[i, k]), labels[i]) for i in sorted((means[:, k].argmin(), means[:, k].argmax())))
-    span = (
-        f"runs {voice.extent(variable, *ends)}"
-        if np.ptp(means[:, k]) > ROUNDING
-        else f"stays at {chance(means[0, k])} along {voice.name(variable)}"
-    )
-    x = Axis(
-        voice.name(variable),
-        categories=found.levels,
-        style="date" if column.kind == "date" and not found.levels else "number",
-    )
-    return Panel(x, Axis("Probability", style="percent"), marks), f"{voice.chance(classes[k])} {span}"

@@ -61,14 +61,10 @@ def _figures(fit: Fit) -> list[Part]:
     held_out = held_out_test(fit)
     own = calibration_tests(fit)["hosmer_lemeshow"]
     if held_out.df and not fit.options.weights:
+        fitted = f"; on the fitted probabilities it is {_test(own.statistic, own.df, own.p_value)}"
         text += (
             " On them, the Hosmer-Lemeshow statistic is "
-            f"{_test(held_out.statistic, held_out.df, held_out.p_value)}"
-        )
-        text += (
-            f"; on the fitted probabilities it is {_test(own.statistic, own.df, own.p_value)}."
-            if own.df
-            else "."
+            f"{_test(held_out.statistic, held_out.df, held_out.p_value)}{fitted if own.df else ''}."
         )
     return [
         calibration_chart(found, "calibration_curve", fit.options.level),

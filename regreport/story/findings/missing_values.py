@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from regreport.core.document import Axis, Bars, Chart, Line, Mark, Panel, Points
-from regreport.core.words import count, listing, percent
+from regreport.core.words import count, listing, only_if, percent
 from regreport.data.dataset import Dataset
 from regreport.data.screen.lost_rows import Difference
 from regreport.diagnostics.evidence import Evidence
@@ -65,7 +65,8 @@ def _phrases(found: Sequence[Difference]) -> str:
 
 def _alike(_: Evidence, found: Sequence[Difference], is_all: bool) -> str:
     names = listing(
-        [*(each.name for each in found), *["any other predictor known for them"] * is_all], conjunction="or"
+        [*(each.name for each in found), *only_if(is_all, "any other predictor known for them")],
+        conjunction="or",
     )
     return f"The rows with gaps show no clear difference in {names} ({_phrases(found)})."
 
@@ -82,7 +83,8 @@ def _pattern_chart(dataset: Dataset) -> Chart | None:
         "Each bar is the rows that lack just those columns. Gaps that come together often share a cause."
     )
     shows = f"The commonest pattern is {labels[0]}, in {percent(shares[0])} of the rows with gaps."
-    shows += f" Only {len(labels)} of {len(found):,} patterns are drawn." * (len(found) > len(labels))
+    if len(found) > len(labels):
+        shows += f" Only {len(labels)} of {len(found):,} patterns are drawn."
     return Chart("gaps", "The pattern of gaps", [panel], look_for, shows)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from regreport.core.document import Chart
-from regreport.core.words import number, percent
+from regreport.core.words import number, percent, trimmed
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.consequences import ShapeSize
@@ -27,7 +27,8 @@ def _pile(evidence: Evidence, share: float, value: float, is_binary: bool) -> st
     advice = "A model of whether it is, and another for the other rows, may suit it better."
     if is_binary:
         advice = "With only two values, a logistic model may suit it better."
-    return f"In {percent(share)} of the rows {evidence.fit.outcome.name} is exactly {value:.12g}. {advice}"
+    exact = trimmed(number(value, 10))
+    return f"In {percent(share)} of the rows {evidence.fit.outcome.name} is exactly {exact}. {advice}"
 
 
 def _lopsided(shape: ShapeSize) -> str:

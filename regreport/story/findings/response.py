@@ -116,7 +116,7 @@ def _dispersion_briefly(evidence: Evidence, _: Check) -> str:
     name = response_name(evidence.fit)
     if _is_of_zeros(evidence):
         return f"the zeros of {name} follow rules of their own"
-    return f"the spread of {name} is not what its family assumes"
+    return f"the spread of {name} does not suit a {evidence.fit.family.title} model"
 
 
 def _differs(_: Evidence, terms: Sequence[str], worst: Departure) -> str:

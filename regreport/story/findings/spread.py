@@ -8,7 +8,7 @@ from regreport.data.dataset import Column
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.consequences import SpreadSize
-from regreport.diagnostics.naming import response_name, sample_note
+from regreport.diagnostics.naming import response_name, sample_note, value_text
 from regreport.diagnostics.plots.residuals import along_column, along_fitted, spread_panel
 from regreport.story.findings.captions import band_sentence, dependence_remark
 from regreport.story.findings.topics import Topic
@@ -59,8 +59,7 @@ def _coverage(_: Evidence, size: SpreadSize) -> str:
 
 
 def _level(column: Column, value: float) -> str:
-    name = column.levels[int(value)] if column.levels else bool(value) if column.kind == "boolean" else None
-    return f"{column.name} = {f'{value:.15g}' if name is None else name}"
+    return f"{column.name} = {column.levels[int(value)] if column.levels else value_text(value, column, 6)}"
 
 
 def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Chart | None:

@@ -3,8 +3,7 @@
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.core.document import Axis, Chart, Intervals, Panel, Rule
-from regreport.core.words import listing, number
+from regreport.core.document import Axis, Chart
 from regreport.diagnostics.findings import Remedy
 from regreport.diagnostics.plots.binned import numeric_predictors
 from regreport.diagnostics.plots.probabilities import (
@@ -12,10 +11,7 @@ from regreport.diagnostics.plots.probabilities import (
     residual_bins,
     shown_classes,
 )
-from regreport.inference.fit import Fit
-from regreport.inference.views.description import column_steps
-
-MOST_COEFFICIENTS = 15
+from regreport.story.effects.estimates import separated_chart
 
 
 def classes_before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart | None:
@@ -24,7 +20,7 @@ def classes_before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart 
     if after.outcome.width != fit.outcome.width:
         return None
     if after.design.names == fit.design.names:
-        return _estimates(fit, after, key)
+        return separated_chart(fit, after, key)
     old = {term.name for term in fit.design.terms}
     added = [term for term in after.design.terms if term.name not in old]
     shared, here, there = np.intersect1d(
@@ -58,42 +54,4 @@ def classes_before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart 
         ],
         "A repair that works leaves the dots scattered about zero, inside the band.",
         f"Groups outside the band: {outside[0]} before the repair, and {outside[1]} after it.",
-    )
-
-
-def _estimates(fit: Fit, after: Fit, key: str) -> Chart | None:
-    infinite = fit.solution.infinite
-    lost = np.zeros(len(fit.coefficients), bool) if infinite is None else infinite.ravel(order="F")
-    terms = [i for i, c in enumerate(after.coefficients) if c.term != "Intercept" and np.isfinite(c.estimate)]
-    shown = sorted(sorted(terms, key=lambda i: not lost[i])[:MOST_COEFFICIENTS])
-    if not shown or not lost[shown].any():
-        return None
-    # A number's coefficient is drawn per standard deviation, so that its units do not hide the others.
-    units = np.tile(column_steps(fit, 1), fit.outcome.width)[shown]
-    names = [
-        ": ".join(filter(None, (after.coefficients[i].class_, after.coefficients[i].label))) for i in shown
-    ]
-    marks: list[Rule | Intervals] = [Rule("x", 0)]
-    for model, shift, before in ((fit, -0.15, True), (after, 0.15, False)):
-        table = np.array([[c.estimate, c.conf_low, c.conf_high] for c in model.coefficients])[shown]
-        drawn = ~lost[shown] | (not before)
-        middle, low, high = (table * units[:, None])[drawn].T
-        if drawn.any():
-            at = np.flatnonzero(drawn) + shift
-            marks.append(
-                Intervals(
-                    at, middle, low, high, "model" if before else "repair", "Before" if before else "After"
-                )
-            )
-    now = [
-        f"{name} is {number(after.coefficients[i].estimate)}"
-        for name, i in zip(names, shown, strict=True)
-        if lost[i]
-    ]
-    return Chart(
-        key,
-        "Estimates before and after",
-        [Panel(Axis("Log-odds, per standard deviation for a number"), Axis(categories=names), marks)],
-        "A coefficient with no finite estimate has no mark before the repair.",
-        f"After the repair the coefficient of {listing(now, 3)}.",
     )

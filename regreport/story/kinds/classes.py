@@ -37,9 +37,9 @@ from regreport.story.effects.odds import (
     change_table,
     effect_sentences,
     odds_table,
-    probability_chart,
     subject,
 )
+from regreport.story.effects.plots import effect_chart
 from regreport.story.kinds.base import Narrator
 from regreport.story.kinds.class_repairs import classes_before_after
 from regreport.story.teaching.family import family_mathematics
@@ -118,7 +118,7 @@ def _effect_sentences(analysis: Analysis, limit: int, plain: bool, names: Collec
 def _headline_chart(analysis: Analysis, plain: bool) -> Chart:
     """The probability along the predictor that the answer is about."""
     fit, names = analysis.view, [*filter(None, [analysis.lead.variable]), *_ranked(analysis)]
-    if chart := probability_chart(Voice(fit, plain), names[:1], "headline"):
+    if chart := effect_chart(Voice(fit, plain), names[:1], "headline"):
         return chart
     classes, sizes = fit.outcome.classes, fit.class_sizes
     shares = sizes / sizes.sum()
@@ -166,7 +166,7 @@ def _effects(analysis: Analysis, audience: Audience) -> Section:
         variables = [move.effects[0].variable for move in by_size(fit, found)][:MOST_PANELS]
         parts += [change_table(fit, found), *_sigmoid(fit)]
         parts.append(
-            probability_chart(Voice(fit), variables, "probability_curves") if len(variables) > 1 else None
+            effect_chart(Voice(fit), variables, "probability_curves") if len(variables) > 1 else None
         )
         parts.append(odds_table(fit) if audience != "client" else None)
     return Section("probabilities", "Odds and probabilities", [part for part in parts if part])

@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from regreport.analysis import Analysis
-from regreport.core.document import Axis, Chart, Intervals, Line, Mark, Panel, Rule, Tone
+from regreport.core.document import Axis, Chart, Line, Mark, Panel, Rule, Tone
 from regreport.core.words import listing, number, sentences
 from regreport.diagnostics.findings import Remedy
 from regreport.diagnostics.naming import level_text, sample_note
@@ -26,7 +24,6 @@ from regreport.inference.fit import Fit
 from regreport.inference.views.description import median_miss
 from regreport.story.effects.curves import curve_panel, curve_variables
 
-MOST_INTERVALS = 12
 FAMILIAR_POWERS = {-1.0: "the inverse", 0.0: "the logarithm", 0.5: "the square root", 1.0: "no transform"}
 LOOK_FOR = {
     "linearity": "In the residuals, a bend in the smoothed line should be gone.",
@@ -43,8 +40,6 @@ def before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart | None:
     fit, after = analysis.fit, remedy.fit
     if after.outcome.classes:
         return None
-    if remedy.kind in ("errors", "ridge", "mixed") or (remedy.kind == "serial" and not fit.options.time):
-        return _intervals_chart(analysis.evidence.on_sample, after, key)
     if after.options.zeros and (counts := rootogram(after, analysis.evidence.on_sample, ("Before", "After"))):
         return replace(counts, key=key, title="Counts before and after")
     aims = [
@@ -141,43 +136,6 @@ def _fits(before: Residuals, after: Residuals, flagged: tuple[int, ...]) -> tupl
         if found[0] and found[1]:
             return [found[0][0], found[1][0]], text
     return [residual_panel(side, along_fitted(side), tone, flagged).panel for side, tone in sides], text
-
-
-def _intervals_chart(before: Fit, after: Fit, key: str) -> Chart | None:
-    """Each coefficient in units of its own standard error before the repair."""
-    pairs = [
-        (old, new)
-        for old, new in zip(before.coefficients, after.coefficients, strict=False)
-        if old.term == new.term
-        and old.std_error > 0
-        and (old.term != "Intercept" or len(before.coefficients) == 1)
-    ][:MOST_INTERVALS]
-    if not pairs:
-        return None
-    units, at = np.array([old.std_error for old, _ in pairs]), np.arange(float(len(pairs)))
-    marks: list[Mark] = [Rule("x", 0.0)]
-    sides: tuple[tuple[Tone, str], ...] = (("model", "Before"), ("repair", "After"))
-    for side, (tone, legend) in enumerate(sides):
-        ends = (
-            np.array([[pair[side].estimate, pair[side].conf_low, pair[side].conf_high] for pair in pairs]).T
-            / units
-        )
-        ends = np.where(np.isnan(ends), ends[0], ends)
-        marks.append(Intervals(at + 0.36 * side - 0.18, ends[0], ends[1], ends[2], tone, legend))
-    ratios = np.array([new.std_error for _, new in pairs]) / units
-    if np.isnan(ratios).all():
-        shows = "After the repair there are estimates but no intervals."
-    else:
-        extent = dict.fromkeys(number(float(ratio), 2) for ratio in (np.nanmin(ratios), np.nanmax(ratios)))
-        shows = f"The intervals drawn become {' to '.join(extent)} times as wide."
-    panel = Panel(
-        Axis("Estimate ÷ its standard error before"), Axis(categories=[old.label for old, _ in pairs]), marks
-    )
-    look_for = (
-        f"Each coefficient with its {level_text(before)} interval. A conclusion changes where only one of "
-        "a pair crosses zero."
-    )
-    return Chart(key, "Before and after", [panel], look_for, shows)
 
 
 def box_cox_chart(analysis: Analysis) -> Chart | None:

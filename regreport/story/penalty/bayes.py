@@ -73,11 +73,12 @@ def _interval_chart(fit: Fit, plain: Fit | None) -> Chart | None:
                 at, estimate, low, high, "guide" if k else "model", "least squares" if k else "posterior"
             )
         )
-    shows = f"The {level_text(fit)} credible intervals"
-    if plain and (ratio := median_width_ratio(fit, plain, order)) >= 0:
-        shows += f" are typically {percent(ratio)} as wide as the confidence intervals of least squares."
-    else:
-        shows += " stand alone, because least squares gives no intervals here."
+    compared = (
+        f"are typically {percent(ratio)} as wide as the confidence intervals of least squares"
+        if plain and (ratio := median_width_ratio(fit, plain, order)) >= 0
+        else "stand alone, because least squares gives no intervals here"
+    )
+    shows = f"The {level_text(fit)} credible intervals {compared}."
     if len(shown) < len(order):
         shows += f" The {len(shown)} largest of {len(order):,} coefficients are drawn."
     labels = [fit.design.labels[i] for i in shown]

@@ -145,8 +145,8 @@ def geometry_chart(record: PenaltyRecord, optimum: Optimum) -> Chart | None:
     shows = (
         f"With the other coefficients held fixed, the error alone would put the {scale}coefficients of "
         f"{first} and {second} at {number(a)} and {number(b)}. The penalty gives {number(c)} and {number(d)}"
+        f"{', a corner of the region' if record.penalty.selects and not d else ''}."
     )
-    shows += ", a corner of the region." if record.penalty.selects and not d else "."
     if not record.solver.is_quadratic:
         shows += " The contours are the log loss to second order."
     shapes: list[Mark] = []

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from regreport.core.words import only_if
 from regreport.families.two_part import TwoPart
 from regreport.inference.fit import Fit
 
@@ -36,7 +37,7 @@ def two_parts(fit: Fit) -> list[str]:
         lines.append(
             "# From its own start statsmodels can miss this maximum, so it starts near the report's."
         )
-        lines += ["# It takes no weights here, so the estimates differ."] * bool(fit.dataset.roles.weights)
+        lines += only_if(fit.dataset.roles.weights, "# It takes no weights here, so the estimates differ.")
     if not family.is_hurdle:
         lines += [
             f"result = sm.ZeroInflated{kind}(y, X, Z, offset).fit({settings})",

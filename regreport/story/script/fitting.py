@@ -8,6 +8,7 @@ import numpy as np
 from regreport.analysis import Analysis
 from regreport.core.arrays import Floats
 from regreport.core.errors import DataError
+from regreport.core.words import only_if
 from regreport.diagnostics.measures.cross_check import in_statsmodels
 from regreport.estimators.noise.joint import usual_step
 from regreport.estimators.noise.robust import MM_TUNING
@@ -118,7 +119,7 @@ def _grouped(fit: Fit) -> list[str]:
             "[[p] for p in parts])",
         ]
         model = "sm.MixedLM(y, X, np.zeros(len(y)), exog_vc=spec)"
-    unweighted = ["# statsmodels' mixed model takes no weights."] * bool(fit.options.weights)
+    unweighted = only_if(fit.options.weights, "# statsmodels' mixed model takes no weights.")
     return [*lines, *unweighted, f"estimates = {model}.fit().fe_params", "print(estimates)"]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from regreport.analysis import Analysis
 from regreport.core.options import BY_FITTED
-from regreport.core.words import capitalized, count, listing, number, percent
+from regreport.core.words import capitalized, count, listing, number, only_if, percent
 from regreport.design.expressions import name_of
 from regreport.diagnostics.naming import response_name, rows_text
 from regreport.estimators.left_out import LEVERAGE_SLACK
@@ -80,7 +80,7 @@ def _few_clusters(fit: Fit) -> list[str]:
             "cautious than the standard error alone implies."
         ]
     rough = f"With only {covariance.clusters} clusters, clustered errors are rough. --cov CR2 is less biased."
-    return [rough] * (covariance.kind == "cluster" and covariance.clusters < FEW_CLUSTERS)
+    return only_if(covariance.kind == "cluster" and covariance.clusters < FEW_CLUSTERS, rough)
 
 
 def fit_caveats(analysis: Analysis) -> list[str]:

@@ -1,7 +1,7 @@
 """What was imputed and how, as a journal asks to be told."""
 
 from regreport.core.document import Section, Table
-from regreport.core.words import cell, listing, percent
+from regreport.core.words import cell, listing, only_if, percent
 from regreport.data.dataset import Dataset
 from regreport.inference.fit import Fit
 from regreport.inference.missing_information import imputed_of
@@ -11,8 +11,8 @@ from regreport.story.findings.imputing import imputed_clause, too_few_draws
 def imputation_methods(fit: Fit) -> list[str]:
     if (found := imputed_of(fit)) is None:
         return []
-    groups = ["its groups"] * bool(fit.dataset.roles.cluster or fit.dataset.roles.groups)
-    others = [f"the auxiliary {listing(found.auxiliary, 15)}"] * bool(found.auxiliary)
+    groups = only_if(fit.dataset.roles.cluster or fit.dataset.roles.groups, "its groups")
+    others = only_if(found.auxiliary, f"the auxiliary {listing(found.auxiliary, 15)}")
     return [
         f"{imputed_clause(fit.dataset)} by chained equations with predictive mean matching, assuming that "
         "they are missing at random. The imputation used "
@@ -36,10 +36,10 @@ def imputation_results(fit: Fit) -> list[str]:
 
 def imputation_caveats(fit: Fit) -> list[str]:
     if (found := imputed_of(fit)) is None:
-        return ["No predictor has a gap that can be filled, so nothing was imputed."] * bool(
-            fit.options.impute
+        return only_if(
+            fit.options.impute, "No predictor has a gap that can be filled, so nothing was imputed."
         )
-    parts = "the variance components, " * bool(fit.design.formula.random)
+    parts = "the variance components, " if fit.design.formula.random else ""
     return [
         f"{imputed_clause(fit.dataset)}, and the fits pooled. Up to {percent(found.most_missing)} of "
         "the information on a coefficient is missing, which the intervals allow for. Model statistics are "

@@ -13,11 +13,11 @@ from regreport.data.dataset import Dataset
 from regreport.diagnostics.measures.cross_check import CrossCheck
 from regreport.diagnostics.naming import level_text, steps_text
 from regreport.inference.fit import Fit
+from regreport.story.answer.caveats import selection_sentence
 from regreport.story.findings.topics import formal_words
 from regreport.story.script.fitting import reproducing_script
 from regreport.story.sections.caveats import errors_phrase
 from regreport.story.sections.imputation import imputation_methods
-from regreport.story.sections.selection import selection_sentence
 
 LIBRARIES = ("numpy", "scipy", "pandas", "formulaic", "statsmodels", "scikit-learn")
 

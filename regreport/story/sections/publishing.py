@@ -10,7 +10,7 @@ import numpy as np
 from regreport.analysis import Analysis
 from regreport.core.arrays import Floats
 from regreport.core.document import Cell, Paragraph, Part, Section, Table
-from regreport.core.words import cell, cells, count, number, p_text, sentences
+from regreport.core.words import cell, cells, count, number, only_if, p_text, sentences
 from regreport.data.dataset import Column
 from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.naming import sample_note, steps_text, value_text
@@ -94,7 +94,7 @@ def journal_table(models: Mapping[str, Fit]) -> Table:
         errors = [
             Cell(f"({number(c.std_error)})", c.std_error) if c and c.std_error >= 0 else "" for c in own
         ]
-        rows += [["", *errors]] * any(errors)
+        rows += only_if(any(errors), ["", *errors])
     rows.append(["Observations", *(cell(fit.dataset.rows_used) for fit in models.values())])
     for label, name in {
         "R²": "r_squared",
@@ -103,7 +103,8 @@ def journal_table(models: Mapping[str, Fit]) -> Table:
         "AIC": "aic",
     }.items():
         values = [getattr(fit.statistics, name) for fit in models.values()]
-        rows += [[label, *cells(values, 3 + ("R²" not in label))]] * any(map(math.isfinite, values))
+        if any(map(math.isfinite, values)):
+            rows.append([label, *cells(values, 3 if "R²" in label else 4)])
     kinds = (
         f"({place}) {name}: {fit.family.title}, {errors_phrase(fit) or 'no standard errors'}"
         + (f", pooled over {len(fit.draws)} imputations." if fit.draws else ".")

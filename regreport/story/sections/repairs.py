@@ -16,7 +16,7 @@ from regreport.core.document import (
     Table,
     present,
 )
-from regreport.core.words import capitalized, cell, cells, count, sentences
+from regreport.core.words import capitalized, cell, cells, count, only_if, sentences
 from regreport.diagnostics.findings import Recommendation, Remedy
 from regreport.diagnostics.naming import rows_text
 from regreport.inference.fit import Fit
@@ -24,6 +24,7 @@ from regreport.inference.pooling import pooled
 from regreport.inference.quantities import in_quantities
 from regreport.story.answer.whole import answer_of
 from regreport.story.effects.amounts import has_ranges
+from regreport.story.effects.estimates import intervals_chart
 from regreport.story.findings.topics import check_title, check_words
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.kinds.measurement_repairs import box_cox_chart
@@ -124,7 +125,15 @@ def _title(analysis: Analysis, remedy: Remedy) -> str:
 
 
 def _before_after(analysis: Analysis, remedy: Remedy, place: int) -> Chart | None:
-    chart = narrator_of(analysis.fit).before_after(analysis, remedy, f"repair-{place}")
+    fit, key = analysis.fit, f"repair-{place}"
+    keeps_residuals = remedy.kind in ("errors", "ridge", "mixed") or (
+        remedy.kind == "serial" and not fit.options.time
+    )
+    chart = (
+        intervals_chart(analysis.evidence.on_sample, remedy.fit, key)
+        if keeps_residuals
+        else narrator_of(fit).before_after(analysis, remedy, key)
+    )
     after = f"the {RECOMMENDED}" if remedy is analysis.repairs.chosen else f"with {remedy.phrase}"
     return chart and replace(chart, title=f"{chart.title} (the {AS_TYPED}, and {after})")
 
@@ -150,7 +159,7 @@ def _comparison(analysis: Analysis) -> Table:
         rows.append(
             [
                 name,
-                *cells(scores + [found.log_density, found.interval_score] * bool(shares), 4),
+                *cells(scores + only_if(shares, found.log_density, found.interval_score), 4),
                 *covered,
                 check_words(failing) or "none",
             ]
@@ -161,8 +170,8 @@ def _comparison(analysis: Analysis) -> Table:
     )
     if repairs.recommended and repairs.recommended.regains:
         note += " Only rows without a gap are scored, which favours a model that was fitted to them alone."
-    ranges = ["Log density", "Interval score", "Covers", "Low third", "Middle third", "High third"] * bool(
-        shares
+    ranges = only_if(
+        shares, "Log density", "Interval score", "Covers", "Low third", "Middle third", "High third"
     )
     header = ["Model", *narrator.compared.values(), *ranges, "Checks that fail"]
     return Table(

@@ -7,7 +7,7 @@ import numpy as np
 from regreport.analysis import Analysis
 from regreport.core.arrays import Floats, Ints
 from regreport.core.document import Equation, Paragraph, Part, Section
-from regreport.core.words import count, listing, number, p_text
+from regreport.core.words import count, listing, number, only_if, p_text
 from regreport.diagnostics.naming import level_text, rows_text, tex
 from regreport.estimators.least_squares import normal_equations
 from regreport.inference.fit import Fit
@@ -36,10 +36,10 @@ def mathematics_section(analysis: Analysis, opening: str) -> Section:
 
 def _matrix(values: Floats, more_rows: bool = False, more_columns: bool = False, digits: int = 4) -> str:
     rows = [
-        [*(tex(value, digits) for value in row), *[r"\cdots"] * more_columns]
+        [*(tex(value, digits) for value in row), *only_if(more_columns, r"\cdots")]
         for row in values.reshape(len(values), -1).tolist()
     ]
-    rows += [[r"\vdots"] * len(rows[0])] * more_rows
+    rows += only_if(more_rows, [r"\vdots"] * len(rows[0]))
     return r"\begin{bmatrix}" + r" \\ ".join(" & ".join(row) for row in rows) + r"\end{bmatrix}"
 
 
@@ -190,7 +190,7 @@ def _inference(fit: Fit) -> list[Part]:
     alpha, degrees = 1 - fit.options.level, number(float(reference.degrees))
     critical = float(reference.critical(fit.options.level))
     stretched = (
-        f", stretched by {reference.stretch:.3g} for the few clusters that carry it,"
+        f", stretched by {number(float(reference.stretch))} for the few clusters that carry it,"
         if reference.stretch > 1.001
         else ""
     )

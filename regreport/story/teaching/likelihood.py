@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regreport.core.document import Equation, Paragraph, Part, Section, Table
-from regreport.core.words import number
+from regreport.core.words import number, only_if
 from regreport.diagnostics.naming import tex
 from regreport.estimators.irls import probe
 from regreport.inference.fit import Fit
@@ -73,7 +73,9 @@ def _model(fit: Fit, formulas: Formulas) -> list[Part]:
         worked = rf"\eta = {total} \approx {tex(predictor[0])}, \qquad p \approx {tex(chances[1], 3)}"
     else:
         scores, shares = (
-            ", ".join([*(tex(v, 3) for v in values[:MOST_TERMS]), *[r"\ldots"] * (len(values) > MOST_TERMS)])
+            ", ".join(
+                [*(tex(v, 3) for v in values[:MOST_TERMS]), *only_if(len(values) > MOST_TERMS, r"\ldots")]
+            )
             for values in (np.append(0, predictor), chances)
         )
         worked = rf"\eta = ({scores}), \qquad p = ({shares})"

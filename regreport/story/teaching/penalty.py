@@ -21,7 +21,9 @@ def equivalents_section(record: PenaltyRecord, optimum: Optimum) -> Section:
     names = ["λ"] if len(lambdas) == 1 else ["λ₁", "λ₂"]
     powers = [{1.0: "|w|", 2.0: "w²"}.get(q, f"|w|^{q:g}") for q in lambdas]
     form = " + ".join([loss, *(f"({name}/2)·Σ{power}" for name, power in zip(names, powers, strict=True))])
-    values = ", ".join(f"{name} = {value:.6g}" for name, value in zip(names, lambdas.values(), strict=True))
+    values = ", ".join(
+        f"{name} = {number(value, 6)}" for name, value in zip(names, lambdas.values(), strict=True)
+    )
     rows = [[e.library, _call(e, optimum)] for e in found] + [["Textbook form", f"{form} with {values}"]]
     notes = []
     if absent := sorted({"scikit-learn", "glmnet", "statsmodels"} - {e.library for e in found}):
@@ -74,8 +76,8 @@ def mathematics_section(record: PenaltyRecord, optimum: Optimum) -> Section:
     options = record.problem.options
     setting = f"Z holds the {'standardized ' if options.standardize else ''}columns and w their coefficients."
     if optimum.scaling.free:
-        setting += " The intercept is not penalized"
-        setting += ", so Z and the response y are centred." if record.solver.is_quadratic else "."
+        centred = ", so Z and the response y are centred" if record.solver.is_quadratic else ""
+        setting += f" The intercept is not penalized{centred}."
     if options.weights:
         setting += " Every sum over the rows is weighted, and n is the total weight."
     if record.precisions:
