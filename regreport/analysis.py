@@ -16,10 +16,12 @@ from regreport.diagnostics.advice.robustness import (
     variants_of,
     without_codes,
 )
-from regreport.diagnostics.checks.catalogue import judge
+from regreport.diagnostics.checks.catalogue import judge, judge_all_rows
 from regreport.diagnostics.checks.judgement import Judgements
 from regreport.diagnostics.checks.response import unfinished
 from regreport.diagnostics.checks.unused_columns import noted_sign_change
+from regreport.diagnostics.designs.event_study import EventStudy, Step
+from regreport.diagnostics.designs.strength import Strength
 from regreport.diagnostics.evidence import Evidence, evidence_for
 from regreport.diagnostics.findings import Check, Repairs, Trust
 from regreport.diagnostics.measures.box_cox import BoxCox, box_cox
@@ -200,7 +202,26 @@ class Analysis:
 
     @cached_property
     def tests(self) -> Mapping[str, Test]:
+        if self.fit.design.formula.instruments:
+            return self.strength.tests
         return textbook_tests(self.fit.single, self.influence)
+
+    @property
+    def strength(self) -> Strength:
+        return self.on_all_rows.strength
+
+    @property
+    def study(self) -> EventStudy:
+        return self.on_all_rows.study
+
+    @property
+    def event_study(self) -> tuple[Step, ...]:
+        return self.study.steps if self.fit.panel else ()
+
+    @cached_property
+    def on_all_rows(self) -> Evidence:
+        """For what a sample would understate, such as the strength of instruments."""
+        return evidence_for(self.fit) if self.origin and self.fit.dataset.sampled else self.evidence
 
     @cached_property
     def box_cox(self) -> BoxCox | None:
@@ -233,6 +254,8 @@ class Recommended(Analysis):
         """No repair settles whether durations had ended, though another family's checks do not ask."""
         assert self.origin
         own, typed = self._chosen.judgements, self.origin.judgements.get("response_type")
+        if self.fit.dataset.sampled:
+            own = {name: judge_all_rows(name, self.on_all_rows) or found for name, found in own.items()}
         if typed and "response_type" not in own and (status := status_column(self.origin.fit)):
             return {"response_type": unfinished(status), **own}
         return own

@@ -17,6 +17,7 @@ from regreport.core.errors import OptionError
 from regreport.core.options import ROLES, Options
 from regreport.data.read.options import ReadOptions
 from regreport.design.loading import load_for, mentioned
+from regreport.estimators.designs.limits import design_name
 from regreport.inference.held_out import FinalTest, read_test_rows
 from regreport.render.comparison_json import comparison_json
 from regreport.render.result_json import Json, coefficients_json
@@ -52,6 +53,10 @@ class Plan:
         try:
             dataset, formulas, first = load_for(data.source, self.formulas, self.variants[0])
             dataset = replace(dataset, incomplete=None)  # every candidate must keep to the same rows
+            if name := next(filter(None, (design_name(formula, first) for formula in formulas)), None):
+                raise OptionError(
+                    f"{name} cannot be used with compare, which ranks predicted means. Use fit."
+                )
             columns = {role: getattr(first, role) for role in (*ROLES, "variance", "absorb", "focus", "by")}
             models = [
                 (formula, replace(options, **columns)) for formula in formulas for options in self.variants

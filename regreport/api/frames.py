@@ -45,6 +45,9 @@ class Frames:
         lambda a: (found := imputed_of(a.fit)) and found.missing_information,
         "Of each coefficient, after `impute=`.",
     )
+    event_study = table(lambda a: a.event_study, "The gap at each time since treatment.")
+    first_stage = table(lambda a: _instruments(a, "first_stage"), "The instruments' coefficients.")
+    ordinary = table(lambda a: _instruments(a, "ordinary"), "Least squares beside two-stage least squares.")
     anova = table(lambda a: a.anova, "Sequential sums of squares.")
     selection = table(
         lambda a: a.selection and a.selection.path, "The best model of each size, from `select=`."
@@ -62,6 +65,10 @@ class Frames:
         """The tables of the answer, as the JSON groups them."""
         names = ("means", "contrasts", "slopes", "ratios", "robustness")
         return {name: getattr(self, name) for name in names} if self._analysis.focus else {}
+
+
+def _instruments(analysis: Analysis, key: str) -> Any:
+    return analysis.strength.to_json()[key] if analysis.fit.design.formula.instruments else None
 
 
 def detail_rows(fit: Fit) -> Any:

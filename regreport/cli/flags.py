@@ -116,6 +116,7 @@ MODEL = (
         Flag("cluster", "COLUMN", "Groups of related rows, such as visits of one person; or two, as A,B."),
         Flag("time", "COLUMN", "The order of the rows; turns on the independence check."),
         Flag("absorb", "COLUMN,...", "Fixed effects, swept out and not listed."),
+        Flag("did", "UNIT,TIME", "Differences in differences, for a 0/1 focus that units take up."),
         Flag("id", "COLUMN", "Labels for the rows."),
         Flag("weights", "COLUMN", "Inverse-variance weights."),
         Flag("freq", "COLUMN", "Each row stands for this many identical rows."),

@@ -42,6 +42,17 @@ DRAWS = (2, 500)
 LEAVE_ONE_OUT = "loo"
 ERROR_MODELS = ("variance", "robust", "ar1")
 EXCLUDED = {
+    "did": (
+        "cov",
+        "bootstrap",
+        "sampling_weights",
+        "by",
+        "penalty",
+        "select",
+        "solver",
+        "loss",
+        *ERROR_MODELS,
+    ),
     "sampling_weights": ("weights", "freq", "cov", "firth", "absorb", *ERROR_MODELS),
     "freq": ("ar1", "robust", "select"),
     "bootstrap": ("cov", "penalty", "firth", "absorb", "sampling_weights", "time", "loss", *ERROR_MODELS),
@@ -116,6 +127,7 @@ class Options:
     sampling_weights: str | None = None
     strata: str | None = None
     absorb: tuple[str, ...] = ()
+    did: tuple[str, ...] = ()  # the unit and the time
     prespecified: bool = False
     focus: str | None = None
     by: str | None = None
@@ -143,8 +155,10 @@ class Options:
         return self.solver == "gd" or self.loss == "mse"
 
     def given(self) -> dict[str, Any]:
-        """The options that differ from their defaults."""
-        return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
+        """The options that differ from their defaults, or from what --did implies."""
+        usual = {f.name: f.default for f in fields(self)}
+        usual |= {"absorb": self.did, "cluster": self.did[0]} if len(self.did) == 2 else {}
+        return {name: getattr(self, name) for name in usual if getattr(self, name) != usual[name]}
 
     def arguments(self) -> list[str]:
         return as_arguments(self.given())
@@ -158,8 +172,11 @@ class Options:
                 object.__setattr__(self, name, match[0])
         if isinstance(self.cluster, list | tuple) and all(isinstance(name, str) for name in self.cluster):
             object.__setattr__(self, "cluster", ",".join(self.cluster))
-        for name in ("absorb", "hypotheses"):
+        for name in ("absorb", "did", "hypotheses"):
             object.__setattr__(self, name, listed(getattr(self, name)))
+        if len(self.did) == 2:
+            object.__setattr__(self, "absorb", tuple(dict.fromkeys((*self.did, *self.absorb))))
+            object.__setattr__(self, "cluster", self.cluster or self.did[0])
         for name in (*ROLES, "variance", "focus", "by"):
             if not isinstance(getattr(self, name), str | None):
                 raise OptionError(f"{name} takes the name of a column. Put the values in the data first.")

@@ -23,6 +23,14 @@ from regreport.design.expressions import (
     variables_of,
     walk,
 )
+from regreport.design.instruments import (
+    Bracket,
+    bracket_of,
+    refuse_other_spellings,
+    sorted_terms,
+    variables_in,
+    written,
+)
 
 Factors = tuple[Expression, ...]
 TERM_OPERATORS = ("+", "-", "*", "/", ":", "^", "**", "%in%", "(", ")")
@@ -52,6 +60,23 @@ class Formula:
     offsets: Factors = ()  # terms whose coefficient is 1
     random: tuple[RandomTerm, ...] = ()
     second: "Formula | None" = None  # the terms of a second linear predictor, where they are not the first's
+    endogenous: tuple[Factors, ...] = ()  # among the terms
+    instruments: tuple[Factors, ...] = ()  # not among them
+
+    @property
+    def controls(self) -> tuple[Factors, ...]:
+        return tuple(term for term in self.terms if term not in self.endogenous)
+
+    @property
+    def instrumented(self) -> tuple[str, ...]:
+        """The columns that make the endogenous terms so."""
+        exogenous = variables_in((*self.controls, *self.instruments))
+        return tuple(name for name in variables_in(self.endogenous) if name not in exogenous)
+
+    @property
+    def structural(self) -> "Formula":
+        """The same terms, with no instruments."""
+        return replace(self, endogenous=(), instruments=(), written=None)
 
     @property
     def factors(self) -> Factors:
@@ -76,7 +101,8 @@ class Formula:
     @property
     def expanded(self) -> str:
         """Term by term, so that it means the same beside any other columns."""
-        terms = [":".join(map(spell, term)) for term in self.terms]
+        terms = [written([term]) for term in self.controls]
+        terms += [f"[{written(self.endogenous)} ~ {written(self.instruments)}]"] if self.instruments else []
         terms += [f"offset({spell(offset)})" for offset in self.offsets]
         terms += [term.text for term in self.random]
         return f"{spell(self.response)} ~ {' + '.join(terms if self.intercept else ['0', *terms]) or '1'}"
@@ -88,7 +114,7 @@ class Formula:
     @property
     def factored(self) -> tuple[str, ...]:
         """The columns that stand alone inside `C()`."""
-        factors = (self.response, *self.factors)
+        factors = (self.response, *self.factors, *(factor for term in self.instruments for factor in term))
         wrapped = (f.arguments[0] for f in factors if isinstance(f, Call) and f.function == "C")
         return variables_of(*(inner for inner in wrapped if isinstance(inner, Variable)))
 
@@ -115,6 +141,9 @@ def parse_formula(text: str, others: Sequence[str] = (), resolve: Callable[[str]
         )
     tokens = list(TOKEN.finditer(text))
     _check_brackets(tokens)
+    if bracket := bracket_of(text, tokens):
+        return _with_instruments(text, bracket, others, resolve)
+    refuse_other_spellings(text, tokens, lambda part: parse_formula(f"`~` ~ {part}").terms)
     tildes = [i for i, token in enumerate(tokens) if token.group() == "~"]
     if len(tildes) != 1 or tildes[0] in (0, len(tokens) - 1):
         raise FormulaError(
@@ -144,6 +173,19 @@ def parse_formula(text: str, others: Sequence[str] = (), resolve: Callable[[str]
     if max(map(len, terms)) > MAX_INTERACTION_ORDER:
         raise FormulaError(f"An interaction may join at most {MAX_INTERACTION_ORDER} predictors.")
     return formula
+
+
+def _with_instruments(
+    text: str, bracket: Bracket, others: Sequence[str], resolve: Callable[[str], str]
+) -> Formula:
+    left = next(text[: token.end()] for token in TOKEN.finditer(text) if token.group() == "~")
+    named, given = (parse_formula(f"{left} {part}", (), resolve) for part in bracket[1:])
+    if named.offsets or named.random or given.offsets or given.random:
+        raise FormulaError("An offset or a random term must stand outside the square brackets.")
+    taken = (*named.predictors, *given.predictors)
+    whole = parse_formula(bracket.merged, [name for name in others if name not in taken], resolve)
+    endogenous, instruments = sorted_terms(whole.response, whole.terms, named.terms, given.terms)
+    return replace(whole, endogenous=endogenous, instruments=instruments, written=text.strip())
 
 
 def _random_span(tokens: Sequence[re.Match[str]]) -> tuple[int, int, int] | None:

@@ -22,6 +22,7 @@ from regreport.design.composites import term_asked
 from regreport.design.evaluation import Evaluator
 from regreport.design.expressions import Call, Expression, Variable, name_of, spell, variables_of
 from regreport.design.formula import Formula, names_in, parse_formula
+from regreport.design.instruments import variables_in
 from regreport.design.ratings import non_answers, scored, text_column, with_order_stated
 
 
@@ -42,6 +43,10 @@ def load_for(
     source: Source, texts: Sequence[str], options: Options
 ) -> tuple[Dataset, list[Formula], Options]:
     """The rows that are complete for all these formulas."""
+    if options.did:
+        if len(panel := named_columns(source, options.did)) != 2:
+            raise OptionError("--did takes two columns, the unit and then the time, as in --did state,year.")
+        options = replace(options, did=panel)
     named = {role: name for role in ROLES if (name := getattr(options, role))}
     clusters = named_columns(source, filter(None, [named.pop("cluster", None)]))
     if len(clusters) > 2:
@@ -55,6 +60,11 @@ def load_for(
     predictors = [
         name for formula in formulas for name in (*formula.predictors, *variables_of(*formula.varying))
     ]
+    if options.did and not options.focus:
+        if len(set(predictors)) != 1:
+            raise OptionError("--did needs --focus, the column that is 1 under treatment.")
+        options = replace(options, focus=predictors[0])
+    instruments = variables_in(tuple(term for formula in formulas for term in formula.instruments))
     if options.variance_column:
         predictors.append(source.resolve(options.variance_column))
         columns["variance"] = variance_option(predictors[-1])
@@ -79,7 +89,7 @@ def load_for(
     offsets = variables_of(*(offset for formula in formulas for offset in formula.offsets))
     roles = Roles(
         response=variables_of(*(formula.response for formula in formulas)),
-        predictors=tuple(dict.fromkeys(predictors)),
+        predictors=tuple(dict.fromkeys((*predictors, *instruments))),
         weights=options.weights or options.sampling_weights,
         time=options.time,
         cluster=clusters[0] if clusters else None,

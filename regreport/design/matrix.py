@@ -86,6 +86,29 @@ class Design:
             )
         )
 
+    @cached_property
+    def first_stage(self) -> "Design":
+        """The controls, and then the instruments."""
+        formula = self.formula
+        terms = (*formula.controls, *formula.instruments)
+        return lay_out(Formula(formula.response, terms, formula.intercept), self.evaluator)
+
+    @cached_property
+    def endogenous(self) -> Mask:
+        return np.array([t.factors in self.formula.endogenous for t in self.terms for _ in t.columns], bool)
+
+    @property
+    def instrument_headings(self) -> list[tuple[str, str]]:
+        """The name and the label of each of their columns."""
+        first = self.first_stage
+        start = first.terms[-len(self.formula.instruments)].columns.start
+        return list(zip(first.names[start:], first.labels[start:], strict=True))
+
+    def instruments(self, frame: pd.DataFrame) -> Floats | None:
+        if not (size := len(self.formula.instruments)):
+            return None
+        return np.hstack([self.first_stage.term_matrix(t, frame) for t in self.first_stage.terms[-size:]])
+
     def within(self, term: RandomTerm) -> "Design":
         """The columns whose coefficients vary between the term's groups."""
         return lay_out(Formula(self.formula.response, term.slopes, term.intercept), self.evaluator)
@@ -182,7 +205,8 @@ class Design:
 
 
 def learn_design(formula: Formula, dataset: Dataset, exposure: str | None = None) -> Design:
-    known = [formula.response, *formula.factors, *formula.offsets, *formula.varying]
+    instruments = (factor for term in formula.instruments for factor in term)
+    known = [formula.response, *formula.factors, *instruments, *formula.offsets, *formula.varying]
     evaluator = learn(dataset, known)
     # A group's name is only looked up, so its many levels need not be kept.
     others = {

@@ -65,6 +65,11 @@ class Scale:
             z = step.inverse(z)
         return z
 
+    def slopes(self, y: Floats) -> Floats:
+        """dy/dz at each y."""
+        sign = np.prod([np.sign(step.slope * (step.power or 1)) for step in self.steps])
+        return np.asarray(sign * np.exp(-self.log_jacobian(y)))
+
     def log_jacobian(self, y: Floats) -> Floats:
         """log |dz/dy| at each y: what turns a density of the response into one of the column."""
         total = np.zeros_like(y)

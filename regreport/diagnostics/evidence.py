@@ -8,6 +8,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from regreport.core.arrays import Ints
+from regreport.diagnostics.designs.event_study import EventStudy
+from regreport.diagnostics.designs.strength import Strength
 from regreport.diagnostics.measures.brant import Departure, departures
 from regreport.diagnostics.measures.categories import Category, find_category
 from regreport.diagnostics.measures.consequences import error_ratios
@@ -97,6 +99,20 @@ class Evidence:
         """Of a count in two parts: the ordinary model."""
         has_one = self.fit.options.zeros and has_two_parts(self.fit)
         return with_zeros(self.on_sample, None) if has_one else None
+
+    @cached_property
+    def strength(self) -> Strength:
+        """A repair that is tried on a sample takes that of all the rows."""
+        return self.parent.strength if self.parent and self.large else Strength(self.fit)
+
+    @cached_property
+    def study(self) -> EventStudy:
+        """Likewise, where the response is the same."""
+        assert self.fit.panel
+        parent = self.parent if self.large else None
+        if parent and parent.fit.panel and parent.fit.outcome == self.fit.outcome:
+            return parent.study
+        return EventStudy(self.fit, self.fit.panel)
 
     @cached_property
     def departures(self) -> list[Departure]:

@@ -1,7 +1,7 @@
 """Every limit that turns a measure into a verdict or into advice. docs/checks.md gives the reasons."""
 
 # How sure: p-values, after allowing for all that was tried.
-CERTAIN, SURE, SUGGESTIVE = 0.001, 0.01, 0.1
+CERTAIN, SURE, LIKELY, SUGGESTIVE = 0.001, 0.01, 0.05, 0.1
 
 # A standard error, over what it should be or the reverse. At the first, a 5% test errs 9% of the time.
 NOTICED_RATIO, ERROR_RATIO = 1.15, 1.25
@@ -47,6 +47,10 @@ LEAST_CARRIERS, FEW_CARRIERS = 2.0, 4.0  # the clusters that, in effect, carry a
 MANY_LOST = 0.1  # of the rows: fewer can move a conclusion only if they are extreme
 LOST_SIZE = 0.1  # the standard deviations from which lost rows differ from the rest
 PILED_AT_EDGE = 0.2  # of imputed values, at the least or the greatest that was observed
+
+# First-stage F: Staiger and Stock's rule, and Montiel Olea and Pflueger's limit for a bias of a tenth.
+WEAK_F, MODEST_F = 10.0, 23.0
+HEAVY_SHARE, DECIDING_SHARE = 0.5, 0.8  # of an estimate's variance, from one unit
 
 # Advice. Gains are in log density for each row.
 SLIGHT_GAIN, CLEAR_GAIN = 0.02, 0.1

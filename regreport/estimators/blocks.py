@@ -31,6 +31,7 @@ class Block:
     time: Floats | None = None
     steps: Floats | None = None  # of time since the row before, once AR(1) errors have reworked the rows
     entry: Floats | None = None  # the time from which a row is at risk of an event
+    instruments: Floats | None = None  # rows × their columns
     group_leverage: Floats | None = None  # the part of each row's leverage that its groups' effects add
 
     def __len__(self) -> int:

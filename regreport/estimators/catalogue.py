@@ -30,13 +30,13 @@ class Estimator:
     target: str = "mean"  # what of the response its coefficients describe
     skips: tuple[str, ...] = ()  # checks that suit the family, and say nothing of this target
     adds: tuple[str, ...] = ()  # checks of its own assumptions, which suit no other fit
+    is_causal: bool = False  # whether it estimates an effect, so that each row keeps its own residual
 
 
-def _imported(name: str) -> Callable[[Problem], Solution]:
+def _imported(name: str, folder: str = "groups") -> Callable[[Problem], Solution]:
     """These need sparse matrices and an optimizer, which are slow to import."""
-    return lambda problem: getattr(import_module(f"regreport.estimators.groups.{name}"), f"solve_{name}")(
-        problem
-    )
+    module = f"regreport.estimators.{folder}.{name}"
+    return lambda problem: getattr(import_module(module), f"solve_{name}")(problem)
 
 
 def _has_fractions(problem: Problem) -> bool:
@@ -76,6 +76,27 @@ ESTIMATORS = (
         at_maximum=False,
         has_sandwich=False,
         not_in_statsmodels="it fits no such mixed model by maximum likelihood",
+    ),
+    Estimator(
+        lambda problem: bool(problem.design.formula.instruments),
+        _imported("instruments", "designs"),
+        at_maximum=False,
+        not_in_statsmodels="it has no such fit outside its sandbox",
+        target="effect on compliers",
+        skips=("response_type", "unused_columns"),
+        adds=("instruments",),
+        is_causal=True,
+    ),
+    Estimator(
+        lambda problem: bool(problem.options.did),
+        _imported("differences", "designs"),
+        at_maximum=False,
+        not_in_statsmodels=NO_SUCH_FIT,
+        target="effect on the treated",
+        # A treated row's residual holds its own effect, less the mean one.
+        skips=("response_type", "constant_variance", "outliers", "normality", "unused_columns"),
+        adds=("influential_units",),
+        is_causal=True,
     ),
     Estimator(
         lambda problem: bool(problem.design.formula.random),

@@ -24,6 +24,8 @@ from regreport.design.groups import GroupEffects
 from regreport.design.matrix import Design, learn_design
 from regreport.design.quantities import with_quantities_stated
 from regreport.estimators.blocks import Block
+from regreport.estimators.designs.limits import as_designed
+from regreport.estimators.designs.panel import without_uncompared
 from regreport.estimators.empty_groups import without_empty_groups
 from regreport.families.base import Family
 from regreport.families.catalogue import FAMILIES
@@ -97,9 +99,11 @@ def make_problem(dataset: Dataset, formula: Formula, options: Options) -> Proble
         raise DataError("The model has no columns to fit. Add an intercept or a predictor that varies.")
     if dataset.rows_used < 2:
         raise too_few_rows(dataset, len(design.names))
-    outcome = learn_outcome(design, dataset, options)
+    outcome = learn_outcome(design, dataset, as_designed(design, options))
     if (filled := without_empty_groups(dataset, design, outcome, options.absorb)) is not dataset:
         return make_problem(filled, formula, options)
+    if (compared := without_uncompared(dataset, design, options)) is not dataset:
+        return make_problem(compared, formula, options)
     dataset = with_quantities_stated(dataset, formula)
     driver = dataset.columns.get(options.variance_column or "")
     unit = 1.0
@@ -184,6 +188,7 @@ class BlockMaker:
             time=numbers(roles.time),
             stratum=keys(options.strata),
             second_cluster=keys(roles.second_cluster),
+            instruments=self.design.instruments(frame),
             entry=self.outcome.entry(self.design, frame),
         )
 

@@ -80,9 +80,8 @@ def bootstrap_draws(problem: Problem, solution: Solution) -> Floats:
     size, random, draws = units.max() + 1, np.random.default_rng(options.seed), []
     for _ in range(options.bootstrap or 0):
         times = np.bincount(random.integers(size, size=size), minlength=size)[units]
-        found, rank = refitted(
-            replace(sample, weight=sample.weight * times).take(times > 0), solution.coefficients
-        )
+        rows = replace(sample, weight=sample.weight * times).take(times > 0)
+        found, rank = solution.refit(rows) if solution.refit else refitted(rows, solution.coefficients)
         draws += [flatten(found)] * (rank == solution.root.shape[1])
     if len(draws) < (options.bootstrap or 0) / 2:
         raise DataError(

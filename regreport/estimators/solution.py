@@ -13,6 +13,8 @@ from regreport.estimators.blocks import Block
 from regreport.estimators.noise.robust import Robust
 from regreport.estimators.noise.variance import Variance
 
+NO_LIKELIHOOD = dict.fromkeys(("log_likelihood", "aic", "bic", "noise_variance", "noise_precision"), np.nan)
+
 
 @dataclass(frozen=True)
 class Noise:
@@ -67,6 +69,10 @@ class Solution:
     bread: Floats | None = None
     # Rows × the bread's columns, weights included: the estimates' error is the bread times their sum.
     scores: Callable[[Block], Floats] | None = None
+    own_leverage: Callable[[Block], Floats] | None = None  # of working rows, for HC2 and HC3
+    # The coefficients and rank of a fit to these rows as observed, where the likelihood's would not do.
+    refit: Callable[[Block], tuple[Floats, int]] | None = None
+    held: Mask | None = None  # the columns whose coefficients no least-squares search may estimate again
     detail: object = None  # the solver's own record, such as a penalty's path
 
     @property

@@ -23,6 +23,7 @@ from regreport.design.formula import Formula
 from regreport.design.matrix import Design
 from regreport.estimators.blocks import Block
 from regreport.estimators.catalogue import Estimator, estimator_of, solve_problem
+from regreport.estimators.designs.panel import Panel, panel_of
 from regreport.estimators.penalties.record import without_penalty
 from regreport.estimators.problem import Problem, make_problem
 from regreport.estimators.resampling import bootstrap_draws, leave_one_out
@@ -111,6 +112,29 @@ class Fit:
     @property
     def options(self) -> Options:
         return self.problem.options
+
+    @property
+    def causes(self) -> tuple[str, ...]:
+        """The predictors whose effects a design is there to estimate."""
+        return self.treatment if self.options.did else self.design.formula.instrumented
+
+    @cached_property
+    def panel(self) -> Panel | None:
+        """Where it is a difference in differences, in one linear predictor."""
+        family, is_plain = self.family, self.estimator.target == "mean" and not self.estimator.shrinks
+        if not self.options.did and (
+            not is_plain
+            or family.width > 1
+            or family.threshold_names
+            or family.wrapper
+            or self.design.formula.random
+        ):
+            return None
+        return panel_of(self.dataset, self.design, self.options)
+
+    @property
+    def treatment(self) -> tuple[str, ...]:
+        return self.panel.term.variables if self.panel else ()
 
     @property
     def blocks(self) -> Rows[Block]:

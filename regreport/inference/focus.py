@@ -38,7 +38,7 @@ from regreport.inference.margins import (
     term_margins,
 )
 from regreport.inference.smeared_errors import mean_covariance
-from regreport.inference.smearing import is_smeared, smearing_of
+from regreport.inference.smearing import is_curved, is_smeared, smearing_of
 
 MOST_LEVELS = 30
 FEW_VALUES, ROWS_PER_VALUE = 12, 5  # a number with more values than the first needs the second for each
@@ -311,12 +311,12 @@ def focus_of(
             ratios += _ratios(fit, heads, gained, POPULATION_ODDS)
     elif not levels and not fit.outcome.classes and kind and kind != "risk ratio":
         is_mixture = (
-            smearing or fit.family.parts or (fit.design.formula.varying and fit.family.link.multiplies)
+            is_curved(fit) or fit.family.parts or (fit.design.formula.varying and fit.family.link.multiplies)
         )
         ratios += _ratios(fit, heads, growth if is_mixture else moves, kind)
     return Focus(
         variable,
-        _means(fit, names, parts, found) if levels else (),
+        _means(fit, names, parts, found) if levels and not fit.options.did else (),
         figures if levels else (),
         () if levels else figures,
         tuple(ratios),

@@ -80,6 +80,7 @@ def picked_lead(fit: Fit, tests: Sequence[TermTest], effects: Sequence[Effect], 
     typed as such is not picked: its question is the difference of differences."""
     every = list({frozenset(t.variables): t.variables for t in fit.design.terms if t.factors}.values())
     groups = [names for names in every if not any(_is_blocking(fit, name) for name in names)] or every
+    groups = [names for names in groups if set(names) & {*fit.causes, *fit.treatment}] or groups
     chances = {names: p for names in groups if (p := variable_test(fit, names, tests)) >= 0}
     if not chances or fit.solution.infinite is not None:
         known = [names[0] for names in groups if not names[1:]] or fit.design.formula.predictors

@@ -27,7 +27,7 @@ from regreport.families.base import Family
 from regreport.inference.derived import Derived, repeated
 from regreport.inference.fit import Fit, is_estimable
 from regreport.inference.pooling import PooledFit
-from regreport.inference.smearing import Smearing, is_smeared, relative_variances, smearing_of
+from regreport.inference.smearing import Smearing, is_curved, is_smeared, relative_variances, smearing_of
 
 PLOTTED_ROWS = 1_000
 LEAST_VARIANCE = 1e-12
@@ -141,6 +141,10 @@ def mean_margins(
     maker = replace(maker, design=replace(design, groups=())) if random else maker
     back = (smearing or smearing_of(fit)) if own_units and is_smeared(fit) else None
     is_generalized = bool(random) and not family.least_squares
+    is_undone = own_units and is_curved(fit) and not back
+    keeps_residuals = is_undone and fit.estimator.is_causal
+    middle = fit.problem.sample.x.mean(axis=0) if keeps_residuals else 0
+    treatment = fit.panel.column if keeps_residuals and fit.panel else None
 
     def spreads(frame: pd.DataFrame) -> tuple[Any, Floats]:
         """Each row's standard deviation between the groups, and its slopes in their covariances."""
@@ -162,6 +166,8 @@ def mean_margins(
     def sums(frame: pd.DataFrame) -> Sums:
         block = maker(frame)
         x, every, usual = block.x.copy(order="F"), averaging_weights(block), block.predictor(coefficients)
+        if treatment is not None:  # the effect is that on the treated rows
+            every = every * block.x[:, treatment]
         swept = design.swept(frame)
         totals, values, gradients = [], [], []
         for setting in settings:
@@ -184,6 +190,12 @@ def mean_margins(
                     features = back.features(fitted, x, variances(setting, frame, replace(block, x=x)))
                     means, slopes = back.means(scale, fitted, features)
                     pull: Any = (cases * slopes) @ (features if swept is None else leaning)
+                elif is_undone and scale:
+                    fitted = family.mean(predictor)
+                    if keeps_residuals:  # the mean of the columns stands for the error in the mean response
+                        fitted, leaning = fitted + block.y - usual[:, 0], x - block.x + middle
+                    means = scale.inverse(fitted)
+                    pull = (cases * scale.slopes(means)) @ leaning
                 else:
                     means, pull = family.mean(predictor), family.mean_gradient(predictor, leaning, cases)
                 if is_generalized:  # the variances are estimates too
@@ -199,7 +211,7 @@ def mean_margins(
         return np.array(totals), np.array(values), np.array(gradients)
 
     found = _averaged(fit, sums, rows)
-    if own_units and scale and not back:
+    if own_units and scale and not scale.curved:
         return found.mapped(scale.inverse(found.value), 1 / np.prod([step.slope for step in scale.steps]))
     return found
 

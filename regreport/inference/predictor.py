@@ -268,6 +268,13 @@ def _cautions(fit: Fit) -> Iterator[str]:
             f"{listing(aliased)} could not be told apart from the other terms. There are predictions only "
             "for rows in which the predictors are related as they were in training."
         )
+    if fit.design.formula.instruments:
+        yield (
+            f"Each prediction is of what would follow from setting {listing(fit.causes)} to that value. To "
+            "forecast from a value that was only observed, fit without instruments."
+        )
+    if fit.options.did:
+        yield "A treated row is given the average effect, however long it has been treated."
     if fit.options.absorb:
         yield "A new group has no prediction."
     elif fit.design.groups:

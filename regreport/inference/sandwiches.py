@@ -66,7 +66,8 @@ def _by_row(problem: Problem, blocks: Rows[Block], solution: Solution, bread: Co
         factors = block.counts**-0.5
         if power:
             part = row_scores(block, solution)
-            freedom = 1 - part.leverage / solution.coefficients.shape[1]
+            leverage = solution.own_leverage(block) if solution.own_leverage else part.leverage
+            freedom = np.abs(1 - leverage / solution.coefficients.shape[1])
             exact = freedom < LEVERAGE_SLACK
             factors = factors * np.where(exact, np.inf, freedom) ** -power
             if exact.any() and solution.bread is None:

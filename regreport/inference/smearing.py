@@ -143,8 +143,13 @@ def relative_variances(block: Block, noise: Noise) -> Floats:
     return np.asarray(noise.variances(block.x, block.driver) / block.precision)
 
 
-def is_smeared(fit: Fit) -> bool:
+def is_curved(fit: Fit) -> bool:
     return bool(fit.outcome.scale and fit.outcome.scale.curved)
+
+
+def is_smeared(fit: Fit) -> bool:
+    """A quantile is taken back as it is, and a causal model's residuals may follow its predictors."""
+    return is_curved(fit) and fit.estimator.target == "mean"
 
 
 def smearing_of(fit: Fit, on_evidence: bool = False) -> Smearing:

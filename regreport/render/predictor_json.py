@@ -44,7 +44,7 @@ VARIANCES: dict[str, type] = {"trend": Trend, "groups": Groups}
 def predictor_json(predictor: Predictor) -> dict[str, Any]:
     design, noise, smeared = predictor.design, predictor.noise, predictor.smeared_covariance
     return {
-        "formula": design.formula.expanded,
+        "formula": design.formula.structural.expanded,
         "second_formula": design.formula.second and design.formula.second.expanded,
         "names": design.names,
         "exposure": design.exposure,

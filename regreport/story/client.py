@@ -9,6 +9,7 @@ from regreport.diagnostics.findings import Aspect
 from regreport.diagnostics.naming import level_text
 from regreport.story.answer.caveats import doubting, open_question
 from regreport.story.answer.whole import answer_of
+from regreport.story.designs.catalogue import teller_of
 from regreport.story.effects.amounts import has_ranges
 from regreport.story.findings.checks import plain_summary
 from regreport.story.findings.trust import OF_ANSWER
@@ -37,6 +38,7 @@ USES = {
 }
 # What each kind of repair does. Completes "the one shown here ...".
 REPAIRS = {
+    "did": "compares the treated only with those not yet, or never, treated",
     "family": "is made for values like those of this outcome",
     "link": "lets effects bend",
     "transform": "works in proportions rather than fixed amounts",
@@ -63,7 +65,8 @@ def client_sections(analysis: Analysis) -> list[Section]:
     if answer.rating != "no" and (status := open_question(analysis)):
         use = f"Do not act on this finding until the question about {status} is settled."
     step = Paragraph(sentences(use, _change(analysis)))
-    facts = [fact for fact in narrator_of(fit).plain_facts(analysis) if not answer.withheld]
+    own = [] if answer.withheld else teller_of(fit).facts(analysis, True)
+    facts = narrator_of(fit).plain_facts(analysis) if own is None else own
     parts: list[Part] = [
         *opening(answer, "How far this finding can be trusted", [step]),
         Paragraph(what_was_modelled(Voice(analysis.view, plain=True))),
@@ -115,7 +118,8 @@ def trust_section(analysis: Analysis, told: list[str]) -> Section:
         faults = [name for name in faults if is_shown(typed, name)] or faults
         problems = [plain_summary(typed.evidence, typed.checks[name]) for name in faults]
         parts.append(Bullets(problems, "What was wrong with the model that was asked for"))
-    parts.append(Bullets(LIMITS, "What this report cannot tell you"))
+    is_designed = teller_of(analysis.fit).assumptions(analysis, Voice(analysis.view, plain=True))
+    parts.append(Bullets(LIMITS[1:] if is_designed else LIMITS, "What this report cannot tell you"))
     if has_ranges(analysis.fit):
         is_sound = any(t.aspect == "uncertainty" and t.rating == "yes" for t in analysis.trust)
         promise = f"is worked out so that it holds the true value {level_text(analysis.fit)} of the time"

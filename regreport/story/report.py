@@ -5,6 +5,7 @@ from regreport.core.document import Audience, Document, Paragraph, Part, Section
 from regreport.core.words import listing
 from regreport.story.answer.breakdown import breakdown_section
 from regreport.story.client import client_sections
+from regreport.story.designs.catalogue import teller_of
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.sections.checks import checks_section, unchecked_section
 from regreport.story.sections.coefficients import coefficients_section
@@ -58,7 +59,9 @@ def model_sections(analysis: Analysis, audience: Audience, name: str) -> list[Se
         return of_model([section for section in sections if section], name)
 
     sections = [
-        *own(question_section(analysis), breakdown_section(analysis)),
+        *own(
+            teller_of(analysis.fit).section(analysis), question_section(analysis), breakdown_section(analysis)
+        ),
         hypotheses_section(analysis),
         data_section(analysis.fit.dataset),
         *own(_mathematics(analysis) if teaches == "student" else None),

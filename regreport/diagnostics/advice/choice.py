@@ -11,7 +11,7 @@ from regreport.core.threads import one_thread
 from regreport.diagnostics.advice.errors import error_models
 from regreport.diagnostics.advice.gaps import with_gaps_judged, with_imputation, worth_imputing
 from regreport.diagnostics.advice.options import options, with_ridge
-from regreport.diagnostics.advice.recipe import AIMS, Recipe, refit, with_levels
+from regreport.diagnostics.advice.recipe import AIMS, Recipe, refit, with_levels, with_two_stages
 from regreport.diagnostics.advice.refits import Refit, Workshop
 from regreport.diagnostics.advice.scale import as_family, links, means_miss, scales, with_family
 from regreport.diagnostics.advice.shape import shapes
@@ -22,6 +22,7 @@ from regreport.diagnostics.measures.imputing import Change
 from regreport.diagnostics.thresholds import MUCH_WORSE, SLIGHT_GAIN, WILD
 from regreport.inference.fit import Fit
 
+BEYOND_REFIT = ("instruments",)  # while these fail, the residuals are those of a wild estimate
 RIDGE_GAIN = 0.1  # of the error, without which the p-values are not worth giving up
 
 
@@ -118,6 +119,8 @@ def _structured(typed: Refit) -> Iterator[Recipe]:
     if typed.fails("separation") and typed.fit.family.is_softmax:
         no_descent = dict.fromkeys(("solver", "loss", "step", "starts"))
         yield typed.recipe.plus("firth", "firth", firth=True, **no_descent)
+    if typed.fails("staggered_timing") and typed.fit.family.least_squares:
+        yield with_two_stages(typed.recipe, typed.fit)
     if (category := typed.evidence.category) and category.are_groups:
         yield with_levels(typed.recipe, category.column)
     if typed.fails("independence") and (season := typed.evidence.structure.season):
@@ -169,7 +172,11 @@ def objection(typed: Refit, model: Refit) -> str:
         return ""
     if model.evidence.obstacle == "infinite" != typed.evidence.obstacle:
         return "separates"
-    if model.recipe.repairs[-1].kind not in ("errors", "impute") and _predicts_worse(typed, model):
+    if (
+        model.recipe.repairs[-1].kind not in ("errors", "impute")
+        and not model.recipe.has("did")
+        and _predicts_worse(typed, model)
+    ):
         return "worse"
     if [repair.what for repair in model.recipe.repairs] == ["hc3"]:
         if model.fails("linearity"):
@@ -195,6 +202,8 @@ def _obstacle(typed: Refit, chosen: Refit) -> Fact | None:
     evidence = typed.evidence
     if typed.fit.options.prespecified:
         return fact("prespecified")
+    if typed.fails(*BEYOND_REFIT) and chosen.fails(*BEYOND_REFIT):
+        return fact("stands")
     if evidence.structure.codes and typed.fails("outliers"):
         return fact("codes", codes=evidence.structure.codes)
     column = evidence.pattern_source if typed.fails("linearity") else ""

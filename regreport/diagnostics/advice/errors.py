@@ -91,6 +91,7 @@ def _clustered(recipe: Recipe, fit: Fit, names: Sequence[str], groups: int) -> R
         fit.covariance.kind not in ("none", "survey")
         and fit.outcome.width == 1
         and fit.solution.bread is None
+        and not fit.options.did
     )
     cov = "CR2" if groups < MANY_CLUSTERS and is_plain and not names[1:] else None
     what = "folds" if fit.covariance.kind == "none" else "cluster"

@@ -8,12 +8,14 @@ from regreport.data.loading import with_roles
 from regreport.design.expressions import parse_expression, quote
 from regreport.design.formula import Formula
 from regreport.design.loading import without_rows
+from regreport.estimators.designs.panel import fixed_effects
 from regreport.inference.fit import Fit, fit_model
 from regreport.inference.hypotheses import with_hypotheses_of
 from regreport.inference.pooling import fit_as_asked
 
 # Each kind of repair, with the checks that it is aimed at.
 AIMS = {
+    "did": ("staggered_timing", "independence"),
     "levels": ("independence", "linearity", "constant_variance", "normality"),
     "firth": ("separation",),
     "family": (
@@ -93,7 +95,7 @@ def refit(typed: Fit, recipe: Recipe, dataset: Dataset, same_folds: bool = True)
     roles: dict[str, Any] = {
         "time": options.time,
         "predictors": tuple(dict.fromkeys((*rows.roles.predictors, *recipe.formula.predictors))),
-        "groups": tuple(dict.fromkeys((*rows.roles.groups, *recipe.formula.grouped_by))),
+        "groups": tuple(dict.fromkeys((*rows.roles.groups, *recipe.formula.grouped_by, *options.did))),
     }
     if cluster := changes.get("cluster"):
         names = [cluster] if cluster in rows.columns else cluster.split(",", 1)
@@ -102,6 +104,19 @@ def refit(typed: Fit, recipe: Recipe, dataset: Dataset, same_folds: bool = True)
     rows = replace(rows, folds=dataset.folds) if same_folds else rows
     fit = (fit_model if same_folds else fit_as_asked)(rows, recipe.formula, replace(options, hypotheses=()))
     return with_hypotheses_of(typed, fit) if options.hypotheses else fit
+
+
+def with_two_stages(recipe: Recipe, fit: Fit) -> Recipe:
+    """--did absorbs the units and the periods, so they are terms no longer."""
+    assert fit.panel
+    term, did = fit.panel.term, (fit.panel.unit, fit.panel.time)
+    levels = [found.factors for found in map(fixed_effects(fit.design, fit.options).get, did) if found]
+    formula = (
+        recipe.formula.with_terms(t for t in recipe.formula.terms if t not in levels) if levels else None
+    )
+    focus = fit.options.focus or (term.name if term.variables[1:] else term.variables[0])
+    settings = {"did": did, "focus": focus, "cluster": fit.options.cluster or did[0], "cov": None}
+    return recipe.plus("did", "did", *did, formula=formula, **settings)
 
 
 def with_levels(recipe: Recipe, name: str) -> Recipe:

@@ -76,7 +76,9 @@ class Workshop:
     def _refit(self, recipe: Recipe) -> Refit | None:
         typed = self.typed.fit
         fit = refit(typed, recipe, typed.dataset)
-        loses_rows = fit.dataset.rows_used < typed.dataset.rows_used and "drop_rows" not in recipe.options
+        loses_rows = fit.dataset.rows_used < typed.dataset.rows_used and not {"drop_rows", "did"} & set(
+            recipe.options
+        )
         if fit.stopped_short or (loses_rows and fit.options.absorb):
             return None
         # Other standard errors leave the residuals, and so the search, as they are.

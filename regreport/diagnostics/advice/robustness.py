@@ -14,7 +14,7 @@ from scipy.special import ndtri
 from regreport.core.errors import RegreportError
 from regreport.core.words import capitalized
 from regreport.diagnostics.advice.recipe import Recipe, refit, with_levels
-from regreport.diagnostics.checks.judgement import Judgements
+from regreport.diagnostics.checks.judgement import Judgements, failures
 from regreport.diagnostics.checks.missing_values import tried_imputation
 from regreport.diagnostics.checks.unused_columns import noted_sign_change
 from regreport.diagnostics.evidence import Evidence
@@ -134,7 +134,7 @@ def variants_of(
 
 def without_codes(evidence: Evidence, judgements: Judgements) -> Fit | None:
     """Where values that look like codes for missing ones pull the fit."""
-    if judgements["outliers"].verdict != "fail" or not evidence.structure.codes:
+    if "outliers" not in failures(judgements) or not evidence.structure.codes:
         return None
     fit = evidence.on_sample
     rest = _without(fit, fit.problem.sample.row[evidence.structure.coded_rows(fit.dataset.sample)].tolist())
@@ -177,7 +177,7 @@ def _is_same(first: Figure, second: Figure) -> bool:
 
 
 def _influential(evidence: Evidence, judgements: Judgements) -> list[int]:
-    if evidence.fit.options.robust:  # which has discounted them
+    if evidence.fit.options.robust or "outliers" not in judgements:  # no row has much pull, or none is known
         return []
     if rows := judgements["outliers"].rows:
         return list(rows)

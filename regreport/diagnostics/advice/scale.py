@@ -61,7 +61,8 @@ def scales(workshop: Workshop, model: Refit) -> list[Recipe]:
     """The winner of a small menu, then the best with the response logged and the best without. Each scale
     competes with the terms that suit it."""
     evidence = model.evidence
-    if evidence.obstacle or not (model.fails(*OF_SCALE, "independence") or model.recipe.repairs):
+    is_open = model.fails(*OF_SCALE, "independence") or model.recipe.repairs
+    if evidence.obstacle or not (model.fails("linearity") if model.fit.estimator.is_causal else is_open):
         return [model.recipe]
     contest, noise = Contest(evidence), noise_of(evidence)
     aside = noise.minus(*(cause for cause in noise.causes if isinstance(cause, Spread | Tails)))

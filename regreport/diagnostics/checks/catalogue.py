@@ -18,6 +18,12 @@ from regreport.diagnostics.checks.sample_size import judge_sample_size
 from regreport.diagnostics.checks.separation import judge_separation
 from regreport.diagnostics.checks.spread import judge_spread
 from regreport.diagnostics.checks.unused_columns import judge_unused_columns
+from regreport.diagnostics.designs.differences import (
+    judge_influential_units,
+    judge_parallel_trends,
+    judge_staggered_timing,
+)
+from regreport.diagnostics.designs.instruments import judge_instruments
 from regreport.diagnostics.evidence import Evidence
 from regreport.families.exponential import Exponential
 from regreport.inference.fit import Fit
@@ -32,6 +38,7 @@ class Criterion:
     caused_by: tuple[str, ...] = ()  # checks whose failure would account for its own
     is_searched: bool = False  # whether the search can tell its symptom from a cause
     needs_errors: bool = True  # whether it is skipped where the residuals say nothing
+    needs_all_rows: bool = False  # whether its verdict on a sample would be another
 
 
 def _if_added(_: Fit) -> bool:
@@ -43,14 +50,24 @@ def _is_least_squares(fit: Fit) -> bool:
     return fit.family.least_squares
 
 
+def _has_controls(fit: Fit) -> bool:
+    return not fit.causes or bool(set(fit.design.formula.predictors) - set(fit.causes))
+
+
 CRITERIA = {
+    "instruments": Criterion(judge_instruments, _if_added, needs_errors=False, needs_all_rows=True),
+    "parallel_trends": Criterion(judge_parallel_trends, lambda fit: fit.panel, needs_all_rows=True),
+    "staggered_timing": Criterion(
+        judge_staggered_timing, lambda fit: fit.panel and fit.panel.is_staggered, needs_all_rows=True
+    ),
+    "influential_units": Criterion(judge_influential_units, _if_added, needs_all_rows=True),
     "response_type": Criterion(judge_response, _is_least_squares, needs_errors=False),
     "separation": Criterion(
         lambda evidence: judge_separation(evidence.fit),
         lambda fit: fit.outcome.classes or fit.solution.infinite is not None,
         needs_errors=False,
     ),
-    "linearity": Criterion(judge_linearity, is_searched=True),
+    "linearity": Criterion(judge_linearity, _has_controls, is_searched=True),
     "constant_variance": Criterion(judge_spread, _is_least_squares, ("response_type",), True),
     "outliers": Criterion(judge_outliers, caused_by=("response_type",), is_searched=True, needs_errors=False),
     "normality": Criterion(judge_normality, _is_least_squares, ("response_type",), True),
@@ -66,7 +83,7 @@ CRITERIA = {
         ("separation", "proportional_odds", "linearity", "outliers", "sample_size"),
         needs_errors=False,
     ),
-    "collinearity": Criterion(judge_collinearity, needs_errors=False),
+    "collinearity": Criterion(judge_collinearity, caused_by=("instruments",), needs_errors=False),
     "sample_size": Criterion(judge_sample_size, needs_errors=False),
     "missing_values": Criterion(judge_missing_values, needs_errors=False),
     "unused_columns": Criterion(judge_unused_columns, needs_errors=False),
@@ -96,6 +113,13 @@ def judge(evidence: Evidence) -> Judgements:
             )
             found[name] = Judgement("explained", facts, own.terms, explained_by=cause)
     return found
+
+
+def judge_all_rows(name: str, evidence: Evidence) -> Judgement | None:
+    """Afresh, if this check needs them."""
+    criterion = CRITERIA[name]
+    is_due = criterion.needs_all_rows and _applies(name, evidence.fit) and not evidence.obstacle
+    return criterion.judge(evidence) if is_due else None
 
 
 def _applies(name: str, fit: Fit) -> bool:

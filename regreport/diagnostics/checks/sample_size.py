@@ -60,7 +60,7 @@ def _is_useless(fit: Fit, per_term: float, is_hopeless: bool) -> bool:
         return fit.statistics.df_residual <= 0
     if fit.statistics.df_residual <= 1 or is_hopeless:
         return True
-    if per_term >= 2:
+    if per_term >= 2 or fit.estimator.is_causal:
         return False
     own, baseline = fit.accuracy.cross_validated, fit.accuracy.baseline
     return bool(own.log_loss > CLEARLY_WORSE * baseline.log_loss or own.rmse > baseline.rmse)

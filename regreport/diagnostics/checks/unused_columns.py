@@ -84,6 +84,5 @@ def _columns(evidence: Evidence, name: str, best: Trial) -> Floats | None:
 
 
 def noted_sign_change(judgements: Judgements) -> SignChange | None:
-    return next(
-        (seen.details["turned"] for seen in judgements["unused_columns"].facts if seen.what == "turned"), None
-    )
+    facts = judgements["unused_columns"].facts if "unused_columns" in judgements else ()
+    return next((seen.details["turned"] for seen in facts if seen.what == "turned"), None)

@@ -31,6 +31,7 @@ def box_cox(fit: Fit) -> BoxCox | None:
     sample = fit.problem.sample
     if (
         not fit.family.least_squares
+        or fit.estimator.target != "mean"
         or sample.offset is not None
         or fit.statistics.perfect_fit
         or sample.y.min() <= 0

@@ -74,7 +74,10 @@ def _factor_with_constant(fit: Fit, blocks: Rows[Block]) -> Floats:
     coefficients = fit.solution.coefficients
     reweight = fit.outcome.width == 1 and fit.solution.converged
 
+    is_reworked = fit.solution.held is not None
+
     def summarize(block: Block) -> Floats:
+        block = block.original if is_reworked else block
         root_weight = block.linearize(coefficients).mixing[0, 0] if reweight else np.sqrt(block.weight)
         return triangle(root_weight, block.x * root_weight[:, None])
 

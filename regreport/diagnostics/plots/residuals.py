@@ -7,6 +7,7 @@ import numpy as np
 
 from regreport.core.arrays import Floats, Ints
 from regreport.core.document import Axis, Band, Intervals, Line, Mark, Panel, Points, Rule, Tone
+from regreport.core.words import listing
 from regreport.design.expressions import Variable
 from regreport.design.learning import name_levels
 from regreport.diagnostics.naming import column_axis, row_names
@@ -137,11 +138,14 @@ class Drawn:
 
 
 def along_fitted(residuals: Residuals) -> Along:
-    fitted = residuals.fitted
+    fit, fitted, less = residuals.fit, residuals.fitted, ""
+    if (held := fit.solution.held) is not None:  # the errors are expected to follow these columns
+        fitted = fitted - fit.problem.sample.x[:, held] @ fit.solution.coefficients[held, 0]
+        less = f", less the effect of {listing(fit.causes, 2)}"
     # Rounding must not pass for variation, nor split rows with the same predictors.
     flat = np.ptp(fitted) <= 1e-12 * np.abs(fitted).max()
     values = np.full(len(fitted), fitted[0]) if flat else fitted
-    return Along("the fitted value", values, Axis(f"Fitted {residuals.fit.outcome.name}"))
+    return Along("the fitted value", values, Axis(f"Fitted {fit.outcome.name}{less}"))
 
 
 def along_column(fit: Fit, name: str) -> Along:

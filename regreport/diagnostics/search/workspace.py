@@ -10,6 +10,7 @@ import pandas as pd
 from regreport.core.arrays import Floats, Ints, Mask
 from regreport.design.bases import BASES
 from regreport.design.expressions import Call, Variable, variables_of
+from regreport.design.instruments import variables_in
 from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.isolation import isolated_groups
 from regreport.estimators.blocks import Block
@@ -183,6 +184,10 @@ def workspace_of(
         if is_thinned and block.x.shape[1] > 2 * MOST_LEVELS
         else block.x @ problem.span.root
     )
+    if (held := fit.solution.held) is not None:
+        given = block.x[:, held] @ fit.solution.coefficients[held, 0]
+        block = replace(block, offset=given if block.offset is None else block.offset + given)
+        x = orthonormal(block.x * ~held)
     if wide:
         predictions = np.where(np.isnan(fit.held_out), fit.predictor, fit.held_out)
         x = np.column_stack([np.ones(len(block)), predictions[chosen]])
@@ -197,6 +202,8 @@ def workspace_of(
         block = replace(block, offset=None) if wide else block
         weight = weight / fit.family.working_dispersion(fit.statistics.dispersion)
     names = [] if wide else [*fit.design.formula.predictors, *extra]
+    names = [name for name in names if name not in fit.causes]
+    instruments = variables_in(fit.design.formula.instruments)
     features = {name: _feature(fit, name, frame) for name in names}
     lent = earlier.features if earlier else {}
     shared = {name: old for name, old in lent.items() if name in features and old.is_same(features[name])}
@@ -206,7 +213,7 @@ def workspace_of(
         name: known
         if (known := features.get(name)) and known.expression == Variable(name)
         else _plain(fit, name, frame)
-        for name in dict.fromkeys([*names, *filter(None, [options.time, options.weights])])
+        for name in dict.fromkeys([*names, *instruments, *filter(None, [options.time, options.weights])])
     }
     scale = fit.outcome.scale
     return Workspace(
@@ -219,8 +226,9 @@ def workspace_of(
         transformable=scale is not None
         and not scale.curved
         and problem.has_constant
-        and problem.sample.offset is None,
-        bendable=wide or len(fit.design.formula.predictors) > 1,
+        and problem.sample.offset is None
+        and held is None,
+        bendable=wide or (len(fit.design.formula.predictors) > 1 and held is None),
         has_constant=wide or problem.has_constant,
         seed=options.seed,
         start=start,

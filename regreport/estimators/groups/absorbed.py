@@ -84,11 +84,14 @@ def sweep(rows: Block, layout: Layout, intercept: bool) -> Sweep:
     return Sweep(swept, regress(weighted_triangle(swept)), effects, means, lost, after[-1], dummies)
 
 
-def solve_absorbed(problem: Problem) -> Solution:
+def solve_absorbed(
+    problem: Problem, within: Callable[[Block, Layout, bool], Sweep] = sweep, method: str = ""
+) -> Solution:
+    """`within` may take the place of least squares."""
     rows, groupings, places = gathered(problem, [RandomTerm((name,)) for name in problem.options.absorb])
     intercept, layout, figures = problem.design.formula.intercept, Layout(groupings), {}
     if problem.family.least_squares:
-        found, steps = sweep(rows, layout, intercept), 0
+        found, steps = within(rows, layout, intercept), 0
         coefficients, levels, working = found.fit.coefficients, found.levels, found.rows
         figures["within_r_squared"] = 1 - found.fit.residual_ss / found.spread if found.spread else np.nan
     else:
@@ -124,7 +127,7 @@ def solve_absorbed(problem: Problem) -> Solution:
         parameters=fit.rank + spent,
         fold_coefficients=np.zeros(0),
         method=(
-            f"{problem.family.method} with fixed effects of "
+            f"{method or problem.family.method} with fixed effects of "
             f"{listing(f'{name} ({size:,})' for name, size in record.levels.items())}"
         ),
         iterations=steps,

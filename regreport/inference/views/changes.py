@@ -15,7 +15,7 @@ from regreport.inference.bands import bands_of, jumps
 from regreport.inference.effects import Effect, mean_moves, moving_with, partial_curve, term_values
 from regreport.inference.fit import Fit
 from regreport.inference.margins import Setting, term_margins, terms_with
-from regreport.inference.smearing import is_smeared
+from regreport.inference.smearing import is_curved
 
 # A curve is said to turn when it goes back by this share of its whole rise or fall.
 TURN = 0.1
@@ -77,7 +77,7 @@ def change_of(fit: Fit, effect: Effect, share: float = 1.0) -> Change:
 def is_even(fit: Fit, variable: str) -> bool:
     """Whether each unit of a number adds the same to the mean, in every row."""
     is_straight = [term.factors for term in terms_with(fit.design, variable)] == [(Variable(variable),)]
-    return is_straight and fit.family.link.adds and not is_smeared(fit) and not moving_with(fit, variable)
+    return is_straight and fit.family.link.adds and not is_curved(fit) and not moving_with(fit, variable)
 
 
 def shape_of(fit: Fit, effect: Effect) -> Literal["line", "logarithm", "curve"]:

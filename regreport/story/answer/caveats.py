@@ -15,6 +15,7 @@ from regreport.diagnostics.thresholds import MANY_LOST
 from regreport.estimators.selection import Selection
 from regreport.story.answer.sentences import lead_sentences
 from regreport.story.answer.stability import fragility
+from regreport.story.designs.catalogue import teller_of
 from regreport.story.findings.checks import plain_summary
 from regreport.story.findings.imputing import at_random_sentence, too_few_draws
 from regreport.story.findings.trust import OF_ANSWER
@@ -90,6 +91,7 @@ def caveats_of(analysis: Analysis, voice: Voice, with_numbers: bool) -> Iterator
             yield check_summary(fit, check) if voice.advises else plain_summary(analysis.evidence, check)
     if with_numbers and not clean and (fragile := fragility(voice, analysis.lead, analysis.variants)):
         yield fragile
+    yield from teller_of(fit).caveats(analysis, voice)
     yield from _of_method(analysis, voice)
     dataset = fit.dataset
     lost = dataset.rows_read - dataset.rows_used

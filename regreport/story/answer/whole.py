@@ -11,6 +11,8 @@ from regreport.story.answer.breakdown import parts_sentence
 from regreport.story.answer.caveats import caveats_of, doubting, obstacle, warnings_of
 from regreport.story.answer.sentences import lead_sentences, remarks
 from regreport.story.answer.stability import support
+from regreport.story.designs.base import Wording
+from regreport.story.designs.catalogue import teller_of
 from regreport.story.findings.trust import BEYOND_REPAIR, OF_ANSWER
 from regreport.story.voice import Voice
 
@@ -58,7 +60,14 @@ class Answer:
 def answer_of(analysis: Analysis, plain: bool = False, paper: bool = False) -> Answer:
     """Of this very model. `plain` and `paper` change the words alone."""
     lead, voice = analysis.lead, Voice(analysis.view, plain, paper)
-    reason, figure = obstacle(analysis, voice), lead.figure
+    if reason := obstacle(analysis, voice):
+        told = Wording([reason])
+    else:
+        usual = [*lead_sentences(analysis, voice), *remarks(voice, lead)]
+        if not (lead.by or lead.partner or lead.kind == "test"):
+            usual.insert(1, parts_sentence(voice, analysis.breakdown))
+        told = teller_of(analysis.fit).answer(analysis, voice, usual)
+    figure = told.figure or lead.figure
     estimate, low, high, chance = (
         value if math.isfinite(value) and not reason else None
         for value in (figure.estimate, figure.conf_low, figure.conf_high, figure.p_value)
@@ -66,9 +75,6 @@ def answer_of(analysis: Analysis, plain: bool = False, paper: bool = False) -> A
     ratings = {trust.rating for trust in analysis.answer_trust if trust.aspect in OF_ANSWER}
     is_missing = lead.variable is not None and estimate is None and lead.kind != "test"
     is_unsound = bool(reason) or is_missing or "no" in ratings or analysis.cross_check.disagrees
-    sentences = [reason] if reason else [*lead_sentences(analysis, voice), *remarks(voice, lead)]
-    if not (reason or lead.by or lead.partner or lead.kind == "test"):
-        sentences.insert(1, parts_sentence(voice, analysis.breakdown))
     # That other analyses agree says nothing of a fault which they all share.
     is_shared = any(check.name in BEYOND_REPAIR and check.terms for check in doubting(analysis))
     return Answer(
@@ -76,15 +82,15 @@ def answer_of(analysis: Analysis, plain: bool = False, paper: bool = False) -> A
         lead.variable,
         figure.term or None,
         ", ".join(lead.by) or None,
-        lead.kind,
+        told.kind or lead.kind,
         estimate,
         low,
         high,
         chance,
         "no" if is_unsound else "yes" if ratings == {"yes"} else "caution",
-        tuple(filter(None, sentences)),
+        tuple(filter(None, told.sentences)),
         "" if is_unsound or is_shared else support(voice, lead, analysis.variants),
-        tuple(caveats_of(analysis, voice, with_numbers=not reason)),
+        tuple(caveats_of(analysis, voice, with_numbers=not (reason or told.figure))),
         tuple(warnings_of(analysis, not voice.advises)),
         bool(reason),
     )

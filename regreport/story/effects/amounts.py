@@ -79,13 +79,16 @@ def effects_caveat(voice: Voice) -> str:
         if voice.plain
         else "Each holds the other predictors fixed."
     )
+    causes = voice.fit.causes
     return sentences(
         voice.fit.design.formula.predictors[1:] and held,
         voice.within
         and voice.fit.design.formula.varying
         and voice.fit.family.link.multiplies
         and f"Where a slope differs between groups, a percentage is that of the middle {voice.group}.",
-        "These are associations in the data, which need not be causes.",
+        set(voice.fit.design.formula.predictors) != set(causes)
+        and f"{f'Other than for {listing(causes)}, these' if causes else 'These'} are associations in the "
+        "data, which need not be causes.",
     )
 
 

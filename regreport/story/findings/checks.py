@@ -10,8 +10,10 @@ from regreport.diagnostics.findings import Check
 from regreport.story.findings import (
     calibration,
     design,
+    differences,
     group_effects,
     independence,
+    instruments,
     linearity,
     missing_values,
     normality,
@@ -26,6 +28,8 @@ from regreport.story.findings.wording import errors_sentence
 
 # Each declares its topics.
 TOPICS = (
+    differences,
+    instruments,
     response,
     separation,
     linearity,

@@ -77,7 +77,7 @@ def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Cha
     if not (residuals := evidence.residuals):
         return None
     fit = evidence.fit
-    others = [name for name in by_contribution(fit) if name not in check.terms]
+    others = [name for name in by_contribution(fit) if name not in (*check.terms, *fit.causes)]
     terms = (*check.terms, *others)
     drawn = [
         residual_panel(residuals, along_fitted(residuals)),
@@ -152,6 +152,10 @@ LINEARITY = Topic(
         "no_predictors": "The model has no predictors, so it has no shape to check.",
         "two_values": lambda _, name: f"{name} takes only two values, so no curve in it can be seen.",
         "straight": "No missed curve or interaction shows in the errors.",
+        "straight_controls": lambda evidence: (
+            "No missed curve or interaction shows among the controls. The errors cannot show one in "
+            f"{listing(evidence.fit.causes)}."
+        ),
         "missed": _what,
         "size": _size,
         "misses": _misses,

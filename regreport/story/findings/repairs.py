@@ -23,6 +23,7 @@ from regreport.story.findings.wording import codes_text, rows_phrase
 NOTABLE = 0.02  # of a change in a held-out score
 # Each completes "Use ...". {0} is the first name, {names} all of them, and the rest are options.
 PHRASES = {
+    "did": "two-stage differences in differences, with only untreated rows as controls",
     "levels": "a level for each {0}",
     "firth": "Firth's penalized likelihood",
     "percentage": "a quasi-binomial model of the percentage as a share",
@@ -211,6 +212,8 @@ def _why_not(advice: Advice) -> str:
 def _gain(typed: Refit, model: Refit) -> str:
     if set(model.recipe.kinds) == {"errors"}:
         return "The estimates stay as they are."
+    if model.fit.estimator.is_causal:  # which is not there to predict
+        return ""
     error, ranges = ratios(typed, model)
     change = (
         f"{percent(abs(1 - error))} {'smaller' if error < 1 else 'larger'}"

@@ -10,7 +10,12 @@ from regreport.inference.lead import Lead
 from regreport.story.findings.topics import causes_text
 
 OF_ANSWER: tuple[Aspect, ...] = ("effects", "uncertainty")
-BEYOND_REPAIR = {"sample_size", "response_type"}  # that another model agrees says nothing of these
+BEYOND_REPAIR = {
+    "sample_size",
+    "response_type",
+    "instruments",
+    "parallel_trends",
+}  # that another model agrees says nothing of these
 SOUND: dict[Aspect, str] = {
     "effects": "No check found anything that would bias them.",
     "uncertainty": "No check found anything that would distort the intervals.",
@@ -28,14 +33,15 @@ NEEDED: dict[Aspect, str] = {
 
 def rate_trust(fit: Fit, checks: Mapping[str, Check]) -> tuple[Trust, ...]:
     """A classifier predicts no ranges, so it has three ratings."""
-    aspects = [aspect for aspect in SOUND if aspect != "ranges" or not fit.outcome.classes]
+    has_ranges = not (fit.outcome.classes or NEEDED["ranges"] in fit.estimator.skips)
+    aspects = [aspect for aspect in SOUND if aspect != "ranges" or has_ranges]
     return tuple(_rate(aspect, fit, checks) for aspect in aspects)
 
 
 def is_no_better_than_guessing(fit: Fit) -> bool:
     model, baseline = fit.accuracy.in_own_units.cross_validated, fit.accuracy.in_own_units.baseline
     is_worse = model.error >= baseline.error and model.typical >= baseline.typical
-    return bool(fit.design.formula.predictors) and is_worse
+    return bool(fit.design.formula.predictors) and is_worse and not fit.estimator.is_causal
 
 
 def _rate(aspect: Aspect, fit: Fit, checks: Mapping[str, Check]) -> Trust:
@@ -56,6 +62,8 @@ def _rate(aspect: Aspect, fit: Fit, checks: Mapping[str, Check]) -> Trust:
     needed = checks.get(NEEDED[aspect])
     if needed and needed.verdict == "skipped":
         return Trust(aspect, "unknown", "The check that this rests on could not be made.")
+    if aspect == "predictions" and fit.estimator.is_causal:
+        return Trust(aspect, "caution", "The model is built to isolate an effect, and not to predict.")
     if aspect == "predictions" and is_no_better_than_guessing(fit):
         return Trust(aspect, "caution", "On unseen rows they are no better than with no predictors.")
     if aspect == "uncertainty" and checks["independence"].verdict == "skipped":

@@ -92,6 +92,8 @@ def _sentences(analysis: Analysis, limit: int, plain: bool, names: Collection[st
 
 def _effect_plots(analysis: Analysis) -> list[Section]:
     fit, names = analysis.view, ranked(analysis.view, analysis.effects)
+    if fit.estimator.is_causal:
+        return []
     chart = effect_chart(Voice(fit), names[:MOST_PANELS], "effect_plots") if names[1:] else None
     charts = present(chart, observed_chart(fit) if _headline(analysis).key != "observed" else None)
     return [Section("effect-plots", "Effect plots", charts, folded=True)] if charts else []

@@ -10,6 +10,7 @@ from regreport.design.bases import LEARNED, Affine, Basis, BSpline, Cuts, Local,
 from regreport.design.evaluation import CONDITIONS, Evaluator, inside_factor
 from regreport.design.expressions import Constant, Expression, Variable, spell
 from regreport.design.matrix import Design
+from regreport.estimators.designs.panel import Panel
 from regreport.inference.fit import Fit
 
 READERS = {
@@ -73,6 +74,8 @@ def reading_lines(fit: Fit, path: str | None, reading: Sequence[str]) -> list[st
     for name in () if fit.family.least_squares else options.absorb:
         response = python_of(fit.design.formula.response, fit.design.evaluator)
         lines.append(f"data = data[({response}).groupby(data[{name!r}]).transform('max') > 0]")
+    if options.did and fit.panel and any(not d.reason.endswith(" is missing") for d in dataset.dropped):
+        lines += _uncompared(fit, fit.panel)
     if options.freq:
         lines.append(f"data = data.loc[data.index.repeat(data[{options.freq!r}])].reset_index(drop=True)")
     if options.time:
@@ -82,6 +85,22 @@ def reading_lines(fit: Fit, path: str | None, reading: Sequence[str]) -> list[st
         f"if len(data) != {dataset.rows_used}:",
         f"    raise SystemExit(f'The report used {dataset.rows_used} rows, not {{len(data)}}. Adjust "
         "how the file is read.')",
+    ]
+
+
+def _uncompared(fit: Fit, panel: Panel) -> list[str]:
+    unit, time = (f"data[{name!r}]" for name in (panel.unit, panel.time))
+    order = f".map({ {level: place for place, level in enumerate(panel.order)}!r})" if panel.order else ""
+    source = list(column_sources(fit.design))[
+        sum(len(t.products) for t in fit.design.terms[: fit.design.terms.index(panel.term)])
+    ]
+    return [
+        "# Only the first spell of treatment counts, in units and periods that have untreated rows.",
+        f"on, when = pd.Series(np.ravel({source}) > 0, data.index), {time}{order}",
+        f"is_after = when >= when.where(on).groupby({unit}).transform('min')",
+        f"is_lapsed = when >= when.where(is_after & ~on).groupby({unit}).transform('min')",
+        f"data = data[~(is_lapsed | is_after.groupby({unit}).transform('all') | "
+        "is_after.groupby(when).transform('all'))]",
     ]
 
 

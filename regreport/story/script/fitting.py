@@ -16,9 +16,11 @@ from regreport.estimators.noise.variance import Groups
 from regreport.estimators.penalties.record import PenaltyRecord
 from regreport.families.linear import flatten
 from regreport.inference.fit import Fit, fit_model
+from regreport.story.designs.catalogue import teller_of
 from regreport.story.script.calls import statsmodels_call, statsmodels_import
 from regreport.story.script.counts import generalized_mixed, two_parts
 from regreport.story.script.design import HELPERS, column_sources, design_lines, python_of, reading_lines
+from regreport.story.script.results import covariance_settings, result_lines
 
 
 def reproducing_script(analysis: Analysis) -> str:
@@ -47,6 +49,8 @@ def _script(analysis: Analysis, fit: Fit) -> str:
         design.append("y = y - offset")
     if isinstance(record, PenaltyRecord) and record.lambda_:
         imports, fitting = _penalized(fit, record)
+    elif own := teller_of(fit).script(fit):
+        imports, fitting = statsmodels_import(fit.family), own
     else:
         imports = statsmodels_import(fit.family)
         fitting = (_grouped if fit.design.groups else _linear if fit.family.least_squares else _likelihood)(
@@ -57,7 +61,7 @@ def _script(analysis: Analysis, fit: Fit) -> str:
     helpers = [
         source
         for name, source in HELPERS.items()
-        if name == "tidy" or any(f"{name}(" in line for line in design)
+        if name == "tidy" or any(f"{name}(" in line for line in (*design, *fitting))
     ]
     blocks = [
         reading_lines(fit, analysis.path, analysis.reading),
@@ -66,27 +70,6 @@ def _script(analysis: Analysis, fit: Fit) -> str:
     ]
     body = "\n\n".join("\n".join(lines) for lines in blocks)
     return "\n\n\n".join([f"import numpy as np\nimport pandas as pd\n{imports}", *helpers, body]) + "\n"
-
-
-def _covariance(fit: Fit) -> str:
-    kind = fit.covariance.kind
-    if kind == "cluster":
-        roles = fit.dataset.roles
-        codes = [f"pd.factorize(data[{name!r}])[0]" for name in (roles.cluster, roles.second_cluster) if name]
-        groups = f"np.column_stack([{', '.join(codes)}])" if codes[1:] else codes[0]
-        return f"cov_type='cluster', cov_kwds={{'groups': {groups}}}"
-    if kind == "HAC":
-        return f"cov_type='HAC', cov_kwds={{'maxlags': {fit.covariance.lags}}}"
-    return f"cov_type={kind if kind.startswith('HC') else 'nonrobust'!r}"
-
-
-def _results(fit: Fit, with_errors: bool = True) -> list[str]:
-    if not with_errors:
-        return ["estimates = result.params", "print(estimates)"]
-    return [
-        "estimates, errors = result.params, result.bse",
-        f"print(result.summary(alpha={1 - fit.options.level:.6g}))",
-    ]
 
 
 def _grouped(fit: Fit) -> list[str]:
@@ -135,8 +118,8 @@ def _linear(fit: Fit) -> list[str]:
         )
         return [
             *lines,
-            f"result = {model}.fit(method='qr', use_t=True, {_covariance(fit)})",
-            *_results(fit, same),
+            f"result = {model}.fit(method='qr', use_t=True, {covariance_settings(fit)})",
+            *result_lines(fit, same),
         ]
     lines.append("X, y = X.mul(np.sqrt(weight), axis=0), y * np.sqrt(weight)")
     if noise.rho and (times := fit.sample.time) is not None:
@@ -152,8 +135,8 @@ def _linear(fit: Fit) -> list[str]:
     if not noise.robust:
         return [
             *lines,
-            f"result = sm.OLS(y, X).fit(method='qr', use_t=True, {_covariance(fit)})",
-            *_results(fit),
+            f"result = sm.OLS(y, X).fit(method='qr', use_t=True, {covariance_settings(fit)})",
+            *result_lines(fit),
         ]
     degrees = noise.robust.degrees
     trust = f"1 / ({degrees!r} + z**2)" if degrees else f"np.maximum(1 - (z / {MM_TUNING!r}) ** 2, 0) ** 2"
@@ -225,14 +208,14 @@ def _likelihood(fit: Fit) -> list[str]:
         lines.append(
             f"# statsmodels has no correct {kind} errors for this model, so only the estimates are shown."
         )
-    settings = [_covariance(fit)] if available else []
+    settings = [covariance_settings(fit)] if available else []
     if not fit.family.is_softmax and fit.family.link_name != fit.family.links[0]:
         lines += _start(flatten(fit.solution.coefficients[fit.solution.estimable]))
         settings.append("start_params=start")
     return [
         *lines,
         f"result = {', '.join([statsmodels_call(fit.family), *settings])})",
-        *_results(fit, available),
+        *result_lines(fit, available),
     ]
 
 

@@ -12,6 +12,7 @@ from regreport.diagnostics.naming import response_name, rows_text
 from regreport.estimators.left_out import LEVERAGE_SLACK
 from regreport.estimators.noise.variance import Groups
 from regreport.inference.fit import Fit
+from regreport.inference.smearing import is_smeared
 from regreport.story.findings.families import words_of
 from regreport.story.sections.imputation import imputation_caveats
 
@@ -145,7 +146,7 @@ def _no_intercept(fit: Fit) -> str:
 
 
 def scale_sentences(fit: Fit) -> list[str]:
-    if not (fit.outcome.scale and fit.outcome.scale.curved):
+    if not is_smeared(fit):
         return []
     return [
         f"Fitted values taken back from {fit.outcome.name} to {response_name(fit)} are medians, not means, "

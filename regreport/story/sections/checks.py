@@ -5,10 +5,12 @@ from regreport.core.document import Audience, Bullets, Finding, Findings, Paragr
 from regreport.core.words import count, sentences
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import check_summary
+from regreport.story.designs.catalogue import teller_of
 from regreport.story.findings.checks import figures_of
 from regreport.story.findings.topics import check_title
 from regreport.story.sections.summary import scorecard
 from regreport.story.sections.textbook import textbook_section
+from regreport.story.voice import Voice
 
 MEANINGS = {
     "fail": "Fail marks a cause that changes estimates, intervals or predictions.",
@@ -73,7 +75,7 @@ def unchecked_section(analysis: Analysis) -> Section:
 def blind_spots(analysis: Analysis) -> list[str]:
     fit, spots = analysis.fit, []
     if predictors := fit.design.formula.predictors:
-        spots += [
+        spots += teller_of(fit).assumptions(analysis, Voice(analysis.view)) or [
             "Cause and effect. Something that is not in the model may drive both the outcome and "
             f"{predictors[0] if len(predictors) == 1 else 'a predictor'}, or the influence may run the "
             "other way.",

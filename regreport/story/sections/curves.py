@@ -27,7 +27,11 @@ BASIS_NAMES = {
 
 def curves_section(analysis: Analysis) -> Section | None:
     fit = analysis.view
-    charts = [narrator_of(fit).curve(fit, "curve", "model"), _basis_chart(fit)]
+    # The rows need not lie along a causal effect.
+    charts = [
+        None if fit.estimator.is_causal else narrator_of(fit).curve(fit, "curve", "model"),
+        _basis_chart(fit),
+    ]
     parts: list[Part] = [chart for chart in charts if chart]
     title = (
         "Basis functions" if not charts[0] else "The fitted line" if _is_straight(fit) else "The fitted curve"

@@ -14,6 +14,7 @@ from regreport.diagnostics.measures.cross_check import CrossCheck
 from regreport.diagnostics.naming import level_text, steps_text
 from regreport.inference.fit import Fit
 from regreport.story.answer.caveats import selection_sentence
+from regreport.story.designs.catalogue import teller_of
 from regreport.story.findings.topics import formal_words
 from regreport.story.script.fitting import reproducing_script
 from regreport.story.sections.caveats import errors_phrase
@@ -55,7 +56,9 @@ def methods_paragraph(analysis: Analysis) -> str:
         not fit.solution.converged and "The fit did not converge.",
         errors and f"Intervals are at the {level_text(fit)} level and use {errors}.",
         analysis.selection and selection_sentence(analysis.selection),
+        teller_of(fit).methods(analysis),
         analysis.focus
+        and not fit.options.did
         and f"The effect of {analysis.focus.variable} is given as an average over the rows, with errors by "
         "the delta method.",
         fit.options.prespecified and "The model was specified in advance.",

@@ -126,7 +126,7 @@ def _title(analysis: Analysis, remedy: Remedy) -> str:
 
 def _before_after(analysis: Analysis, remedy: Remedy, place: int) -> Chart | None:
     fit, key = analysis.fit, f"repair-{place}"
-    keeps_residuals = remedy.kind in ("errors", "ridge", "mixed") or (
+    keeps_residuals = remedy.kind in ("errors", "ridge", "mixed", "did") or (
         remedy.kind == "serial" and not fit.options.time
     )
     chart = (

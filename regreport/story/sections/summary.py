@@ -22,6 +22,7 @@ from regreport.diagnostics.naming import check_summary, response_name
 from regreport.story.answer.caveats import doubting, has_many_lost
 from regreport.story.answer.charts import lead_chart
 from regreport.story.answer.whole import Answer, answer_of
+from regreport.story.designs.catalogue import teller_of
 from regreport.story.effects.amounts import MOST_SENTENCES, effects_caveat
 from regreport.story.effects.reversal import reversal_sentence
 from regreport.story.findings.families import words_of
@@ -72,7 +73,7 @@ def what_was_modelled(voice: Voice) -> str:
     )
     is_usual = fit.family.least_squares or fit.family.is_softmax or plain
     return sentences(
-        f"The model predicts {subject} {basis}{scale}.",
+        teller_of(fit).modelled(voice) or f"The model predicts {subject} {basis}{scale}.",
         options.weights and f"Rows are weighted by {options.weights}.",
         not is_usual and f"It is a {fit.family.title} model with the {fit.family.link_name} link.",
         voice.group and f"It allows for differences from one {voice.group} to another.",
@@ -89,7 +90,8 @@ def headline_facts(analysis: Analysis) -> list[Fact]:
     if test := analysis.test:
         detail = f"on your {count(test.rows, 'test row')}"
         facts.append(Fact(f"Test {fit.family.scoring.name}", number(test.scores.error), detail))
-    return [*facts, *narrator_of(fit).facts(analysis)]
+    own = teller_of(fit).facts(analysis, False)
+    return [*facts, *(narrator_of(fit).facts(analysis) if own is None else own)]
 
 
 def scorecard(analysis: Analysis, linked: bool = True) -> Findings:
@@ -124,7 +126,8 @@ def other_effects(analysis: Analysis, answer: Answer | None, plain: bool = False
 
 
 def headline_chart(analysis: Analysis, plain: bool = False) -> Chart:
-    chart = lead_chart(Voice(analysis.view, plain), analysis.lead)
+    voice = Voice(analysis.view, plain)
+    chart = teller_of(analysis.fit).headline(analysis, voice) or lead_chart(voice, analysis.lead)
     return chart or narrator_of(analysis.fit).headline(analysis, plain)
 
 

@@ -20,6 +20,8 @@ def unusual_section(analysis: Analysis) -> Section | None:
     if fit.statistics.perfect_fit or fit.statistics.df_residual <= 1 or not fit.solution.converged:
         return None
     check = analysis.checks.get("outliers")
+    if "outliers" in fit.estimator.skips:
+        return None
     flagged = check.rows if check else ()
     robust = fit.solution.noise.robust
     table = _discounted_table(analysis) if robust else _influence_table(analysis, flagged)

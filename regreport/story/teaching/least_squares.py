@@ -13,6 +13,7 @@ from regreport.estimators.least_squares import normal_equations
 from regreport.inference.fit import Fit
 from regreport.inference.term_tests import overall_test
 from regreport.inference.views.geometry import inverse_gram, pseudo_inverse
+from regreport.story.designs.catalogue import teller_of
 from regreport.story.findings.families import words_of
 
 SHOWN_ROWS, SHOWN_COLUMNS = 4, 4
@@ -23,6 +24,8 @@ def mathematics_section(analysis: Analysis, opening: str) -> Section:
     """A classifier or a penalty brings its own likelihood, so it gets the design matrix alone."""
     fit = analysis.fit
     parts = [Paragraph(opening), *_design(fit)]
+    if own := teller_of(fit).mathematics(analysis):
+        return Section("mathematics", "The mathematics, step by step", [*parts, *own])
     if (
         fit.family.least_squares
         and (fit.solution.inference or fit.statistics.df_residual == 0)

@@ -1,0 +1,1 @@
+"""The measures and checks of instruments, differences in differences and quantiles."""

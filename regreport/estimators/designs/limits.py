@@ -1,0 +1,47 @@
+"""What the designs cannot be combined with, and the family that each implies."""
+
+from dataclasses import replace
+
+from regreport.core.errors import DataError, OptionError
+from regreport.core.options import ERROR_MODELS, LEAVE_ONE_OUT, Options, as_arguments
+from regreport.design.expressions import name_of
+from regreport.design.formula import Formula
+from regreport.design.matrix import Design
+
+# Each is an option, or an option with one of its values.
+NEVER = (
+    *ERROR_MODELS, "penalty", "solver", "loss", "firth", "select", "impute", "link", "exposure", "trials",
+    "event", "cutoff", "zeros", "horizon", f"folds {LEAVE_ONE_OUT}",
+)  # fmt: skip
+REFUSED = {"Instruments": (*NEVER, "did"), "--did": NEVER}
+
+
+def design_name(formula: Formula, options: Options) -> str:
+    """As an error names it; empty for an ordinary model."""
+    return "Instruments" if formula.instruments else "--did" if options.did else ""
+
+
+def as_designed(design: Design, options: Options) -> Options:
+    """The options by which to read the response. A 0/1 response is a number here, as in a linear
+    probability model."""
+    formula = design.formula
+    if not (name := design_name(formula, options)):
+        return options
+    given = options.given()
+    clashes = [
+        " ".join(as_arguments({option: value})[: 1 if option in REFUSED[name] else 2])
+        for option, value in given.items()
+        if {option, f"{option} {value}"} & set(REFUSED[name]) or (option == "family" and value != "gaussian")
+    ]
+    clashes += [term.text for term in formula.random]
+    if getattr(formula.response, "function", "") in ("cbind", "Surv", "censored"):
+        clashes.append(name_of(formula.response))
+    if clashes:
+        raise OptionError(f"{name} cannot be combined with {clashes[0]}. Leave one out.")
+    if design.evaluator.is_factor(formula.response):
+        response = name_of(formula.response)
+        raise DataError(
+            f"{name} cannot model the classes of {response}. Use a number, or make a 0/1 response with a "
+            f'comparison, as in I({response} == "yes").'
+        )
+    return replace(options, family="gaussian")

@@ -1,0 +1,1 @@
+"""What a report adds for instruments, differences in differences and quantiles."""

@@ -1,0 +1,12 @@
+"""The teller of a fit's design."""
+
+from regreport.inference.fit import Fit
+from regreport.story.designs.base import Teller
+from regreport.story.designs.differences import DECLARED, NOTICED
+from regreport.story.designs.instruments import INSTRUMENTED
+
+TELLERS = (INSTRUMENTED, DECLARED, NOTICED, Teller())
+
+
+def teller_of(fit: Fit) -> Teller:
+    return next(teller for teller in TELLERS if teller.suits(fit))
