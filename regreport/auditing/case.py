@@ -21,8 +21,9 @@ from regreport.core.options import Options
 from regreport.diagnostics.advice.choice import Advice, advise
 from regreport.diagnostics.checks.calibration import judge_probabilities
 from regreport.diagnostics.evidence import Evidence
-from regreport.diagnostics.findings import Check, Repairs
+from regreport.diagnostics.findings import EVERY_ASPECT, Check, Repairs
 from regreport.diagnostics.measures.cross_check import CrossCheck
+from regreport.estimators.two_parts import NoEstimateError
 from regreport.inference.fit import Coefficient, fit_model
 from regreport.story.findings.checks import checks_of, told
 from regreport.story.findings.repairs import repairs_of
@@ -134,8 +135,17 @@ class Case:
     reference: pd.DataFrame | None = None  # the earlier sample's predictions and inputs
 
     @cached_property
+    def _rebuilding(self) -> tuple[Rebuilt | None, Check | None]:
+        """statsmodels gives numbers even for a zero part that has no estimate. That is a finding."""
+        try:
+            return (rebuild(self.foreign, self.options) if self.foreign else None), None
+        except NoEstimateError as error:
+            summary = f"The coefficients are only where the solver stopped. {error.finding}"
+            return None, Check("convergence", "fail", summary, harms=EVERY_ASPECT)
+
+    @property
     def rebuilt(self) -> Rebuilt | None:
-        return rebuild(self.foreign, self.options) if self.foreign else None
+        return self._rebuilding[0]
 
     @cached_property
     def analysis(self) -> ForeignAnalysis | None:
@@ -221,7 +231,10 @@ class Case:
             return self.analysis.fitting
         if (foreign := self.foreign) is None or foreign.linear is None:
             return ()
-        found = (check_convergence(foreign, self.rebuilt), check_intercept(foreign, None))
+        found = (
+            self._rebuilding[1] or check_convergence(foreign, self.rebuilt),
+            check_intercept(foreign, None),
+        )
         return (*found, *_coding(foreign, self.options.event))
 
     @cached_property

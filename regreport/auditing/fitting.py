@@ -16,6 +16,7 @@ from regreport.story.findings.topics import Topic
 BALANCED, UNBALANCED = 1e-6, 1.0
 CONSTANT_ALPHA, CONSTANT_SIZE = 0.01, 0.05
 ERRORS_DIFFER = 1e-6
+LEANS_ON_CORRELATION = 2.0  # in standard errors, between fits with a working correlation and without
 NOTICED_GAP = 0.1  # from the optimum, in standard errors
 
 
@@ -50,6 +51,8 @@ def check_convergence(foreign: Foreign, rebuilt: Rebuilt | None) -> Check:
         return Check(name, "explained", summary, explained_by="separation")
     if not rebuilt.refit.solution.converged:
         return Check(name, "skipped", "regreport's own refit did not converge, so it can confirm nothing.")
+    if linear.correlation:
+        return _check_equations(linear, rebuilt)
     stopped = "The solver stopped at its limit" + (
         f" of {count(linear.iterations, 'step')}" * bool(linear.iterations)
     )
@@ -65,12 +68,11 @@ def check_convergence(foreign: Foreign, rebuilt: Rebuilt | None) -> Check:
             "with weights that were not passed, or its solver stopped short. It is judged by its predictions."
         )
         return Check(name, "note", summary)
-    gaps = np.nan_to_num([c.estimate for c in rebuilt.stated] - rebuilt.refitted).reshape(
-        -1, len(linear.names)
-    )
+    gaps = np.zeros(linear.coefficients.shape[::-1])
+    gaps.flat[linear.used] = np.nan_to_num([c.estimate for c in rebuilt.stated] - rebuilt.refitted)
     # How far each moves the predictions. A constant answers for their mean.
     spreads, level = linear.x.std(axis=0), gaps @ linear.x.mean(axis=0)
-    worst = int(np.abs(np.where(spreads > 0, gaps * spreads, level[:, None])).argmax())
+    worst = int(np.abs(np.where(spreads > 0, gaps * spreads, level[:, None])).flat[linear.used].argmax())
     term = rebuilt.stated[worst]
     cause = f"{stopped}, short of the optimum" if linear.stopped_early else "The fit is not the optimum"
     fix = "Scale the columns, or allow more steps." if linear.iterations else "Centre and scale the columns."
@@ -81,6 +83,29 @@ def check_convergence(foreign: Foreign, rebuilt: Rebuilt | None) -> Check:
     if not foreign.own_rows and linear.stopped_early:
         summary += " The refit assumes that these are the rows it was fitted to."
     return Check(name, "fail", summary, (term.term,), harms=EVERY_ASPECT)
+
+
+def _check_equations(linear: Linear, rebuilt: Rebuilt) -> Check:
+    """Under a sound model of the mean, every working correlation estimates the same coefficients."""
+    name, kind = "convergence", f"{linear.correlation} working correlation"
+    if linear.stopped_early:
+        summary = (
+            f"The estimating equations did not converge under the {kind}. Allow more steps, or simplify it."
+        )
+        return Check(name, "fail", summary, harms=EVERY_ASPECT)
+    estimates, errors = np.transpose([(c.estimate, c.std_error) for c in rebuilt.stated])
+    gaps = np.nan_to_num(np.abs(estimates - rebuilt.refitted) / errors) * (np.ptp(linear.x, axis=0) > 0)
+    if gaps[worst := int(gaps.argmax())] <= LEANS_ON_CORRELATION:
+        return Check(
+            name, "pass", f"It converged, and a refit without the {kind} gives much the same effects."
+        )
+    term = rebuilt.stated[worst]
+    summary = (
+        f"It converged, but leans on its {kind}: the coefficient of {term.term} is {number(term.estimate)} "
+        f"with it and {number(float(rebuilt.refitted[worst]))} without. The effect within groups may differ "
+        "from that between them, or a group's size may go with its outcome."
+    )
+    return Check(name, "note", summary, (term.term,), harms=("effects",))
 
 
 def _check_errors(linear: Linear, rebuilt: Rebuilt) -> Check | None:

@@ -1,8 +1,9 @@
 """A foreign linear model as a `Fit` that holds its coefficients, beside a refit of the same objective."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 
 from regreport.auditing.adapters.foreign import Foreign, Linear
 from regreport.auditing.tables import add_column, outcome_options, outcome_values
-from regreport.core.arrays import Floats
+from regreport.core.arrays import Floats, Mask
 from regreport.core.errors import OptionError, RegreportError
 from regreport.core.options import CHOICES, Options
 from regreport.core.rank import factorize
@@ -48,9 +49,9 @@ def stated_coefficients(foreign: Foreign) -> tuple[Coefficient, ...]:
     """The estimates alone."""
     if (linear := foreign.linear) is None:
         return ()
-    classes = foreign.family.compared
-    headings = [(name, name, k) for k in classes for name in linear.names]
-    values = flatten(linear.coefficients).tolist()
+    names = [*linear.names, *linear.zero_names]
+    headings = compress([(name, name, k) for k in foreign.family.compared for name in names], linear.used)
+    values = flatten(linear.coefficients)[linear.used].tolist()
     return tuple(Coefficient(*h, value, *[np.nan] * 5) for h, value in zip(headings, values, strict=True))
 
 
@@ -69,6 +70,7 @@ def rebuild(foreign: Foreign, options: Options) -> Rebuilt | None:
     distance = _distance(refit, carry @ linear.coefficients)
     exact = linear.covariance is not None
     agrees = distance < (NEAR if exact else max(NEAR_ENOUGH, UNNOTICED * np.sqrt(inner.dataset.rows_used)))
+    agrees = not linear.stopped_early if linear.correlation else agrees
     refitted = np.where(refit.solution.estimable[:, None], refit.solution.coefficients, np.nan)
     own = carry.argmax(axis=0)
     fit, native = None, False
@@ -78,7 +80,12 @@ def rebuild(foreign: Foreign, options: Options) -> Rebuilt | None:
             continue
         wider = _carry(problem, linear.x[rows])
         same_y = np.allclose(problem.sample.y, foreign.y[rows], rtol=1e-9, atol=0)
-        if wider is not None and same_y and problem.span.rank == inner.span.rank:
+        if (
+            wider is not None
+            and same_y
+            and problem.span.rank == inner.span.rank
+            and _has_its_parts(problem, linear, wider)
+        ):
             fit, native = _theirs(foreign, linear, problem, wider, refit, carry, agrees), True
             break
     if fit is None:
@@ -86,7 +93,31 @@ def rebuild(foreign: Foreign, options: Options) -> Rebuilt | None:
         fit = _theirs(foreign, linear, plain, carry, refit, carry, agrees)
     index = foreign.table.index if native else foreign.table.index[foreign.used]
     stated = _with_errors(foreign, linear, refit, carry, agrees and fit.solution.inference)
-    return Rebuilt(fit, refit, stated, flatten(refitted[own]), distance, bool(agrees), native, index)
+    return Rebuilt(
+        fit, refit, stated, flatten(refitted[own])[linear.used], distance, bool(agrees), native, index
+    )
+
+
+def _has_its_parts(problem: Problem, linear: Linear, carry: Floats) -> bool:
+    """Whether each part spans the same columns as the model's own."""
+    if linear.parts is None:
+        return True
+    uses = problem.design.uses(2)
+    strays = (np.abs(carry) @ linear.parts)[~uses].max(initial=0)
+    return bool((uses.sum(axis=0) == linear.parts.sum(axis=0)).all() and strays < SAME_COLUMN)
+
+
+def _zero_terms(linear: Linear, names: Sequence[str]) -> str | None:
+    """`names` are the terms that the columns come from. None where the parts have the same."""
+    if linear.parts is None or linear.parts.all():
+        return None
+    return _terms(linear, names, linear.parts[:, 1])
+
+
+def _terms(linear: Linear, names: Sequence[str], used: Mask) -> str:
+    is_constant = (linear.x == 1).all(axis=0)
+    terms = [*dict.fromkeys(compress(names, used & ~is_constant)), *["0"] * (not (used & is_constant).any())]
+    return " + ".join(terms) or "1"
 
 
 def _posed(
@@ -154,6 +185,11 @@ def _on_own_columns(foreign: Foreign, linear: Linear, options: Options, by_class
     if by_class is not None:
         weights = by_class[foreign.y.astype(int)] * (1 if weights is None else weights)
     formula = f"{quote(response)} ~ {' + '.join(terms) or '1'}"
+    if linear.parts is not None:
+        names = [*map(quote, columns)]
+        names = names if constant is None else [*names[:constant], "1", *names[constant:]]
+        formula = f"{quote(response)} ~ {_terms(linear, names, linear.parts[:, 0])}"
+        options = replace(options, zero_terms=_zero_terms(linear, names))
     return _posed(foreign, table, np.arange(len(table)), formula, options, weights)
 
 
@@ -174,6 +210,8 @@ def _on_user_columns(foreign: Foreign, linear: Linear, options: Options) -> Iter
         response = add_column(table, foreign.response, outcome_values(foreign.y, foreign.classes))
         terms += ["0"] * (linear.names[0] != "Intercept")
         formula = f"{quote(response)} ~ {' + '.join(terms) or '1'}"
+    sources = [quote(name) if name in table else re.sub(r"\[[^]]*\]", "", name) for name in linear.names]
+    options = replace(options, zero_terms=_zero_terms(linear, sources))
     positions = np.full(len(table), -1)
     positions[foreign.used] = np.arange(len(foreign.used))
     try:
@@ -281,7 +319,8 @@ def _with_errors(
     )
     found = Fit(refit.problem, whole, covariance).coefficients
     order = [k * len(carry) + j for k in range(refit.outcome.width) for j in carry.argmax(axis=0)]
-    return tuple(replace(found[j], term=c.term, label=c.label) for j, c in zip(order, plain, strict=True))
+    pairs = zip(compress(order, linear.used), plain, strict=True)
+    return tuple(replace(found[j], term=c.term, label=c.label) for j, c in pairs)
 
 
 def _carried_factor(covariance: Covariance, carry: Floats, width: int) -> Floats:

@@ -34,6 +34,13 @@ NEARLY_POISSON = 1e4  # θ over the mean count
 NO_EXTRA = -7.0  # the log-odds of an extra zero, under which a fit that drifts has none
 
 
+class NoEstimateError(DataError):
+    @property
+    def finding(self) -> str:
+        """Without the advice that follows it, which names options."""
+        return str(self).rpartition(". ")[0] + "."
+
+
 @dataclass(frozen=True)
 class Likelihood:
     """A point holds each part's coefficients on its own orthonormal columns, and then any log θ."""
@@ -183,16 +190,18 @@ def _is_flat(found: Ascent[tuple[Floats, Floats]]) -> bool:
     return bool(values[0] < 1e-12 * values[-1])
 
 
-def _refusal(problem: Problem, likelihood: Likelihood, found: Ascent[tuple[Floats, Floats]]) -> DataError:
+def _refusal(
+    problem: Problem, likelihood: Likelihood, found: Ascent[tuple[Floats, Floats]]
+) -> NoEstimateError:
     name, design, x = problem.outcome.name, problem.design, problem.sample.x
     extra = x @ likelihood.coefficients(found.point)[:, 1]
     if not likelihood.family.is_hurdle and extra.max() < NO_EXTRA:
-        return DataError(
+        return NoEstimateError(
             f"{name} has no more zeros than a {likelihood.family.first.title} model expects, so the zero "
             "part has no finite estimate. Leave out --zeros, or use --zeros hurdle, which allows fewer zeros."
         )
     if not (found.last.drifts or found.converged):
-        return DataError(
+        return NoEstimateError(
             "The two-part model did not converge, so it has no estimates to report. Give its zero part fewer "
             'terms, as with --zero-terms "1".'
         )
@@ -209,11 +218,11 @@ def _refusal(problem: Problem, likelihood: Likelihood, found: Ascent[tuple[Float
             if likelihood.family.is_hurdle
             else "are all zero or have no extra zeros"
         )
-        return DataError(
+        return NoEstimateError(
             f"The zero part is separated: the rows picked out by {terms} {what}, so it has no finite "
             "estimate. Merge such levels with others, or name fewer terms for that part with --zero-terms."
         )
-    return DataError(
+    return NoEstimateError(
         f"The rows where {name} is above zero give {terms} no finite estimate, as when a level has no such "
         "rows, or only ones. Merge such levels with others, or leave out the term."
     )

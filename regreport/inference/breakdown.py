@@ -16,7 +16,7 @@ from regreport.design.expressions import variables_of
 from regreport.families.two_part import TwoPart
 from regreport.inference.effects import moving_with, steps_of
 from regreport.inference.fit import Fit
-from regreport.inference.focus import Figure, Question, figures_of, question_of, unit_step
+from regreport.inference.focus import CANCELLED, Figure, Question, figures_of, question_of, unit_step
 from regreport.inference.lead import Lead
 from regreport.inference.margins import (
     Margin,
@@ -147,7 +147,9 @@ def _part_sums(question: Question, fit: Fit) -> Callable[[pd.DataFrame], Sums]:
         change = passing[1] - passing[0]
         whether = change * amounts.mean(axis=0) + change[:, :1] * pulls.mean(axis=0)
         whole, cases = means[1] - means[0], averaging_weights(fit.problem.block_of(frame))
-        totals = cases @ np.array([*passing, *means, whether, whole - whether, whole])
+        amount = whole - whether
+        amount[np.abs(amount) < CANCELLED * np.abs(means[0])] = 0  # of a term in the zero part alone
+        totals = cases @ np.array([*passing, *means, whether, amount, whole])
         return np.array([cases.sum()]), totals[None, :, 0], totals[None, :, 1:]
 
     return sums

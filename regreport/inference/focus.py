@@ -349,7 +349,7 @@ def _gaps(
     gap, linear = (_change(each[:1], each[1:]) for each in (changes, moves))
     gap.gradient[np.abs(gap.gradient) < ESTIMABLE * np.abs(changes.gradient[:1])] = 0
     linear.gradient[np.abs(linear.gradient) < ESTIMABLE * np.abs(moves.gradient[:1])] = 0
-    gap.value[np.isnan(estimable_values(fit, linear))] = np.nan
+    gap.value[np.isnan(estimable_values(fit, linear)).any(axis=1)] = np.nan
     link, scale = fit.family.link, fit.outcome.scale
     slope = scale.log_slope if scale and link.adds else float(link.multiplies or link.multiplies_odds)
     if not slope or fit.outcome.width > 1 or (link.multiplies_odds and fit.design.formula.random):

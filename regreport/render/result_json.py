@@ -124,7 +124,7 @@ def options_json(options: Options) -> Json:
 
 
 def coefficients_json(fit: Fit) -> list[Json]:
-    unused = "" if fit.outcome.width > 1 else "class"
+    unused = "" if fit.family.compared[1:] else "class"
     return [record(coefficient, without=unused) for coefficient in fit.reported]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from regreport.auditing.adapters.foreign import Foreign, unsupported
 from regreport.auditing.adapters.sklearn_estimator import from_sklearn
 from regreport.auditing.adapters.statsmodels_results import from_statsmodels
+from regreport.auditing.adapters.statsmodels_zeros import ZERO_INFLATED, from_zero_inflated
 from regreport.core.errors import OptionError
 
 
@@ -15,7 +16,8 @@ def adapt(model: Any, x: Any = None, y: Any = None, sample_weight: Any = None) -
                 "A statsmodels result holds its own data, so leave out X, y and sample_weight. Pass other "
                 "rows as X_test and y_test."
             )
-        return from_statsmodels(model)
+        is_inflated = type(getattr(model, "model", None)).__name__ in ZERO_INFLATED
+        return from_zero_inflated(model) if is_inflated else from_statsmodels(model)
     if hasattr(model, "predict") and hasattr(model, "fit") and not isinstance(model, type):
         return from_sklearn(model, x, y, sample_weight)
     raise unsupported(model)

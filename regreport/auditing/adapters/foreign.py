@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regreport.core.arrays import Floats, Ints
+from regreport.core.arrays import Floats, Ints, Mask
 from regreport.core.errors import DataError
 from regreport.core.options import Options
 from regreport.design.formula import names_in
@@ -38,7 +38,15 @@ class Linear:
     stopped_early: bool = False  # by the library's own account
     iterations: int = 0
     link: str | None = None  # where it is not the identity or the softmax
-    offset: Floats | None = None
+    offset: Floats | None = None  # of the first linear predictor, where there are two parts
+    parts: Mask | None = None  # columns × a count's part and that of its extra zeros: which each has
+    zero_names: tuple[str, ...] = ()  # what the second part calls each column
+    correlation: str = ""  # the working one of estimating equations, which no refit repeats
+
+    @property
+    def used(self) -> Mask:
+        """Of the flattened coefficients."""
+        return np.ones(self.coefficients.size, bool) if self.parts is None else self.parts.ravel("F")
 
     def predict(self) -> Floats:
         return self.x @ self.coefficients + (0 if self.offset is None else self.offset[:, None])
@@ -79,6 +87,8 @@ def reproduction_gap(linear: Linear, own: Floats, rounding: float = SINGLE_PRECI
     ours = probabilities(predictor) if own.ndim == 2 else predictor[:, 0]
     if linear.link:
         ours, own = LINKS[linear.link].mean(predictor[:, 0]), own[:, -1] if own.ndim == 2 else own
+    if linear.parts is not None:
+        ours = ours * LINKS["logit"].mean(-linear.x @ linear.coefficients[:, 1])
     if ours.shape != own.shape:
         return np.inf
     return float(

@@ -1,4 +1,4 @@
-"""statsmodels' least squares, discrete, generalized and mixed linear models."""
+"""statsmodels' least squares, discrete, generalized and mixed linear models, and estimating equations."""
 
 import re
 import warnings
@@ -25,7 +25,10 @@ from regreport.core.words import listing
 from regreport.families.catalogue import family_type
 from regreport.inference.covariance import Covariance
 
-KINDS = {"nonrobust": "classical", "fixed scale": "classical", "fixed_scale": "classical"}
+KINDS = {
+    "nonrobust": "classical", "fixed scale": "classical", "fixed_scale": "classical",
+    "naive": "classical", "robust": "cluster", "bias_reduced": "cluster",  # a GEE's
+}  # fmt: skip
 # Each model's family and link, as regreport names them; a GLM goes by its own family.
 MODELS = {
     "OLS": ("gaussian", "identity"), "WLS": ("gaussian", "identity"), "MixedLM": ("gaussian", "identity"),
@@ -61,9 +64,7 @@ def from_statsmodels(results: Any) -> Foreign:
     has_trials = bool(np.any(trials != 1))
     classifier = family in ("binomial", "multinomial") and not has_trials
     is_usual = (family, link) in USUAL and not has_trials
-    offsets = {
-        name: given for name in ("offset", "exposure") if (given := getattr(model, name, None)) is not None
-    }
+    offsets, working = given_offsets(model), type(getattr(model, "cov_struct", None)).__name__
     # A negative binomial's dispersion, or a mixed model's variances, follow the coefficients.
     params = np.asarray(results.params, float)[: x.shape[1]]
     response, y, classes = _response(model, classifier)
@@ -72,8 +73,7 @@ def from_statsmodels(results: Any) -> Foreign:
         values = np.asarray(values, float)
         return np.column_stack([1 - values, values]) if classifier and values.ndim == 1 else values
 
-    # A penalized fit keeps no record of its penalty.
-    penalized = bool(re.match("Regularized|L1", type(results).__name__)) or hasattr(results, "regularized")
+    penalized = is_penalized(results)
     history = getattr(results, "mle_retvals", None) or getattr(results, "fit_history", None) or {}
     linear = Linear(
         names=tuple(map(str, model.data.xnames[: x.shape[1]])),
@@ -82,26 +82,23 @@ def from_statsmodels(results: Any) -> Foreign:
         objective=None
         if penalized or hasattr(results, "constraints") or _fits_otherwise(results, family)
         else Options(),
-        covariance=None if penalized else _covariance(results, params.size),
+        covariance=None if penalized else covariance_of(results, params.size),
         link=None if is_usual else link,
         offset=np.sum(list(offsets.values()), axis=0) if offsets else None,
         stopped_early=not history.get("converged", getattr(results, "converged", True)),
         iterations=int(history.get("iterations", history.get("iteration", 0))),
+        correlation=working if kind == "GEE" and working != "Independence" else "",
     )
-    if not np.isfinite(linear.coefficients).all():
-        raise DataError(
-            f"This {type(model).__name__} has coefficients that are not numbers, so its fit broke down. "
-            "regreport.fit on the same data names the cause."
-        )
+    require_numbers(linear, kind)
     own = shaped(model.predict(np.asarray(results.params)))
     if reproduction_gap(linear, own, 1e-9) > REPRODUCED:
         raise unsupported(model, "its coefficients alone do not give its predictions")
-    found = _frame(model)
-    edited = found is not None and not _gives_predictions(results, *found)
+    found = frame_of(model)
+    edited = found is not None and not gives_predictions(results, *found)
     table, used = found if found and not edited else _matrix(model)
     weights, counts = _weights(model)
     formula, is_mixed = getattr(model, "formula", None), kind == "MixedLM"
-    groups = getattr(results, "cov_kwds", {}).get("groups", ())
+    groups = _clusters(results)
     return Foreign(
         name=f"statsmodels {kind}",
         response=response,
@@ -110,7 +107,7 @@ def from_statsmodels(results: Any) -> Foreign:
         predictions=_with_groups(results, own) if is_mixed else own,
         table=table,
         used=used,
-        predict=lambda rows: shaped(results.predict(rows, **_offsets_of(rows, offsets, table.iloc[used]))),
+        predict=lambda rows: shaped(results.predict(rows, **offsets_of(rows, offsets, table.iloc[used]))),
         linear=linear,
         formula=formula if isinstance(formula, str) else None,
         weights=weights,
@@ -125,9 +122,32 @@ def from_statsmodels(results: Any) -> Foreign:
     )
 
 
+def given_offsets(model: Any) -> dict[str, Floats]:
+    return {name: own for name in ("offset", "exposure") if (own := getattr(model, name, None)) is not None}
+
+
+def is_penalized(results: Any) -> bool:
+    """Such a fit keeps no record of its penalty."""
+    return bool(re.match("Regularized|L1", type(results).__name__)) or hasattr(results, "regularized")
+
+
+def require_numbers(linear: Linear, kind: str) -> None:
+    if not np.isfinite(linear.coefficients).all():
+        raise DataError(
+            f"This {kind} has coefficients that are not numbers, so its fit broke down. regreport.fit on the "
+            "same data names the cause."
+        )
+
+
+def _clusters(results: Any) -> Any:
+    if type(results.model).__name__ == "GEE":
+        return results.model.groups
+    return getattr(results, "cov_kwds", {}).get("groups", ())
+
+
 def _family(results: Any) -> tuple[str, str]:
     model, kind = results.model, type(results.model).__name__
-    if kind == "GLM":
+    if kind in ("GLM", "GEE"):
         own = (type(model.family).__name__, type(model.family.link).__name__)
         family, link = GLM_FAMILIES.get(own[0], ""), re.sub("_?power$", "", own[1].lower())
         if not family or link not in family_type(family, link, True).links:
@@ -135,7 +155,9 @@ def _family(results: Any) -> tuple[str, str]:
     elif kind in MODELS:
         family, link = MODELS[kind]
     else:
-        raise unsupported(model, f"only {listing([*MODELS, 'GLM'], 12)} are read")
+        raise unsupported(
+            model, f"only {listing([*MODELS, 'GLM', 'GEE', 'zero-inflated counts'], 12)} are read"
+        )
     if model.exog is None or model.endog is None:
         raise unsupported(model, "its data was removed")
     if np.ndim(model.endog) > 1:
@@ -164,10 +186,12 @@ def _fits_otherwise(results: Any, family: str) -> bool:
     model = results.model
     if type(model).__name__ == "MixedLM":
         return bool(not results.reml or model.k_vc or results.freepat or results.cov_pen or model.fe_pen)
+    if getattr(model, "constraint", None) is not None:
+        return True
     return family == "negbin" and getattr(model, "loglike_method", "") != "nb2"
 
 
-def _offsets_of(rows: Any, offsets: Mapping[str, Floats], table: pd.DataFrame) -> dict[str, Any]:
+def offsets_of(rows: Any, offsets: Mapping[str, Floats], table: pd.DataFrame) -> dict[str, Any]:
     """For new rows, from the columns that gave the model its own. statsmodels keeps an exposure as its
     log."""
     found: dict[str, Any] = {}
@@ -210,7 +234,7 @@ def _split(labels: list[str]) -> tuple[str, list[str]]:
     return found[0][1], [match[2] for match in found]
 
 
-def _frame(model: Any) -> tuple[pd.DataFrame, Ints] | None:
+def frame_of(model: Any) -> tuple[pd.DataFrame, Ints] | None:
     """The table behind a formula, and the places in it of the model's rows, as far as labels show."""
     data, rows = model.data, len(model.exog)
     frame, labels = getattr(data, "frame", None), data.row_labels
@@ -226,11 +250,11 @@ def _frame(model: Any) -> tuple[pd.DataFrame, Ints] | None:
     return frame.copy(), used
 
 
-def _gives_predictions(results: Any, frame: pd.DataFrame, used: Ints) -> bool:
+def gives_predictions(results: Any, frame: pd.DataFrame, used: Ints, **extra: Any) -> bool:
     """statsmodels keeps the user's table itself, not a copy, so it may have been edited since the fit."""
     model = results.model
     # New rows are predicted without any offset.
-    own = np.asarray(model.predict(np.asarray(results.params), model.exog), float)
+    own = np.asarray(model.predict(np.asarray(results.params), model.exog, **extra), float)
     if len(used) != len(own) or used.min() < 0:
         return False
     answered = False
@@ -239,14 +263,15 @@ def _gives_predictions(results: Any, frame: pd.DataFrame, used: Ints) -> bool:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                again = pd.DataFrame(results.predict(rows.reset_index(drop=True))).reindex(places)
+                again = pd.DataFrame(results.predict(rows.reset_index(drop=True), **extra)).reindex(places)
         except Exception:  # each formula library has errors of its own
             continue
         if np.allclose(again.to_numpy().ravel(), own.ravel(), 1e-9, 1e-7 * np.ptp(own)):
             return True
         answered = True
     # Some sound models cannot read their own table, as after drop_cols. Their plain columns must do.
-    plain = [(name, j) for j, name in enumerate(model.data.xnames[: model.exog.shape[1]]) if name in frame]
+    names = [name for name in model.data.xnames if not (extra and str(name).startswith("inflate_"))]
+    plain = [(name, j) for j, name in enumerate(names[: model.exog.shape[1]]) if name in frame]
     return not answered and all(
         frame[name].iloc[used].tolist() == results.model.exog[:, j].tolist() for name, j in plain
     )
@@ -262,7 +287,7 @@ def _matrix(model: Any) -> tuple[pd.DataFrame, Ints]:
 
 def _weights(model: Any) -> tuple[Floats | None, Ints | None]:
     """Inverse-variance weights, and counts of cases. Fractions of a case can only be weights."""
-    given, counts = getattr(model, "weights", 1.0), np.ones(1)
+    given, counts = 1.0 if (own := getattr(model, "weights", None)) is None else own, np.ones(1)
     if type(model).__name__ == "GLM":  # its own `weights` are those of its last iteration
         whole = not np.any(model.freq_weights % 1)
         given, counts = (model.var_weights, model.freq_weights) if whole else (model.iweights, counts)
@@ -270,7 +295,7 @@ def _weights(model: Any) -> tuple[Floats | None, Ints | None]:
     return None if (weights == 1).all() else weights, None if (counts == 1).all() else counts.astype(int)
 
 
-def _covariance(results: Any, size: int) -> Covariance | None:
+def covariance_of(results: Any, size: int) -> Covariance | None:
     try:
         matrix = np.asarray(results.cov_params(), float)[:size, :size]
     except ValueError:  # it could not invert the Hessian
@@ -290,5 +315,5 @@ def _covariance(results: Any, size: int) -> Covariance | None:
     found = Covariance(kind, factor, float(degrees), int(settings.get("maxlags") or 0))
     if kind != "cluster":
         return found
-    groups = np.asarray(settings["groups"]).reshape(len(results.model.exog), -1)
+    groups = np.asarray(_clusters(results)).reshape(len(results.model.exog), -1)
     return replace(found, clusters=min(len(pd.unique(column)) for column in groups.T))

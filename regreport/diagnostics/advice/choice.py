@@ -8,8 +8,9 @@ import numpy as np
 
 from regreport.core.errors import RegreportError
 from regreport.core.threads import one_thread
-from regreport.diagnostics.advice.errors import error_models
+from regreport.diagnostics.advice.errors import error_models, with_random_term
 from regreport.diagnostics.advice.gaps import with_gaps_judged, with_imputation, worth_imputing
+from regreport.diagnostics.advice.mixed import with_groups_modelled
 from regreport.diagnostics.advice.options import options, with_ridge
 from regreport.diagnostics.advice.recipe import AIMS, Recipe, refit, with_levels, with_two_stages
 from regreport.diagnostics.advice.refits import Refit, Workshop
@@ -107,7 +108,7 @@ def _staged(workshop: Workshop) -> tuple[Refit, list[Recipe]]:
     family = next(fitted(links(with_family(start), typed.recipe.formula)), start)
     model = next(chain(*map(mean_models, dict.fromkeys([family, start]))), start)
     model = with_zero_part(model, sound)
-    model = next(sound(error_models(model)), model)
+    model = with_groups_modelled(model, next(sound(error_models(model)), model), sound)
     is_rescaled = {"transform", "family"} & set(model.recipe.kinds) or model.recipe.has("logs")
     if not is_rescaled and _is_pulled(typed) and _is_pulled(model):
         model = next(sound(error_models(start)), start)  # its terms would be fitted to the outliers
@@ -123,6 +124,10 @@ def _structured(typed: Refit) -> Iterator[Recipe]:
         yield with_two_stages(typed.recipe, typed.fit)
     if (category := typed.evidence.category) and category.are_groups:
         yield with_levels(typed.recipe, category.column)
+    # Under a curved link, slopes that differ between groups look like a curve, and like extra spread.
+    tie, is_curved = next(iter(typed.evidence.ties), None), not typed.fit.family.least_squares
+    if is_curved and tie and tie.slope and typed.fails("independence"):
+        yield with_random_term(typed.recipe, tie)
     if typed.fails("independence") and (season := typed.evidence.structure.season):
         yield with_levels(typed.recipe, season)
 

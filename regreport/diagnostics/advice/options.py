@@ -5,19 +5,18 @@ from itertools import islice
 
 from regreport.diagnostics.advice.errors import (
     declarations,
-    with_random_term,
     with_robust_fit,
     with_sandwich,
     with_weights,
 )
+from regreport.diagnostics.advice.mixed import mixed_models
 from regreport.diagnostics.advice.recipe import AIMS, Recipe, with_levels
-from regreport.diagnostics.advice.refits import Refit, is_declarable
+from regreport.diagnostics.advice.refits import Refit
 from regreport.diagnostics.advice.scale import as_family, with_power
 from regreport.diagnostics.advice.zeros import amounts_hurdle, zero_parts
 from regreport.diagnostics.search.causes import Spread, Tails, Transform
 
 MOST_DROPPED = 40
-MIXED_BUDGET = 100_000  # rows × (columns + 10), past which a generalized mixed model is not tried unasked
 
 
 def options(model: Refit) -> Iterator[Recipe]:
@@ -57,11 +56,7 @@ def options(model: Refit) -> Iterator[Recipe]:
     if model.fails("normality") and state.one(Tails):
         yield with_robust_fit(typed, fit, "t")
     yield from declarations(model)
-    tie = next(iter(evidence.ties), None)
-    is_quick = fit.family.least_squares or len(fit.sample) * (len(fit.design.names) + 10) <= MIXED_BUDGET
-    is_open = is_quick and not fit.options.cluster
-    if tie and tie.fails and tie.kind == "groups" and is_declarable(fit, tie) and is_open:
-        yield with_random_term(typed, tie)
+    yield from mixed_models(model)
 
 
 def with_ridge(recipe: Recipe) -> Recipe:

@@ -119,7 +119,9 @@ def variants_of(
     if fit.covariance.kind == "classical" and fit.estimator.has_sandwich and fit.solution.infinite is None:
         robust = replace(fit, given_covariance=fit.covariance_as("HC3"))
         title, phrase = "Robust standard errors (HC3)", "with robust standard errors"
-        add(Alternative(title, phrase, robust, ("constant_variance",)), whole)
+        is_spread = "dispersion" in judgements and "effects" not in judgements["dispersion"].harms
+        mended = ("constant_variance", "dispersion") if is_spread else ("constant_variance",)
+        add(Alternative(title, phrase, robust, mended), whole)
     for other in _other_use_of_gaps(fit, judgements):
         add(other, whole)
     base = whole

@@ -6,7 +6,8 @@ import numpy as np
 
 from regreport.diagnostics.advice.recipe import Recipe
 from regreport.diagnostics.advice.refits import Refit
-from regreport.diagnostics.measures.zeros import moves_answer, takes_zero_part
+from regreport.diagnostics.measures.shifts import moves_answer
+from regreport.diagnostics.measures.zeros import takes_zero_part
 from regreport.diagnostics.thresholds import ZERO_PART_GAIN
 
 

@@ -16,7 +16,8 @@ from regreport.diagnostics.thresholds import AVERAGE_MISS, FEW_CLUSTERS, LEANING
 from regreport.inference.fit import Fit
 from regreport.inference.margins import Setting, averaging_weights, mean_margins
 
-LEAST_EFFECTS = 6
+LEAST_EFFECTS, MOST_LEVELS = 6, 6
+LEAST_FILLED = 30  # rows above zero, for their mean to be worth comparing
 
 
 def random_effects(fit: Fit) -> Iterator[tuple[str, str, Floats]]:
@@ -47,7 +48,7 @@ def judge_group_effects(evidence: Evidence) -> Judgement:
         facts, harms = [fact("laplace"), *facts], ("effects", "uncertainty")
     if record.nodes and (compared := _between_few(fit)):
         facts, harms = [fact("between_few", **compared), *facts], harms or ("uncertainty",)
-    if record.nodes and (average := _average_off(fit)):
+    if record.nodes and not fit.family.threshold_names and (average := _average_off(fit)):
         facts, harms = [fact("average_off", **average), *facts], tuple(dict.fromkeys(("effects", *harms)))
     exact = [fact("quadrature", laplace=record.by_laplace, exact=record.rows[0].std_dev)] * (record.nodes > 1)
     if facts:
@@ -55,16 +56,20 @@ def judge_group_effects(evidence: Evidence) -> Judgement:
     return Judgement("pass", [fact("as_assumed"), *exact])
 
 
-def _average_off(fit: Fit) -> dict[str, float]:
+def _average_off(fit: Fit) -> dict[str, Any]:
     """The population's mean leans on the bell curve of the effects, and under a log link on its far tail.
-    Of classes, the worst is given."""
-    rows, as_they_are = fit.problem.sample, Setting("", 0.0)
-    expected = mean_margins(fit, [as_they_are], fit.dataset.sample).value[0]
-    values = rows.y[:, None] == np.arange(len(expected)) if fit.outcome.classes else rows.y[:, None]
-    observed = np.average(values, axis=0, weights=averaging_weights(rows))
-    worst = int((gaps := np.abs(np.log(expected / observed))).argmax())
-    is_off = gaps[worst] > np.log1p(AVERAGE_MISS)
-    return {"expected": float(expected[worst]), "observed": float(observed[worst])} if is_off else {}
+    It is set against that of all rows, and of those at each level of the focus."""
+    rows, frame, focus = fit.problem.sample, fit.dataset.sample, fit.options.focus or ""
+    values = frame[focus].unique() if focus in frame and frame[focus].nunique() <= MOST_LEVELS else ()
+    as_they_are = [Setting("", 0.0, among=part) for part in (None, *((focus, value) for value in values))]
+    means = mean_margins(fit, as_they_are, frame).value
+    cases = np.array([setting.cases(frame, averaging_weights(rows)) for setting in as_they_are])
+    expected, observed = means[:, -1], cases @ rows.y / cases.sum(axis=1)
+    is_known = (cases > 0) @ (1.0 * (rows.y > 0)) >= LEAST_FILLED
+    gaps = np.abs(np.log(expected / np.where(is_known, observed, expected)))
+    if gaps[worst := int(gaps.argmax())] <= np.log1p(AVERAGE_MISS):
+        return {}
+    return {"expected": expected[worst], "observed": observed[worst], "among": as_they_are[worst].among}
 
 
 def _between_few(fit: Fit) -> dict[str, Any]:

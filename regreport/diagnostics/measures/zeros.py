@@ -7,17 +7,15 @@ from typing import Any
 import numpy as np
 
 from regreport.core.errors import RegreportError
+from regreport.diagnostics.measures.shifts import moves_answer
 from regreport.diagnostics.thresholds import (
     EXTRA_ZEROS,
-    LARGE_SHIFT,
     ROWS_PER_TERM,
     ZERO_PART_AIC,
     ZERO_PART_GAIN,
 )
 from regreport.families.two_part import TWO_PARTS
 from regreport.inference.fit import Fit, fit_model
-from regreport.inference.focus import focus_of
-from regreport.inference.quantities import in_quantities
 
 
 @dataclass(frozen=True)
@@ -69,13 +67,3 @@ def with_zeros(fit: Fit, zeros: str | None) -> Fit | None:
         )
         return fit_model(replace(fit.dataset, folds=folds), formula, options)
     return None
-
-
-def moves_answer(fit: Fit, other: Fit) -> bool:
-    """By more than its standard error, and by a share that a reader would notice."""
-    focus, fit, other = fit.options.focus, in_quantities(fit), in_quantities(other)
-    if not (focus and focus in fit.design.formula.predictors and (own := focus_of(fit, focus).main)):
-        return False
-    least = max(np.nan_to_num(own.std_error), LARGE_SHIFT * abs(own.estimate))
-    theirs = focus_of(other, focus, like=fit).changes
-    return any(f.key == own.key and abs(f.estimate - own.estimate) > least for f in theirs)

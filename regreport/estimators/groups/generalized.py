@@ -24,6 +24,7 @@ from regreport.estimators.likelihood import rough_start
 from regreport.estimators.problem import Problem
 from regreport.estimators.separation import find_separation, separated_words, unbounded_names
 from regreport.estimators.solution import Solution
+from regreport.families.base import Family
 
 MAX_CROSSED_CELLS = 30_000_000
 START = 0.6  # each standard deviation, on the scale of the link
@@ -111,6 +112,15 @@ def solve_generalized(problem: Problem) -> Solution:
         ),
     )
     return with_rows(solution, problem, working, places, held_out(at, swept @ span.root @ root))
+
+
+def search_point(solution: Solution, family: Family, dispersion: float) -> Floats:
+    """For another program to start from: the coefficients, each random term's Cholesky factor in full, and
+    the logarithms of the gaps between thresholds, of θ or of the dispersion."""
+    covariances = (np.asarray(found.covariance) for found in solution.groups)
+    factors = (np.linalg.cholesky(own + np.diag(1e-9 * np.diag(own) + 1e-300)).ravel() for own in covariances)
+    own = [dispersion] if family.has_scale else np.diff([0, *family.shape])
+    return np.concatenate([solution.coefficients[solution.estimable, 0], *factors, np.log(own)])
 
 
 def _start(problem: Problem) -> Floats:

@@ -29,7 +29,9 @@ def parts_sentence(voice: Voice, found: Breakdown | None) -> str:
         return ""
     first, second, whole = (share.change for share in found.shares)
     whether = f"whether {voice.response} is above zero at all"
-    amount = "how high it is when it is"
+    amount = f"how high {'it' if first.estimate else voice.response} is when above zero"
+    if not (first.estimate and second.estimate):
+        return f"The model lets that come only from {whether if first.estimate else amount}."
     if not (whole.sign and first.estimate * second.estimate > 0):
         opening = "The two parts pull in opposite directions: " if first.sign * second.sign < 0 else ""
         return capitalized(
@@ -47,8 +49,6 @@ def parts_sentence(voice: Voice, found: Breakdown | None) -> str:
 
 
 def _shift(voice: Voice, figure: Figure) -> str:
-    if not figure.estimate:
-        return "unchanged"
     size = (
         f"{response_amount(abs(figure.estimate), voice.fit)} {'higher' if figure.estimate > 0 else 'lower'}"
     )

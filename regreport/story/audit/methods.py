@@ -19,10 +19,12 @@ def methods_paragraph(case: Case) -> str:
     by = f" by a {case.foreign.name}" if case.foreign else ""
     text = f"Predictions of {fit.outcome.name}{by} were audited on {rows}, by regressing the outcome on them."
     if case.analysis:
+        is_gee = case.foreign and case.foreign.linear and case.foreign.linear.correlation
+        how = "without its working correlation" if is_gee else "of the same objective"
         text = (
             f"A model fitted{f' with a {case.foreign.name}' if case.foreign else ''}, "
             f"{fit.design.formula.text}, was audited "
-            f"on {rows} and compared with an independent refit of the same objective."
+            f"on {rows} and compared with an independent refit {how}."
         )
     elif case.examination.searched and not case.examination.obstacle:
         searched = count(len(case.examination.searched), "other column")

@@ -167,7 +167,8 @@ def stated_part(case: Case) -> Part:
     if own_errors:
         columns["Std. error"] = [c.std_error for c in stated]
     if rebuilt and rebuilt.refit.solution.infinite is None and rebuilt.refit.solution.estimable.all():
-        columns["Refit by regreport"] = rebuilt.refitted.tolist()
+        is_gee = case.foreign and case.foreign.linear and case.foreign.linear.correlation
+        columns["Refit, rows independent" if is_gee else "Refit by regreport"] = rebuilt.refitted.tolist()
     values = list(zip(*columns.values(), strict=True))
     names = [f"[{c.class_}] {c.term}" if c.class_ else c.term for c in stated]
     rows = [[name, *cells(row, 4)] for name, row in zip(names, values, strict=True)]

@@ -219,7 +219,7 @@ def turning_sentence(voice: Voice, variable: str) -> str:
     fit = voice.fit
     if (
         fit.design.is_categorical(variable)
-        or fit.outcome.width > 1
+        or fit.family.compared[1:]
         or not (turns := turning_points(fit, variable))
     ):
         return ""

@@ -8,6 +8,7 @@ import numpy as np
 from regreport.core.document import Chart, Table
 from regreport.core.words import cell, count, number, percent
 from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.naming import value_text
 from regreport.diagnostics.plots.responses import effects_panels
 from regreport.inference.fit import Fit
 from regreport.story.findings.topics import Figures, Topic
@@ -36,14 +37,19 @@ def _between_few(_: Evidence, name: str, by: str, groups: int) -> str:
     )
 
 
-def _average_off(evidence: Evidence, expected: float, observed: float) -> str:
-    fit = evidence.fit
+def _average_off(evidence: Evidence, expected: float, observed: float, among: tuple[str, Any] | None) -> str:
+    fit, where = evidence.fit, ""
     told = percent if fit.outcome.classes or fit.outcome.trials else number
-    what = "one class has a chance" if fit.outcome.classes else f"{fit.outcome.name} has a mean"
+    if among:
+        name, value = among
+        where = (
+            f" where {name} is "
+            f"{value if isinstance(value, str) else value_text(value, fit.dataset.columns[name])}"
+        )
     return (
-        f"In the model's population {what} of {told(expected)}, against {told(observed)} in these rows. So "
-        "differences in its own units lean on the bell curve that is assumed for the groups. Ratios within a "
-        "group lean on it less, and --cluster in place of the random terms not at all."
+        f"The mean of {fit.outcome.name}{where} is {told(expected)} in the model's population of groups, and "
+        f"{told(observed)} in these rows. So the answer leans on the bell curve that is assumed for the "
+        "groups. With --cluster in place of the random terms, it would not."
     )
 
 

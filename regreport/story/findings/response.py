@@ -8,7 +8,7 @@ from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.brant import Departure
 from regreport.diagnostics.measures.response_kind import ResponseKind
-from regreport.diagnostics.measures.zeros import ZeroPart
+from regreport.diagnostics.measures.zeros import ZeroPart, has_two_parts
 from regreport.diagnostics.naming import response_name
 from regreport.diagnostics.plots.responses import response_chart, thresholds_chart
 from regreport.diagnostics.plots.rootogram import rootogram
@@ -86,6 +86,17 @@ def _allowed(evidence: Evidence) -> str:
     if evidence.fit.covariance.kind == "none":
         return "Prediction ranges do not allow for this."
     return "The standard errors that were chosen allow for this. Prediction ranges do not."
+
+
+def _zeros(evidence: Evidence, seen: float, expected: float) -> str:
+    fit = evidence.fit
+    group = next(iter(fit.design.formula.grouped_by), None) if has_two_parts(fit) else None
+    return sentences(
+        f"{fit.outcome.name} is zero in {percent(seen)} of the rows, where the model expects "
+        f"{percent(expected)}.",
+        group
+        and f"To model the zeros, use --zeros hurdle with --cluster {group} in place of the random terms.",
+    )
 
 
 def _zero_part(evidence: Evidence, found: ZeroPart) -> str:
@@ -171,9 +182,7 @@ DISPERSION = Topic(
             f"The variance does not follow the mean as a {e.fit.family.title} model has it."
         ),
         "zero_part": _zero_part,
-        "zeros": lambda _, seen, expected: (
-            f"It is zero in {percent(seen)} of the rows, where the model expects {percent(expected)}."
-        ),
+        "zeros": _zeros,
     },
 )
 

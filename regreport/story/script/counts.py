@@ -1,21 +1,10 @@
-"""The lines of a script that fit a two-part model, or say why a generalized mixed one cannot be fitted."""
+"""The lines of a script that fit a two-part model."""
 
 import numpy as np
 
 from regreport.core.words import only_if
 from regreport.families.two_part import TwoPart
 from regreport.inference.fit import Fit
-
-
-def generalized_mixed(fit: Fit) -> list[str]:
-    function = "ordinal::clmm" if fit.family.threshold_names else "glmmTMB::glmmTMB"
-    if getattr(fit.solution.detail, "nodes", 1) > 1 and not (fit.family.shape or fit.family.has_scale):
-        function = "lme4::glmer with nAGQ = 25"
-    reason = (
-        f"statsmodels fits no {fit.family.title} mixed model by maximum likelihood. In R, {function} "
-        f"fits {fit.design.formula.expanded}."
-    )
-    return [f"raise SystemExit({reason!r})"]
 
 
 def two_parts(fit: Fit) -> list[str]:

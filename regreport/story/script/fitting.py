@@ -18,8 +18,9 @@ from regreport.families.linear import flatten
 from regreport.inference.fit import Fit, fit_model
 from regreport.story.designs.catalogue import teller_of
 from regreport.story.script.calls import statsmodels_call, statsmodels_import
-from regreport.story.script.counts import generalized_mixed, two_parts
+from regreport.story.script.counts import two_parts
 from regreport.story.script.design import HELPERS, column_sources, design_lines, python_of, reading_lines
+from regreport.story.script.mixed import MIXED_IMPORTS, generalized_mixed
 from regreport.story.script.results import covariance_settings, result_lines
 
 
@@ -51,6 +52,8 @@ def _script(analysis: Analysis, fit: Fit) -> str:
         imports, fitting = _penalized(fit, record)
     elif own := teller_of(fit).script(fit):
         imports, fitting = statsmodels_import(fit.family), own
+    elif fit.design.formula.random and not fit.family.least_squares:
+        imports, fitting = MIXED_IMPORTS, generalized_mixed(fit)
     else:
         imports = statsmodels_import(fit.family)
         fitting = (_grouped if fit.design.groups else _linear if fit.family.least_squares else _likelihood)(
@@ -84,8 +87,6 @@ def _grouped(fit: Fit) -> list[str]:
             "estimates = result.params[X.columns]",
             "print(estimates)",
         ]
-    if not fit.family.least_squares:
-        return generalized_mixed(fit)
     lines, matrices = ["from statsmodels.regression.mixed_linear_model import VCSpec", ""], []
     for term in fit.design.formula.random:
         inner = fit.design.within(term)
