@@ -69,10 +69,12 @@ def check_convergence(foreign: Foreign, rebuilt: Rebuilt | None) -> Check:
         )
         return Check(name, "note", summary)
     gaps = np.zeros(linear.coefficients.shape[::-1])
-    gaps.flat[linear.used] = np.nan_to_num([c.estimate for c in rebuilt.stated] - rebuilt.refitted)
+    gaps[linear.used.reshape(gaps.shape)] = np.nan_to_num(
+        [c.estimate for c in rebuilt.stated] - rebuilt.refitted
+    )
     # How far each moves the predictions. A constant answers for their mean.
     spreads, level = linear.x.std(axis=0), gaps @ linear.x.mean(axis=0)
-    worst = int(np.abs(np.where(spreads > 0, gaps * spreads, level[:, None])).flat[linear.used].argmax())
+    worst = int(np.abs(np.where(spreads > 0, gaps * spreads, level[:, None])).ravel()[linear.used].argmax())
     term = rebuilt.stated[worst]
     cause = f"{stopped}, short of the optimum" if linear.stopped_early else "The fit is not the optimum"
     fix = "Scale the columns, or allow more steps." if linear.iterations else "Centre and scale the columns."

@@ -246,7 +246,8 @@ def lay_out(formula: Formula, evaluator: Evaluator) -> Design:
 
 def _joined(design: Design, second: Design) -> Design:
     """One matrix serves both linear predictors. Each keeps its own coding, and they share what is alike."""
-    first, places = tuple(range(len(design.names))), []
+    first = tuple(range(len(design.names)))
+    places: list[int] = []
     for term in second.terms:
         if not (same := next((t for t in design.terms if t.products == term.products), None)):
             same = replace(term, columns=range(len(design.names), len(design.names) + len(term.columns)))

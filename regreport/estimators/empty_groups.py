@@ -38,9 +38,8 @@ def without_empty_groups(
         return dataset
 
     def keep(frame: pd.DataFrame) -> Mask:
-        return np.all(
-            [keys.get_indexer(group_keys(frame, [name])) < 0 for name, keys in empty.items()], axis=0
-        )
+        outside = [keys.get_indexer(group_keys(frame, [name])) < 0 for name, keys in empty.items()]
+        return np.asarray(np.all(outside, axis=0))
 
     groups = listing(f"{count(len(keys), 'group')} of {name}" for name, keys in empty.items())
     dataset = replace(dataset, incomplete=None)  # such rows might have filled a group

@@ -10,7 +10,7 @@ from operator import add
 import numpy as np
 from scipy.linalg import block_diag
 
-from regreport.core.arrays import Floats
+from regreport.core.arrays import Floats, Mask
 from regreport.core.errors import DataError
 from regreport.core.rank import factorize
 from regreport.core.triangle import merge_triangles, triangle
@@ -22,7 +22,6 @@ from regreport.estimators.likelihood import LARGE_DATA, zero_start
 from regreport.estimators.problem import Problem
 from regreport.estimators.solution import Solution
 from regreport.families.binomial import Binomial
-from regreport.families.linear import flatten
 from regreport.families.negbin import LEAST_THETA
 from regreport.families.poisson import Poisson
 from regreport.families.two_part import TwoPart
@@ -122,7 +121,7 @@ def solve_two_parts(problem: Problem) -> Solution:
         raise DataError(f"{problem.outcome.name} is never zero, so it has no zero part. Leave out --zeros.")
     first, second = (factorize(triangle(upper * own)) for own in uses.T)
     kept, above = np.column_stack([first.kept, second.kept]), problem.dataset.rows_used - zeros
-    estimable = kept.any(axis=1)
+    estimable = np.asarray(kept.any(axis=1))
     if above <= first.rank + 1:
         raise DataError(
             f"Only {above} rows of {problem.outcome.name} are above zero, too few for these terms."
@@ -146,12 +145,12 @@ def solve_two_parts(problem: Problem) -> Solution:
         found = replace(found, last=likelihood.step(blocks, sample, found.point))
     fitted = problem.with_family(likelihood.family_at(found.point))
     expected = evaluate(fitted.blocks, coefficients)[0]
-    refit = partial(irls, start=coefficients, tolerance=ROUGH, free=flatten(kept))  # type: ignore[arg-type]
+    refit = partial(irls, start=coefficients, tolerance=ROUGH, free=kept.ravel("F"))
     root = found.last.local[1]
     return Solution(
         coefficients=coefficients,
         estimable=estimable,
-        root=factorize(triangle(expected[:-1, :-1] * flatten(kept))).root,  # type: ignore[arg-type]
+        root=factorize(triangle(expected[:-1, :-1] * kept.ravel("F"))).root,
         parameters=int(kept.sum()),
         fold_coefficients=fitted.refit_folds(lambda rows: refit(MemoryRows([rows])).coefficients),
         method="maximum likelihood, in two parts",
@@ -173,7 +172,7 @@ def _squares(coefficients: Floats, block: Block) -> float:
     return float(block.weight @ (misses**2 * (block.y > 0)))
 
 
-def _start(problem: Problem, family: TwoPart, kept: Floats) -> Floats:
+def _start(problem: Problem, family: TwoPart, kept: Mask) -> Floats:
     """A rough Poisson fit, and a logistic one of the zeros."""
     sample, zero = problem.sample, zero_start(problem)[:, :1]
     counts = replace(sample.take((sample.y > 0) | (not family.is_hurdle)), family=Poisson())
@@ -182,7 +181,9 @@ def _start(problem: Problem, family: TwoPart, kept: Floats) -> Floats:
     flat = np.linalg.lstsq(counts.x, np.full((len(counts), 1), level))[0]
     passed = 1.0 * ((sample.y > 0) == family.is_hurdle)
     zeros = replace(sample, x=sample.x * kept[:, 1], y=passed, offset=None, family=Binomial())
-    return np.hstack([irls_in_memory(*pair, 1.0).coefficients for pair in ((counts, flat), (zeros, zero))])
+    return np.hstack(
+        [irls_in_memory(rows, at, 1.0).coefficients for rows, at in ((counts, flat), (zeros, zero))]
+    )
 
 
 def _is_flat(found: Ascent[tuple[Floats, Floats]]) -> bool:

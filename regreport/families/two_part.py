@@ -145,7 +145,7 @@ class TwoPart(Exponential):
 
     def mean(self, predictor: Floats) -> Floats:
         parts = self.split(predictor)
-        return parts.passing * parts.amount
+        return np.asarray(parts.passing * parts.amount)
 
     def _log_chances(self, y: Floats, parts: Parts, above: Floats) -> Floats:
         """`above` is that of the first part, for the rows above zero."""

@@ -111,7 +111,9 @@ def _asked(fit: Fit, lead: Lead) -> tuple[Move, Question] | None:
 
 def _shares(fit: Fit, names: Sequence[str], ends: Floats, changes: Margin) -> tuple[Share, ...]:
     figures = figures_of(fit, [(name, None) for name in names], changes[:, None])
-    return tuple(Share(*pair, figure) for pair, figure in zip(ends.tolist(), figures, strict=True))
+    return tuple(
+        Share(before, after, figure) for (before, after), figure in zip(ends.tolist(), figures, strict=True)
+    )
 
 
 def _by_parts(fit: Fit, move: Move, question: Question) -> ByParts:

@@ -104,7 +104,8 @@ class Modes:
 
 class Marginal:
     def __init__(self, rows: Block, design: RandomDesign) -> None:
-        self.rows, self.design, self._u = rows, design, np.zeros(design.size)
+        self.rows, self.design = rows, design
+        self._u: Floats = np.zeros(design.size)
         self.ends = np.cumsum([rows.x.shape[1], len(design.identity)])
         self.own_start, self.own_units = self._own_parameters()
 
@@ -188,7 +189,8 @@ class Marginal:
         prior = (np.log(shares / shares.sum()) + nodes**2 / 2)[:, None] - u * u / 2 + np.log(spreads)
 
         def joint(given: Conditional) -> Floats:
-            return prior - [np.bincount(codes, given.losses(at.predictor + node * reach)) for node in nodes]
+            losses = [np.bincount(codes, given.losses(at.predictor + node * reach)) for node in nodes]
+            return np.asarray(prior - losses)
 
         def loss(given: Conditional, logs: Floats | None = None) -> float:
             total = logsumexp(joint(given) if logs is None else logs, axis=0).sum()

@@ -55,13 +55,15 @@ def held_out(at: Modes, directions: Floats) -> Floats:
     whole = variances + np.einsum("ij,ij->i", directions, directions)
     if family.event and at.system.design.widths[0] <= MOST_EFFECTS:
         logits, own = _without_each_event(at)
-        return logits - (whole - own) * at.scores / np.maximum(1 - (whole - own) * at.weights, 1e-3)
+        return np.asarray(
+            logits - (whole - own) * at.scores / np.maximum(1 - (whole - own) * at.weights, 1e-3)
+        )
     stretch = 1 / np.maximum(1 - whole * at.weights, 1e-3)
     others = at.system.along(at.lean) - variances * at.tilts
     centre = at.predictor - stretch * (whole * at.scores + others)
     unknown = variances / np.maximum(1 - variances * at.weights, 1e-3)
     if family.threshold_names:
-        return centre
+        return np.asarray(centre)
     means = sum(
         share * family.link.mean(centre + node * np.sqrt(unknown)) for node, share in normal_nodes(True)
     )

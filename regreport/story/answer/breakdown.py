@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from regreport.analysis import Analysis
-from regreport.core.document import Cell, Paragraph, Section, Table
+from regreport.core.document import Cell, Paragraph, Section, Table, present
 from regreport.core.words import capitalized, cell, cells, number, p_cell, sentences
 from regreport.diagnostics.naming import level_text, response_amount, value_texts
 from regreport.inference.breakdown import Breakdown, ByGroups, ByParts, Move, Share
@@ -125,11 +125,11 @@ def _groups_section(voice: Voice, found: ByGroups) -> Section:
     as_cell, unit = (_chance_cell, 100) if is_chance else (cell, 1)
     rows = [
         [
-            GROUPS[(own := share.change).term],
+            GROUPS[own.term],
             *_means(fit, move, share, as_cell),
             *cells([unit * value for value in (own.estimate, own.conf_low, own.conf_high)]),
         ]
-        for share in found.shares
+        for share, own in ((share, share.change) for share in found.shares)
     ]
     starts = [as_cell(share.before) for share in found.shares]
     differ = (
@@ -149,7 +149,7 @@ def _groups_section(voice: Voice, found: ByGroups) -> Section:
     header = _header(fit, move, f"Which {by}", "Change, in points" if is_chance else "Change")
     note = f"{capitalized(what)}, and its change {_move_phrase(voice, move)}. Each is averaged over the rows."
     table = Table("breakdown", f"The effect of {move.variable}, by {by}", header, rows, note=note)
-    parts = [Paragraph(text), *map(Paragraph, filter(None, [_two_ratios(voice, found)])), table]
+    parts = present(Paragraph(text), Paragraph(why) if (why := _two_ratios(voice, found)) else None, table)
     return Section("breakdown", f"Within one {by}, and in the population", parts)
 
 
