@@ -10,7 +10,9 @@ from regreport.core.version import VERSION
 
 if TYPE_CHECKING:
     from regreport.api.audit import Audit, audit
+    from regreport.api.batch import Batch, batch
     from regreport.api.compare import Comparison, compare
+    from regreport.api.refit import Refit
     from regreport.api.report import Report, fit
     from regreport.api.saved import SavedModel, load
 
@@ -20,15 +22,18 @@ sys.modules["regreport.errors"] = errors
 __version__ = VERSION
 __all__ = [
     "Audit",
+    "Batch",
     "Comparison",
     "DataError",
     "FormulaError",
     "OptionError",
     "OutputError",
+    "Refit",
     "RegreportError",
     "Report",
     "SavedModel",
     "audit",
+    "batch",
     "compare",
     "fit",
     "load",
@@ -38,10 +43,13 @@ __all__ = [
 # No module may share a name with an export, since importing it would replace the export.
 _HOMES = {
     "Audit": "audit",
+    "Batch": "batch",
     "Comparison": "compare",
+    "Refit": "refit",
     "Report": "report",
     "SavedModel": "saved",
     "audit": "audit",
+    "batch": "batch",
     "compare": "compare",
     "fit": "report",
     "load": "saved",

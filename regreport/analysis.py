@@ -180,6 +180,11 @@ class Analysis:
         return Recommended(**{**kept, "fit": fit, "origin": self})
 
     @property
+    def is_fixed(self) -> bool:
+        """Whether no repair may replace the model."""
+        return self.fit.options.prespecified
+
+    @property
     def best(self) -> "Analysis":
         """The model that gives the answer, and that the report is about."""
         return self.recommended or self

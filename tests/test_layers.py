@@ -9,7 +9,7 @@ from regreport.families.catalogue import FAMILIES
 
 LAYERS = [
     "core", "data", "design", "families", "estimators", "imputation", "inference", "diagnostics", "findings",
-    "analysis", "comparison", "auditing", "story", "render", "api", "cli",
+    "analysis", "comparison", "auditing", "batches", "refitting", "story", "render", "api", "cli",
 ]  # fmt: skip
 ROOT = Path(regreport.__file__).parent
 

@@ -57,7 +57,9 @@ class Plan:
                 raise OptionError(
                     f"{name} cannot be used with compare, which ranks predicted means. Use fit."
                 )
-            columns = {role: getattr(first, role) for role in (*ROLES, "variance", "absorb", "focus", "by")}
+            columns = {
+                role: getattr(first, role) for role in (*ROLES, "variance", "absorb", "focus", "by", "where")
+            }
             models = [
                 (formula, replace(options, **columns)) for formula in formulas for options in self.variants
             ]

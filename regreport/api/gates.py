@@ -12,7 +12,8 @@ def checks_named(words: Iterable[str], with_any: bool = True) -> tuple[str, ...]
     """Each word is a check, several joined by commas, or `any`."""
     from regreport.story.findings.topics import check_names  # which --help must not wait for
 
-    import_module("regreport.auditing.case")  # which brings every check with it
+    for module in ("auditing.case", "story.since.findings"):  # which bring every check with them
+        import_module(f"regreport.{module}")
     names = [
         known(name.strip().lower().replace("-", "_"), (*check_names(), "any"), "check")
         for word in words

@@ -115,6 +115,11 @@ class Report(Result, Frames):
         return self._analysis.checks
 
     @property
+    def gates(self) -> Mapping[str, Check]:
+        """All that `failures` and `--fail-on` can name here."""
+        return self.checks
+
+    @property
     def failed(self) -> list[str]:
         """The names of the checks whose verdict is `fail`."""
         return list(self._analysis.failed)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from copy import deepcopy
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -14,9 +14,13 @@ from regreport.api.result import coefficient_frame
 from regreport.core.errors import DataError, FormulaError
 from regreport.diagnostics.findings import Check
 from regreport.inference.predictor import Predictor
+from regreport.refitting.earlier import Earlier, earlier_of
 from regreport.render.outputs import FilePath
 from regreport.render.predictor_json import checksum, predictor_from
 from regreport.render.result_json import FORMAT, Json
+
+if TYPE_CHECKING:
+    from regreport.api.refit import Refit
 
 _MALFORMED = (
     LookupError,
@@ -40,15 +44,21 @@ def load(path: FilePath) -> "SavedModel":
         raise DataError(
             f"{path} has format {version}, and this regreport reads up to format {FORMAT}. Upgrade regreport."
         )
+    if "batch" in result:
+        raise DataError(f"{path} is a batch, which keeps no model. Fit one of its rows with --json.")
     try:
         model, recommended = result["model"], result["recommended"]
         if any(saved["checksum"] != checksum(saved) for saved in filter(None, [model, recommended])):
             raise DataError(f"{path} was changed after it was written: its checksum is wrong. {_REMAKE}")
-        repaired = recommended and SavedModel(recommended, recommended, None)
-        return SavedModel(result, model, repaired)
+        repaired = recommended and SavedModel(recommended, recommended, None, result, path)
+        return SavedModel(result, model, repaired, result, path)
     except _MALFORMED as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise DataError(f"{path} is damaged ({cause}). {_REMAKE}") from None
+        raise _damaged(path, error) from None
+
+
+def _damaged(path: FilePath, error: Exception) -> DataError:
+    cause = f"{error} is missing" if isinstance(error, KeyError) else error
+    return DataError(f"{path} is damaged ({cause}). {_REMAKE}")
 
 
 def _read(path: FilePath) -> Any:
@@ -67,8 +77,10 @@ def _read(path: FilePath) -> Any:
 class SavedModel:
     """What a result holds: enough to predict and to look up its findings, but none of the rows."""
 
-    def __init__(self, result: Json, model: Json, recommended: "SavedModel | None") -> None:
-        self._result = result
+    def __init__(
+        self, result: Json, model: Json, recommended: "SavedModel | None", whole: Json, path: FilePath
+    ) -> None:
+        self._result, self._model, self._whole, self._path = result, model, whole, os.fspath(path)
         self._predictor: Predictor | None = model["predictor"] and predictor_from(model["predictor"])
         self.formula: str = model["formula"]
         self.coefficients = coefficient_frame(model["coefficients"])
@@ -80,12 +92,32 @@ class SavedModel:
         """The same table as `Report.predict`."""
         return predict(saved_predictor(self), data, level, reading)
 
+    def refit(self, data: object, recommended: bool = False, **keywords: Any) -> "Refit":
+        """Fit the saved formula and options to new rows, and say what changed.
+
+        The keywords are those of reading and style, `where` and `drop_rows`. With `recommended=True` the
+        model is the saved recommendation, if there is one.
+        """
+        from regreport.api.refit import Request
+
+        return Request(saved_earlier(self, recommended), data, keywords).run()
+
     def to_dict(self) -> Json:
         """The result as it was read; for the recommended model, its own part."""
         return deepcopy(self._result)
 
     def __repr__(self) -> str:
         return f"<SavedModel: {self.formula}>"
+
+
+def saved_earlier(saved: SavedModel, recommended: bool) -> Earlier:
+    model = (saved.recommended if recommended else None) or saved
+    if "audit" in model._whole:
+        raise DataError(f"{model._path} is an audit of another program's model. Refit it there.")
+    try:
+        return earlier_of(model._path, model._whole, model._model, saved_predictor(model), model.checks)
+    except _MALFORMED as error:
+        raise _damaged(model._path, error) from None
 
 
 def saved_predictor(model: SavedModel) -> Predictor:

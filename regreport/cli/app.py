@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from regreport.cli.audit import audit
+from regreport.cli.batch import batch
 from regreport.cli.compare import compare
 from regreport.cli.demo import DEMO_LIST, demo
 from regreport.cli.fit import fit
@@ -15,6 +16,7 @@ from regreport.cli.flags import GroupedHelp
 from regreport.cli.messages import warn
 from regreport.cli.predict import predict
 from regreport.cli.process import tune_process
+from regreport.cli.refit import refit
 from regreport.core.errors import RegreportError
 from regreport.core.version import VERSION
 from regreport.render.outputs import ENDING_SIGNALS
@@ -29,7 +31,7 @@ app = typer.Typer(
     no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (fit, compare, audit):
+for command in (fit, batch, refit, compare, audit):
     app.command(cls=GroupedHelp)(command)
 app.command()(predict)
 app.command(epilog=DEMO_LIST)(demo)

@@ -1,10 +1,10 @@
 """The outputs that a command was asked for: claimed before the work, and written after it."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import typer
 
@@ -17,13 +17,29 @@ from regreport.render.outputs import STANDARD_STREAM, TABLE_FORMATS, Output, Out
 if TYPE_CHECKING:
     from regreport.api.report import Report
     from regreport.api.result import Result
+    from regreport.diagnostics.findings import Check
 
 CHECK_FAILED = 1
 FILES = {"output": ".html", "json": ".json", "rows": ".csv", "script": ".py"}
 
-# From the keywords that are not about output to the result, and the report of the model that it is about.
+
+class Models(Protocol):
+    """The model, or the models, that a result is about."""
+
+    @property
+    def gates(self) -> Mapping[str, "Check"]: ...
+
+    @property
+    def script(self) -> str: ...
+
+    def failures(self, *checks: str) -> list["Check"]: ...
+
+    def rows_as_csv(self) -> Iterator[str]: ...
+
+
+# From the keywords that are not about output to the result, and its models.
 # It must hand the files that it reads to `Outputs.protect` as soon as it knows them.
-Work = Callable[[dict[str, Any], Outputs], tuple["Result", "Report"]]
+Work = Callable[[dict[str, Any], Outputs], tuple["Result", Models]]
 
 
 def deliver(
@@ -41,7 +57,7 @@ def deliver(
         }
         tables = [(key, suffix, outputs.claim(path)) for key, suffix, path in requests]
         result, report = work(keywords, outputs)
-        exported = report.recommended if recommended else None
+        exported: Report | None = getattr(report, "recommended", None) if recommended else None
         _write(files, tables, result, exported or result, exported or report)
         failures = report.failures(*wanted["fail_on"]) if fail_on else []
         warnings = list(_idle_gates(wanted["fail_on"], report)) if fail_on else []
@@ -70,13 +86,13 @@ def deliver(
         raise typer.Exit(CHECK_FAILED)
 
 
-def _idle_gates(words: Iterable[str], report: "Report") -> Iterator[str]:
+def _idle_gates(words: Iterable[str], report: Models) -> Iterator[str]:
     """A check that was named but not made would otherwise look as if it had passed."""
     for name in checks_named(words, with_any=False):
-        if name not in report.checks:
+        if name not in report.gates:
             yield f"Warning: --fail-on {name} has no effect, as that check does not apply to this report."
-        elif report.checks[name].verdict == "skipped":
-            yield f"Warning: --fail-on {name} has no effect, as it was skipped. {report.checks[name].summary}"
+        elif report.gates[name].verdict == "skipped":
+            yield f"Warning: --fail-on {name} has no effect, as it was skipped. {report.gates[name].summary}"
 
 
 def _write(
@@ -84,7 +100,7 @@ def _write(
     tables: list[tuple[str, str, Output]],
     result: "Result",
     source: "Result",
-    report: "Report",
+    report: Models,
 ) -> None:
     from regreport.api.result import written
     from regreport.render.result_json import json_text

@@ -122,6 +122,7 @@ MODEL = (
         Flag("freq", "COLUMN", "Each row stands for this many identical rows."),
         Flag("sampling_weights", "COLUMN", "A survey's weights; --cluster is then its sampling unit."),
         Flag("strata", "COLUMN", "A survey's strata."),
+        Flag("where", "COLUMN=LEVEL", "Use only the rows at this level of a column."),
         Flag("drop_rows", "N,...", "Leave these rows out, counting from 1."),
         Flag(
             "impute", "M", "Use the rows with gaps in their predictors: pool M imputations, such as 20.", int

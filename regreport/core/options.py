@@ -116,6 +116,7 @@ class Options:
     ar1: bool = False
     firth: bool = False
     drop_rows: tuple[int, ...] = ()
+    where: str | None = None  # "column=level"
     seed: int = 0
     level: float = 0.95
     link: str | None = None
@@ -180,6 +181,8 @@ class Options:
         for name in (*ROLES, "variance", "focus", "by"):
             if not isinstance(getattr(self, name), str | None):
                 raise OptionError(f"{name} takes the name of a column. Put the values in the data first.")
+        if not isinstance(self.where, str | None):
+            raise OptionError('where takes a column and one of its levels, as in "region=North".')
         if not isinstance(self.contrast, str | None):
             raise OptionError('contrast takes two levels of the focus, as in "B - A".')
         if isinstance(self.folds, str):

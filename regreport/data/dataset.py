@@ -1,9 +1,9 @@
 """The rows that a model uses, with what is known about them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -73,6 +73,7 @@ class Roles:
     local_dates: bool = False  # whether a date with a zone stays in that zone's calendar
     folds: int = FOLDS
     carried: tuple[str, ...] = ()  # spare columns that must be loaded, gaps and all
+    part: str | None = None  # the column of which one level is used
 
     @property
     def required(self) -> tuple[str, ...]:
@@ -87,8 +88,19 @@ class Roles:
             self.freq,
             *self.amounts,
             *self.groups,
+            self.part,
         )
         return tuple(name for name in dict.fromkeys(names) if name is not None)
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """What a saved model learned from its rows, which new rows follow so that the coefficients compare."""
+
+    columns: Mapping[str, Column] = field(default_factory=dict)
+    # Both by the text that asked for them, as a design's evaluator holds them.
+    bases: Mapping[str, Any] = field(default_factory=dict)
+    levels: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -136,6 +148,8 @@ class Dataset:
     label: Column | None = None  # the column of every frame that names its rows
     is_expanded: bool = False  # whether rows have been repeated as their frequencies say
     units: pd.Series | None = None  # drawn in each stratum of a survey, with those that have no row left
+    precedent: Precedent = field(default_factory=Precedent)
+    headings: tuple[str, ...] = ()  # of every column of the table, used or not
     seed: int = 0
     sample_size: int = 20_000
     block_rows: int | None = None

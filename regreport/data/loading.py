@@ -33,7 +33,7 @@ from regreport.data.hashing import mix, value_bits
 from regreport.data.new_rows import read_new_rows
 from regreport.data.parse.cells import Parser, distinct_texts
 from regreport.data.parse.dates import date_text
-from regreport.data.parse.levels import describe_spellings, find_spellings, respell, text_counts
+from regreport.data.parse.levels import describe_spellings, find_spellings, respell, spelled_as, text_counts
 from regreport.data.parse.numbers import plain_text
 from regreport.data.parse.type_inference import TypeInference
 from regreport.data.read.contents import is_text, quoted
@@ -114,6 +114,8 @@ def load_dataset(
     draft = Draft(source.name, scanner, columns, described[label] if label else None, block_rows)
     texts = [name for name, column in columns.items() if column.kind == "text"]
     spellings = {name: find_spellings(text_counts(scan.values, name)) for name in texts}
+    for name in source.precedent.columns.keys() & texts:
+        spellings[name] = spelled_as(text_counts(scan.values, name), source.precedent.columns[name].levels)
     merged = {name: found.merged for name, found in spellings.items() if found.merged}
     rows = NarrowRows(partial(_usable_rows, reading))
     dataset = assemble(draft, scan, rows, merged, first_time=True)
@@ -140,7 +142,13 @@ def load_dataset(
         )
     if scanner.sampler.positions is not None:
         notes.append(f"The rows were sorted by {roles.time}.")
-    dataset = replace(dataset, reading=tuple(notes), warnings=tuple(warnings))
+    dataset = replace(
+        dataset,
+        reading=tuple(notes),
+        warnings=tuple(warnings),
+        precedent=source.precedent,
+        headings=source.columns,
+    )
     if not dataset.rows_lost:
         return dataset
     dataset = replace(dataset, incomplete=NarrowRows(partial(_incomplete_rows, reading, merged)))
@@ -177,6 +185,8 @@ def _without_total(row: int, block: Block) -> Block:
 
 def _describe(source: Source, parser: Parser) -> Column:
     column, contents = parser.column, source.contents
+    if column.name in source.precedent.columns:
+        return column
     unit = column.unit or contents.units.get(column.name)
     # Each file of a folder lists only the labels that it uses.
     codes = dict(sorted(contents.codes.get(column.name, {}).items(), key=itemgetter(1)))
@@ -226,6 +236,11 @@ def _read(
         if name in measured
         else partial(inference.identifier, name)
         for name in (*roles.required, *([label] if label else []), *others)
+    }
+    learners |= {
+        name: partial(inference.replay, column)
+        for name, column in source.precedent.columns.items()
+        if name in learners
     }
     optional = frozenset(others)
     if roles.local_dates:
@@ -351,6 +366,8 @@ def rescanned(dataset: Dataset, rows: Rows[pd.DataFrame]) -> Dataset:
         lost=dataset.lost,
         imputation=dataset.imputation,
         units=dataset.units,
+        precedent=dataset.precedent,
+        headings=dataset.headings,
     )
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from regreport.core.errors import DataError
 from regreport.data.blocks import Learner, Typing, learn_parsers, memory_blocks, streamed_blocks
 from regreport.data.dataset import Column
-from regreport.data.parse.levels import respell, spelling_key
+from regreport.data.parse.levels import known_spellings, respell
 from regreport.data.parse.type_inference import TypeInference
 from regreport.data.rows import MemoryRows, Rows
 from regreport.data.source import Source
@@ -33,12 +33,5 @@ def read_new_rows(source: Source, columns: Sequence[Column], id: str | None = No
 
 
 def _spell_as_trained(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
-    merged = {}
-    for column in columns:
-        if column.kind == "text":
-            known: dict[str, list[str]] = {}
-            for level in column.levels:
-                known.setdefault(spelling_key(level), []).append(level)
-            matches = {cell: known.get(spelling_key(cell), []) for cell in frame[column.name].cat.categories}
-            merged[column.name] = {cell: found[0] for cell, found in matches.items() if len(found) == 1}
-    return respell(frame, merged)
+    texts = (column for column in columns if column.kind == "text")
+    return respell(frame, {c.name: known_spellings(frame[c.name].cat.categories, c.levels) for c in texts})

@@ -2,15 +2,15 @@
 
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
 PATIENCE_SECONDS = 1.0
-T = TypeVar("T", bound=Sized)
+T = TypeVar("T")
 
 
 def _on_terminal() -> bool:
@@ -26,16 +26,21 @@ def _bar() -> "Progress":
     )
 
 
-def tracked(blocks: Iterable[T], rows: int) -> Iterator[T]:
-    """The same blocks. `rows` is their total length, or an estimate."""
+def tracked(
+    blocks: Iterable[T],
+    rows: int,
+    description: str = "Passing over the rows",
+    size: Callable[[Any], int] = len,
+) -> Iterator[T]:
+    """The same blocks. `rows` is their total size, or an estimate."""
     started, done, bar = time.monotonic(), 0, None
     with ExitStack() as stack:
         for block in blocks:
             yield block
-            done += len(block)
+            done += size(block)
             if bar is None and time.monotonic() - started >= PATIENCE_SECONDS and _on_terminal():
                 bar = stack.enter_context(_bar())
-                job = bar.add_task("Passing over the rows", total=rows)
+                job = bar.add_task(description, total=rows)
             if bar is not None:
                 bar.update(job, completed=min(done, 0.99 * rows))
 

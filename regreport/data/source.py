@@ -3,7 +3,7 @@
 import difflib
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from regreport.core import words
 from regreport.core.errors import DataError
 from regreport.data.dask_rows import Scheduler
+from regreport.data.dataset import Precedent
 from regreport.data.read.contents import Contents, is_text, loose, quoted
 from regreport.data.read.files import find_files, read_files, spool, spool_standard_input
 from regreport.data.read.frames import read_object
@@ -33,6 +34,8 @@ class Source:
     options: ReadOptions
     contents: Contents
     scheduler: Scheduler | None = None
+    set_aside: frozenset[str] = frozenset()  # columns that serve only a model that names them
+    precedent: Precedent = field(default_factory=Precedent)
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -41,7 +44,9 @@ class Source:
         return tuple(
             name
             for name in self.contents.names
-            if name not in self.contents.hidden and (table is None or not _is_empty(table[name]))
+            if name not in self.contents.hidden
+            and name not in self.set_aside
+            and (table is None or not _is_empty(table[name]))
         )
 
     @cached_property
@@ -64,7 +69,7 @@ class Source:
         return matches[0]
 
     def _hint(self, name: str) -> str:
-        known = {loose(column): column for column in self.columns}
+        known = {loose(column): column for column in (*self.columns, *self.set_aside)}
         nearest = difflib.get_close_matches(loose(name)[:200], known, 1)
         nearest = nearest or [key for key in known if key.startswith(loose(name))]
         listed = f"Its columns are {words.listing(map(quoted, self.columns), 12)}."

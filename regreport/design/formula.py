@@ -107,6 +107,11 @@ class Formula:
         terms += [term.text for term in self.random]
         return f"{spell(self.response)} ~ {' + '.join(terms if self.intercept else ['0', *terms]) or '1'}"
 
+    @property
+    def portable(self) -> str:
+        """As the user wrote it, unless that depends on the table's other columns."""
+        return self.expanded if has_dot(self.text) else self.text
+
     @cached_property
     def predictors(self) -> tuple[str, ...]:
         return variables_of(*self.factors)
@@ -129,6 +134,10 @@ def names_in(text: str) -> tuple[str, ...]:
     """The column names that a formula seems to mention, before any is looked up."""
     tokens = TOKEN.finditer(str(text)[:MAX_FORMULA_LENGTH])
     return tuple(unquote(token.group()) for token in tokens if token.lastgroup in ("name", "quoted"))
+
+
+def has_dot(text: str) -> bool:
+    return any(token.group() == "." for token in TOKEN.finditer(text))
 
 
 def parse_formula(text: str, others: Sequence[str] = (), resolve: Callable[[str], str] = str) -> Formula:

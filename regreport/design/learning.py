@@ -1,5 +1,6 @@
 """Learn a formula's levels and bases from the training rows: one pass for each depth of nesting."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,7 +14,7 @@ from regreport.core.limits import MAX_FACTOR_LEVELS
 from regreport.core.words import listing
 from regreport.data.dataset import Column, Dataset
 from regreport.data.frequencies import counts_of
-from regreport.design.bases import LEARNED, Cuts, Extent, extent_of, learn_basis, unit_range
+from regreport.design.bases import LEARNED, Basis, Cuts, Extent, extent_of, learn_basis, unit_range
 from regreport.design.evaluation import CONDITIONS, Evaluator, Levels, inside_factor
 from regreport.design.expressions import Call, Expression, Variable, name_of, spell, variables_of, walk
 from regreport.design.ratings import scale_order, scored, text_column
@@ -23,7 +24,9 @@ def learn(dataset: Dataset, expressions: Sequence[Expression]) -> Evaluator:
     evaluator = Evaluator({name: dataset.columns[name] for name in variables_of(*expressions)}, {}, {})
     for rating in scored(expressions):
         if column := text_column(dataset, rating):
-            evaluator = _learn_scores(evaluator, column, rating)
+            evaluator = _saved_scores(dataset, evaluator, column, rating) or _learn_scores(
+                evaluator, column, rating
+            )
     calls = (node for expression in expressions for node in walk(expression) if isinstance(node, Call))
     waiting = {
         call.text: call
@@ -43,7 +46,7 @@ def learn(dataset: Dataset, expressions: Sequence[Expression]) -> Evaluator:
         inner = inside_factor(expression)
         if isinstance(inner, Variable) and evaluator.is_text(inner):
             names = evaluator.columns[inner.name].levels
-            levels.setdefault(spell(expression), _reordered(expression, Levels(names, names)))
+            levels.setdefault(spell(expression), _in_order(dataset, expression, Levels(names, names)))
     return Evaluator(evaluator.columns, evaluator.bases, levels)
 
 
@@ -58,6 +61,20 @@ def _learn_scores(evaluator: Evaluator, column: Column, rating: Expression) -> E
         evaluator,
         columns={**evaluator.columns, column.name: replace(column, codes=codes)},
         levels={**evaluator.levels, f"as.numeric({spell(rating)})": levels},  # effects start from the lowest
+    )
+
+
+def _saved_scores(
+    dataset: Dataset, evaluator: Evaluator, column: Column, rating: Expression
+) -> Evaluator | None:
+    """A level that no row has any more keeps its place on the scale."""
+    saved, texts = dataset.precedent, (spell(rating), f"as.numeric({spell(rating)})")
+    if column.name not in saved.columns:
+        return None
+    return replace(
+        evaluator,
+        columns={**evaluator.columns, column.name: saved.columns[column.name]},
+        levels={**evaluator.levels, **{text: saved.levels[text] for text in texts if text in saved.levels}},
     )
 
 
@@ -97,10 +114,13 @@ def _learn_calls(dataset: Dataset, evaluator: Evaluator, calls: Sequence[Call]) 
     bases, levels = dict(evaluator.bases), dict(evaluator.levels)
     for call, sample, summary in zip(calls, samples, dataset.rows.reduce(summarize, merge), strict=True):
         if call.function != "C":
-            bases[call.text] = basis = learn_basis(call, summary, sample)
+            bases[call.text] = basis = _saved_basis(dataset, call, summary) or learn_basis(
+                call, summary, sample
+            )
             if isinstance(basis, Cuts):
                 places = np.arange(len(basis.breaks) - 1.0).tolist()
-                levels[call.text] = Levels(places, list(map(basis.name, places)))
+                own = Levels(places, list(map(basis.name, places)))
+                levels[call.text] = dataset.precedent.levels.get(call.text, own)
             continue
         if len(summary) > MAX_FACTOR_LEVELS or len(summary) == dataset.rows_used > 20:
             many = (
@@ -112,8 +132,26 @@ def _learn_calls(dataset: Dataset, evaluator: Evaluator, calls: Sequence[Call]) 
                 f"{call.text} has {many}, as an id or a measurement would. Use "
                 f"{name_of(call.arguments[0])} as a number, group its values, or leave it out."
             )
-        levels[call.text] = _reordered(call, name_levels(evaluator, call, summary))
+        levels[call.text] = _in_order(dataset, call, name_levels(evaluator, call, summary))
     return Evaluator(evaluator.columns, bases, levels)
+
+
+def _saved_basis(dataset: Dataset, call: Call, extent: Extent) -> Basis | None:
+    """Bands that were counted out over the old range stretch, at either end, to hold the new one."""
+    saved: Basis | None = dataset.precedent.bases.get(call.text)
+    if not isinstance(saved, Cuts) or any(isinstance(value, tuple) for _, value in call.settings):
+        return saved
+    low, *inner, high = saved.breaks
+    return Cuts([min(low, math.nextafter(extent.low, -math.inf)), *inner, max(high, extent.high)])
+
+
+def _in_order(dataset: Dataset, expression: Expression, levels: Levels) -> Levels:
+    """That of a saved model, with any new levels last, or else the formula's."""
+    if not (saved := dataset.precedent.levels.get(spell(expression))):
+        return _reordered(expression, levels)
+    places = {value: place for place, value in enumerate(saved.values)}
+    order = sorted(range(len(levels.values)), key=lambda i: places.get(levels.values[i], len(places)))
+    return Levels([levels.values[i] for i in order], [levels.names[i] for i in order])
 
 
 def _reordered(expression: Expression, levels: Levels) -> Levels:

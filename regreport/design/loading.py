@@ -24,6 +24,7 @@ from regreport.design.expressions import Call, Expression, Variable, name_of, sp
 from regreport.design.formula import Formula, names_in, parse_formula
 from regreport.design.instruments import variables_in
 from regreport.design.ratings import non_answers, scored, text_column, with_order_stated
+from regreport.design.subgroups import at_level, split_where
 
 
 def mentioned(formulas: Sequence[str], options: Options) -> tuple[str, ...]:
@@ -43,6 +44,12 @@ def load_for(
     source: Source, texts: Sequence[str], options: Options
 ) -> tuple[Dataset, list[Formula], Options]:
     """The rows that are complete for all these formulas."""
+    roles, formulas, options = roles_for(source, texts, options)
+    return prepared(load_dataset(source, roles, options.seed), formulas, options), formulas, options
+
+
+def roles_for(source: Source, texts: Sequence[str], options: Options) -> tuple[Roles, list[Formula], Options]:
+    """The columns to read, and the formulas and options in the source's own spelling."""
     if options.did:
         if len(panel := named_columns(source, options.did)) != 2:
             raise OptionError("--did takes two columns, the unit and then the time, as in --did state,year.")
@@ -53,7 +60,10 @@ def load_for(
         raise OptionError("--cluster takes one column or two.")
     columns: dict[str, Any] = {role: source.resolve(name) for role, name in named.items()}
     absorbed = named_columns(source, options.absorb)
-    others = [name for name in source.columns if name not in (*columns.values(), *clusters, *absorbed)]
+    part, level = split_where(source, options.where) if options.where is not None else (None, "")
+    taken = (*columns.values(), *clusters, *absorbed, part)
+    others = [name for name in source.columns if name not in taken]
+    columns["where"] = part and f"{part}={level}"
     formulas = [parse_formula(text, others, source.resolve) for text in texts]
     if options.zero_terms is not None:
         formulas = [_with_second(formula, options.zero_terms, others, source) for formula in formulas]
@@ -105,21 +115,28 @@ def load_for(
         folds=options.folds if isinstance(options.folds, int) else FOLDS,
         second_cluster=clusters[1] if clusters[1:] else None,
         survey=Survey(options.strata, next(iter(clusters), None)) if options.sampling_weights else None,
+        part=part,
     )
-    dataset = load_dataset(source, roles, options.seed)
+    return roles, formulas, options
+
+
+def prepared(dataset: Dataset, formulas: Sequence[Formula], options: Options) -> Dataset:
+    """Less the rows that the options leave out, or that these formulas cannot use."""
     if unknown := [row for row in options.drop_rows if not 1 <= row <= dataset.rows_read]:
         raise OptionError(
             f"--drop-rows names {listing(unknown)}, but the rows run from 1 to {dataset.rows_read}."
         )
+    if options.where and (part := dataset.roles.part):
+        dataset = at_level(dataset, part, options.where.removeprefix(f"{part}="))
     dataset = _without_unobserved(without_rows(dataset, options.drop_rows), formulas[0], options)
     dataset = _without_empty_spells(dataset, formulas[0].response)
     for formula in formulas:
         ratings = scored([formula.response, *formula.factors])
         for rating in (*ratings, *([formula.response] if options.family in RATING_FAMILIES else [])):
             dataset = with_order_stated(_without_non_answers(dataset, rating), rating)
-    if by := next(iter((*absorbed, *formulas[0].grouped_by)), None):
+    if by := next(iter((*options.absorb, *formulas[0].grouped_by)), None):
         dataset = sampled_by_group(dataset, by)
-    return expand(dataset), formulas, options
+    return expand(dataset)
 
 
 def _is_term(source: Source, text: str) -> bool:

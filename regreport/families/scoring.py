@@ -42,7 +42,7 @@ def placements(is_event: Mask, score: Floats, cases: Floats | None = None) -> Fl
     counts = np.array([np.bincount(place, cases * kind) for kind in (is_event, ~is_event)])
     totals = counts.sum(axis=1, keepdims=True)
     events_below, others_below = (counts.cumsum(axis=1) - counts / 2) / (totals if totals.all() else np.nan)
-    return np.where(is_event, others_below[place], 1 - events_below[place])
+    return np.asarray(np.where(is_event, others_below[place], 1 - events_below[place]))
 
 
 def auc(is_event: Mask, score: Floats, cases: Floats | None = None) -> float:

@@ -212,6 +212,9 @@ def read_test_rows(source: Source, training: Dataset) -> Dataset:
     names = list(training.roles.required)
     rows = read_new_rows(source, [training.columns[name] for name in names])
     rows = rows.map(lambda frame: pick(frame, frame[names].notna().all(axis=1).to_numpy()))
+    if part := training.roles.part:
+        level = training.sample[part].iloc[0]
+        rows = rows.map(lambda frame: pick(frame, frame[part].isin([level]).to_numpy()))
     sampler = Sampler(training.sample_size, training.seed)
     if not (size := rows.reduce(len, add)):
         raise DataError(f"No row of {source.name} has a value in each of {listing(names)}.")

@@ -47,8 +47,9 @@ class Lead:
         return self.figure if self.kind != "test" else focus.main if focus else None
 
 
-def asked_lead(fit: Fit, focus: Focus, typed: Fit) -> Lead:
-    """An interaction that the `typed` model lacks qualifies the answer, and never changes the question."""
+def asked_lead(fit: Fit, focus: Focus, typed: Fit, may_turn: bool = True) -> Lead:
+    """An interaction that the `typed` model lacks qualifies the answer, and never changes the question.
+    Without `may_turn` no test does, so that every table is asked the same."""
     variable = focus.variable
     partners = _partners(fit, variable)
     if focus.by and (focus.by in partners or focus.moved):
@@ -70,7 +71,7 @@ def asked_lead(fit: Fit, focus: Focus, typed: Fit) -> Lead:
     if not (is_clear or is_design):
         return lead
     split = _split(fit, variable, partner)
-    if split and split.gaps and is_design and (is_clear or _is_period(fit, partner)):
+    if split and split.gaps and is_design and ((is_clear and may_turn) or _is_period(fit, partner)):
         return replace(_dependence(variable, split, _tested(fit, split)), pooled=pooled)
     return replace(lead, split=split, split_p=min(chances[partner], 1), partner=(partner,))
 

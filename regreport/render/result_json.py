@@ -21,6 +21,7 @@ from regreport.inference.fit import Fit
 from regreport.inference.missing_information import imputed_of
 from regreport.inference.predictor import whole_predictor_of
 from regreport.inference.views.description import standardized
+from regreport.inference.views.distribution import distributions_of
 from regreport.render.predictor_json import checksum, predictor_json
 from regreport.story.answer.whole import answer_of
 
@@ -115,6 +116,7 @@ def data_json(dataset: Dataset) -> Json:
         warnings=dataset.warnings,
         folds=dataset.folds.description,
         fingerprint=dataset.fingerprint,
+        columns=dataset.headings,
     )
 
 
@@ -139,6 +141,7 @@ def _model(analysis: Analysis, fit: Fit) -> Json:
         classes=fit.outcome.classes,
         options=options_json(fit.options),
         command=analysis.path and command_line(analysis.path, formula, fit.options, analysis.reading),
+        read_with=analysis.reading,
         method=solution.method,
         converged=solution.converged,
         iterations=solution.iterations,
@@ -147,6 +150,7 @@ def _model(analysis: Analysis, fit: Fit) -> Json:
         covariance={name: getattr(covariance, name) for name in ("kind", "degrees", "lags", "clusters")},
         coefficients=coefficients_json(fit),
         standardized=standardized(fit),
+        distributions=distributions_of(fit),
         statistics=fit.statistics,
         imputation=imputed_of(fit),
         **({detail.key: detail} if hasattr(detail, "to_json") else {}),

@@ -52,6 +52,24 @@ def find_spellings(counts: Mapping[str, int]) -> Spellings:
     return Spellings(merged, (*apart, *_equal_numbers(counts, Decimal)))
 
 
+def spelled_as(counts: Mapping[str, int], levels: Sequence[str]) -> Spellings:
+    """With each spelling of a known level read as that level."""
+    known = known_spellings(counts, levels)
+    others = find_spellings({cell: count for cell, count in counts.items() if cell not in known})
+    return Spellings(
+        {cell: level for cell, level in known.items() if cell != level} | {**others.merged}, others.apart
+    )
+
+
+def known_spellings(cells: Iterable[str], levels: Sequence[str]) -> dict[str, str]:
+    """The level that each cell means, where it can mean only one."""
+    known, exact = defaultdict(list), set(levels)
+    for level in levels:
+        known[spelling_key(level)].append(level)
+    matches = {cell: [cell] if cell in exact else known[spelling_key(cell)] for cell in cells}
+    return {cell: found[0] for cell, found in matches.items() if len(found) == 1}
+
+
 def _equal_numbers(texts: Iterable[str], value: Callable[[str], object] = float) -> list[list[str]]:
     groups = defaultdict(set)
     for text in filter(_CODE.fullmatch, texts):

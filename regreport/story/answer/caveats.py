@@ -48,7 +48,7 @@ def obstacle(analysis: Analysis, voice: Voice) -> str:
         )
     is_wrong = kind and kind.verdict == "fail" and "effects" in kind.harms
     if is_wrong and not (
-        fit.options.prespecified and any("response_type" in r.clears for r in analysis.repairs.remedies)
+        analysis.is_fixed and any("response_type" in r.clears for r in analysis.repairs.remedies)
     ):
         return (
             f"No effect is given: this kind of model does not suit {voice.response}, so its estimates would "

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from regreport.core.words import capitalized, count, listing, percent, sentences
 from regreport.diagnostics.advice.choice import Advice, objection, ratios
-from regreport.diagnostics.advice.recipe import AIMS, Recipe, Repair
+from regreport.diagnostics.advice.recipe import AIMS, Repair
 from regreport.diagnostics.advice.refits import Refit
 from regreport.diagnostics.advice.robustness import grave_faults
 from regreport.diagnostics.findings import Recommendation, Remedy, Repairs
@@ -83,7 +83,7 @@ def repairs_of(advice: Advice | None) -> Repairs:
     found = Repairs(typed.performance, remedies, folds=typed.fit.dataset.folds.description)
     if not (chosen and advice.whole):
         return replace(found, summary=_why_not(advice))
-    phrases = phrases_of(chosen.recipe)
+    phrases = phrases_of(chosen.recipe.repairs)
     outcome = (
         f"It still shows {causes_text(chosen.failed)}." if chosen.failed else "With that, no check fails."
     )
@@ -114,12 +114,12 @@ def _regains(whole: Fit, change: Change) -> str:
     return f"leaves out {rows} for their gaps, which {cost}"
 
 
-def phrases_of(recipe: Recipe) -> tuple[str, ...]:
+def phrases_of(steps: Sequence[Repair]) -> tuple[str, ...]:
     """The logarithms of predictors are told with the scale that they come with."""
-    logged = [name for repair in recipe.repairs if repair.what in ("log", "logs") for name in repair.names]
-    phrases = [_logarithms(logged) if r.what in ("log", "logs") else _phrase(r) for r in recipe.repairs]
+    logged = [name for repair in steps if repair.what in ("log", "logs") for name in repair.names]
+    phrases = [_logarithms(logged) if r.what in ("log", "logs") else _phrase(r) for r in steps]
     phrases = list(dict.fromkeys(phrases))
-    if logged and recipe.repairs[0].kind == "family" and phrases[1] == _logarithms(logged):
+    if logged and steps[0].kind == "family" and phrases[1] == _logarithms(logged):
         phrases[:2] = [f"{phrases[0]} on {phrases[1]}"]
     return tuple(phrases)
 
@@ -161,7 +161,7 @@ def _remedy(typed: Refit, model: Refit) -> Remedy:
         if recipe.repairs[1:] or first.kind == "curve"
         else REMARKS.get(first.what, "").format(*first.names)
     )
-    against, phrase = objection(typed, model), steps_text(phrases_of(recipe))
+    against, phrase = objection(typed, model), steps_text(phrases_of(recipe.repairs))
     # A shifted or odd power has no meaning to defend, and a penalty gives no interval.
     is_defensible = not (against or recipe.has("power") or recipe.has("ridge"))
     return Remedy(

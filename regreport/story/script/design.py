@@ -69,6 +69,10 @@ def reading_lines(fit: Fit, path: str | None, reading: Sequence[str]) -> list[st
     ]
     for name in filter(None, (roles.weights, options.exposure, options.trials)):
         lines.append(f"data = data[data[{name!r}] > 0]")
+    if roles.part:
+        lines.append(
+            f"data = data[data[{roles.part!r}] == {dataset.sample[roles.part].iloc[:1].tolist()[0]!r}]"
+        )
     if options.drop_rows:
         lines.append(f"data = data.drop({list(options.drop_rows)!r}, errors='ignore')")
     for name in () if fit.family.least_squares else options.absorb:

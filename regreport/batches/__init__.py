@@ -1,0 +1,1 @@
+"""One model for each response, or for each level of a column."""

@@ -1,0 +1,1 @@
+"""A saved model fitted to new rows, and what has changed."""

@@ -1,0 +1,1 @@
+"""A batch, told as one page."""

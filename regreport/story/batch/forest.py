@@ -1,0 +1,143 @@
+"""The forest plot of a batch, and the table of its numbers."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from regreport.batches.member import Row
+from regreport.batches.summary import Summary
+from regreport.core.document import Axis, Chart, Intervals, Mark, Panel, Rule, Table, Tone
+from regreport.core.words import cell, cells, listing, p_cell, sentences
+from regreport.inference.focus import Figure
+from regreport.story.sections.opening import RATINGS
+from regreport.story.tables import without_empty_columns
+from regreport.story.voice import level
+
+MOST_PANELS = 6
+FAR = 4  # times the span of the sound intervals, beyond which an unreliable one is not drawn
+
+
+def interval_name(batch: Summary, plain: bool) -> str:
+    return "likely range" if plain else f"{100 * batch.options.level:.6g}% CI"
+
+
+def move(batch: Summary, figure: Figure) -> str:
+    """What an estimate is the change for."""
+    focus, pair = batch.options.focus, batch.pairs.get(figure.term)
+    what = f"{focus} {level(pair[1])} rather than {level(pair[0])}" if pair else f"one more unit of {focus}"
+    part = f" ({batch.options.by or 'periods'}: {figure.by})" if figure.by else ""
+    return what + part + (f", class {figure.class_}" if figure.class_ else "")
+
+
+def _scale(batch: Summary, row: Row, figure: Figure) -> tuple[Axis, float]:
+    """The axis that it is drawn on, and its unit there. Different responses share no units of their own."""
+    if figure.kind:
+        return Axis(figure.kind.capitalize(), log=True), 1.0
+    if math.isnan(row.spread):
+        return Axis("Change in probability", style="percent"), 1.0
+    if batch.each:
+        return Axis(f"Change in {row.response}"), 1.0
+    return Axis("Change, in standard deviations of the response"), row.spread
+
+
+def forest_chart(batch: Summary, plain: bool) -> Chart | None:
+    groups: dict[tuple[Axis, str], list[tuple[Row, list[float]]]] = {}
+    for row in batch.fitted:
+        for figure in row.parts:
+            axis, unit = _scale(batch, row, figure)
+            if math.isfinite(figure.estimate):
+                ends = [value / unit for value in (figure.estimate, figure.conf_low, figure.conf_high)]
+                groups.setdefault((axis, move(batch, figure)), []).append((row, ends))
+    if not groups:
+        return None
+    drawn = {key: _within_reach(own, key[0].log) for key, own in list(groups.items())[:MOST_PANELS]}
+    far = {
+        row.job.term: None
+        for key, own in drawn.items()
+        for row, _ in groups[key]
+        if all(row is not kept for kept, _ in own)
+    }
+    one = len({title for _, title in groups}) == 1
+    panels = [_panel(batch, axis, "" if one else title, own) for (axis, title), own in drawn.items()]
+    return Chart(
+        "forest",
+        f"The effect of {next(iter(groups))[1] if one else batch.options.focus}, "
+        + (f"for each {batch.each}" if batch.each else "on each response"),
+        panels,
+        f"Each mark is one model's estimate, with its own {interval_name(batch, plain)}. Among many, a few "
+        "miss the line of no effect by chance alone.",
+        sentences(
+            f"The effect is clear in {len(batch.clear) or 'none'} of the {len(batch.fitted):,} models, once "
+            "their number is allowed for.",
+            far and f"Too uncertain to draw on this scale: {listing(far)}.",
+            len(groups) > MOST_PANELS and f"These are the first {MOST_PANELS} of {len(groups)} comparisons.",
+        ),
+    )
+
+
+def _within_reach(own: Sequence[tuple[Row, list[float]]], is_log: bool) -> list[tuple[Row, list[float]]]:
+    def spans(ends: Sequence[float]) -> float:
+        known = [math.log(max(end, 1e-300)) if is_log else end for end in ends if not math.isnan(end)]
+        return max(*known, 0) - min(*known, 0)
+
+    sound = [end for row, ends in own if row.account.rating != "no" for end in ends]
+    return [(row, ends) for row, ends in own if not sound or spans(ends) <= FAR * spans(sound)]
+
+
+def _panel(batch: Summary, x: Axis, title: str, own: Sequence[tuple[Row, list[float]]]) -> Panel:
+    clear = {row.job.term for row in batch.clear}
+    series: dict[tuple[Tone, str], list[list[float]]] = {
+        ("model", "Clear"): [], ("guide", "Could be chance"): [], ("alert", "Unreliable"): [],
+    }  # fmt: skip
+    for place, (row, ends) in enumerate(own):
+        which = 2 if row.account.rating == "no" else 0 if row.job.term in clear else 1
+        list(series.values())[which].append([place, *(ends[0] if math.isnan(end) else end for end in ends)])
+    marks: list[Mark] = [Rule("x", float(x.log))]
+    for (tone, legend), found in series.items():
+        if found:
+            at, estimate, low, high = np.transpose(found)
+            marks.append(Intervals(at, estimate, low, high, tone, legend))
+    return Panel(x, Axis(categories=[row.job.term for row, _ in own]), marks, title)
+
+
+def batch_table(batch: Summary, plain: bool) -> Table:
+    percent, first = (
+        f"{100 * batch.options.level:.6g}%",
+        next((r for r in batch.rows if r.parts), batch.fitted[0]),
+    )
+    ends = ["Likely from", "to"] if plain else [f"{percent} CI low", f"{percent} CI high"]
+    clear = {row.job.term for row in batch.clear}
+    rows = [
+        [
+            row.job.term,
+            cell(row.rows_used or math.nan),
+            *cells([row.figure.estimate, row.figure.conf_low, row.figure.conf_high]),
+            *(
+                ["–" if row.reason else "Yes" if row.job.term in clear else "No"]
+                if plain
+                else map(p_cell, [row.figure.p_value, batch.adjusted[row.job.term]])
+            ),
+            "No result" if row.reason else RATINGS[row.account.rating][1],
+        ]
+        for row in batch.rows
+    ]
+    tests = ["Clear"] if plain else ["p", "Adjusted p"]
+    header = [
+        batch.each or "Response",
+        "Rows",
+        first.figure.kind.capitalize() or "Estimate",
+        *ends,
+        *tests,
+        "Rating",
+    ]
+    what = (
+        f"Each model has one test of all its comparisons of {batch.options.focus}."
+        if first.kind == "test"
+        else f"Each is for {move(batch, first.figure)}."
+        if first.figure.kind
+        else f"An estimate is the change in the mean response or its probability, in its own units, for "
+        f"{move(batch, first.figure)}."
+    )
+    note = sentences(what, not plain and "Adjusted p is Holm's. The intervals are not adjusted.")
+    return without_empty_columns(Table("batch", "Every model", header, rows, (0, len(header) - 1), note))

@@ -1,0 +1,158 @@
+"""What the models of a batch say together, and how they were kept comparable."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from regreport.batches.member import Row
+from regreport.batches.summary import Summary
+from regreport.core.words import capitalized, listing, number, p_text, sentences
+from regreport.diagnostics.naming import steps_text
+from regreport.story.answer.caveats import CHOSEN
+from regreport.story.batch.forest import move
+from regreport.story.findings.repairs import phrases_of
+from regreport.story.voice import level
+
+MOST_NAMED = 8
+
+
+def names(rows: Sequence[Row]) -> str:
+    return listing((row.job.term for row in rows), MOST_NAMED)
+
+
+def lead_sentences(batch: Summary, plain: bool) -> list[str]:
+    tested = [row for row in batch.rows if row.figure.p_value >= 0]
+    if not tested:
+        return [f"None of the models gives a test of the effect of {batch.options.focus}."]
+    said = [
+        *_difference(batch, plain),
+        _clear(batch, tested),
+        *_directions(batch),
+        _unadjusted(batch, tested),
+    ]
+    return list(filter(None, said))
+
+
+def _difference(batch: Summary, plain: bool) -> Iterator[str]:
+    if not (test := batch.heterogeneity):
+        return
+    alpha, known = 1 - batch.options.level, [r for r in batch.rows if math.isfinite(r.figure.estimate)]
+
+    def differs(p_value: float, where: str = "") -> str:
+        verb = "differs" if p_value < alpha else "does not clearly differ"
+        return f"{verb}{where}" + ("" if plain else f" ({p_text(p_value)})")
+
+    subject = f"The effect of {batch.options.focus} on {batch.fitted[0].response}"
+    ratio = batch.ratio_heterogeneity
+    if ratio and (ratio.p_value < alpha) != (test.p_value < alpha):
+        # Equal ratios from unequal starting points are unequal differences.
+        yield (
+            f"{subject} {differs(test.p_value, f' by {batch.each} as a difference')}, but as "
+            f"{'a ratio' if plain else f'the {ratio.term}'} it {differs(ratio.p_value)}."
+        )
+    else:
+        yield f"{subject} {differs(test.p_value, f' by {batch.each}')}."
+    if known[1:]:
+        low, *_, high = sorted(known, key=lambda row: row.figure.estimate)
+        first, last = (f"{_amount(row)} where {batch.each} is {level(row.job.term)}" for row in (low, high))
+        what = low.figure.kind or "estimate"
+        yield f"For {move(batch, low.figure)}, the {what} runs from {first} to {last}."
+
+
+def _amount(row: Row) -> str:
+    is_chance = math.isnan(row.spread) and not row.figure.kind
+    return (
+        f"{number(100 * row.figure.estimate)} percentage points" if is_chance else number(row.figure.estimate)
+    )
+
+
+def _clear(batch: Summary, tested: Sequence[Row]) -> str:
+    size, clear = len(tested), len(batch.clear)
+    subject, others = (
+        f"The effect of {batch.options.focus}",
+        " that could be tested" if size < len(batch.rows) else "",
+    )
+    if size == 1:
+        return f"{subject} is {'clear' if clear else 'not clear'} for {names(tested)}, the only one{others}."
+    share = (
+        "none of the"
+        if not clear
+        else "both"
+        if clear == size == 2
+        else "all"
+        if clear == size
+        else f"{clear:,} of the"
+    )
+    things = f"levels of {batch.each}" if batch.each else "responses"
+    amount = share if share == "both" else f"{share} {size:,}"
+    return f"{subject} is clear for {amount} {things}{others}, allowing for that many tests."
+
+
+def _directions(batch: Summary) -> Iterator[str]:
+    clear = batch.clear
+    if not clear or (batch.each and len(clear) == len(batch.fitted)):
+        return
+    if clear[0].kind == "test":
+        yield f"{'Those are' if clear[1:] else 'That is'} {names(clear)}."
+        return
+    rising = [row for row in clear if row.figure.estimate > bool(row.figure.kind)]
+    sides = {"positive": rising, "negative": [row for row in clear if row not in rising]}
+    if any(row.figure.kind for row in clear):
+        sides = dict(zip(("above 1", "below 1"), sides.values(), strict=True))
+    told = [f"{side} for {names(rows)}" for side, rows in sides.items() if rows]
+    about = "It" if batch.each else f"For {move(batch, clear[0].figure)}, it"
+    yield f"{about} is {', and '.join(told)}."
+
+
+def _unadjusted(batch: Summary, tested: Sequence[Row]) -> str:
+    clear = {row.job.term for row in batch.clear}
+    near = [r for r in tested if r.figure.p_value < 1 - batch.options.level and r.job.term not in clear]
+    if not near:
+        return ""
+    return (
+        f"Taken alone it would look clear for {names(near)}{' too' if clear else ''}, but among "
+        f"{len(tested):,} tests chance could give that."
+    )
+
+
+def caveats(batch: Summary, plain: bool) -> Iterator[str]:
+    """Of the batch as a whole."""
+    if batch.is_focus_assumed and not plain:
+        yield f"No --focus was given, so this is about {batch.options.focus}."
+    unsound = [row for row in batch.fitted if row.account.rating == "no" and row.parts]
+    if counted := [row for row in unsound if batch.heterogeneity or row in batch.clear]:
+        models = "models" if counted[1:] else "a model"
+        yield f"This rests in part on {models} rated unreliable: {names(counted)}."
+    if batch.heterogeneity and batch.shared_unit:
+        yield (
+            f"The comparison takes each {batch.each} as a separate sample, but the same {batch.shared_unit} "
+            "appears in several, so it is only approximate."
+            + (
+                ""
+                if plain
+                else f" One model with {batch.options.focus}:{batch.each} and --by allows for that."
+            )
+        )
+    if any(row.kind == "test" for row in batch.fitted if row.parts) and not (plain or batch.options.by):
+        yield (
+            "Each model gives one test of all its comparisons. For one estimate from each, name two levels "
+            "with --contrast."
+        )
+    if batch.run.repair.steps:
+        yield CHOSEN
+
+
+def repair_sentences(batch: Summary) -> str:
+    run = batch.run
+    if batch.options.prespecified:
+        return "The model was fixed in advance, so all are fitted as typed."
+    among = f"{run.asked:,} models{' that were examined for one' if run.asked < len(batch.fitted) else ''}"
+    wanting = f"Alone, {run.wanting or 'none'} of the {among} would get a repair."
+    refused = run.refused and (
+        f"{capitalized(steps_text(phrases_of(run.refused[0].steps)))} would suit most, but not "
+        f"{level(run.refused[1].job.term)}. {run.refused[1].reason}"
+    )
+    if run.repair.steps:
+        made = f"So that they still compare, all use {steps_text(phrases_of(run.repair.steps))}."
+        return sentences(wanting, made, refused)
+    why = refused or (run.wanting and "No one repair is called for by most of them.")
+    return sentences(wanting, why, "So all are fitted as typed.")

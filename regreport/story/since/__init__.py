@@ -1,0 +1,1 @@
+"""What has changed since a result was saved, in words and tables."""
