@@ -182,7 +182,7 @@ def test_the_answer_and_the_next_step_are_on_the_first_screen(trial, tmp_path):
             page.set_content(result.to_html())
             assert page.locator("#answer").bounding_box()["y"] > 0
             assert page.evaluate("document.querySelector('#next-step').getBoundingClientRect().bottom") <= 720
-            assert len(page.inner_text(".rr-main").split()) < 2200
+            assert len(page.inner_text(".rr-main").split()) < 1800
             page.set_viewport_size({"width": 390, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= 390
 

@@ -7,6 +7,7 @@ from regreport.story.answer.breakdown import breakdown_section
 from regreport.story.client import client_sections
 from regreport.story.designs.catalogue import teller_of
 from regreport.story.kinds.catalogue import narrator_of
+from regreport.story.length import shortened
 from regreport.story.sections.checks import checks_section, unchecked_section
 from regreport.story.sections.coefficients import coefficients_section
 from regreport.story.sections.curves import curves_section
@@ -42,7 +43,7 @@ def tell_model(analysis: Analysis, audience: Audience = "analyst", title: str | 
         return _document(analysis, sections, audience, title)
     name = RECOMMENDED if analysis.origin else AS_TYPED if analysis.repairs.remedies else ""
     sections = [*of_model([summary_section(analysis)], name), *model_sections(analysis, audience, name)]
-    return _document(analysis, sections, audience, title)
+    return _document(analysis, shortened(sections) if audience == "analyst" else sections, audience, title)
 
 
 def model_sections(analysis: Analysis, audience: Audience, name: str) -> list[Section]:

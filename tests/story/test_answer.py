@@ -9,10 +9,13 @@ import statsmodels.formula.api as smf
 from statsmodels.stats.anova import anova_lm
 
 import regreport
-from regreport.core.document import Chart, Intervals, Table, walk
+from regreport.core.document import Chart, Intervals, Paragraph, Section, Table, walk, walk_parts
+from regreport.core.words import number_beside
 from regreport.diagnostics.advice.robustness import Variant
 from regreport.inference.focus import Figure
 from regreport.story.answer.whole import answer_of
+from regreport.story.findings.trust import rate_answer
+from regreport.story.length import MOST_WORDS, open_words, shortened
 from regreport.story.report import tell
 from tests.fitting import analysed, r_data
 from tests.story.tales import prose, table
@@ -200,3 +203,48 @@ def test_an_audit_that_passes_names_the_group_that_is_furthest_off():
     frame.loc[:5, ["g", "y"]] = [["rare", 1]] * 5 + [["rare", 0]]
     check = regreport.audit(observed="y", predicted="p", data=frame).checks["regions"]
     assert check.verdict == "pass" and "g is rare (6 rows)" in check.summary
+
+
+@pytest.mark.parametrize(("other", "rating"), [(-2, "no"), (-0.5, "caution"), (3, "yes")])
+def test_an_answer_that_another_analysis_clearly_reverses_is_unreliable(other, rating):
+    def variant(estimate, base=None):
+        return Variant(
+            "", Figure("x", None, None, estimate, 0.5, estimate - 1, estimate + 1, 0), 0, 0.05, base
+        )
+
+    analysis, own = analysed(DATA[["y", "x", "g"]], "y ~ x + g"), variant(3)
+    assert rate_answer(analysis.fit, analysis.checks, [own, variant(other, own)])[0].rating == rating
+
+
+@pytest.mark.parametrize("formula", ["y ~ treated * post", "y ~ treated + post"])
+def test_a_comparison_that_one_cluster_carries_is_unreliable_without_a_focus(formula):
+    frame = PANEL.assign(treated=1 * (PANEL.who < 4), who=PANEL.who // 4)
+    frame["y"] = np.resize(NOISE, 160) + 30 * frame.treated
+    answer = answer_of(analysed(frame, formula, cluster="who"))
+    assert (answer.variable, answer.rating, answer.support) == ("treated", "no", "")
+
+
+def test_only_an_analyst_is_given_commands():
+    frame = DATA[["y", "x"]].assign(code=np.arange(120) % 4 + 1)
+    analysis = analysed(frame, "y ~ x + code", focus="x", prespecified=True)
+    analyst, *others = (answer_of(analysis, **reader) for reader in ({}, {"plain": True}, {"paper": True}))
+    assert "factor(code)" in analyst.warnings[0]
+    for answer in others:
+        assert len(answer.caveats) == len(analyst.caveats) and "factor(" not in str(answer)
+
+
+def test_a_long_page_is_folded_but_keeps_the_first_fault_and_the_repair_in_view():
+    def section(key, *parts):
+        return Section(key, key, [Paragraph("word " * 400), *parts])
+
+    faults = section("repairs", section("typed-check-a"), section("typed-check-b"), section("repair-1"))
+    page = shortened([section("summary"), section("data"), faults])
+    folded = [part.key for part in walk_parts(page) if isinstance(part, Section) and part.folded]
+    assert folded == ["data", "typed-check-b"] and sum(map(open_words, page)) < MOST_WORDS
+
+
+@pytest.mark.parametrize(
+    ("value", "other", "text"), [(0.471, 26.8, "0.5"), (1603, 6615, "1,600"), (0.00656, 56.6, "0.007")]
+)
+def test_the_ends_of_an_interval_share_their_decimals_and_none_becomes_zero(value, other, text):
+    assert number_beside(value, other) == text

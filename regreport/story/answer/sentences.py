@@ -156,7 +156,9 @@ def _pooled(voice: Voice, lead: Lead, opening: str = "") -> list[str]:
         text += f"{doubt} ({voice.interval} {span(voice, focus, figure.conf_low, figure.conf_high)})"
     return [
         f"{capitalized(text)}.",
-        "That is the average slope of a curve." if is_curved and not (opening or lead.partner) else "",
+        "That is an average, since the slope is not the same everywhere."
+        if is_curved and not (opening or lead.partner)
+        else "",
         turning_sentence(voice, focus.variable) if is_curved else "",
     ]
 

@@ -59,7 +59,7 @@ def fragility(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
 def support(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
     """Empty where no other analysis was made, or one really differs."""
     others = _others(variants)
-    if not others or any(variant.moves or variant.overturns for variant in others):
+    if not others or any(variant.moves or variant.overturns or variant.widens for variant in others):
         return ""
     tried = count(len(others), "other analysis", "other analyses")
     if any(variant.crosses for variant in others):

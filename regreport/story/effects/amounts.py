@@ -232,7 +232,11 @@ def turning_sentence(voice: Voice, variable: str) -> str:
 
 
 def _size(fit: Fit, value: float, relative: bool, beside: float = 0.0) -> str:
-    return percent(abs(value)) if relative else response_amount(abs(value), fit, beside)
+    if relative:
+        return percent(abs(value))
+    if fit.outcome.trials:
+        return f"{number(100 * abs(value))} percentage points"
+    return response_amount(abs(value), fit, beside)
 
 
 def _times(rise: float) -> str:

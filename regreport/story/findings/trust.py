@@ -103,15 +103,17 @@ def _against(variants: Sequence[Variant]) -> dict[Aspect, list[Variant]]:
     }
 
 
+def opposed(variants: Sequence[Variant]) -> Variant | None:
+    """Whether to add a column is a choice between two questions, and has its own warning."""
+    return next((v for v in variants if v.reverses and "unused_columns" not in v.clears), None)
+
+
 def rate_answer(fit: Fit, checks: Mapping[str, Check], variants: Sequence[Variant]) -> tuple[Trust, ...]:
     """From the checks that bear on it. An answer that another analysis changes is never sound."""
 
-    # Whether to add a column is a choice between two questions, and has its own warning.
-    opposed = [v for v in variants if v.reverses and "unused_columns" not in v.clears]
-
     def rated(trust: Trust) -> Trust:
-        if opposed and trust.aspect == "effects" and trust.rating != "no":
-            return Trust(trust.aspect, "no", f"The estimate has the other sign {opposed[0].phrase}.")
+        if trust.aspect == "effects" and trust.rating != "no" and (other := opposed(variants)):
+            return Trust(trust.aspect, "no", f"The estimate has the other sign {other.phrase}.")
         if trust.rating != "yes" or not (found := _against(variants).get(trust.aspect)):
             return trust
         what = "estimate" if trust.aspect == "effects" else "interval"

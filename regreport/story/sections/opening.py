@@ -11,7 +11,7 @@ from regreport.story.answer.caveats import doubting, open_question
 from regreport.story.answer.whole import Answer
 from regreport.story.findings.checks import fault_clause
 from regreport.story.findings.topics import causes_text
-from regreport.story.findings.trust import is_no_better_than_guessing
+from regreport.story.findings.trust import is_no_better_than_guessing, opposed
 
 MOST_FAULTS = 3
 ROOM = 900  # the characters of an answer and its caveats that leave the next step on the first screen
@@ -86,6 +86,8 @@ def next_step_parts(analysis: Analysis, answer: Answer) -> list[Part]:
     shown = tuple(name for name in typed.failed if is_shown(typed, name))
     if answer.withheld:
         use = "Do not report this model's estimates."
+    elif opposed(analysis.variants):
+        use = "Do not report this answer until you know which of the two analyses suits your question."
     elif answer.rating != "no" and (column := open_question(analysis)):
         use = f"Settle the question about {column} before you report this answer."
     elif answer.rating != "no" and answer.warnings:

@@ -17,6 +17,7 @@ from regreport.core.document import (
     Mark,
     Panel,
     Paragraph,
+    Part,
     Rule,
     Section,
     Table,
@@ -27,11 +28,13 @@ from regreport.diagnostics.naming import interval_name, level_text, response_nam
 from regreport.inference.fit import Fit
 from regreport.inference.focus import Figure, Focus
 from regreport.inference.smearing import is_curved, is_smeared
-from regreport.story.answer.sentences import in_points
+from regreport.story.answer.sentences import in_points, move_phrase, scaled
 from regreport.story.answer.stability import fragility
 from regreport.story.answer.whole import answer_of
 from regreport.story.tables import AS_TYPED, RECOMMENDED, without_empty_columns
 from regreport.story.voice import Voice
+
+LONG_TABLE = 10  # rows
 
 
 def question_section(analysis: Analysis) -> Section | None:
@@ -64,7 +67,13 @@ def question_section(analysis: Analysis) -> Section | None:
         _robustness(analysis),
         _confounding(analysis),
     )
-    return Section("focus", f"The effect of {Voice(fit).name(focus.variable)}", parts)
+    return Section("focus", f"The effect of {Voice(fit).name(focus.variable)}", list(map(_tucked, parts)))
+
+
+def _tucked(part: Part) -> Part:
+    if isinstance(part, Table) and len(part.rows) > LONG_TABLE:
+        return Section(f"focus-{part.key}", part.title, [part], folded=True)
+    return part
 
 
 def hypotheses_section(analysis: Analysis) -> Section | None:
@@ -149,12 +158,20 @@ def _robustness(analysis: Analysis) -> Section | None:
     table = _table(fit, analysis.focus, "robustness", f"Other analyses of {what}", figures, note)
     assert table is not None
     numbers = np.array([[f.estimate, f.conf_low, f.conf_high] for f in figures])
+    # In the units of the sentence beside it.
+    voice, focus = Voice(fit), analysis.focus
+    if not main.kind:
+        numbers *= scaled(voice, focus, 1.0)
+    axis = sentences(
+        what if focus.pairs or main.kind else f"Change {move_phrase(voice, focus, main.term)}",
+        in_points(fit) and not main.kind and "(percentage points)",
+    )
     marks: list[Mark] = [Intervals(np.arange(float(len(names))), *numbers.T), Rule("x", 0.0)]
     answer = answer_of(analysis)
     chart = Chart(
         "robustness",
         "The answer under other analyses",
-        [Panel(Axis(what), Axis(categories=names), marks)],
+        [Panel(Axis(axis), Axis(categories=names), marks)],
         f"Each row is the same estimate, with its {interval_name(fit)}. They should tell one story.",
         fragility(Voice(fit), lead, variants)
         or answer.support

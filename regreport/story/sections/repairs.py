@@ -209,7 +209,7 @@ def _with_and_without(analysis: Analysis) -> Table | None:
     note = "If the columns tell different stories, the conclusions rest on a few rows."
     if len(fit.coefficients) > MOST_COMPARED:
         note += f" Only the first {MOST_COMPARED} coefficients are listed."
-    title = "Estimates with and without the pull of outlying rows"
+    title = f"Estimates with and without the pull of outlying rows ({AS_TYPED})"
     return without_empty_columns(Table("without-outliers", title, header, rows, note=note))
 
 

@@ -119,8 +119,10 @@ def other_effects(analysis: Analysis, answer: Answer | None, plain: bool = False
     told = {answer.variable, *analysis.lead.by} if answer else set()
     if answer and (answer.withheld or answer.variable is None):
         return []
-    if answer and analysis.lead.by and not analysis.focus and answer.kind == "test":
-        told = set()  # their average effects are news
+    if answer and analysis.lead.by and not analysis.focus:
+        is_clear = analysis.lead.split_p < 1 - analysis.fit.options.level
+        if answer.kind == "test" or not is_clear:
+            told = set()  # their average effects are news
     names = [name for name in analysis.view.design.formula.predictors if name not in told]
     return narrator_of(analysis.fit).sentences(analysis, MOST_SENTENCES, plain, names) if names else []
 
