@@ -22,18 +22,19 @@ from regreport.diagnostics.checks.response import unfinished
 from regreport.diagnostics.checks.unused_columns import noted_sign_change
 from regreport.diagnostics.designs.event_study import EventStudy, Step
 from regreport.diagnostics.designs.strength import Strength
+from regreport.diagnostics.events.durations import status_column
 from regreport.diagnostics.evidence import Evidence, evidence_for
 from regreport.diagnostics.findings import Check, Repairs, Trust
 from regreport.diagnostics.measures.box_cox import BoxCox, box_cox
 from regreport.diagnostics.measures.confounding import Confounding, confounding_of
 from regreport.diagnostics.measures.cross_check import CrossCheck, cross_check
 from regreport.diagnostics.measures.influence import Influence, measure_influence
-from regreport.diagnostics.measures.response_kind import status_column
 from regreport.diagnostics.measures.sign_change import SignChange
 from regreport.diagnostics.measures.textbook import Test, textbook_tests
 from regreport.estimators.selection import Selection
 from regreport.inference.breakdown import Breakdown, breakdown_of
 from regreport.inference.effects import Effect, Move, effects, mean_moves
+from regreport.inference.events.contrasts import Survival, survival_by
 from regreport.inference.fit import Fit
 from regreport.inference.focus import Focus, focus_of
 from regreport.inference.held_out import FinalTest, final_test
@@ -115,6 +116,16 @@ class Analysis:
     @cached_property
     def breakdown(self) -> Breakdown | None:
         return breakdown_of(self.view, self.lead)
+
+    @cached_property
+    def survival(self) -> Survival | None:
+        """Of a time to an event, by the variable that leads."""
+        variable, focus = self.lead.variable, self.lead.pooled
+        if variable is None or self.fit.family.kind != "events" or self.fit.stopped_short:
+            return None
+        return survival_by(
+            self.view, variable, focus.pairs[focus.contrast] if focus and focus.contrast else ()
+        )
 
     @cached_property
     def sign_change(self) -> SignChange | None:

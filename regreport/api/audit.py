@@ -83,6 +83,11 @@ def audit(
     # With held-out rows, those are the ones that are validated.
     foreign = adapt(model, X, y, sample_weight)
     has_test = X_test is not None
+    if foreign.spans and (has_test or options.event or request != Request()):
+        raise OptionError(
+            "A PHReg is audited on its own rows, so leave out X_test, event and the options that validate "
+            "predictions."
+        )
     foreign = borrow(
         foreign,
         None if has_test and not mentioned([], options) and named.columns else data,
@@ -234,7 +239,10 @@ class _Restated(Report):
 
 
 def _reviewed(name: str, doc: str) -> Any:
-    return property(lambda audit: frame_of(getattr(audit._case.review, name)), doc=doc)
+    return property(
+        lambda audit: frame_of(None if audit._case.is_censored else getattr(audit._case.review, name)),
+        doc=doc,
+    )
 
 
 class Audit(_Restated):

@@ -56,6 +56,16 @@ def _seasons() -> "pd.DataFrame":
     return weekly.set_axis(weekly.index.day_of_year).rename_axis("day").reset_index()
 
 
+def _strikes() -> "pd.DataFrame":
+    table, followed = _table("strikes"), 90
+    columns = {
+        "days": table["duration"].clip(upper=followed),
+        "settled": table["duration"] <= followed,
+        "output": (100 * table["iprod"]).round(3),
+    }
+    return table.assign(**columns)[list(columns)]
+
+
 def _voters() -> "pd.DataFrame":
     names = {
         "PID": "party", "selfLR": "own_views", "ClinLR": "clinton_views", "DoleLR": "dole_views",
@@ -188,6 +198,16 @@ _ALL = (
         _visit_rates,
         "visits ~ plan + health + limited",
         {"family": "poisson", "exposure": "person_years"},
+    ),
+    Demo(
+        "strikes",
+        "times to an event, some of them unfinished, in a Cox model",
+        "Are strikes settled sooner when industry is busy?",
+        "Kennan (1985), on US manufacturing. Here each strike is followed for 90 days, and output is in "
+        "percent above the expected",
+        _strikes,
+        "Surv(days, settled) ~ output",
+        {"focus": "output"},
     ),
     Demo(
         "firms",

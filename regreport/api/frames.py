@@ -58,6 +58,9 @@ class Frames:
     slopes = table(lambda a: a.focus and a.focus.slopes, "The average slope of a numeric focus.")
     ratios = table(lambda a: a.focus and a.focus.ratios, "Risk, odds and rate ratios of the focus.")
     breakdown = table(lambda a: a.breakdown, "The answer by the two parts of a model, or by its groups.")
+    restricted_means = table(
+        lambda a: a.survival and a.survival.times, "The mean time with no event, up to the horizon."
+    )
     robustness = table(lambda a: a.variants, "The answer under each other analysis.")
 
     @property

@@ -11,6 +11,7 @@ from regreport.auditing.adapters.foreign import Foreign, formula_names
 from regreport.auditing.clusters import REFIT, with_clusters
 from regreport.auditing.examination import Examination
 from regreport.auditing.fitting import check_coding, check_convergence, check_intercept, is_its_own_fit
+from regreport.auditing.hazards import check_hazards, rebuild_hazards
 from regreport.auditing.held_out import HeldOut, check_held_out, check_shift, compare_rows
 from regreport.auditing.predictions import Predictions
 from regreport.auditing.rebuilding import Rebuilt, rebuild, stated_coefficients
@@ -49,6 +50,8 @@ class ForeignAnalysis(Analysis):
     @cached_property
     def fitting(self) -> tuple[Check, ...]:
         assert self.foreign is not None
+        if self.foreign.spans and self.rebuilt:
+            return (check_hazards(self.foreign, self.rebuilt),)
         found = [check_convergence(self.foreign, self.rebuilt), check_intercept(self.foreign, self.evidence)]
         return (*found, *_coding(self.foreign, self.meant))
 
@@ -137,6 +140,8 @@ class Case:
     @cached_property
     def _rebuilding(self) -> tuple[Rebuilt | None, Check | None]:
         """statsmodels gives numbers even for a zero part that has no estimate. That is a finding."""
+        if self.foreign and self.foreign.spans:
+            return rebuild_hazards(self.foreign, self.options), None
         try:
             return (rebuild(self.foreign, self.options) if self.foreign else None), None
         except NoEstimateError as error:
@@ -146,6 +151,11 @@ class Case:
     @property
     def rebuilt(self) -> Rebuilt | None:
         return self._rebuilding[0]
+
+    @property
+    def is_censored(self) -> bool:
+        """Then its predictions cannot be set against the outcomes row by row, and only the fit is checked."""
+        return bool(self.foreign and self.foreign.spans)
 
     @cached_property
     def analysis(self) -> ForeignAnalysis | None:
@@ -180,6 +190,8 @@ class Case:
 
     def _of_predictions(self, own: Mapping[str, Check]) -> Iterator[Check]:
         """What a linear model's predictions show besides the checks of its fit."""
+        if self.is_censored:
+            return
         examination = self.examination
         for check in self.review.checks:
             if check.name != "discrimination" or check.verdict == "fail" or self.tested:

@@ -120,7 +120,7 @@ def _terms(linear: Linear, names: Sequence[str], used: Mask) -> str:
     return " + ".join(terms) or "1"
 
 
-def _posed(
+def posed(
     foreign: Foreign, table: pd.DataFrame, used: Any, formula: str, options: Options, weights: Floats | None
 ) -> Problem:
     """Adds the columns that the model's weights and covariance imply, for the rows at the places `used`."""
@@ -190,7 +190,7 @@ def _on_own_columns(foreign: Foreign, linear: Linear, options: Options, by_class
         names = names if constant is None else [*names[:constant], "1", *names[constant:]]
         formula = f"{quote(response)} ~ {_terms(linear, names, linear.parts[:, 0])}"
         options = replace(options, zero_terms=_zero_terms(linear, names))
-    return _posed(foreign, table, np.arange(len(table)), formula, options, weights)
+    return posed(foreign, table, np.arange(len(table)), formula, options, weights)
 
 
 def _on_user_columns(foreign: Foreign, linear: Linear, options: Options) -> Iterator[tuple[Problem, Any]]:
@@ -215,7 +215,7 @@ def _on_user_columns(foreign: Foreign, linear: Linear, options: Options) -> Iter
     positions = np.full(len(table), -1)
     positions[foreign.used] = np.arange(len(foreign.used))
     try:
-        yield _posed(foreign, table, foreign.used, formula, options, foreign.weights), positions
+        yield posed(foreign, table, foreign.used, formula, options, foreign.weights), positions
     except RegreportError:
         return
 

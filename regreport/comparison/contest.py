@@ -8,7 +8,7 @@ import numpy as np
 
 from regreport.analysis import Analysis
 from regreport.comparison.curves import Curves, fitted_curves
-from regreport.comparison.likelihood import NestedTest, information_criteria, nested_tests
+from regreport.comparison.likelihood import NestedTest, information_criteria, nested_tests, share_baselines
 from regreport.comparison.splitting import TEST, TRAINING, VALIDATION, Partition, Shares, partition
 from regreport.core.errors import DataError, FormulaError, RegreportError
 from regreport.core.options import Options
@@ -16,6 +16,7 @@ from regreport.data.dataset import Dataset
 from regreport.data.rows import LazyRows, MemoryRows
 from regreport.design.formula import Formula
 from regreport.families.scoring import Scores
+from regreport.inference.events.curves import times_family
 from regreport.inference.fit import Fit, fit_model
 from regreport.inference.held_out import (
     FinalTest,
@@ -99,6 +100,10 @@ def hold_contest(
         )
     names, (fits, models) = list(fitted), zip(*fitted.values(), strict=True)
     _check_responses(fits)
+    if fits[0].family.kind == "events":  # the final fit has more rows, which must not move the horizon
+        models = tuple(
+            (formula, replace(own, horizon=times_family(fits[0]).horizon)) for formula, own in models
+        )
     if shares.validation:
         validation = parts.take(development, VALIDATION)
         losses = [held_out(fit, validation, fits) for fit in fits]
@@ -119,7 +124,7 @@ def hold_contest(
                 fit.accuracy.in_own_units.all_rows,
                 found.scores,
                 excess,
-                *information_criteria(fit),
+                *(information_criteria(fit) if share_baselines(fits) else (np.nan, np.nan)),
             )
             for name, fit, found, excess in zip(names, fits, losses, gaps, strict=True)
         ),
@@ -160,6 +165,11 @@ def _check_responses(fits: Sequence[Fit]) -> None:
         scale = fit.outcome.scale
         return scale.name if scale else (fit.outcome.name, fit.outcome.classes)
 
+    if any(fit.problem.sample.entry is not None for fit in fits):
+        raise FormulaError(
+            "compare scores the outcome at the horizon, which rows of Surv(start, stop, status) do not "
+            "have. Fit each model, and test the terms that differ with --hypothesis."
+        )
     if other := next((fit for fit in fits if target(fit) != target(fits[0])), None):
         raise FormulaError(
             f"{fits[0].design.formula.text} and {other.design.formula.text} predict different things, so "

@@ -39,6 +39,12 @@ def information_criteria(fit: Fit) -> tuple[float, float]:
     return float(fit.statistics.aic - 2 * jacobian), float(fit.statistics.bic - 2 * jacobian)
 
 
+def share_baselines(fits: Sequence[Fit]) -> bool:
+    """Partial likelihoods with different strata are of different comparisons."""
+    strata = ({name for name in fit.design.formula.predictors if fit.design.stratifies(name)} for fit in fits)
+    return len(set(map(frozenset, strata))) == 1
+
+
 def nested_tests(fits: Sequence[Fit]) -> tuple[NestedTest, ...]:
     """Each model against the largest other that it contains, judged by their columns and not their names."""
     testable = [place for place, fit in enumerate(fits) if _is_testable(fit)]
@@ -63,6 +69,8 @@ def _added_directions(smaller: Fit, larger: Fit) -> Floats | None:
     inner, outer = smaller.problem, larger.problem
     if inner.design.members or outer.design.members:  # their columns are those of two parts together
         return None
+    if not share_baselines([smaller, larger]) or inner.design.late.any() or outer.design.late.any():
+        return None
     if inner.span.rank == outer.span.rank or not np.array_equal(inner.sample.y, outer.sample.y):
         return None
     # The likelihoods of a mixed model and a plain one are not of the same kind.
@@ -80,7 +88,7 @@ def _test(smaller: Fit, larger: Fit, added: Floats) -> tuple[str, float, int, fl
     """Wald's statistic takes the larger model's own covariance; with classical errors it is the usual F."""
     covariance = larger.covariance
     df = len(added) * larger.outcome.width
-    if has_likelihood_ratios(larger):
+    if has_likelihood_ratios(larger) or (larger.family.has_baseline and covariance.kind == "classical"):
         statistic = max(smaller.statistics.deviance - larger.statistics.deviance, 0.0)
         return "likelihood ratio", statistic, df, float(chdtrc(df, statistic))
     contrasts = np.kron(np.eye(larger.outcome.width), added)

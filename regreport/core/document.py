@@ -94,12 +94,23 @@ class Axis:
 
 
 @dataclass(frozen=True)
+class Tally:
+    """A row of figures under the x axis, such as the numbers at risk. Their places are the axis's ticks."""
+
+    name: str
+    tone: Tone
+    at: Floats
+    figures: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Panel:
     x: Axis
     y: Axis
     marks: Sequence[Mark]
     title: str = ""
     equal_scales: bool = False
+    tallies: Sequence[Tally] = ()
 
 
 @dataclass(frozen=True)

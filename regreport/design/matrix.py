@@ -13,7 +13,14 @@ from regreport.core.arrays import Floats, Mask
 from regreport.core.errors import FormulaError
 from regreport.core.limits import MAX_DESIGN_COLUMNS
 from regreport.data.dataset import Dataset
-from regreport.design.baselines import is_baseline, is_period, is_stratum, period_of, with_strata_crossed
+from regreport.design.baselines import (
+    is_baseline,
+    is_period,
+    is_stratum,
+    period_of,
+    period_start,
+    with_strata_crossed,
+)
 from regreport.design.bases import BASES, Powers
 from regreport.design.evaluation import Evaluator, inside_factor
 from regreport.design.expressions import (
@@ -51,6 +58,11 @@ class Term:
     def is_baseline(self) -> bool:
         """Whether its columns stand for the baselines of strata, which are nobody's effect."""
         return bool(self.factors) and is_baseline(self.factors)
+
+    @property
+    def is_effect(self) -> bool:
+        """Neither the intercept nor a baseline."""
+        return not is_baseline(self.factors)
 
 
 @dataclass(frozen=True)
@@ -162,8 +174,19 @@ class Design:
         found[0] &= not self.formula.intercept
         return found
 
+    @cached_property
+    def late(self) -> Mask:
+        """The columns that count only in a later period."""
+        return np.array([any(map(is_period, factors)) for factors in self.factors])
+
+    @property
+    def change(self) -> float | None:
+        """The time at which a later period starts."""
+        return period_start(period) if (period := period_of(self.formula.terms)) else None
+
     def only_stratifies(self, variable: str) -> bool:
-        return all(term.is_baseline for term in self.terms if variable in term.variables)
+        terms = [term for term in self.terms if variable in term.variables]
+        return bool(terms) and all(term.is_baseline for term in terms)
 
     def stratifies(self, variable: str) -> bool:
         return any(map(is_stratum, self.factors_of(variable)))

@@ -10,6 +10,7 @@ from scipy.special import ndtri
 from regreport.core.arrays import Ints
 from regreport.diagnostics.designs.event_study import EventStudy
 from regreport.diagnostics.designs.strength import Strength
+from regreport.diagnostics.events.hazards import Proportionality
 from regreport.diagnostics.measures.brant import Departure, departures
 from regreport.diagnostics.measures.categories import Category, find_category
 from regreport.diagnostics.measures.consequences import error_ratios
@@ -117,6 +118,10 @@ class Evidence:
     @cached_property
     def departures(self) -> list[Departure]:
         return departures(self.fit)
+
+    @cached_property
+    def proportionality(self) -> Proportionality:
+        return Proportionality(self.fit)
 
     @cached_property
     def error_ratios(self) -> tuple[float, float]:

@@ -39,6 +39,12 @@ FEW_GROUPS, MANY_GROUPS, MANY_CLUSTERS = 8, 12, 50
 # Probabilities: the mean gap, or its share of a rare class's rate.
 LARGE_GAP, LARGE_GAP_SHARE = 0.03, 0.2
 
+# Censored responses.
+DRIFT_LEVEL = 0.025  # in place of SURE: the test has little power, and its repairs assume less than the model
+HAZARD_DRIFT = 0.35  # in the logarithm of a hazard ratio, from the earlier half of the events to the later
+CURVE_GAP = 0.05  # between the assumed distribution and the residuals' own
+RIVAL_GAIN = 4.6  # in log-likelihood. A wrong distribution gains this on the right one under 1% of the time
+
 # The design.
 NOTED_INFLATION, SEVERE_INFLATION = 5.0, 50.0
 USELESS_WIDTH = 0.25  # half an interval, in the response's standard deviations for one of the predictor

@@ -75,17 +75,26 @@ class LocationScale(Family):
         return Linearized((root_weight * root / self.sigma)[None, None], -root_weight * slope / root)
 
     def joint(self, y: Floats, x: Floats, weight: Floats, predictor: Floats) -> tuple[Floats, Floats]:
-        z, side = self.standardized(y, predictor)
         if self.sigma < VANISHED * np.abs(predictor).max(initial=0):
             raise DataError(
                 "The terms fit every value that is not censored exactly, so the spread cannot be estimated. "
                 "Use fewer terms."
             )
+        _, slope, bend = self.curve(*self.standardized(y, predictor))
+        score, crossed, own = (weight * part for part in self.sigma_parts(y, predictor))
+        scores, shared = np.column_stack([x * (-weight * slope / self.sigma)[:, None], score]), crossed @ x
+        slopes = (x.T * (-weight * bend / self.sigma**2)) @ x
+        return scores, np.block([[slopes, shared[:, None]], [shared, own.sum()]])
+
+    def sigma_parts(self, y: Floats, predictor: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each row's score in σ, and its information in σ with η and in σ alone."""
+        z, side = self.standardized(y, predictor)
         (_, slope, bend), exact = self.curve(z, side), side == 0
-        scores = np.column_stack([x * slope[:, None], slope * z + exact]) * (-weight / self.sigma)[:, None]
-        crossed, own = (weight * (bend * z + slope)) @ x, weight @ ((bend * z + 2 * slope) * z + exact)
-        curvature = np.block([[(x.T * (weight * bend)) @ x, crossed[:, None]], [crossed, own]])
-        return scores, -curvature / self.sigma**2
+        return (
+            -(slope * z + exact) / self.sigma,
+            -(bend * z + slope) / self.sigma**2,
+            -((bend * z + 2 * slope) * z + exact) / self.sigma**2,
+        )
 
     def start(self, y: Floats) -> Floats:
         return self.working(y)[0][:, None]

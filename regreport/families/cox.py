@@ -6,16 +6,16 @@ is log(e^a + e^(a + b)), where b comes from the columns of that period and a fro
 """
 
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import expit, xlogy
 
 from regreport.core.arrays import Floats
 from regreport.core.errors import FormulaError, OptionError
-from regreport.design.baselines import is_period, period_of, period_start
 from regreport.design.matrix import Design
 from regreport.families.base import Family
+from regreport.families.distributions import Distribution
 from regreport.families.events.base import TimeToEvent
 from regreport.families.events.reading import time_text
 from regreport.families.linear import Linearized
@@ -52,10 +52,7 @@ class Cox(TimeToEvent):
                 f"--horizon {time_text(self.horizon)} is past the longest time, {time_text(self.followed)}, "
                 "and a Cox model says nothing beyond that. Choose an earlier one, or --family weibull."
             )
-        if not (period := period_of(design.formula.terms)):
-            return self
-        late = (column for column, factors in enumerate(design.factors) if any(map(is_period, factors)))
-        return replace(self, late=tuple(late), change=period_start(period))
+        return replace(self, late=tuple(np.flatnonzero(design.late).tolist()), change=design.change)
 
     @property
     def link(self) -> Link:
@@ -97,16 +94,6 @@ class Cox(TimeToEvent):
     def linearize(self, y: Floats, weight: Floats, predictor: Floats) -> Linearized:
         raise NotImplementedError("A row has a likelihood only on the baseline's clock; see `Clocked`.")
 
-    def by_statsmodels(
-        self, y: Floats, x: Floats, weight: Floats, offset: Floats | None, **settings: Any
-    ) -> Any:
-        from statsmodels.duration.hazard_regression import PHReg
-
-        start = settings.pop("start_params")
-        return PHReg(np.abs(y), x, 1.0 * (y > 0), offset=offset, ties="efron", **settings).fit(
-            start_params=start
-        )
-
 
 class _LogHazard(Cox):
     def mean(self, predictor: Floats) -> Floats:
@@ -136,6 +123,9 @@ class Clocked(Cox):
 
     def expected_events(self, y: Floats, predictor: Floats) -> Floats:
         return np.asarray(np.abs(y) * _hazard(predictor[:, 0]))
+
+    def predictive(self, predictor: Floats, weight: Floats, scale: float) -> Distribution:
+        return Distribution("expon", (0, _hazard(-predictor[:, 0])))
 
 
 FAMILY = Cox

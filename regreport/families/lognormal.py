@@ -14,7 +14,7 @@ from regreport.families.links import LARGEST_LOG
 
 @dataclass(frozen=True)
 class Lognormal(Accelerated):
-    name = "lognormal"
+    name, looser = "lognormal", ("weibull", "cox")
     titles = ("lognormal",)
 
     def curve(self, z: Floats, side: Floats) -> Curve:

@@ -184,7 +184,7 @@ def _censored_outcome(design: Design, dataset: Dataset, options: Options) -> Out
         raise OptionError(
             f"{spell(response)} takes --family {listing(suited, conjunction='or')}, not {kind.name}."
             if wrapper
-            else f"A {kind.name} model needs a response such as {usage[kind.wrapper]}."
+            else f"A {kind.titles[0]} model needs a response such as {usage[kind.wrapper]}."
         )
     factors = (factor for term in design.formula.terms for factor in term)
     if not kind.has_baseline and (word := next((f for f in factors if is_baseline((f,))), None)):
@@ -281,7 +281,11 @@ def _check_options(family: type[Family], name: str, design: Design, options: Opt
     )
     for option, value in options.given().items():
         for words in unsuited & {option, f"{option} {value}"}:
+            advice = "Leave it out." if family.wrapper else "Leave it out, or set --family."
+            if option == "horizon":
+                advice = "It needs a response such as Surv(time, status)."
+            elif option == "absorb" and family.has_baseline:
+                advice = f"Add strata({value[0]}) to the formula instead."
             raise OptionError(
-                f"{flag(words)} does not apply, because {name} is modelled as {family.name}. Leave it out, "
-                "or set --family."
+                f"{flag(words)} does not apply, because {name} is modelled as {family.name}. {advice}"
             )

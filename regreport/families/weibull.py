@@ -13,7 +13,8 @@ from regreport.families.links import LARGEST_LOG
 
 @dataclass(frozen=True)
 class Weibull(Accelerated):
-    name = "weibull"
+    name, looser = "weibull", ("lognormal", "cox")
+    is_proportional = True
     titles = ("Weibull",)
 
     def curve(self, z: Floats, side: Floats) -> Curve:

@@ -79,7 +79,7 @@ def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
     steps = [
         (name, *step)
         for name in model.design.formula.predictors
-        if name not in made
+        if name not in made and not model.design.only_stratifies(name)
         for step in steps_of(model, name)[:MOST_LEVELS]
     ]
     if not steps:
@@ -230,3 +230,7 @@ def partial_curve(fit: Fit, variable: str) -> tuple[Floats, Floats]:
     derived = moving_with(fit, variable)
     settings = [Setting(variable, value, derived=derived) for value in grid]
     return grid, effect_margins(fit, settings, plotted_rows(fit)).value[:, 0]
+
+
+def power_of_ten(most: float) -> float:
+    return float(10.0 ** np.floor(np.log10(most) + 1e-9))

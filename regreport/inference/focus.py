@@ -22,7 +22,9 @@ from regreport.design.expressions import Variable, variables_of
 from regreport.design.learning import name_levels
 from regreport.inference.bands import jumps
 from regreport.inference.derived import derived_from, parent_of
-from regreport.inference.effects import steps_of
+from regreport.inference.effects import power_of_ten, steps_of
+from regreport.inference.events.curves import ratio_names
+from regreport.inference.events.ratios import by_period, has_one_ratio
 from regreport.inference.fit import ESTIMABLE, Fit
 from regreport.inference.hypotheses import Hypothesis, wald_test
 from regreport.inference.margins import (
@@ -33,6 +35,7 @@ from regreport.inference.margins import (
     averaging_weights,
     estimable_values,
     interacts,
+    linear_margins,
     mean_margins,
     plotted_rows,
     term_margins,
@@ -178,11 +181,7 @@ def _loose(term: str) -> str:
 def unit_step(fit: Fit, variable: str) -> float:
     """The power of ten of a numeric focus that sentences speak of."""
     start, end, levels = steps_of(fit, variable)[0]
-    return 1.0 if levels else _power_of_ten(end - start)
-
-
-def _power_of_ten(most: float) -> float:
-    return float(10.0 ** math.floor(math.log10(most) + 1e-9))
+    return 1.0 if levels else power_of_ten(end - start)
 
 
 @dataclass(frozen=True)
@@ -236,7 +235,7 @@ def _along(fit: Fit, variable: str, like: Fit) -> tuple[Question, float]:
         return Question([[(end, 1.0)] for end in ends], 2 * half), 0.0
     start, end, _ = steps_of(like, variable)[0]
     gap = float(np.diff(np.unique(like.dataset.sample[variable])).min())
-    step = min(max(_power_of_ten(abs(end - start) / 3), gap), high - low)
+    step = min(max(power_of_ten(abs(end - start) / 3), gap), high - low)
     ends = [replace(base, ceiling=high - step), replace(base, shift=step, ceiling=high)]
     return Question([[(end, 1.0)] for end in ends], step), step
 
@@ -314,6 +313,11 @@ def focus_of(
             is_curved(fit) or fit.family.parts or (fit.design.formula.varying and fit.family.link.multiplies)
         )
         ratios += _ratios(fit, heads, growth if is_mixture else moves, kind)
+    if fit.family.kind == "events":
+        terms_alone = question.margins(partial(linear_margins, fit, rows=rows), parts.values())
+        periods = by_period(fit, _change(terms_alone[earlier], terms_alone[later]) / question.width)
+        for name, period in zip(ratio_names(fit, len(periods)), periods, strict=False):
+            ratios += _ratios(fit, heads, period, name)
     return Focus(
         variable,
         _means(fit, names, parts, found) if levels and not fit.options.did else (),
@@ -351,7 +355,11 @@ def _gaps(
     linear.gradient[np.abs(linear.gradient) < ESTIMABLE * np.abs(moves.gradient[:1])] = 0
     gap.value[np.isnan(estimable_values(fit, linear)).any(axis=1)] = np.nan
     link, scale = fit.family.link, fit.outcome.scale
-    slope = scale.log_slope if scale and link.adds else float(link.multiplies or link.multiplies_odds)
+    slope = (
+        scale.log_slope
+        if scale and link.adds
+        else float(link.multiplies or link.multiplies_odds or has_one_ratio(fit))
+    )
     if not slope or fit.outcome.width > 1 or (link.multiplies_odds and fit.design.formula.random):
         return figures_of(fit, head, gap)
     kind = "ratio of odds ratios" if link.multiplies_odds else "ratio of ratios"

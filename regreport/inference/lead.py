@@ -14,6 +14,7 @@ import pandas as pd
 from regreport.core.errors import OptionError
 from regreport.design.matrix import MANY_LEVELS
 from regreport.inference.effects import Effect, contribution, mean_moves, steps_of
+from regreport.inference.events.ratios import has_one_ratio
 from regreport.inference.fit import Fit
 from regreport.inference.focus import Figure, Focus, focus_of
 from regreport.inference.margins import interacts, terms_with
@@ -79,7 +80,7 @@ def asked_lead(fit: Fit, focus: Focus, typed: Fit, may_turn: bool = True) -> Lea
 def picked_lead(fit: Fit, tests: Sequence[TermTest], effects: Sequence[Effect], typed: Fit) -> Lead:
     """Each p-value is multiplied by the number of candidates (Bonferroni). A two-by-two design that was
     typed as such is not picked: its question is the difference of differences."""
-    every = list({frozenset(t.variables): t.variables for t in fit.design.terms if t.factors}.values())
+    every = list({frozenset(t.variables): t.variables for t in fit.design.terms if t.is_effect}.values())
     groups = [names for names in every if not any(_is_blocking(fit, name) for name in names)] or every
     groups = [names for names in groups if set(names) & {*fit.causes, *fit.treatment}] or groups
     chances = {names: p for names in groups if (p := variable_test(fit, names, tests)) >= 0}
@@ -200,17 +201,18 @@ def _about(fit: Fit, variable: str, p_value: float, effects: Sequence[Effect]) -
         return Lead(variable, "test", _test(variable, p_value))
     is_line = not effect.levels and not varies_by_row(fit) and shape_of(fit, effect) == "line"
     is_odds = fit.family.link.multiplies_odds and bool(fit.outcome.classes) and not fit.design.groups
-    per_unit = is_line or (is_odds and effect.straight and not effect.levels)
+    is_ratio = is_odds or has_one_ratio(fit, variable)
+    per_unit = is_line or (is_ratio and effect.straight and not effect.levels)
     share = 1 / (effect.end - effect.start) if per_unit else 1
     kind: Kind = "slope" if is_line else "difference"
-    if is_odds:
+    if is_ratio:
         kind, ends = (
             "ratio",
             np.exp(np.minimum(share * np.array([effect.estimate, effect.low, effect.high]), 700)),
         )
-    elif fit.outcome.classes:
+    elif fit.family.kind != "measurement":
         (move,) = mean_moves(fit, own)
-        kind, ends = "difference", move.change[1] + np.array([0, -1, 1]) * move.margin[1]
+        kind, ends = "difference", move.change[-1] + np.array([0, -1, 1]) * move.margin[-1]
     else:
         change = change_of(fit, effect, share)
         ends = np.array([change.estimate, change.low, change.high]) + change.relative

@@ -230,7 +230,7 @@ def linear_margins(
     fit: Fit, settings: Sequence[Setting], rows: pd.DataFrame | None = None, offsets: bool = False
 ) -> Margin:
     if isinstance(fit, PooledFit) and rows is None:
-        return _pooled(fit, [term_margins(draw, settings, offsets=offsets) for draw in fit.draws])
+        return _pooled(fit, [linear_margins(draw, settings, offsets=offsets) for draw in fit.draws])
     design, coefficients, block_of = fit.design, fit.solution.coefficients, fit.problem.block_of
     if not offsets and not any(
         s.value is None or s.among or s.derived or interacts(design, s.variable) for s in settings

@@ -36,7 +36,7 @@ def term_tests(fit: Fit) -> tuple[TermTest, ...]:
     """Type II: each term given all others except the interactions that contain it."""
     if not fit.solution.inference or fit.statistics.perfect_fit:
         return ()
-    terms = [term for term in fit.design.terms if term.factors]
+    terms = [term for term in fit.design.terms if term.is_effect]
     interactions = [term for term in terms if len(term.factors) > 1]
     return tuple(
         _test(
@@ -62,7 +62,7 @@ def variable_test(fit: Fit, variables: Sequence[str], known: Sequence[TermTest] 
 
 def overall_test(fit: Fit) -> TermTest | None:
     """All terms together, against the intercept alone (or against zero, with no intercept)."""
-    terms = [term for term in fit.design.terms if term.factors]
+    terms = [term for term in fit.design.terms if term.is_effect]
     testable = fit.solution.inference and terms and not fit.statistics.perfect_fit
     return _test(fit, "all terms", terms, []) if testable else None
 

@@ -79,7 +79,7 @@ def _audit(case: Case) -> Json:
         refit=rebuilt and {"distance": rebuilt.distance, "estimates": rebuilt.refitted},
         held_out=case.held_out,
         opinion=opinion_of(case),
-        **{name: getattr(case.review, name) for name in REVIEWED},
+        **{name: None if case.is_censored else getattr(case.review, name) for name in REVIEWED},
     )
     if case.analysis and not (case.analysis.distorted or case.tested or "regions" in case.checks):
         return found

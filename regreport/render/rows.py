@@ -28,7 +28,8 @@ def dfbetas_table(fit: Fit) -> pd.DataFrame:
     gauge = gauge_of(fit)
     names = [f"{c.class_}: {c.term}" if c.class_ else c.term for c in fit.coefficients]
     tables = fit.blocks.map(lambda block: pd.DataFrame(gauge.dfbetas(block), block.row, names))
-    return pd.concat(tables).sort_index()
+    table = pd.concat(tables).sort_index()
+    return table[[c.term for c in fit.reported]] if fit.family.has_baseline else table
 
 
 def csv_pieces(tables: Iterable[pd.DataFrame]) -> Iterator[str]:

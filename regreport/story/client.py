@@ -49,6 +49,8 @@ REPAIRS = {
     "robust": "gives less weight to cases that are far from the rest",
     "serial": "allows for cases that follow one another",
     "mixed": "allows for cases that belong together",
+    "strata": "lets the risk run its own course in each group",
+    "periods": "lets an effect differ early and late",
     "ridge": "holds its effects back to make them steadier",
     "firth": "copes with groups that always have the same outcome",
     "impute": "also uses the cases that have gaps",

@@ -53,6 +53,17 @@ class Linear:
 
 
 @dataclass(frozen=True)
+class Spans:
+    """What a Cox model has besides its times."""
+
+    status: Floats
+    entry: Floats | None
+    strata: Any
+    ties: str
+    shortfall: float  # from the maximum of its own likelihood, in standard errors
+
+
+@dataclass(frozen=True)
 class Foreign:
     name: str  # such as "statsmodels OLS"
     response: str
@@ -74,6 +85,7 @@ class Foreign:
     stated: Mapping[str, Any] = field(default_factory=dict)  # its family and link, as options
     trials: Floats | None = None  # of which `y` is the share
     random: tuple[Any, Mapping[str, Floats]] | None = None  # the groups, and the columns that vary by them
+    spans: Spans | None = None  # then `y` holds times, and `predictions` the logarithms of hazard ratios
     departures: tuple[str, ...] = ()  # sentences on how `table` differs from the user's
 
     @property

@@ -95,7 +95,7 @@ def from_statsmodels(results: Any) -> Foreign:
         raise unsupported(model, "its coefficients alone do not give its predictions")
     found = frame_of(model)
     edited = found is not None and not gives_predictions(results, *found)
-    table, used = found if found and not edited else _matrix(model)
+    table, used = found if found and not edited else matrix_of(model)
     weights, counts = _weights(model)
     formula, is_mixed = getattr(model, "formula", None), kind == "MixedLM"
     groups = _clusters(results)
@@ -156,7 +156,7 @@ def _family(results: Any) -> tuple[str, str]:
         family, link = MODELS[kind]
     else:
         raise unsupported(
-            model, f"only {listing([*MODELS, 'GLM', 'GEE', 'zero-inflated counts'], 12)} are read"
+            model, f"only {listing([*MODELS, 'GLM', 'GEE', 'PHReg', 'zero-inflated counts'], 12)} are read"
         )
     if model.exog is None or model.endog is None:
         raise unsupported(model, "its data was removed")
@@ -277,7 +277,7 @@ def gives_predictions(results: Any, frame: pd.DataFrame, used: Ints, **extra: An
     )
 
 
-def _matrix(model: Any) -> tuple[pd.DataFrame, Ints]:
+def matrix_of(model: Any) -> tuple[pd.DataFrame, Ints]:
     labels, rows = model.data.row_labels, len(model.exog)
     index = pd.RangeIndex(rows) if labels is None else pd.Index(labels)
     return pd.DataFrame(

@@ -14,10 +14,11 @@ from regreport.diagnostics.advice.mixed import with_groups_modelled
 from regreport.diagnostics.advice.options import options, with_ridge
 from regreport.diagnostics.advice.recipe import AIMS, Recipe, refit, with_levels, with_two_stages
 from regreport.diagnostics.advice.refits import Refit, Workshop
-from regreport.diagnostics.advice.scale import as_family, links, means_miss, scales, with_family
+from regreport.diagnostics.advice.scale import OF_SCALE, as_family, links, means_miss, scales, with_family
 from regreport.diagnostics.advice.shape import shapes
 from regreport.diagnostics.advice.zeros import with_zero_part
 from regreport.diagnostics.checks.judgement import Fact, Judgements, fact, failures
+from regreport.diagnostics.events.advice import as_survival, as_tobit, distributions, hazard_models
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.measures.imputing import Change
 from regreport.diagnostics.thresholds import MUCH_WORSE, SLIGHT_GAIN, WILD
@@ -39,11 +40,15 @@ class Advice:
 
 @one_thread()
 def advise(evidence: Evidence, judgements: Judgements) -> Advice | None:
-    if not failures(judgements) and (evidence.fit.options.prespecified or not worth_imputing(judgements)):
+    kind = judgements.get("response_type")
+    is_open = kind and "effects" in kind.harms  # then a censored model is fitted beside it
+    if not (failures(judgements) or is_open) and (
+        evidence.fit.options.prespecified or not worth_imputing(judgements)
+    ):
         return None
     workshop = Workshop(evidence, judgements)
     typed = workshop.typed
-    chosen, tried = _repaired(workshop) if typed.failed else (typed, [])
+    chosen, tried = _repaired(workshop) if typed.failed else (typed, _beside(workshop))
     if why_not := _obstacle(typed, chosen):
         return Advice(typed, tried, why_not=why_not)
     whole = evidence.fit
@@ -57,7 +62,7 @@ def advise(evidence: Evidence, judgements: Judgements) -> Advice | None:
         chosen = with_imputation(typed, chosen, imputed)
         return Advice(typed, [chosen, *tried], chosen, imputed.fit, change=imputed.change)
     return (
-        Advice(typed, tried, why_not=fact("stands"))
+        Advice(typed, tried, why_not=fact("unfinished" if as_survival(typed) else "stands"))
         if chosen is typed
         else Advice(typed, tried, chosen, whole)
     )
@@ -74,6 +79,12 @@ def _repaired(workshop: Workshop) -> tuple[Refit, list[Refit]]:
     ]
     recipes = dict.fromkeys([chosen.recipe, *rivals, *options(typed)])
     return chosen, [model for recipe in recipes if recipe.repairs and (model := workshop(recipe))]
+
+
+def _beside(workshop: Workshop) -> list[Refit]:
+    """The censored models that a doubt about the response calls for, though no check fails."""
+    recipes = filter(None, [as_survival(workshop.typed), as_tobit(workshop.typed)])
+    return list(filter(None, map(workshop, recipes)))
 
 
 def _on_every_row(typed: Refit, chosen: Refit) -> Fit:
@@ -106,8 +117,10 @@ def _staged(workshop: Workshop) -> tuple[Refit, list[Recipe]]:
     rivals: list[Recipe] = []
     start = next(sound(_structured(typed)), typed)
     family = next(fitted(links(with_family(start), typed.recipe.formula)), start)
+    family = _censored(workshop, start, family)
     model = next(chain(*map(mean_models, dict.fromkeys([family, start]))), start)
     model = with_zero_part(model, sound)
+    model = next(sound(hazard_models(model)), model)
     model = with_groups_modelled(model, next(sound(error_models(model)), model), sound)
     is_rescaled = {"transform", "family"} & set(model.recipe.kinds) or model.recipe.has("logs")
     if not is_rescaled and _is_pulled(typed) and _is_pulled(model):
@@ -132,6 +145,21 @@ def _structured(typed: Refit) -> Iterator[Recipe]:
         yield with_levels(typed.recipe, season)
 
 
+def _censored(workshop: Workshop, start: Refit, family: Refit) -> Refit:
+    """Another distribution for one that is wrong, or Tobit's model for a pile. Unless nothing else can
+    replace least squares, Tobit's own distribution must hold, and it must predict no worse."""
+    others = (model for recipe in distributions(start) if (model := workshop(recipe)))
+    if found := next((model for model in others if not model.fails("distribution")), None):
+        return found
+    recipe = as_tobit(start) if start.fails("response_type", *OF_SCALE) else None
+    if not (tobit := recipe and workshop(recipe)):
+        return family
+    if family is start and start.fails("response_type"):
+        return tobit
+    is_better = tobit.performance.scores.error <= family.performance.scores.error
+    return tobit if is_better and not tobit.fails("distribution", "linearity") else family
+
+
 def _best_link(models: Iterator[Refit]) -> Refit | None:
     """Readers know a logarithm best, so it gives way only where its means miss and another's do not."""
     first = next(models, None)
@@ -139,6 +167,7 @@ def _best_link(models: Iterator[Refit]) -> Refit | None:
         first is None
         or not (first.recipe.has("log") or first.recipe.has("family"))
         or first.fit.outcome.classes
+        or first.fit.family.wrapper
     ):
         return first
     return next((model for model in chain([first], models) if not means_miss(model.fit)), first)

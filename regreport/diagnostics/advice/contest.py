@@ -12,6 +12,7 @@ import pandas as pd
 
 from regreport.core.arrays import Floats, Mask
 from regreport.diagnostics.advice.recipe import Recipe
+from regreport.diagnostics.events.hazards import clock_slopes
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.search.trial import Trial
 from regreport.diagnostics.thresholds import SLIGHT_GAIN
@@ -68,6 +69,8 @@ class Contest:
                 if np.isnan(densities).all():  # the extended quasi-likelihood
                     deviances = weight * family.deviances(block.y, predictor)
                     densities = -(deviances / deviances.mean() + np.log(deviances.mean())) / 2
+        if fit.family.has_baseline:
+            densities = densities + clock_slopes(fit)[trial.space.places]
         # A row that was set aside may be anywhere, which costs every model the same unless one explains it.
         anywhere = np.log(max(len(trial.state.set_aside), 1) / len(densities) / self.span)
         densities = np.where(trial.kept, densities, np.fmax(densities, anywhere))

@@ -14,6 +14,7 @@ from regreport.diagnostics.advice.recipe import AIMS, Recipe, with_levels
 from regreport.diagnostics.advice.refits import Refit
 from regreport.diagnostics.advice.scale import as_family, with_power
 from regreport.diagnostics.advice.zeros import amounts_hurdle, zero_parts
+from regreport.diagnostics.events.advice import as_survival, as_tobit, distributions, hazard_models
 from regreport.diagnostics.search.causes import Spread, Tails, Transform
 
 MOST_DROPPED = 40
@@ -28,6 +29,8 @@ def options(model: Refit) -> Iterator[Recipe]:
         yield as_family(typed, "multinomial")
     if model.fails("collinearity"):
         yield with_ridge(typed)
+    yield from filter(None, [as_survival(model), as_tobit(model)])
+    yield from (*distributions(model), *hazard_models(model))
     if evidence.obstacle:
         return
     state, strays = evidence.diagnosis.best.state, evidence.strays

@@ -10,6 +10,7 @@ from regreport.design.scales import Scale
 from regreport.diagnostics.findings import Performance
 from regreport.estimators.noise.joint import rounding_scale
 from regreport.estimators.noise.robust import student_log_density
+from regreport.families.scoring import Scores
 from regreport.inference.accuracy import held_out_predictor
 from regreport.inference.fit import Fit
 from regreport.inference.pooling import held_out_afresh
@@ -22,14 +23,18 @@ def performance(fit: Fit, dataset: Dataset, reference: Fit) -> Performance:
     """Of `fit` on all of the dataset's sample, even rows that it left out. The thirds are those of
     the reference model's predictions, so that every model is judged on the same ones."""
     frame, family, level = dataset.sample, fit.family, fit.options.level
+    if family.kind == "events" != reference.family.kind:  # which predicts something else
+        return Performance(Scores(), np.nan, np.nan, ())
     block = replace(fit.problem.block_of, folds=dataset.folds)(frame)
     predictor = (
         held_out_afresh(fit, dataset)
         if fit.dataset.imputation
         else held_out_predictor(block, fit.solution, dataset.folds)
     )
-    if reference.outcome.classes:
-        scores = family.scoring(block.y, family.mean(predictor), block.cases)
+    if reference.family.kind != "measurement":
+        scores = family.scoring(
+            block.truth, family.mean(predictor), block.weight if family.wrapper else block.cases
+        )
         return Performance(scores, -scores.log_loss, np.nan, ())
     tested = ~np.isnan(predictor[:, 0])
     block, predictor, frame = block.take(tested), predictor[tested], frame[tested]

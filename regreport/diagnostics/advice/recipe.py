@@ -5,10 +5,11 @@ from typing import Any
 
 from regreport.data.dataset import Dataset
 from regreport.data.loading import with_roles
-from regreport.design.expressions import parse_expression, quote
+from regreport.design.expressions import parse_expression, quote, variables_of
 from regreport.design.formula import Formula
 from regreport.design.loading import without_rows
 from regreport.estimators.designs.panel import fixed_effects
+from regreport.design.loading import kept_rows
 from regreport.inference.fit import Fit, fit_model
 from regreport.inference.hypotheses import with_hypotheses_of
 from regreport.inference.pooling import fit_as_asked
@@ -22,6 +23,7 @@ AIMS = {
         "response_type",
         "dispersion",
         "proportional_odds",
+        "distribution",
         "linearity",
         "constant_variance",
         "normality",
@@ -30,6 +32,9 @@ AIMS = {
     "transform": ("linearity", "constant_variance", "normality", "outliers"),
     "curve": ("linearity",),
     "interaction": ("linearity",),
+    "strata": ("proportional_hazards",),
+    "periods": ("proportional_hazards",),
+    "survival": ("response_type",),
     "variance": ("constant_variance",),
     "robust": ("outliers", "normality"),
     "outliers": ("outliers",),
@@ -94,9 +99,20 @@ def refit(typed: Fit, recipe: Recipe, dataset: Dataset, same_folds: bool = True)
     rows = without_rows(dataset, sorted(set(options.drop_rows) - set(typed.options.drop_rows)))
     roles: dict[str, Any] = {
         "time": options.time,
+        "response": variables_of(recipe.formula.response)
+        if "survival" in recipe.kinds
+        else rows.roles.response,
         "predictors": tuple(dict.fromkeys((*rows.roles.predictors, *recipe.formula.predictors))),
         "groups": tuple(dict.fromkeys((*rows.roles.groups, *recipe.formula.grouped_by, *options.did))),
     }
+    if "survival" in recipe.kinds:
+        status, roles["predictors"] = roles["response"][-1], recipe.formula.predictors
+        if rows.sample[status].hasnans or rows.columns[status].missing:
+            rows = kept_rows(
+                with_roles(rows, **roles),
+                lambda frame: frame[status].notna().to_numpy(),
+                f"{status} is missing",
+            )
     if cluster := changes.get("cluster"):
         names = [cluster] if cluster in rows.columns else cluster.split(",", 1)
         roles |= {"cluster": names[0], "second_cluster": names[1] if names[1:] else None}

@@ -24,6 +24,7 @@ from regreport.diagnostics.designs.differences import (
     judge_staggered_timing,
 )
 from regreport.diagnostics.designs.instruments import judge_instruments
+from regreport.diagnostics.events.checks import judge_distribution, judge_hazards, judge_horizon
 from regreport.diagnostics.evidence import Evidence
 from regreport.families.exponential import Exponential
 from regreport.inference.fit import Fit
@@ -73,14 +74,26 @@ CRITERIA = {
     "normality": Criterion(judge_normality, _is_least_squares, ("response_type",), True),
     "dispersion": Criterion(judge_dispersion, lambda fit: isinstance(fit.family, Exponential)),
     "proportional_odds": Criterion(judge_proportional_odds, lambda fit: fit.family.threshold_names),
+    "proportional_hazards": Criterion(judge_hazards, _if_added),
+    "distribution": Criterion(judge_distribution, _if_added),
     "independence": Criterion(judge_independence, is_searched=True),
     "group_effects": Criterion(
         judge_group_effects, lambda fit: fit.design.formula.random, needs_errors=False
     ),
     "calibration": Criterion(
-        lambda evidence: judge_calibration(evidence.fit),
-        lambda fit: fit.outcome.classes,
-        ("separation", "proportional_odds", "linearity", "outliers", "sample_size"),
+        lambda evidence: (judge_horizon if evidence.fit.family.kind == "events" else judge_calibration)(
+            evidence.fit
+        ),
+        lambda fit: fit.family.kind != "measurement",
+        (
+            "separation",
+            "proportional_odds",
+            "proportional_hazards",
+            "distribution",
+            "linearity",
+            "outliers",
+            "sample_size",
+        ),
         needs_errors=False,
     ),
     "collinearity": Criterion(judge_collinearity, caused_by=("instruments",), needs_errors=False),

@@ -73,7 +73,7 @@ def _groups(evidence: Evidence) -> list[Group]:
         is_fixed = len(term.columns) >= MANY_LEVELS - 1 and evidence.fit.design.evaluator.is_factor(
             term.factors[0]
         )
-        if len(term.factors) == 1 and term.columns and not is_fixed:
+        if len(term.factors) == 1 and term.columns and term.is_effect and not is_fixed:
             name = term.variables[0] if len(term.variables) == 1 else term.name
             groups.setdefault(term.variables, Group(name, [])).columns.extend(term.columns)
     # I(a * b) beside a and b is an interaction by another name.
@@ -93,7 +93,7 @@ def _is_useless(evidence: Evidence, group: Group) -> bool:
 
 
 def _aliased(fit: Fit) -> Judgement | None:
-    if not (lost := np.flatnonzero(~fit.solution.estimable).tolist()):
+    if not (lost := np.flatnonzero(~(fit.solution.estimable | fit.design.baselines)).tolist()):
         return None
     is_constant = not fit.dataset.sampled and not np.ptp(fit.problem.sample.x[:, lost], axis=0).any()
     seen = fact(

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import chdtr, chdtrc, ndtri
 
 from regreport.diagnostics.checks.judgement import Judgement, fact, merged, plainly
+from regreport.diagnostics.events.durations import status_column
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Aspect
-from regreport.diagnostics.measures.response_kind import status_column
 from regreport.diagnostics.thresholds import (
     CERTAIN,
     ERROR_RATIO,

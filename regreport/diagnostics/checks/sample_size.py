@@ -6,6 +6,7 @@ import numpy as np
 
 from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.checks.judgement import Fact, Judgement, fact, plainly
+from regreport.diagnostics.events.checks import thin_horizon
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Aspect
 from regreport.diagnostics.thresholds import (
@@ -35,10 +36,13 @@ def judge_sample_size(evidence: Evidence) -> Judgement:
         # Ordered classes share their coefficients, so a rare one does no harm.
         rows = int(sizes.sum() - sizes.max() if fit.family.threshold_names else sizes.min())
         is_hopeless = rows < max(terms, LEAST_EVENTS)
+    elif fit.family.wrapper:  # a censored row tells little
+        rows, terms = rows - (fit.statistics.censored or 0), fit.statistics.df_model
+        is_hopeless = rows < max(terms, LEAST_EVENTS)
     size, per_term = {"rows": rows, "terms": terms}, rows / max(terms, 1)
     if not fit.options.penalty and _is_useless(fit, per_term, is_hopeless):
         return Judgement("fail", [fact("too_few", **size)], harms=EVERY_ASPECT)
-    if carried := _few_carriers(fit):
+    if carried := _few_carriers(fit) or thin_horizon(fit):
         return carried
     if doubt := _doubtful_weights(fit):
         return Judgement("note", [fact("size", **size), doubt], harms=("uncertainty",))
@@ -46,7 +50,7 @@ def judge_sample_size(evidence: Evidence) -> Judgement:
         return Judgement("note", [fact("few_clusters", **size)], harms=("uncertainty",))
     if per_term >= ROWS_PER_TERM and fit.dataset.rows_used >= FEW_ROWS:
         return plainly("pass", "enough", **size)
-    is_rough = bool(fit.outcome.classes) or rows < FEW_ROWS
+    is_rough = bool(fit.outcome.classes or fit.family.wrapper) or rows < FEW_ROWS
     return Judgement(
         "note",
         [fact("size", **size), fact("few", is_rough=is_rough)],
@@ -74,7 +78,7 @@ def _few_carriers(fit: Fit) -> Judgement | None:
     terms = [
         term
         for term in fit.design.terms
-        if term.factors
+        if term.is_effect
         and len(term.columns)
         < (MANY_LEVELS - 1 if all(map(fit.design.is_categorical, term.variables)) else 2)
     ]

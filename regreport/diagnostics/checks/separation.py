@@ -27,6 +27,12 @@ def separation_of(fit: Fit) -> Separation | None:
 
 
 def judge_separation(fit: Fit) -> Judgement:
+    if fit.family.has_baseline and (infinite := fit.solution.infinite) is not None:
+        columns = np.flatnonzero(infinite[:, 0] & ~fit.design.baselines)
+        terms = tuple(dict.fromkeys(fit.design.term_of(int(column)).name for column in columns if column))
+        return Judgement(
+            "fail", [fact("unbounded", terms=terms)], terms, harms=("effects", "uncertainty", "predictions")
+        )
     penalized = fit.options.penalty is not None and fit.options.lambda_ != 0
     if penalized and len(fit.sample) * fit.solution.coefficients.size**2 > PENALIZED_BUDGET:
         return plainly("skipped", "too_wide")

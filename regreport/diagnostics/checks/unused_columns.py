@@ -18,7 +18,7 @@ COPY = 0.95  # the rank correlation with the response from which a column is ano
 
 
 def judge_unused_columns(evidence: Evidence) -> Judgement:
-    fit = evidence.fit
+    fit, is_chance = evidence.fit, evidence.fit.family.kind != "measurement"
     if not (spare := [name for name in fit.dataset.spare if name not in evidence.extra]):
         return plainly("skipped", "no_column")
     if evidence.obstacle:
@@ -33,7 +33,7 @@ def judge_unused_columns(evidence: Evidence) -> Judgement:
         for name, added in sorted(additions.items(), key=lambda item: -item[1].size)
         if added.df
         and added.gain > price(added.df, SURE, len(additions)) * added.dependence
-        and (added.size >= LEFT_OUT_LOG_ODDS if fit.outcome.classes else added.size**2 >= LEFT_OUT_SHARE)
+        and (added.size >= LEFT_OUT_LOG_ODDS if is_chance else added.size**2 >= LEFT_OUT_SHARE)
     ]
     if found:
         leaking = leaking_columns(fit.dataset, fit.problem.sample.y, fit.means)
@@ -56,7 +56,7 @@ def judge_unused_columns(evidence: Evidence) -> Judgement:
         )
     squared = additions[found[0]].size ** 2
     facts = [
-        fact("follow", names=found, share=None if fit.outcome.classes else squared / (1 + squared)),
+        fact("follow", names=found, share=None if is_chance else squared / (1 + squared)),
         *([fact("turned", turned=turned)] if turned else []),
         fact("depends"),
     ]

@@ -47,5 +47,6 @@ def _e_value(fit: Fit, focus: Focus, main: Figure) -> Confounding:
     settings = [Setting(focus.variable, end, derived=derived, **part) for end in ends]
     means = mean_margins(fit, settings, own_units=True).value
     pair = means[:, fit.outcome.classes.index(main.class_) if main.class_ else -1]
+    pair = 1 - pair if fit.family.kind == "events" else pair  # the risks of the event
     ratio = float(pair.max() / pair.min()) if pair.min() > 0 else math.nan
     return Confounding(e_value=ratio + math.sqrt(ratio * (ratio - 1)))

@@ -148,7 +148,9 @@ def _describe(fit: Fit, change: Floats, noise_ratio: float, dispersion: float) -
     sigma = float(np.sqrt(dispersion)) if overdispersed else fit.scale
     errors = sigma * np.linalg.norm(solution.root, axis=1)
     in_errors = np.abs(change) / np.where(errors > 0, errors, np.inf)
-    spreads = np.tile(np.sqrt(fit.sample.weight.mean()) * fit.sample.x.std(axis=0), fit.outcome.width)
+    spreads = np.tile(
+        np.sqrt(fit.sample.weight.mean()) * fit.sample.x.std(axis=0) * ~design.baselines, fit.outcome.width
+    )
     large = (np.abs(change) >= SHIFT_SHARE * np.abs(estimates)) & (
         np.abs(change) * spreads >= SHIFT_IN_NOISE * sigma
     )
@@ -172,7 +174,7 @@ def _describe(fit: Fit, change: Floats, noise_ratio: float, dispersion: float) -
 def error_ratios(fit: Fit, errors: Floats, columns: Sequence[int] = ()) -> tuple[float, float]:
     """The least and the most of these standard errors over the fit's own, among these columns or else the
     slopes."""
-    slopes: Mask = fit.solution.estimable & (np.ptp(fit.problem.sample.x, axis=0) > 0)
+    slopes: Mask = fit.solution.estimable & (np.ptp(fit.problem.sample.x, axis=0) > 0) & ~fit.design.baselines
     if columns:
         slopes &= np.isin(np.arange(len(slopes)), columns)
     chosen = np.tile(slopes if slopes.any() else fit.solution.estimable, fit.outcome.width)

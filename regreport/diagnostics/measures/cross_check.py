@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from regreport.core.arrays import Floats
+from regreport.core.errors import RegreportError
 from regreport.core.threads import one_thread
 from regreport.core.words import number
+from regreport.diagnostics.events import reference
 from regreport.families.linear import flatten, unflatten
 from regreport.inference.fit import Fit, refit_on_sample
 
@@ -42,6 +44,8 @@ def cross_check(fit: Fit) -> CrossCheck:
         return CrossCheck(
             reason=f"with over {MOST_COEFFICIENTS:,} coefficients it would take longer than the whole report"
         )
+    if fit.family.has_baseline:
+        return _of_hazards(fit)
     sampled = fit.dataset.sampled
     if sampled:
         fit = refit_on_sample(fit)
@@ -86,6 +90,31 @@ def cross_check(fit: Fit) -> CrossCheck:
     if np.isnan(gaps[1]).all():
         return CrossCheck(float(gaps[0].max()), np.nan, sampled, "it gave no standard errors to compare")
     return CrossCheck(float(gaps[0].max()), float(np.nanmax(gaps[1])), sampled, reason)
+
+
+def _of_hazards(fit: Fit) -> CrossCheck:
+    rows = np.random.default_rng(fit.options.seed).permutation(np.unique(fit.problem.sample.row))
+    part = fit.dataset.sampled or len(fit.sample) > reference.MOST_ROWS
+    kind = fit.covariance.kind
+    with warnings.catch_warnings(record=True):
+        warnings.simplefilter("ignore")
+        try:
+            fit = refit_on_sample(fit, rows[: reference.MOST_ROWS]) if part else fit
+            if reason := _obstacle(fit) or ("" if fit.solution.parameters else "there is no hazard ratio"):
+                return CrossCheck(on_sample=part, reason=f"on a sample, {reason}" if part else reason)
+            columns, estimates, errors = reference.by_statsmodels(fit)
+        except (np.linalg.LinAlgError, ValueError, RegreportError) as error:
+            return CrossCheck(reason=f"it failed on this design ({error})")
+    own = fit.covariance_as("classical").errors[columns]
+    gaps = np.abs([estimates - fit.solution.coefficients[columns, 0], errors - own]) / own
+    if not np.isfinite(gaps).all():
+        return CrossCheck(reason="it failed on this design")
+    reason = (
+        ""
+        if kind == "classical"
+        else f"statsmodels has no exact {kind} errors for this model, so classical ones were compared"
+    )
+    return CrossCheck(float(gaps[0].max()), float(gaps[1].max()), part, reason)
 
 
 def _worse(fit: Fit, estimates: Floats, results: Any) -> str:

@@ -85,4 +85,4 @@ def _factor_with_constant(fit: Fit, blocks: Rows[Block]) -> Floats:
 
 
 def variance_inflation(fit: Fit, overlap: Overlap) -> Mapping[str, float]:
-    return {term.name: overlap.inflation(term.columns) for term in fit.design.terms if term.factors}
+    return {term.name: overlap.inflation(term.columns) for term in fit.design.terms if term.is_effect}

@@ -8,7 +8,8 @@ from regreport.core.arrays import Floats, Ints
 from regreport.estimators.blocks import Block, stack
 from regreport.estimators.left_out import LEVERAGE_SLACK
 from regreport.estimators.solution import Solution
-from regreport.inference.covariance import RowScores, row_scores
+from regreport.families.events.base import TimeToEvent
+from regreport.inference.covariance import RowScores, row_scores, summed_scores
 from regreport.inference.fit import Fit
 
 KEPT_PER_MEASURE = 50
@@ -46,6 +47,8 @@ class Gauge:
         observed, fitted = block.family.compare(seen.y, seen.mean(coefficients))
         scores, freedom, deleted = self._parts(block)
         predictor = block.predictor(coefficients)
+        if isinstance(block.family, TimeToEvent):  # their difference is the martingale residual
+            observed, fitted = 1.0 * (block.y > 0), block.family.expected_events(block.y, predictor)
         deviances = block.weight / block.counts * block.family.deviances(block.y, predictor)
         size = np.sqrt(np.maximum(deviances, 0) + (1 - freedom) * scores.pearson_squares / freedom) / deleted
         studentized = size * np.sign(
@@ -63,6 +66,10 @@ class Gauge:
 
     def dfbetas(self, block: Block) -> Floats:
         """Rows × coefficients: (b − b₍ᵢ₎) / (s₍ᵢ₎ √(XᵀWX)⁻¹ⱼⱼ)."""
+        if block.family.has_baseline and (bread := self.solution.bread) is not None:
+            lengths = np.linalg.norm(bread, axis=1)
+            change = summed_scores(block, self.solution) @ bread.T / block.counts[:, None]
+            return np.asarray(change / np.where(lengths > 0, lengths, np.nan))
         scores, freedom, deleted = self._parts(block)
         lengths = np.linalg.norm(self.solution.root, axis=1)
         change = scores.scores() @ self.solution.root.T / (freedom * deleted)[:, None]

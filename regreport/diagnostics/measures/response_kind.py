@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -16,33 +15,6 @@ from regreport.inference.fit import Fit, critical_value
 MOST_RATINGS, FEW_RATINGS, LEAST_ROWS = 7, 4, 20
 PILE_LEAD = 3  # a pile holds this many times the rows of any value near it
 PERCENT = 100
-# The ends of the words of a name. They only raise a question.
-_DURATION = {
-    "time",
-    "dur",
-    "durat",
-    "duration",
-    "survival",
-    "days",
-    "weeks",
-    "months",
-    "years",
-    "spell",
-    "tenure",
-}
-_STATUS = {
-    "status",
-    "event",
-    "delta",
-    "censor",
-    "censored",
-    "cens",
-    "dead",
-    "death",
-    "died",
-    "failed",
-    "churned",
-}
 
 
 @dataclass(frozen=True)
@@ -127,21 +99,3 @@ def _is_percentage(fit: Fit, y: Floats) -> bool:
     return bool(
         y.max() <= PERCENT and (has_sign or (not is_low_count and (y.max() == PERCENT or is_crowded)))
     )
-
-
-def status_column(fit: Fit) -> str | None:
-    """A column that may mark the response as a duration that has not ended."""
-    dataset, name = fit.dataset, fit.dataset.roles.response[0]
-    if (
-        not _has_word(name, _DURATION)
-        or dataset.columns[name].kind != "number"
-        or dataset.sample[name].min() < 0
-    ):
-        return None
-    marks = (other for other in dataset.spare if _has_word(other, _STATUS))
-    return next((other for other in marks if 2 <= dataset.sample[other].nunique() <= 3), None)
-
-
-def _has_word(name: str, words: set[str]) -> bool:
-    found = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
-    return any(word.endswith(tuple(words)) for word in found)

@@ -12,6 +12,7 @@ from regreport.core.rank import regress
 from regreport.core.threads import one_thread
 from regreport.core.triangle import merge_triangles, triangle
 from regreport.data.rows import LazyRows, Reduction
+from regreport.diagnostics.events.hazards import Proportionality
 from regreport.diagnostics.measures.calibration import hosmer_lemeshow
 from regreport.diagnostics.measures.influence import Influence, measure_influence
 from regreport.estimators.blocks import Block, preceding
@@ -46,6 +47,8 @@ class Pending:
 
 @one_thread()
 def textbook_tests(fit: Fit, influence: Influence) -> Mapping[str, Test]:
+    if fit.family.has_baseline and fit.solution.converged and fit.solution.parameters:
+        return {"schoenfeld": Test(*Proportionality(fit).overall)}
     if not fit.family.least_squares or fit.design.groups:  # the tests count no effects of groups
         return calibration_tests(fit) if fit.outcome.classes else {}
     if fit.options.freq and fit.dataset.sampled:  # their sums are of single rows

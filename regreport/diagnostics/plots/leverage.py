@@ -36,7 +36,7 @@ def leverage_chart(evidence: Evidence, check: Check) -> Chart | None:
             df / (df - 1 + y * y)
         )  # studentized to standardized, in which Cook's distance is exact
     pinned = np.isnan(y)
-    if pinned.all():
+    if pinned.all() or np.isnan(pull).all():
         return None
     y, flagged = np.nan_to_num(y), np.isin(rows, check.rows)
     order = np.lexsort((-np.where(pinned, np.inf, pull), ~flagged))

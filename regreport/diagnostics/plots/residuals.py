@@ -96,10 +96,9 @@ class QuantileResiduals(Residuals):
 
     @cached_property
     def weighted(self) -> Floats:
-        fit = self.fit
-        return fit.family.residuals(
-            fit.problem.sample.y, self.predictor, self.precision, fit.scale, fit.options.seed
-        )
+        fit, rows = self.fit, self.fit.examined
+        predictor = rows.predictor(fit.solution.coefficients) if fit.family.has_baseline else self.predictor
+        return rows.family.residuals(rows.y, predictor, self.precision, fit.scale, fit.options.seed)
 
     @cached_property
     def standardized(self) -> Floats:
@@ -145,7 +144,8 @@ def along_fitted(residuals: Residuals) -> Along:
     # Rounding must not pass for variation, nor split rows with the same predictors.
     flat = np.ptp(fitted) <= 1e-12 * np.abs(fitted).max()
     values = np.full(len(fitted), fitted[0]) if flat else fitted
-    return Along("the fitted value", values, Axis(f"Fitted {fit.outcome.name}{less}"))
+    what = "chance of no event" if fit.family.kind == "events" else f"{fit.outcome.name}{less}"
+    return Along("the fitted value", values, Axis(f"Fitted {what}"))
 
 
 def along_column(fit: Fit, name: str) -> Along:

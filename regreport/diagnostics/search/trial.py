@@ -66,7 +66,9 @@ class Trial:
 
     @property
     def mass(self) -> float:
-        """What a deviance is divided by to give a squared size: in log-odds for classes, else in SDs."""
+        """What a deviance is divided by to give a squared size: in log-odds or log hazards, else in SDs."""
+        if self.space.family.kind == "events":
+            return self.space.mass
         return self.link_mass if self.space.family.classes else float(self.kept.sum())
 
     @property

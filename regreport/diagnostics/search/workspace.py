@@ -191,7 +191,7 @@ def workspace_of(
     if wide:
         predictions = np.where(np.isnan(fit.held_out), fit.predictor, fit.held_out)
         x = np.column_stack([np.ones(len(block)), predictions[chosen]])
-    if wide or len(block) < len(problem.sample):
+    if wide or len(block) < len(problem.sample) or fit.family.has_baseline:
         x = orthonormal(x)
     weight = block.precision / fit.solution.noise.variances(block.x, block.driver)
     start: Floats = np.zeros((len(block), fit.outcome.width))
@@ -201,6 +201,9 @@ def workspace_of(
         start = (block if wide else replace(block, offset=None)).predictor(fit.solution.coefficients)
         block = replace(block, offset=None) if wide else block
         weight = weight / fit.family.working_dispersion(fit.statistics.dispersion)
+        weight = (
+            weight / weight.mean() if fit.family.wrapper and fit.covariance.kind != "classical" else weight
+        )
     names = [] if wide else [*fit.design.formula.predictors, *extra]
     names = [name for name in names if name not in fit.causes]
     instruments = variables_in(fit.design.formula.instruments)

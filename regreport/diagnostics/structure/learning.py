@@ -9,6 +9,7 @@ import pandas as pd
 from regreport.core.arrays import Floats, Ints, Mask, is_constant_within
 from regreport.data.screen.codes import apart_codes
 from regreport.design.matrix import MANY_LEVELS
+from regreport.diagnostics.events.repeats import repeated_events
 from regreport.diagnostics.search.causes import Curve, MissedTerm, State, Transform
 from regreport.diagnostics.search.fitting import Trials
 from regreport.diagnostics.search.term_proposals import term_proposals
@@ -94,6 +95,8 @@ def learn_structure(fit: Fit, space: Workspace) -> Structure:
 
 def _dependence(fit: Fit, space: Workspace) -> Structure:
     columns = undeclared_columns(fit, space.frame)
+    if repeats := [tie for tie in repeated_events(fit, columns, space.places) if tie.fails]:
+        return Structure(repeats[0].by, tuple(repeats))
     groups, slopes = _finest(list(groupings(fit, space, columns))), list(shared_slopes(fit, space))
     is_ordered = fit.options.time or fit.options.cluster or fit.design.groups
     orders = [] if is_ordered else list(orderings(fit, space, columns))

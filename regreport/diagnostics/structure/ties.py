@@ -248,7 +248,11 @@ def _shares(fit: Fit, space: Workspace) -> tuple[Floats, Floats, list[str]]:
     """An orthonormal basis, each row's a for each slope, and their labels."""
     rows = fit.sample.take(space.places)
     x = rows.x * rows.linearize(fit.solution.coefficients).mixing[0, 0][:, None]
-    varies = fit.solution.estimable & (np.ptp(rows.original.x, axis=0) > 0)
+    varies = (
+        fit.solution.estimable
+        & (np.ptp(rows.original.x, axis=0) > 0)
+        & ~(fit.design.baselines | fit.design.late)
+    )
     # The levels of fixed effects are nobody's conclusion.
     few = np.array([len(fit.design.term_of(column).columns) < MANY_LEVELS for column in range(len(varies))])
     columns = np.flatnonzero(

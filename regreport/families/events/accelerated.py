@@ -28,7 +28,7 @@ class Accelerated(TimeToEvent, LocationScale):
         """The z that is passed with this chance."""
 
     def suited(self, design: Design, y: Floats) -> Self:
-        if len(follow_of(design).call.arguments) > 2:
+        if self.has_starts:
             raise FormulaError(f"A {self.name} model takes no start times. Leave out --family, for Cox's.")
         return replace(self, shape=(float(np.log(np.abs(y)).std()) or 1.0,))
 
@@ -66,6 +66,9 @@ class Accelerated(TimeToEvent, LocationScale):
     def mean_slopes(self, predictor: Floats, x: Floats) -> Floats:
         z, density = self._density(predictor)
         return np.asarray(np.column_stack([x, z]) * (density / self.sigma)[:, None])
+
+    def expected_events(self, y: Floats, predictor: Floats) -> Floats:
+        return -self.curve(self.standardized(y, predictor)[0], np.ones(1))[0]
 
     def median(self, predictor: Floats) -> Floats:
         return np.asarray(np.exp(predictor[:, 0] + self.sigma * self.standard_quantile(np.array([0.5]))))

@@ -38,6 +38,7 @@ class TimeToEvent(Family):
     takes: ClassVar[tuple[str, ...]] = ("event", "horizon")
     lacks: ClassVar[tuple[str, ...]] = ("bootstrap", "select", "folds loo", "cov CR2", "impute")
     corrects_clusters = False
+    is_proportional: ClassVar[bool] = False  # whether a time ratio r is also a hazard ratio, of r^(−1/σ)
     separated = "In some groups nobody has the event, or everybody has it first"
 
     horizon: float = 1.0
@@ -46,6 +47,7 @@ class TimeToEvent(Family):
     unit: str = ""  # of time, in the plural
     others: tuple[str, ...] = ()  # the statuses that are taken as censored
     followed: float = 1.0  # the longest time
+    has_starts: bool = False
 
     @classmethod
     def of_response(cls, design: Design, dataset: Dataset, options: Options) -> tuple[str, Self]:
@@ -56,6 +58,7 @@ class TimeToEvent(Family):
             status=statuses[event],
             event_name=name if isinstance(follow.status, Call) and event == "True" else f"{name} = {event}",
             unit=follow.unit(),
+            has_starts=len(follow.call.arguments) > 2,
             others=tuple(other for other in statuses if other != event),
         )
 
@@ -92,7 +95,7 @@ class TimeToEvent(Family):
 
     @property
     def scoring(self) -> Scoring:  # type: ignore[override]
-        return HorizonScore(self.horizon)
+        return HorizonScore(self.horizon, self.has_starts)
 
     def bounds(self, y: Floats) -> tuple[Floats, Floats]:
         return np.abs(y), np.where(y > 0, y, np.inf)
@@ -100,6 +103,10 @@ class TimeToEvent(Family):
     @abstractmethod
     def mean_slopes(self, predictor: Floats, x: Floats) -> Floats:
         """Of each row's chance of no event: rows × the coefficients and any shape."""
+
+    def expected_events(self, y: Floats, predictor: Floats) -> Floats:
+        """Each row's cumulative hazard over its own time at risk."""
+        raise NotImplementedError
 
     def mean_gradient(self, predictor: Floats, x: Floats, weight: Floats) -> Floats:
         return (weight @ self.mean_slopes(predictor, x))[None]

@@ -53,6 +53,15 @@ def kaplan_meier(spells: Spells) -> KaplanMeier:
     return KaplanMeier(times, np.cumprod(1 - events / np.maximum(spells.at_risk(times), events)))
 
 
+def greenwood(spells: Spells, time: float) -> float:
+    """The variance of Kaplan-Meier's estimate: S² Σ events / (at risk × those left)."""
+    curve = kaplan_meier(spells)
+    passed = curve.times[(curve.times <= time) & (curve.survival > 0)]
+    return float(
+        curve(time) ** 2 * np.sum((curve.before(passed) / curve(passed) - 1) / spells.at_risk(passed))
+    )
+
+
 def censoring_weights(spells: Spells, horizon: float) -> Floats:
     """One over the chance of having been followed until the event or the horizon, whichever came first; 0 for
     a spell that was lost before both. An event comes before a loss at the same time."""

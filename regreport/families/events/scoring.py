@@ -22,8 +22,10 @@ class HorizonScore(Scoring):
     definition = r"\text{Brier} = \frac{1}{n} \sum_i w_i \left( 1[t_i > T] - \hat{S}_i(T) \right)^2"
     measures = MappingProxyType({"brier": "Brier score", "concordance": "Concordance"})
 
-    def __init__(self, horizon: float) -> None:
+    def __init__(self, horizon: float, has_starts: bool) -> None:
         self.horizon = horizon
+        if has_starts:
+            self.name = "share of pairs ranked wrongly"
 
     def truth(self, y: Floats, start: Floats | None, cases: Floats) -> Floats:
         """Columns of the signed time, the start or NaN, and the weight that allows for censoring."""

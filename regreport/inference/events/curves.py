@@ -8,7 +8,8 @@ import numpy as np
 from regreport.core.arrays import Floats
 from regreport.estimators.cox.fit import CoxFit
 from regreport.families.events.base import TimeToEvent
-from regreport.families.events.curves import Spells
+from regreport.families.events.curves import KaplanMeier, Spells, kaplan_meier
+from regreport.families.events.reading import time_text
 from regreport.families.events.scoring import spells_of
 from regreport.inference.fit import Fit
 from regreport.inference.margins import Margin, Setting, rows_under
@@ -21,9 +22,21 @@ def times_family(fit: Fit) -> TimeToEvent:
     return fit.family
 
 
+def ratio_names(fit: Fit, periods: int = 1) -> list[str]:
+    name, change = fit.family.link.ratio.lower(), fit.design.change
+    if periods < 2 or change is None:
+        return [name]
+    return [f"{name} {side} {time_text(change)}" for side in ("up to", "after")]
+
+
 def sample_spells(fit: Fit) -> Spells:
     sample = fit.problem.sample
     return spells_of(sample.y, sample.entry, sample.weight)
+
+
+def overall_curve(fit: Fit) -> KaplanMeier:
+    """Of the sample."""
+    return kaplan_meier(sample_spells(fit))
 
 
 @dataclass(frozen=True)

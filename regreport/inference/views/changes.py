@@ -117,6 +117,8 @@ def find_reversal(fit: Fit, effects: Sequence[Effect]) -> Reversal | None:
     frame, design = fit.dataset.sample, fit.design
     if fit.outcome.width > 1 or design.groups or design.offsets or len(design.formula.predictors) < 2:
         return None
+    if fit.family.kind == "events":  # censored times have no plain correlation
+        return None
     for effect in sorted(effects, key=lambda effect: effect.variable != fit.options.focus):
         name, sign = effect.variable, int(effect.low > 0) - int(effect.high < 0)
         if not sign or effect.interacts or not (effect.levels or effect.straight) or bands_of(fit, name):

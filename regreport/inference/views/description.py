@@ -57,7 +57,11 @@ def column_spreads(fit: Fit) -> Floats:
 def column_steps(fit: Fit, deviations: float) -> Floats:
     """A comparable move of each column: from 0 to 1 for an indicator, else this many standard deviations."""
     x = fit.problem.sample.x
-    return np.where(np.isin(x, (0, 1)).all(axis=0), 1.0, deviations * x.std(axis=0))
+    low, high = x.min(axis=0), x.max(axis=0)
+    is_indicator = np.isin(x, (0, 1)).all(axis=0) | (
+        (high - low == 1) & ((x == low) | (x == high)).all(axis=0)
+    )
+    return np.where(is_indicator, 1.0, deviations * x.std(axis=0)) * ~fit.design.baselines
 
 
 def median_width_ratio(fit: Fit, other: Fit, places: Ints) -> float:
@@ -71,7 +75,7 @@ def standardized(fit: Fit) -> list[dict[str, Any]]:
     sample, size, shown = fit.problem.sample, len(fit.design.names), {c.term for c in fit.reported}
 
     response = moments_of(sample.y, sample.cases).deviation if fit.family.least_squares else 1.0
-    factors = moments_of(sample.x, sample.cases).deviation / (response or np.nan)
+    factors = moments_of(sample.x, sample.cases).deviation / (response or np.nan) * ~fit.design.baselines
     return [
         {"term": c.heading if c.class_ else c.term}
         | {name: getattr(c, name) * factors[place % size] for name in ("estimate", "conf_low", "conf_high")}

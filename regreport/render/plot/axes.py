@@ -160,6 +160,18 @@ def _draw_panel(axes: Axes, layout: Layout, alone: bool, legend_columns: int) ->
             va="center",
             color=COLOURS[label.name.colour][0],
         )
+    for footer in layout.footers:
+        axes.annotate(
+            footer.text,
+            (footer.position, 0),
+            xycoords="axes fraction",
+            xytext=(footer.right * _POINTS_PER_PIXEL, -footer.down * _POINTS_PER_PIXEL),
+            textcoords="offset points",
+            ha="right" if footer.right else "center",
+            va="center",
+            color=COLOURS[footer.colour][0],
+        )
+        axes.xaxis.labelpad = (footer.down - LINE_HEIGHT / 2) * _POINTS_PER_PIXEL
     if entries := layout.legend[:_MOST_LEGEND_ENTRIES]:
         below_axis_label = (layout.bottom + 2 * LINE_HEIGHT) * _POINTS_PER_PIXEL / _STYLE["font.size"]
         axes.legend(

@@ -6,13 +6,14 @@ the narrowest width: what has room there has room anywhere.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import pairwise, repeat
 from typing import Literal
 
 import numpy as np
 
 from regreport.core.document import Axis, Band, Bars, Chart, Intervals, Line, Mark, Panel, Points, Rule
+from regreport.core.words import number, trimmed
 from regreport.render.plot.labels import Label, Name, place_labels, point_names
 from regreport.render.plot.lettering import LINE_HEIGHT, shorten, text_width, wrap
 from regreport.render.plot.palette import colour_name
@@ -26,6 +27,7 @@ TICK_GAP = 7.0
 _WIDE, _NARROW = 330.0, 270.0
 _ROOMY = 430.0  # from this width the style sheet shows a finer set of ticks
 _RIGHT_MARGIN = 12.0
+_TALLY_NAME = 70.0
 _TALLEST = 2400.0
 _LAYERS: dict[type, int] = {Band: 0, Bars: 1, Points: 2, Rule: 3, Line: 4, Intervals: 5}
 
@@ -49,6 +51,17 @@ class LegendEntry:
 
 
 @dataclass(frozen=True)
+class Footer:
+    """Text under the ticks: centred on its position or, if moved left of that, ending there."""
+
+    text: str
+    colour: str
+    position: float
+    right: float
+    down: float  # from the axis to its middle
+
+
+@dataclass(frozen=True)
 class Layout:
     """Sizes are in CSS pixels: `width` and `height` of the plotting area, the rest around it."""
 
@@ -68,6 +81,7 @@ class Layout:
     labels: Sequence[Label]
     names: Sequence[Name]
     legend: Sequence[LegendEntry]
+    footers: Sequence[Footer] = ()
 
 
 def lay_out(chart: Chart, most_dots: int = MOST_DOTS) -> list[Layout]:
@@ -89,17 +103,26 @@ def _lay_out_panel(panel: Panel, alone: bool, most_dots: int) -> Layout:
     else:
         y_ticks = _number_ticks(panel.y, y, height)
     left = math.ceil(max(tick.width for tick in y_ticks) + TICK_GAP + 2)
+    tallies = [replace(tally, name=shorten(tally.name, _TALLY_NAME)) for tally in panel.tallies]
+    tally_gap = max((text_width(tally.figures[0]) / 2 + TICK_GAP for tally in tallies), default=0.0)
+    left = math.ceil(max([left, *(text_width(tally.name) + tally_gap for tally in tallies)]))
     width = (_WIDE if alone or panel.y.categories else _NARROW) - left - _RIGHT_MARGIN
     if panel.equal_scales and not panel.y.categories:
         height = width = min(width, height)
     if panel.x.categories:
         x_ticks, upright = _column_names(panel.x.categories, width)
+    elif tallies:
+        x_ticks, upright = [Tick(at, (trimmed(number(at, 6)),)) for at in tallies[0].at.tolist()], False
     else:
         x_ticks, upright = _number_ticks(panel.x, x, width, overhang=left), False
     roomy_width = _ROOMY - left - _RIGHT_MARGIN
-    keeps_ticks = panel.x.categories or panel.equal_scales
+    keeps_ticks = tallies or panel.x.categories or panel.equal_scales
     roomy_ticks = x_ticks if keeps_ticks else _number_ticks(panel.x, x, roomy_width, overhang=left)
     overhang = 0.0 if upright else max(_overhang(x_ticks, x, width), _overhang(roomy_ticks, x, roomy_width))
+    widest = [
+        Tick(at, (text,)) for tally in tallies for at, text in zip(tally.at, tally.figures, strict=True)
+    ]
+    overhang = max(overhang, _overhang(widest, x, width)) if widest else overhang
     depth = max(tick.width if upright else LINE_HEIGHT * len(tick.lines) for tick in x_ticks)
 
     scatters = [mark for mark in panel.marks if isinstance(mark, Points)]
@@ -126,11 +149,19 @@ def _lay_out_panel(panel: Panel, alone: bool, most_dots: int) -> Layout:
         height=height,
         left=left,
         right=math.ceil(max(_RIGHT_MARGIN, overhang)),
-        bottom=math.ceil(depth + TICK_GAP + 1),
+        bottom=math.ceil(depth + TICK_GAP + 1 + LINE_HEIGHT * len(tallies) + TICK_GAP * bool(tallies)),
         shapes=shapes,
         labels=place_labels(printed, dots, width, height),
         names=pointed,
         legend=list(dict.fromkeys(legend)),
+        footers=[
+            Footer(text, colour_name(tally.tone), at, right, (row + 1.5) * LINE_HEIGHT + 1.5 * TICK_GAP)
+            for row, tally in enumerate(tallies)
+            for text, at, right in [
+                (tally.name, 0.0, -tally_gap),
+                *zip(tally.figures, x.position(tally.at).tolist(), repeat(0.0)),
+            ]
+        ],
     )
 
 

@@ -9,7 +9,7 @@ from html import escape
 import numpy as np
 
 from regreport.core.arrays import Floats
-from regreport.render.plot.layout import TICK_GAP, Layout, Tick
+from regreport.render.plot.layout import TICK_GAP, Footer, Layout, Tick
 from regreport.render.plot.lettering import FONT_SIZE, LINE_HEIGHT, shorten
 from regreport.render.plot.shapes import Dots, Fill, Shape, Strokes
 from regreport.render.text import one_line
@@ -29,6 +29,7 @@ def panel_svg(layout: Layout, description: str) -> str:
         *_axes(layout),
         *map(_shape, layout.shapes),
         *_names(layout),
+        *map(_footer, layout.footers),
         "</svg>",
     ]
     return "".join(parts)
@@ -118,6 +119,14 @@ def _dots(xy: Floats) -> str:
 def _polyline(xy: Floats) -> str:
     pattern = "M{} {}l" + "{} {} " * (len(xy) - 1) if len(xy) > 1 else "M{} {}h0"
     return pattern.format(*_steps(xy)).replace(" -", "-")
+
+
+def _footer(footer: Footer) -> str:
+    return (
+        f'<text class="rr-label rr-{footer.colour}" x="{_across(footer.position)}" y="100%" '
+        f'dx="{footer.right:.0f}" dy="{footer.down + _MIDDLE:.0f}" '
+        f'text-anchor="{"end" if footer.right else "middle"}">{_text(footer.text)}</text>'
+    )
 
 
 def _names(layout: Layout) -> Iterator[str]:

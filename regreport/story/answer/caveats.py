@@ -9,7 +9,7 @@ from regreport.data.dataset import Dataset
 from regreport.data.screen.lost_rows import UNLIKE
 from regreport.design.expressions import quote
 from regreport.diagnostics.checks.missing_values import noted_tipping
-from regreport.diagnostics.findings import Check
+from regreport.diagnostics.findings import Check, Remedy
 from regreport.diagnostics.naming import check_summary
 from regreport.diagnostics.thresholds import MANY_LOST
 from regreport.estimators.selection import Selection
@@ -20,6 +20,7 @@ from regreport.story.findings.checks import plain_summary
 from regreport.story.findings.imputing import at_random_sentence, too_few_draws
 from regreport.story.findings.trust import OF_ANSWER
 from regreport.story.findings.wording import codes_text
+from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.voice import Voice
 
 MOST_WARNINGS = 5
@@ -89,6 +90,9 @@ def caveats_of(analysis: Analysis, voice: Voice, with_numbers: bool) -> Iterator
         # A turned sign is among the warnings.
         if check.name != "unused_columns" and not (clean and check.name == "outliers"):
             yield check_summary(fit, check) if voice.advises else plain_summary(analysis.evidence, check)
+        if check.name == "response_type" and (remedy := survival_remedy(analysis)):
+            other = survival_answer(Analysis(remedy.fit), voice.plain)
+            yield f"Allowing for unfinished times, the answer reads: {other}"
     if with_numbers and not clean and (fragile := fragility(voice, analysis.lead, analysis.variants)):
         yield fragile
     yield from teller_of(fit).caveats(analysis, voice)
@@ -105,8 +109,20 @@ def caveats_of(analysis: Analysis, voice: Voice, with_numbers: bool) -> Iterator
         yield CHOSEN
 
 
+def survival_remedy(analysis: Analysis) -> Remedy | None:
+    """The Cox model that was fitted beside least squares."""
+    return next((r for r in (analysis.origin or analysis).repairs.remedies if r.kind == "survival"), None)
+
+
+def survival_answer(analysis: Analysis, plain: bool) -> str:
+    """Its first sentence."""
+    voice = Voice(analysis.view, plain)
+    return narrator_of(voice.fit).answer(analysis, voice, lead_sentences(analysis, voice))[0]
+
+
 def _of_method(analysis: Analysis, voice: Voice) -> Iterator[str]:
     fit, focus = analysis.fit, analysis.focus
+    yield from narrator_of(fit).caveats(fit)
     if focus and focus.by and not analysis.lead.by:
         name, by = voice.name(focus.variable), voice.name(focus.by)
         hint = (

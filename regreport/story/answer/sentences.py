@@ -21,7 +21,7 @@ MOST_PARTS, MOST_CLASSES = 4, 8
 
 def in_points(fit: Fit) -> bool:
     """Whether the mean is a probability."""
-    return bool(fit.outcome.classes or fit.outcome.trials)
+    return bool(fit.family.kind != "measurement" or fit.outcome.trials)
 
 
 def lead_sentences(analysis: Analysis, voice: Voice) -> list[str]:
@@ -305,6 +305,8 @@ def _ratio_name(voice: Voice, ratio: Figure) -> str:
 def _ratio_sentence(voice: Voice, lead: Lead) -> str:
     """The same effect on other scales, where that tells the same story."""
     focus = lead.pooled
+    if voice.fit.family.kind == "events":  # its narrator leads with them
+        return ""
     if voice.plain or lead.by or lead.partner or focus is None:
         return ""
     if len(terms := {figure.term for figure in focus.asked}) > 1:

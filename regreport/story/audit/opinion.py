@@ -70,7 +70,9 @@ def _is_of_training(case: Case, check: Check) -> bool:
 def opinion_blocks(case: Case) -> list[Part]:
     opinion, dataset = opinion_of(case), case.examination.predictions.dataset
     acted = [check for check in _findings(case) if calls_for_action(check)]
-    own = {} if case.examination.predictions.outcome.classes else {"calibration": "a bias"}
+    own = (
+        {} if case.is_censored or case.examination.predictions.outcome.classes else {"calibration": "a bias"}
+    )
     own |= {c.name: "times that may be unfinished" for c in acted if c.name == "response_type" and c.terms}
     why = listing((own.get(check.name) or topic(check.name).cause for check in acted), 4)
     why = f"the checks found {why}" if why else "no check found a fault"

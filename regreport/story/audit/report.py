@@ -40,7 +40,7 @@ from regreport.story.client import trust_section
 from regreport.story.findings.topics import check_title
 from regreport.story.report import model_sections
 from regreport.story.sections.data import data_section
-from regreport.story.sections.summary import findings_in_words, scorecard, what_was_modelled
+from regreport.story.sections.summary import findings_in_words, headline_facts, scorecard, what_was_modelled
 from regreport.story.voice import Voice
 
 NEGLIGIBLE = 1e-4  # of the RMSE
@@ -91,7 +91,7 @@ def _of_fit(case: Case, analysis: ForeignAnalysis, audience: Audience, title: st
         found = Bullets([check.summary for check in own], "What the audit found besides")
         trust = trust_section(analysis, [check.name for check in own])
         return _document(case, [*sections, replace(trust, parts=[found, *trust.parts])], audience, title)
-    sections += validation_sections(case.review)
+    sections += [] if case.is_censored else validation_sections(case.review)
     for section in model_sections(analysis, audience, "audited model" if analysis.repairs.remedies else ""):
         if section.key == "classification":
             section = replace(
@@ -209,6 +209,8 @@ def _summary(case: Case, with_chart: bool, linked: bool) -> Section:
 
 
 def _facts(case: Case) -> list[Fact]:
+    if case.analysis and case.is_censored:
+        return headline_facts(case.analysis)
     predictions, bias = case.examination.predictions, case.examination.bias
     dataset, scores, guess = predictions.dataset, predictions.scores, predictions.baseline
     lost = dataset.rows_read - dataset.rows_used

@@ -19,6 +19,8 @@ from regreport.inference.fit import Fit
 from regreport.inference.margins import terms_with
 from regreport.inference.smearing import is_smeared
 from regreport.inference.views.changes import Change, change_of, shape_of, turning_points, varies_by_row
+from regreport.story.findings.families import words_of
+from regreport.story.findings.times import chance_name
 from regreport.story.tables import without_empty_columns
 from regreport.story.voice import Voice, level
 
@@ -141,6 +143,8 @@ def _subject(voice: Voice) -> str:
 
 
 def mean_name(voice: Voice, class_: str | None = None) -> str:
+    if voice.fit.family.kind == "events":
+        return chance_name(voice.fit)
     if voice.fit.outcome.classes:
         return voice.chance(class_)
     if voice.fit.outcome.trials:
@@ -223,7 +227,10 @@ def turning_sentence(voice: Voice, variable: str) -> str:
         or not (turns := turning_points(fit, variable))
     ):
         return ""
-    column, what = fit.dataset.columns[variable], voice.chance() if fit.outcome.event else voice.response
+    column, what = (
+        fit.dataset.columns[variable],
+        voice.chance() if fit.outcome.event else fit.outcome.say(words_of(fit.family).rises, voice.response),
+    )
     places = listing(
         f"{word} where {voice.name(variable)} is near {value_text(at, column, 3)}"
         for word, at in turns.items()

@@ -125,8 +125,9 @@ def odds_table(fit: Fit) -> Table | None:
     name = "Rate ratio" if fit.design.offsets and fit.family.link.multiplies else name
     unbounded = np.zeros(len(fit.coefficients), bool) if infinite is None else infinite.ravel(order="F")
     rows, values = [], []
-    for coefficient, lost in zip(fit.coefficients, unbounded, strict=True):
-        if coefficient.term != "Intercept":
+    baselines = np.tile(fit.design.baselines, outcome.width)
+    for coefficient, lost, is_baseline in zip(fit.coefficients, unbounded, baselines, strict=True):
+        if coefficient.term != "Intercept" and not is_baseline:
             ratio = odds_ratio(
                 np.nan if lost else coefficient.estimate, coefficient.conf_low, coefficient.conf_high
             )
@@ -147,6 +148,7 @@ def odds_table(fit: Fit) -> Table | None:
     if any(
         len(t.factors) > 1 or (len(t.columns) > 1 and not fit.design.is_categorical(t.variables[0]))
         for t in fit.design.terms
+        if t.is_effect
     ):
         note += " The columns of a curve or an interaction move together, so do not read their ratios alone."
     return Table(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from regreport.core.document import Paragraph, Part
+from regreport.core.document import Paragraph, Part, present
 from regreport.core.words import capitalized, number, p_text, percent
 from regreport.diagnostics.checks.calibration import calibration_of, held_out_test
 from regreport.diagnostics.evidence import Evidence
@@ -10,6 +10,7 @@ from regreport.diagnostics.measures.calibration import LEAST_ROWS, Calibration
 from regreport.diagnostics.measures.textbook import calibration_tests
 from regreport.diagnostics.plots.probabilities import calibration_chart, calibration_table
 from regreport.inference.fit import Fit
+from regreport.story.findings.events import AT_HORIZON, horizon_chart
 from regreport.story.findings.topics import Topic
 from regreport.story.findings.wording import points
 
@@ -51,6 +52,8 @@ def _fault(found: Calibration) -> str:
 
 
 def _figures(fit: Fit) -> list[Part]:
+    if fit.family.kind == "events":
+        return present(horizon_chart(fit))
     found = calibration_of(fit)
     if not found or not fit.design.formula.predictors:
         return []
@@ -84,6 +87,7 @@ CALIBRATION = Topic(
     plain="The chances that the model gives do not match how often things really happen.",
     figures=lambda evidence, *_: _figures(evidence.fit),
     says={
+        **AT_HORIZON,
         "unconverged": "The fit did not converge, so its probabilities mean little.",
         "no_predictors": "With no predictors, every row gets the same probability.",
         "grouped": (

@@ -11,6 +11,7 @@ from regreport.story.findings import (
     calibration,
     design,
     differences,
+    events,
     group_effects,
     independence,
     instruments,
@@ -30,6 +31,7 @@ from regreport.story.findings.wording import errors_sentence
 TOPICS = (
     differences,
     instruments,
+    events,
     response,
     separation,
     linearity,

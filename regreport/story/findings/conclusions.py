@@ -1,5 +1,7 @@
 """Which of a model's conclusions another model changes: a sign, a size, or whether an effect is clear."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from regreport.core.words import listing, number
@@ -16,9 +18,13 @@ def changed_conclusions(before: Fit, after: Fit) -> tuple[str, ...]:
     """Effects are compared over the same move of each variable, so a change of terms does no harm."""
     before, after = in_quantities(before), in_quantities(after)
     repaired = {_key(effect): effect for effect in effects(after, like=before)}
+    if before.family.has_baseline != after.family.has_baseline:  # a higher hazard is a shorter time
+        repaired = {
+            key: replace(e, estimate=-e.estimate, low=-e.high, high=-e.low) for key, e in repaired.items()
+        }
     same_scale = (
         before.design.formula.response == after.design.formula.response
-        and before.family.link_name == after.family.link_name
+        and before.family.link.scale == after.family.link.scale
     )
     units = before.outcome.say(words_of(before.family).estimates) if same_scale else ""
     changes: dict[str, list[tuple[Effect, str]]] = {}

@@ -14,6 +14,7 @@ from regreport.diagnostics.naming import sample_note, term_label
 from regreport.diagnostics.plots.residuals import panels_for
 from regreport.diagnostics.thresholds import NOTED_INFLATION
 from regreport.story.findings.captions import band_sentence
+from regreport.story.findings.events import few_followed
 from regreport.story.findings.topics import Topic
 from regreport.story.findings.wording import times
 
@@ -86,6 +87,11 @@ def _size(evidence: Evidence, rows: int, terms: float, ending: str = ".") -> str
         if fit.options.penalty
         else count(round(terms), "coefficient")
     )
+    if fit.family.wrapper:
+        seen = (
+            count(rows, "event") if fit.family.kind == "events" else f"{count(rows, 'row')} within the limits"
+        )
+        return f"There {'is' if rows == 1 else 'are'} {seen} for {used}{ending}"
     which = " outside the commonest class" if fit.family.threshold_names else ""
     if classes and not which:
         which = (
@@ -97,18 +103,20 @@ def _size(evidence: Evidence, rows: int, terms: float, ending: str = ".") -> str
 
 def _too_few(evidence: Evidence, rows: int, terms: float) -> str:
     advice = "Collect more rows, drop terms or use a penalty." if terms else "Collect more rows."
+    advice = "Collect more rows, or drop terms." if terms and evidence.fit.family.wrapper else advice
     return _size(evidence, rows, terms, f": too few for estimates to rely on. {advice}")
 
 
 def _few_clusters(evidence: Evidence, rows: int, terms: float) -> str:
-    rough = "so the clustered errors are themselves rough, and may be too small. --cov CR2 corrects that"
+    rough = "so the clustered errors are themselves rough, and may be too small"
+    rough += "" if "cov CR2" in evidence.fit.family.lacks else ". --cov CR2 corrects that"
     return _size(evidence, rows, terms, f", but only {evidence.fit.covariance.clusters} clusters, {rough}.")
 
 
 def _few(evidence: Evidence, is_rough: bool) -> str:
     if not is_rough:
         return "That is few, so new rows will be predicted less well than these."
-    if not evidence.fit.outcome.classes:
+    if not (evidence.fit.outcome.classes or evidence.fit.family.wrapper):
         return "That is few, so the checks can find only gross faults."
     if evidence.fit.covariance.kind == "none":
         return "That is few, so the estimates may change much from one sample to the next."
@@ -167,6 +175,8 @@ def _variables(evidence: Evidence, name: str) -> Sequence[str]:
 
 
 def _too_little(evidence: Evidence, check: Check) -> str:
+    if check.verdict == "note" and "predictions" in check.harms:
+        return "Few cases, if any, were followed for that long, so the chances given are partly guesswork."
     if check.terms:
         names = listing(_variables(evidence, check.terms[0]))
         return f"The comparison for {names} rests on very few groups, which may differ for other reasons."
@@ -224,6 +234,7 @@ SAMPLE_SIZE = Topic(
             f"{e.fit.covariance.clusters}, too few to tell its effect well from what else sets them apart."
         ),
         "few": _few,
+        "horizon": few_followed,
         "weights": _weights,
     },
 )

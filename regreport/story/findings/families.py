@@ -31,6 +31,7 @@ class Words:
     subject: str = "{name}"  # what the model predicts
     estimates: str = "units of {link}"
     ratio_of: str = "{name}"  # whose mean, rate or hazard an exponentiated coefficient multiplies
+    rises: str = "{name}"  # what goes up with the linear predictor
     odds_of: str = ""  # and whose odds, if that differs
     fitted: str = "Fitted"  # heads a column of what `Family.compare` gives
     response: str = "{name}"  # what the vector y holds
@@ -118,12 +119,14 @@ WORDS: dict[type | str, dict[str, str]] = {
     TimeToEvent: {
         "subject": "the {name}",
         "estimates": "{link}",
-        "fitted": "Chance of no event",
+        "ratio_of": "the event",
+        "fitted": "Expected events",
         "deviance": "−2 × log-likelihood",
         "far": "far from when the model expects the event",
         "weights": "each row counts as that many cases",
     },
     Cox: {
+        "rises": "the hazard",
         "deviance": "−2 × partial log-likelihood",
         "density": r"d_i \left( \eta_i - \log \sum_{j \in R(t_i)} e^{\eta_j} \right)",
         "statistics_note": "The likelihood is the partial one, and BIC counts the events.",

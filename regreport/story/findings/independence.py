@@ -1,5 +1,7 @@
 """Errors that are tied together, within groups or along time."""
 
+import math
+
 from regreport.core.words import count, listing, number
 from regreport.design.formula import RandomTerm
 from regreport.diagnostics.evidence import Evidence
@@ -20,6 +22,11 @@ def _tied(_: Evidence, tie: Tie) -> str:
     alike = f"Rows with the same {names} ({count(tie.groups, 'group')}) have errors that are alike"
     if tie.kind == "fixed":
         return f"{alike}, beyond their fixed effect."
+    if math.isnan(tie.correlation):
+        return (
+            f"Each {names} has its own run of rows ({count(tie.groups, 'group')}), and some have the event "
+            "more than once."
+        )
     if tie.by_design and not tie.is_sure:
         return (
             f"Some predictor is the same throughout each {names}, so its comparison rests on "

@@ -14,6 +14,8 @@ from regreport.diagnostics.search.causes import Curve, Interaction, Intercept, T
 from regreport.diagnostics.search.diagnosis import MeanFault
 from regreport.inference.effects import by_contribution
 from regreport.story.findings.captions import band_sentence, dependence_remark
+from regreport.story.findings.families import words_of
+from regreport.story.findings.times import when
 from regreport.story.findings.topics import Figures, Topic
 from regreport.story.findings.wording import amount, points
 
@@ -55,10 +57,13 @@ def _what(evidence: Evidence, fault: MeanFault, predicted: Sequence[str] = ()) -
         clauses = ["a curve that follows its own predictions" if best.space.bendable else "a curve"]
     link = evidence.fit.family.link_name
     scale = {"identity": "The", "logit": "On the log-odds scale, the"}.get(link, f"On the {link} scale, the")
+    scale = "The" if evidence.fit.family.wrapper else scale
     return f"{scale} model misses {', and '.join(clauses)}."
 
 
 def _size(evidence: Evidence, size: float) -> str:
+    if evidence.fit.family.has_baseline:
+        return f"It amounts to about {percent(round(size, 2))} of the hazard."
     if evidence.fit.outcome.classes:
         return f"It amounts to about {number(size, 1)} on that scale."
     return f"It amounts to about {percent(round(size, 2))} of the errors' spread."
@@ -66,10 +71,13 @@ def _size(evidence: Evidence, size: float) -> str:
 
 def _misses(evidence: Evidence, typical: float, worst: float | None) -> str:
     def told(size: float) -> str:
-        return points(size) if evidence.fit.outcome.classes else amount(evidence.fit, size)
+        return points(size) if evidence.fit.family.kind != "measurement" else amount(evidence.fit, size)
 
     further = "" if worst is None else f", and for one row in twenty by over {told(worst)}"
     subject = "probabilities" if evidence.fit.outcome.classes else "predictions"
+    subject = (
+        f"chances of no event by {when(evidence.fit)}" if evidence.fit.family.kind == "events" else subject
+    )
     return f"This puts its {subject} off by {told(typical)} on average{further}."
 
 
@@ -86,8 +94,13 @@ def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Cha
     shows = band_sentence(drawn)
     if len(terms) >= MOST_PANELS:
         shows += " Drawn are the predictors at fault, if any, then those that move the predictions most."
+    meaning = "A residual is the observed value less the fitted one."
+    if fit.family.wrapper:
+        meaning = (
+            "A residual is how far a value lies above the expected, drawn at random beyond any censoring."
+        )
     look_for = (
-        "A residual is the observed value less the fitted one. If the model has the right shape, their "
+        f"{meaning} If the model has the right shape, their "
         "mean is zero everywhere and the smoothed line stays inside the band. An arch or a wave is a "
         "missed curve."
     )
@@ -121,7 +134,10 @@ def _brief(evidence: Evidence, check: Check) -> str:
     if column := evidence.pattern_source:
         return f"the rows differ by {column}, which shows as a pattern in the errors"
     fit, fault = evidence.fit, evidence.diagnosis.mean
-    response, first = response_name(fit), fault.causes[0] if fault and fault.causes else None
+    response, first = (
+        fit.outcome.say(words_of(fit.family).rises, response_name(fit)),
+        fault.causes[0] if fault and fault.causes else None,
+    )
     if evidence.diagnosis.best.state.one(Transform) and not isinstance(first, Curve):
         return f"the predictors seem to multiply {response} rather than add to it"
     if isinstance(first, Interaction):

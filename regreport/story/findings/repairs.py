@@ -43,6 +43,8 @@ PHRASES = {
     "step": "a step in {0}",
     "interaction": "an interaction of {0} with {1}",
     "intercept": "an intercept",
+    "strata": "a baseline hazard for each {names}",
+    "survival": "a Cox model that allows for unfinished times",
     "ar1": "AR(1) errors in the order of {0}",
     "hac": "HAC standard errors along {0}",
     "hc3": "HC3 standard errors",
@@ -58,6 +60,8 @@ PHRASES = {
 POWERS = {"0": "the logarithm", "0.5": "the square root", "-1": "the (negated) inverse"}
 REMARKS = {
     "levels": "Its effects are those among rows with the same {0}.",
+    "strata": "It then has no hazard ratio of its own.",
+    "survival": "It predicts the chance of an event, so its errors cannot be compared with your model's.",
     "power": "An effect on that scale is hard to read, so it is shown for comparison only.",
     "hc3": "The estimates and predictions stay as they are; only the standard errors are repaired.",
     "hac": "The estimates stay as they are; only the standard errors are widened or narrowed.",
@@ -136,6 +140,8 @@ def _phrase(repair: Repair) -> str:
             return words_of(family).as_repair or f"a {family.titles[0]} model"
         case "power":
             return f"{POWERS.get(names[1], f'the power {names[1]}')} of {names[0]}"
+        case "periods":
+            return f"one hazard ratio for {listing(names[:-1])} up to {names[-1]} and another after"
         case "weights":
             return f"weights for a spread that changes with {listing(names) or 'the predicted value'}"
         case "without":
@@ -163,7 +169,7 @@ def _remedy(typed: Refit, model: Refit) -> Remedy:
     )
     against, phrase = objection(typed, model), steps_text(phrases_of(recipe.repairs))
     # A shifted or odd power has no meaning to defend, and a penalty gives no interval.
-    is_defensible = not (against or recipe.has("power") or recipe.has("ridge"))
+    is_defensible = not (against or recipe.has("power") or recipe.has("ridge") or recipe.has("survival"))
     return Remedy(
         recipe.kinds[0] if len(set(recipe.kinds)) == 1 else "combined",
         capitalized(phrase),
@@ -198,6 +204,8 @@ def _why_not(advice: Advice) -> str:
                 f"{details['column']}. If not, read the effects as mixing differences within and "
                 "between its levels."
             )
+        case "unfinished":
+            return "The data cannot say whether some times had not ended. If so, use the Cox model."
         case "unfit":
             return f"The best repair cannot be fitted to every row. {details['reason']}"
     opening = (

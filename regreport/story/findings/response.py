@@ -23,12 +23,11 @@ KINDS = {
     "zeros": (
         "is an amount with a pile at zero",
         "A quasi-Poisson model gives its mean. If zero marks a separate decision, --family gamma --zeros "
-        "hurdle models both parts. If it marks a limit, it needs a tobit model.",
+        "hurdle models both parts. If it marks a limit, it needs a Tobit model.",
     ),
     "censored": (
         "seems to be cut off at a limit",
-        "If the true values go beyond it, the slopes are too flat. That needs a tobit (censored) "
-        "regression, which regreport does not fit.",
+        "If the true values go beyond it, the slopes are too flat. A Tobit (censored) model allows for that.",
     ),
     "binary": ("has two values", "A logistic model keeps each chance between 0 and 1."),
 }
@@ -51,10 +50,7 @@ def _kind(evidence: Evidence, kind: ResponseKind) -> str:
 def _duration(evidence: Evidence, status: str) -> str:
     return (
         f"Is {response_name(evidence.fit)} a duration, and {status} the mark of whether it had ended? If "
-        "some "
-        "had not, these estimates are biased. That needs a survival model such as Cox's, which regreport "
-        "does "
-        "not fit."
+        "some had not, these estimates are biased, and it needs a survival model such as Cox's."
     )
 
 

@@ -7,7 +7,16 @@ from regreport.estimators.separation import Separation, unbounded_names
 from regreport.story.findings.topics import Topic
 
 
+def _certain(terms: tuple[str, ...]) -> str:
+    return (
+        f"At some values of {listing(terms) or 'the predictors'} the event never comes, or always comes "
+        "first."
+    )
+
+
 def _where(evidence: Evidence, found: Separation, terms: tuple[str, ...]) -> str:
+    if evidence.fit.family.kind == "events":
+        return _certain(terms)
     name, total = evidence.fit.outcome.name, evidence.fit.dataset.rows_used
     source = f"From {listing(terms)}, the" if terms else "The"
     if found.complete:
@@ -53,6 +62,7 @@ SEPARATION = Topic(
         ),
         "overlap": "The classes overlap, so every coefficient has a finite estimate.",
         "separated": _where,
+        "unbounded": lambda _, terms: f"{_certain(terms)} No finite hazard ratio fits that.",
         "penalized": _penalized,
         "infinite": _infinite,
     },

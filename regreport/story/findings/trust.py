@@ -32,8 +32,8 @@ NEEDED: dict[Aspect, str] = {
 
 
 def rate_trust(fit: Fit, checks: Mapping[str, Check]) -> tuple[Trust, ...]:
-    """A classifier predicts no ranges, so it has three ratings."""
-    has_ranges = not (fit.outcome.classes or NEEDED["ranges"] in fit.estimator.skips)
+    """A model of chances predicts no ranges, so it has three ratings."""
+    has_ranges = fit.family.kind == "measurement" and NEEDED["ranges"] not in fit.estimator.skips
     aspects = [aspect for aspect in SOUND if aspect != "ranges" or has_ranges]
     return tuple(_rate(aspect, fit, checks) for aspect in aspects)
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from regreport.inference.fit import Fit
+from regreport.story.events.narrator import EVENTS
 from regreport.story.kinds.base import Narrator
 from regreport.story.kinds.classes import CLASSES
 from regreport.story.kinds.measurement import MEASUREMENT
 
-NARRATORS = {"measurement": MEASUREMENT, "classes": CLASSES}
+NARRATORS = {"measurement": MEASUREMENT, "classes": CLASSES, "events": EVENTS}
 
 
 def narrator_of(fit: Fit) -> Narrator:

@@ -19,6 +19,8 @@ from regreport.story.effects.amounts import MOST_TABLE_ROWS, effect_sentences, e
 from regreport.story.effects.curves import curve_chart
 from regreport.story.effects.odds import ends_of, odds_table
 from regreport.story.effects.plots import MOST_PANELS, effect_chart
+from regreport.story.events.limits import limits_text, with_uncensored
+from regreport.story.events.mathematics import censored_mathematics
 from regreport.story.kinds.base import Narrator
 from regreport.story.kinds.measurement_repairs import before_after
 from regreport.story.teaching.family import family_mathematics
@@ -42,6 +44,9 @@ def _miss(analysis: Analysis, plain: bool = True) -> list[Fact]:
 
 def _facts(analysis: Analysis) -> list[Fact]:
     fit, statistics, facts = analysis.fit, analysis.fit.statistics, _miss(analysis, plain=False)
+    if statistics.censored is not None:
+        share = percent(statistics.censored / fit.dataset.rows_used)
+        facts.append(Fact("At a limit", share, f"of the rows, at {limits_text(fit)}"))
     if fit.problem.has_constant and not fit.solution.noise.robust and statistics.r_squared > 1e-12:
         weighted = ", weighted" if fit.options.weights or fit.solution.noise.variance else ""
         share = percent(statistics.r_squared if statistics.perfect_fit else min(statistics.r_squared, 0.9999))
@@ -143,7 +148,8 @@ def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
         else []
     )
     sections += _effect_plots(analysis)
-    return [*sections, family_mathematics(analysis.fit)] if audience == "student" else sections
+    mathematics = censored_mathematics if fit.family.wrapper else family_mathematics
+    return [*sections, mathematics(analysis.fit)] if audience == "student" else sections
 
 
 def _compared_note(fit: Fit) -> str:
@@ -171,4 +177,5 @@ MEASUREMENT = Narrator(
         effects_table(analysis.view, analysis.effects) if analysis.effects else None
     ),
     accuracy_table=_accuracy_table,
+    answer=with_uncensored,
 )

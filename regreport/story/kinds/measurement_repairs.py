@@ -38,7 +38,7 @@ LOOK_FOR = {
 
 def before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart | None:
     fit, after = analysis.fit, remedy.fit
-    if after.outcome.classes:
+    if after.family.kind != "measurement":
         return None
     if after.options.zeros and (counts := rootogram(after, analysis.evidence.on_sample, ("Before", "After"))):
         return replace(counts, key=key, title="Counts before and after")

@@ -11,6 +11,7 @@ from regreport.design.evaluation import CONDITIONS, Evaluator, inside_factor
 from regreport.design.expressions import Constant, Expression, Variable, spell
 from regreport.design.matrix import Design
 from regreport.estimators.designs.panel import Panel
+from regreport.families.events.base import follow_of
 from regreport.inference.fit import Fit
 
 READERS = {
@@ -73,6 +74,11 @@ def reading_lines(fit: Fit, path: str | None, reading: Sequence[str]) -> list[st
         lines.append(
             f"data = data[data[{roles.part!r}] == {dataset.sample[roles.part].iloc[:1].tolist()[0]!r}]"
         )
+    if fit.problem.sample.entry is not None:
+        start, stop = (
+            python_of(part, fit.design.evaluator) for part in follow_of(fit.design).call.arguments[:2]
+        )
+        lines.append(f"data = data[{start} != {stop}]")
     if options.drop_rows:
         lines.append(f"data = data.drop({list(options.drop_rows)!r}, errors='ignore')")
     for name in () if fit.family.least_squares else options.absorb:
@@ -189,6 +195,8 @@ def python_of(expression: Expression, evaluator: Evaluator) -> str:
     if function == "as.numeric" and evaluator.is_text(inner := inside_factor(first)):
         return f"{python_of(inner, evaluator)}.map({evaluator.numbering(first)!r}).astype(float)"
     arguments = [python_of(part, evaluator) for part in expression.arguments]
+    if function in ("Surv", "censored", "after"):
+        return "np.ones(len(data))" if function == "after" else arguments[-2 if function == "Surv" else 0]
     if function == "cbind":
         return f"({arguments[0]} / ({arguments[0]} + {arguments[1]}))"
     if function in LEARNED:

@@ -18,6 +18,7 @@ from regreport.families.linear import flatten
 from regreport.inference.fit import Fit, fit_model
 from regreport.story.designs.catalogue import teller_of
 from regreport.story.script.calls import statsmodels_call, statsmodels_import
+from regreport.story.script.censored import censored_lines
 from regreport.story.script.counts import two_parts
 from regreport.story.script.design import HELPERS, column_sources, design_lines, python_of, reading_lines
 from regreport.story.script.mixed import MIXED_IMPORTS, generalized_mixed
@@ -54,6 +55,8 @@ def _script(analysis: Analysis, fit: Fit) -> str:
         imports, fitting = statsmodels_import(fit.family), own
     elif fit.design.formula.random and not fit.family.least_squares:
         imports, fitting = MIXED_IMPORTS, generalized_mixed(fit)
+    elif fit.family.wrapper:
+        imports, fitting = censored_lines(fit)
     else:
         imports = statsmodels_import(fit.family)
         fitting = (_grouped if fit.design.groups else _linear if fit.family.least_squares else _likelihood)(

@@ -80,13 +80,17 @@ def _few_clusters(fit: Fit) -> list[str]:
             "standard error tends to be too small. The interval and p-value allow for that, and are more "
             "cautious than the standard error alone implies."
         ]
-    rough = f"With only {covariance.clusters} clusters, clustered errors are rough. --cov CR2 is less biased."
+    rough = f"With only {covariance.clusters} clusters, clustered errors are rough."
+    rough += "" if "cov CR2" in fit.family.lacks else " --cov CR2 is less biased."
     return only_if(covariance.kind == "cluster" and covariance.clusters < FEW_CLUSTERS, rough)
 
 
 def fit_caveats(analysis: Analysis) -> list[str]:
     fit, found = analysis.fit, []
-    if aliased := [fit.design.labels[column] for column in np.flatnonzero(~fit.solution.estimable)]:
+    if aliased := [
+        fit.design.labels[column]
+        for column in np.flatnonzero(~(fit.solution.estimable | fit.design.baselines))
+    ]:
         one = len(aliased) == 1
         found.append(
             f"No estimate exists for {listing(aliased)}: {'it adds' if one else 'they add'} nothing to the "

@@ -81,6 +81,10 @@ def blind_spots(analysis: Analysis) -> list[str]:
             "other way.",
             "Errors in measuring the predictors, which distort the effects and leave no trace in the fit.",
         ]
+    if fit.family.kind == "events":
+        spots.append(
+            "Why follow-up ended. If cases left because their risk had changed, the curves are biased."
+        )
     dropped = ", including those left out of the fit" if fit.dataset.rows_used < fit.dataset.rows_read else ""
     spots.append(
         f"Whether these rows stand for the cases that you care about{dropped}. The results may not hold at "

@@ -173,8 +173,16 @@ def _statistics_table(fit: Fit) -> Table:
         (f"Adjusted R²{about}", statistics.adj_r_squared),
         ("Within R²", statistics.within_r_squared),
         ("Intraclass correlation", statistics.intraclass_correlation),
+        ("Concordance", statistics.concordance),
         ("McFadden's pseudo-R²", statistics.pseudo_r_squared),
-        ("Robust scale of the errors" if robust else "Residual standard deviation σ", statistics.sigma),
+        (
+            "Robust scale of the errors"
+            if robust
+            else "Scale σ"
+            if fit.family.wrapper
+            else "Residual standard deviation σ",
+            statistics.sigma,
+        ),
         (
             "Dispersion φ, by Pearson's χ²",
             statistics.dispersion if math.isnan(statistics.r_squared) else np.nan,
@@ -190,7 +198,7 @@ def _statistics_table(fit: Fit) -> Table:
     ]
     entries = [(name, value) for name, value in entries if math.isfinite(value)]
     note = fit.outcome.say(words_of(fit.family).statistics_note)
-    if math.isfinite(statistics.aic + statistics.sigma):
+    if math.isfinite(statistics.aic + statistics.sigma) and not fit.family.wrapper:
         note += " AIC and BIC count the coefficients but not σ."
     rows = [[name, cell(value, 4)] for name, value in entries]
     return Table("statistics", "Model statistics", ["Statistic", "Value"], rows, note=note)

@@ -7,7 +7,7 @@ from regreport.analysis import Analysis
 from regreport.core.document import Bullets, Finding, Findings, Paragraph, Part, Section, Verdict, present
 from regreport.core.words import count, sentences
 from regreport.diagnostics.naming import steps_text
-from regreport.story.answer.caveats import doubting, open_question
+from regreport.story.answer.caveats import doubting, open_question, survival_remedy
 from regreport.story.answer.whole import Answer
 from regreport.story.findings.checks import fault_clause
 from regreport.story.findings.topics import causes_text
@@ -94,6 +94,13 @@ def next_step_parts(analysis: Analysis, answer: Answer) -> list[Part]:
         what = "warnings" if answer.warnings[1:] else "warning"
         caveats = " with its caveats" if answer.rating == "caution" else ""
         use = f"Read the {what} below, then report this answer{caveats}."
+    if (remedy := survival_remedy(analysis)) and "response_type" in analysis.checks:
+        text = f"If any had not ended, set this answer aside and fit {remedy.fit.design.formula.text}."
+        link = f"repair-{[own is remedy for own in typed.repairs.remedies].index(True) + 1}"
+        return [
+            Paragraph(use),
+            Findings([Finding("note", "Times that may be unfinished", text, "Question", link)]),
+        ]
     if recommended := typed.repairs.recommended:
         faults = f"The model as typed {replaced_clause(typed, shown or typed.failed)}."
         text = sentences(

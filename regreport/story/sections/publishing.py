@@ -57,6 +57,7 @@ def results_paragraph(analysis: Analysis) -> str:
         f"{count(dataset.rows_used, 'observation')} by "
         f"{fit.solution.method}{f', with {errors}' if errors else ''}.",
         0 < lost < MANY_LOST * dataset.rows_read and exclusions(dataset),
+        fit.statistics.events and f"The event occurred {count(fit.statistics.events, 'time')}.",
         recommended and f"Checks of a first fit led to the choice of {steps_text(recommended.repairs)}.",
         *imputation_results(fit),
         answer.text,
@@ -101,8 +102,10 @@ def journal_table(models: Mapping[str, Fit]) -> Table:
         "Adjusted R²": "adj_r_squared",
         "Log-likelihood": "log_likelihood",
         "AIC": "aic",
+        "Events": "events",
+        "Concordance": "concordance",
     }.items():
-        values = [getattr(fit.statistics, name) for fit in models.values()]
+        values = [math.nan if (v := getattr(fit.statistics, name)) is None else v for fit in models.values()]
         if any(map(math.isfinite, values)):
             rows.append([label, *cells(values, 3 if "R²" in label else 4)])
     kinds = (

@@ -31,6 +31,7 @@ from regreport.inference.smearing import is_curved, is_smeared
 from regreport.story.answer.sentences import in_points, move_phrase, scaled
 from regreport.story.answer.stability import fragility
 from regreport.story.answer.whole import answer_of
+from regreport.story.findings.times import chance_name
 from regreport.story.tables import AS_TYPED, RECOMMENDED, without_empty_columns
 from regreport.story.voice import Voice
 
@@ -45,11 +46,14 @@ def question_section(analysis: Analysis) -> Section | None:
     changes = lead.pooled if lead.pooled and focus.by and not lead.by else focus
     split = lead.split if not focus.by else None
     units = "probabilities" if in_points(fit) else f"in units of {response_name(fit)}"
+    units = f"as {chance_name(fit)}" if fit.family.kind == "events" else units
     method, ratios = _method(fit, focus), [_as_ratio(changes, ratio) for ratio in changes.ratios]
     tukey = "Tukey's p allows for every pair of levels; the intervals do not." if len(focus.pairs) > 1 else ""
     of_ratios = (
         f"For one unit more of {focus.variable}, the others fixed."
         if focus.slopes
+        else "The other predictors are held fixed."
+        if fit.family.kind == "events"
         else "Risk and rate ratios divide two adjusted means. An odds ratio holds the other predictors fixed."
     )
     if any(ratio.kind == "odds ratio" for ratio in ratios) and (within := Voice(fit).within):

@@ -22,6 +22,7 @@ from regreport.diagnostics.naming import rows_text
 from regreport.inference.fit import Fit
 from regreport.inference.pooling import pooled
 from regreport.inference.quantities import in_quantities
+from regreport.story.answer.caveats import survival_answer
 from regreport.story.answer.whole import answer_of
 from regreport.story.effects.amounts import has_ranges
 from regreport.story.effects.estimates import intervals_chart
@@ -100,9 +101,11 @@ def _tried(analysis: Analysis, skipped: int = 0) -> list[Part]:
     transform = next((remedy for remedy in repairs.remedies if remedy.kind == "transform"), None)
     profile = box_cox_chart(analysis) if transform else None
     compared = present(_comparison(analysis), _with_and_without(analysis), profile)
-    parts: list[Part] = [
-        Section("repairs-compared", "The repairs compared", compared, folded=bool(repairs.recommended))
-    ]
+    parts: list[Part] = []
+    if any(remedy.kind != "survival" for remedy in repairs.remedies):
+        parts.append(
+            Section("repairs-compared", "The repairs compared", compared, folded=bool(repairs.recommended))
+        )
     for place, remedy in list(enumerate(repairs.remedies, 1))[skipped:]:
         text = sentences(
             f"It clears the {'checks' if remedy.clears[1:] else 'check'} on {check_words(remedy.clears)}."
@@ -113,9 +116,16 @@ def _tried(analysis: Analysis, skipped: int = 0) -> list[Part]:
             else "No check fails after it.",
             remedy.remark,
         )
-        body = present(
-            Paragraph(text), _before_after(analysis, remedy, place), refit_code(analysis, remedy.fit)[0]
-        )
+        evidence = [_before_after(analysis, remedy, place)]
+        if remedy.kind == "survival":
+            other = Analysis(remedy.fit)
+            text = sentences(
+                survival_answer(other, False),
+                remedy.leaves and f"That model fails on {check_words(remedy.leaves)}.",
+                remedy.remark,
+            )
+            evidence = [replace(narrator_of(remedy.fit).headline(other, False), key=f"repair-{place}")]
+        body = present(Paragraph(text), *evidence, refit_code(analysis, remedy.fit)[0])
         parts.append(Section(f"repair-{place}", _title(analysis, remedy), body, folded=True))
     return parts
 
@@ -150,7 +160,9 @@ def _comparison(analysis: Analysis) -> Table:
     fit, repairs = analysis.fit, analysis.repairs
     entries = [(capitalized(AS_TYPED), repairs.original, analysis.failed)] if repairs.original else []
     chosen = len(entries) if repairs.chosen else None
-    entries += [(_title(analysis, r), r.performance, r.leaves) for r in repairs.remedies]
+    entries += [
+        (_title(analysis, r), r.performance, r.leaves) for r in repairs.remedies if r.kind != "survival"
+    ]
     narrator, rows = narrator_of(fit), []
     for name, found, failing in entries:
         scores = [getattr(found.scores, key) for key in narrator.compared]
@@ -203,7 +215,15 @@ def _with_and_without(analysis: Analysis) -> Table | None:
     header, rows = ["Term"], []
     for name in columns:
         header += [name, "Std. error"]
-    for group in list(zip(*(model.coefficients for model in columns.values()), strict=True))[:MOST_COMPARED]:
+    for group in list(
+        zip(
+            *(
+                model.reported if model.family.has_baseline else model.coefficients
+                for model in columns.values()
+            ),
+            strict=True,
+        )
+    )[:MOST_COMPARED]:
         numbers = [value for coefficient in group for value in (coefficient.estimate, coefficient.std_error)]
         rows.append([group[0].heading, *(cell(value, 4 - i % 2) for i, value in enumerate(numbers))])
     note = "If the columns tell different stories, the conclusions rest on a few rows."

@@ -71,11 +71,12 @@ def what_was_modelled(voice: Voice) -> str:
         if outcome.scale and outcome.scale.steps and not plain
         else ""
     )
+    link = "" if fit.family.wrapper else f" with the {fit.family.link_name} link"
     is_usual = fit.family.least_squares or fit.family.is_softmax or plain
     return sentences(
         teller_of(fit).modelled(voice) or f"The model predicts {subject} {basis}{scale}.",
         options.weights and f"Rows are weighted by {options.weights}.",
-        not is_usual and f"It is a {fit.family.title} model with the {fit.family.link_name} link.",
+        not is_usual and f"It is a {fit.family.title} model{link}.",
         voice.group and f"It allows for differences from one {voice.group} to another.",
         options.exposure and f"Its effects are on the rate per unit of {options.exposure}.",
     )

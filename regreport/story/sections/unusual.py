@@ -52,6 +52,7 @@ def _influence_table(analysis: Analysis, flagged: tuple[int, ...]) -> Table:
     observed, fitted = fit.outcome.original(block.original.y), fit.outcome.original(found.fitted)
     if fit.design.formula.intercept and len(fit.design.names) > 1:
         shifts[:, :: len(fit.design.names)] = np.nan
+    shifts[:, np.flatnonzero(fit.design.baselines)] = np.nan
     rows = []
     for i, name in enumerate(row_names(fit.dataset, found.row)):
         place = int(np.nan_to_num(np.abs(shifts[i]), nan=-1).argmax())

@@ -1,0 +1,1 @@
+"""The measures, checks and repairs of models whose response may be censored."""

@@ -1,0 +1,1 @@
+"""How a report tells a time to an event, or a censored measurement."""

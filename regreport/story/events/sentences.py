@@ -1,0 +1,283 @@
+"""The answer about a time to an event: the ratio, the chance of no event, and the time gained."""
+
+import math
+from collections.abc import Collection, Sequence
+
+from regreport.analysis import Analysis
+from regreport.core.words import capitalized, listing, number, percent, sentences
+from regreport.diagnostics.naming import value_texts
+from regreport.inference.events.contrasts import Survival
+from regreport.inference.events.curves import overall_curve, times_family
+from regreport.inference.events.ratios import Ratio, ratios_between, ratios_of
+from regreport.inference.fit import Fit
+from regreport.inference.focus import Figure, Focus, unit_step
+from regreport.inference.margins import terms_with
+from regreport.story.effects.amounts import ranked, turning_sentence
+from regreport.story.findings.times import chance_name, course, lasting, ratio_text, when
+from regreport.story.voice import Voice, level
+
+LEVELS_SPELLED_OUT, MOST_PARTS, DOUBLE = 3, 4, 2.0
+
+
+def event_name(fit: Fit) -> str:
+    return f"the event ({times_family(fit).event_name})"
+
+
+def _move(voice: Voice, ratio: Ratio) -> str:
+    if ratio.levels:
+        return voice.rather(ratio.variable, *ratio.levels)
+    if ratio.step:
+        return f"for {voice.increase(ratio.variable, ratio.step)}"
+    start, end = value_texts([ratio.start, ratio.end], voice.fit.dataset.columns[ratio.variable])
+    return f"for a rise in {voice.name(ratio.variable)} from {start} to {end}"
+
+
+def _relative(fit: Fit, value: float) -> str:
+    """`40% lower`, or `2.5 times as long`."""
+    more, less, far = (
+        ("higher", "lower", "high") if fit.family.has_baseline else ("longer", "shorter", "long")
+    )
+    if value >= DOUBLE:
+        return f"{number(value, 2)} times as {far}"
+    return f"{percent(abs(value - 1))} {more if value > 1 else less}"
+
+
+def _subject(voice: Voice, is_first: bool = False) -> str:
+    event = event_name(voice.fit) if is_first else "the event"
+    if not voice.fit.family.has_baseline:
+        return f"the time to {event}"
+    return f"the risk of {event} at any moment" if voice.plain else f"the hazard of {event}"
+
+
+def _figure(voice: Voice, ratio: Ratio) -> str:
+    """A ratio with its interval or, in plain words, the change that it stands for."""
+    if not 0 < ratio.value < math.inf:
+        return "not estimable"
+    say = (lambda value: _relative(voice.fit, value)) if voice.plain else ratio_text
+    ends = f" ({voice.interval} {say(ratio.low)} to {say(ratio.high)})" if ratio.low < ratio.high else ""
+    return say(ratio.value) + ends
+
+
+def _measure(voice: Voice) -> str:
+    return _subject(voice) if voice.plain else f"the {voice.fit.family.link.ratio.lower()}"
+
+
+def _periods(voice: Voice, early: Ratio, late: Ratio) -> str:
+    moment, name = when(voice.fit, voice.fit.design.change, about=False), voice.name(early.variable)
+    told = f"{_move(voice, early)}, {_measure(voice)} is {_figure(voice, early)} up to"
+    if verb := course(early, late):
+        return (
+            f"The effect of {name} {verb} after {when(voice.fit, voice.fit.design.change, about=True)}: "
+            f"{told} then, and {_figure(voice, late)} after."
+        )
+    return f"{capitalized(told)} {moment}, and {_figure(voice, late)} after."
+
+
+def _one_move(voice: Voice, ratios: Sequence[Ratio], leads: bool = False) -> str:
+    fit, (ratio, *later) = voice.fit, ratios
+    if later:
+        return _periods(voice, ratio, later[0])
+    if not 0 < ratio.value < math.inf:
+        why = (
+            "its estimate is infinite"
+            if fit.solution.infinite is not None
+            else "these rows cannot tell it from the other predictors"
+        )
+        return f"The effect of {voice.name(ratio.variable)} is not estimable: {why}."
+    doubt = ", which could be chance" if ratio.low <= 1 <= ratio.high else ""
+    if not leads:
+        return f"{capitalized(_move(voice, ratio))}, {_measure(voice)} is {_figure(voice, ratio)}{doubt}."
+    held = "Other things being equal, " if voice.plain else "Adjusted for the other predictors, "
+    opening = capitalized(f"{held if fit.design.formula.predictors[1:] else ''}{_subject(voice, True)}")
+    told = f"{opening} is {_relative(fit, ratio.value)} {_move(voice, ratio)}{doubt}"
+    if voice.plain:
+        return f"{told} ({voice.interval} {_relative(fit, ratio.low)} to {_relative(fit, ratio.high)})."
+    return f"{told}: a {fit.family.link.ratio.lower()} of {_figure(voice, ratio)}."
+
+
+def _levels(voice: Voice, found: Sequence[Sequence[Ratio]]) -> str:
+    first = found[0][0]
+    assert first.levels
+    opening = (
+        f"Compared with where {voice.name(first.variable)} is {level(first.levels[0])}, {_measure(voice)}"
+    )
+
+    def told(period: int) -> str:
+        own = {level(r.levels[1]): r for ratios in found if (r := ratios[period]).levels}
+        known = sorted((name for name in own if own[name].value > 0), key=lambda name: own[name].value)
+        if len(own) <= LEVELS_SPELLED_OUT or not known[1:]:
+            return f"is {listing((f'{_figure(voice, r)} for {name}' for name, r in own.items()), MOST_PARTS)}"
+        return (
+            "runs from "
+            f"{' to '.join(f'{_figure(voice, own[name])} for {name}' for name in (known[0], known[-1]))}"
+        )
+
+    if not found[0][1:]:
+        return f"{opening} {told(0)}."
+    return f"{opening} up to {when(voice.fit, voice.fit.design.change)} {told(0)}. After that it {told(-1)}."
+
+
+def _averaged(voice: Voice, variable: str) -> str:
+    others = (name for term in terms_with(voice.fit.design, variable) for name in term.variables)
+    partners = listing([voice.name(name) for name in dict.fromkeys(others) if name != variable], 4)
+    return f"This is an average: the model lets it vary with {partners}." if partners else ""
+
+
+def _curved(voice: Voice, ratio: Ratio) -> str:
+    if ratio.levels or ratio.step:
+        return ""
+    return turning_sentence(voice, ratio.variable) or "The relation is not straight, so other steps differ."
+
+
+def ratio_sentence(voice: Voice, variable: str) -> str:
+    if voice.fit.design.stratifies(variable):
+        name = voice.name(variable)
+        if voice.plain:
+            return f"The risk runs its own course for each {name}."
+        return f"Each {name} has a baseline hazard of its own, and so no hazard ratio."
+    if not (found := [ratios for ratios in ratios_of(voice.fit, variable) if ratios]):
+        return ""
+    text = _levels(voice, found) if found[1:] else _one_move(voice, found[0])
+    return sentences(text, _curved(voice, found[0][0]), _averaged(voice, variable))
+
+
+def effect_sentences(analysis: Analysis, limit: int, plain: bool, names: Collection[str]) -> list[str]:
+    voice = Voice(analysis.view, plain)
+    order = ranked(voice.fit, [effect for effect in analysis.effects if effect.variable in names])
+    order += [name for name in names if voice.fit.design.only_stratifies(name)]
+    told = list(filter(None, (ratio_sentence(voice, name) for name in order[:limit])))
+    return (
+        [*told, f"The model also uses {listing(map(voice.name, order[limit:]), 5)}."]
+        if order[limit:]
+        else told
+    )
+
+
+def _span(voice: Voice, figure: Figure, scale: float, more: str, less: str) -> str:
+    """` (95% CI 1.2 lower to 3.4 higher)`."""
+    low, high = scale * figure.conf_low, scale * figure.conf_high
+    if not low < high:
+        return ""
+    ends = (
+        f"{number(-low)} {less} to {number(high)} {more}"
+        if low <= 0 <= high
+        else " to ".join(map(number, sorted([abs(low), abs(high)])))
+    )
+    return f" ({voice.interval} {ends})"
+
+
+def _names(voice: Voice, found: Survival) -> list[str]:
+    if found.is_number:
+        return value_texts(list(found.values.values()), voice.fit.dataset.columns[found.variable])
+    return [level(name) for name in found.values]
+
+
+def _chances(voice: Voice, found: Survival) -> str:
+    (before, after, change), (first, second) = found.chances, _names(voice, found)
+    if math.isnan(change.estimate):
+        return ""
+    adjusted = "adjusted " if voice.fit.design.formula.predictors[1:] and not voice.plain else ""
+    return (
+        f"The {adjusted}chance of no event by {when(voice.fit)} is {percent(after.estimate)} where "
+        f"{voice.name(found.variable)} is {second} and {percent(before.estimate)} where it is {first}: "
+        f"{number(100 * abs(change.estimate))} percentage points "
+        f"{'higher' if change.estimate > 0 else 'lower'}{_span(voice, change, 100, 'higher', 'lower')}."
+    )
+
+
+def _slope(voice: Voice, variable: str, slope: Figure) -> str:
+    if math.isnan(slope.estimate):
+        return ""
+    step, way = unit_step(voice.fit, variable), "higher" if slope.estimate > 0 else "lower"
+    return (
+        f"For {voice.increase(variable, step)}, that chance is on average "
+        f"{number(100 * step * abs(slope.estimate))} percentage points "
+        f"{way}{_span(voice, slope, 100 * step, 'higher', 'lower')}."
+    )
+
+
+def _time_gained(voice: Voice, found: Survival) -> str:
+    fit, names, (*means, change) = voice.fit, _names(voice, found), found.times
+    if any(math.isnan(mean.estimate) for mean in means):
+        return ""
+    opening = f"Up to then, the {'average' if voice.plain else 'mean'} time with no event"
+    if means[2:]:
+        low, *_, high = sorted(zip((mean.estimate for mean in means), names, strict=True))
+        return (
+            f"{opening} runs from {lasting(fit, low[0])} for {low[1]} to {lasting(fit, high[0])} for "
+            f"{high[1]}."
+        )
+    size, way = lasting(fit, abs(change.estimate)), "longer" if change.estimate > 0 else "shorter"
+    span = _span(voice, change, 1, "longer", "shorter")
+    if times_family(fit).unit:
+        return f"{opening} is {size} {way}{span}."
+    return f"{opening} is {way} by {size}{span}, in the same units."
+
+
+def _by_part(voice: Voice, split: Focus) -> str:
+    """The ratio in each part, where there is one for each of a few."""
+    ratios = [ratio for ratio in split.ratios if split.contrast in (None, ratio.term)]
+    if voice.plain or not 1 < len(ratios) <= MOST_PARTS or len({(r.term, r.kind) for r in ratios}) > 1:
+        return ""
+    step, name = unit_step(voice.fit, split.variable), voice.name(str(split.by))
+    each = (
+        Ratio(r.term, 0, 0, None, step, r.estimate**step, r.conf_low**step, r.conf_high**step) for r in ratios
+    )
+    told = (
+        f"{_figure(voice, own)} if {'it' if place else name} is {level(str(ratios[place].by))}"
+        for place, own in enumerate(each)
+    )
+    return f"The {ratios[0].kind} is {listing(told)}."
+
+
+def overall_sentence(fit: Fit) -> str:
+    curve = overall_curve(fit)
+    median = f", and half have had it by {when(fit, curve.median)}" if curve.median < math.inf else ""
+    chance = percent(float(curve(times_family(fit).horizon)))
+    if times_family(fit).horizon > times_family(fit).followed:
+        return ""
+    return f"Over all rows, {chance_name(fit)} is {chance}{median}."
+
+
+def answer_sentences(analysis: Analysis, voice: Voice, usual: list[str]) -> list[str]:
+    """`usual` tell the chance at the horizon as they would tell any mean."""
+    fit, lead, found = voice.fit, analysis.lead, analysis.survival
+    if (variable := lead.variable) is None:
+        return [*usual, overall_sentence(fit)]
+    if lead.by or lead.split:
+        return [*usual, _by_part(voice, lead.split) if lead.split else ""]
+    if found is None or len(found.values) > 2:
+        ratios = "" if fit.design.stratifies(variable) else ratio_sentence(voice, variable)
+        return [*usual, _time_gained(voice, found) if found and lead.pooled else "", ratios]
+    (first, start), (second, end) = found.values.items()
+    levels = None if found.is_number else (first, second)
+    rest = [_chances(voice, found), _time_gained(voice, found)]
+    if not (own := ratios_between(fit, variable, start, end, levels)):
+        return list(filter(None, rest)) or usual
+    told = [_one_move(voice, own, leads=True)]
+    if (
+        lead.kind == "test" and not own[1:] and lead.figure.p_value >= 0
+    ):  # one ratio tells only part of a curve
+        told = [usual[0], _one_move(voice, own)]
+    if times_family(fit).is_proportional and not (voice.plain or fit.draws) and own[0].value > 0:
+        (hazard,) = ratios_between(fit, variable, start, end, levels, as_hazard=True)
+        told.append(f"That is a hazard ratio of {_figure(voice, hazard)}.")
+    told += [_curved(voice, own[0]), _averaged(voice, variable)]
+    if analysis.focus and found.is_number:  # the answer's own number is that slope
+        rest.insert(1, _slope(voice, variable, analysis.focus.asked[0]))
+    return [*told, *rest]
+
+
+def answer_caveats(fit: Fit) -> list[str]:
+    family, found = times_family(fit), []
+    if family.others[1:]:
+        found.append(
+            f"Every other status ({listing(family.others, 4)}) is taken as censored. If one of them rules "
+            "the event out, as death does a relapse, the chances overstate how many will have the event."
+        )
+    if family.has_starts:
+        found.append(
+            "The chances and mean times are for a case that keeps a row's values from the start, averaged "
+            "over the rows. Where the values change along the way, rely on the hazard ratios."
+        )
+    return found
