@@ -7,9 +7,8 @@ from regreport.data.dataset import Dataset
 from regreport.data.loading import with_roles
 from regreport.design.expressions import parse_expression, quote, variables_of
 from regreport.design.formula import Formula
-from regreport.design.loading import without_rows
+from regreport.design.loading import kept_rows, without_rows
 from regreport.estimators.designs.panel import fixed_effects
-from regreport.design.loading import kept_rows
 from regreport.inference.fit import Fit, fit_model
 from regreport.inference.hypotheses import with_hypotheses_of
 from regreport.inference.pooling import fit_as_asked

@@ -16,11 +16,11 @@ from regreport.estimators.selection import Selection
 from regreport.story.answer.sentences import lead_sentences
 from regreport.story.answer.stability import fragility
 from regreport.story.designs.catalogue import teller_of
+from regreport.story.events.sentences import answer_sentences
 from regreport.story.findings.checks import plain_summary
 from regreport.story.findings.imputing import at_random_sentence, too_few_draws
 from regreport.story.findings.trust import OF_ANSWER
 from regreport.story.findings.wording import codes_text
-from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.voice import Voice
 
 MOST_WARNINGS = 5
@@ -117,12 +117,11 @@ def survival_remedy(analysis: Analysis) -> Remedy | None:
 def survival_answer(analysis: Analysis, plain: bool) -> str:
     """Its first sentence."""
     voice = Voice(analysis.view, plain)
-    return narrator_of(voice.fit).answer(analysis, voice, lead_sentences(analysis, voice))[0]
+    return answer_sentences(analysis, voice, lead_sentences(analysis, voice))[0]
 
 
 def _of_method(analysis: Analysis, voice: Voice) -> Iterator[str]:
     fit, focus = analysis.fit, analysis.focus
-    yield from narrator_of(fit).caveats(fit)
     if focus and focus.by and not analysis.lead.by:
         name, by = voice.name(focus.variable), voice.name(focus.by)
         hint = (

@@ -14,7 +14,6 @@ from regreport.story.answer.stability import support
 from regreport.story.designs.base import Wording
 from regreport.story.designs.catalogue import teller_of
 from regreport.story.findings.trust import BEYOND_REPAIR, OF_ANSWER
-from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.voice import Voice
 
 

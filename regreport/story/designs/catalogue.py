@@ -4,8 +4,9 @@ from regreport.inference.fit import Fit
 from regreport.story.designs.base import Teller
 from regreport.story.designs.differences import DECLARED, NOTICED
 from regreport.story.designs.instruments import INSTRUMENTED
+from regreport.story.events.tellers import LIMITED, TIMED
 
-TELLERS = (INSTRUMENTED, DECLARED, NOTICED, Teller())
+TELLERS = (TIMED, LIMITED, INSTRUMENTED, DECLARED, NOTICED, Teller())
 
 
 def teller_of(fit: Fit) -> Teller:

@@ -20,7 +20,7 @@ def limits_text(fit: Fit) -> str:
 def with_uncensored(analysis: Analysis, voice: Voice, usual: list[str]) -> list[str]:
     """The answer is about the values as recorded, and the coefficients are about those before censoring."""
     fit, lead = voice.fit, analysis.lead
-    if not fit.family.wrapper or lead.variable is None:
+    if lead.variable is None:
         return usual
     recorded = f"These figures are for {voice.response} as recorded, which stops at {limits_text(fit)}."
     own = [effect for effect in analysis.effects if effect.variable == lead.variable]

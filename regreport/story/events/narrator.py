@@ -4,14 +4,14 @@ import math
 
 from regreport.analysis import Analysis
 from regreport.core.document import Audience, Fact, Paragraph, Section, Table, present
-from regreport.core.words import cells, listing, number, percent, sentences
+from regreport.core.words import cells, listing, number, sentences
 from regreport.diagnostics.naming import level_text, sample_note
 from regreport.inference.events.curves import overall_curve, times_family
 from regreport.inference.fit import Fit
 from regreport.story.effects.odds import odds_table
 from regreport.story.events.charts import before_after, survival_chart
 from regreport.story.events.mathematics import censored_mathematics
-from regreport.story.events.sentences import answer_caveats, answer_sentences, effect_sentences
+from regreport.story.events.sentences import effect_sentences
 from regreport.story.findings.times import chance_name, lasting, time_name, when
 from regreport.story.kinds.base import Narrator
 from regreport.story.tables import without_empty_columns
@@ -138,16 +138,6 @@ def _accuracy_table(fit: Fit) -> Table:
     )
 
 
-def _methods(fit: Fit) -> str:
-    statistics = fit.statistics
-    return (
-        f"The event ({times_family(fit).event_name}) occurred in {statistics.events:,} rows "
-        f"({percent((statistics.events or 0) / fit.dataset.rows_used)}), and the others were censored. "
-        f"Adjusted survival and restricted mean times at {when(fit)} are averages of the rows' predicted "
-        "curves."
-    )
-
-
 EVENTS = Narrator(
     facts=_facts,
     plain_facts=_plain_facts,
@@ -158,7 +148,4 @@ EVENTS = Narrator(
     compared={"concordance": "Concordance", "brier": "Brier score"},
     compared_note=_scores_note,
     accuracy_table=_accuracy_table,
-    answer=answer_sentences,
-    caveats=answer_caveats,
-    methods=_methods,
 )

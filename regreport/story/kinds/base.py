@@ -9,7 +9,6 @@ from regreport.analysis import Analysis
 from regreport.core.document import Audience, Chart, Fact, Section, Table, Tone
 from regreport.diagnostics.findings import Remedy
 from regreport.inference.fit import Fit
-from regreport.story.voice import Voice
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,3 @@ class Narrator:
     curve: Callable[[Fit, str, Tone], Chart | None] = lambda *_: None
     effects_table: Callable[[Analysis], Table | None] = lambda _: None
     accuracy_table: Callable[[Fit], Table | None] = lambda _: None
-    # The answer's sentences, from those that any kind would get.
-    answer: Callable[[Analysis, Voice, list[str]], list[str]] = lambda _, __, usual: usual
-    caveats: Callable[[Fit], list[str]] = lambda _: []  # of its answer
-    methods: Callable[[Fit], str] = lambda _: ""  # for the paragraph

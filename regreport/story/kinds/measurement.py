@@ -19,7 +19,7 @@ from regreport.story.effects.amounts import MOST_TABLE_ROWS, effect_sentences, e
 from regreport.story.effects.curves import curve_chart
 from regreport.story.effects.odds import ends_of, odds_table
 from regreport.story.effects.plots import MOST_PANELS, effect_chart
-from regreport.story.events.limits import limits_text, with_uncensored
+from regreport.story.events.limits import limits_text
 from regreport.story.events.mathematics import censored_mathematics
 from regreport.story.kinds.base import Narrator
 from regreport.story.kinds.measurement_repairs import before_after
@@ -177,5 +177,4 @@ MEASUREMENT = Narrator(
         effects_table(analysis.view, analysis.effects) if analysis.effects else None
     ),
     accuracy_table=_accuracy_table,
-    answer=with_uncensored,
 )

@@ -16,7 +16,6 @@ from regreport.inference.fit import Fit
 from regreport.story.answer.caveats import selection_sentence
 from regreport.story.designs.catalogue import teller_of
 from regreport.story.findings.topics import formal_words
-from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.script.fitting import reproducing_script
 from regreport.story.sections.caveats import errors_phrase
 from regreport.story.sections.imputation import imputation_methods
@@ -53,7 +52,6 @@ def methods_paragraph(analysis: Analysis) -> str:
         f"A {fit.family.title} regression{event}, {fit.design.formula.text}, was fitted to "
         f"{count(dataset.rows_used, 'row')} by {fit.solution.method}{weights}.",
         exclusions(dataset),
-        narrator_of(fit).methods(fit),
         *imputation_methods(fit),
         not fit.solution.converged and "The fit did not converge.",
         errors and f"Intervals are at the {level_text(fit)} level and use {errors}.",
