@@ -234,6 +234,7 @@ def test_kaplan_meier_and_concordance_agree_with_plain_counting():
         ({"status": lambda rows: rows.status + 2 * rows.g}, S + "x", {}, "unclear which status"),
         ({}, S + "x", {"horizon": 1e4}, "past the longest time"),
         ({}, S + "x", {"absorb": "g"}, r"strata\(g\)"),
+        ({}, S + "x", {"zeros": "hurdle"}, "--zeros"),
         ({}, S + "x + strata(g)", {"family": "weibull"}, "for a Cox model"),
         ({}, "censored(time, lower=1e4) ~ x", {}, "within the limits"),
     ],

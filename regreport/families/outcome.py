@@ -194,6 +194,8 @@ def _censored_outcome(design: Design, dataset: Dataset, options: Options) -> Out
         )
     if not wrapper:
         return None
+    if options.zeros:
+        raise OptionError(f"--zeros does not apply to {spell(response)}. Leave it out.")
     _check_options(kind, spell(response), design, options)
     name, family = kind.of_response(design, dataset, options)
     return Outcome(name, family, scale=Scale(name) if name in dataset.roles.response else None)

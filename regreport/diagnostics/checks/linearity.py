@@ -38,7 +38,7 @@ def judge_linearity(evidence: Evidence) -> Judgement:
 
 
 def _has_two_measurements(feature: Feature) -> bool:
-    return not feature.is_factor and feature.distinct == 2 and set(feature.values) != {0, 1}
+    return not feature.is_factor and feature.distinct == 2 and set(feature.values) not in ({0, 1}, {1, 2})
 
 
 def _size(evidence: Evidence, fault: MeanFault) -> Fact:
