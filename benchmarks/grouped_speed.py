@@ -17,7 +17,7 @@ TIMED = """
 import sys, time, timeit, pandas as pd
 data = pd.read_parquet(sys.argv[1])
 {}
-print(sorted(timeit.repeat(lambda: {}, timer=time.process_time, number=1, repeat=3))[1])
+print(sorted(timeit.repeat(lambda: {}, timer=time.process_time, number=1, repeat=5))[2])
 """
 OURS = "import regreport; from regreport.cli.process import tune_process; tune_process()"
 MIXED = f"{PLAIN} + (1 | person)"

@@ -15,9 +15,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.linalg import block_diag
 
-from regreport.core.arrays import Floats
+from regreport.core.arrays import Floats, Ints
 from regreport.core.errors import DataError, OptionError
 from regreport.core.words import listing
 from regreport.data.hashing import factorized, mix
@@ -95,14 +96,17 @@ def _sums_by(values: Floats, keys: Sequence[Any]) -> pd.DataFrame:
     if keys[1:]:
         return pd.DataFrame(values).groupby(list(keys)).sum()
     codes, distinct = factorized(keys[0])  # one key is usual, and twice as quick this way
-    sums = np.array([np.bincount(codes, column) for column in values.T])
-    return pd.DataFrame(sums.reshape(values.shape[1], len(distinct)).T, distinct)  # separation may leave none
+    return pd.DataFrame(_summing(codes, len(distinct)) @ values, distinct, copy=False)
+
+
+def _summing(codes: Ints, groups: int) -> Any:
+    return sparse.csc_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)), (groups, len(codes)))
 
 
 def _joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    whole = pd.concat(parts)
+    index, values = parts[0].index.append([part.index for part in parts[1:]]), [p.to_numpy() for p in parts]
     return _sums_by(
-        whole.to_numpy(), [whole.index.get_level_values(k).to_numpy() for k in range(whole.index.nlevels)]
+        np.concatenate(values), [index.get_level_values(k).to_numpy() for k in range(index.nlevels)]
     )
 
 
