@@ -100,6 +100,10 @@ def _insured() -> "pd.DataFrame":
     )[["visits", "plan", "health", "limited"]].reset_index(drop=True)
 
 
+def _two_plans() -> "pd.DataFrame":
+    return _insured().query("plan in ('free care', 'pays 95%')").reset_index(drop=True)
+
+
 def _visit_rates() -> "pd.DataFrame":
     groups = _insured().groupby(["plan", "health", "limited"])["visits"]
     return groups.agg(visits="sum", person_years="size").reset_index()
@@ -198,6 +202,15 @@ _ALL = (
         _visit_rates,
         "visits ~ plan + health + limited",
         {"family": "poisson", "exposure": "person_years"},
+    ),
+    Demo(
+        "visits",
+        "a hurdle model, whose answer is split into whether and how often",
+        "Does paying for care stop people going, or make them go less often?",
+        _RAND,
+        _two_plans,
+        "visits ~ plan + health + limited",
+        {"family": "negbin", "zeros": "hurdle", "focus": "plan"},
     ),
     Demo(
         "strikes",

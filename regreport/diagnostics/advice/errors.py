@@ -134,6 +134,7 @@ def _are_errors_off(model: Refit, is_doubted: bool) -> bool:
     own = [
         column for term in fit.design.terms if fit.options.focus in term.variables for column in term.columns
     ]
+    own = [] if fit.family.parts and is_doubted else own  # an answer that joins two parts leans on them all
     low, high = error_ratios(fit, fit.covariance_as("HC3").errors, own)
     return max(high, 1 / low) >= NOTICED_RATIO if is_doubted else bool(own) and high >= ERROR_RATIO
 

@@ -114,7 +114,7 @@ def _zero_part(evidence: Evidence) -> Judgement | None:
         return None
     seen = fact("zero_part", found=found)
     if not found.matters:
-        return Judgement("note", [seen, fact("slight")])
+        return Judgement("note", [seen, fact("slight_gain")])
     return Judgement("fail", [seen], harms=("effects", "ranges") if found.moves_answer else ("ranges",))
 
 

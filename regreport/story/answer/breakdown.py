@@ -131,20 +131,20 @@ def _groups_section(voice: Voice, found: ByGroups) -> Section:
         ]
         for share, own in ((share, share.change) for share in found.shares)
     ]
-    starts = [as_cell(share.before) for share in found.shares]
-    differ = (
-        f"from {starts[0]} for a low one to {starts[2]} for a high one. It is {starts[1]}"
-        if starts[2:]
-        else f"and of the effect of {voice.name(move.variable)}. {capitalized(what)} is {starts[0]}"
-    )
-    ends = _ends(fit, move)
-    where = f"Where {voice.name(move.variable)} is {level(ends[0])}, " if ends and starts[2:] else ""
-    opening = capitalized(f"{where}{what} runs") if starts[2:] else ""
+    *each, whole = (as_cell(share.before) for share in found.shares)
+    ends, name = _ends(fit, move), voice.name(move.variable)
+    subject = capitalized(f"where {name} is {level(ends[0])}, {what}" if ends else what)
     text = sentences(
-        f"Each {by} has a level of its own." if starts[2:] else f"Each {by} has its own level,",
-        f"{opening} {differ} for the middle one, and averages {starts[-1]} over all of them.".strip(),
-        "The answer is that average, which is what a whole population would show. The coefficients hold "
-        f"the level of the {by} fixed.",
+        f"Each {by} has a level of its own. {subject} runs from {each[0]} for a low one to {each[2]} "
+        "for a high "
+        f"one. It is {each[1]} for the middle one, and averages {whole} over all of them."
+        if each[1:]
+        else f"Each {by} has a level and an effect of {name} of its own. {subject} is {each[0]} for the "
+        "middle "
+        f"one, and averages {whole} over all of them.",
+        "Answers use that average, which is what a whole population would show. The coefficients hold "
+        f"the {by} "
+        "fixed.",
     )
     header = _header(fit, move, f"Which {by}", "Change, in points" if is_chance else "Change")
     note = f"{capitalized(what)}, and its change {_move_phrase(voice, move)}. Each is averaged over the rows."
@@ -170,8 +170,9 @@ def _two_ratios(voice: Voice, found: ByGroups) -> str:
             f"The same odds ratio moves a chance by {low} points at a low level and by {high} at a high one, "
             "since a chance near 0% or 100% can hardly move.",
             abs(math.log(found.population)) < abs(math.log(found.within))
-            and "An average of unlike chances therefore has an odds ratio nearer to 1, though nothing is "
-            "confounded.",
+            and "Averaging over unlike groups and rows therefore brings the odds ratio nearer to 1. "
+            "That is no "
+            "sign of confounding.",
         )
     else:
         why = "The second weighs each row by its mean."

@@ -105,7 +105,12 @@ def _zero_part(evidence: Evidence, found: ZeroPart) -> str:
 
 
 def _is_of_zeros(evidence: Evidence) -> bool:
-    return {seen.what for seen in judge_dispersion(evidence).facts} <= {"zeros", "zero_part", "slight"}
+    return {seen.what for seen in judge_dispersion(evidence).facts} <= {
+        "zeros",
+        "zero_part",
+        "slight",
+        "slight_gain",
+    }
 
 
 def _dispersion_plainly(evidence: Evidence, _: Check) -> str:
@@ -177,6 +182,7 @@ DISPERSION = Topic(
         "other_variance": lambda e: (
             f"The variance does not follow the mean as a {e.fit.family.title} model has it."
         ),
+        "slight_gain": "Shared among so many rows, that gain is too small to call for a repair.",
         "zero_part": _zero_part,
         "zeros": _zeros,
     },
