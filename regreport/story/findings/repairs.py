@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from regreport.core.words import capitalized, count, listing, percent, sentences
+from regreport.core.words import capitalized, count, listing, number, percent, sentences
 from regreport.diagnostics.advice.choice import Advice, objection, ratios
 from regreport.diagnostics.advice.recipe import AIMS, Repair
 from regreport.diagnostics.advice.refits import Refit
@@ -231,7 +231,10 @@ def _gain(typed: Refit, model: Refit) -> str:
     better = (
         f", and its prediction ranges score {percent(abs(1 - ranges))} {'better' if ranges < 1 else 'worse'}"
     )
-    return (
+    gain = model.performance.log_density - typed.performance.log_density
+    is_of_zeros = model.fit.family.parts and not typed.fit.family.least_squares
+    return sentences(
         f"On held-out rows its {typed.fit.family.scoring.name} is "
-        f"{change}{better if abs(ranges - 1) >= NOTABLE else ''}."
+        f"{change}{better if abs(ranges - 1) >= NOTABLE else ''}.",
+        is_of_zeros and gain > 0 and f"Their log density is {number(gain, 2)} a row higher.",
     )
