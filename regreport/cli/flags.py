@@ -106,6 +106,7 @@ MODEL = (
         Flag("event", "LEVEL", "The outcome modelled; by default 1, true or yes, else the last level."),
         Flag("horizon", "TIME", "For Surv(): the time by which the chance of no event is given.", float),
         _choice("link", "How the mean follows from the predictors."),
+        Flag("quantile", "Q", "Model this quantile of the response, such as 0.5, and not its mean.", float),
         Flag("exposure", "COLUMN", "The time or size over which each count was taken."),
         Flag("trials", "COLUMN", "The number of trials, where the response counts events."),
         _choice("zeros", "Give the zeros a part of their own; with poisson, negbin or (a hurdle) gamma."),

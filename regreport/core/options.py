@@ -129,6 +129,7 @@ class Options:
     strata: str | None = None
     absorb: tuple[str, ...] = ()
     did: tuple[str, ...] = ()  # the unit and the time
+    quantile: float | None = None
     prespecified: bool = False
     focus: str | None = None
     by: str | None = None
@@ -201,6 +202,7 @@ class Options:
             "level": (lambda v: 0 < v < 1, "between 0 and 1, such as 0.95"),
             "lambda_": (lambda v: v >= 0, "zero or more"),
             "l1_ratio": (lambda v: 0 <= v <= 1, "from 0 to 1"),
+            "quantile": (lambda v: 0 < v < 1, "between 0 and 1, such as 0.5 for the median"),
             "cutoff": (lambda v: 0 < v < 1, "between 0 and 1, such as 0.2"),
             "folds": (lambda v: 2 <= v <= MAX_FOLDS and v == int(v), f"from 2 to {MAX_FOLDS}, or loo"),
             "bootstrap": (

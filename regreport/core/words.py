@@ -59,6 +59,14 @@ def percent(share: float) -> str:
     return f"{number(round(value) if abs(value) >= 9.95 else value, 2)}%"
 
 
+def percentile(share: float) -> str:
+    """`median`, `90th percentile`, `97.5th percentile`."""
+    text = f"{100 * share:.6g}"
+    is_teen = "." in text or text[-2:-1] == "1"
+    ending = "th" if is_teen else {"1": "st", "2": "nd", "3": "rd"}.get(text[-1], "th")
+    return "median" if share == 0.5 else f"{text}{ending} percentile"
+
+
 def p_value(value: float) -> str:
     """A p-value as a table cell."""
     if math.isnan(value):

@@ -65,10 +65,13 @@ class Scale:
             z = step.inverse(z)
         return z
 
+    @property
+    def rises(self) -> bool:
+        return bool(np.prod([np.sign(step.slope * (step.power or 1)) for step in self.steps]) > 0)
+
     def slopes(self, y: Floats) -> Floats:
         """dy/dz at each y."""
-        sign = np.prod([np.sign(step.slope * (step.power or 1)) for step in self.steps])
-        return np.asarray(sign * np.exp(-self.log_jacobian(y)))
+        return np.asarray((1 if self.rises else -1) * np.exp(-self.log_jacobian(y)))
 
     def log_jacobian(self, y: Floats) -> Floats:
         """log |dz/dy| at each y: what turns a density of the response into one of the column."""

@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from regreport.core.arrays import Ints
 from regreport.diagnostics.designs.event_study import EventStudy
+from regreport.diagnostics.designs.shares import Signs
 from regreport.diagnostics.designs.strength import Strength
 from regreport.diagnostics.events.hazards import Proportionality
 from regreport.diagnostics.measures.brant import Departure, departures
@@ -82,7 +83,11 @@ class Evidence:
 
     @cached_property
     def category(self) -> Category | None:
-        return None if self.obstacle else find_category(self.fit, self.diagnosis, self.ties)
+        return (
+            None
+            if self.obstacle or self.fit.options.quantile
+            else find_category(self.fit, self.diagnosis, self.ties)
+        )
 
     @property
     def pattern_source(self) -> str:
@@ -114,6 +119,10 @@ class Evidence:
         if parent and parent.fit.panel and parent.fit.outcome == self.fit.outcome:
             return parent.study
         return EventStudy(self.fit, self.fit.panel)
+
+    @cached_property
+    def signs(self) -> Signs:
+        return Signs(self.fit, self.structure.declared_in(self.space))
 
     @cached_property
     def departures(self) -> list[Departure]:

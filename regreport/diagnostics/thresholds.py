@@ -58,6 +58,11 @@ PILED_AT_EDGE = 0.2  # of imputed values, at the least or the greatest that was 
 WEAK_F, MODEST_F = 10.0, 23.0
 HEAVY_SHARE, DECIDING_SHARE = 0.5, 0.8  # of an estimate's variance, from one unit
 
+# A quantile. Rows beyond it: at least, enough, and for each coefficient the same two.
+LEAST_IN_TAIL, FEW_IN_TAIL, TAIL_PER_TERM = 2, 20, (2, 5)
+SHARE_MISS = 0.25  # of the share that should lie beyond it
+MANY_TIES = (0.05, 0.2)  # of the rows, exactly on the line: for a note, and for a failure
+
 # Advice. Gains are in log density for each row.
 SLIGHT_GAIN, CLEAR_GAIN = 0.02, 0.1
 MOST_TERMS, MOST_STEPS = 2, 3

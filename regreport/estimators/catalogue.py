@@ -78,6 +78,16 @@ ESTIMATORS = (
         not_in_statsmodels="it fits no such mixed model by maximum likelihood",
     ),
     Estimator(
+        lambda problem: bool(problem.options.quantile),
+        _imported("quantile", "designs"),
+        at_maximum=False,
+        errors="nid",
+        not_in_statsmodels="its quantile regression only nears the solution",
+        target="quantile",
+        skips=("response_type", "constant_variance", "outliers", "normality", "unused_columns"),
+        adds=("share_below",),
+    ),
+    Estimator(
         lambda problem: bool(problem.design.formula.instruments),
         _imported("instruments", "designs"),
         at_maximum=False,

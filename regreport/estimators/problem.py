@@ -24,12 +24,12 @@ from regreport.design.groups import GroupEffects
 from regreport.design.matrix import Design, learn_design
 from regreport.design.quantities import with_quantities_stated
 from regreport.estimators.blocks import Block
-from regreport.estimators.designs.limits import as_designed
+from regreport.estimators.designs.limits import designed_outcome
 from regreport.estimators.designs.panel import without_uncompared
 from regreport.estimators.empty_groups import without_empty_groups
 from regreport.families.base import Family
 from regreport.families.catalogue import FAMILIES
-from regreport.families.outcome import Outcome, learn_outcome
+from regreport.families.outcome import Outcome
 
 SCALE_LIMIT = 1e100
 
@@ -99,7 +99,7 @@ def make_problem(dataset: Dataset, formula: Formula, options: Options) -> Proble
         raise DataError("The model has no columns to fit. Add an intercept or a predictor that varies.")
     if dataset.rows_used < 2:
         raise too_few_rows(dataset, len(design.names))
-    outcome = learn_outcome(design, dataset, as_designed(design, options))
+    outcome = designed_outcome(design, dataset, options)
     if (filled := without_empty_groups(dataset, design, outcome, options.absorb)) is not dataset:
         return make_problem(filled, formula, options)
     if (compared := without_uncompared(dataset, design, options)) is not dataset:

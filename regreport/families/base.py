@@ -43,7 +43,7 @@ class Family(ABC):
 
     name: ClassVar[str]
     # Selects the checks, charts and sentences that suit it.
-    kind: ClassVar[Literal["measurement", "classes", "events"]]
+    kind: ClassVar[Literal["measurement", "classes", "events", "quantile"]]
     titles: ClassVar[tuple[str, ...]]  # under the usual link and, if it differs, under any other
     method: ClassVar[str] = "maximum likelihood"
     separated: ClassVar[str] = "In some groups {name} is always at its limit"  # opens the solver's remark
@@ -82,6 +82,11 @@ class Family(ABC):
     def title(self) -> str:
         """Completes "a ... regression"."""
         return self.titles[0 if self.link_name == self.links[0] else -1]
+
+    @property
+    def centre(self) -> str:
+        """What `mean` gives of the response."""
+        return "mean"
 
     @property
     def is_softmax(self) -> bool:

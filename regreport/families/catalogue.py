@@ -9,6 +9,7 @@ from regreport.families.base import Family
 from regreport.families.binomial import Binomial
 from regreport.families.gaussian import Gaussian, LinkedGaussian
 from regreport.families.multinomial import Multinomial
+from regreport.families.quantile import Quantile
 from regreport.families.shares import GroupedBinomial
 from regreport.families.two_part import TWO_PARTS
 
@@ -32,6 +33,8 @@ def family_type(name: str, link: str | None, has_classes: bool, zeros: str | Non
                 "use --family gamma --zeros hurdle."
             )
         return TWO_PARTS[name]
+    if name == Quantile.name:
+        return Quantile
     if name == "gaussian" and link not in (None, "identity"):
         return LinkedGaussian
     return GroupedBinomial if name == "binomial" and not has_classes else FAMILIES[name]

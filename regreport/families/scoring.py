@@ -22,11 +22,13 @@ class Scores:
     error_rate: float = np.nan  # of the most probable class
     auc: float = np.nan  # on the sample; for several classes, the mean of each against the rest
     concordance: float = np.nan  # Harrell's, of a time to an event
+    pinball: float = np.nan  # of a quantile
+    share_below: float = np.nan
 
     @property
     def error(self) -> float:
-        """The RMSE, the log loss, the Brier score or the share of discordant pairs: the first that it has."""
-        found = (self.rmse, self.log_loss, self.brier, 1 - self.concordance)
+        """The RMSE, the log loss, the pinball loss, the Brier score or the share of discordant pairs."""
+        found = (self.rmse, self.log_loss, self.pinball, self.brier, 1 - self.concordance)
         return next((score for score in found if not np.isnan(score)), np.nan)
 
     @property
@@ -71,6 +73,10 @@ class Scoring(ABC):
     def truth(self, y: Floats, start: Floats | None, cases: Floats) -> Floats:
         """What predictions are compared with, a row for each."""
         return y
+
+    def best_guess(self, y: Floats, cases: Floats, exposure: Floats | float) -> Floats:
+        """With no predictors, for one unit of exposure."""
+        return np.asarray(cases @ y / (np.sum(cases * exposure) or np.nan))
 
     @abstractmethod
     def losses(self, y: Floats, predicted: Floats) -> list[Floats]:

@@ -66,12 +66,7 @@ def measure_accuracy(problem: Problem, solution: Solution) -> Accuracy:
     observed, cases = family.observed(sample.y), sample.cases
     training = [cases * np.isin(sample.fold, split.train) for split in folds.splits]
     guesses = [
-        np.array(
-            [
-                share @ scale.inverse(observed) / (np.sum(share * sample.exposure) or np.nan)
-                for share in training
-            ]
-        )
+        np.array([scoring.best_guess(scale.inverse(observed), share, sample.exposure) for share in training])
         for scale in scales
     ]
 

@@ -15,7 +15,7 @@ from regreport.inference.clusters import Clusters, Reference
 
 @dataclass(frozen=True)
 class Covariance:
-    # "classical", "HC0" to "HC3", "HAC", "cluster", "CR2", "survey", "bootstrap", "posterior" or "none"
+    # classical, HC0 to HC3, HAC, cluster, CR2, survey, bootstrap, nid (of a quantile), posterior or none
     kind: str
     # factor·factorᵀ is the matrix. Kept as a factor, since for raw polynomials xᵀVx loses every digit.
     factor: Floats

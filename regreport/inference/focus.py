@@ -388,7 +388,7 @@ def _mean_ratio(fit: Fit, in_offset: bool) -> str:
         return "risk ratio"
     if fit.family.link.multiplies:
         return "rate ratio" if fit.design.offsets and not in_offset else "ratio of means"
-    return "ratio of means" if fit.outcome.scale and fit.outcome.scale.log_slope else ""
+    return f"ratio of {fit.family.centre}s" if fit.outcome.scale and fit.outcome.scale.log_slope else ""
 
 
 def figures_of(

@@ -91,6 +91,10 @@ def prediction_notes(predictor: Predictor, columns: Collection[str]) -> Iterator
         yield f"Each prediction is the chance of no event ({family.event_name}) by a time of {when}."
     if outcome.classes or family.kind == "events":
         return
+    if family.kind == "quantile":
+        name = outcome.scale.name if outcome.scale else outcome.name
+        yield f"Each prediction is the {family.centre} of {name}. A quantile has no pred_low or pred_high."
+        return
     if outcome.scale is None:
         yield f"Predictions are of {outcome.name}, which has no single way back to a column's own units."
     elif predictor.smearing:
@@ -164,4 +168,4 @@ def _any(flags: Collection[Mask], rows: int) -> Mask:
     return np.asarray(np.any([np.zeros(rows, bool), *flags], axis=0))
 
 
-COLUMNS = {"measurement": _numbers, "classes": _classes, "events": _chances}
+COLUMNS = {"measurement": _numbers, "quantile": _numbers, "classes": _classes, "events": _chances}

@@ -39,7 +39,11 @@ def in_quantities(fit: Fit) -> Fit:
     design = replace(
         design,
         formula=replace(
-            formula, terms=tuple(map(restated, formula.terms)), written=formula.text, second=second
+            formula,
+            terms=tuple(map(restated, formula.terms)),
+            endogenous=tuple(map(restated, formula.endogenous)),
+            written=formula.text,
+            second=second,
         ),
         evaluator=replace(evaluator, columns={**evaluator.columns, **columns}),
         terms=tuple(terms),

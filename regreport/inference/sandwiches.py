@@ -46,7 +46,7 @@ def covariance(
     root = solution.root if solution.bread is None else solution.bread
     own_degrees = None if kind in ("cluster", "CR2") else solution.satterthwaite
     found = Covariance(kind, sigma * root, degrees, satterthwaite=own_degrees)
-    if kind != "classical":
+    if kind not in ("classical", "nid"):
         found = SANDWICHES.get(kind, _by_row)(problem, blocks, solution, replace(found, factor=root))
     size = len(solution.root)
     return replace(found, factor=found.factor[:size], further=found.factor[size:])
@@ -200,9 +200,10 @@ def _without_unestimated(
         for middle in (filling, np.eye(len(filling)))
     )
     noise = 1.0  # a censored value's Pearson residual may be of any size
-    if not problem.family.wrapper:
+    if not (problem.family.wrapper or problem.options.quantile):
         noise = float(np.mean(problem.sample.linearize(solution.coefficients).residual ** 2))
     lost = (usual > 0) & (variances < ABSORBED**2 * usual * noise) & (noise > 0)
+    lost[0] &= not (problem.options.absorb and problem.design.formula.intercept)  # which is not reported
     if not lost.any():
         return found
     labels = listing(dict.fromkeys(label for label, gone in zip(cycle(problem.design.labels), lost) if gone))

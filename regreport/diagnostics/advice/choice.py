@@ -12,6 +12,7 @@ from regreport.diagnostics.advice.errors import error_models, with_random_term
 from regreport.diagnostics.advice.gaps import with_gaps_judged, with_imputation, worth_imputing
 from regreport.diagnostics.advice.mixed import with_groups_modelled
 from regreport.diagnostics.advice.options import options, with_ridge
+from regreport.diagnostics.advice.quantile_shape import quantile_shaped
 from regreport.diagnostics.advice.recipe import AIMS, Recipe, refit, with_levels, with_two_stages
 from regreport.diagnostics.advice.refits import Refit, Workshop
 from regreport.diagnostics.advice.scale import OF_SCALE, as_family, links, means_miss, scales, with_family
@@ -116,6 +117,9 @@ def _staged(workshop: Workshop) -> tuple[Refit, list[Recipe]]:
 
     rivals: list[Recipe] = []
     start = next(sound(_structured(typed)), typed)
+    if typed.fit.options.quantile:
+        model = quantile_shaped(workshop, start)
+        return next(sound(error_models(model)), model), []
     family = next(fitted(links(with_family(start), typed.recipe.formula)), start)
     family = _censored(workshop, start, family)
     model = next(chain(*map(mean_models, dict.fromkeys([family, start]))), start)

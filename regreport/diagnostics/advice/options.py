@@ -31,7 +31,7 @@ def options(model: Refit) -> Iterator[Recipe]:
         yield with_ridge(typed)
     yield from filter(None, [as_survival(model), as_tobit(model)])
     yield from (*distributions(model), *hazard_models(model))
-    if evidence.obstacle:
+    if evidence.obstacle or fit.options.quantile:
         return
     state, strays = evidence.diagnosis.best.state, evidence.strays
     if evidence.category and model.fails(*AIMS["levels"]):

@@ -41,6 +41,10 @@ def performance(fit: Fit, dataset: Dataset, reference: Fit) -> Performance:
     scale, model = _own_scale(fit, reference), whole_predictor_of(fit)
     forecast = model.forecast(frame, level, predictor)
     observed = reference.outcome.original(reference.problem.sample.y[tested])
+    if fit.options.quantile:  # which has no density and no range
+        return Performance(
+            family.scoring(observed, scale.inverse(forecast.value), block.cases), np.nan, np.nan, ()
+        )
     with np.errstate(invalid="ignore", divide="ignore"):
         low, high = np.sort([scale.inverse(forecast.low), scale.inverse(forecast.high)], axis=0)
         if family.least_squares:

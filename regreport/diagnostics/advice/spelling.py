@@ -21,20 +21,28 @@ def with_terms(recipe: Recipe, trials: Trials, trial: Trial) -> Recipe:
     """Curves first, so that an interaction is written with the variables as the curves leave them."""
     for curve in sorted(trial.state.all(Curve), key=lambda curve: curve.shape != "log"):
         alone = curve.shape in SIMPLE_TERMS and suffices(trials, trial, curve)
-        what, formula = _curved(recipe.formula, curve, trial.space, alone)
-        recipe = recipe.plus("curve", what, curve.variable, formula=formula)
+        recipe = with_curve(recipe, trial.space, curve, alone)
     for term in trial.state.all(Interaction):
-        formula, names = recipe.formula, (term.first, term.second)
-        pair = _interacting(formula, trial.space, names)
-        mains = [(f,) for f in pair if not any(variables_of(*t) == variables_of(f) for t in formula.terms)]
-        recipe = recipe.plus(
-            "interaction", "interaction", *names, formula=formula.with_terms([*formula.terms, *mains, pair])
-        )
+        recipe = with_interaction(recipe, trial.space, (term.first, term.second))
     if trial.state.one(Intercept):
         recipe = recipe.plus(
             "curve", "intercept", formula=replace(recipe.formula, intercept=True, written=None)
         )
     return recipe
+
+
+def with_curve(recipe: Recipe, space: Workspace, curve: Curve, alone: bool) -> Recipe:
+    what, formula = _curved(recipe.formula, curve, space, alone)
+    return recipe.plus("curve", what, curve.variable, formula=formula)
+
+
+def with_interaction(recipe: Recipe, space: Workspace, names: tuple[str, str]) -> Recipe:
+    formula = recipe.formula
+    pair = _interacting(formula, space, names)
+    mains = [(f,) for f in pair if not any(variables_of(*t) == variables_of(f) for t in formula.terms)]
+    return recipe.plus(
+        "interaction", "interaction", *names, formula=formula.with_terms([*formula.terms, *mains, pair])
+    )
 
 
 def _curved(formula: Formula, curve: Curve, space: Workspace, alone: bool) -> tuple[str, Formula]:

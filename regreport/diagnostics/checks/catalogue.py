@@ -24,6 +24,7 @@ from regreport.diagnostics.designs.differences import (
     judge_staggered_timing,
 )
 from regreport.diagnostics.designs.instruments import judge_instruments
+from regreport.diagnostics.designs.quantile import judge_quantile_shape, judge_share_below, judge_tail_size
 from regreport.diagnostics.events.checks import judge_distribution, judge_hazards, judge_horizon
 from regreport.diagnostics.evidence import Evidence
 from regreport.families.exponential import Exponential
@@ -96,11 +97,24 @@ CRITERIA = {
         ),
         needs_errors=False,
     ),
+    "share_below": Criterion(judge_share_below, _if_added, ("sample_size",)),
     "collinearity": Criterion(judge_collinearity, caused_by=("instruments",), needs_errors=False),
     "sample_size": Criterion(judge_sample_size, needs_errors=False),
     "missing_values": Criterion(judge_missing_values, needs_errors=False),
     "unused_columns": Criterion(judge_unused_columns, needs_errors=False),
 }
+# Where an estimator's target calls for another way to make the same check.
+BY_TARGET = {
+    "quantile": {
+        "linearity": Criterion(judge_quantile_shape),
+        "independence": Criterion(judge_independence),
+        "sample_size": Criterion(judge_tail_size, needs_errors=False),
+    }
+}
+
+
+def _criteria(fit: Fit) -> dict[str, Criterion]:
+    return CRITERIA | BY_TARGET.get(fit.estimator.target, {})
 
 
 @one_thread()
@@ -109,7 +123,7 @@ def judge(evidence: Evidence) -> Judgements:
         name: plainly("skipped", "obstacle")
         if criterion.needs_errors and evidence.obstacle
         else criterion.judge(evidence)
-        for name, criterion in CRITERIA.items()
+        for name, criterion in _criteria(evidence.fit).items()
         if _applies(name, evidence.fit)
     }
     failed = failures(found)
@@ -143,7 +157,12 @@ def _cause_of(name: str, own: Judgement, evidence: Evidence, failed: list[str]) 
     causes: Sequence[str] = CRITERIA[name].caused_by if own.verdict == "fail" else ()
     if 0 < len(own.rows) <= LONE_ROWS:  # no kind of response accounts for a row or two
         causes = [cause for cause in causes if cause != "response_type"]
-    if CRITERIA[name].is_searched and own.verdict == "pass" and failed and not evidence.obstacle:
+    if (
+        _criteria(evidence.fit)[name].is_searched
+        and own.verdict == "pass"
+        and failed
+        and not evidence.obstacle
+    ):
         cure = evidence.diagnosis.cure_of(name)
         causes = (cure.check, *cure.also_cures) if cure else ()
     return next((cause for cause in causes if cause in failed and cause != name), None)

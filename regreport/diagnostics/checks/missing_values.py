@@ -21,6 +21,7 @@ from regreport.diagnostics.measures.imputing import (
 from regreport.diagnostics.measures.tipping import Tipping, effect_among_lost, tipping_point
 from regreport.diagnostics.plots.gaps import patterns
 from regreport.diagnostics.thresholds import LOST_SIZE, MANY_LOST, PILED_AT_EDGE
+from regreport.estimators.designs.limits import design_name
 from regreport.inference.fit import Fit, critical_value
 from regreport.inference.pooling import PooledFit
 
@@ -44,7 +45,8 @@ def judge_missing_values(evidence: Evidence) -> Judgement:
         is_unlike = any(each.is_large for each in differences(dataset))
         return Judgement("note" if is_unlike else "pass", [*facts, fact("few")], names)
     is_reported = evidence.whole is not None and not fit.stopped_short
-    facts += _unasked(fit) if is_reported and could_regain(dataset) else []
+    takes_impute = not design_name(fit.design.formula, fit.options)
+    facts += _unasked(fit) if is_reported and takes_impute and could_regain(dataset) else []
     tried = _detail(facts, "imputed")
     fullest = tried.fit if tried else fit
     doubts = list(_doubts(fit.dataset))

@@ -23,7 +23,7 @@ class Confounding:
 
 def confounding_of(fit: Fit, focus: Focus) -> Confounding:
     main = focus.main
-    if main is None or not main.sign or fit.statistics.perfect_fit or fit.estimator.is_causal:
+    if main is None or not main.sign or fit.statistics.perfect_fit or fit.estimator.target != "mean":
         return Confounding()
     return (_robustness_value if fit.family.least_squares else _e_value)(fit, focus, main)
 

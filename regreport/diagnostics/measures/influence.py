@@ -89,7 +89,12 @@ class Gauge:
 
 
 def gauge_of(fit: Fit) -> Gauge:
-    return Gauge(fit.solution.portable, fit.scale, fit.statistics.df_residual)
+    """With no σ where a row's pull is not that of least squares, which leaves its measures empty."""
+    return Gauge(
+        fit.solution.portable,
+        0.0 if "outliers" in fit.estimator.skips else fit.scale,
+        fit.statistics.df_residual,
+    )
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,8 @@ class Pending:
 def textbook_tests(fit: Fit, influence: Influence) -> Mapping[str, Test]:
     if fit.family.has_baseline and fit.solution.converged and fit.solution.parameters:
         return {"schoenfeld": Test(*Proportionality(fit).overall)}
+    if fit.options.quantile:
+        return {}
     if not fit.family.least_squares or fit.design.groups:  # the tests count no effects of groups
         return calibration_tests(fit) if fit.outcome.classes else {}
     if fit.options.freq and fit.dataset.sampled:  # their sums are of single rows

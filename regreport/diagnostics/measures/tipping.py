@@ -78,7 +78,7 @@ def effect_among_lost(fit: Fit) -> tuple[Reading, float] | None:
     share s of the rows lost, the effect over all rows is (1 − s + s·r) times the answer, and r makes that
     just half of its interval."""
     answer, dataset = next(iter(reader_of(fit).readings(fit).values()), None), fit.dataset
-    if answer is None or not answer.estimate:
+    if answer is None or not answer.estimate or fit.options.quantile or fit.design.formula.instruments:
         return None
     share = dataset.rows_lost / (dataset.rows_lost + dataset.rows_used)
     return answer, (answer.reach / abs(answer.estimate) - 1 + share) / share

@@ -113,7 +113,11 @@ class QuantileResiduals(Residuals):
 
 
 def residuals_of(fit: Fit) -> Residuals:
-    return Residuals(fit) if fit.family.least_squares or fit.outcome.classes else QuantileResiduals(fit)
+    return (
+        Residuals(fit)
+        if (fit.family.least_squares and fit.family.has_scale) or fit.outcome.classes
+        else QuantileResiduals(fit)
+    )
 
 
 @dataclass(frozen=True)

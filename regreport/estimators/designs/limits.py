@@ -4,29 +4,37 @@ from dataclasses import replace
 
 from regreport.core.errors import DataError, OptionError
 from regreport.core.options import ERROR_MODELS, LEAVE_ONE_OUT, Options, as_arguments
+from regreport.data.dataset import Dataset
 from regreport.design.expressions import name_of
 from regreport.design.formula import Formula
 from regreport.design.matrix import Design
+from regreport.families.outcome import Outcome, learn_outcome
+from regreport.families.quantile import Quantile
 
 # Each is an option, or an option with one of its values.
 NEVER = (
     *ERROR_MODELS, "penalty", "solver", "loss", "firth", "select", "impute", "link", "exposure", "trials",
     "event", "cutoff", "zeros", "horizon", f"folds {LEAVE_ONE_OUT}",
 )  # fmt: skip
-REFUSED = {"Instruments": (*NEVER, "did"), "--did": NEVER}
+REFUSED = {
+    "Instruments": (*NEVER, "did"),
+    "--did": NEVER,
+    "--quantile": (*NEVER, "did", "absorb", *(f"cov {kind}" for kind in ("classical", "HC2", "HC3", "CR2"))),
+}
 
 
 def design_name(formula: Formula, options: Options) -> str:
     """As an error names it; empty for an ordinary model."""
+    if options.quantile:
+        return "--quantile"
     return "Instruments" if formula.instruments else "--did" if options.did else ""
 
 
-def as_designed(design: Design, options: Options) -> Options:
-    """The options by which to read the response. A 0/1 response is a number here, as in a linear
-    probability model."""
+def designed_outcome(design: Design, dataset: Dataset, options: Options) -> Outcome:
+    """A 0/1 response is a number in any of the designs, as in a linear probability model."""
     formula = design.formula
     if not (name := design_name(formula, options)):
-        return options
+        return learn_outcome(design, dataset, options)
     given = options.given()
     clashes = [
         " ".join(as_arguments({option: value})[: 1 if option in REFUSED[name] else 2])
@@ -34,6 +42,7 @@ def as_designed(design: Design, options: Options) -> Options:
         if {option, f"{option} {value}"} & set(REFUSED[name]) or (option == "family" and value != "gaussian")
     ]
     clashes += [term.text for term in formula.random]
+    clashes += ["instruments"] if options.quantile and formula.instruments else []
     if getattr(formula.response, "function", "") in ("cbind", "Surv", "censored"):
         clashes.append(name_of(formula.response))
     if clashes:
@@ -44,4 +53,9 @@ def as_designed(design: Design, options: Options) -> Options:
             f"{name} cannot model the classes of {response}. Use a number, or make a 0/1 response with a "
             f'comparison, as in I({response} == "yes").'
         )
-    return replace(options, family="gaussian")
+    outcome = learn_outcome(design, dataset, replace(options, family="gaussian"))
+    if not options.quantile:
+        return outcome
+    # A falling transform would turn a high quantile into a low one on the way back.
+    scale = outcome.scale if outcome.scale and outcome.scale.rises else None
+    return replace(outcome, family=Quantile(share=options.quantile), scale=scale)

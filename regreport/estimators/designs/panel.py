@@ -170,7 +170,7 @@ def without_uncompared(dataset: Dataset, design: Design, options: Options) -> Da
         (
             timing.lapsed,
             f"{name} had switched off",
-            f"{_of(timing, timing.lapsed, unit)} {name} switch off, after which its effect may linger",
+            f"{_of(timing, timing.lapsed, unit)} a spell of treatment that ends, and its effect may linger",
         ),
         (
             alone,
@@ -224,8 +224,8 @@ def _order(dataset: Dataset, design: Design, term: Term, time: str) -> tuple[str
         return tuple(shares.mean().sort_values(kind="stable").index)
     numbers = {level: re.findall(r"\d+", level) for level in column.levels}
     is_alike = len({re.sub(r"\d+", "0", level) for level in column.levels}) == 1
-    # Of several numbers, only a year that comes first is surely the largest unit.
-    if is_alike and all(len(own) == 1 or (own and len(own[0]) == 4) for own in numbers.values()):
+    # Of several numbers, only a year that comes first is surely the largest unit. A long one may be several.
+    if is_alike and all(own and len(own[0]) in ((4,) if own[1:] else range(5)) for own in numbers.values()):
         return tuple(sorted(numbers, key=lambda level: list(map(int, numbers[level]))))
     return None
 

@@ -65,7 +65,7 @@ def _means(voice: Voice, focus: Focus) -> Chart | None:
         f"Each mark is the model's estimate, with its {voice.interval}.",
         f"Each colour is one level of {name}."
         if focus.by
-        else "These are the means that the answer compares.",
+        else f"These are the {voice.fit.family.centre}s that the answer compares.",
     )
 
 

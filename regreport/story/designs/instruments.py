@@ -29,6 +29,7 @@ from regreport.diagnostics.naming import interval_text, level_text, tex
 from regreport.diagnostics.thresholds import WEAK_F
 from regreport.inference.fit import Coefficient, Fit
 from regreport.inference.focus import Figure
+from regreport.story.answer.sentences import remarks
 from regreport.story.designs.base import Teller, Wording
 from regreport.story.findings.instruments import instrument_names, set_text
 from regreport.story.script.design import column_sources
@@ -67,6 +68,8 @@ def _answer(analysis: Analysis, voice: Voice, usual: list[str]) -> Wording:
             [*usual, f"It is a control, whose link is no effect. The instruments are for {endogenous}."]
         )
     (own, ordinary), *others = _pairs(strength)
+    if lead.tried > 1:  # it was not picked from among the controls
+        usual = [text for text in usual if text not in remarks(voice, lead)]
     if not _is_weak(analysis):
         beside = (
             f"The coefficient of {own.label} is {number(own.estimate)} with {instruments} as "
@@ -108,8 +111,10 @@ def _assumptions(analysis: Analysis, voice: Voice) -> list[str]:
 def _caveats(analysis: Analysis, voice: Voice) -> list[str]:
     endogenous, instruments = _names(voice)
     whose = (
-        f"It is the effect among those whose {endogenous} is moved by {instruments}, provided that all are "
-        "moved the same way. It may be different for others."
+        f"It is the effect among those for whom {instruments} "
+        f"{'make' if instrument_names(voice.fit)[1:] else 'makes'} a "
+        f"difference to {endogenous}, provided that all are moved the same way. It may be different for "
+        "others."
     )
     if _is_weak(analysis):
         return _assumptions(analysis, voice)

@@ -149,7 +149,8 @@ def mean_name(voice: Voice, class_: str | None = None) -> str:
         return voice.chance(class_)
     if voice.fit.outcome.trials:
         return f"the {voice.response}"
-    return f"the {'average' if voice.plain else 'mean'} of {voice.response}"
+    centre = voice.fit.family.centre
+    return f"the {'average' if voice.plain and centre == 'mean' else centre} of {voice.response}"
 
 
 def _number_sentence(voice: Voice, effect: Effect) -> str:

@@ -19,6 +19,7 @@ from regreport.story.findings import (
     missing_values,
     normality,
     outliers,
+    quantiles,
     response,
     separation,
     spread,
@@ -29,6 +30,7 @@ from regreport.story.findings.wording import errors_sentence
 
 # Each declares its topics.
 TOPICS = (
+    quantiles,
     differences,
     instruments,
     events,
@@ -61,7 +63,9 @@ SHARED: Mapping[str, Callable[..., str]] = {
 
 
 def told(name: str, found: Judgement, evidence: Evidence | None = None) -> Check:
-    says = ((topic(name).says.get(seen.what) or SHARED[seen.what], seen.details) for seen in found.facts)
+    says = (
+        (topic(name, evidence).says.get(seen.what) or SHARED[seen.what], seen.details) for seen in found.facts
+    )
     sentences = (say if isinstance(say, str) else say(evidence, **details) for say, details in says)
     summary = " ".join(dict.fromkeys(sentences))
     return Check(name, found.verdict, summary, found.terms, found.rows, found.explained_by, found.harms)
@@ -72,17 +76,17 @@ def checks_of(evidence: Evidence, judgements: Judgements | None = None) -> Mappi
 
 
 def figures_of(evidence: Evidence, name: str, checks: Mapping[str, Check]) -> list[Part]:
-    parts = present(*topic(name).figures(evidence, checks[name], checks))
+    parts = present(*topic(name, evidence).figures(evidence, checks[name], checks))
     return [
         reconciled(evidence.fit, checks[name], part) if isinstance(part, Chart) else part for part in parts
     ]
 
 
 def plain_summary(evidence: Evidence, check: Check) -> str:
-    own = topic(check.name)
+    own = topic(check.name, evidence)
     text = (own.doubt if check.verdict != "fail" else "") or own.plain or check.summary
     return text if isinstance(text, str) else text(evidence, check)
 
 
 def fault_clause(evidence: Evidence, check: Check) -> str:
-    return topic(check.name).brief(evidence, check) or f"the checks find {topic(check.name).cause}"
+    return topic(check.name, evidence).brief(evidence, check) or f"the checks find {topic(check.name).cause}"

@@ -135,7 +135,8 @@ PARALLEL_TRENDS = Topic(
         "few_units": lambda _, study: (
             f"With {count(study.treated_units, 'treated unit')} and "
             f"{count(study.control_units, 'untreated one')}, "
-            "one side has too few to tell a drift before treatment from chance. Judge the event study by eye."
+            "too few carry the comparison to tell a drift before treatment from chance. Judge the event "
+            "study by eye."
         ),
         "unknown": (
             "Whether the trends were parallel cannot be told, since the model's other terms take up any "

@@ -13,6 +13,7 @@ from regreport.families.multinomial import Multinomial
 from regreport.families.negbin import NegativeBinomial
 from regreport.families.ordinal import Ordinal
 from regreport.families.poisson import Poisson
+from regreport.families.quantile import Quantile
 from regreport.families.quasibinomial import QuasiBinomial
 from regreport.families.quasipoisson import QuasiPoisson
 from regreport.families.shares import GroupedBinomial
@@ -63,6 +64,11 @@ WORDS: dict[type | str, dict[str, str]] = {
         "loss": "½RSS",
         "loss_tex": r"\frac{\mathrm{RSS}}{2n}",
         "statistics_note": "All are on the scale of {name}.",
+    },
+    Quantile: {
+        "at_zero": "predict 0 for {name} where every term is zero",
+        "weights": "each row's loss is multiplied by its weight",
+        "deviance": "Summed pinball loss",
     },
     Multinomial: {
         "subject": "which of {size} classes {name} falls in",

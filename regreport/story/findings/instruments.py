@@ -3,7 +3,7 @@
 import math
 
 from regreport.core.words import listing, number, percent
-from regreport.design.instruments import variables_in
+from regreport.design.expressions import name_of, variables_of
 from regreport.diagnostics.designs.strength import AndersonRubin, FirstStage
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
@@ -14,9 +14,10 @@ from regreport.story.findings.topics import Topic
 
 
 def instrument_names(fit: Fit) -> list[str]:
-    formula = fit.design.formula
-    every = variables_in(formula.instruments)
-    return [name for name in every if name not in formula.predictors] or list(every)
+    """A factor that is made of several columns is one instrument."""
+    factors = (factor for term in fit.design.formula.instruments for factor in term)
+    every = dict.fromkeys(name_of(f) if variables_of(f)[1:] else variables_of(f)[0] for f in factors)
+    return [name for name in every if name not in fit.design.formula.predictors] or list(every)
 
 
 def set_text(found: AndersonRubin) -> str:

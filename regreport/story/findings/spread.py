@@ -10,7 +10,11 @@ from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.consequences import SpreadSize
 from regreport.diagnostics.naming import response_name, sample_note, value_text
 from regreport.diagnostics.plots.residuals import along_column, along_fitted, spread_panel
+from regreport.estimators.solution import Noise
+from regreport.inference.effects import by_contribution, effects
+from regreport.inference.quantities import in_quantities
 from regreport.story.findings.captions import band_sentence, dependence_remark
+from regreport.story.findings.quantiles import process_chart
 from regreport.story.findings.topics import Topic
 from regreport.story.findings.wording import errors_sentence, times
 
@@ -84,6 +88,17 @@ def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Cha
     )
 
 
+def _across_quantiles(evidence: Evidence, check: Check) -> Chart | None:
+    """For plain least squares: what the unequal spread does to the effect of the focus, or of its driver."""
+    fit = evidence.fit
+    if check.verdict != "fail" or not fit.estimator.takes_error_model or fit.solution.noise != Noise():
+        return None
+    view = in_quantities(fit)
+    names = (fit.options.focus, *check.terms, *by_contribution(view))
+    name = next((name for name in names if name in view.design.formula.predictors), None)
+    return process_chart(view, effects(view), name, "across-quantiles")
+
+
 CONSTANT_VARIANCE = Topic(
     name="constant_variance",
     title="Even spread",
@@ -98,7 +113,7 @@ CONSTANT_VARIANCE = Topic(
         f"the spread of {response_name(evidence.fit)} changes with "
         f"{listing(check.terms) or 'its predicted value'}"
     ),
-    figures=lambda *found: [_chart(*found)],
+    figures=lambda *found: [_chart(*found), _across_quantiles(*found[:2])],
     says={
         "natural": (
             "The errors are judged by a spread that grows with the prediction, as counts and amounts have."

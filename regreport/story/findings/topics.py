@@ -11,7 +11,7 @@ from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 
 Figures = Sequence[Part | None]
-_TOPICS: dict[str, Topic] = {}
+_TOPICS: dict[tuple[str, str], Topic] = {}
 
 
 @dataclass(frozen=True)
@@ -32,18 +32,19 @@ class Topic:
     figures: Callable[[Evidence, Check, Mapping[str, Check]], Figures] = lambda *_: ()
     # The failure in a clause that names its variables; empty where `cause` must do.
     brief: Callable[[Evidence, Check], str] = lambda *_: ""
+    target: str = ""  # of the estimators for which it takes the usual topic's place
 
     def __post_init__(self) -> None:
-        _TOPICS[self.name] = self
+        _TOPICS[self.name, self.target] = self
 
 
-def topic(name: str) -> Topic:
-    return _TOPICS[name]
+def topic(name: str, evidence: Evidence | None = None) -> Topic:
+    return _TOPICS.get((name, evidence.fit.estimator.target if evidence else "")) or _TOPICS[name, ""]
 
 
 def check_names() -> tuple[str, ...]:
     """Of the checks whose files have been imported."""
-    return tuple(_TOPICS)
+    return tuple(name for name, target in _TOPICS if not target)
 
 
 def check_title(name: str) -> str:

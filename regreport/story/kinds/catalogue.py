@@ -7,8 +7,9 @@ from regreport.story.events.narrator import EVENTS
 from regreport.story.kinds.base import Narrator
 from regreport.story.kinds.classes import CLASSES
 from regreport.story.kinds.measurement import MEASUREMENT
+from regreport.story.kinds.quantile import QUANTILE
 
-NARRATORS = {"measurement": MEASUREMENT, "classes": CLASSES, "events": EVENTS}
+NARRATORS = {"measurement": MEASUREMENT, "quantile": QUANTILE, "classes": CLASSES, "events": EVENTS}
 
 
 def narrator_of(fit: Fit) -> Narrator:

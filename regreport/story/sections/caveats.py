@@ -48,6 +48,8 @@ def errors_phrase(fit: Fit) -> str:
         )
     if covariance.kind == "HAC":
         return f"Newey-West (HAC) standard errors with {count(covariance.lags, 'lag')}"
+    if covariance.kind == "nid":
+        return "Hendricks-Koenker standard errors, which allow for unequal spread"
     if covariance.kind == "classical":
         return "classical standard errors"
     return f"heteroskedasticity-consistent ({covariance.kind}) standard errors"

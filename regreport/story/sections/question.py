@@ -60,7 +60,7 @@ def question_section(analysis: Analysis) -> Section | None:
         of_ratios += f" The plain odds ratio is that{within}."
     gaps = (split or focus).gaps if lead.split else ()
     parts = present(
-        _table(fit, focus, "means", f"Adjusted means, {units}", focus.means, method),
+        _table(fit, focus, "means", f"Adjusted {fit.family.centre}s, {units}", focus.means, method),
         _table(fit, changes, "contrasts", f"Differences, {units}", changes.contrasts, tukey),
         _table(fit, changes, "slopes", f"Average slope, {units}", changes.slopes, method),
         _table(fit, split, "moderation", f"The effect by {split.by}, {units}", split.changes, "")

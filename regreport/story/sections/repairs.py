@@ -182,6 +182,8 @@ def _comparison(analysis: Analysis) -> Table:
     )
     if repairs.recommended and repairs.recommended.regains:
         note += " Only rows without a gap are scored, which favours a model that was fitted to them alone."
+    if any(remedy.fit.options.did for remedy in repairs.remedies):
+        note += " Two stages are scored on the rows that they keep, and are not chosen by their accuracy."
     ranges = only_if(
         shares, "Log density", "Interval score", "Covers", "Low third", "Middle third", "High third"
     )
