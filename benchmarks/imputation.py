@@ -22,6 +22,7 @@ KINDS = {
     "interaction": ("y ~ x * z", "x:z"),
     "level": ("y ~ x + z", "x"),
     "logistic": ("y ~ x + z", "x"),
+    "Cox": ("Surv(time, y) ~ x + z", "x"),
     "by chance": ("y ~ x + z", "x"),
 }
 MICE = """
@@ -38,8 +39,13 @@ def table(kind, seed):
     x = 1.0 * (x > 0) if kind == "level" else x
     y = x + 0.5 * z + {"square": x * x, "interaction": x * z}.get(kind, 0)
     y = 1.0 * (y > random.logistic(size=ROWS)) if kind == "logistic" else y + 1.5 * random.normal(size=ROWS)
-    chance = 0.15 if kind == "by chance" else expit(2 * (y - y.mean()) / y.std() - 1)
-    return pd.DataFrame({"y": y, "x": np.where(random.random(ROWS) < chance, np.nan, x), "z": z})
+    timed = {}
+    if kind == "Cox":  # where the early events are the ones that lack x
+        until, lost = random.exponential(size=(2, ROWS)) * [np.exp(-x - 0.5 * z), np.full(ROWS, 2)]
+        y, timed = 1.0 * (until < lost), {"time": np.minimum(until, lost)}
+    risk = -np.log(timed["time"]) if timed else y
+    chance = 0.15 if kind == "by chance" else expit(2 * (risk - risk.mean()) / risk.std() - 1)
+    return pd.DataFrame({"y": y, "x": np.where(random.random(ROWS) < chance, np.nan, x), "z": z, **timed})
 
 
 def coverage(tables=200, *kinds):
@@ -58,8 +64,16 @@ def coverage(tables=200, *kinds):
 def advice(tables=40):
     for kind in ("line", "by chance"):
         reports = (regreport.fit(table(kind, seed), "y ~ x + z", focus="x") for seed in range(int(tables)))
-        share = np.mean([bool(r.recommended and r.recommended.missing_information.size) for r in reports])
-        print(f"{kind:12} imputation is recommended for {share:.0%}")
+        found = [
+            (r.recommended or r, bool(r.recommended and r.recommended.missing_information.size))
+            for r in reports
+        ]
+        slopes = pd.concat(best.slopes for best, _ in found)
+        print(
+            f"{kind:12} imputation is recommended for {np.mean([imputes for _, imputes in found]):.0%}; the "
+            f"answer covers {np.mean((slopes.conf_low < 1) & (slopes.conf_high > 1)):.0%}, and its model "
+            f"fails a check in {np.mean([bool(best.failed) for best, _ in found]):.0%}"
+        )
 
 
 def speed():

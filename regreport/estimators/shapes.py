@@ -12,6 +12,8 @@ from scipy.linalg import block_diag
 
 from regreport.core.arrays import Floats
 from regreport.core.errors import DataError
+from regreport.core.rank import factorize
+from regreport.core.triangle import triangle
 from regreport.data.rows import MemoryRows, Rows
 from regreport.estimators.blocks import Block
 from regreport.estimators.irls import MAX_HALVINGS, irls
@@ -39,6 +41,13 @@ def with_fitted_shape(problem: Problem) -> Problem:
             if not change > SETTLED * (1e2 if blocks is problem.blocks else 1):
                 break
     return problem.with_family(family)
+
+
+def nearer_shape(block: Block, coefficients: Floats) -> tuple[Family, Floats]:
+    """One step of the same, for a caller that iterates anyway."""
+    family, step = block.family, _joint_step if block.family.is_joint else _shape_step
+    shape, coefficients = step(MemoryRows([block]), family, coefficients, factorize(triangle(block.x)).root)
+    return replace(family, shape=tuple(shape.tolist())), coefficients
 
 
 def _shape_step(blocks: Rows[Block], family: Any, start: Floats, _: Floats) -> tuple[Floats, Floats]:

@@ -33,7 +33,7 @@ class LocationScale(Family):
     """On its working scale a value is η + σz. `shape` holds σ."""
 
     is_joint, statsmodels_errors = True, ()
-    lacks: ClassVar[tuple[str, ...]] = ("bootstrap", "select", "folds loo", "cov CR2", "impute")
+    lacks: ClassVar[tuple[str, ...]] = ("bootstrap", "select", "folds loo", "cov CR2")
 
     shape: tuple[float, ...] = (1.0,)
 

@@ -17,6 +17,7 @@ from regreport.core.arrays import Floats, Ints, Mask
 from regreport.data.dataset import Draw
 from regreport.data.parse.cells import typed_frame
 from regreport.data.sampling import codes_of, gaps
+from regreport.design.baselines import is_period
 from regreport.design.matrix import Design, Term
 from regreport.estimators.problem import Problem
 from regreport.imputation.compatible import ResponseModel
@@ -68,8 +69,9 @@ class Chains:
         """Each column as the terms of it alone have it."""
         dataset, x, found = self.problem.dataset, self.problem.sample.x, {}
         for name in (*dataset.roles.predictors, *self.auxiliary):
+            alone = (term for term in self.terms_with(name) if not term.variables[1:])
             own = [
-                column for term in self.terms_with(name) if not term.variables[1:] for column in term.columns
+                column for term in alone if not any(map(is_period, term.factors)) for column in term.columns
             ]
             found[name] = standardized(x[:, own]) if own else encoded(dataset.columns[name], self.frame[name])
         return found
@@ -93,7 +95,8 @@ class Chains:
         """Whether it enters a curve or an interaction, which no regression on the response would keep."""
         terms, own = self.terms_with(name), self.features[name]
         is_levels = self._is_levels(name) or self.problem.dataset.columns[name].kind == "text"
-        return any(term.variables[1:] for term in terms) or (own.shape[1] > 1 and not is_levels)
+        is_bent = own.shape[1] > 1 and not is_levels
+        return is_bent or any(term.variables[1:] for term in terms)
 
     @cached_property
     def response(self) -> Floats:

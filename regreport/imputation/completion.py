@@ -16,6 +16,7 @@ from regreport.data.gaps import every_usable_row, fillable, with_rows
 from regreport.data.sampling import gaps
 from regreport.design.formula import Formula
 from regreport.estimators.problem import make_problem
+from regreport.estimators.shapes import with_fitted_shape
 from regreport.imputation.chains import Chains
 from regreport.imputation.features import auxiliary_columns
 
@@ -43,6 +44,7 @@ def completed(dataset: Dataset, formula: Formula, options: Options) -> Dataset:
     start, draws = {name: _any_values(table[name]) for name in missing}, int(options.impute or 0)
     problem = make_problem(with_rows(dataset, table, start), formula, options)
     _check_size(len(table), len(problem.design.names), draws)
+    problem = with_fitted_shape(problem)
     masks: dict[str, Mask] = {name: problem.dataset.sample.index.isin(rows) for name, rows in missing.items()}
     chains = Chains(problem, masks, auxiliary_columns(problem, masks))
     drawn = tuple(chains.draw(np.random.default_rng([options.seed, number])) for number in range(draws))

@@ -10,7 +10,10 @@ from regreport.core.arrays import Floats, Ints, Mask
 from regreport.data.dataset import Column
 from regreport.data.parse.meaning import rating_order
 from regreport.data.sampling import codes_of, gaps
+from regreport.estimators.blocks import Block
 from regreport.estimators.problem import Problem
+from regreport.families.events.curves import nelson_aalen
+from regreport.families.events.scoring import spells_of
 from regreport.imputation.matching import residuals
 
 MOST_AUXILIARY, DONORS_EACH = 15, 20  # columns from outside the model, and the donors that each one needs
@@ -53,7 +56,25 @@ def response_features(problem: Problem) -> Floats:
         return standardized(block.y[:, None] == np.arange(1, len(family.classes)))
     if family.least_squares:
         return standardized(block.y)
+    if family.kind == "events":
+        return standardized(_event_features(block, getattr(family, "change", None)))
+    if family.wrapper:
+        return standardized(np.column_stack([block.y, *map(np.isinf, family.bounds(block.y))]))
     return standardized(np.column_stack([block.y, family.start(block.y), block.y == 0]))
+
+
+def _event_features(block: Block, change: float | None) -> Floats:
+    """The event, and Nelson and Aalen's cumulative hazard over the row's spell (White and Royston). Where
+    effects change at some time, both also for the time before it."""
+    spells, found = spells_of(block.y, block.entry, block.weight), []
+    hazard = nelson_aalen(spells)
+    start = 0.0 if spells.start is None else hazard(spells.start)
+    for end in filter(None, [np.inf, change]):
+        found += [
+            spells.event & (spells.stop <= end),
+            np.maximum(hazard(np.minimum(spells.stop, end)) - start, 0),
+        ]
+    return np.column_stack(found)
 
 
 def design_features(problem: Problem) -> Floats:

@@ -1,5 +1,6 @@
 """How well predictions match: on the rows fitted, out of fold, and for a model with no predictors."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import add
@@ -32,7 +33,7 @@ def held_out_predictor(block: Block, solution: Solution, folds: Folds) -> Floats
     """Each row's linear predictors from the fit that left its fold out; NaN if it is never tested."""
     if solution.left_out is not None:
         return np.asarray(solution.left_out.reindex(block.row)).reshape(
-            len(block), solution.coefficients.shape[1]
+            len(block), math.prod(solution.left_out.shape[1:])
         )
     fold_coefficients = solution.fold_coefficients
     if block.family.on_link_scale:

@@ -75,7 +75,7 @@ def horizon_scores(
         guess[sample.fold == split.test] = overall_chance(
             sample.take(np.isin(sample.fold, split.train)), family.horizon
         )
-    truth = sample.truth
+    truth, guess = sample.truth, np.where(np.isnan(held_out[:, 0]), np.nan, guess)
     own, unseen, plain = (
         family.scoring(truth, chances, sample.weight)
         for chances in (family.mean(fitted), family.mean(held_out), guess)

@@ -130,7 +130,7 @@ def mean_margins(
         return _pooled(
             fit,
             [
-                mean_margins(d, settings, None, own_units, b, group_at=group_at)
+                mean_margins(d, settings, None, own_units, b, family, group_at=group_at)
                 for d, b in zip(fit.draws, backs, strict=False)
             ],
         )

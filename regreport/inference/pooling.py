@@ -1,9 +1,9 @@
 """One model fitted to each completed table, as one fit."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -66,9 +66,13 @@ class PooledFit(Fit):
     @cached_property
     def statistics(self) -> Statistics:
         """The means over the completed tables."""
-        each = np.array([astuple(draw.statistics) for draw in self.draws], float)
-        means = np.where((each == each[0]).all(axis=0), each[0], each.mean(axis=0))
-        return replace(Statistics(*means.tolist()), perfect_fit=self.draws[0].statistics.perfect_fit)
+        each = {f.name: [getattr(draw.statistics, f.name) for draw in self.draws] for f in fields(Statistics)}
+        means: dict[str, Any] = {
+            name: float(np.mean(own))
+            for name, own in each.items()
+            if isinstance(own[0], float) and len(set(own)) > 1
+        }
+        return replace(self.single.statistics, **means)
 
     @cached_property
     def accuracy(self) -> Accuracy:
@@ -88,7 +92,7 @@ def held_out_afresh(fit: Fit, dataset: Dataset) -> Floats:
     maker, table = replace(first.problem.block_of, folds=folds), replace(first.dataset, folds=folds)
     first = replace(first, problem=replace(first.problem, block_of=maker, dataset=table))
     block, own = maker(dataset.sample), folds.assign(table.sample)
-    found = np.full((len(block), first.solution.coefficients.shape[1]), np.nan)
+    found = np.nan * block.predictor(first.solution.coefficients)
     for split in folds.splits:
         draw = imputation.redraw(tuple(table.sample.index[np.isin(own, split.train)]), split.test)
         tested, trained = (

@@ -18,9 +18,10 @@ from regreport.diagnostics.checks.judgement import Judgements, failures
 from regreport.diagnostics.checks.missing_values import tried_imputation
 from regreport.diagnostics.checks.unused_columns import noted_sign_change
 from regreport.diagnostics.evidence import Evidence
+from regreport.diagnostics.measures.imputing import on_complete_rows
 from regreport.diagnostics.naming import rows_text
 from regreport.diagnostics.thresholds import LARGE_SHIFT
-from regreport.inference.fit import Fit, fit_model, refit_on_sample
+from regreport.inference.fit import Fit, refit_on_sample
 from regreport.inference.focus import Figure
 from regreport.inference.lead import Lead, restated
 from regreport.inference.pooling import pooled
@@ -146,8 +147,7 @@ def without_codes(evidence: Evidence, judgements: Judgements) -> Fit | None:
 def _other_use_of_gaps(fit: Fit, judgements: Judgements) -> Iterator[Alternative]:
     if fit.draws:
         with suppress(RegreportError):
-            complete = fit_model(fit.dataset.complete, fit.design.formula, replace(fit.options, impute=None))
-            yield Alternative("Complete rows only", "on the complete rows alone", complete)
+            yield Alternative("Complete rows only", "on the complete rows alone", on_complete_rows(fit))
     elif imputed := tried_imputation(judgements):
         yield Alternative("With the gaps imputed", "with the gaps imputed", imputed.fit)
 

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from regreport.core.limits import MAX_IMPUTED_ROWS
+from regreport.core.options import Options
 from regreport.data.dataset import Dataset
 from regreport.data.gaps import fillable, recoverable
 from regreport.diagnostics.measures.readings import reader_of
 from regreport.diagnostics.thresholds import MANY_LOST, NOTICED_RATIO, SHIFT_IN_ERRORS
-from regreport.inference.fit import Fit, critical_value
+from regreport.families.events.base import TimeToEvent
+from regreport.inference.fit import Fit, critical_value, fit_model
 from regreport.inference.missing_information import imputed_of
 from regreport.inference.pooling import fit_as_asked
 
@@ -68,6 +70,9 @@ def with_gaps_imputed(fit: Fit) -> Imputed | None:
     Raises a RegreportError if the model or the table does not allow imputation."""
     options, formula = replace(fit.options, impute=USUAL_DRAWS), fit.design.formula
     steady = fit_as_asked(fit.dataset, formula, replace(options, seed=0))
+    if at_horizon_of(fit, options) != at_horizon_of(steady, options):  # which more rows can move
+        options = at_horizon_of(fit, options)
+        steady = fit_as_asked(fit.dataset, formula, replace(options, seed=0))
     if not (found := imputed_of(steady)) or not (change := _change(fit, steady)):
         return None
     if change.matters and found.too_few:
@@ -75,6 +80,17 @@ def with_gaps_imputed(fit: Fit) -> Imputed | None:
     return Imputed(
         steady if options == steady.options else fit_as_asked(fit.dataset, formula, options), change
     )
+
+
+def on_complete_rows(fit: Fit) -> Fit:
+    """The reverse: a pooled fit's model, with no imputation."""
+    return fit_model(
+        fit.dataset.complete, fit.design.formula, at_horizon_of(fit, replace(fit.options, impute=None))
+    )
+
+
+def at_horizon_of(fit: Fit, options: Options) -> Options:
+    return replace(options, horizon=fit.family.horizon) if isinstance(fit.family, TimeToEvent) else options
 
 
 def _change(complete: Fit, imputed: Fit) -> Change | None:

@@ -36,7 +36,7 @@ def follow_of(design: Design) -> Follow:
 class TimeToEvent(Family):
     kind, wrapper, links = "events", "Surv", ("log",)
     takes: ClassVar[tuple[str, ...]] = ("event", "horizon")
-    lacks: ClassVar[tuple[str, ...]] = ("bootstrap", "select", "folds loo", "cov CR2", "impute")
+    lacks: ClassVar[tuple[str, ...]] = ("bootstrap", "select", "folds loo", "cov CR2")
     corrects_clusters = False
     is_proportional: ClassVar[bool] = False  # whether a time ratio r is also a hazard ratio, of r^(−1/σ)
     separated = "In some groups nobody has the event, or everybody has it first"

@@ -1,5 +1,6 @@
 """Statistics of censored times that need no model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,6 +61,14 @@ def greenwood(spells: Spells, time: float) -> float:
     return float(
         curve(time) ** 2 * np.sum((curve.before(passed) / curve(passed) - 1) / spells.at_risk(passed))
     )
+
+
+def nelson_aalen(spells: Spells) -> Callable[[Floats], Floats]:
+    """The cumulative hazard by any time: Σ events / at risk."""
+    times, place = np.unique(spells.stop[spells.event], return_inverse=True)
+    events = np.bincount(place, spells.weight[spells.event], len(times))
+    totals = np.append(0.0, np.cumsum(events / np.maximum(spells.at_risk(times), events)))
+    return lambda until: totals[np.searchsorted(times, until, "right")]
 
 
 def censoring_weights(spells: Spells, horizon: float) -> Floats:

@@ -13,10 +13,12 @@ def imputation_methods(fit: Fit) -> list[str]:
         return []
     groups = only_if(fit.dataset.roles.cluster or fit.dataset.roles.groups, "its groups")
     others = only_if(found.auxiliary, f"the auxiliary {listing(found.auxiliary, 15)}")
+    is_timed = fit.family.kind == "events"
+    response = ["the event", "the Nelson-Aalen cumulative hazard"] if is_timed else ["the response"]
     return [
         f"{imputed_clause(fit.dataset)} by chained equations with predictive mean matching, assuming that "
         "they are missing at random. The imputation used "
-        f"{listing(['the response', 'the terms of the model', *groups, *others])}.",
+        f"{listing([*response, 'the terms of the model', *groups, *others])}.",
         "Estimates were pooled by Rubin's rules, with Barnard and Rubin's degrees of freedom, and joint "
         "tests by the D1 statistic. Checks used the first completed table.",
     ]
