@@ -10,6 +10,7 @@ from scipy import stats
 
 import regreport
 from regreport.core.errors import DataError, OptionError
+from regreport.diagnostics.measures.imputing import beyond_reach
 from regreport.imputation import completion
 
 DRAWS = 4
@@ -127,6 +128,19 @@ def test_curves_and_interactions_survive(term):
     frame = pd.DataFrame({"x": np.where(random.random(1500) < 0.4, np.nan, x), "z": z, "y": y})
     found = regreport.fit(frame, f"y ~ x + z + {term}", impute=3).coefficients
     assert found.estimate.iloc[-1] == pytest.approx(1, abs=0.08)
+
+
+def test_a_curve_whose_far_end_is_all_missing_is_doubted():
+    random = np.random.default_rng(0)
+    x, noise = random.normal(size=(2, 200))
+    frame = pd.DataFrame({"x": x, "y": x + x * x + noise})
+    frame.loc[(frame.y > 4) | (random.random(200) < 0.2), "x"] = np.nan
+    assert beyond_reach(regreport.fit(frame, "y ~ x + I(x^2)", impute=2)._analysis.fit) == {
+        "x": pytest.approx(
+            ((frame.y > frame.dropna().y.max()) | (frame.y < frame.dropna().y.min())).sum()
+            / frame.x.isna().sum()
+        )
+    }
 
 
 def test_groups_are_respected():

@@ -108,6 +108,7 @@ class Imputation:
     complete: "Dataset"  # the rows that had no gap
     draws: tuple[Draw, ...]
     auxiliary: tuple[str, ...]  # the columns outside the model that informed them
+    bent: tuple[str, ...]  # the imputed numbers that enter a curve
     # A further draw, whose models learn from these rows alone. The number picks its random stream.
     redraw: Callable[[tuple[int, ...], int], Draw]
 

@@ -53,6 +53,7 @@ LEAST_CARRIERS, FEW_CARRIERS = 2.0, 4.0  # the clusters that, in effect, carry a
 MANY_LOST = 0.1  # of the rows: fewer can move a conclusion only if they are extreme
 LOST_SIZE = 0.1  # the standard deviations from which lost rows differ from the rest
 PILED_AT_EDGE = 0.2  # of imputed values, at the least or the greatest that was observed
+BEYOND_REACH = 0.05  # of the gaps in a curve's column, with a response beyond that of every other row
 
 # First-stage F: Staiger and Stock's rule, and Montiel Olea and Pflueger's limit for a bias of a tenth.
 WEAK_F, MODEST_F = 10.0, 23.0

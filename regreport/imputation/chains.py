@@ -91,12 +91,14 @@ class Chains:
         calls = {getattr(factor, "function", "") for factor in self.design.factors_of(name)}
         return calls == {"C"}
 
+    def is_bent(self, name: str) -> bool:
+        """Whether it is a number that enters a curve."""
+        is_levels = self._is_levels(name) or self.problem.dataset.columns[name].kind == "text"
+        return self.features[name].shape[1] > 1 and not is_levels
+
     def is_curved(self, name: str) -> bool:
         """Whether it enters a curve or an interaction, which no regression on the response would keep."""
-        terms, own = self.terms_with(name), self.features[name]
-        is_levels = self._is_levels(name) or self.problem.dataset.columns[name].kind == "text"
-        is_bent = own.shape[1] > 1 and not is_levels
-        return is_bent or any(term.variables[1:] for term in terms)
+        return self.is_bent(name) or any(term.variables[1:] for term in self.terms_with(name))
 
     @cached_property
     def response(self) -> Floats:

@@ -49,7 +49,7 @@ def completed(dataset: Dataset, formula: Formula, options: Options) -> Dataset:
     chains = Chains(problem, masks, auxiliary_columns(problem, masks))
     drawn = tuple(chains.draw(np.random.default_rng([options.seed, number])) for number in range(draws))
     redraw = cache(partial(_learned_from, chains, options.seed))  # every repair is scored on the same folds
-    imputation = Imputation(dataset, drawn, chains.auxiliary, redraw)
+    imputation = Imputation(dataset, drawn, chains.auxiliary, tuple(filter(chains.is_bent, masks)), redraw)
     first = with_rows(dataset, table, start, drawn[0])
     folds = replace(first.folds, description=f"{first.folds.description}, scored on the rows without a gap")
     return replace(first, imputation=imputation, folds=folds)

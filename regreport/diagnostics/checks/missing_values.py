@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from math import inf
 from typing import Any, cast
 
-from regreport.core.errors import RegreportError
+from regreport.core.errors import OptionError, RegreportError
 from regreport.data.dataset import Dataset
 from regreport.data.screen.lost_rows import Difference, differences
 from regreport.diagnostics.checks.judgement import Fact, Judgement, Judgements, fact, plainly
@@ -13,6 +13,7 @@ from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.measures.imputing import (
     Imputed,
     at_edges,
+    beyond_reach,
     could_regain,
     inapplicable,
     is_too_slow,
@@ -20,7 +21,7 @@ from regreport.diagnostics.measures.imputing import (
 )
 from regreport.diagnostics.measures.tipping import Tipping, effect_among_lost, tipping_point
 from regreport.diagnostics.plots.gaps import patterns
-from regreport.diagnostics.thresholds import LOST_SIZE, MANY_LOST, PILED_AT_EDGE
+from regreport.diagnostics.thresholds import BEYOND_REACH, LOST_SIZE, MANY_LOST, PILED_AT_EDGE
 from regreport.estimators.designs.limits import design_name
 from regreport.inference.fit import Fit, critical_value
 from regreport.inference.pooling import PooledFit
@@ -49,7 +50,7 @@ def judge_missing_values(evidence: Evidence) -> Judgement:
     facts += _unasked(fit) if is_reported and takes_impute and could_regain(dataset) else []
     tried = _detail(facts, "imputed")
     fullest = tried.fit if tried else fit
-    doubts = list(_doubts(fit.dataset))
+    doubts = list(_doubts(fit))
     facts += [*doubts, *_assumed(fullest)] if is_reported else []
     is_unlike = _has_lost_many(fullest.dataset) and any(
         each.is_large or each.name in first for each in _unlike(fullest.dataset, first)
@@ -80,6 +81,9 @@ def _unasked(fit: Fit) -> Iterator[Fact]:
         return
     try:
         imputed = with_gaps_imputed(fit)
+    except OptionError:
+        yield fact("unsuited")
+        return
     except RegreportError as error:
         yield fact("refused", reason=str(error))
         return
@@ -89,13 +93,16 @@ def _unasked(fit: Fit) -> Iterator[Fact]:
         yield fact("tried", imputed=imputed)
 
 
-def _doubts(dataset: Dataset) -> Iterator[Fact]:
+def _doubts(fit: Fit) -> Iterator[Fact]:
     """About the imputed values, if there are any."""
-    if found := inapplicable(dataset):
+    if found := inapplicable(fit.dataset):
         yield fact("inapplicable", found=found, was_imputed=True)
-    for name, share in at_edges(dataset).items():
+    for name, share in at_edges(fit.dataset).items():
         if share >= PILED_AT_EDGE:
             yield fact("piled", name=name, share=share)
+    for name, share in beyond_reach(fit).items():
+        if share >= BEYOND_REACH:
+            yield fact("beyond", name=name, share=share)
 
 
 def _assumed(fit: Fit) -> Iterator[Fact]:

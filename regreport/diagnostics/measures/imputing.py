@@ -20,7 +20,7 @@ from regreport.inference.pooling import fit_as_asked
 USUAL_DRAWS, MOST_DRAWS = 20, 100
 BUDGET = 1e8  # rows × coefficients² × columns with gaps, past which nothing is imputed unasked
 NEARLY_ALL, MOST, LEAST_GAPS = 0.98, 0.9, 10  # of a level's rows that lack a value, and of the gaps there
-MANY_VALUES = 20
+MANY_VALUES, LEAST_BEYOND = 20, 4
 
 
 @dataclass(frozen=True)
@@ -138,4 +138,15 @@ def at_edges(dataset: Dataset) -> dict[str, float]:
         if name in dataset.ranges and seen.nunique() > MANY_VALUES and len(cells) >= LEAST_GAPS:
             drawn, ends = pd.concat(draw[name] for draw in draws), dataset.ranges[name]
             found[name] = max(float((drawn == end).mean() - (seen == end).mean()) for end in ends)
+    return found
+
+
+def beyond_reach(fit: Fit) -> dict[str, float]:
+    """For each number that enters a curve, the share of its gaps whose response is beyond that of every row
+    with a value. Imputed values stay within the observed, so the curve must steepen to reach such rows."""
+    dataset, y, found = fit.dataset, fit.problem.sample.y, {}
+    for name in dataset.imputation.bent if dataset.imputation else ():
+        drawn = dataset.is_imputed(name)
+        beyond = np.count_nonzero((y[drawn] > y[~drawn].max()) | (y[drawn] < y[~drawn].min()))
+        found[name] = beyond / drawn.sum() if beyond >= LEAST_BEYOND else 0.0
     return found

@@ -10,7 +10,7 @@ from regreport.data.dataset import Dataset
 from regreport.data.screen.lost_rows import Difference
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
-from regreport.diagnostics.naming import column_axis, value_texts
+from regreport.diagnostics.naming import column_axis, response_name, value_texts
 from regreport.diagnostics.plots.gaps import Shares, imputed_shares, patterns
 from regreport.story.findings.imputing import (
     at_random_sentence,
@@ -143,11 +143,17 @@ MISSING_VALUES = Topic(
             f"Multiple imputation {change_clause(imputed.fit.dataset, imputed.change)}."
         ),
         "slow": "Imputing this table would be slow, so it was not tried: --impute 20 asks for it.",
+        "unsuited": "This kind of fit does not take --impute, so the gaps were not filled.",
         "refused": lambda _, reason: f"The gaps could not be imputed: {reason}",
         "inapplicable": _inapplicable,
         "piled": lambda _, name, share: (
             f"Of the imputed values of {name}, {percent(share)} are the least or the greatest that was "
             "observed. The true ones may lie further out, where imputation cannot go."
+        ),
+        "beyond": lambda evidence, name, share: (
+            f"Of the rows that lack {name}, {percent(share)} have a more extreme "
+            f"{response_name(evidence.fit)} than any other row. Imputation stays within the observed {name}, "
+            "so its curve may be too steep."
         ),
         "at random": lambda evidence, tipping: at_random_sentence(evidence.fit, tipping),
         "left out": lambda evidence, needed: left_out_sentence(evidence.fit, needed),
