@@ -1,5 +1,7 @@
 """Rubin's rules against statsmodels' fits to the same completed tables, and imputations against the truth."""
 
+import csv
+import re
 from functools import cache
 
 import numpy as np
@@ -141,6 +143,53 @@ def test_a_curve_whose_far_end_is_all_missing_is_doubted():
             / frame.x.isna().sum()
         )
     }
+
+
+def test_a_time_to_an_event_is_imputed_from_its_hazard_and_pooled():
+    random = np.random.default_rng(0)
+    x, (until, lost) = random.normal(size=600), random.exponential(size=(2, 600))
+    frame = pd.DataFrame(
+        {"t": np.minimum(until * np.exp(-x), 2 * lost), "d": 1 * (until * np.exp(-x) < 2 * lost)}
+    )
+    report = regreport.fit(
+        frame.assign(x=np.where(random.random(600) < 0.4, np.nan, x)), "Surv(t, d) ~ x", impute=3
+    )
+    fits = [smf.phreg("t ~ x", done, status="d", ties="efron").fit() for done in completed_tables(report)]
+    value, error, *_ = rubin([fit.params[0] for fit in fits], [fit.bse[0] ** 2 for fit in fits], 100)
+    assert report.coefficients.loc["x", ["estimate", "std_error"]].tolist() == pytest.approx(
+        [value, error], 1e-4
+    )
+    assert value == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("Surv(t, d) ~ x * z", {}),
+        ("censored(y, lower=0) ~ x * z", {}),
+        ("amount ~ x * z", {"family": "gamma", "zeros": "hurdle"}),
+    ],
+)
+def test_an_interaction_survives_in_censored_and_two_part_models(formula, options):
+    random = np.random.default_rng(0)
+    x, z, noise = random.normal(size=(3, 800))
+    made = {
+        "t": random.exponential(np.exp(-0.7 * x * z)),
+        "d": 1 * (random.random(800) < 0.8),
+        "y": np.maximum(0.7 * x * z + noise, 0),
+        "amount": random.gamma(3, np.exp(0.7 * x * z)) * (noise > -0.5),
+    }
+    frame = pd.DataFrame({name: cells for name, cells in made.items() if name in re.findall(r"\w+", formula)})
+    frame = frame.assign(x=np.where(random.random(800) < 0.35, np.nan, x), z=z)
+    found = regreport.fit(frame, formula, impute=2, **options).coefficients
+    assert found.estimate["x:z"] == pytest.approx(0.7, abs=0.15)
+
+
+def test_the_sample_is_described_by_its_observed_values():
+    seen, lines = table().dropna(subset="y").x, imputed().table("sample", format="csv").splitlines()
+    missing, mean = (next(csv.reader([line]))[1] for line in lines if line.startswith(('"x:', '"x,')))
+    assert int(float(missing)) == seen.isna().sum()
+    assert float(mean.split()[0].replace("−", "-")) == pytest.approx(seen.mean(), abs=1e-3)
 
 
 def test_groups_are_respected():

@@ -15,6 +15,7 @@ from regreport.data.read.contents import quoted
 from regreport.data.sampling import gaps
 
 LEAST_ROWS = 5
+FEW_VALUES = 3  # of a number that is a code, such as a status, and has no mean to speak of
 UNLIKE = "The dropped rows differ from the kept ones: "
 
 
@@ -53,13 +54,19 @@ def differences(dataset: Dataset) -> Iterator[Difference]:
         # Rows that were dropped for a gap in this very column say nothing of it.
         known = f" (known for {len(lost):,} of them)" * (len(lost) < len(dropped) / 2)
         subject = name
-        if column.kind == "text":
-            shares = (cells.value_counts(normalize=True).rename(str) for cells in (lost, kept))
+        is_few = column.kind == "number" and pd.concat([lost, kept]).nunique() <= FEW_VALUES
+        if column.kind == "text" or is_few:
+            spell = words.number if is_few else str
+            lost, kept = (cells.astype(object).map(spell) for cells in (lost, kept))
+            shares = (cells.value_counts(normalize=True) for cells in (lost, kept))
             level = pd.Series.sub(*shares, fill_value=0).sort_index().idxmax()
-            lost, kept = (lost.astype(str) == level), (kept.astype(str) == level)
-            subject = f"{name} is {quoted(level)}"
+            lost, kept, subject = (
+                lost == level,
+                kept == level,
+                f"{name} is {level if is_few else quoted(level)}",
+            )
         size = _difference(lost.to_numpy(float), kept.to_numpy(float))
-        phrase = _contrast(subject, column, lost.mean(), kept.mean()) + known
+        phrase = _contrast(subject, column, lost.mean(), kept.mean(), is_few) + known
         yield Difference(name, size, size / math.sqrt(1 / len(lost) + 1 / len(kept)), phrase)
 
 
@@ -70,9 +77,9 @@ def _difference(lost: Floats, kept: Floats) -> float:
     return float(abs((lost / scale).mean() - (kept / scale).mean()) / spread) if spread > 1e-12 else 0.0
 
 
-def _contrast(name: str, column: Column, lost: float, kept: float) -> str:
-    if column.kind in ("text", "boolean"):
-        subject = name if column.kind == "text" else f"{name} is true"
+def _contrast(name: str, column: Column, lost: float, kept: float, is_share: bool) -> str:
+    if is_share or column.kind in ("text", "boolean"):
+        subject = f"{name} is true" if column.kind == "boolean" else name
         return f"{subject} in {words.percent(lost)} of them against {words.percent(kept)}"
     if column.kind == "date":
         return f"their mean {name} is {date_text(round(lost))} against {date_text(round(kept))}"

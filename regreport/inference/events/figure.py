@@ -34,7 +34,7 @@ class Curves:
 
 
 def curves_of(fit: Fit, found: Survival | None) -> Curves:
-    fit, family = fit.single, times_family(fit)
+    fit, draws, family = fit.single, fit.draws or (fit,), times_family(fit)
     spells, cut = sample_spells(fit), None
     stops = np.unique(spells.stop)
     at_risk = spells.at_risk(stops)
@@ -62,9 +62,8 @@ def curves_of(fit: Fit, found: Survival | None) -> Curves:
         every = spells_of(block.y, block.entry, block.counts)
         return np.array([every.take(rows).at_risk(np.maximum(ticks, 1e-300)) for rows in members(frame)])
 
-    adjusted = survival_curves(
-        fit, settings_for(fit, found.variable, found.values) if found else [None], times
-    )
+    settings = settings_for(fit, found.variable, found.values) if found else [None]
+    adjusted = np.mean([survival_curves(draw, settings, times) for draw in draws], axis=0)
     observed = (_observed(spells.take(rows), times) for rows in members(fit.dataset.sample))
     tallies = fit.dataset.rows.reduce(tally, add)
     return Curves(times, ticks, list(map(Group, adjusted, observed, tallies)), cut)

@@ -9,7 +9,7 @@ from regreport.diagnostics.naming import in_units, response_name, value_text
 from regreport.inference.fit import Fit
 from regreport.inference.missing_information import imputed_of
 
-SAME_WIDTH = 0.05
+SAME_WIDTH, LEAST_SHIFT = 0.05, 0.1
 MOST_TIMES = 10
 CLARITY = {1: "clearly positive", -1: "clearly negative", 0: "no longer clear"}
 
@@ -33,16 +33,17 @@ def too_few_draws(fit: Fit) -> list[str]:
 
 def change_clause(dataset: Dataset, change: Change) -> str:
     """Completes "Imputation ..."."""
-    shift, narrower = f"{change.shift:.1f} standard errors", 1 - 1 / change.narrowing
+    shift, narrower = f"{max(change.shift, LEAST_SHIFT):.1f} standard errors", 1 - 1 / change.narrowing
     rows = count(len(dataset.imputed_rows), "row")
     text = f"brings back {rows}, which moves the estimate for {change.name} by"
+    little = "under" if change.shift < LEAST_SHIFT else "only"
     if change.moves:
         text = f"{text} {shift}"
     elif abs(narrower) >= SAME_WIDTH:
         width = f"{percent(abs(narrower))} {'narrower' if narrower > 0 else 'wider'}"
-        text = f"{text} only {shift} and makes its interval {width}"
+        text = f"{text} {little} {shift} and makes its interval {width}"
     else:
-        text = f"{text} only {shift} and leaves its interval about as wide"
+        text = f"{text} {little} {shift} and leaves its interval about as wide"
     before, after = change.signs
     return text if before == after else f"{text}, so that it is {CLARITY[after]}"
 
@@ -57,7 +58,7 @@ def at_random_sentence(fit: Fit, tipping: Tipping | None, plain: bool = False) -
     """Where `fit` itself is not imputed, it follows the sentence on what imputing does."""
     rows = len(fit.dataset.imputed_rows)
     subject = f"Filling the gaps of {count(rows, 'row')}" if rows else "That"
-    given = f"given {response_name(fit)} and the other columns"
+    given = f"given {_outcome(fit)} and the other columns"
     assumed = f"{subject} assumes that, {given}, missing values are like known ones"
     if tipping is None:
         return f"{assumed}."
@@ -79,6 +80,10 @@ def at_random_sentence(fit: Fit, tipping: Tipping | None, plain: bool = False) -
     return (
         f"{assumed}; the conclusion on {tipping.answer.name} would stand even if {', or if '.join(extremes)}."
     )
+
+
+def _outcome(fit: Fit) -> str:
+    return "the outcome" if fit.family.kind == "events" else response_name(fit)
 
 
 def _deviations(size: float) -> str:
@@ -105,7 +110,7 @@ def value_name(dataset: Dataset, name: str, value: object) -> str:
 
 def left_out_sentence(fit: Fit, needed: tuple[Reading, float] | None) -> str:
     assumed = (
-        f"Leaving rows out assumes that being left out does not depend on {response_name(fit)} itself, given "
+        f"Leaving rows out assumes that being left out does not depend on {_outcome(fit)} itself, given "
         "the predictors"
     )
     if needed is None:
