@@ -25,7 +25,7 @@ def lower(monkeypatch, name, value):
 def test_smeared_means_use_every_residual_and_its_frequency(response, sample_size):
     """With a level for each group, they are the groups' own means."""
     frame = made(900).assign(y=lambda rows: 3 + rows.amount * rows.wide)
-    found = analysed(frame, f"{response} ~ g", focus="g", freq="f", sample_size=sample_size).answer.means
+    found = analysed(frame, f"{response} ~ g", focus="g", freq="f", sample_size=sample_size).focus.means
     expected = frame.loc[frame.index.repeat(frame.f)].groupby("g").y.mean().tolist()
     assert [figure.estimate for figure in found] == pytest.approx(expected, rel=1e-6)
 

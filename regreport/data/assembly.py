@@ -32,6 +32,7 @@ class Draft:
     columns: Mapping[str, Column]
     label: Column | None
     block_rows: int | None
+    first: str = ""  # the table's first column
 
 
 def assemble(
@@ -58,7 +59,10 @@ def assemble(
                 check_levels(name, levels if name in scan.values else None, scan.used, roles)
         is_read = name in draft.scanner.spare and name in sample
         is_useful = is_read and _is_useful(column, sample[name], scan)
-        if is_read and column.levels and not is_useful and _mates(sample[name], scan.used) >= _LEAST_MATES:
+        is_idle = is_read and not is_useful
+        names_groups = is_idle and column.levels and _mates(sample[name], scan.used) >= _LEAST_MATES
+        # In the first column such numbers are an index. Elsewhere they may be the days of a series.
+        if names_groups or (is_idle and name != draft.first and _counts_rows(column, sample[name], scan)):
             keys.append(name)
         if name not in draft.scanner.spare or is_useful or name in (*keys, *roles.carried):
             columns[name] = replace(column, missing=scan.missing[name]) if first_time else column
@@ -119,7 +123,7 @@ def redrawn(dataset: Dataset, draw: Callable[[pd.DataFrame], pd.DataFrame]) -> D
     """With a new sample, of the rows that `draw` takes from each block."""
     sample = join(dataset.rows.carrying(dataset.columns).reduce(lambda frame: [draw(frame)], add))
     columns = dict(dataset.columns)
-    for name in dataset.keys:
+    for name in (key for key in dataset.keys if columns[key].levels):
         known = columns[name].levels
         columns[name] = replace(columns[name], levels=order_levels([*known, *sample[name].dropna()], known))
     levels = {name: column.levels for name, column in columns.items() if column.levels}
@@ -159,14 +163,15 @@ def _is_useful(column: Column, cells: pd.Series, scan: Scan) -> bool:
     if column.kind == "text":
         is_few = column.name in scan.values and 0 < len(column.levels) <= _MAX_SPARE_LEVELS
         return is_few and not looks_like_id(len(column.levels), scan.used)
-    values = cells.dropna().to_numpy()
-    if not len(values):
+    return bool(cells.notna().any()) and not _counts_rows(column, cells, scan)
+
+
+def _counts_rows(column: Column, cells: pd.Series, scan: Scan) -> bool:
+    """Whole numbers that take each value in turn explain nothing, unless they are years."""
+    if column.kind != "number" or not len(values := cells.dropna().to_numpy()):
         return False
-    # Whole numbers that take each value in turn only number the rows, unless they are years.
     in_turn = np.all(values % 1 == 0) and np.ptp(values) < scan.read and cells.is_unique
-    return (
-        column.kind != "number" or not in_turn or bool(_YEARS[0] < values.min() <= values.max() < _YEARS[1])
-    )
+    return bool(in_turn and not _YEARS[0] < values.min() <= values.max() < _YEARS[1])
 
 
 def _mates(cells: pd.Series, rows: int) -> float:

@@ -140,7 +140,7 @@ class Dataset:
     warnings: tuple[str, ...] = ()  # sentences on what in the data may mislead
     fingerprint: str = ""  # a hash of the values used; the same for any partitioning
     # Text with no role and too many levels to be spare, whose repeats may name groups. Where it has thousands
-    # of levels, only the sample's are listed.
+    # of levels, only the sample's are listed. Also numbers that count the rows, and so may order them.
     keys: tuple[str, ...] = ()
     # The rows that were dropped for a gap, if any were: the columns with a role of up to 2,000, and all.
     lost: pd.DataFrame | None = None

@@ -111,7 +111,9 @@ def load_dataset(
         for name, column in described.items()
         if name != label or name in roles.required or name == roles.id
     }
-    draft = Draft(source.name, scanner, columns, described[label] if label else None, block_rows)
+    draft = Draft(
+        source.name, scanner, columns, described[label] if label else None, block_rows, source.columns[0]
+    )
     texts = [name for name, column in columns.items() if column.kind == "text"]
     spellings = {name: find_spellings(text_counts(scan.values, name)) for name in texts}
     for name in source.precedent.columns.keys() & texts:

@@ -51,7 +51,8 @@ def test_spare_columns_never_fail(load):
     data |= {"lists": [[1]] * 6, "name": list("abcdef"), "user_id": range(6), "inf": [np.inf] * 6}
     dataset = load(data, "y")
     assert dataset.spare == ("z",)
-    assert list(dataset.sample.columns) == list(dataset.columns) == ["y", "z"]
+    assert list(dataset.sample.columns) == list(dataset.columns) == ["y", "z", *dataset.keys]
+    assert dataset.keys == ("user_id",)
 
 
 def test_totals(load):

@@ -154,7 +154,7 @@ def test_other_columns_are_offered_by_their_values(form, load, stream, tmp_path,
         stream()
     data = {"memory": frame, "dask": dd.from_pandas(frame, npartitions=3)}.get(form)
     dataset = load(write(frame, tmp_path / form) if data is None else data, "y", sample_size=1000)
-    assert (dataset.spare, dataset.keys) == (("paid_id", "store", "ward"), ("person", "card"))
+    assert (dataset.spare, dataset.keys) == (("paid_id", "store", "ward"), ("counter", "person", "card"))
     for name in ("store", "ward", *dataset.keys):
         expected = frame[name].to_numpy()[dataset.sample.index - 1]
         assert list(dataset.sample[name].astype(expected.dtype)) == list(expected)

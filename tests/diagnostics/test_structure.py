@@ -70,6 +70,13 @@ def test_a_year_and_a_month_are_an_order():
     assert analysed(frame, "y ~ x").repairs.recommended.fit.options.cluster == "a"
 
 
+def test_days_counted_from_one_are_an_order_unless_they_are_the_first_column():
+    x, errors = lfilter([1], [1, -0.7], np.random.default_rng(0).normal(size=(2, 120)))
+    frame = pd.DataFrame({"x": x, "y": x + errors, "a": range(1, 121)})
+    assert unit_of(frame.sample(frac=1, random_state=0), "y ~ x") == ("a",)
+    assert unit_of(frame[["a", "x", "y"]], "y ~ x") is None
+
+
 def test_a_number_of_rows_that_were_sorted_by_the_response_is_no_order():
     x, noise = np.random.default_rng(0).normal(size=(2, 200))
     assert (
@@ -110,7 +117,7 @@ def test_a_logarithm_gives_way_where_it_would_miss_the_means_of_the_focus():
         {"g": group, "z": z, "y": np.exp(z / 2 + sigma * random.normal(size=600) - sigma**2 / 2)}
     )
     best = analysed(frame, "y ~ g + z", focus="g").best
-    assert best.fit.family.link.multiplies and best.answer.main.sign == 0
+    assert best.fit.family.link.multiplies and best.focus.main.sign == 0
 
 
 def test_a_measurement_of_the_units_is_not_taken_for_their_id():
