@@ -98,8 +98,9 @@ def test_frequencies_scripts_and_saved_results_agree(zeros, tmp_path):
 
 
 def test_a_zero_part_is_advised_only_where_it_gains():
-    found = regreport.fit(spending(), "count ~ arm + x", family="negbin", exposure="size", focus="arm")
-    assert found.failed == ["dispersion"] and found.recommended._analysis.fit.options.zeros
+    found = regreport.fit(spending(), "count ~ arm + x", family="poisson", exposure="size", focus="arm")
+    advised = found.recommended._analysis.fit.options
+    assert "dispersion" in found.failed and (advised.family, bool(advised.zeros)) == ("poisson", True)
     assert "Counts before and after" in found.to_html()
     assert regreport.fit(ARTICLES, FORMULA, family="negbin").failed == []
 

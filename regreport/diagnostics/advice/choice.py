@@ -123,7 +123,7 @@ def _staged(workshop: Workshop) -> tuple[Refit, list[Recipe]]:
     family = next(fitted(links(with_family(start), typed.recipe.formula)), start)
     family = _censored(workshop, start, family)
     model = next(chain(*map(mean_models, dict.fromkeys([family, start]))), start)
-    model = with_zero_part(model, sound)
+    model = with_zero_part(typed, model, sound)
     model = next(sound(hazard_models(model)), model)
     model = with_groups_modelled(model, next(sound(error_models(model)), model), sound)
     is_rescaled = {"transform", "family"} & set(model.recipe.kinds) or model.recipe.has("logs")

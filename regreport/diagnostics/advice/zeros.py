@@ -1,6 +1,7 @@
 """A part for the zeros. It doubles the coefficients, so it must clearly gain."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,15 +26,25 @@ def zero_parts(model: Refit) -> Iterator[Recipe]:
 def amounts_hurdle(model: Refit) -> Iterator[Recipe]:
     """Shown beside a model of the mean alone, which is the simpler advice for amounts with a pile at zero."""
     kind = model.evidence.response_kind
-    if model.fails("response_type") and kind and kind.name == "zeros" and np.min(model.fit.sample.y) == 0:
+    if kind and kind.name == "zeros" and np.min(model.fit.sample.y) == 0:
         yield model.recipe.plus("family", "gamma hurdle", family="gamma", zeros="hurdle")
 
 
-def with_zero_part(model: Refit, sound: Callable[[Iterable[Recipe]], Iterator[Refit]]) -> Refit:
+def _without_family(recipe: Recipe) -> Iterator[Recipe]:
+    if recipe.has("family"):
+        yield replace(recipe, repairs=tuple(step for step in recipe.repairs if step.what != "family"))
+
+
+def with_zero_part(typed: Refit, model: Refit, sound: Callable[[Iterable[Recipe]], Iterator[Refit]]) -> Refit:
     """The first that is about as good as the best, if the held-out score or the answer clearly moves."""
     if not (rivals := list(sound(zero_parts(model)))):
         return model
     best = max(rival.performance.log_density for rival in rivals)
-    choice = next(rival for rival in rivals if rival.performance.log_density >= best - ZERO_PART_GAIN / 2)
+    least = best - ZERO_PART_GAIN / 2
+    choice = next(rival for rival in rivals if rival.performance.log_density >= least)
+    # The zeros may have been all the extra spread that called for a looser family.
+    for plainer in sound(_without_family(choice.recipe) if takes_zero_part(typed.fit) else ()):
+        if plainer.performance.log_density >= least and not plainer.fails("dispersion"):
+            choice = plainer
     gain = best - model.performance.log_density
     return choice if gain >= ZERO_PART_GAIN or (gain > 0 and moves_answer(model.fit, choice.fit)) else model

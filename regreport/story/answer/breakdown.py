@@ -7,7 +7,7 @@ from regreport.analysis import Analysis
 from regreport.core.document import Cell, Paragraph, Section, Table, present
 from regreport.core.words import capitalized, cell, cells, number, p_cell, sentences
 from regreport.diagnostics.naming import level_text, response_amount, value_texts
-from regreport.inference.breakdown import Breakdown, ByGroups, ByParts, Move, Share
+from regreport.inference.breakdown import ByGroups, ByParts, Move, Share
 from regreport.inference.fit import Fit
 from regreport.inference.focus import Figure, unit_step
 from regreport.story.answer.sentences import in_points
@@ -23,27 +23,32 @@ GROUPS = {
 }
 
 
-def parts_sentence(voice: Voice, found: Breakdown | None) -> str:
-    """Follows the sentence that gives the whole change. Shares mean something only of a clear whole."""
-    if not isinstance(found, ByParts):
+def parts_sentence(analysis: Analysis, voice: Voice) -> str:
+    """Shares mean something only of a clear whole. After an overall test, they are its clearest gap's."""
+    lead, found = analysis.lead, analysis.breakdown
+    if lead.by or not isinstance(found, ByParts):
         return ""
     first, second, whole = (share.change for share in found.shares)
+    has_shares = whole.sign and first.estimate * second.estimate > 0
+    if lead.kind == "test" and not (has_shares and lead.figure.p_value < 1 - voice.fit.options.level):
+        return ""
+    effect = "the average effect" if lead.partner else "the effect"
+    effect = f"the gap {_move_phrase(voice, found.move)}" if lead.kind == "test" else effect
     whether = f"whether {voice.response} is above zero at all"
     amount = f"how high {'it' if first.estimate else voice.response} is when above zero"
     if not (first.estimate and second.estimate):
-        return f"The model lets that come only from {whether if first.estimate else amount}."
-    if not (whole.sign and first.estimate * second.estimate > 0):
+        return f"The model lets {effect} come only from {whether if first.estimate else amount}."
+    if not has_shares:
         opening = "The two parts pull in opposite directions: " if first.sign * second.sign < 0 else ""
         return capitalized(
             f"{opening}through {whether}, {mean_name(voice)} is {_shift(voice, first)}, and through "
-            f"{amount}, "
-            f"{_shift(voice, second)}."
+            f"{amount}, {_shift(voice, second)}."
         )
     share = round(first.estimate / whole.estimate, 2)
     unclear = [name for name, figure in (("first", first), ("second", second)) if not figure.sign]
     doubt = "Either alone" if unclear[1:] else f"The {unclear[0]} part" if unclear else ""
     return sentences(
-        f"Of that, about {share:.0%} comes from {whether}, and {1 - share:.0%} from {amount}.",
+        f"Of {effect}, about {share:.0%} comes from {whether}, and {1 - share:.0%} from {amount}.",
         doubt and f"{doubt} could be chance.",
     )
 

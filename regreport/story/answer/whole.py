@@ -63,9 +63,7 @@ def answer_of(analysis: Analysis, plain: bool = False, paper: bool = False) -> A
     if reason := obstacle(analysis, voice):
         told = Wording([reason])
     else:
-        usual = [*lead_sentences(analysis, voice), *remarks(voice, lead)]
-        if not (lead.by or lead.partner or lead.kind == "test"):
-            usual.insert(1, parts_sentence(voice, analysis.breakdown))
+        usual = [*lead_sentences(analysis, voice), *remarks(voice, lead), parts_sentence(analysis, voice)]
         told = teller_of(analysis.fit).answer(analysis, voice, usual)
     figure = told.figure or lead.figure
     estimate, low, high, chance = (
