@@ -139,6 +139,8 @@ class Refit(Report):
         """`changed`, `text`, and tables such as `coefficients`."""
         found = since_json(self._since, self._command)
         tables: dict[str, pd.DataFrame] = {name: frame_of(found[name]) for name in TABLES}
+        numbers = dict.fromkeys(("before", "after", "p_value", "p_adjusted"), float)
+        tables |= {name: tables[name].astype(numbers) for name in ("answer", "coefficients") if found[name]}
         return Changes(found | tables)
 
     @property

@@ -11,14 +11,15 @@ import numpy as np
 from regreport.analysis import Analysis
 from regreport.batches.plan import Job, Loaded
 from regreport.batches.shared_repair import Vote, vote_of
-from regreport.core.errors import RegreportError
+from regreport.core.errors import OptionError, RegreportError
 from regreport.core.threads import one_thread
+from regreport.core.words import listing
 from regreport.diagnostics.advice.recipe import Recipe
 from regreport.diagnostics.advice.robustness import Alternative, grave_faults
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import response_name
 from regreport.inference.fit import Fit
-from regreport.inference.focus import Figure
+from regreport.inference.focus import Figure, Focus
 from regreport.inference.lead import Kind, Lead, asked_lead
 from regreport.inference.pooling import fit_as_asked
 
@@ -77,6 +78,7 @@ class Row:
     figure: Figure = NO_FIGURE
     parts: tuple[Figure, ...] = ()  # the figure itself or, behind a test, the comparisons that it joins
     ratio: Figure | None = None  # the same effect on the scale of a model that multiplies
+    by: str = ""  # where the figure is a difference of differences
     pairs: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # each comparison's two levels
     response: str = ""
     outcome: tuple[str, ...] = ()  # its family, then any classes
@@ -106,29 +108,41 @@ def row_of(loaded: Loaded | Row, tell: Tell, subject: str | None = None) -> Row:
 @one_thread()
 def _row(loaded: Loaded, tell: Tell, subject: str | None) -> Row:
     member = Member(fit_as_asked(loaded.dataset, loaded.formula, loaded.job.options))
-    fit, lead, account = member.fit, member.lead, tell(member)
-    focus = lead.split if lead.by else lead.pooled
-    parts = (focus.asked if focus else ()) if lead.kind == "test" else (lead.figure,)
-    is_single = focus and not lead.by and lead.kind in ("slope", "difference")
-    ratios = (
-        [ratio for ratio in focus.ratios if ratio.term == lead.figure.term] if focus and is_single else []
-    )
+    fit, lead = member.fit, member.lead
+    if lead.by and lead.kind == "test":
+        raise OptionError(
+            f"A batch compares one number, and the effect of {lead.variable} by {listing(lead.by)} is not. "
+            "Leave out --by, or give it a column with two levels and the focus one comparison."
+        )
+    account, focus = tell(member), lead.split if lead.by else lead.pooled
+    kind, figure, parts, ratio = _numbers(lead, focus)
     return Row(
         loaded.job,
         "",
         account,
         tuple(member.checks.values()),
         fit.dataset.rows_used,
-        lead.kind,
-        NO_FIGURE if account.withheld else lead.figure,
+        kind,
+        NO_FIGURE if account.withheld else figure,
         () if account.withheld else parts,
-        None if account.withheld else next(reversed(ratios), None),
+        None if account.withheld else ratio,
+        listing(lead.by),
         focus.pairs if focus else {},
         response_name(fit),
         (fit.family.name, *fit.outcome.classes),
         _spread(fit),
         None if subject is None else _vote(member, subject),
     )
+
+
+def _numbers(lead: Lead, focus: Focus | None) -> tuple[Kind, Figure, tuple[Figure, ...], Figure | None]:
+    """Ordered classes have an answer for each class, and one odds ratio behind them all."""
+    asked = focus.asked if focus else ()
+    terms = {figure.term for figure in asked}
+    ratios = [own for own in focus.ratios if {own.term} == terms] if focus and not lead.by else []
+    if lead.kind != "test":
+        return lead.kind, lead.figure, (lead.figure,), ratios[-1] if ratios and lead.kind != "ratio" else None
+    return ("ratio", ratios[-1], (ratios[-1],), None) if ratios else ("test", lead.figure, asked, None)
 
 
 def _vote(member: Member, subject: str) -> Vote:

@@ -44,6 +44,12 @@ class Summary:
         chances = holm([row.figure.p_value for row in self.rows])
         return {row.job.term: chance for row, chance in zip(self.rows, chances, strict=True)}
 
+    @property
+    def subject(self) -> str:
+        """What each row estimates."""
+        by = self.fitted[0].by
+        return f"interaction of {self.options.focus} with {by}" if by else f"effect of {self.options.focus}"
+
     @cached_property
     def pairs(self) -> dict[str, tuple[str, str]]:
         return {term: pair for row in self.rows for term, pair in row.pairs.items()}
@@ -103,7 +109,7 @@ def run_batch(plan: Plan, formula: str, tell: Tell) -> Summary:
 def _as_tests(rows: Sequence[Row]) -> Sequence[Row]:
     """Where the models hold different levels of the focus, each can still test that its own are alike."""
     compared = [row for row in rows if row.pairs and row.parts and not row.figure.by]
-    if len({(row.kind, row.figure.term) for row in compared}) < 2:
+    if len({frozenset(part.term for part in row.parts) for row in compared}) < 2:
         return rows
     return [
         replace(row, kind="test", figure=replace(NO_FIGURE, p_value=row.figure.p_value), ratio=None)
@@ -117,8 +123,8 @@ def _comparable(rows: Sequence[Row], has_one_response: bool) -> list[Row]:
     """A model whose rows lack a value or a class answers another question, so it is set apart."""
 
     def question(row: Row) -> tuple[str, ...]:
-        what = f"the {row.kind} {row.figure.term}" if row.kind in ("difference", "ratio") else f"a {row.kind}"
-        what += f" between {row.figure.by}" if row.figure.by else ""
+        what = "a comparison of levels of the focus" if row.pairs else "a slope"
+        what = f"{row.figure.term} for {row.by} {row.figure.by}" if row.by else what
         family, *classes = row.outcome
         model = f"a {family} model" + (f" of {listing(classes, 12)}" if classes else "")
         return what, model if has_one_response else ""
@@ -143,9 +149,7 @@ def _shared_unit(plan: Plan, job: Job) -> str | None:
         return None
     whole = plan.whole(job)
     roles, sample = whole.roles, whole.sample
-    units = (
-        name for name in (roles.cluster, roles.second_cluster, *roles.groups) if name != plan.options.strata
-    )
+    units = (roles.cluster, roles.second_cluster, *plan.load(job).formula.grouped_by)
     return next(
         (
             name

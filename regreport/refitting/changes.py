@@ -117,7 +117,8 @@ class Since:
     def redefined(self) -> set[str]:
         """The reported terms that cannot be compared. A threshold is an intercept."""
         columns, names = redefined(self.earlier, self.fit, self.levels), self.fit.design.names
-        return {c.term for c in self.fit.reported if (c.term if c.term in names else "Intercept") in columns}
+        own = {c.term: c.term if c.term in names else c.term.removeprefix("zero_") for c in self.fit.reported}
+        return {term for term, name in own.items() if (name if name in names else "Intercept") in columns}
 
     @cached_property
     def coefficients(self) -> list[Move]:

@@ -8,7 +8,7 @@ from regreport.story.since.report import headline
 
 def since_json(since: Since, command: str | None) -> Json:
     checks, earlier = changes_of(since), since.earlier
-    unused = "" if since.fit.outcome.width > 1 else "class"
+    unused = "" if any(move.class_ for move in since.coefficients) else "class"
     return record(
         data={"name": earlier.data, "rows_used": earlier.rows, "same_rows": since.same_rows},
         model="recommended" if earlier.is_recommended else "asked",

@@ -26,7 +26,7 @@ def move(batch: Summary, figure: Figure) -> str:
     """What an estimate is the change for."""
     focus, pair = batch.options.focus, batch.pairs.get(figure.term)
     what = f"{focus} {level(pair[1])} rather than {level(pair[0])}" if pair else f"one more unit of {focus}"
-    part = f" ({batch.options.by or 'periods'}: {figure.by})" if figure.by else ""
+    part = f", by {batch.fitted[0].by} ({figure.by})" if figure.by else ""
     return what + part + (f", class {figure.class_}" if figure.class_ else "")
 
 
@@ -68,7 +68,7 @@ def forest_chart(batch: Summary, plain: bool) -> Chart | None:
         f"Each mark is one model's estimate, with its own {interval_name(batch, plain)}. Among many, a few "
         "miss the line of no effect by chance alone.",
         sentences(
-            f"The effect is clear in {len(batch.clear) or 'none'} of the {len(batch.fitted):,} models, once "
+            f"It is clear in {len(batch.clear) or 'none'} of the {len(batch.fitted):,} models, once "
             "their number is allowed for.",
             far and f"Too uncertain to draw on this scale: {listing(far)}.",
             len(groups) > MOST_PANELS and f"These are the first {MOST_PANELS} of {len(groups)} comparisons.",
@@ -102,42 +102,50 @@ def _panel(batch: Summary, x: Axis, title: str, own: Sequence[tuple[Row, list[fl
 
 
 def batch_table(batch: Summary, plain: bool) -> Table:
-    percent, first = (
-        f"{100 * batch.options.level:.6g}%",
-        next((r for r in batch.rows if r.parts), batch.fitted[0]),
-    )
-    ends = ["Likely from", "to"] if plain else [f"{percent} CI low", f"{percent} CI high"]
-    clear = {row.job.term for row in batch.clear}
+    percent, clear = f"{100 * batch.options.level:.6g}%", {row.job.term for row in batch.clear}
+    known = [row for row in batch.rows if row.parts and row.kind != "test"]
+    kinds = {row.figure.kind for row in known}
+
+    def tests(row: Row) -> list[str]:
+        if not plain:
+            return [p_cell(row.figure.p_value), p_cell(batch.adjusted[row.job.term])]
+        return ["Yes" if row.job.term in clear else "No" if row.figure.p_value >= 0 else "–"]
+
     rows = [
         [
             row.job.term,
             cell(row.rows_used or math.nan),
             *cells([row.figure.estimate, row.figure.conf_low, row.figure.conf_high]),
-            *(
-                ["–" if row.reason else "Yes" if row.job.term in clear else "No"]
-                if plain
-                else map(p_cell, [row.figure.p_value, batch.adjusted[row.job.term]])
-            ),
-            "No result" if row.reason else RATINGS[row.account.rating][1],
+            *tests(row),
+            rating_word(row),
         ]
         for row in batch.rows
     ]
-    tests = ["Clear"] if plain else ["p", "Adjusted p"]
     header = [
         batch.each or "Response",
         "Rows",
-        first.figure.kind.capitalize() or "Estimate",
-        *ends,
-        *tests,
+        (kinds.pop().capitalize() if len(kinds) == 1 else "") or "Estimate",
+        *(["Likely from", "to"] if plain else [f"{percent} low", f"{percent} high"]),
+        *(["Clear"] if plain else ["p", "Adjusted p"]),
         "Rating",
     ]
-    what = (
-        f"Each model has one test of all its comparisons of {batch.options.focus}."
-        if first.kind == "test"
-        else f"Each is for {move(batch, first.figure)}."
-        if first.figure.kind
-        else f"An estimate is the change in the mean response or its probability, in its own units, for "
-        f"{move(batch, first.figure)}."
+    measures: dict[str, list[str]] = {}
+    for row in known:
+        measures.setdefault(
+            row.figure.kind or f"change in {'probability' if math.isnan(row.spread) else 'the mean'}", []
+        ).append(row.job.term)
+    told = listing(
+        f"the {what} ({listing(terms, 3)})" if len(measures) > 1 else f"the {what}"
+        for what, terms in measures.items()
     )
-    note = sentences(what, not plain and "Adjusted p is Holm's. The intervals are not adjusted.")
+    note = sentences(
+        known and f"Each estimate is for {move(batch, known[0].figure)}, and is {told}.",
+        any(row.parts and row.kind == "test" for row in batch.rows)
+        and f"A model with several comparisons of {batch.options.focus} has one test of them all.",
+        not plain and "Adjusted p is Holm's. The intervals are not adjusted.",
+    )
     return without_empty_columns(Table("batch", "Every model", header, rows, (0, len(header) - 1), note))
+
+
+def rating_word(row: Row) -> str:
+    return "No result" if row.reason else RATINGS[row.account.rating][1]

@@ -19,7 +19,7 @@ from regreport.core.document import (
     present,
 )
 from regreport.core.words import count, number, sentences
-from regreport.story.batch.forest import batch_table, forest_chart
+from regreport.story.batch.forest import batch_table, forest_chart, rating_word
 from regreport.story.batch.sentences import caveats, lead_sentences, names, repair_sentences
 from regreport.story.findings.topics import check_title
 from regreport.story.sections.opening import RATINGS
@@ -95,7 +95,7 @@ def _trust(batch: Summary, plain: bool) -> list[Part]:
     doubted = [(place, row) for place, row in enumerate(batch.rows) if row.account.rating == "no"]
     doubted.sort(key=lambda item: not item[1].reason)
     items = [
-        Finding("fail", _title(batch, row), _why(row, plain), _word(row), f"model-{place + 1}")
+        Finding("fail", _title(batch, row), _why(row, plain), rating_word(row), f"model-{place + 1}")
         for place, row in doubted[:MOST_DOUBTED]
     ]
     careful = [row for row in batch.fitted if row.account.rating == "caution"]
@@ -111,10 +111,6 @@ def _trust(batch: Summary, plain: bool) -> list[Part]:
     )
     repair = None if plain else Paragraph(repair_sentences(batch))
     return present(Findings(items), Paragraph(text) if text else None, repair)
-
-
-def _word(row: Row) -> str:
-    return "No result" if row.reason else RATINGS[row.account.rating][1]
 
 
 def _why(row: Row, plain: bool) -> str:
@@ -143,7 +139,7 @@ def _model(batch: Summary, place: int, plain: bool, command_of: CommandOf) -> Se
                     verdict,
                     count(row.rows_used, "row") if row.rows_used else "",
                     row.reason or wording.text,
-                    _word(row),
+                    rating_word(row),
                 )
             ]
         ),

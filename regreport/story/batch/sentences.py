@@ -22,7 +22,7 @@ def names(rows: Sequence[Row]) -> str:
 def lead_sentences(batch: Summary, plain: bool) -> list[str]:
     tested = [row for row in batch.rows if row.figure.p_value >= 0]
     if not tested:
-        return [f"None of the models gives a test of the effect of {batch.options.focus}."]
+        return [f"None of the models gives a test of the {batch.subject}."]
     said = [
         *_difference(batch, plain),
         _clear(batch, tested),
@@ -41,7 +41,7 @@ def _difference(batch: Summary, plain: bool) -> Iterator[str]:
         verb = "differs" if p_value < alpha else "does not clearly differ"
         return f"{verb}{where}" + ("" if plain else f" ({p_text(p_value)})")
 
-    subject = f"The effect of {batch.options.focus} on {batch.fitted[0].response}"
+    subject = f"The {batch.subject} {'in' if batch.fitted[0].by else 'on'} {batch.fitted[0].response}"
     ratio = batch.ratio_heterogeneity
     if ratio and (ratio.p_value < alpha) != (test.p_value < alpha):
         # Equal ratios from unequal starting points are unequal differences.
@@ -67,40 +67,33 @@ def _amount(row: Row) -> str:
 
 def _clear(batch: Summary, tested: Sequence[Row]) -> str:
     size, clear = len(tested), len(batch.clear)
-    subject, others = (
-        f"The effect of {batch.options.focus}",
-        " that could be tested" if size < len(batch.rows) else "",
-    )
+    subject, others = f"The {batch.subject}", " that could be tested" if size < len(batch.rows) else ""
     if size == 1:
         return f"{subject} is {'clear' if clear else 'not clear'} for {names(tested)}, the only one{others}."
-    share = (
-        "none of the"
-        if not clear
-        else "both"
-        if clear == size == 2
-        else "all"
-        if clear == size
-        else f"{clear:,} of the"
+    whole = (
+        {0: f"none of the {size:,}", size: f"all {size:,}"} if size > 2 else {0: "neither of the", 2: "both"}
     )
     things = f"levels of {batch.each}" if batch.each else "responses"
-    amount = share if share == "both" else f"{share} {size:,}"
-    return f"{subject} is clear for {amount} {things}{others}, allowing for that many tests."
+    share = whole.get(clear, f"{clear:,} of the {size:,}")
+    return f"{subject} is clear for {share} {things}{others}, allowing for that many tests."
 
 
 def _directions(batch: Summary) -> Iterator[str]:
-    clear = batch.clear
-    if not clear or (batch.each and len(clear) == len(batch.fitted)):
+    if batch.each and len(batch.clear) == len(batch.fitted):
         return
-    if clear[0].kind == "test":
-        yield f"{'Those are' if clear[1:] else 'That is'} {names(clear)}."
-        return
-    rising = [row for row in clear if row.figure.estimate > bool(row.figure.kind)]
-    sides = {"positive": rising, "negative": [row for row in clear if row not in rising]}
-    if any(row.figure.kind for row in clear):
-        sides = dict(zip(("above 1", "below 1"), sides.values(), strict=True))
-    told = [f"{side} for {names(rows)}" for side, rows in sides.items() if rows]
-    about = "It" if batch.each else f"For {move(batch, clear[0].figure)}, it"
-    yield f"{about} is {', and '.join(told)}."
+    for kind in dict.fromkeys(row.figure.kind for row in batch.clear if row.kind != "test"):
+        own = [row for row in batch.clear if row.kind != "test" and row.figure.kind == kind]
+        rising = [row for row in own if row.figure.estimate > bool(kind)]
+        sides = zip(
+            ("above 1", "below 1") if kind else ("positive", "negative"),
+            (rising, [row for row in own if row not in rising]),
+            strict=True,
+        )
+        told = ", and ".join(f"{side} for {names(rows)}" for side, rows in sides if rows)
+        what = f"the {kind or 'estimate'} is {told}."
+        yield capitalized(what) if batch.each else f"For {move(batch, own[0].figure)}, {what}"
+    if tests := [row for row in batch.clear if row.kind == "test"]:
+        yield f"The overall test finds it for {names(tests)}."
 
 
 def _unadjusted(batch: Summary, tested: Sequence[Row]) -> str:
@@ -126,13 +119,8 @@ def caveats(batch: Summary, plain: bool) -> Iterator[str]:
         yield (
             f"The comparison takes each {batch.each} as a separate sample, but the same {batch.shared_unit} "
             "appears in several, so it is only approximate."
-            + (
-                ""
-                if plain
-                else f" One model with {batch.options.focus}:{batch.each} and --by allows for that."
-            )
         )
-    if any(row.kind == "test" for row in batch.fitted if row.parts) and not (plain or batch.options.by):
+    if len(batch.pairs) > 1 and not (plain or batch.options.contrast):
         yield (
             "Each model gives one test of all its comparisons. For one estimate from each, name two levels "
             "with --contrast."
