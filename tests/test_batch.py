@@ -183,3 +183,17 @@ def test_what_is_sent_to_another_process_gives_the_same_rows(monkeypatch):
 def test_what_is_no_batch_is_refused(formula, keywords, words):
     with pytest.raises(regreport.RegreportError, match=words):
         regreport.batch(DATA, formula, **keywords)
+
+
+def test_levels_share_one_event_and_one_horizon():
+    """With 1 for censored and 2 for the event, a level of nothing but 1s has no events."""
+    data = DATA.assign(
+        time=DATA.y * np.where(DATA.g == "b", 0.6, 1), status=1 + (DATA.z < 1) * (DATA.g != "c")
+    )
+    found = regreport.batch(data, "Surv(time, status) ~ noise", each="g", prespecified=True).to_dict()[
+        "batch"
+    ]
+    (horizon,) = {row["options"]["horizon"] for row in found}
+    alone = regreport.fit(data[data.g == "b"], "Surv(time, status) ~ noise", focus="noise", horizon=horizon)
+    assert found[1]["estimate"] == pytest.approx(alone.slopes.estimate.iloc[0])
+    assert "no events" in found[2]["reason"]

@@ -126,3 +126,13 @@ def test_a_scheduled_job(tmp_path, monkeypatch):
     moved = pd.read_csv("c.csv", index_col=0)
     assert_allclose(moved["After"] - moved["Before"], [0, 0, 1, 0, 0], atol=1e-9)
     assert run(["refit", "a.json", "same.csv", "--json", "a.json"]) == 2
+
+
+def test_a_time_to_an_event_keeps_its_horizon_where_it_can(tmp_path):
+    old, new = (rows.assign(died=rows.z < 1) for rows in (OLD, NEW))
+    model = saved(tmp_path, old, "Surv(y, died) ~ g", focus="g", prespecified=True)
+    horizon = model._predictor.outcome.family.horizon
+    longer = new.assign(y=new.y * 1.3)
+    wanted = regreport.fit(longer, "Surv(y, died) ~ g", focus="g", horizon=horizon).contrasts.estimate
+    assert_allclose(model.refit(longer).since.answer.after, wanted)
+    assert model.refit(new.assign(y=new.y / 3)).since.answer.empty

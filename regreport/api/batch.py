@@ -67,7 +67,7 @@ class Batch(Result):
         """One row per model, indexed by its response or level."""
         summary = self._summary
         frame = frame_of([row_json(summary, row, self._command(row)) for row in summary.rows])
-        return frame.drop(columns=["comparisons", "options"]).astype(dict.fromkeys(NUMBERS, float))
+        return frame.drop(columns=["comparisons", "ratio", "options"]).astype(dict.fromkeys(NUMBERS, float))
 
     @property
     def heterogeneity(self) -> Hypothesis | None:

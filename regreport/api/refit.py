@@ -21,7 +21,6 @@ from regreport.data.read.contents import loose, quoted
 from regreport.data.source import Source
 from regreport.design.loading import mentioned
 from regreport.diagnostics.findings import Check
-from regreport.families.outcome import Outcome
 from regreport.refitting.changes import Since
 from regreport.refitting.earlier import Earlier
 from regreport.render.result_json import Json
@@ -62,7 +61,7 @@ class Request:
         if options.id and options.id not in data.source.contents.names:
             options, unused = replace(options, id=None), [*unused, f"--id {options.id}"]
         report, saved = fit_input(data, earlier.formula, options, self.style), earlier.predictor.outcome
-        if pinned := _pinned(saved, report._analysis.fit.outcome):
+        if pinned := saved.family.settled(report._analysis.fit.family):
             report = fit_input(data, earlier.formula, replace(options, **pinned), self.style)
         since = Since(earlier, report._analysis, tuple(unused))
         for change in since.levels:
@@ -80,13 +79,6 @@ class Request:
         return Refit(
             since, data, self.style, data.path and command("refit", earlier.path, [data.path, *words])
         )
-
-
-def _pinned(saved: Outcome, found: Outcome) -> dict[str, Any]:
-    """What was left to the rows, where these rows or this release would settle it otherwise."""
-    if (saved.family.name, saved.event) == (found.family.name, found.event):
-        return {}
-    return {"family": saved.family.name, "event": saved.event}
 
 
 def _as_saved(source: Source, earlier: Earlier) -> Source:

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -18,6 +18,7 @@ from regreport.diagnostics.advice.recipe import Recipe
 from regreport.diagnostics.advice.robustness import Alternative, grave_faults
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import response_name
+from regreport.inference.bands import is_cut_in_two
 from regreport.inference.fit import Fit
 from regreport.inference.focus import Figure, Focus
 from regreport.inference.lead import Kind, Lead, asked_lead
@@ -63,6 +64,7 @@ class Account:
     rating: Literal["yes", "caution", "no"] = "no"
     why: str = ""  # it is not rated sound, in a sentence
     withheld: bool = True
+    mean: str = ""  # what its estimates are changes in
     analyst: Wording = Wording()
     client: Wording = Wording()
 
@@ -115,7 +117,11 @@ def _row(loaded: Loaded, tell: Tell, subject: str | None) -> Row:
             "Leave out --by, or give it a column with two levels and the focus one comparison."
         )
     account, focus = tell(member), lead.split if lead.by else lead.pooled
-    kind, figure, parts, ratio = _numbers(lead, focus)
+    kind, figure, parts, ratio = _numbers(fit, lead, focus)
+    pairs = focus.pairs if focus else {}
+    if pairs and not fit.options.contrast and is_cut_in_two(member.view, str(lead.variable)):
+        pairs, named = {"high - low": ("low", "high")}, partial(replace, term="high - low")
+        figure, parts, ratio = named(figure), tuple(map(named, parts)), ratio and named(ratio)
     return Row(
         loaded.job,
         "",
@@ -127,7 +133,7 @@ def _row(loaded: Loaded, tell: Tell, subject: str | None) -> Row:
         () if account.withheld else parts,
         None if account.withheld else ratio,
         listing(lead.by),
-        focus.pairs if focus else {},
+        pairs,
         response_name(fit),
         (fit.family.name, *fit.outcome.classes),
         _spread(fit),
@@ -135,11 +141,15 @@ def _row(loaded: Loaded, tell: Tell, subject: str | None) -> Row:
     )
 
 
-def _numbers(lead: Lead, focus: Focus | None) -> tuple[Kind, Figure, tuple[Figure, ...], Figure | None]:
+def _numbers(
+    fit: Fit, lead: Lead, focus: Focus | None
+) -> tuple[Kind, Figure, tuple[Figure, ...], Figure | None]:
     """Ordered classes have an answer for each class, and one odds ratio behind them all."""
     asked = focus.asked if focus else ()
     terms = {figure.term for figure in asked}
     ratios = [own for own in focus.ratios if {own.term} == terms] if focus and not lead.by else []
+    if len(ratios) > 1 and fit.family.kind == "events":  # one for each period
+        ratios = []
     if lead.kind != "test":
         return lead.kind, lead.figure, (lead.figure,), ratios[-1] if ratios and lead.kind != "ratio" else None
     return ("ratio", ratios[-1], (ratios[-1],), None) if ratios else ("test", lead.figure, asked, None)
@@ -155,6 +165,6 @@ def _vote(member: Member, subject: str) -> Vote:
 
 
 def _spread(fit: Fit) -> float:
-    if fit.outcome.classes or fit.outcome.trials:
+    if fit.family.kind != "measurement" or fit.outcome.trials:
         return math.nan
     return float(np.std(fit.outcome.original(fit.problem.sample.y), ddof=1))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from regreport.core.errors import FormulaError, OptionError, RegreportError
 from regreport.core.limits import MAX_BATCH
@@ -18,8 +19,12 @@ from regreport.design.expressions import unquote
 from regreport.design.formula import Formula, names_in
 from regreport.design.loading import prepared, roles_for
 from regreport.design.subgroups import levels_in
+from regreport.estimators.problem import make_problem
+from regreport.families.base import Family
+from regreport.families.events.base import TimeToEvent
 
 MOST_HELD_ROWS = 250_000  # of a table whose typed rows are copied for each response
+SHORTEST = 0.25  # of the whole table's horizon, that a level may bring it forward to
 UNSUITED = {
     "select": "each model would keep other terms",
     "penalty": "a penalized fit has no p-values to adjust",
@@ -108,7 +113,34 @@ class Plan:
         levels = levels_in(self.whole(Job("", self.texts[0], self.options)), self.each)
         if len(levels) < 2:
             raise OptionError(f"{self.each} has one value, so --each would give one model. Use fit.")
-        return [Job(own, self.texts[0], replace(self.options, where=f"{self.each}={own}")) for own in levels]
+        jobs = [Job(own, self.texts[0], replace(self.options, where=f"{self.each}={own}")) for own in levels]
+        return self._with_one_horizon(jobs)
+
+    def _with_one_horizon(self, jobs: list[Job]) -> list[Job]:
+        """A time to an event has the event and the horizon of the whole table. A level that ends sooner
+        brings the horizon forward, unless it is very short."""
+        if getattr(self._any_model()[1].response, "function", "") != "Surv":
+            return jobs
+        whole = self.family(Job("", self.texts[0], self.options), self.whole(jobs[0]))
+        if not isinstance(whole, TimeToEvent):
+            return jobs
+        event: dict[str, Any] = {} if whole.status == 1 or self.options.event else {"event": whole.status}
+        jobs = [replace(job, options=replace(job.options, **event)) for job in jobs]
+        families = [] if self.options.horizon else map(self.family, jobs)
+        sooner = (
+            own.horizon for own in families if isinstance(own, TimeToEvent) and own.followed < whole.horizon
+        )
+        horizon = min((own for own in sooner if own >= SHORTEST * whole.horizon), default=whole.horizon)
+        return [replace(job, options=replace(job.options, horizon=horizon)) for job in jobs]
+
+    def family(self, job: Job, rows: Dataset | None = None) -> Family | None:
+        """None if the model cannot be posed."""
+        with suppress(RegreportError):
+            _, (formula,), options = roles_for(self.source, [job.formula], job.options)
+            options = replace(options, where=None)
+            dataset = prepared(rows, [formula], options) if rows else self.load(job).dataset
+            return make_problem(dataset, formula, options).family
+        return None
 
     def whole(self, job: Job) -> Dataset:
         """Its rows, with those of every other level."""

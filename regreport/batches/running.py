@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
@@ -14,7 +14,6 @@ from regreport.batches.shared_repair import OF_SCALE, Change, shared_repairs
 from regreport.core.errors import RegreportError
 from regreport.data.progress import tracked
 from regreport.design.braces import split_at
-from regreport.estimators.problem import make_problem
 
 PANEL = 12  # the models, evenly spaced, whose repairs decide the batch's
 WORTH_SHARING = 8.0  # seconds of work left; starting a process takes about two
@@ -61,11 +60,8 @@ class Runner:
             return None
         family = next(row.outcome[0] for row in typed.values() if row.vote and row.vote.scale.steps)
         for job in self.plan.jobs:
-            with suppress(RegreportError):
-                loaded = self.plan.load(job)
-                own = make_problem(loaded.dataset, loaded.formula, loaded.job.options).family.name
-                if own != family:
-                    return Row(job, f"Its response is {own}, not {family}.")
+            if (own := self.plan.family(job)) and own.name != family:
+                return Row(job, f"Its response is {own.name}, not {family}.")
         return None
 
     def _repaired(self, repair: Change, typed: dict[str, Row]) -> list[Row] | Row:

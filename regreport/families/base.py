@@ -211,6 +211,14 @@ class Family(ABC):
         """For a family with a `wrapper`: the response's name, and the family as that call sets it."""
         raise NotImplementedError
 
+    def settled(self, other: "Family") -> dict[str, Any]:
+        """The options that make other rows, which gave `other`, answer the question that these do."""
+        return (
+            {}
+            if (self.name, self.event) == (other.name, other.event)
+            else {"family": self.name, "event": self.event}
+        )
+
     def learn(self, y: Floats) -> Self:
         """With what a sample of the response tells of it."""
         return self

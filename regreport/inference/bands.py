@@ -39,6 +39,13 @@ def bands_of(fit: Fit, variable: str) -> dict[str, Any]:
     return bands if len(bands) > 1 else {}
 
 
+def is_cut_in_two(fit: Fit, variable: str) -> bool:
+    """By one threshold, so that its two bands mean the same on any rows, whatever ranges name them."""
+    steps = {step for factor in fit.design.factors_of(variable) for step in _steps(factor, variable)}
+    is_one = len(steps) == 1 and getattr(steps.pop(), "function", "") in ("<", "<=", ">", ">=")
+    return is_one and bool(bands_of(fit, variable))
+
+
 def _names(design: Design, variable: str, ends: Any) -> list[str]:
     if design.evaluator.columns[variable].kind == "number":
         ends = np.array([end if end.is_integer() else float(f"{end:.5g}") for end in ends.tolist()])

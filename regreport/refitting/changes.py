@@ -12,8 +12,10 @@ from regreport.analysis import Analysis
 from regreport.auditing.validation.stability import Stability, stability_between
 from regreport.core.document import Verdict
 from regreport.core.errors import DataError
+from regreport.data.dataset import Column
 from regreport.diagnostics.naming import value_text
 from regreport.diagnostics.thresholds import MUCH_WORSE, SURE
+from regreport.families.events.base import TimeToEvent
 from regreport.inference.fit import Coefficient, Fit
 from regreport.inference.focus import Figure
 from regreport.inference.held_out import error_range, held_out
@@ -85,6 +87,12 @@ class Since:
         return self.fit.dataset.fingerprint == self.earlier.fingerprint
 
     @property
+    def has_other_horizon(self) -> bool:
+        """Whether the new rows end before the time that the saved chances of no event were for."""
+        families = (self.earlier.predictor.outcome.family, self.fit.family)
+        return len({family.horizon for family in families if isinstance(family, TimeToEvent)}) > 1
+
+    @property
     def has_doubtful_errors(self) -> bool:
         every = (*self.earlier.checks.values(), *self.analysis.checks.values())
         return any(check.verdict == "fail" and "uncertainty" in check.harms for check in every)
@@ -136,6 +144,8 @@ class Since:
     @cached_property
     def figures(self) -> list[tuple[Figure, Figure]]:
         """The answer's numbers, then and now, as far as both have them."""
+        if self.has_other_horizon:
+            return []
         lead, saved = self.analysis.lead, {(f.key, f.kind): f for f in self.earlier.figures}
         focus = lead.split if lead.by else lead.pooled
         if not self.analysis.focus:
@@ -189,7 +199,7 @@ class Since:
         now, found = counted(dataset, {own.term: own.bins for own in every}), []
         for own in every:
             column = dataset.columns[own.term]
-            labels = own.bins.labels(partial(value_text, column=column))
+            labels = own.bins.labels(partial(_edge_text, column))
             if column.kind != "text" and own.bins.levels:
                 labels[:-1] = [value_text(float(level), column) for level in own.bins.levels]
             found.append(
@@ -214,6 +224,8 @@ class Since:
     @cached_property
     def forecast(self) -> Forecast | None:
         """None where it can predict no row."""
+        if self.has_other_horizon:
+            return None
         fit, dataset, level = self.fit, self.fit.dataset.complete, self.fit.options.level
         with suppress(DataError):
             losses = held_out(_as_saved(self.earlier, fit), dataset)
@@ -240,6 +252,10 @@ class Since:
                 math.nan if is_harder or self.same_rows else alike("", [then, now]).p_value,
             )
         return None
+
+
+def _edge_text(column: Column, edge: float) -> str:
+    return value_text(round(edge) if column.kind == "date" else edge, column)
 
 
 def _adjusted(moves: Sequence[Move]) -> list[Move]:

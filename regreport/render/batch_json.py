@@ -44,6 +44,7 @@ def row_json(batch: Summary, row: Row, command: str | None) -> Json:
         text=wording.text or row.reason,
         caveats=[*wording.caveats, *wording.warnings],
         comparisons=row.parts,
+        ratio=row.ratio,
         formula=row.job.formula,
         options=options_json(row.job.options),
         command=command,

@@ -5,7 +5,7 @@ The mean is the chance of no event by the horizon, so every margin and predictio
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -83,6 +83,12 @@ class TimeToEvent(Family):
     @abstractmethod
     def suited(self, design: Design, y: Floats) -> Self:
         """To this design and sample. Refuses what it cannot fit."""
+
+    def settled(self, other: Family) -> dict[str, Any]:
+        """Rows that were not followed until this horizon keep their own."""
+        assert isinstance(other, TimeToEvent)
+        event = {"event": self.status} if other.status != self.status else {}
+        return event | ({"horizon": self.horizon} if other.horizon != self.horizon <= other.followed else {})
 
     def encode(self, design: Design, frame: pd.DataFrame) -> Floats:
         follow = follow_of(design)

@@ -2,10 +2,12 @@
 
 from regreport.analysis import Analysis
 from regreport.batches.member import Account, Wording
-from regreport.core.words import capitalized
 from regreport.story.answer.caveats import doubting
+from regreport.story.answer.sentences import in_points
 from regreport.story.answer.whole import Answer, answer_of
-from regreport.story.findings.checks import fault_clause
+from regreport.story.effects.amounts import mean_name
+from regreport.story.findings.topics import causes_text, topic
+from regreport.story.voice import Voice
 
 MOST_FAULTS = 3
 
@@ -13,7 +15,15 @@ MOST_FAULTS = 3
 def account_of(analysis: Analysis) -> Account:
     answer = answer_of(analysis)
     wordings = map(_wording, (answer, answer_of(analysis, plain=True)))
-    return Account(answer.rating, _why(analysis, answer), answer.withheld, *wordings)
+    return Account(answer.rating, _why(analysis, answer), answer.withheld, _mean(analysis), *wordings)
+
+
+def _mean(analysis: Analysis) -> str:
+    """In words that many responses can share."""
+    fit = analysis.view
+    if fit.family.kind == "events":
+        return mean_name(Voice(fit))
+    return "the probability" if in_points(fit) else f"the {getattr(fit.family, 'centre', 'mean')}"
 
 
 def _wording(answer: Answer) -> Wording:
@@ -25,8 +35,8 @@ def _why(analysis: Analysis, answer: Answer) -> str:
         return ""
     failed = [check for check in doubting(analysis) if check.verdict == "fail"]
     if failed and not answer.withheld:
-        clauses = "; ".join(fault_clause(analysis.evidence, check) for check in failed[:MOST_FAULTS])
-        is_name = clauses.startswith(tuple(analysis.fit.dataset.columns))
-        return f"{clauses if is_name else capitalized(clauses)}."
+        briefs = filter(None, (topic(check.name).brief(analysis.evidence, check) for check in failed))
+        detail = "; ".join(list(briefs)[:MOST_FAULTS])
+        return f"It fails for {causes_text(check.name for check in failed)}{f': {detail}' if detail else ''}."
     has_number = answer.estimate is not None or answer.p_value is not None
     return next(iter(answer.caveats if has_number else ()), answer.text)

@@ -35,7 +35,7 @@ def _scale(batch: Summary, row: Row, figure: Figure) -> tuple[Axis, float]:
     if figure.kind:
         return Axis(figure.kind.capitalize(), log=True), 1.0
     if math.isnan(row.spread):
-        return Axis("Change in probability", style="percent"), 1.0
+        return Axis(f"Change in {row.account.mean}", style="percent"), 1.0
     if batch.each:
         return Axis(f"Change in {row.response}"), 1.0
     return Axis("Change, in standard deviations of the response"), row.spread
@@ -104,6 +104,7 @@ def _panel(batch: Summary, x: Axis, title: str, own: Sequence[tuple[Row, list[fl
 def batch_table(batch: Summary, plain: bool) -> Table:
     percent, clear = f"{100 * batch.options.level:.6g}%", {row.job.term for row in batch.clear}
     known = [row for row in batch.rows if row.parts and row.kind != "test"]
+    ratios = {row.ratio.kind for row in known if row.ratio}
     kinds = {row.figure.kind for row in known}
 
     def tests(row: Row) -> list[str]:
@@ -117,6 +118,7 @@ def batch_table(batch: Summary, plain: bool) -> Table:
             cell(row.rows_used or math.nan),
             *cells([row.figure.estimate, row.figure.conf_low, row.figure.conf_high]),
             *tests(row),
+            *([cell(row.ratio.estimate if row.ratio else math.nan)] if len(ratios) == 1 else []),
             rating_word(row),
         ]
         for row in batch.rows
@@ -127,13 +129,12 @@ def batch_table(batch: Summary, plain: bool) -> Table:
         (kinds.pop().capitalize() if len(kinds) == 1 else "") or "Estimate",
         *(["Likely from", "to"] if plain else [f"{percent} low", f"{percent} high"]),
         *(["Clear"] if plain else ["p", "Adjusted p"]),
+        *(kind.capitalize() for kind in ratios if len(ratios) == 1),
         "Rating",
     ]
     measures: dict[str, list[str]] = {}
     for row in known:
-        measures.setdefault(
-            row.figure.kind or f"change in {'probability' if math.isnan(row.spread) else 'the mean'}", []
-        ).append(row.job.term)
+        measures.setdefault(row.figure.kind or f"change in {row.account.mean}", []).append(row.job.term)
     told = listing(
         f"the {what} ({listing(terms, 3)})" if len(measures) > 1 else f"the {what}"
         for what, terms in measures.items()

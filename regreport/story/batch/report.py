@@ -24,7 +24,7 @@ from regreport.story.batch.sentences import caveats, lead_sentences, names, repa
 from regreport.story.findings.topics import check_title
 from regreport.story.sections.opening import RATINGS
 
-MOST_DOUBTED, MOST_SHOWN = 8, 25  # in the summary: models to distrust, and rows of the table
+MOST_DOUBTED, MOST_SHOWN = 4, 25  # in the summary: models to distrust, and rows of the table
 CommandOf = Callable[[Row], str | None]  # for its full report, if the data is a file
 
 
@@ -103,7 +103,7 @@ def _trust(batch: Summary, plain: bool) -> list[Part]:
     warned = [row for row in batch.fitted if set(_wording(row, plain).warnings) - shared]
     more = [row for _, row in doubted[MOST_DOUBTED:]]
     text = sentences(
-        more and f"Do not rely on {names(more)} either.",
+        more and f"Do not rely on {names(more)} either. “Each model” says why.",
         not doubted
         and ("None is unreliable." if careful else "No check found anything against any of the answers."),
         careful and f"Report {names(careful)} with the caveats given under “Each model”.",

@@ -54,7 +54,7 @@ def _difference(batch: Summary, plain: bool) -> Iterator[str]:
     if known[1:]:
         low, *_, high = sorted(known, key=lambda row: row.figure.estimate)
         first, last = (f"{_amount(row)} where {batch.each} is {level(row.job.term)}" for row in (low, high))
-        what = low.figure.kind or "estimate"
+        what = low.figure.kind or ("estimate" if low.by else f"change in {low.account.mean}")
         yield f"For {move(batch, low.figure)}, the {what} runs from {first} to {last}."
 
 
@@ -90,7 +90,9 @@ def _directions(batch: Summary) -> Iterator[str]:
             strict=True,
         )
         told = ", and ".join(f"{side} for {names(rows)}" for side, rows in sides if rows)
-        what = f"the {kind or 'estimate'} is {told}."
+        means = {row.account.mean for row in own}
+        change = f"change in {means.pop()}" if len(means) == 1 and not own[0].by else "estimate"
+        what = f"the {kind or change} is {told}."
         yield capitalized(what) if batch.each else f"For {move(batch, own[0].figure)}, {what}"
     if tests := [row for row in batch.clear if row.kind == "test"]:
         yield f"The overall test finds it for {names(tests)}."
@@ -133,8 +135,10 @@ def repair_sentences(batch: Summary) -> str:
     run = batch.run
     if batch.options.prespecified:
         return "The model was fixed in advance, so all are fitted as typed."
-    among = f"{run.asked:,} models{' that were examined for one' if run.asked < len(batch.fitted) else ''}"
-    wanting = f"Alone, {run.wanting or 'none'} of the {among} would get a repair."
+    among = f"{run.asked:,} models{' examined' if run.asked < len(batch.fitted) else ''}"
+    wanting = f"Alone, {run.wanting} of the {among} would get a repair."
+    if not run.wanting:
+        wanting = f"Of the {among}, none would get a repair."
     refused = run.refused and (
         f"{capitalized(steps_text(phrases_of(run.refused[0].steps)))} would suit most, but not "
         f"{level(run.refused[1].job.term)}. {run.refused[1].reason}"

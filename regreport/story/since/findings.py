@@ -22,6 +22,7 @@ LEVELS = Topic("levels", "Levels and columns", "levels or columns that have come
 CHANGE = Topic("change", "Any change", "a change since the saved result")
 NO_FAULTS = (SHIFT.name, LEVELS.name)  # changes for sure, though never more than a note
 DOUBTFUL = "But a failed check puts the margins of error in doubt, so chance may do more than they allow."
+TOO_SHORT = "The new rows end before the saved horizon, so their chances of no event are for an earlier time."
 TITLES = {SHIFT.name: "The predictors", HELD_OUT.name: "The saved model's predictions"}
 
 
@@ -52,7 +53,13 @@ def _moved(since: Since, moves: Sequence[Move]) -> list[int]:
 def _answer(since: Since, plain: bool) -> Check:
     verdict, pairs = since.verdict_of(since.answer), since.figures
     if not pairs:
-        return Check(ANSWER.name, "skipped", "The two results have no estimate of one effect to compare.")
+        return Check(
+            ANSWER.name,
+            "skipped",
+            TOO_SHORT
+            if since.has_other_horizon
+            else "The two results have no estimate of one effect to compare.",
+        )
     moved = _moved(since, since.answer)
     if pairs[1:] and not moved:
         return Check(ANSWER.name, verdict, f"None of its {len(pairs):,} estimates has clearly moved.")
@@ -104,7 +111,7 @@ def _coefficients(since: Since) -> Check:
         return Check(
             COEFFICIENTS.name,
             verdict,
-            "No coefficient has a standard error in both fits, so none can be tested.",
+            "None has one meaning, and a standard error, in both fits, so none can be tested.",
         )
     if not moved:
         return Check(COEFFICIENTS.name, verdict, "None has moved by more than chance.")
@@ -164,7 +171,11 @@ def _shift(since: Since) -> Check:
 
 def _forecast(since: Since, plain: bool) -> Check:
     if not (found := since.forecast):
-        return Check(HELD_OUT.name, "skipped", "The saved model can predict none of the new rows.")
+        return Check(
+            HELD_OUT.name,
+            "skipped",
+            TOO_SHORT if since.has_other_horizon else "The saved model can predict none of the new rows.",
+        )
     if since.same_rows:
         return Check(HELD_OUT.name, "skipped", "These are the rows that it was fitted to.")
     measure = "error" if plain else found.measure
@@ -194,8 +205,7 @@ def _forecast(since: Since, plain: bool) -> Check:
 
 def _levels(since: Since) -> Check:
     told = list(_turnovers(since))
-    terms = tuple(change.term for change in (*since.levels, *filter(None, [since.columns])))
-    return Check(LEVELS.name, "note" if told else "pass", " ".join(told) or "The levels are the same.", terms)
+    return Check(LEVELS.name, "note" if told else "pass", " ".join(told) or "The levels are the same.")
 
 
 def _come_and_gone(noun: str, new: Sequence[str], vanished: Sequence[str]) -> str:
@@ -222,18 +232,16 @@ def _turnovers(since: Since) -> Iterator[str]:
         )
         named = listing(map(term_label, terms)) or "the thresholds"
         yield f"The coefficients of {named} now measure something else, and are not compared."
+    for own in since.groups:
+        if own.new:
+            yield f"{own.term} has {count(len(own.new), 'new group')}: {listing(map(level, own.new))}."
+        if own.vanished:
+            yield f"No row is left of {count(own.vanished, 'saved group')} of {own.term}."
     if since.columns:
         yield f"The table {_come_and_gone('column', since.columns.new, since.columns.vanished)}."
 
 
 def remarks(since: Since) -> Iterator[str]:
     """What is no finding, and should still be known."""
-    for own in since.groups:
-        new = (
-            own.new and f"{own.term} has {count(len(own.new), 'new group')}: {listing(map(level, own.new))}."
-        )
-        yield sentences(
-            new, own.vanished and f"No row is left of {count(own.vanished, 'saved group')} of {own.term}."
-        )
     for option in since.set_aside:
         yield f"The saved {option} was about the old table, and is not used."

@@ -18,6 +18,7 @@ from regreport.core.document import (
 )
 from regreport.core.words import cell, cells, count, listing, p_cell, percent, sentences
 from regreport.diagnostics.findings import Check
+from regreport.diagnostics.thresholds import FEW_ROWS
 from regreport.refitting.changes import Move, Since
 from regreport.story.findings.topics import check_title
 from regreport.story.since.findings import TITLES, changed, changes_of, heading, remarks
@@ -50,6 +51,8 @@ def headline(since: Since) -> str:
         return f"These are the same rows as in {saved}."
     if checks["coefficients"].verdict == "skipped":
         return f"No change shows since {saved}, though the coefficients cannot be tested."
+    if (rows := since.fit.dataset.rows_used) < FEW_ROWS:
+        return f"No change shows since {saved}, though {count(rows, 'new row')} can show little."
     if any(check.verdict == "note" for check in checks.values()):
         return f"Nothing has clearly changed since {saved}."
     return f"Nothing has changed beyond chance since {saved}."
