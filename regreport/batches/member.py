@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
+from scipy.special import ndtri
 
 from regreport.analysis import Analysis
 from regreport.batches.plan import Job, Loaded
@@ -86,6 +87,19 @@ class Row:
     outcome: tuple[str, ...] = ()  # its family, then any classes
     spread: float = math.nan  # the response's standard deviation; NaN where the mean is a probability
     vote: Vote | None = field(default=None, compare=False)
+
+    @property
+    def is_contradicted(self) -> bool:
+        """The interval of a difference of means is an approximation from that of the model's own ratio. With
+        few events it can be clear where the ratio, by over a standard error, is not."""
+        if not self.ratio:
+            return False
+        own, other, alpha = self.figure.p_value, self.ratio.p_value, 1 - self.job.options.level
+        return bool(own < alpha <= other and ndtri(other / 2) - ndtri(own / 2) >= 1)
+
+    @property
+    def rating(self) -> Literal["yes", "caution", "no"]:
+        return "no" if self.is_contradicted else self.account.rating
 
     @property
     def failed(self) -> list[str]:

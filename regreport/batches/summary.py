@@ -64,6 +64,10 @@ class Summary:
         return self._alike(part for row in self.rows for part in row.parts)
 
     @cached_property
+    def reliable_heterogeneity(self) -> Hypothesis | None:
+        return self._alike(part for row in self.rows if row.rating != "no" for part in row.parts)
+
+    @cached_property
     def ratio_heterogeneity(self) -> Hypothesis | None:
         """Where a model multiplies, equal ratios are unequal differences."""
         return self._alike(row.ratio for row in self.rows if row.ratio)

@@ -4,7 +4,7 @@ from regreport.batches.member import Row
 from regreport.batches.summary import Summary
 from regreport.render.result_json import FORMAT, Json, options_json, record, versions
 from regreport.story.batch.report import CommandOf, shared_warnings
-from regreport.story.batch.sentences import caveats, lead_sentences, repair_sentences
+from regreport.story.batch.sentences import caveats, lead_sentences, repair_sentences, wording_of
 from regreport.story.findings.repairs import phrases_of
 
 
@@ -19,6 +19,7 @@ def batch_json(batch: Summary, command_of: CommandOf) -> Json:
         caveats=[*caveats(batch, plain=False), *shared_warnings(batch)],
         batch=[row_json(batch, row, command_of(row)) for row in batch.rows],
         heterogeneity=batch.heterogeneity,
+        reliable_heterogeneity=batch.reliable_heterogeneity,
         ratio_heterogeneity=batch.ratio_heterogeneity,
         repairs=phrases_of(batch.run.repair.steps),
         repairs_summary=repair_sentences(batch),
@@ -28,7 +29,7 @@ def batch_json(batch: Summary, command_of: CommandOf) -> Json:
 
 
 def row_json(batch: Summary, row: Row, command: str | None) -> Json:
-    figure, wording = row.figure, row.account.analyst
+    figure, wording = row.figure, wording_of(row, plain=False)
     return record(
         term=row.job.term,
         **{
@@ -36,7 +37,7 @@ def row_json(batch: Summary, row: Row, command: str | None) -> Json:
             for name in ("estimate", "std_error", "conf_low", "conf_high", "p_value")
         },
         p_adjusted=batch.adjusted[row.job.term],
-        rating=row.account.rating,
+        rating=row.rating,
         failed=[row.reason] if row.reason else row.failed,
         reason=row.reason or None,
         rows_used=row.rows_used,

@@ -81,7 +81,7 @@ def _within_reach(own: Sequence[tuple[Row, list[float]]], is_log: bool) -> list[
         known = [math.log(max(end, 1e-300)) if is_log else end for end in ends if not math.isnan(end)]
         return max(*known, 0) - min(*known, 0)
 
-    sound = [end for row, ends in own if row.account.rating != "no" for end in ends]
+    sound = [end for row, ends in own if row.rating != "no" for end in ends]
     return [(row, ends) for row, ends in own if not sound or spans(ends) <= FAR * spans(sound)]
 
 
@@ -91,7 +91,7 @@ def _panel(batch: Summary, x: Axis, title: str, own: Sequence[tuple[Row, list[fl
         ("model", "Clear"): [], ("guide", "Could be chance"): [], ("alert", "Unreliable"): [],
     }  # fmt: skip
     for place, (row, ends) in enumerate(own):
-        which = 2 if row.account.rating == "no" else 0 if row.job.term in clear else 1
+        which = 2 if row.rating == "no" else 0 if row.job.term in clear else 1
         list(series.values())[which].append([place, *(ends[0] if math.isnan(end) else end for end in ends)])
     marks: list[Mark] = [Rule("x", float(x.log))]
     for (tone, legend), found in series.items():
@@ -101,10 +101,10 @@ def _panel(batch: Summary, x: Axis, title: str, own: Sequence[tuple[Row, list[fl
     return Panel(x, Axis(categories=[row.job.term for row, _ in own]), marks, title)
 
 
-def batch_table(batch: Summary, plain: bool) -> Table:
+def batch_table(batch: Summary, plain: bool, with_ratio: bool = True) -> Table:
     percent, clear = f"{100 * batch.options.level:.6g}%", {row.job.term for row in batch.clear}
     known = [row for row in batch.rows if row.parts and row.kind != "test"]
-    ratios = {row.ratio.kind for row in known if row.ratio}
+    ratios = {row.ratio.kind for row in known if row.ratio and with_ratio}
     kinds = {row.figure.kind for row in known}
 
     def tests(row: Row) -> list[str]:
@@ -149,4 +149,4 @@ def batch_table(batch: Summary, plain: bool) -> Table:
 
 
 def rating_word(row: Row) -> str:
-    return "No result" if row.reason else RATINGS[row.account.rating][1]
+    return "No result" if row.reason else RATINGS[row.rating][1]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from regreport.batches.member import Row, Wording
+from regreport.batches.member import Row
 from regreport.batches.summary import Summary
 from regreport.core.commands import with_own_page
 from regreport.core.document import (
@@ -20,7 +20,14 @@ from regreport.core.document import (
 )
 from regreport.core.words import count, number, sentences
 from regreport.story.batch.forest import batch_table, forest_chart, rating_word
-from regreport.story.batch.sentences import caveats, lead_sentences, names, repair_sentences
+from regreport.story.batch.sentences import (
+    caveats,
+    contradiction,
+    lead_sentences,
+    names,
+    repair_sentences,
+    wording_of,
+)
 from regreport.story.findings.topics import check_title
 from regreport.story.sections.opening import RATINGS
 
@@ -50,7 +57,7 @@ def tell_batch(batch: Summary, audience: Audience, title: str | None, command_of
 
 
 def tell_batch_summary(batch: Summary, title: str | None) -> Document:
-    table = [batch_table(batch, False)] if len(batch.rows) <= MOST_SHOWN else []
+    table = [batch_table(batch, False, with_ratio=False)] if len(batch.rows) <= MOST_SHOWN else []
     return _document(batch, [_summary(batch, False, table)], "analyst", title)
 
 
@@ -69,13 +76,9 @@ def _document(batch: Summary, sections: list[Section], audience: Audience, title
     )
 
 
-def _wording(row: Row, plain: bool) -> Wording:
-    return row.account.client if plain else row.account.analyst
-
-
 def shared_warnings(batch: Summary, plain: bool = False) -> list[str]:
     """Those of every model, which are said once."""
-    first, *others = (_wording(row, plain).warnings for row in batch.fitted)
+    first, *others = (wording_of(row, plain).warnings for row in batch.fitted)
     return [text for text in first if all(text in own for own in others)]
 
 
@@ -92,31 +95,38 @@ def _summary(batch: Summary, plain: bool, numbers: Sequence[Part]) -> Section:
 
 
 def _trust(batch: Summary, plain: bool) -> list[Part]:
-    doubted = [(place, row) for place, row in enumerate(batch.rows) if row.account.rating == "no"]
-    doubted.sort(key=lambda item: not item[1].reason)
+    doubted = [(place, row) for place, row in enumerate(batch.rows) if row.rating != "yes"]
+    doubted.sort(key=lambda item: (not item[1].reason, item[1].rating != "no"))
     items = [
-        Finding("fail", _title(batch, row), _why(row, plain), rating_word(row), f"model-{place + 1}")
+        Finding(
+            RATINGS[row.rating][0],
+            _title(batch, row),
+            _why(row, plain),
+            rating_word(row),
+            f"model-{place + 1}",
+        )
         for place, row in doubted[:MOST_DOUBTED]
     ]
-    careful = [row for row in batch.fitted if row.account.rating == "caution"]
+    unsound, careful = (
+        [row for _, row in doubted[MOST_DOUBTED:] if row.rating == own] for own in ("no", "caution")
+    )
     shared = set(shared_warnings(batch, plain))
-    warned = [row for row in batch.fitted if set(_wording(row, plain).warnings) - shared]
-    more = [row for _, row in doubted[MOST_DOUBTED:]]
+    warned = [row for row in batch.fitted if set(wording_of(row, plain).warnings) - shared]
     text = sentences(
-        more and f"Do not rely on {names(more)} either. “Each model” says why.",
-        not doubted
-        and ("None is unreliable." if careful else "No check found anything against any of the answers."),
-        careful and f"Report {names(careful)} with the caveats given under “Each model”.",
-        warned and f"Read the warnings there for {names(warned)}.",
+        not doubted and "No check found anything against any of the answers.",
+        unsound and f"Do not rely on {names(batch, unsound)} either.",
+        careful and f"Take care with {names(batch, careful)}.",
+        (unsound or careful) and "“Each model” says why.",
+        warned and f"Under “Each model”, read the warnings for {names(batch, warned)}.",
     )
     repair = None if plain else Paragraph(repair_sentences(batch))
     return present(Findings(items), Paragraph(text) if text else None, repair)
 
 
 def _why(row: Row, plain: bool) -> str:
-    return row.reason or (
-        next(iter(row.account.client.caveats), row.account.client.text) if plain else row.account.why
-    )
+    if row.reason or row.is_contradicted:
+        return row.reason or contradiction(row)
+    return next(iter(row.account.client.caveats), row.account.client.text) if plain else row.account.why
 
 
 def _title(batch: Summary, row: Row) -> str:
@@ -125,7 +135,7 @@ def _title(batch: Summary, row: Row) -> str:
 
 def _model(batch: Summary, place: int, plain: bool, command_of: CommandOf) -> Section:
     row, shared = batch.rows[place], shared_warnings(batch, plain)
-    wording, verdict = _wording(row, plain), RATINGS[row.account.rating][0]
+    wording, verdict = wording_of(row, plain), RATINGS[row.rating][0]
     told = "".join(wording.caveats)
     others = [
         Finding(check.verdict, check_title(check.name), check.summary)

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from regreport.batches.member import Row
+from regreport.batches.member import Row, Wording
 from regreport.batches.summary import Summary
 from regreport.core.words import capitalized, listing, number, p_text, sentences
 from regreport.diagnostics.naming import steps_text
@@ -15,8 +16,22 @@ from regreport.story.voice import level
 MOST_NAMED = 8
 
 
-def names(rows: Sequence[Row]) -> str:
-    return listing((row.job.term for row in rows), MOST_NAMED)
+def names(batch: Summary, rows: Sequence[Row]) -> str:
+    """Levels that are numbers need their column."""
+    terms = listing((row.job.term for row in rows), MOST_NAMED)
+    return f"{batch.each} {terms}" if batch.each and not terms[0].isalpha() else terms
+
+
+def wording_of(row: Row, plain: bool) -> Wording:
+    own = row.account.client if plain else row.account.analyst
+    return replace(own, caveats=(contradiction(row), *own.caveats)) if row.is_contradicted else own
+
+
+def contradiction(row: Row) -> str:
+    assert row.ratio
+    return (
+        f"Its range is too narrow to believe, since the {row.ratio.kind} for the same effect could be chance."
+    )
 
 
 def lead_sentences(batch: Summary, plain: bool) -> list[str]:
@@ -42,8 +57,13 @@ def _difference(batch: Summary, plain: bool) -> Iterator[str]:
         return f"{verb}{where}" + ("" if plain else f" ({p_text(p_value)})")
 
     subject = f"The {batch.subject} {'in' if batch.fitted[0].by else 'on'} {batch.fitted[0].response}"
-    ratio = batch.ratio_heterogeneity
-    if ratio and (ratio.p_value < alpha) != (test.p_value < alpha):
+    ratio, reliable = batch.ratio_heterogeneity, batch.reliable_heterogeneity
+    if reliable and (reliable.p_value < alpha) != (test.p_value < alpha):
+        where = f" by {batch.each} among the models that can be relied on"
+        yield f"{subject} {differs(reliable.p_value, where)}."
+        yield f"With the unreliable ones too, it {differs(test.p_value)}."
+        known = [row for row in known if row.rating != "no"]
+    elif ratio and (ratio.p_value < alpha) != (test.p_value < alpha):
         # Equal ratios from unequal starting points are unequal differences.
         yield (
             f"{subject} {differs(test.p_value, f' by {batch.each} as a difference')}, but as "
@@ -69,10 +89,10 @@ def _clear(batch: Summary, tested: Sequence[Row]) -> str:
     size, clear = len(tested), len(batch.clear)
     subject, others = f"The {batch.subject}", " that could be tested" if size < len(batch.rows) else ""
     if size == 1:
-        return f"{subject} is {'clear' if clear else 'not clear'} for {names(tested)}, the only one{others}."
-    whole = (
-        {0: f"none of the {size:,}", size: f"all {size:,}"} if size > 2 else {0: "neither of the", 2: "both"}
-    )
+        verdict = "clear" if clear else "not clear"
+        return f"{subject} is {verdict} for {names(batch, tested)}, the only one{others}."
+    whole = {0: f"none of the {size:,}", size: f"all {size:,}"}
+    whole = {0: "neither of the", 2: "both"} if size == 2 else whole
     things = f"levels of {batch.each}" if batch.each else "responses"
     share = whole.get(clear, f"{clear:,} of the {size:,}")
     return f"{subject} is clear for {share} {things}{others}, allowing for that many tests."
@@ -81,21 +101,24 @@ def _clear(batch: Summary, tested: Sequence[Row]) -> str:
 def _directions(batch: Summary) -> Iterator[str]:
     if batch.each and len(batch.clear) == len(batch.fitted):
         return
-    for kind in dict.fromkeys(row.figure.kind for row in batch.clear if row.kind != "test"):
-        own = [row for row in batch.clear if row.kind != "test" and row.figure.kind == kind]
+    clear = [row for row in batch.clear if row.rating != "no"]
+    for kind in dict.fromkeys(row.figure.kind for row in clear if row.kind != "test"):
+        own = [row for row in clear if row.kind != "test" and row.figure.kind == kind]
         rising = [row for row in own if row.figure.estimate > bool(kind)]
         sides = zip(
             ("above 1", "below 1") if kind else ("positive", "negative"),
             (rising, [row for row in own if row not in rising]),
             strict=True,
         )
-        told = ", and ".join(f"{side} for {names(rows)}" for side, rows in sides if rows)
+        told = ", and ".join(f"{side} for {names(batch, rows)}" for side, rows in sides if rows)
         means = {row.account.mean for row in own}
         change = f"change in {means.pop()}" if len(means) == 1 and not own[0].by else "estimate"
         what = f"the {kind or change} is {told}."
         yield capitalized(what) if batch.each else f"For {move(batch, own[0].figure)}, {what}"
-    if tests := [row for row in batch.clear if row.kind == "test"]:
-        yield f"The overall test finds it for {names(tests)}."
+    if tests := [row for row in clear if row.kind == "test"]:
+        yield f"The overall test finds it for {names(batch, tests)}."
+    if doubted := [row for row in batch.clear if row.rating == "no"]:
+        yield f"The finding for {names(batch, doubted)} is unreliable."
 
 
 def _unadjusted(batch: Summary, tested: Sequence[Row]) -> str:
@@ -104,7 +127,7 @@ def _unadjusted(batch: Summary, tested: Sequence[Row]) -> str:
     if not near:
         return ""
     return (
-        f"Taken alone it would look clear for {names(near)}{' too' if clear else ''}, but among "
+        f"Taken alone it would look clear for {names(batch, near)}{' too' if clear else ''}, but among "
         f"{len(tested):,} tests chance could give that."
     )
 
@@ -113,10 +136,10 @@ def caveats(batch: Summary, plain: bool) -> Iterator[str]:
     """Of the batch as a whole."""
     if batch.is_focus_assumed and not plain:
         yield f"No --focus was given, so this is about {batch.options.focus}."
-    unsound = [row for row in batch.fitted if row.account.rating == "no" and row.parts]
-    if counted := [row for row in unsound if batch.heterogeneity or row in batch.clear]:
-        models = "models" if counted[1:] else "a model"
-        yield f"This rests in part on {models} rated unreliable: {names(counted)}."
+    unsound = [row for row in batch.fitted if row.rating == "no" and row.parts]
+    if unsound and batch.heterogeneity:
+        models = "models" if unsound[1:] else "a model"
+        yield f"The comparison of all the levels takes in {models} rated unreliable: {names(batch, unsound)}."
     if batch.heterogeneity and batch.shared_unit:
         yield (
             f"The comparison takes each {batch.each} as a separate sample, but the same {batch.shared_unit} "
