@@ -42,6 +42,11 @@ class Lead:
     closest: tuple[str, ...] = ()  # the clearest of those, where none stands out
 
     @property
+    def shown(self) -> list[str]:
+        """The predictor that the main figure runs along, if there is one."""
+        return [self.variable] if self.variable else list(self.closest[:1])
+
+    @property
     def followed(self) -> Figure | None:
         """The estimate to work out again in other analyses. A test's is its clearest comparison."""
         focus = self.split if self.by else self.pooled

@@ -123,7 +123,7 @@ def trust_section(analysis: Analysis, told: list[str]) -> Section:
     is_designed = teller_of(analysis.fit).assumptions(analysis, Voice(analysis.view, plain=True))
     parts.append(Bullets(LIMITS[1:] if is_designed else LIMITS, "What this report cannot tell you"))
     if has_ranges(analysis.fit):
-        is_sound = any(t.aspect == "uncertainty" and t.rating == "yes" for t in analysis.trust)
+        is_sound = all(t.rating == "yes" for t in analysis.trust if t.aspect in OF_ANSWER)
         promise = f"is worked out so that it holds the true value {level_text(analysis.fit)} of the time"
         rough = "shows roughly how far off an effect may be. Here the true value could well lie outside it"
         parts.append(Paragraph(f"A likely range {promise if is_sound else rough}.", "aside"))

@@ -224,6 +224,10 @@ def test_a_comparison_that_one_cluster_carries_is_unreliable_without_a_focus(for
     assert (answer.variable, answer.rating, answer.support) == ("treated", "no", "")
 
 
+def test_three_clusters_are_never_sound():
+    assert answer_of(analysed(DATA[["y", "x", "z", "g"]], "y ~ x + z", cluster="g")).rating != "yes"
+
+
 def test_only_an_analyst_is_given_commands():
     frame = DATA[["y", "x"]].assign(code=np.arange(120) % 4 + 1)
     analysis = analysed(frame, "y ~ x + code", focus="x", prespecified=True)

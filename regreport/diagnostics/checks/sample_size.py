@@ -42,12 +42,14 @@ def judge_sample_size(evidence: Evidence) -> Judgement:
     size, per_term = {"rows": rows, "terms": terms}, rows / max(terms, 1)
     if not fit.options.penalty and _is_useless(fit, per_term, is_hopeless):
         return Judgement("fail", [fact("too_few", **size)], harms=EVERY_ASPECT)
-    if carried := _few_carriers(fit) or thin_horizon(fit):
+    if (carried := _few_carriers(fit) or thin_horizon(fit)) and carried.harms:
         return carried
     if doubt := _doubtful_weights(fit):
         return Judgement("note", [fact("size", **size), doubt], harms=("uncertainty",))
     if fit.covariance.kind == "cluster" and fit.covariance.clusters < FEW_CLUSTERS:
         return Judgement("note", [fact("few_clusters", **size)], harms=("uncertainty",))
+    if carried:
+        return carried
     if per_term >= ROWS_PER_TERM and fit.dataset.rows_used >= FEW_ROWS:
         return plainly("pass", "enough", **size)
     is_rough = bool(fit.outcome.classes or fit.family.wrapper) or rows < FEW_ROWS

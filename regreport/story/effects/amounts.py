@@ -156,9 +156,7 @@ def mean_name(voice: Voice, class_: str | None = None) -> str:
 def _number_sentence(voice: Voice, effect: Effect) -> str:
     fit, step = voice.fit, _step(voice, effect)
     change = change_of(fit, effect, step.share)
-    typical = (
-        "" if not varies_by_row(fit) else " for a typical row" if fit.family.link.adds else " on average"
-    )
+    typical = " for a typical row" if varies_by_row(fit) and fit.family.link.adds else ""
     what = "shows no clear change" if change.unclear else f"is {_direction(fit, change)}{typical}"
     return sentences(f"For {step.phrase}, {_subject(voice)} {what}{_bracket(voice, change)}.", step.remark)
 

@@ -138,6 +138,7 @@ def _amounts(voice: Voice, variable: str, found: Profile) -> tuple[Panel, str] |
         marks += only_if(np.isfinite([low, high]).all(), Band(at, low, high, "model"))
         marks.append(Line(at, curve))
     x, labels = _along(voice, variable, found)
-    first, last = ((number(curve[i]), labels[i]) for i in sorted((curve.argmin(), curve.argmax())))
+    told = chance if fit.outcome.trials else number
+    first, last = ((told(curve[i]), labels[i]) for i in sorted((curve.argmin(), curve.argmax())))
     limits = view_limits(dots[shown], np.concatenate([curve, low, high])) if has_dots else None
     return Panel(x, Axis(voice.response, limits=limits), marks), voice.extent(variable, first, last)

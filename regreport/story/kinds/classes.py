@@ -117,7 +117,7 @@ def _effect_sentences(analysis: Analysis, limit: int, plain: bool, names: Collec
 
 def _headline_chart(analysis: Analysis, plain: bool) -> Chart:
     """The probability along the predictor that the answer is about."""
-    fit, names = analysis.view, [*filter(None, [analysis.lead.variable]), *_ranked(analysis)]
+    fit, names = analysis.view, analysis.lead.shown or _ranked(analysis)
     if chart := effect_chart(Voice(fit, plain), names[:1], "headline"):
         return chart
     classes, sizes = fit.outcome.classes, fit.class_sizes

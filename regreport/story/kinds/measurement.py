@@ -85,9 +85,8 @@ def observed_chart(fit: Fit) -> Chart:
 
 
 def _headline(analysis: Analysis, plain: bool = False) -> Chart:
-    fit, lead = analysis.view, analysis.lead
-    names = [lead.variable] if lead.variable else lead.closest[:1]
-    return effect_chart(Voice(fit, plain), names, "headline") or observed_chart(fit)
+    fit = analysis.view
+    return effect_chart(Voice(fit, plain), analysis.lead.shown, "headline") or observed_chart(fit)
 
 
 def _sentences(analysis: Analysis, limit: int, plain: bool, names: Collection[str]) -> list[str]:

@@ -27,6 +27,7 @@ from regreport.story.effects.amounts import MOST_SENTENCES, effects_caveat
 from regreport.story.effects.reversal import reversal_sentence
 from regreport.story.findings.families import words_of
 from regreport.story.findings.topics import check_title
+from regreport.story.findings.trust import OF_ANSWER
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.sections.imputation import imputed_note
 from regreport.story.sections.opening import RATINGS, is_shown, next_step_parts, opening
@@ -170,9 +171,17 @@ def _top_findings(analysis: Analysis) -> Findings:
         told.add("missing_values")
     checks = [c for c in analysis.checks.values() if c.name not in told and is_shown(analysis, c.name)]
     failures = [check for check in checks if check.verdict == "fail"]
+    spared = {check.name for check in checks if set(check.harms) & set(OF_ANSWER)} - {"unused_columns"}
     notes = sorted((check for check in checks if check.verdict == "note"), key=lambda check: not check.harms)
     items = [
-        Finding(c.verdict, check_title(c.name), check_summary(analysis.fit, c), link=f"check-{c.name}")
+        Finding(
+            c.verdict,
+            check_title(c.name),
+            sentences(
+                check_summary(analysis.fit, c), c.name in spared and "It does not change the answer above."
+            ),
+            link=f"check-{c.name}",
+        )
         for c in (*failures, *notes[: max(MOST_FINDINGS - len(failures), 0)])
     ]
     return Findings(items, "What else the checks found" if told else "What the checks found")
