@@ -176,7 +176,7 @@ def test_unfinished_times_reach_every_reader():
 
 def test_a_model_of_the_wrong_kind_gives_no_number():
     capped = DATA[["x"]].assign(y=np.minimum(0.2 * DATA.x + 3 * NOISE - 20.5, -13.7))
-    report = regreport.fit(capped, "y ~ x", focus="x", prespecified=True)
+    report = regreport.fit(capped, "y ~ x", focus="x", robust="t")  # which rules out a Tobit model
     assert (report.answer.estimate, report.answer.rating) == (None, "no")
     assert "higher" not in report.results
 
