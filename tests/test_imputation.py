@@ -221,6 +221,18 @@ def test_a_held_out_response_informs_no_prediction_of_its_fold():
     assert draws[0]["x"].reindex(learned).equals(draws[1]["x"].reindex(learned))
 
 
+def test_with_hardly_a_complete_row_every_row_is_scored_without_its_response():
+    """The noise is 1 and y spreads by 3.2. Gaps that were filled to suit y would give an error near 1."""
+    random = np.random.default_rng(0)
+    x, noise = random.normal(size=(2, 200))
+    frame = pd.DataFrame({"y": 3 * x + noise, "x": x, "z": random.normal(size=200)})
+    frame.loc[5:120, "x"] = frame.loc[121:, "z"] = np.nan
+    fit = regreport.fit(frame, "y ~ x + z", impute=2)._analysis.fit
+    errors, lacking = fit.problem.sample.y - fit.held_out[:, 0], fit.dataset.is_imputed("x")
+    assert errors[lacking].std() > 3 > 1.5 > errors[~lacking].std()
+    assert fit.accuracy.cross_validated.rmse == pytest.approx(np.sqrt(np.mean(errors**2)))
+
+
 def test_a_saved_result_predicts_with_the_pooled_model(tmp_path):
     report, new = imputed(), table(1).dropna().head()
     report.save(tmp_path / "fit.json")

@@ -111,6 +111,7 @@ class Imputation:
     bent: tuple[str, ...]  # the imputed numbers that enter a curve
     # A further draw, whose models learn from these rows alone. The number picks its random stream.
     redraw: Callable[[tuple[int, ...], int], Draw]
+    is_blind: bool  # whether that fills the other rows without their response, so that they can be tested
 
     @cached_property
     def rows(self) -> Ints:
@@ -168,6 +169,11 @@ class Dataset:
     @property
     def imputed_rows(self) -> Ints:
         return self.imputation.rows if self.imputation else np.zeros(0, int)
+
+    @property
+    def untested_rows(self) -> Ints:
+        """Those whose values were drawn to suit their response."""
+        return self.imputed_rows[: 0 if self.imputation and self.imputation.is_blind else None]
 
     def is_imputed(self, name: str) -> Mask:
         """Which of the sample's values of this column were drawn."""

@@ -129,8 +129,9 @@ class Chains:
                     found.setdefault(name, codes)
         return found
 
-    def draw(self, random: np.random.Generator, learned: Mask | None = None) -> Draw:
-        """One value for each of the predictors' gaps. Only the `learned` rows inform the models."""
+    def draw(self, random: np.random.Generator, learned: Mask | None = None, blind: bool = False) -> Draw:
+        """One value for each of the predictors' gaps. Only the `learned` rows inform the models. If `blind`,
+        the other rows' values owe nothing to their own response either."""
         chain = _Chain(self, random, np.ones(len(self.frame), bool) if learned is None else learned)
         is_slow = max(lacking.mean() for lacking in self.lacking.values()) > MANY_GAPS
         for _ in range(SWEEPS * (1 + is_slow) if len(self.lacking) > 1 else 1):
@@ -140,6 +141,8 @@ class Chains:
         for _ in range(WEIGHED_SWEEPS * bool(curved)):
             for name in self.lacking:
                 (chain.weigh if name in curved else chain.match)(name)
+        if blind:
+            chain.forget_responses()
         return {
             name: self.frame[name].iloc[chain.sources[name][lacking]].set_axis(self.frame.index[lacking])
             for name, lacking in self.missing.items()
@@ -152,12 +155,24 @@ class _Chain:
         self.rows = np.arange(len(learned))
         self.features, self.sources = dict(shared.features), dict[str, Ints]()
         self.model = ResponseModel(shared.problem, learned, shared.groups)
-        for name, lacking in shared.lacking.items():
-            self._take(name, random.choice(np.flatnonzero(self._donors(name)), lacking.sum()))
+        self.response, self.open = shared.response, np.ones(len(learned), bool)  # the rows that may change
+        self._start()
+
+    def _start(self) -> None:
+        for name, lacking in self.shared.lacking.items():
+            self._take(name, self.random.choice(np.flatnonzero(self._donors(name)), lacking.sum()))
+
+    def forget_responses(self) -> None:
+        """Draws the gaps of the rows that are not learned again, from the other columns alone."""
+        self.response, self.open = self.response[:, :0], ~self.learned
+        self._start()
+        for name in [*self.shared.lacking] * SWEEPS:
+            self.match(name)
 
     def match(self, name: str) -> None:
         shared, donors = self.shared, self._donors(name)
-        x = np.hstack([self._others(name), shared.response])
+        x = np.hstack([self._others(name), self.response])
+        x = x if x.shape[1] else np.zeros((len(x), 1))
         if name in shared.owners:
             self._take(name, self._by_group(name, x)[shared.lacking[name]])
         else:
@@ -228,6 +243,7 @@ class _Chain:
         return self.shared.design.term_matrix(term, typed_frame(columns, pd.RangeIndex(len(rows))))
 
     def _take(self, name: str, donors: Ints) -> None:
-        self.sources[name] = self.rows.copy()
-        self.sources[name][self.shared.lacking[name]] = donors
+        lacking, source = self.shared.lacking[name], self.sources.get(name, self.rows).copy()
+        source[lacking & self.open] = donors[self.open[lacking]]
+        self.sources[name] = source
         self.features[name] = self.shared.features[name][self.sources[name]]

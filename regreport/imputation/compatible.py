@@ -55,7 +55,7 @@ class ResponseModel:
             spare = max(learned.sum() - np.count_nonzero(coefficients[:, 0]), 1)
             pearson = family.pearson(block.y[learned], own.precision[learned], predictor[learned])
             scale = max(family.working_dispersion(pearson / spare), 1e-300)
-        moved = predictor[rows] + (tried - x[np.ix_(rows, columns)]) @ coefficients[columns]
+        moved = predictor[rows] + (tried - x[:, columns][rows]) @ coefficients[columns]
         with np.errstate(all="ignore"):
             found = -own.precision[rows] * family.deviances(block.y[rows], moved) / (2 * scale)
         return np.where(np.isnan(found), -np.inf, found)

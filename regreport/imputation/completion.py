@@ -21,6 +21,7 @@ from regreport.imputation.chains import Chains
 from regreport.imputation.features import auxiliary_columns
 
 LEAST_VALUES = 10
+LEAST_SCORED = 20  # complete rows, without which or half of all, rows with gaps are scored too
 _FOLD_STREAM = 10**6  # past the number of any draw
 
 
@@ -48,15 +49,23 @@ def completed(dataset: Dataset, formula: Formula, options: Options) -> Dataset:
     masks: dict[str, Mask] = {name: problem.dataset.sample.index.isin(rows) for name, rows in missing.items()}
     chains = Chains(problem, masks, auxiliary_columns(problem, masks))
     drawn = tuple(chains.draw(np.random.default_rng([options.seed, number])) for number in range(draws))
-    redraw = cache(partial(_learned_from, chains, options.seed))  # every repair is scored on the same folds
-    imputation = Imputation(dataset, drawn, chains.auxiliary, tuple(filter(chains.is_bent, masks)), redraw)
+    blind = dataset.rows_used < min(LEAST_SCORED, len(table) / 2)
+    redraw = cache(partial(_learned_from, chains, options.seed, blind))  # every repair has the same folds
+    imputation = Imputation(
+        dataset, drawn, chains.auxiliary, tuple(filter(chains.is_bent, masks)), redraw, blind
+    )
     first = with_rows(dataset, table, start, drawn[0])
-    folds = replace(first.folds, description=f"{first.folds.description}, scored on the rows without a gap")
+    scored = (
+        "with held-out gaps filled without their response" if blind else "scored on the rows without a gap"
+    )
+    folds = replace(first.folds, description=f"{first.folds.description}, {scored}")
     return replace(first, imputation=imputation, folds=folds)
 
 
-def _learned_from(chains: Chains, seed: int, rows: tuple[int, ...], fold: int) -> Draw:
-    return chains.draw(np.random.default_rng([seed, _FOLD_STREAM + fold]), chains.frame.index.isin(rows))
+def _learned_from(chains: Chains, seed: int, blind: bool, rows: tuple[int, ...], fold: int) -> Draw:
+    return chains.draw(
+        np.random.default_rng([seed, _FOLD_STREAM + fold]), chains.frame.index.isin(rows), blind
+    )
 
 
 def _any_values(cells: pd.Series) -> pd.Series:

@@ -71,7 +71,7 @@ def measure_accuracy(problem: Problem, solution: Solution) -> Accuracy:
         for scale in scales
     ]
 
-    imputed = problem.dataset.imputed_rows
+    imputed = problem.dataset.untested_rows
 
     def pairs(block: Block) -> Iterator[tuple[Floats, Floats, Floats]]:
         split, cases, unseen = (

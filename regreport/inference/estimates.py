@@ -58,7 +58,7 @@ class PooledCovariance(Covariance):
         return Reference(degrees, np.sqrt(1 + (1 - share) * (np.square(own.stretch) - 1)))
 
     def is_usual(self, reference: Reference) -> Mask:
-        return np.asarray(reference.stretch == 1) | np.zeros(np.shape(reference.degrees), bool)
+        return np.asarray((reference.stretch == 1) | np.zeros(np.shape(reference.degrees), bool))
 
     def joint_factor(self, contrasts: Floats) -> Floats:
         """Of (1 + r)·W, since a few draws cannot estimate B in many directions."""
@@ -83,9 +83,8 @@ class PooledCovariance(Covariance):
         lengths = np.linalg.norm(within, axis=1, keepdims=True)
         if not (used := lengths[:, 0] > 0).any():
             return 0.0
-        solution, _, rank, _ = np.linalg.lstsq(
-            *(m[used] / lengths[used] for m in (within, between)), rcond=1e-7
-        )
+        within, between = within[used] / lengths[used], between[used] / lengths[used]
+        solution, _, rank, _ = np.linalg.lstsq(within, between, rcond=1e-7)
         return float(np.sum(solution**2) / rank)
 
 

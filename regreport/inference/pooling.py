@@ -15,7 +15,7 @@ from regreport.core.threads import one_thread
 from regreport.core.words import listing
 from regreport.data.dataset import Dataset, Draw
 from regreport.data.folds import Split
-from regreport.data.gaps import with_draw
+from regreport.data.gaps import with_draw, with_values
 from regreport.data.rows import MemoryRows
 from regreport.design.formula import Formula
 from regreport.design.groups import GroupEffects
@@ -86,7 +86,7 @@ class PooledFit(Fit):
 
 def held_out_afresh(fit: Fit, dataset: Dataset) -> Floats:
     """The linear predictors of the dataset's sample, each fold from a table that was completed without its
-    rows. NaN in the rows that had gaps, whose values were drawn to suit their response."""
+    rows. NaN in the rows that are not tested."""
     first, folds, imputation = fit.single, dataset.folds, fit.dataset.imputation
     assert imputation
     maker, table = replace(first.problem.block_of, folds=folds), replace(first.dataset, folds=folds)
@@ -95,11 +95,10 @@ def held_out_afresh(fit: Fit, dataset: Dataset) -> Floats:
     found = np.nan * block.predictor(first.solution.coefficients)
     for split in folds.splits:
         draw = imputation.redraw(tuple(table.sample.index[np.isin(own, split.train)]), split.test)
-        tested, trained = (
-            (block.fold == split.test) & ~np.isin(block.row, imputation.rows),
-            on_draw(first, draw, split),
-        )
-        found[tested] = held_out_predictor(block, trained.solution, trained.dataset.folds)[tested]
+        trained = on_draw(first, draw, split)
+        rows = maker(with_values(dataset.sample, draw)) if imputation.is_blind else block
+        tested = (block.fold == split.test) & ~np.isin(block.row, table.untested_rows)
+        found[tested] = held_out_predictor(rows, trained.solution, trained.dataset.folds)[tested]
     return found
 
 

@@ -42,8 +42,8 @@ class Reader:
         lead = self.lead
         if not (found := restated(lead, in_quantities(fit), self.like)):
             return {}
-        figure, focus = found[0], lead.split if lead.by else lead.pooled
-        parts = [figure.term] if focus and len(focus.pairs) > 1 else []
+        figure = found[0]
+        parts = [figure.term] if figure.term != lead.variable and (not lead.by or lead.kind == "test") else []
         if lead.by:
             parts.append(f"by {lead.by[0]}" if lead.kind != "test" else f"{lead.by[0]} {figure.by}")
         name = _name(str(lead.variable), *parts, figure.class_)
