@@ -92,6 +92,13 @@ def test_a_saved_model_predicts_known_and_new_groups(tmp_path):
     assert new == pytest.approx(population_chance(report, 1, 0), rel=1e-3)
 
 
+def test_new_groups_are_scored_as_they_are_predicted():
+    is_new = WHEEZE.id % 5 == 0
+    report = regreport.fit(WHEEZE[~is_new], "resp ~ age + (1 | id)", test_data=WHEEZE[is_new])
+    chances = stats.bernoulli.logpmf(WHEEZE.resp[is_new], report.predict(WHEEZE[is_new]).probability)
+    assert report._analysis.test.scores.log_loss == pytest.approx(-chances.mean())
+
+
 def grouped(seed=0, groups=30, size=10, spread=0.7):
     random, g = np.random.default_rng(seed), np.repeat(np.arange(groups), size)
     table = pd.DataFrame({"g": g, "x": random.normal(size=len(g)), "size": random.uniform(1, 3, len(g))})

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from regreport.auditing.adapters.foreign import Foreign, Linear
-from regreport.auditing.tables import add_column, outcome_options, outcome_values
+from regreport.auditing.tables import add_column, column_holding, outcome_options, outcome_values
 from regreport.core.arrays import Floats, Mask
 from regreport.core.errors import OptionError, RegreportError
 from regreport.core.options import CHOICES, Options
@@ -141,7 +141,7 @@ def posed(
         changes["weights"] = column("weights", weights)
     if foreign.clusters is not None and not options.cluster:
         numeric = foreign.clusters.dtype.kind in "iuf"
-        changes["cluster"] = column(
+        changes["cluster"] = column_holding(table.iloc[used], foreign.clusters) or column(
             "cluster", foreign.clusters if numeric else pd.factorize(foreign.clusters)[0]
         )
     if covariance and covariance.kind in CHOICES["cov"][1:] and not (options.cluster or "cluster" in changes):
@@ -154,8 +154,7 @@ def posed(
         changes["trials"] = column("trials", foreign.trials)
     if foreign.random:
         groups, varying = foreign.random
-        same = (name for name in table if np.array_equal(table[name].to_numpy()[used], groups))
-        by = next(same, None) or column("group", pd.factorize(groups)[0])
+        by = column_holding(table.iloc[used], groups) or column("group", pd.factorize(groups)[0])
         terms = ["1" if (z == 1).all() else quote(column(name, z)) for name, z in varying.items()]
         formula += f" + ({' + '.join(terms if '1' in terms else ['0', *terms])} | {quote(by)})"
     source = open_source(table, ReadOptions())

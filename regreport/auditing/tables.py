@@ -23,6 +23,10 @@ def add_column(table: pd.DataFrame, name: str, values: Any) -> str:
     return name
 
 
+def column_holding(table: pd.DataFrame, values: Any) -> str | None:
+    return next((str(name) for name in table if np.array_equal(table[name].to_numpy(), values)), None)
+
+
 def outcome_values(y: Floats, classes: tuple[str, ...]) -> Any:
     return pd.Categorical.from_codes(y.astype(int), list(classes)) if classes else y
 
@@ -61,6 +65,10 @@ def predictions_of(foreign: Foreign, options: Options, carried: tuple[str, ...] 
         changes["family"] = foreign.stated["family"]
     if foreign.weights is not None:
         changes["weights"] = add_column(table, "weights", foreign.weights)
+    if foreign.clusters is not None and len(foreign.clusters) == len(table) and not options.cluster:
+        changes["cluster"] = column_holding(table, foreign.clusters) or add_column(
+            table, "cluster", foreign.clusters
+        )
     chosen = Options(**options.given() | changes)
     source = open_source(table, ReadOptions())
     return load_predictions(source, observed, predicted, chosen, foreign.names_classes, carried)

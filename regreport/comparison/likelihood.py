@@ -73,8 +73,10 @@ def _added_directions(smaller: Fit, larger: Fit) -> Floats | None:
         return None
     if inner.span.rank == outer.span.rank or not np.array_equal(inner.sample.y, outer.sample.y):
         return None
-    # The likelihoods of a mixed model and a plain one are not of the same kind.
-    if not inner.family.least_squares and inner.design.formula.random and not outer.design.formula.random:
+    # Under a curved link, other random terms give the coefficients another meaning.
+    if not inner.family.least_squares and set(inner.design.formula.random) != set(
+        outer.design.formula.random
+    ):
         return None
     inner_basis, outer_basis = (problem.sample.x @ problem.span.root for problem in (inner, outer))
     overlap = outer_basis.T @ inner_basis

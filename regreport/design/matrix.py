@@ -196,6 +196,11 @@ class Design:
         terms = (term.factors for term in self.terms if variable in term.variables)
         return {factor for term in terms for factor in term if not is_period(factor)} == {Variable(variable)}
 
+    def new_group_variances(self, frame: pd.DataFrame) -> Floats:
+        """What the random effects of groups that were not seen add to each row's linear predictor."""
+        parts = (found.variances(self.within(found.term).matrix(frame), frame) for found in self.groups)
+        return sum(parts, np.zeros(len(frame)))
+
     def term_of(self, column: int) -> Term:
         return next(term for term in self.terms if column in term.columns)
 

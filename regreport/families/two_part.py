@@ -174,7 +174,8 @@ class TwoPart(Exponential):
     def amount_variances(self, parts: Parts) -> Floats:
         """Of the values above zero."""
         mean, amount = parts.mean, parts.amount
-        return np.maximum(amount * (self.variance(mean) / mean + (mean - amount)), 1e-14 * amount**2)
+        variances = amount * (self.variance(mean) / mean + (mean - amount))
+        return np.asarray(np.maximum(variances, 1e-14 * amount**2))
 
     def linearize(self, y: Floats, weight: Floats, predictor: Floats) -> Linearized:
         """Passing zero and the amount beyond it have uncorrelated scores. They are turned so that the first

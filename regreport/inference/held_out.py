@@ -18,6 +18,7 @@ from regreport.data.sampling import Pool, Sampler, pick
 from regreport.data.source import Source
 from regreport.design.evaluation import inside_factor
 from regreport.design.expressions import Variable, name_of, spell
+from regreport.design.groups import normal_nodes
 from regreport.design.matrix import Design
 from regreport.design.ratings import scored
 from regreport.estimators.blocks import Block
@@ -87,7 +88,21 @@ def held_out(fit: Fit, dataset: Dataset, rivals: Sequence[Fit] = (), baseline: b
 def _block_maker(fit: Fit, dataset: Dataset, rivals: Sequence[Fit] = ()) -> Callable[[pd.DataFrame], Block]:
     models = [(model.design, model.outcome) for model in rivals or [fit]]
     maker = replace(fit.problem.block_of, folds=dataset.folds, roles=dataset.roles, driver=None)
-    return lambda frame: maker(frame[np.all([_has_known_levels(*model, frame) for model in models], axis=0)])
+    design, coefficients, link = fit.design, fit.solution.coefficients, fit.family.link
+    is_averaged = design.formula.random and not (fit.family.least_squares or fit.family.threshold_names)
+
+    def block_of(frame: pd.DataFrame) -> Block:
+        frame = frame[np.all([_has_known_levels(*model, frame) for model in models], axis=0)]
+        block = maker(frame)
+        if not (is_averaged and (unknown := design.new_group_variances(frame)).any()):
+            return block
+        # A new group gets the population's mean, as from `predict`, and not the middle group's.
+        centre, nodes = block.predictor(coefficients)[:, 0], normal_nodes(True, unknown.max())
+        means = sum(share * link.mean(centre + node * np.sqrt(unknown)) for node, share in nodes)
+        shift = np.where(unknown > 0, link.predictor(np.asarray(means)) - centre, 0)
+        return replace(block, offset=np.asarray(block.offset) + shift)
+
+    return block_of
 
 
 def held_out_calls(fit: Fit, dataset: Dataset) -> tuple[Floats, Floats, Floats]:

@@ -104,15 +104,11 @@ class Predictor:
         leaning = x - np.pad(swept, [(0, 0), (0, x.shape[1] - swept.shape[1])])
         return np.asarray(np.hypot(covariance.error_of(leaning), self.scale * np.sqrt(variances)))
 
-    def _new_group_variances(self, frame: pd.DataFrame) -> Floats:
-        parts = (g.variances(self.design.within(g.term).matrix(frame), frame) for g in self.design.groups)
-        return sum(parts, np.zeros(len(frame)))
-
     def smeared(self, frame: pd.DataFrame, level: float) -> Floats:
         """The mean in the column's own units, and the two ends of its interval."""
         back, covariance, scale = self.smearing, self.smeared_covariance, self.outcome.scale
         assert back and covariance and scale
-        x, unknown = self.design.matrix(frame), self._new_group_variances(frame)
+        x, unknown = self.design.matrix(frame), self.design.new_group_variances(frame)
         centre = self.outcome.family.predictor(x, self.coefficients, self.design.offset(frame))
         variances, found = self.relative_variances(x, frame), np.zeros((3, len(frame)))
         for node, share in normal_nodes(bool(unknown.any())):
@@ -139,7 +135,7 @@ class Predictor:
             return Means(
                 centre, error, mean, mean * np.exp(-critical * error), mean * np.exp(critical * error)
             )
-        unknown = np.zeros(len(x)) if family.least_squares else self._new_group_variances(frame)
+        unknown = np.zeros(len(x)) if family.least_squares else self.design.new_group_variances(frame)
         nodes, spread = normal_nodes(bool(unknown.any()), unknown.max(initial=0)), np.sqrt(unknown)[:, None]
         if nodes[1:] and not family.is_joint:  # the variances' own errors count, by how they move the mean
             points = np.array([centre + node * spread for node, _ in nodes])
@@ -163,7 +159,7 @@ class Predictor:
         x, family, values = self.design.matrix(frame), self.outcome.family, self.outcome.values
         means = self.means(frame, level, about)
         value, *ends = (family.expected(mean, values) for mean in (means.value, means.low, means.high))
-        unknown = self._new_group_variances(frame)
+        unknown = self.design.new_group_variances(frame)
         unknown += sum(found.errors(z, frame) for found, z in self._random_columns(frame))
         outlook = Outlook(
             level,

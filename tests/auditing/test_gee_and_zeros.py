@@ -37,6 +37,7 @@ def test_estimating_equations_are_checked_as_a_fit_with_their_groups(working):
     assert_stated(audit, results)
     fit = audit._case.analysis.fit
     assert (fit.options.cluster, fit.covariance.clusters) == ("subject", 59)
+    assert "subject" not in audit._case.examination.searched
     assert not {"convergence", "independence"} & set(audit.failed)
 
 
