@@ -43,7 +43,7 @@ class Family(ABC):
 
     name: ClassVar[str]
     # Selects the checks, charts and sentences that suit it.
-    kind: ClassVar[Literal["measurement", "classes", "events", "quantile"]]
+    kind: ClassVar[Literal["measurement", "classes", "events"]]
     titles: ClassVar[tuple[str, ...]]  # under the usual link and, if it differs, under any other
     method: ClassVar[str] = "maximum likelihood"
     separated: ClassVar[str] = "In some groups {name} is always at its limit"  # opens the solver's remark

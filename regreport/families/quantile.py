@@ -45,7 +45,7 @@ class Pinball(Scoring):
 class Quantile(Gaussian):
     """Least squares stands in for it where only the rows' dependence or leverage is wanted."""
 
-    name, kind, has_scale, method = "quantile", "quantile", False, "linear programming"
+    name, has_scale, method, lacks = "quantile", False, "linear programming", ("cov CR2",)
     titles = ("quantile",)
 
     share: float = 0.5

@@ -91,7 +91,7 @@ def prediction_notes(predictor: Predictor, columns: Collection[str]) -> Iterator
         yield f"Each prediction is the chance of no event ({family.event_name}) by a time of {when}."
     if outcome.classes or family.kind == "events":
         return
-    if family.kind == "quantile":
+    if family.centre != "mean":
         name = outcome.scale.name if outcome.scale else outcome.name
         yield f"Each prediction is the {family.centre} of {name}. A quantile has no pred_low or pred_high."
         return
@@ -168,4 +168,4 @@ def _any(flags: Collection[Mask], rows: int) -> Mask:
     return np.asarray(np.any([np.zeros(rows, bool), *flags], axis=0))
 
 
-COLUMNS = {"measurement": _numbers, "quantile": _numbers, "classes": _classes, "events": _chances}
+COLUMNS = {"measurement": _numbers, "classes": _classes, "events": _chances}

@@ -97,6 +97,19 @@ def test_it_says_when_the_earlier_periods_cannot_tell(settings, what):
     assert (found.verdict, found.facts[0].what, found.harms) == ("note", what, ("effects",))
 
 
+def test_no_repair_hides_a_drift_behind_an_interaction():
+    report = regreport.fit(panel((5, 99), drift=0.3), "y ~ on + factor(unit) + factor(period)", focus="on")
+    assert "parallel_trends" in (report.recommended or report).failed and report.answer.rating == "no"
+
+
+def test_one_wild_row_names_its_unit():
+    data = panel()
+    data.loc[8, "y"] = 400
+    found = analysed(data, "y ~ on", **DID).judgements
+    assert (found["influential_units"].verdict, found["influential_units"].rows) == ("fail", (9,))
+    assert found["independence"].verdict == "pass"
+
+
 def test_a_drift_shows_in_counts_too():
     data = panel((5, 99), growth=0, drift=0.15, noise=0)
     data["y"] = np.random.default_rng(0).poisson(np.exp(2 + data.y))

@@ -88,6 +88,15 @@ def test_an_idle_instrument_gives_no_bounds():
     assert result["trust"]["effects"]["rating"] == "no"
 
 
+def test_a_copy_is_no_instrument():
+    assert "instruments" in analysed(simulated(rows=40).eval("z = 2 * x"), "y ~ w + [x ~ z]").failed
+
+
+def test_an_endogenous_ratio_is_one_quantity(packs):
+    report = regreport.fit(packs, "packs ~ income + [I(price / cpi) ~ tax]", prespecified=True)
+    assert (report.answer.variable,) == report._analysis.view.causes == ("I(price / cpi)",)
+
+
 def test_two_endogenous_columns_need_instruments_that_tell_them_apart():
     data = simulated(rows=1000)
     data["x2"] = data.z + data.z2 + np.random.default_rng(1).normal(size=1000)

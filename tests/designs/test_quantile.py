@@ -126,6 +126,7 @@ def test_the_figure_explains_a_fan_in_an_ordinary_report():
 def test_the_whole_product(tmp_path):
     report = regreport.fit(ENGEL, FOOD, quantile=0.9, focus="income")
     assert whole_product(report, ENGEL, tmp_path)["estimates"].tolist() == approx([67.35087208, 0.6862994804])
+    assert "90th percentile of foodexp is 68.6 higher" in report.answer.text
     assert list(report.trust.index) == ["effects", "uncertainty", "predictions"]
 
 

@@ -17,7 +17,11 @@ def judge_linearity(evidence: Evidence) -> Judgement:
     if not evidence.fit.design.formula.predictors and not evidence.extra:
         return plainly("skipped", "no_predictors")
     features = list(evidence.space.features.values())
-    if len(features) == 1 and not evidence.fit.causes and _has_two_measurements(features[0]):
+    if (
+        len(features) == 1
+        and not (evidence.fit.causes or evidence.fit.panel)
+        and _has_two_measurements(features[0])
+    ):
         return plainly("skipped", "two_values", name=features[0].name)
     if (fault := evidence.diagnosis.mean) is None:
         return plainly("pass", "straight_controls" if evidence.fit.causes else "straight")

@@ -28,6 +28,7 @@ from regreport.diagnostics.thresholds import (
     SUGGESTIVE,
     SURE,
 )
+from regreport.estimators.designs.panel import fixed_effects
 from regreport.estimators.noise.joint import autocorrelation, whiten
 from regreport.inference.fit import Fit
 
@@ -99,6 +100,8 @@ def before_and_after(evidence: Evidence) -> Iterator[Judgement]:
     fit, sample = evidence.fit, evidence.fit.problem.sample
     time = fit.options.time or fit.dataset.roles.cluster
     if not time or fit.dataset.columns[time].kind == "text":
+        return
+    if not fit.options.time and time in fixed_effects(fit.design, fit.options):  # which take up any drift
         return
     errors, x = np.subtract(*fit.family.compare(sample.y, fit.means)), sample.x
     if fit.options.time:

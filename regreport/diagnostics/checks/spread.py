@@ -18,7 +18,7 @@ def judge_spread(evidence: Evidence) -> Judgement:
     if fault is None:
         return plainly("pass", "even")
     driver, features = fault.driver, evidence.space.features
-    if driver is None and len(features) == 1 and not fit.causes:
+    if driver is None and len(features) == 1 and not (fit.causes or fit.panel):
         (driver,) = features
     facts, terms = [_how(evidence, fault, driver)], (driver,) if driver else ()
     if not fault.matters:

@@ -1,5 +1,7 @@
 """Are the instruments strong enough, and do they agree with each other?"""
 
+import math
+
 from regreport.diagnostics.checks.judgement import Judgement, fact
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import EVERY_ASPECT, Aspect
@@ -12,6 +14,8 @@ def judge_instruments(evidence: Evidence) -> Judgement:
     found, terms = stage.conditional.statistic, (stage.term,)
     if stage.conditional.reason:
         return Judgement("fail", [fact("untested", stage=stage)], terms, harms=("effects", "uncertainty"))
+    if math.isinf(found):
+        return Judgement("fail", [fact("copy", stage=stage)], terms, harms=("effects",))
     if found < WEAK_F:
         return Judgement("fail", [fact("weak", stage=stage), fact("pulled")], terms, harms=EVERY_ASPECT)
     harms: tuple[Aspect, ...] = ("uncertainty",) if found < MODEST_F else ()

@@ -207,7 +207,7 @@ def workspace_of(
     names = [] if wide else [*fit.design.formula.predictors, *extra]
     names = [name for name in names if name not in fit.causes]
     instruments = variables_in(fit.design.formula.instruments)
-    features = {name: _feature(fit, name, frame) for name in names}
+    features = {name: _feature(fit, name, frame) for name in names if name not in _designed(fit)}
     lent = earlier.features if earlier else {}
     shared = {name: old for name, old in lent.items() if name in features and old.is_same(features[name])}
     features |= shared
@@ -231,12 +231,21 @@ def workspace_of(
         and problem.has_constant
         and problem.sample.offset is None
         and held is None,
-        bendable=wide or (len(fit.design.formula.predictors) > 1 and held is None),
+        bendable=wide or (len(fit.design.formula.predictors) > 1 and held is None and not fit.panel),
         has_constant=wide or problem.has_constant,
         seed=options.seed,
         start=start,
         kin=earlier if list(varying) == list(shared) == list(lent) else None,
     )
+
+
+def _designed(fit: Fit) -> set[str]:
+    """The columns in which a further term would change the design itself."""
+    formula = fit.design.formula
+    if fit.panel:
+        return {*fit.treatment, fit.panel.unit, fit.panel.time}
+    controls = {names[0] for term in formula.controls if len(names := variables_of(*term)) == 1}
+    return set(variables_in((*formula.endogenous, *formula.instruments))) - controls
 
 
 def orthonormal(columns: Floats, against: Floats | None = None) -> Floats:

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from regreport.core.errors import DataError, OptionError
 from regreport.core.options import ERROR_MODELS, LEAVE_ONE_OUT, Options, as_arguments
 from regreport.data.dataset import Dataset
@@ -31,7 +33,7 @@ def design_name(formula: Formula, options: Options) -> str:
 
 
 def designed_outcome(design: Design, dataset: Dataset, options: Options) -> Outcome:
-    """A 0/1 response is a number in any of the designs, as in a linear probability model."""
+    """A 0/1 response is a number here, as in a linear probability model."""
     formula = design.formula
     if not (name := design_name(formula, options)):
         return learn_outcome(design, dataset, options)
@@ -56,6 +58,12 @@ def designed_outcome(design: Design, dataset: Dataset, options: Options) -> Outc
     outcome = learn_outcome(design, dataset, replace(options, family="gaussian"))
     if not options.quantile:
         return outcome
+    if not dataset.sampled and len(np.unique(outcome.encode(design, dataset.sample))) == 2:
+        raise DataError(
+            f"{outcome.name} has two values, so each of its quantiles is one of them. Leave out --quantile "
+            "to "
+            "model their shares."
+        )
     # A falling transform would turn a high quantile into a low one on the way back.
     scale = outcome.scale if outcome.scale and outcome.scale.rises else None
     return replace(outcome, family=Quantile(share=options.quantile), scale=scale)

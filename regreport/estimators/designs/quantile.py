@@ -89,7 +89,7 @@ def solve_quantile(problem: Problem) -> Solution:
     bread, remarks = _bread(rows, densities, whitening), [] if found.is_unique else [NOT_UNIQUE]
     if bread is None and unit:
         bread = _bread(rows, _kernel_densities(errors, share, step), whitening)
-        remarks += [] if problem.options.bootstrap else [BY_KERNEL]
+        remarks += [] if problem.options.bootstrap or unit < 1e-12 * np.abs(rows.y).max() else [BY_KERNEL]
     spread, slack = np.sqrt(share * (1 - share)), ON_LINE * unit + 1e-14 * float(np.abs(rows.y).max())
     refit = partial(_refit, share, found.coefficients)
     return Solution(

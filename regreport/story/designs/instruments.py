@@ -54,7 +54,7 @@ def _names(voice: Voice) -> tuple[str, str]:
 
 
 def _is_weak(analysis: Analysis) -> bool:
-    return analysis.checks["instruments"].verdict == "fail"
+    return not analysis.strength.weakest.conditional.statistic >= WEAK_F
 
 
 def _pairs(strength: Strength) -> list[tuple[Coefficient, Coefficient]]:
@@ -110,6 +110,8 @@ def _assumptions(analysis: Analysis, voice: Voice) -> list[str]:
 
 def _caveats(analysis: Analysis, voice: Voice) -> list[str]:
     endogenous, instruments = _names(voice)
+    if analysis.fit.statistics.perfect_fit:
+        return []
     whose = (
         f"It is the effect among those for whom {instruments} "
         f"{'make' if instrument_names(voice.fit)[1:] else 'makes'} a "

@@ -109,7 +109,11 @@ def _too_few(evidence: Evidence, rows: int, terms: float) -> str:
 
 def _few_clusters(evidence: Evidence, rows: int, terms: float) -> str:
     rough = "so the clustered errors are themselves rough, and may be too small"
-    rough += "" if "cov CR2" in evidence.fit.family.lacks else ". --cov CR2 corrects that"
+    rough += (
+        ""
+        if "cov CR2" in evidence.fit.family.lacks or evidence.fit.options.did
+        else ". --cov CR2 corrects that"
+    )
     return _size(evidence, rows, terms, f", but only {evidence.fit.covariance.clusters} clusters, {rough}.")
 
 

@@ -69,12 +69,14 @@ INSTRUMENTS = Topic(
     cause="weak or conflicting instruments",
     formal="the strength of its instruments",
     plain=lambda evidence, _: (
-        f"The method needs {listing(instrument_names(evidence.fit))} to be strongly linked with "
+        "The method needs something outside the thing studied to lean on, and was given a copy of it."
+        if math.isinf(evidence.strength.weakest.conditional.statistic)
+        else f"The method needs {listing(instrument_names(evidence.fit))} to be strongly linked with "
         f"{evidence.strength.weakest.label}, and the data show no strong link."
     ),
     doubt=_doubt,
     no_refit="No refit makes an instrument stronger. That takes a better one, or more rows.",
-    brief=lambda _, check: f"the instruments for {check.terms[0]} are weak",
+    brief=lambda _, check: f"the instruments cannot isolate the effect of {check.terms[0]}",
     says={
         "strong": lambda evidence, stage: f"The instruments are strong: {_measured(evidence, stage)}.",
         "modest": lambda evidence, stage: (
@@ -88,6 +90,10 @@ INSTRUMENTS = Topic(
         "untested": lambda _, stage: (
             f"The strength of the instruments for {stage.label} is unknown, because "
             f"{stage.conditional.reason}."
+        ),
+        "copy": lambda _, stage: (
+            f"The instruments and controls reproduce {stage.label} exactly, so the fit is no more than least "
+            "squares. An instrument cannot be made from the column that it stands in for."
         ),
         "pulled": "The estimate is then erratic, and its usual interval and p-value do not hold.",
         "wider": _wider,

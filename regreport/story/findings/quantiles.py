@@ -161,7 +161,7 @@ TAIL_SIZE = replace(
             f"Only about {count(round(rows), 'row')} should lie beyond the {evidence.fit.family.centre}, for "
             f"{count(int(evidence.fit.solution.parameters), 'coefficient')}."
         ),
-        "too_thin": "That is too few to place it. Choose a quantile nearer the middle, or use more rows.",
+        "too_thin": "That is too few to place it. It takes more rows, fewer terms or a less extreme quantile.",
         "thin": "With so few, its intervals may be too narrow.",
         "rare": lambda evidence, name, rows: (
             f"In the rarest level of {name}, only about {number(rows, 1)} of the rows should lie beyond the "

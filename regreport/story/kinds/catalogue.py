@@ -1,4 +1,4 @@
-"""The narrator for each `Family.kind`."""
+"""The narrator for each `Family.kind`, or for an estimator's target."""
 
 from __future__ import annotations
 
@@ -13,4 +13,4 @@ NARRATORS = {"measurement": MEASUREMENT, "quantile": QUANTILE, "classes": CLASSE
 
 
 def narrator_of(fit: Fit) -> Narrator:
-    return NARRATORS[fit.family.kind]
+    return NARRATORS.get(fit.estimator.target) or NARRATORS[fit.family.kind]

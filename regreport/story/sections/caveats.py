@@ -83,7 +83,7 @@ def _few_clusters(fit: Fit) -> list[str]:
             "cautious than the standard error alone implies."
         ]
     rough = f"With only {covariance.clusters} clusters, clustered errors are rough."
-    rough += "" if "cov CR2" in fit.family.lacks else " --cov CR2 is less biased."
+    rough += "" if "cov CR2" in fit.family.lacks or fit.options.did else " --cov CR2 is less biased."
     return only_if(covariance.kind == "cluster" and covariance.clusters < FEW_CLUSTERS, rough)
 
 
