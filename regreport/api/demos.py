@@ -230,6 +230,15 @@ _ALL = (
         lambda: _table("grunfeld"),
         "log(invest) ~ log(value) + log(capital) + (1 | firm)",
     ),
+    Demo(
+        "quantiles",
+        "a quantile regression, with the effect across the quantiles beside the mean's",
+        "What the highest spenders pay for food, Belgium, 1857",
+        "Engel's household budgets, as used by Koenker and Bassett (1982)",
+        _engel,
+        "food ~ income",
+        {"quantile": 0.9, "focus": "income"},
+    ),
 )
 DEMOS = {demo.name: demo for demo in _ALL}
 

@@ -3,6 +3,7 @@
 from regreport.analysis import Analysis
 from regreport.core.document import Audience, Document, Paragraph, Part, Section, present
 from regreport.core.words import listing
+from regreport.design.instruments import variables_in
 from regreport.story.answer.breakdown import breakdown_section
 from regreport.story.client import client_sections
 from regreport.story.designs.catalogue import teller_of
@@ -56,6 +57,8 @@ def model_sections(analysis: Analysis, audience: Audience, name: str) -> list[Se
         typed.fit.options.descends and not analysis.fit.options.descends and teaches == audience
     )
 
+    formula = analysis.fit.design.formula
+
     def own(*sections: Section | None) -> list[Section]:
         return of_model([section for section in sections if section], name)
 
@@ -64,7 +67,9 @@ def model_sections(analysis: Analysis, audience: Audience, name: str) -> list[Se
             teller_of(analysis.fit).section(analysis), question_section(analysis), breakdown_section(analysis)
         ),
         hypotheses_section(analysis),
-        data_section(analysis.fit.dataset),
+        data_section(
+            analysis.fit.dataset, instruments=set(variables_in(formula.instruments)) - set(formula.predictors)
+        ),
         *own(_mathematics(analysis) if teaches == "student" else None),
         selection_section(typed),
         own_test_section(typed),

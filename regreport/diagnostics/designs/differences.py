@@ -16,6 +16,8 @@ from regreport.diagnostics.thresholds import (
     SURE,
 )
 
+SECOND_LOOK = 4  # a single period must be this much surer than a drift, so that few sound panels fail
+
 
 def _matters(size: float, effect: Gap) -> bool:
     """Beside the estimate and its error: large by one of them, and not slight by either."""
@@ -40,12 +42,12 @@ def judge_parallel_trends(evidence: Evidence) -> Judgement:
     odd = min(tested, key=lambda step: step.gap.p_value, default=None)
     signs = [(drift.p_value, "drift")] if _matters(drift.estimate, effect) else []
     if odd and tested[2:] and _matters(odd.gap.estimate, effect):
-        signs.append((odd.gap.p_value * len(tested), "uneven"))
+        signs.append((odd.gap.p_value * len(tested) * SECOND_LOOK, "uneven"))
     for limit in (SURE, LIKELY):
         if what := next((what for chance, what in signs if chance < limit), None):
             seen = fact(what, study=study, step=odd)
             if limit == SURE:
-                return Judgement("fail", [seen], terms, harms=("effects",))
+                return Judgement("fail", [seen], terms, harms=("effects", "uncertainty"))
             return Judgement("note", [seen, fact("suggestive")], terms, harms=("effects",))
     # An estimate that is not clear may hide a true effect behind a drift.
     bearable = (
@@ -65,7 +67,7 @@ def judge_staggered_timing(evidence: Evidence) -> Judgement:
         return plainly("pass", "harmless", study=study)
     facts = [fact("misled", study=study)]
     if shift.p_value < SURE:
-        return Judgement("fail", facts, terms, harms=("effects",))
+        return Judgement("fail", facts, terms, harms=("effects", "uncertainty"))
     return Judgement("note", [*facts, fact("suggestive")], terms, harms=("effects",))
 
 

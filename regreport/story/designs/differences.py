@@ -115,7 +115,7 @@ def _chart(analysis: Analysis, voice: Voice, key: str = "headline") -> Chart | N
         return None
     marks: list[Mark] = [Rule("y", 0.0), Rule("x", -0.5)]
     sides: tuple[tuple[Sequence[Step], Tone, str], ...] = (
-        (study.before, "data", "Before treatment"),
+        (study.before, "guide", "Before treatment"),
         (study.after, "model", "Under treatment"),
     )
     for steps, tone, legend in sides:
@@ -123,10 +123,10 @@ def _chart(analysis: Analysis, voice: Voice, key: str = "headline") -> Chart | N
             at, *ends = np.array([[s.time, s.gap.estimate, s.gap.conf_low, s.gap.conf_high] for s in steps]).T
             estimate, low, high = np.where(np.isnan(ends), ends[0], ends)
             marks.append(Intervals(at, estimate, low, high, tone, legend, horizontal=False))
-    x = Axis(f"Periods of {voice.name(study.panel.time)} since treatment began", style="integer")
+    x = Axis("Periods since treatment began", style="integer")
     look_for = sentences(
         f"How far the treated units lie from the untreated, beyond their mean gap before treatment, with the "
-        f"{voice.interval}. Marks left of the line should be level at zero. Those right of it are the "
+        f"{voice.interval}. Marks left of the line should be level at zero. If so, those right of it are the "
         "effect.",
         study.cohorts > 1 and "The outer marks rest on fewer units.",
     )

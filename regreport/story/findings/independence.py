@@ -8,6 +8,7 @@ from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.plots.dependence import dependence_chart
 from regreport.diagnostics.structure.ties import Tie
+from regreport.estimators.designs.limits import design_name
 from regreport.story.findings.topics import Topic
 from regreport.story.findings.wording import times
 
@@ -49,7 +50,9 @@ def _declare(evidence: Evidence, tie: Tie) -> str:
     if evidence.category and evidence.category.are_groups:
         return f"With so few groups, add factor({tie.column}) to the formula."
     how = f"--{'cluster' if tie.groups else 'time'} {tie.column}"
-    if tie.groups and (evidence.fit.design.formula.random or tie.by[1:]):
+    if tie.groups and tie.by[1:] and design_name(evidence.fit.design.formula, evidence.fit.options):
+        how = "--cluster and a column that joins them"
+    elif tie.groups and (evidence.fit.design.formula.random or tie.by[1:]):
         how = RandomTerm(tie.by).text
     elif tie.by[1:]:
         how = "--time and a column of dates"

@@ -22,7 +22,9 @@ from regreport.story.findings.topics import Topic
 MOST_PANELS = 6
 
 
-def process_chart(fit: Fit, effects: Sequence[Effect], variable: str | None, key: str) -> Chart | None:
+def process_chart(
+    fit: Fit, effects: Sequence[Effect], variable: str | None, key: str, interval: str = ""
+) -> Chart | None:
     """Of a factor, the largest difference."""
     own = [effect for effect in effects if effect.variable == variable and np.isfinite(effect.estimate)]
     if not own or (found := quantile_process(fit, max(own, key=lambda e: abs(e.estimate)))) is None:
@@ -49,7 +51,8 @@ def process_chart(fit: Fit, effects: Sequence[Effect], variable: str | None, key
         Axis(f"Quantile of {fit.outcome.name}", style="percent"), Axis(f"Change in {fit.outcome.name}"), marks
     )
     look_for = (
-        f"The change {move}, from low to high quantiles among like rows, each with its {interval_name(fit)}. "
+        f"The change {move}, from low to high quantiles among like rows, each with its "
+        f"{interval or interval_name(fit)}. "
         "A "
         "level line is a shift of the whole distribution. A slope means that its spread changes too."
     )
@@ -161,7 +164,7 @@ TAIL_SIZE = replace(
             f"Only about {count(round(rows), 'row')} should lie beyond the {evidence.fit.family.centre}, for "
             f"{count(int(evidence.fit.solution.parameters), 'coefficient')}."
         ),
-        "too_thin": "That is too few to place it. It takes more rows, fewer terms or a less extreme quantile.",
+        "too_thin": "That is too few. It takes more rows, fewer terms or a less extreme quantile.",
         "thin": "With so few, its intervals may be too narrow.",
         "rare": lambda evidence, name, rows: (
             f"In the rarest level of {name}, only about {number(rows, 1)} of the rows should lie beyond the "

@@ -25,9 +25,9 @@ def _facts(analysis: Analysis) -> list[Fact]:
 def _headline(analysis: Analysis, plain: bool) -> Chart:
     lead = analysis.lead
     name = lead.variable or next(iter(lead.closest), None)
-    return process_chart(analysis.view, analysis.effects, name, "headline") or MEASUREMENT.headline(
-        analysis, plain
-    )
+    return process_chart(
+        analysis.view, analysis.effects, name, "headline", Voice(analysis.view, plain).interval
+    ) or MEASUREMENT.headline(analysis, plain)
 
 
 def _sections(analysis: Analysis, _: object) -> list[Section]:

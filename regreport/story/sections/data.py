@@ -1,5 +1,7 @@
 """How the data was read, which rows were used and what each column holds."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from regreport.core.document import Bullets, Paragraph, Part, Section, Table
@@ -13,7 +15,7 @@ MOST_COLUMNS, FOLDED_FROM = 100, 16
 KINDS = {"number": "number", "boolean": "yes or no", "text": "category", "date": "date"}
 
 
-def data_section(dataset: Dataset, role: str = "predictor") -> Section:
+def data_section(dataset: Dataset, role: str = "predictor", instruments: Collection[str] = ()) -> Section:
     """`role` is what the columns that were loaded as predictors are to the reader."""
     lost = dataset.rows_read - dataset.rows_used
     opening = f"All {count(dataset.rows_read, 'row')} of {dataset.name} were used."
@@ -30,7 +32,7 @@ def data_section(dataset: Dataset, role: str = "predictor") -> Section:
         Bullets(dataset.warnings, "Worth a second look"),
         Bullets(dataset.reading, "How the data was read"),
     ]
-    table = _columns_table(dataset, role)
+    table = _columns_table(dataset, role, instruments)
     parts.append(
         Section("data-columns", "Columns", [table], folded=True) if len(table.rows) >= FOLDED_FROM else table
     )
@@ -48,13 +50,13 @@ def _dropped(dataset: Dataset) -> list[str]:
     return items
 
 
-def _columns_table(dataset: Dataset, given: str) -> Table:
+def _columns_table(dataset: Dataset, given: str, instruments: Collection[str]) -> Table:
     roles = dataset.roles
     named = {"weight": roles.weights, "time": roles.time, "cluster": roles.cluster, "row label": roles.id}
     uses: dict[str, list[str]] = {}
     for role, name in [
         *(("response", name) for name in roles.response),
-        *((given, name) for name in roles.predictors),
+        *(("instrument" if name in instruments else given, name) for name in roles.predictors),
         *named.items(),
     ]:
         if name and name in dataset.columns:
