@@ -11,6 +11,7 @@ from statsmodels.stats.multitest import multipletests
 
 import regreport
 from regreport.cli.app import run
+from regreport.inference.views.distribution import distributions_of
 from tests.surface import table
 
 COLUMNS = ["x", "z", "g", "y"]
@@ -136,3 +137,12 @@ def test_a_time_to_an_event_keeps_its_horizon_where_it_can(tmp_path):
     wanted = regreport.fit(longer, "Surv(y, died) ~ g", focus="g", horizon=horizon).contrasts.estimate
     assert_allclose(model.refit(longer).since.answer.after, wanted)
     assert model.refit(new.assign(y=new.y / 3)).since.answer.empty
+
+
+def test_a_sample_of_a_few_runs_of_time_does_not_stand_for_the_distribution():
+    data = table(21_000)[["t", "x", "y"]]
+    fit = regreport.fit(data, "y ~ t + x", time="t")._analysis.fit
+    assert fit.dataset.sampled
+    for found in distributions_of(fit):
+        wanted = pd.cut(data[found.term], [-np.inf, *found.bins.edges, np.inf]).value_counts(sort=False)
+        assert list(found.counts) == [*wanted, 0]
