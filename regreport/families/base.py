@@ -211,6 +211,11 @@ class Family(ABC):
         """For a family with a `wrapper`: the response's name, and the family as that call sets it."""
         raise NotImplementedError
 
+    @property
+    def gives_chances(self) -> bool:
+        """Whether what it predicts is a probability, of a class or of no event."""
+        return self.kind in ("classes", "events")
+
     def settled(self, other: "Family") -> dict[str, Any]:
         """The options that make other rows, which gave `other`, answer the question that these do."""
         return (

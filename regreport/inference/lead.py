@@ -215,7 +215,7 @@ def _about(fit: Fit, variable: str, p_value: float, effects: Sequence[Effect]) -
             "ratio",
             np.exp(np.minimum(share * np.array([effect.estimate, effect.low, effect.high]), 700)),
         )
-    elif fit.family.kind != "measurement":
+    elif fit.family.gives_chances:
         (move,) = mean_moves(fit, own)
         kind, ends = "difference", move.change[-1] + np.array([0, -1, 1]) * move.margin[-1]
     else:

@@ -31,7 +31,7 @@ def performance(fit: Fit, dataset: Dataset, reference: Fit) -> Performance:
         if fit.dataset.imputation
         else held_out_predictor(block, fit.solution, dataset.folds)
     )
-    if reference.family.kind != "measurement":
+    if reference.family.gives_chances:
         scores = family.scoring(
             block.truth, family.mean(predictor), block.weight if family.wrapper else block.cases
         )

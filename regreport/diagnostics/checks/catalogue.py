@@ -85,7 +85,7 @@ CRITERIA = {
         lambda evidence: (judge_horizon if evidence.fit.family.kind == "events" else judge_calibration)(
             evidence.fit
         ),
-        lambda fit: fit.family.kind != "measurement",
+        lambda fit: fit.family.gives_chances,
         (
             "separation",
             "proportional_odds",

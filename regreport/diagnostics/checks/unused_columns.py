@@ -18,7 +18,7 @@ COPY = 0.95  # the rank correlation with the response from which a column is ano
 
 
 def judge_unused_columns(evidence: Evidence) -> Judgement:
-    fit, is_chance = evidence.fit, evidence.fit.family.kind != "measurement"
+    fit, is_chance = evidence.fit, evidence.fit.family.gives_chances
     if not (spare := [name for name in fit.dataset.spare if name not in evidence.extra]):
         return plainly("skipped", "no_column")
     if evidence.obstacle:

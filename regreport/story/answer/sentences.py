@@ -21,7 +21,7 @@ MOST_PARTS, MOST_CLASSES = 4, 8
 
 def in_points(fit: Fit) -> bool:
     """Whether the mean is a probability."""
-    return bool(fit.family.kind != "measurement" or fit.outcome.trials)
+    return bool(fit.family.gives_chances or fit.outcome.trials)
 
 
 def lead_sentences(analysis: Analysis, voice: Voice) -> list[str]:

@@ -71,7 +71,7 @@ def _size(evidence: Evidence, size: float) -> str:
 
 def _misses(evidence: Evidence, typical: float, worst: float | None) -> str:
     def told(size: float) -> str:
-        return points(size) if evidence.fit.family.kind != "measurement" else amount(evidence.fit, size)
+        return points(size) if evidence.fit.family.gives_chances else amount(evidence.fit, size)
 
     further = "" if worst is None else f", and for one row in twenty by over {told(worst)}"
     subject = "probabilities" if evidence.fit.outcome.classes else "predictions"
