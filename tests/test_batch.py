@@ -18,6 +18,7 @@ from regreport.batches.member import row_of
 from regreport.batches.shared_repair import shared_repairs, vote_of
 from regreport.cli.app import run
 from regreport.core.options import Options
+from regreport.data.read import files
 from regreport.data.source import open_source
 from regreport.design.formula import parse_formula
 from regreport.diagnostics.advice.recipe import Recipe
@@ -213,3 +214,20 @@ def test_a_level_with_four_events_is_not_believed():
     }
     found = regreport.batch(rows, "Surv(time, status) ~ rx + age + node4", **keywords)
     assert found.batch.rating["1"] == "no" != found.batch.rating["2"]
+
+
+@pytest.mark.parametrize("cells", [0, 10**6])
+def test_a_large_file_gives_the_same_rows_whether_it_is_held_or_not(tmp_path, monkeypatch, cells):
+    monkeypatch.setattr(files, "STREAM_BYTES", 0)
+    monkeypatch.setattr(plan, "MOST_HELD_CELLS", cells)
+    DATA.to_csv(tmp_path / "d.csv", index=False)
+    own = plan.Plan(open_source(tmp_path / "d.csv"), ["y ~ x"], "g", Options())
+    assert own.is_held == bool(cells)
+    assert_allclose([own.load(job).dataset.sample.y.sum() for job in own.jobs], DATA.groupby("g").y.sum())
+
+
+def test_a_quantile_is_told_in_the_units_of_its_response():
+    found = regreport.batch(DATA, "y ~ x + z", each="passed", quantile=0.25, prespecified=True).to_dict()
+    wanted = [smf.quantreg("y ~ x + z", part).fit(0.25).params.x for _, part in DATA.groupby("passed")]
+    assert_allclose([row["estimate"] for row in found["batch"]], wanted, 1e-3)
+    assert "percentage points" not in found["text"] + found["batch"][0]["text"]

@@ -179,6 +179,6 @@ def _vote(member: Member, subject: str) -> Vote:
 
 
 def _spread(fit: Fit) -> float:
-    if fit.family.kind != "measurement" or fit.outcome.trials:
+    if fit.family.gives_chances or fit.outcome.trials:
         return math.nan
     return float(np.std(fit.outcome.original(fit.problem.sample.y), ddof=1))

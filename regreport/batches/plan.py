@@ -11,7 +11,7 @@ from regreport.core.limits import MAX_BATCH
 from regreport.core.options import Options, flag
 from regreport.data.dataset import Dataset, Roles
 from regreport.data.loading import load_dataset
-from regreport.data.read.contents import loose
+from regreport.data.read.contents import loose, stack_tables
 from regreport.data.rows import MemoryRows
 from regreport.data.source import Source
 from regreport.design.braces import expand_braces, split_at
@@ -23,6 +23,7 @@ from regreport.estimators.problem import make_problem
 from regreport.families.base import Family
 from regreport.families.events.base import TimeToEvent
 
+MOST_HELD_CELLS = 30_000_000
 MOST_HELD_ROWS = 250_000  # of a table whose typed rows are copied for each response
 SHORTEST = 0.25  # of the whole table's horizon, that a level may bring it forward to
 UNSUITED = {
@@ -85,7 +86,7 @@ class Plan:
         # One response is neither a predictor of another, nor a column that its model leaves out.
         responses = {loose(name) for text in self.texts for name in names_in(split_at(text, "~")[0])}
         aside = frozenset(name for name in self.source.columns if loose(name) in responses)
-        self.source = replace(self.source, set_aside=aside)
+        self.source = replace(_read_once(self.source), set_aside=aside)
         self.is_focus_assumed = self.options.focus is None
         roles, formula, self.options = self._any_model()
         if self.each in (*roles.response, *roles.predictors):
@@ -169,6 +170,15 @@ class Plan:
 def _response_of(text: str) -> str:
     left = split_at(text, "~")[0]
     return unquote(left) if left.startswith("`") and left.endswith("`") and left.count("`") == 2 else left
+
+
+def _read_once(source: Source) -> Source:
+    """A file that one fit would read in blocks is worth holding for many."""
+    contents = source.contents
+    if not contents.parts or source.scheduler or contents.rows * len(contents.names) > MOST_HELD_CELLS:
+        return source
+    blocks = [table for part in contents.parts for table in part.read(contents.names)]
+    return replace(source, contents=replace(contents, table=stack_tables(blocks), parts=()))
 
 
 def _in_memory(dataset: Dataset) -> Dataset:

@@ -23,7 +23,7 @@ def _mean(analysis: Analysis) -> str:
     fit = analysis.view
     if fit.family.kind == "events":
         return mean_name(Voice(fit))
-    return "the probability" if in_points(fit) else f"the {getattr(fit.family, 'centre', 'mean')}"
+    return "the probability" if in_points(fit) else f"the {fit.family.centre}"
 
 
 def _wording(answer: Answer) -> Wording:
