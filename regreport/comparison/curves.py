@@ -30,7 +30,7 @@ def fitted_curves(fits: Sequence[Fit]) -> Curves | None:
     sample = fits[0].dataset.sample
     names = list(dict.fromkeys(name for fit in fits for name in fit.design.inputs))
     variable = next((name for name in names if _is_shaped(name, fits, alone=len(names) == 1)), None)
-    if variable is None or len(fits[0].outcome.classes) > 2:
+    if variable is None or len(fits[0].outcome.classes) > 2 or fits[0].family.kind == "events":
         return None
     grid = sample[names].iloc[[0] * POINTS].reset_index(drop=True)
     for name in names:

@@ -42,7 +42,9 @@ LARGE_GAP, LARGE_GAP_SHARE = 0.03, 0.2
 # Censored responses.
 DRIFT_LEVEL = 0.025  # in place of SURE: the test has little power, and its repairs assume less than the model
 HAZARD_DRIFT = 0.35  # in the logarithm of a hazard ratio, from the earlier half of the events to the later
-CURVE_GAP = 0.05  # between the assumed distribution and the residuals' own
+SLIGHT_EVENT_GAIN = 0.005  # in log density for each event: that of mending hazards which are off by a tenth
+# Between the assumed distribution and the residuals' own; or its share of a rare event's rate.
+CURVE_GAP, RARE_GAP_SHARE = 0.05, 0.1
 RIVAL_GAIN = 4.6  # in log-likelihood. A wrong distribution gains this on the right one under 1% of the time
 
 # The design.

@@ -37,7 +37,7 @@ SURVIVAL = Link(
 class Cox(TimeToEvent):
     name, has_baseline, statsmodels_errors, statsmodels_weighs = "cox", True, ("classical",), False
     titles = ("Cox",)
-    method = "maximum partial likelihood, with Efron's ties"
+    method = "maximum partial likelihood (Efron's ties)"
 
     late: tuple[int, ...] = ()  # the columns that count only after `change`
     change: float | None = None

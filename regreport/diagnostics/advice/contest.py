@@ -15,7 +15,7 @@ from regreport.diagnostics.advice.recipe import Recipe
 from regreport.diagnostics.events.hazards import clock_slopes
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.search.trial import Trial
-from regreport.diagnostics.thresholds import SLIGHT_GAIN
+from regreport.diagnostics.thresholds import SLIGHT_EVENT_GAIN, SLIGHT_GAIN
 from regreport.estimators.noise.robust import student_log_density
 from regreport.families.linear import unflatten
 from regreport.inference.fit import Fit
@@ -54,7 +54,9 @@ class Contest:
             or 1.0
         )
         # Gains among a classifier's rows are smaller, as each holds less information.
-        self.slight = SLIGHT_GAIN * start.mass / rows
+        self.slight = (
+            (SLIGHT_EVENT_GAIN if start.space.family.kind == "events" else SLIGHT_GAIN) * start.mass / rows
+        )
 
     def enter(self, fit: Fit, trial: Trial, steps: int = 0, rank: float = 0) -> Candidate:
         predictor, family, block = self._held_out(trial), trial.space.family, trial.space.block

@@ -97,6 +97,8 @@ def shaped(
     for step in range(most):
         found = [p for p in term_proposals(trials, current.trial) if p.merit > -NEARLY]
         least = LATER_SIZE if step else IMPLIED_CURVE_SIZE if is_needed else CURVE_SIZE
+        if is_needed and evidence.fit.family.kind == "events":  # a log hazard varies less than a measurement
+            least = IMPLIED_CURVE_SIZE
         for slot in dict.fromkeys(p.cause.slot for p in found if p.merit > 0):
             rivals = [
                 _entered(contest, evidence, trials, current.trial.state, p.cause)

@@ -18,6 +18,8 @@ from regreport.diagnostics.thresholds import (
     DRIFT_LEVEL,
     HAZARD_DRIFT,
     LARGE_GAP,
+    LARGE_GAP_SHARE,
+    RARE_GAP_SHARE,
     RIVAL_GAIN,
     ROWS_PER_TERM,
     SPREAD_RATIO,
@@ -83,14 +85,17 @@ def judge_distribution(evidence: Evidence) -> Judgement:
     found, rival = [], rival_gain(fit)
     better = [fact("rival", title=rival[0])] if rival and rival[1] > RIVAL_GAIN else []
     if better or misfit.p_value < SURE:
-        facts = [fact("misfit", gap=misfit.gap), *better]
-        is_large = misfit.gap >= CURVE_GAP
+        facts = [fact("misfit", gap=misfit.gap)]
+        seen = 1 - (fit.statistics.censored or 0) / fit.dataset.rows_used
+        is_large = misfit.gap >= min(CURVE_GAP, RARE_GAP_SHARE * seen if fit.family.kind == "events" else 1)
         found.append(
-            Judgement("fail", facts, harms=harms) if is_large else Judgement("note", [*facts, fact("slight")])
+            Judgement("fail", [*facts, *better], harms=harms)
+            if is_large
+            else Judgement("note", [*facts, fact("slight")])
         )
     if (widening := widening_of(fit)) and widening.p_value < SURE and widening.ratio >= SPREAD_RATIO:
-        seen = fact("spread", label=fit.design.labels[widening.column], ratio=widening.ratio)
-        found.append(Judgement("fail", [seen], (fit.design.term_of(widening.column).name,), harms=harms))
+        spread = fact("spread", label=fit.design.labels[widening.column], ratio=widening.ratio)
+        found.append(Judgement("fail", [spread], (fit.design.term_of(widening.column).name,), harms=harms))
     return merged(found) if found else plainly("pass", "fits")
 
 
@@ -126,7 +131,7 @@ def judge_horizon(fit: Fit) -> Judgement:
     # Its test takes the rows as independent.
     if found.p_value >= CERTAIN or fit.options.cluster:
         return plainly("pass", "holds") if found.p_value >= SURE else plainly("note", "may_miss", found=found)
-    if found.gap < LARGE_GAP:
+    if found.gap < min(LARGE_GAP, LARGE_GAP_SHARE * (1 - np.average(found.observed, weights=found.rows))):
         return plainly("note", "misses_slightly", found=found)
     own = horizon_calibration(fit, held_out=False)
     if own and own.p_value >= SURE:

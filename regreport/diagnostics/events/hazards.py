@@ -23,7 +23,8 @@ from regreport.families.events.reading import round_times
 from regreport.inference.fit import Fit, refit_on_sample
 
 CHANGE_WINDOW = (0.15, 0.75)  # the shares of the events between which a later period may start
-MOST_CHANGES, MOST_RESIDUALS = 12, 20_000
+EARLY_EVENTS = 100  # are enough for a period of their own, whatever their share
+MOST_CHANGES, MOST_RESIDUALS = 16, 20_000
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,8 @@ class Proportionality:
         if family.change is not None:
             return family.change
         times = self.sets.spells.stop[self.sets.spells.event]
-        low, high = np.quantile(times, CHANGE_WINDOW, method="lower").tolist()
+        window = (min(CHANGE_WINDOW[0], EARLY_EVENTS / len(times)), CHANGE_WINDOW[1])
+        low, high = np.quantile(times, window, method="lower").tolist()
         tried = round_times(low, high, family.unit) if high > 1e-200 else np.zeros(0)
         tried = tried[tried < times.max()][:: len(tried) // MOST_CHANGES + 1]
         places = [place for drift in drifts for place in drift.places]

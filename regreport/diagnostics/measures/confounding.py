@@ -39,6 +39,8 @@ def _robustness_value(fit: Fit, focus: Focus, main: Figure) -> Confounding:
 
 
 def _e_value(fit: Fit, focus: Focus, main: Figure) -> Confounding:
+    if fit.family.wrapper and fit.family.kind != "events":  # a cut-off measurement has no ratio of risks
+        return Confounding()
     levels, part = levels_of(fit, focus.variable), parts_of(fit, focus.by)[main.by]
     ends = (
         [levels[name] for name in focus.pairs[main.term]] if levels else steps_of(fit, focus.variable)[0][:2]

@@ -92,7 +92,8 @@ def caveats_of(analysis: Analysis, voice: Voice, with_numbers: bool) -> Iterator
             yield check_summary(fit, check) if voice.advises else plain_summary(analysis.evidence, check)
         if check.name == "response_type" and (remedy := survival_remedy(analysis)):
             other = survival_answer(Analysis(remedy.fit), voice.plain)
-            yield f"Allowing for unfinished times, the answer reads: {other}"
+            rows = " on a sample of the rows" if fit.dataset.sampled else ""
+            yield f"Allowing for unfinished times{rows}, the answer reads: {other}"
     if with_numbers and not clean and (fragile := fragility(voice, analysis.lead, analysis.variants)):
         yield fragile
     yield from teller_of(fit).caveats(analysis, voice)

@@ -7,7 +7,7 @@ from regreport.comparison.contest import Candidate, Contest
 from regreport.core.document import Table
 from regreport.core.words import cell, number, p_cell
 from regreport.diagnostics.naming import response_amount, response_name
-from regreport.inference.fit import Fit
+from regreport.inference.fit import Coefficient, Fit
 
 MOST_SIDE_BY_SIDE, MOST_TERMS, MOST_RANKED = 6, 150, 12
 
@@ -130,7 +130,7 @@ def estimates_table(contest: Contest) -> Table:
     )
     shown = sorted(order[:MOST_SIDE_BY_SIDE])
     columns = [
-        {f"{c.class_}: {c.label}" if c.class_ else c.label: c for c in candidates[place].fit.coefficients}
+        {f"{c.class_}: {c.label}" if c.class_ else c.label: c for c in _estimates_of(candidates[place].fit)}
         for place in shown
     ]
     labels = list(dict.fromkeys(label for column in columns for label in column))
@@ -158,3 +158,7 @@ def estimates_table(contest: Contest) -> Table:
 
 def _cell(estimate: float, error: float) -> str:
     return f"{number(estimate)} ({number(error, 2)})" if math.isfinite(error) else number(estimate)
+
+
+def _estimates_of(fit: Fit) -> tuple[Coefficient, ...]:
+    return fit.reported if fit.family.has_baseline else fit.coefficients

@@ -77,6 +77,9 @@ def survival_chart(analysis: Analysis, plain: bool = False) -> Chart:
             f"{percent(own.estimate)} for {label}" for own, label in zip(found.chances, names, strict=False)
         )
         shows = f"At {when(fit)} the model gives {listing(told)}."
+        seen = [group.observed[curves.times == times_family(fit).horizon][0] for group in curves.groups]
+        if curves.cut is None and fit.design.formula.predictors[1:] and np.isfinite(seen).all():
+            shows += f" With nothing adjusted, the figures are {listing(map(percent, seen))}."
     title = f"The chance of no event over time{f', by {name}' if name else ''}"
     return Chart("headline", title, [_panel(voice, found, curves)], look_for, shows + sample_note(fit))
 

@@ -53,9 +53,25 @@ def _figure(voice: Voice, ratio: Ratio) -> str:
     """A ratio with its interval or, in plain words, the change that it stands for."""
     if not 0 < ratio.value < math.inf:
         return "not estimable"
-    say = (lambda value: _relative(voice.fit, value)) if voice.plain else ratio_text
-    ends = f" ({voice.interval} {say(ratio.low)} to {say(ratio.high)})" if ratio.low < ratio.high else ""
-    return say(ratio.value) + ends
+    return (_relative(voice.fit, ratio.value) if voice.plain else ratio_text(ratio.value)) + _ends(
+        voice, ratio
+    )
+
+
+def _ends(voice: Voice, ratio: Ratio) -> str:
+    low, high = ratio.low, ratio.high
+    if not low < high:
+        return ""
+    if not voice.plain:
+        ends = f"{ratio_text(low)} to {ratio_text(high)}"
+    elif high >= DOUBLE:
+        ends = f"{number(low, 2)} to {_relative(voice.fit, high)}"
+    elif ratio.sign:
+        near, far = (low, high) if ratio.sign > 0 else (high, low)
+        ends = f"{percent(abs(near - 1))} to {_relative(voice.fit, far)}"
+    else:
+        ends = f"{_relative(voice.fit, low)} to {_relative(voice.fit, high)}"
+    return f" ({voice.interval} {ends})"
 
 
 def _measure(voice: Voice) -> str:
@@ -91,7 +107,7 @@ def _one_move(voice: Voice, ratios: Sequence[Ratio], leads: bool = False) -> str
     opening = capitalized(f"{held if fit.design.formula.predictors[1:] else ''}{_subject(voice, True)}")
     told = f"{opening} is {_relative(fit, ratio.value)} {_move(voice, ratio)}{doubt}"
     if voice.plain:
-        return f"{told} ({voice.interval} {_relative(fit, ratio.low)} to {_relative(fit, ratio.high)})."
+        return f"{told}{_ends(voice, ratio)}."
     return f"{told}: a {fit.family.link.ratio.lower()} of {_figure(voice, ratio)}."
 
 

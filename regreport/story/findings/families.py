@@ -126,6 +126,7 @@ WORDS: dict[type | str, dict[str, str]] = {
         "subject": "the {name}",
         "estimates": "{link}",
         "ratio_of": "the event",
+        "response": "each row's time, with a minus sign where it is censored",
         "fitted": "Expected events",
         "deviance": "−2 × log-likelihood",
         "far": "far from when the model expects the event",
@@ -133,6 +134,9 @@ WORDS: dict[type | str, dict[str, str]] = {
     },
     Cox: {
         "rises": "the hazard",
+        "response": (
+            "each row's time, with a minus sign where it is censored. The intercept stands for the baseline"
+        ),
         "deviance": "−2 × partial log-likelihood",
         "density": r"d_i \left( \eta_i - \log \sum_{j \in R(t_i)} e^{\eta_j} \right)",
         "statistics_note": "The likelihood is the partial one, and BIC counts the events.",
