@@ -11,6 +11,7 @@ from regreport.render.result_json import (
     data_json,
     model_json,
     options_json,
+    plain,
     record,
     result_json,
     versions,
@@ -79,8 +80,7 @@ def _audit(case: Case) -> Json:
         refit=rebuilt and {"distance": rebuilt.distance, "estimates": rebuilt.refitted},
         held_out=case.held_out,
         opinion=opinion_of(case),
-        **{name: None if case.is_censored else getattr(case.review, name) for name in REVIEWED},
-    )
+    ) | plain({name: None if case.is_censored else getattr(case.review, name) for name in REVIEWED})
     if case.analysis and not (case.analysis.distorted or case.tested or "regions" in case.checks):
         return found
     examination = case.examination

@@ -26,6 +26,7 @@ from regreport.diagnostics.thresholds import MUCH_WORSE, SLIGHT_GAIN, WILD
 from regreport.inference.fit import Fit
 
 BEYOND_REFIT = ("instruments",)  # while these fail, the residuals are those of a wild estimate
+TOBIT_GAIN = 0.02  # of the error, over a family that gives the right mean whatever the distribution
 RIDGE_GAIN = 0.1  # of the error, without which the p-values are not worth giving up
 
 
@@ -121,7 +122,9 @@ def _staged(workshop: Workshop) -> tuple[Refit, list[Recipe]]:
         model = quantile_shaped(workshop, start)
         return next(sound(error_models(model)), model), []
     family = next(fitted(links(with_family(start), typed.recipe.formula)), start)
-    family = _censored(workshop, start, family)
+    if (censored := _censored(workshop, start, family)) is not family:
+        rivals.append(family.recipe)
+        family = censored
     model = next(chain(*map(mean_models, dict.fromkeys([family, start]))), start)
     model = with_zero_part(typed, model, sound)
     model = next(sound(hazard_models(model)), model)
@@ -151,7 +154,7 @@ def _structured(typed: Refit) -> Iterator[Recipe]:
 
 def _censored(workshop: Workshop, start: Refit, family: Refit) -> Refit:
     """Another distribution for one that is wrong, or Tobit's model for a pile. Unless nothing else can
-    replace least squares, Tobit's own distribution must hold, and it must predict no worse."""
+    replace least squares, Tobit's own distribution must hold, and it must predict better."""
     others = (model for recipe in distributions(start) if (model := workshop(recipe)))
     if found := next((model for model in others if not model.fails("distribution")), None):
         return found
@@ -160,7 +163,8 @@ def _censored(workshop: Workshop, start: Refit, family: Refit) -> Refit:
         return family
     if family is start and start.fails("response_type"):
         return tobit
-    is_better = tobit.performance.scores.error <= family.performance.scores.error
+    needed = 1 if family is start else 1 - TOBIT_GAIN
+    is_better = tobit.performance.scores.error <= needed * family.performance.scores.error
     return tobit if is_better and not tobit.fails("distribution", "linearity") else family
 
 

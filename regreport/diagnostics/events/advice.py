@@ -1,6 +1,7 @@
 """Repairs of censored models, and the censored models that may take the place of least squares."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -72,7 +73,9 @@ def as_survival(model: Refit) -> Recipe | None:
     ending, event = ending_of(fit, status)
     response = parse_expression(f"Surv({quote(fit.dataset.roles.response[0])}, {ending})", str)
     terms = [term for term in formula.terms if status not in variables_of(*term)]
-    options = {name: None for name in ("family", "robust", "variance") if getattr(fit.options, name)}
+    options: dict[str, Any] = {
+        name: None for name in ("family", "robust", "variance") if getattr(fit.options, name)
+    }
     options |= {"event": event} if event else {}
     return model.recipe.plus(
         "survival", "survival", formula=formula.with_response(response).with_terms(terms), **options

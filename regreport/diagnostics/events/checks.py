@@ -38,6 +38,7 @@ def judge_hazards(evidence: Evidence) -> Judgement:
     if not (drifts := evidence.proportionality.drifts):
         return plainly("skipped", "no_ratio")
     sure = [drift for drift in drifts if drift.p_value * len(drifts) < DRIFT_LEVEL]
+    sure = [drift for drift in sure if evidence.proportionality.steady_p(drift) < DRIFT_LEVEL]
     if failed := [drift for drift in sure if drift.size >= HAZARD_DRIFT and not drift.is_split]:
         change = evidence.proportionality.change(failed)
         facts = [_course(evidence, failed, change), fact("only_average", drifts=failed, change=change)]
@@ -131,7 +132,8 @@ def judge_horizon(fit: Fit) -> Judgement:
     # Its test takes the rows as independent.
     if found.p_value >= CERTAIN or fit.options.cluster:
         return plainly("pass", "holds") if found.p_value >= SURE else plainly("note", "may_miss", found=found)
-    if found.gap < min(LARGE_GAP, LARGE_GAP_SHARE * (1 - np.average(found.observed, weights=found.rows))):
+    risk = 1 - float(np.average(found.observed, weights=found.rows))
+    if found.gap < min(LARGE_GAP, LARGE_GAP_SHARE * risk):
         return plainly("note", "misses_slightly", found=found)
     own = horizon_calibration(fit, held_out=False)
     if own and own.p_value >= SURE:

@@ -84,6 +84,18 @@ class Proportionality:
     def _along_clock(self) -> tuple[Floats, Floats, Floats]:
         return self._score(self._clock)
 
+    def steady_p(self, drift: Drift) -> float:
+        """With the variance that the events' own residuals show. One event at a far value of a skewed
+        predictor can make the usual p small, and not this one."""
+        (score, information, _), root, event = self._along_clock, self.found.root, self.sets.spells.event
+        moments, leaning = self.sets.last[event], root @ (root.T @ self.hazards.information(self._clock))
+        residuals = self.hazards.z[event] - self.hazards.means[moments]
+        parts = (residuals * self._clock[moments, None] - residuals @ leaning) @ self._back
+        weight = self.sets.spells.weight[event]
+        variance = (parts.T * weight) @ parts
+        is_classical = self.fit.covariance.kind == "classical"  # other errors have such a variance already
+        return _tested((score, information, variance), drift.places)[2] if is_classical else drift.p_value
+
     @property
     def overall(self) -> tuple[float, int, float]:
         """χ², its degrees of freedom and p, of all the terms together."""

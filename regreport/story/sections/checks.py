@@ -73,7 +73,7 @@ def unchecked_section(analysis: Analysis) -> Section:
 
 
 def blind_spots(analysis: Analysis) -> list[str]:
-    fit, spots = analysis.fit, []
+    fit, spots = analysis.fit, list[str]()
     if predictors := fit.design.formula.predictors:
         spots += teller_of(fit).assumptions(analysis, Voice(analysis.view)) or [
             "Cause and effect. Something that is not in the model may drive both the outcome and "
