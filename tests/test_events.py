@@ -249,3 +249,12 @@ def test_a_group_with_no_event_has_no_finite_estimate(family):
     data = times(100).assign(status=lambda rows: rows.status * rows.g)
     found = regreport.fit(data, S + "x + g", family=family)
     assert found.checks["separation"].terms == ("g",) and found.answer.rating == "no"
+
+
+def test_an_effect_that_ends_early_is_placed_early():
+    random = np.random.default_rng(0)
+    g, spent = random.integers(2, size=8_000), random.exponential(1_000, 8_000)
+    early = np.where(g, 0.25, 1)
+    days = np.where(spent < 90 * early, spent / early, 90 + spent - 90 * early)
+    found = regreport.fit(pd.DataFrame({"days": days, "status": 1, "g": g}), "Surv(days, status) ~ g")
+    assert "fades after about 90 days" in found.checks["proportional_hazards"].summary
