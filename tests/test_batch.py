@@ -110,6 +110,10 @@ def test_most_models_must_want_a_term_and_one_is_enough_for_errors():
         return [step.what for step in next(shared_repairs([vote_of(typed, r, "y") for r in recipes])).steps]
 
     assert shared(curved, plain, plain) == []
+    assert (
+        shared(*[plain.plus("family", "tobit", formula=parse_formula("censored(y, lower=3) ~ x + z"))] * 2)
+        == []
+    )
     assert shared(curved, curved, clustered) == ["spline", "cluster"]
     assert shared(plain.plus("variance", "weights", variance="x"), plain, plain) == ["hc3"]
     assert shared(plain.plus("robust", "mm", robust="mm"), plain, plain) == []

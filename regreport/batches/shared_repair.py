@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from regreport.batches.plan import Job
 from regreport.design.braces import split_at
-from regreport.design.expressions import spell
+from regreport.design.expressions import WRAPPERS, spell
 from regreport.design.formula import Formula
 from regreport.diagnostics.advice.errors import with_sandwich
 from regreport.diagnostics.advice.recipe import Recipe, Repair
@@ -21,6 +21,7 @@ class Change:
     steps: tuple[Repair, ...] = ()
     around: tuple[str, str] = ("", "")  # what stands before and after the response
     terms: str | None = None  # the new right-hand side
+    is_private: bool = False  # whether it rests on a limit or a status that is one response's own
 
     def __add__(self, later: "Change") -> "Change":
         return Change((*self.steps, *later.steps), max(self.around, later.around), later.terms or self.terms)
@@ -41,10 +42,10 @@ class Change:
         for step in self.steps:
             if step.kind in OF_SCALE or step.options:
                 aims.add(("", "scale" if step.kind in OF_SCALE else step.kind))
+            elif step.what in ("logs", "strata", "periods"):  # the last name of periods is a time
+                aims |= {(name,) for name in step.names[: -1 if step.what == "periods" else None]}
             else:
-                aims |= (
-                    {(name,) for name in step.names} if step.what == "logs" else {tuple(sorted(step.names))}
-                )
+                aims.add(tuple(sorted(step.names)))
         return aims
 
 
@@ -60,6 +61,8 @@ class Vote:
 def vote_of(typed: Formula, recipe: Recipe, subject: str) -> Vote:
     """`subject` is what phrases are to call the response."""
     before, _, after = spell(recipe.formula.response).rpartition(spell(typed.response))
+    if any(f"{wrapper}(" in before for wrapper in WRAPPERS):
+        return Vote(Change(recipe.repairs, is_private=True), Change(), Change())
     scale = [
         replace(step, names=(subject, *step.names[1:])) if step.kind == "transform" else step
         for step in recipe.repairs
@@ -92,7 +95,8 @@ def shared_repairs(votes: Sequence[Vote]) -> Iterator[Change]:
 def _agreed(asked: Sequence[Change]) -> Change:
     """The commonest, then the simplest, of the changes that touch only what most models would change."""
     support = Counter(aim for change in asked for aim in change.aims)
-    counts = Counter(c for c in asked if c.steps and all(2 * support[aim] > len(asked) for aim in c.aims))
+    shared = (change for change in asked if change.steps and not change.is_private)
+    counts = Counter(c for c in shared if all(2 * support[aim] > len(asked) for aim in c.aims))
     return max(counts, key=lambda change: (counts[change], -len(change.steps)), default=Change())
 
 
