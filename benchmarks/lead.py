@@ -104,7 +104,7 @@ def claims_in_noise(seed: int) -> bool:
     return p_value is not None and p_value < 0.05
 
 
-def main(draws: int = 40, first: int = 0) -> None:
+def main(draws: int = 80, first: int = 1000) -> None:
     print("| Fault | Covered | As typed | From the recommended model |\n|---|---|---|---|")
     every = []
     for place, (name, (draw, options)) in enumerate(FAULTS.items()):
