@@ -97,8 +97,8 @@ def held_out_share(fit: Fit) -> tuple[float, float]:
         return np.nan, np.nan
     cases = (sample.weight / sample.counts)[tested]
     pulls = cases * signs((sample.y - fit.held_out[:, 0])[tested], share, record.slack)
-    variance = share * (1 - share) * (cases @ cases)
+    variance = share * (1 - share) * float(cases @ cases)
     if sample.cluster is not None:
         sums = np.bincount(pd.factorize(sample.cluster[tested])[0], pulls - cases * pulls.sum() / cases.sum())
-        variance = max(variance, sums @ sums)
+        variance = max(variance, float(sums @ sums))
     return float(share - pulls.sum() / cases.sum()), float(chdtrc(1, pulls.sum() ** 2 / variance))

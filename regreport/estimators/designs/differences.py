@@ -49,7 +49,7 @@ class Untreated:
         """v, such that v·y is this mean of the treated rows' residuals."""
         own = cases / cases.sum()
         effects = self._at_rows(self.dummies.effects((own / self.dummies.weight)[:, None]))[:, 0]
-        return own - self.weight * effects - self.shares_of(own @ self.x)
+        return np.asarray(own - self.weight * effects - self.shares_of(own @ self.x))
 
     def shares_of(self, contrast: Floats) -> Floats:
         """v, such that v·y is this contrast of the coefficients."""

@@ -154,8 +154,13 @@ def _headline(analysis: Analysis, voice: Voice) -> Chart | None:
     for own, ordinary in pairs[:MOST_PANELS]:
         ends = np.array([[c.estimate, c.conf_low, c.conf_high] for c in (ordinary, own)])
         ends = np.where(np.isnan(ends), ends[:, :1], ends)
-        marks: list[Mark] = [Rule("x", 0.0), Intervals(np.zeros(1), *ends[:1].T, "data")]
-        marks.append(Intervals(np.ones(1), *ends[1:].T, "alert" if is_weak else "model"))
+        marks: list[Mark] = [
+            Rule("x", 0.0),
+            Intervals(np.zeros(1), ends[:1, 0], ends[:1, 1], ends[:1, 2], "data"),
+        ]
+        marks.append(
+            Intervals(np.ones(1), ends[1:, 0], ends[1:, 1], ends[1:, 2], "alert" if is_weak else "model")
+        )
         if found and found.pieces:
             known = [
                 0,
