@@ -40,6 +40,7 @@ FEW_GROUPS, MANY_GROUPS, MANY_CLUSTERS = 8, 12, 50
 LARGE_GAP, LARGE_GAP_SHARE = 0.03, 0.2
 
 # Censored responses.
+DOUBTED = 0.05  # the level from which a drift is worth a note
 DRIFT_LEVEL = 0.025  # in place of SURE: the test has little power, and its repairs assume less than the model
 HAZARD_DRIFT = 0.35  # in the logarithm of a hazard ratio, from the earlier half of the events to the later
 SLIGHT_EVENT_GAIN = 0.005  # in log density for each event: that of mending hazards which are off by a tenth

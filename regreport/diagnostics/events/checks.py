@@ -15,6 +15,7 @@ from regreport.diagnostics.findings import Aspect
 from regreport.diagnostics.thresholds import (
     CERTAIN,
     CURVE_GAP,
+    DOUBTED,
     DRIFT_LEVEL,
     HAZARD_DRIFT,
     LARGE_GAP,
@@ -30,8 +31,6 @@ from regreport.inference.events.curves import sample_spells, times_family
 from regreport.inference.events.ratios import ratios_of
 from regreport.inference.fit import Fit, fit_model
 from regreport.inference.focus import levels_of
-
-DOUBTED = 5 * SURE
 
 
 def judge_hazards(evidence: Evidence) -> Judgement:

@@ -17,6 +17,7 @@ from regreport.design.baselines import Factors, is_period
 from regreport.design.expressions import parse_expression
 from regreport.design.formula import Formula
 from regreport.design.matrix import Term
+from regreport.diagnostics.thresholds import DOUBTED
 from regreport.estimators.cox.fit import CoxFit
 from regreport.families.events.curves import kaplan_meier
 from regreport.families.events.reading import round_times
@@ -25,6 +26,7 @@ from regreport.inference.fit import Fit, refit_on_sample
 CHANGE_WINDOW = (0.15, 0.75)  # the shares of the events between which a later period may start
 EARLY_EVENTS = 100  # are enough for a period of their own, whatever their share
 MOST_CHANGES, MOST_RESIDUALS = 16, 20_000
+Scored = tuple[Floats, Floats, Floats]  # a score, its information and its variance
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,8 @@ class Drift:
     statistic: float
     df: int
     p_value: float
-    # How far the logarithm of the ratio moves from the earlier half of the events to the later: for two
-    # standard deviations of what the term adds, or between its two values.
+    # How far the logarithm of the ratio moves from the earlier half of the events to the later, or
+    # surely at one step: for two standard deviations of what the term adds, or between its two values.
     size: float
     is_split: bool  # whether it has a ratio for each period already
 
@@ -62,12 +64,13 @@ class Proportionality:
         passed = 1 - kaplan_meier(self.sets.spells).before(self.sets.times * (1 - 1e-9))
         return np.asarray(passed - np.average(passed, weights=self.sets.events))
 
-    def _score(self, by: Floats) -> tuple[Floats, Floats, Floats]:
-        """Of each column's product with `by`: the score, and its information and variance given the rest."""
+    def _score(self, by: Floats, as_fitted: bool = True) -> Scored:
+        """Of each column's product with `by`: the score, and its information and variance given the rest.
+        That variance is of the fit's own kind, or else classical."""
         hazards, crossed, root = self.hazards, self.hazards.information(by), self.found.root
         leaning = root @ (root.T @ crossed)
         information = variance = hazards.information(by * by) - crossed @ leaning
-        if self.fit.covariance.kind != "classical":
+        if as_fitted and self.fit.covariance.kind != "classical":
             parts = (hazards.scores(by) - hazards.scores() @ leaning) * self.sets.spells.weight[:, None]
             blocks, sums = list(self.fit.blocks), self.found.by_row(parts)
             if blocks[0].cluster is None:
@@ -81,7 +84,7 @@ class Proportionality:
         return hazards.score(by) @ back, back.T @ information @ back, back.T @ variance @ back
 
     @cached_property
-    def _along_clock(self) -> tuple[Floats, Floats, Floats]:
+    def _along_clock(self) -> Scored:
         return self._score(self._clock)
 
     def steady_p(self, drift: Drift) -> float:
@@ -111,32 +114,44 @@ class Proportionality:
         return sorted((drift for drift in found if drift.df), key=lambda drift: drift.p_value)
 
     def _drift(self, places: tuple[int, ...]) -> Drift:
-        (score, information, _), own = self._along_clock, list(places)
-        columns = [self.columns[place] for place in own]
-        slopes = np.linalg.lstsq(information[np.ix_(own, own)], score[own])[0]
-        change = slopes * 2 * np.average(np.abs(self._clock), weights=self.sets.events)
-        is_pair = not own[1:] and len(np.unique(self.fit.problem.sample.x[:, columns])) == 2
-        if is_pair:
-            size = np.ptp(self.fit.problem.sample.x[:, columns]) * abs(change[0])
-        else:
-            size = 2 * np.std(self.hazards.z @ (self._back[:, own] @ change))
+        columns = [self.columns[place] for place in places]
         is_split = bool(set(columns) & set(self.found.layout.family.late))
-        term = self.fit.design.term_of(columns[0])
-        return Drift(term, places, *_tested(self._along_clock, own), float(size), is_split)
+        statistic, df, chance = _tested(self._along_clock, places)
+        halves = 2 * float(np.average(np.abs(self._clock), weights=self.sets.events))
+        size = halves * self._size(self._along_clock, places)
+        if chance < DOUBTED and not is_split and self._steps:
+            # A short first period can differ much, and leave the two halves alike.
+            step = max(self._steps.values(), key=lambda scored: _tested(scored, places)[0])
+            beyond_chance = 1 - 2 * np.sqrt(df / max(_tested(step, places)[0], 1e-9))
+            size = max(size, beyond_chance * self._size(step, places))
+        return Drift(self.fit.design.term_of(columns[0]), places, statistic, df, chance, size, is_split)
 
-    def change(self, drifts: Sequence[Drift]) -> float | None:
-        """The round time at which a step in these terms' ratios gains most."""
-        family = self.found.layout.family
+    def _size(self, scored: Scored, places: tuple[int, ...]) -> float:
+        """Of the product's coefficients, by one Newton step."""
+        own, x = list(places), self.fit.problem.sample.x[:, [self.columns[place] for place in places]]
+        slopes = np.linalg.lstsq(scored[1][np.ix_(own, own)], scored[0][own])[0]
+        if not own[1:] and len(np.unique(x)) == 2:
+            return float(np.ptp(x) * abs(slopes[0]))
+        return float(2 * np.std(self.hazards.z @ (self._back[:, own] @ slopes)))
+
+    @cached_property
+    def _steps(self) -> dict[float, Scored]:
+        """Of a step at each round time at which a later period could start."""
+        family, times = self.found.layout.family, self.sets.spells.stop[self.sets.spells.event]
         if family.change is not None:
-            return family.change
-        times = self.sets.spells.stop[self.sets.spells.event]
+            return {}
         window = (min(CHANGE_WINDOW[0], EARLY_EVENTS / len(times)), CHANGE_WINDOW[1])
         low, high = np.quantile(times, window, method="lower").tolist()
         tried = round_times(low, high, family.unit) if high > 1e-200 else np.zeros(0)
         tried = tried[tried < times.max()][:: len(tried) // MOST_CHANGES + 1]
+        return {at: self._score(1.0 * (self.sets.times > at * (1 + 1e-9)), False) for at in tried.tolist()}
+
+    def change(self, drifts: Sequence[Drift]) -> float | None:
+        """The time at which a step in these terms' ratios gains most, unless the model has one."""
         places = [place for drift in drifts for place in drift.places]
-        gains = [_tested(self._score(1.0 * (self.sets.times > at * (1 + 1e-9))), places)[0] for at in tried]
-        return float(tried[np.argmax(gains)]) if gains else None
+        return max(
+            self._steps, key=lambda at: _tested(self._steps[at], places)[0], default=self.fit.design.change
+        )
 
     def residuals(self) -> Schoenfeld:
         """An event's columns less their mean among those at risk, times the events and the covariance."""
@@ -154,7 +169,7 @@ def _timeless(factors: Factors) -> Factors:
     return tuple(factor for factor in factors if not is_period(factor))
 
 
-def _tested(scored: tuple[Floats, Floats, Floats], places: Sequence[int]) -> tuple[float, int, float]:
+def _tested(scored: Scored, places: Sequence[int]) -> tuple[float, int, float]:
     """A column that varies at one event time only can show no change, and has no degree of freedom."""
     score, variance = scored[0][list(places)], scored[2][np.ix_(places, places)]
     lengths = np.sqrt(

@@ -200,6 +200,8 @@ def solve_cox(problem: Problem) -> Solution:
     family, design = cast(Cox, problem.family), problem.design
     blocks = _gathered(problem)
     whole = stack(blocks) if blocks[1:] else blocks[0]
+    if not (whole.y > 0).any():  # as once some rows are left out
+        raise DataError("There are no events in these rows.")
     layout = Layout(family, design.baselines | (np.arange(len(design.names)) == 0), whole.x)
     found = fit_cox(layout, whole)
     coefficients, estimable, infinite = found.coefficients, layout.estimable.copy(), _infinite(found, whole)
