@@ -258,3 +258,8 @@ def test_an_effect_that_ends_early_is_placed_early():
     days = np.where(spent < 90 * early, spent / early, 90 + spent - 90 * early)
     found = regreport.fit(pd.DataFrame({"days": days, "status": 1, "g": g}), "Surv(days, status) ~ g")
     assert "fades after about 90 days" in found.checks["proportional_hazards"].summary
+
+
+def test_robust_errors_are_no_repair_for_a_single_event():
+    found = regreport.fit(times(100).assign(status=1 * (np.arange(100) == 3)), S + "x")
+    assert "sample_size" in found.failed and found.recommended is None

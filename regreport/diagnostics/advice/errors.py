@@ -36,7 +36,9 @@ def error_models(model: Refit) -> Iterator[Recipe]:
         if best != recipe:
             yield best
         is_doubted = any(
-            "uncertainty" in model.judgements[name].harms for name in model.failed if name != "linearity"
+            "uncertainty" in model.judgements[name].harms
+            for name in model.failed
+            if name not in ("linearity", "sample_size")
         )
         if not declared and (is_doubted or "family" in recipe.options) and _are_errors_off(model, is_doubted):
             yield with_sandwich(recipe)
