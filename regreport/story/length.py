@@ -37,10 +37,8 @@ SPARED_FIRST = (
 
 def shortened(sections: Sequence[Section]) -> list[Section]:
     """Of the checks that a model fails, the first stays in view."""
-    keys, spared = (
-        [part.key for part in walk_parts(sections) if isinstance(part, Section) and not part.folded],
-        [],
-    )
+    keys = [part.key for part in walk_parts(sections) if isinstance(part, Section) and not part.folded]
+    spared: list[str] = []
     for start in SPARED_FIRST:
         own = [key for key in keys if key.startswith(start)]
         spared += reversed(own[1:] if start.endswith("check-") else own)
