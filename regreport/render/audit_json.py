@@ -11,7 +11,6 @@ from regreport.render.result_json import (
     data_json,
     model_json,
     options_json,
-    plain,
     record,
     result_json,
     versions,
@@ -80,7 +79,7 @@ def _audit(case: Case) -> Json:
         refit=rebuilt and {"distance": rebuilt.distance, "estimates": rebuilt.refitted},
         held_out=case.held_out,
         opinion=opinion_of(case),
-    ) | plain({name: None if case.is_censored else getattr(case.review, name) for name in REVIEWED})
+    ) | record({name: None if case.is_censored else getattr(case.review, name) for name in REVIEWED})
     if case.analysis and not (case.analysis.distorted or case.tested or "regions" in case.checks):
         return found
     examination = case.examination
