@@ -1,6 +1,6 @@
-"""The coefficient table against glum, pyfixest and lme4, with the data loaded and imports done.
+"""The coefficient table against glum and lme4, with the data loaded and imports done.
 
-Run `python -m benchmarks.peers PYTHON RSCRIPT`: a Python that has glum and pyfixest, and an R that has lme4.
+Run `python -m benchmarks.peers PYTHON RSCRIPT`: a Python that has glum, and an R that has lme4.
 """
 
 import subprocess
@@ -40,22 +40,15 @@ def ours(path, formula, options=""):
 
 def main(python, rscript):
     with tempfile.TemporaryDirectory() as folder:
-        counts, panel, mixed, text = (
-            str(Path(folder, name)) for name in ("a.parquet", "b.parquet", "c.parquet", "c.csv")
-        )
+        counts, mixed, text = (str(Path(folder, name)) for name in ("a.parquet", "c.parquet", "c.csv"))
         write("counts", 1_000_000, 20, counts)
-        for rows, path in ((1_000_000, panel), (200_000, mixed), (200_000, text)):
-            write("panel", rows, 5, path)
+        for path in (mixed, text):
+            write("panel", 200_000, 5, path)
         glum = "glum.GeneralizedLinearRegressor(family='poisson', alpha=0).fit(data, y)"
-        fixest = f"pyfixest.feols('{PLAIN} | person + firm', data, vcov={{'CRV1': 'person'}}).tidy()"
         times = {
             "Poisson, against glum": (
                 ours(counts, "y ~ .", "family='poisson'"),
                 seconds(python, "-c", TIMED.format("import glum; y = data.pop('y')", glum), counts),
-            ),
-            "Absorbed effects, against pyfixest": (
-                ours(panel, PLAIN, "absorb=['person', 'firm'], cluster='person'"),
-                seconds(python, "-c", TIMED.format("import pyfixest", fixest), panel),
             ),
             "Random slopes, against lme4": (
                 ours(mixed, MIXED),

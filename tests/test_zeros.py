@@ -109,6 +109,7 @@ def test_a_zero_part_is_advised_only_where_it_gains():
     ("count", "options", "reason"),
     [
         ("count * arm", {"zeros": "hurdle", "zero_terms": "arm"}, "zero part is separated"),
+        ("1 * (count > 0)", {"zeros": "hurdle"}, "never above 1"),
         ("count + 1", {"zeros": "hurdle"}, "never zero"),
         ("count", {"zeros": "inflated", "family": "gamma"}, "--family gamma --zeros hurdle"),
     ],
@@ -117,3 +118,8 @@ def test_a_zero_part_without_an_estimate_is_refused(count, options, reason):
     table = spending().assign(count=spending().eval(count))
     with pytest.raises(regreport.RegreportError, match=reason):
         fitted(table, "count ~ x", **{"family": "poisson"} | options)
+
+
+def test_a_transformed_response_is_refused():
+    with pytest.raises(regreport.RegreportError, match="without the transform"):
+        fitted(spending(), "sqrt(y) ~ x", family="gamma", zeros="hurdle")

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from regreport.core.arrays import Floats, Mask
-from regreport.core.errors import DataError
+from regreport.core.errors import DataError, OptionError
 from regreport.core.rank import factorize
 from regreport.core.triangle import merge_triangles, triangle
 from regreport.core.words import listing
@@ -119,6 +119,14 @@ def solve_two_parts(problem: Problem) -> Solution:
     )
     if not zeros:
         raise DataError(f"{problem.outcome.name} is never zero, so it has no zero part. Leave out --zeros.")
+    if problem.outcome.scale and problem.outcome.scale.curved:
+        raise OptionError(
+            f"--zeros models a response as it is. Write it without the transform of {problem.outcome.name}."
+        )
+    if family.is_count and not problem.dataset.sampled and sample.y.max() == 1:
+        raise DataError(
+            f"{problem.outcome.name} is never above 1, so it has one part. Leave out --zeros and --family."
+        )
     first, second = (factorize(triangle(upper * own)) for own in uses.T)
     kept, above = np.column_stack([first.kept, second.kept]), problem.dataset.rows_used - zeros
     estimable = np.asarray(kept.any(axis=1))
