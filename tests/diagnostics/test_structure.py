@@ -148,3 +148,10 @@ def test_errors_that_run_on_in_the_file_raise_a_doubt_and_change_no_advice():
         for rows in (frame, frame.sample(frac=1, random_state=0))
     )
     assert (in_order.verdict, in_order.harms, shuffled.verdict) == ("note", ("uncertainty",), "skipped")
+
+
+def test_an_age_whose_slope_differs_by_group_does_not_number_units():
+    random = np.random.default_rng(0)
+    age = random.choice(np.arange(25, 65), 4000, p=np.linspace(1.4, 0.6, 40) / 40)
+    frame = pd.DataFrame({"age": age, "g": random.integers(2, size=4000)})
+    assert unit_of(frame.assign(y=frame.g * age / 20 + random.normal(size=4000)), "y ~ g") is None

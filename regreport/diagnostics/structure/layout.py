@@ -108,7 +108,13 @@ def cells(fit: Fit, space: Workspace, columns: Columns) -> Iterator[Grouping]:
         if 1 < len(sizes[name]) <= len(values) / 4
         and not np.any(values % 1)
         and _is_even(sizes[name], fit)
-        and (name not in predictors or space.features.get(name, Feature.of(values)).is_grouping)
+        and (
+            space.features.get(name, Feature.of(values)).is_grouping
+            if name in predictors
+            else values.min() <= 1
+            or np.ptp(sizes[name]) <= 1
+            or not _is_amount(*np.unique(values, return_inverse=True), space.block.y)
+        )
     ]
     for pair in combinations(few, 2) if len(few) <= MOST_PAIRED else ():
         own = np.bincount(codes := codes_of(space.frame, pair))
