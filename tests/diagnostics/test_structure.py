@@ -155,3 +155,15 @@ def test_an_age_whose_slope_differs_by_group_does_not_number_units():
     age = random.choice(np.arange(25, 65), 4000, p=np.linspace(1.4, 0.6, 40) / 40)
     frame = pd.DataFrame({"age": age, "g": random.integers(2, size=4000)})
     assert unit_of(frame.assign(y=frame.g * age / 20 + random.normal(size=4000)), "y ~ g") is None
+
+
+def test_weights_give_way_where_the_effect_differs_with_the_spread():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"g": np.arange(3000) % 2, "z": random.uniform(-1, 1, 3000)})
+    noise = np.exp(1.5 * frame.z) * random.normal(size=3000)
+    even, uneven = (
+        analysed(frame.assign(y=frame.z + effect * frame.g + noise), "y ~ g + z", focus="g")
+        for effect in (0.5, 0.5 + 0.35 * frame.z)
+    )
+    assert even.repairs.recommended.fit.options.variance
+    assert uneven.answer.conf_low < 0.5 < uneven.answer.conf_high

@@ -147,7 +147,7 @@ class TieMeter:
 
     def along(self, ordering: Ordering, groupings: Sequence[tuple[str, ...]]) -> Tie | None:
         """`groupings` are those that tie the errors. They account for an order that stops at their
-        borders, unless they are its own years."""
+        borders."""
         order = ordering.order
         errors, y = self.errors[order], self.flexible.y
         rho, chance = lag_correlation(errors)
@@ -157,7 +157,10 @@ class TieMeter:
             is_sorted and np.var(y - self.flexible.fitted) > UNEXPLAINED * np.var(y)
         ):
             return None
-        for codes in (codes_of(self.space.frame, by) for by in groupings if by != ordering.by[:1]):
+        for by in groupings:
+            codes = codes_of(self.space.frame, by)
+            if by == ordering.by[:1] and codes.max() + 1 < FEW_GROUPS:  # a few years have too few to tell
+                continue
             across = (errors[1:] * errors[:-1])[np.diff(codes[order]) != 0]
             if across.mean() < rho / 2 or across.mean() * np.sqrt(len(across)) < 1:
                 return None

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from regreport.core.words import capitalized, count, listing, number, percent, sentences
-from regreport.diagnostics.advice.choice import Advice, objection, ratios
+from regreport.diagnostics.advice.choice import Advice
+from regreport.diagnostics.advice.guards import objection, ratios
 from regreport.diagnostics.advice.recipe import AIMS, Repair
 from regreport.diagnostics.advice.refits import Refit
 from regreport.diagnostics.advice.robustness import grave_faults
