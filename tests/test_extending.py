@@ -9,7 +9,7 @@ import statsmodels.api as sm
 
 import regreport
 from regreport.core.options import CHOICES
-from regreport.diagnostics.advice import choice
+from regreport.diagnostics.advice import stages
 from regreport.diagnostics.checks.catalogue import CRITERIA, Criterion
 from regreport.diagnostics.checks.judgement import Judgement, fact, plainly
 from regreport.families.catalogue import FAMILIES
@@ -71,7 +71,7 @@ def test_a_new_check_is_rated_and_a_new_repair_is_recommended(durations, monkeyp
     topic = topics.Topic(name="house_rule", title="House rule", cause="a broken rule", says=says)
     monkeypatch.setitem(CRITERIA, "house_rule", Criterion(judge))
     monkeypatch.setitem(PHRASES, "hc1", "HC1 standard errors")
-    monkeypatch.setattr(choice, "error_models", house_errors)
+    monkeypatch.setattr(stages, "error_models", house_errors)
     durations["y"] = durations.x + np.random.default_rng(1).normal(size=len(durations))
     report = regreport.fit(durations, "y ~ x")
     assert report.failed == ["house_rule"] and topic.title in report.to_html()

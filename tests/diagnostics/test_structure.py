@@ -165,5 +165,4 @@ def test_weights_give_way_where_the_effect_differs_with_the_spread():
         analysed(frame.assign(y=frame.z + effect * frame.g + noise), "y ~ g + z", focus="g")
         for effect in (0.5, 0.5 + 0.35 * frame.z)
     )
-    assert even.repairs.recommended.fit.options.variance
-    assert uneven.answer.conf_low < 0.5 < uneven.answer.conf_high
+    assert even.best.fit.options.variance and not uneven.best.fit.options.variance
