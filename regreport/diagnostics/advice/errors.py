@@ -154,6 +154,10 @@ def _weighted(model: Refit, recipe: Recipe) -> Recipe:
         fit.options.cluster
         or fit.options.variance
         or model.fails("linearity")
+        or (
+            model.judgements["linearity"].verdict == "note"
+            and fit.options.focus in model.judgements["linearity"].terms
+        )
         or state.one(Transform)
         or len(fit.sample) < ROWS_FOR_TAILS
         or any(
