@@ -133,10 +133,11 @@ class Analysis:
 
     @cached_property
     def variants(self) -> list[Variant]:
-        if not self.focus:
-            return []
-        name = "as recommended" if self.origin else "as asked"
-        return variants_of(name, self.fit, self.evidence, self.judgements, self.lead, self._alternatives())
+        name, others = (
+            "as recommended" if self.origin else "as asked",
+            self._alternatives() if self.focus else [],
+        )
+        return variants_of(name, self.fit, self.evidence, self.judgements, self.lead, others)
 
     def _alternatives(self) -> list[Alternative]:
         """The repairs, and the model as typed, that have no grave fault but this model's own."""

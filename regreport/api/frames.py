@@ -61,7 +61,7 @@ class Frames:
     restricted_means = table(
         lambda a: a.survival and a.survival.times, "The mean time with no event, up to the horizon."
     )
-    robustness = table(lambda a: a.variants, "The answer under each other analysis.")
+    robustness = table(lambda a: a.variants if a.focus else [], "The answer under each other analysis.")
 
     @property
     def focus(self) -> dict[str, pd.DataFrame]:

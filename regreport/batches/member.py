@@ -7,7 +7,6 @@ from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
-from scipy.special import ndtri
 
 from regreport.analysis import Analysis
 from regreport.batches.plan import Job, Loaded
@@ -89,17 +88,8 @@ class Row:
     vote: Vote | None = field(default=None, compare=False)
 
     @property
-    def is_contradicted(self) -> bool:
-        """The interval of a difference of means is an approximation from that of the model's own ratio. With
-        few events it can be clear where the ratio, by over a standard error, is not."""
-        if not self.ratio:
-            return False
-        own, other, alpha = self.figure.p_value, self.ratio.p_value, 1 - self.job.options.level
-        return bool(own < alpha <= other and ndtri(other / 2) - ndtri(own / 2) >= 1)
-
-    @property
     def rating(self) -> Literal["yes", "caution", "no"]:
-        return "no" if self.is_contradicted else self.account.rating
+        return self.account.rating
 
     @property
     def failed(self) -> list[str]:
@@ -160,13 +150,10 @@ def _numbers(
 ) -> tuple[Kind, Figure, tuple[Figure, ...], Figure | None]:
     """Ordered classes have an answer for each class, and one odds ratio behind them all."""
     asked = focus.asked if focus else ()
-    terms = {figure.term for figure in asked}
-    ratios = [own for own in focus.ratios if {own.term} == terms] if focus and not lead.by else []
-    if len(ratios) > 1 and fit.family.kind == "events":  # one for each period
-        ratios = []
+    ratio = None if fit.design.change else lead.ratio  # where each period has its own
     if lead.kind != "test":
-        return lead.kind, lead.figure, (lead.figure,), ratios[-1] if ratios and lead.kind != "ratio" else None
-    return ("ratio", ratios[-1], (ratios[-1],), None) if ratios else ("test", lead.figure, asked, None)
+        return lead.kind, lead.figure, (lead.figure,), None if lead.kind == "ratio" else ratio
+    return ("ratio", ratio, (ratio,), None) if ratio else ("test", lead.figure, asked, None)
 
 
 def _vote(member: Member, subject: str) -> Vote:

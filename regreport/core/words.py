@@ -23,6 +23,10 @@ class Caution(str):
         return self
 
 
+class Aside(str):
+    """A warning about the data that cannot change an answer."""
+
+
 def number(value: float, digits: int = 3) -> str:
     """`digits` significant digits, whole numbers in full, with thousands separators and a true minus."""
     if math.isnan(value):

@@ -10,10 +10,11 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from regreport.core.errors import OptionError
 from regreport.design.matrix import MANY_LEVELS
-from regreport.inference.effects import Effect, contribution, mean_moves, steps_of
+from regreport.inference.effects import Effect, contribution, effects, mean_moves, steps_of
 from regreport.inference.events.ratios import has_one_ratio
 from regreport.inference.fit import Fit
 from regreport.inference.focus import Figure, Focus, focus_of
@@ -40,6 +41,8 @@ class Lead:
     partner: tuple[str, ...] = ()  # that variable, where the answer is still the average
     tried: int = 1  # the predictors and interactions that it was picked from
     closest: tuple[str, ...] = ()  # the clearest of those, where none stands out
+    is_alone: bool = False  # whether none of the others is clear, even by its own test
+    move: Figure | None = None  # of the linear predictor, where no focus tells the effect
 
     @property
     def shown(self) -> list[str]:
@@ -49,8 +52,27 @@ class Lead:
     @property
     def followed(self) -> Figure | None:
         """The estimate to work out again in other analyses. A test's is its clearest comparison."""
-        focus = self.split if self.by else self.pooled
-        return self.figure if self.kind != "test" else focus.main if focus else None
+        if (focus := self.split if self.by else self.pooled) is None:
+            return self.move
+        return focus.main if self.kind == "test" else focus.gaps[0] if self.by else self.figure
+
+    @property
+    def ratio(self) -> Figure | None:
+        """The same effect on the scale of a model that multiplies, where one ratio tells it."""
+        if self.pooled is None or self.by:
+            return None
+        terms = {figure.term for figure in self.pooled.asked}
+        ratios = [own for own in self.pooled.ratios if {own.term} == terms]
+        return ratios[-1] if ratios else None
+
+
+def contradicting(fit: Fit, lead: Lead) -> Figure | None:
+    """The interval of a difference of means is an approximation from that of the model's own ratio. With few
+    events it can be clear where the ratio, by over a standard error, is not."""
+    if lead.kind == "test" or fit.design.change or not (ratio := lead.ratio):
+        return None
+    own, other = lead.figure.p_value, ratio.p_value
+    return ratio if own < 1 - fit.options.level <= other and ndtri(other / 2) - ndtri(own / 2) >= 1 else None
 
 
 def asked_lead(fit: Fit, focus: Focus, typed: Fit, may_turn: bool = True) -> Lead:
@@ -82,17 +104,19 @@ def asked_lead(fit: Fit, focus: Focus, typed: Fit, may_turn: bool = True) -> Lea
     return replace(lead, split=split, split_p=min(chances[partner], 1), partner=(partner,))
 
 
-def picked_lead(fit: Fit, tests: Sequence[TermTest], effects: Sequence[Effect], typed: Fit) -> Lead:
+def picked_lead(fit: Fit, tests: Sequence[TermTest], found: Sequence[Effect], typed: Fit) -> Lead:
     """Each p-value is multiplied by the number of candidates (Bonferroni). A two-by-two design that was
-    typed as such is not picked: its question is the difference of differences."""
+    typed as such is not picked: its question is the difference of differences. A column that a repair added
+    is nobody's question."""
     every = list({frozenset(t.variables): t.variables for t in fit.design.terms if t.is_effect}.values())
     groups = [names for names in every if not any(_is_blocking(fit, name) for name in names)] or every
+    groups = [names for names in groups if set(names) <= set(typed.design.formula.predictors)] or groups
     groups = [names for names in groups if set(names) & {*fit.causes, *fit.treatment}] or groups
     chances = {names: p for names in groups if (p := variable_test(fit, names, tests)) >= 0}
     if not chances or fit.solution.infinite is not None:
         known = [names[0] for names in groups if not names[1:]] or fit.design.formula.predictors
         largest = max(known, key=lambda name: contribution(fit, name), default=None)
-        return _about(fit, largest, math.nan, effects) if largest else Lead(None, "test", _test(""), tried=0)
+        return _about(fit, largest, math.nan, found) if largest else Lead(None, "test", _test(""), tried=0)
     crossed = [names for names in chances if names[1:]]
     if len(crossed) == 1 and _is_two_by_two(fit, crossed[0]) and _partners(typed, crossed[0][0]):
         return _interaction(fit, crossed[0], chances[crossed[0]])
@@ -104,9 +128,20 @@ def picked_lead(fit: Fit, tests: Sequence[TermTest], effects: Sequence[Effect], 
         is_joint = overall and overall.p_value < JOINT_SHARE * alpha and groups == every
         figure = _test("all terms", overall.p_value if overall and is_joint else adjusted[closest])
         return Lead(None, "test", figure, tried=tried, closest=closest)
-    best = max(clear, key=lambda n: (len(n), -chances[n] if n[1:] else contribution(fit, n[0])))
-    p = adjusted[best]
-    return replace(_interaction(fit, best, p) if best[1:] else _about(fit, best[0], p, effects), tried=tried)
+    clear.sort(key=lambda n: (-len(n), chances[n] if n[1:] else -contribution(fit, n[0])))
+    for best in clear:
+        p = adjusted[best]
+        lead = _interaction(fit, best, p) if best[1:] else _about(fit, best[0], p, found)
+        # A repair's interaction that the averages do not show is a detail of a curve.
+        if not is_unseen(fit, lead) or set(best[1:]) <= set(_partners(typed, best[0])):
+            break
+    return replace(lead, tried=tried, is_alone=sum(p < alpha for p in chances.values()) == 1)
+
+
+def is_unseen(fit: Fit, lead: Lead) -> bool:
+    """Whether an interaction is clear, while the average effects in its parts do not clearly differ."""
+    parts = lead.split.heterogeneity if lead.split and lead.kind != "ratio" else None
+    return bool(parts and lead.split_p < 1 - fit.options.level <= parts.p_value)
 
 
 def restated(
@@ -118,13 +153,25 @@ def restated(
         return None
     if fit.outcome.classes != like.outcome.classes:
         return None
-    if fit.design.is_categorical(variable) and not like.design.is_categorical(variable):
+    if lead.move:
+        figures = [_as_figure(fit, own) for own in effects(fit, like) if own.variable == variable]
+    elif fit.design.is_categorical(variable) and not like.design.is_categorical(variable):
         return None
-    focus = focus_of(fit, variable, next(iter(lead.by), None), like, rows=rows)
-    found = next((f for f in (*focus.changes, *focus.gaps) if f.key == followed.key), None)
+    else:
+        focus = focus_of(fit, variable, next(iter(lead.by), None), like, rows=rows)
+        figures = [*focus.changes, *focus.gaps]
+    found = next((figure for figure in figures if figure.key == followed.key), None)
     if found is None or not math.isfinite(found.estimate):
         return None
+    if not like.options.focus:
+        return found, float(np.minimum(variable_test(fit, (variable, *lead.by)) * lead.tried, 1))
     return found, _tested(fit, focus) if lead.kind == "test" else found.p_value
+
+
+def _as_figure(fit: Fit, effect: Effect) -> Figure:
+    error = (effect.high - effect.low) / (2 * float(ndtri((1 + fit.options.level) / 2)))
+    numbers = effect.estimate, error, effect.low, effect.high, effect.p_value
+    return Figure(_move_name(effect, False), None, effect.class_, *numbers)
 
 
 def _tested(fit: Fit, focus: Focus) -> float:
@@ -193,17 +240,17 @@ def _interaction(fit: Fit, variables: Sequence[str], p_value: float) -> Lead:
     return replace(lead, figure=replace(lead.figure, p_value=p_value), split_p=p_value) if agrees else test
 
 
-def _about(fit: Fit, variable: str, p_value: float, effects: Sequence[Effect]) -> Lead:
+def _about(fit: Fit, variable: str, p_value: float, found: Sequence[Effect]) -> Lead:
     """One estimate, where one tells the same story as the test."""
-    own = [effect for effect in effects if effect.variable == variable]
+    own = [effect for effect in found if effect.variable == variable]
     if len(own) != 1 or len(fit.outcome.classes) > 2:
         return Lead(variable, "test", _test(variable, p_value), pooled=_split(fit, variable, None))
-    effect = own[0]
+    effect, moved = own[0], _as_figure(fit, own[0])
     disagrees = p_value >= 0 and (p_value < 1 - fit.options.level) == (effect.low <= 0 <= effect.high)
     if disagrees or (
         p_value >= 0 and not (effect.levels or effect.straight) and turning_points(fit, variable)
     ):
-        return Lead(variable, "test", _test(variable, p_value))
+        return Lead(variable, "test", _test(variable, p_value), move=moved)
     is_line = not effect.levels and not varies_by_row(fit) and shape_of(fit, effect) == "line"
     is_odds = fit.family.link.multiplies_odds and bool(fit.outcome.classes) and not fit.design.groups
     is_ratio = is_odds or has_one_ratio(fit, variable)
@@ -224,7 +271,7 @@ def _about(fit: Fit, variable: str, p_value: float, effects: Sequence[Effect]) -
         kind = "ratio" if change.relative else kind
     estimate, low, high = ends.tolist()
     term = _move_name(effect, per_unit)
-    return Lead(variable, kind, Figure(term, None, None, estimate, math.nan, low, high, p_value))
+    return Lead(variable, kind, Figure(term, None, None, estimate, math.nan, low, high, p_value), move=moved)
 
 
 def _move_name(effect: Effect, per_unit: bool) -> str:

@@ -15,8 +15,8 @@ from regreport.story.findings.checks import plain_summary
 from regreport.story.findings.trust import OF_ANSWER
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.sections.imputation import imputed_note
-from regreport.story.sections.opening import RATINGS, is_shown, opening
-from regreport.story.sections.summary import findings_in_words, what_was_modelled
+from regreport.story.sections.opening import INCONCLUSIVE, RATINGS, is_inconclusive, is_shown, opening
+from regreport.story.sections.summary import findings_in_words, is_spared, what_was_modelled
 from regreport.story.voice import Voice
 
 QUESTIONS: Mapping[Aspect, str] = {
@@ -31,6 +31,7 @@ MEANINGS = {
     "no": "Do not rely on this.",
     "unknown": "This could not be judged.",
 }
+OTHERS = "Do not rely on this, except for the main finding."
 USES = {
     "yes": "This finding can be used, within the limits below.",
     "caution": "Use this finding with care, and only together with the points made about it here.",
@@ -66,7 +67,7 @@ def client_sections(analysis: Analysis) -> list[Section]:
     use = USES[answer.rating]
     if answer.rating != "no" and (status := open_question(analysis)):
         use = f"Do not act on this finding until the question about {status} is settled."
-    step = Paragraph(sentences(use, _change(analysis)))
+    step = Paragraph(sentences(use, is_inconclusive(analysis, answer) and INCONCLUSIVE, _change(analysis)))
     own = [] if answer.withheld else teller_of(fit).facts(analysis, True)
     facts = narrator_of(fit).plain_facts(analysis) if own is None else own
     parts: list[Part] = [
@@ -106,7 +107,12 @@ def _change(analysis: Analysis) -> str:
 def trust_section(analysis: Analysis, told: list[str]) -> Section:
     """`told` are the checks that the answer's caveats have covered."""
     items = [
-        Finding(RATINGS[t.rating][0], QUESTIONS[t.aspect], MEANINGS[t.rating], RATINGS[t.rating][1])
+        Finding(
+            RATINGS[t.rating][0],
+            QUESTIONS[t.aspect],
+            OTHERS if is_spared(analysis, t) else MEANINGS[t.rating],
+            RATINGS[t.rating][1],
+        )
         for t in analysis.trust
         if not (analysis.focus and t.aspect in OF_ANSWER)  # the answer's own rating is beside it
     ]

@@ -31,6 +31,7 @@ SPARED_FIRST = (
     "check-",
     "holds-up",
     "breakdown",
+    "estimates",
     "penalty",
 )
 

@@ -59,7 +59,7 @@ class Voice:
     def extent(self, variable: str, first: tuple[str, str], last: tuple[str, str]) -> str:
         """From two amounts, each with the variable's value there."""
         return (
-            f"from {first[0]} where {self.name(variable)} is {level(first[1])} to {last[0]} where it is "
+            f"from {first[0]} where {self.name(variable)} is {level(first[1])}, to {last[0]} where it is "
             f"{level(last[1])}"
         )
 

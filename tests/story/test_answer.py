@@ -13,6 +13,7 @@ from regreport.core.document import Chart, Intervals, Paragraph, Section, Table,
 from regreport.core.words import number_beside
 from regreport.diagnostics.advice.robustness import Variant
 from regreport.inference.focus import Figure
+from regreport.inference.lead import picked_lead
 from regreport.story.answer.whole import answer_of
 from regreport.story.findings.trust import rate_answer
 from regreport.story.length import MOST_WORDS, open_words, shortened
@@ -252,3 +253,57 @@ def test_a_long_page_is_folded_but_keeps_the_first_fault_and_the_repair_in_view(
 )
 def test_the_ends_of_an_interval_share_their_decimals_and_none_becomes_zero(value, other, text):
     assert number_beside(value, other) == text
+
+
+@pytest.mark.parametrize("focus", [{}, {"focus": "z"}])
+def test_a_missed_pattern_counts_only_if_it_moves_the_answer(focus):
+    frame = DATA[["x", "z"]].assign(y=4 * DATA.z + DATA.arch / 5 + NOISE)
+    spared = analysed(frame, "y ~ x + z", prespecified=True, **focus)
+    assert "linearity" in spared.failed and answer_of(spared).rating == "yes"
+    # Now z stands in for the curve.
+    frame["z"] += DATA.arch / 10
+    biased = analysed(
+        frame.assign(y=frame.z + DATA.arch / 5 + NOISE / 3), "y ~ x + z", prespecified=True, **focus
+    )
+    wider = next(variant.fit for variant in biased.variants if "linearity" in variant.clears and variant.fit)
+    assert answer_of(biased).rating == "no"
+    assert next(c.estimate for c in wider.coefficients if c.term == "z") == pytest.approx(1, abs=0.1)
+
+
+def test_a_flat_line_through_an_arch_is_unreliable_though_its_slope_holds():
+    analysis = analysed(DATA[["x", "arch"]], "arch ~ x", prespecified=True)
+    assert answer_of(analysis).rating == "no"
+    assert analysis.variants[-1].fit.design.formula.text in prose(tell(analysis).sections[:1])
+
+
+def test_a_column_that_a_repair_added_does_not_lead():
+    frame = DATA[["y", "z", "k"]].assign(y=DATA.z + 3 * (DATA.k % 3) + NOISE, k=DATA.k % 3)
+    wide, typed = analysed(frame, "y ~ z + factor(k)"), analysed(frame, "y ~ z")
+    lead = picked_lead(wide.view, wide.term_tests, wide.effects, typed.view)
+    assert (wide.lead.variable, lead.variable, lead.tried) == ("k", "z", 1)
+
+
+def test_a_test_that_too_few_clusters_cannot_make_is_not_sound():
+    frame = pd.DataFrame({"site": np.arange(120) // 15, "g": DATA.k, "y": NOISE})
+    answer = answer_of(analysed(frame, "y ~ factor(g)", cluster="site", focus="g"))
+    assert answer.p_value is None and answer.rating != "yes" and not answer.support
+    assert any("--contrast" in text for text in answer.caveats)
+
+
+def test_a_clear_difference_whose_ratio_is_not_is_unreliable():
+    frame = r_data("colon", "survival").query("etype == 2 and extent == 1")
+    analysis = analysed(frame, "Surv(time, status) ~ rx + age + node4", focus="rx", contrast="Obs - Lev+5FU")
+    answer = answer_of(analysis)
+    assert answer.p_value < 0.01 and analysis.lead.ratio.p_value > 0.1 and answer.rating == "no"
+
+
+def test_a_robust_fit_is_no_rival_where_the_response_needs_another_scale():
+    frame = PANEL[["treated"]].assign(y=np.exp(PANEL.treated + RANDOM.normal(size=160)))
+    best = analysed(frame, "y ~ treated", focus="treated").best
+    assert best.origin and not any(variant.fit and variant.fit.options.robust for variant in best.variants)
+
+
+@pytest.mark.parametrize(("copies", "caveats"), [(1, 0), (30, 1)])
+def test_only_many_repeated_rows_qualify_the_answer(copies, caveats):
+    analysis = analysed(pd.concat([DATA, DATA[:copies]], ignore_index=True), "y ~ x + g", prespecified=True)
+    assert (len(analysis.fit.dataset.warnings), len(answer_of(analysis).warnings)) == (1, caveats)

@@ -24,7 +24,7 @@ from regreport.data.screen.sums import Sum
 _SPREADSHEET_EPOCH = 25_569  # the serial number of 1970-01-01
 PEEKED_ROWS = 2_000
 _PACKED_DATES = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
-NOTED_REPEATS = 0.001  # of the rows
+NOTED_REPEATS, WEIGHTY_REPEATS = 0.001, 0.05  # of the rows; copies narrow an interval by about their share
 MANY_REPEATS = 10  # fewer must be all the less likely by chance
 
 
@@ -186,20 +186,25 @@ def duplicates_in_memory(dataset: Dataset, table: pa.Table, scan: Scan) -> Itera
     measured = len(copies) and sample.nunique().max() > (len(sample) - len(copies)) / 2
     by_chance = min(len(copies) / MANY_REPEATS, 1) ** 2  # the most that independent columns may give
     if measured and _varied(sample, dataset.rows_used**2 / 2 / by_chance):
-        yield (
+        yield _repeats(
             f"{words.count(len(copies), 'row repeats', 'rows repeat')} an earlier row in every column "
-            f"({_rows(copies.tolist())}). Repeats were kept; if they are copies, the results look "
-            "surer than they are."
+            f"({_rows(copies.tolist())}).",
+            len(copies) / dataset.rows_used,
         )
+
+
+def _repeats(finding: str, share: float) -> str:
+    if share < WEIGHTY_REPEATS:
+        return words.Aside(f"{finding} Repeats were kept, and are too few to narrow the results much.")
+    return f"{finding} Repeats were kept; if they are copies, the results look surer than they are."
 
 
 def duplicates_in_stream(dataset: Dataset, scan: Scan) -> Iterator[str]:
     share = np.count_nonzero(np.diff(np.sort(scan.lowest_hashes)) == 0) / len(scan.lowest_hashes)
     distinct = dataset.sample[list(dataset.roles.required)]
     if share >= NOTED_REPEATS and _varied(distinct, 100 * dataset.rows_used / share):
-        yield (
-            f"About {words.percent(share)} of the rows repeat another row in the columns used. Repeats were "
-            "kept; if they are copies, the results look surer than they are."
+        yield _repeats(
+            f"About {words.percent(share)} of the rows repeat another row in the columns used.", share
         )
 
 

@@ -12,14 +12,15 @@ import numpy as np
 from scipy.special import ndtri
 
 from regreport.core.errors import RegreportError
-from regreport.core.words import capitalized
+from regreport.core.words import capitalized, listing
 from regreport.diagnostics.advice.recipe import Recipe, refit, with_levels
+from regreport.diagnostics.advice.spelling import with_curve, with_interaction
 from regreport.diagnostics.checks.judgement import Judgements, failures
 from regreport.diagnostics.checks.missing_values import tried_imputation
 from regreport.diagnostics.checks.unused_columns import noted_sign_change
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.measures.imputing import on_complete_rows
-from regreport.diagnostics.naming import rows_text
+from regreport.diagnostics.search.causes import Curve, Interaction, Transform
 from regreport.diagnostics.thresholds import LARGE_SHIFT
 from regreport.inference.fit import Fit, refit_on_sample
 from regreport.inference.focus import Figure
@@ -28,8 +29,11 @@ from regreport.inference.pooling import pooled
 from regreport.inference.quantities import in_quantities
 
 WIDER = 1.25  # the ratio of standard errors from which an interval is another one
+TOO_LOOSE = 3.0  # and from which added terms have left the estimate too vague to compare
 LEFT_OUT, ROWS_EACH = 3, 15  # the most influential rows to leave out, and the rows needed for each
 WITHOUT_CODES = "without the rows that hold a code"
+WITH_PATTERN = "with the missed pattern added"
+SPLINE_COLUMNS = 4  # for a shape that no formula spells
 
 
 @dataclass(frozen=True)
@@ -53,12 +57,23 @@ class Variant:
     phrase: str = ""
     clears: tuple[str, ...] = ()
     wastes_rows: bool = False  # so that a wider interval, and the noise that goes with it, say nothing
+    fit: Fit | None = None
 
     @property
     def moves(self) -> bool:
         own = (self.base or self).figure
         shift, noise = abs(self.figure.estimate - own.estimate), self.figure if self.wastes_rows else own
         return bool(shift > max(np.nan_to_num(noise.std_error), LARGE_SHIFT * abs(own.estimate)))
+
+    @property
+    def adds_pattern(self) -> bool:
+        return self.phrase == WITH_PATTERN
+
+    @property
+    def shows_bias(self) -> bool:
+        """Whether the missed pattern, however small its share, takes the estimate out of its interval."""
+        own = (self.base or self).figure
+        return self.adds_pattern and not own.conf_low <= self.figure.estimate <= own.conf_high
 
     @property
     def reverses(self) -> bool:
@@ -100,13 +115,22 @@ def grave_faults(judgements: Judgements) -> set[str]:
 def variants_of(
     name: str, fit: Fit, evidence: Evidence, judgements: Judgements, lead: Lead, others: Sequence[Alternative]
 ) -> list[Variant]:
-    """The model itself comes first, under this name. Analyses that give the same numbers are one."""
+    """The model itself comes first, under this name. Analyses that give the same numbers are one. Without a
+    focus, only those are made that repair a fault which would else count against the answer."""
     followed, like, alpha = lead.followed, in_quantities(fit), 1 - fit.options.level
+    doubts = {name for name, found in judgements.items() if {"effects", "uncertainty"} & set(found.harms)}
+    is_asked = bool(fit.options.focus)
     if followed is None or not math.isfinite(followed.estimate):
+        return []
+    if not is_asked and (
+        fit.estimator.shrinks or not doubts & {"linearity", "outliers", "constant_variance"}
+    ):
         return []
     variants = [whole := Variant(name, followed, lead.figure.p_value, alpha)]
 
     def add(other: Alternative, base: Variant) -> None:
+        if not (is_asked or doubts & set(other.clears)):
+            return
         rows = like.dataset.sample if other.is_partial else None
         if (found := restated(lead, in_quantities(pooled(other.fit)), like, rows)) is None:
             return
@@ -115,7 +139,12 @@ def variants_of(
                 variants[place] = replace(twin, clears=(*twin.clears, *other.clears))
                 return
         wastes_rows = bool(fit.draws) and other.fit.dataset.imputation is None
-        variants.append(Variant(other.name, *found, alpha, base, other.phrase, other.clears, wastes_rows))
+        figure, p_value = found
+        variant = Variant(
+            other.name, figure, p_value, alpha, base, other.phrase, other.clears, wastes_rows, other.fit
+        )
+        if not variant.adds_pattern or variant.widening <= TOO_LOOSE:
+            variants.append(variant)
 
     if fit.covariance.kind == "classical" and fit.estimator.has_sandwich and fit.solution.infinite is None:
         robust = replace(fit, given_covariance=fit.covariance_as("HC3"))
@@ -157,13 +186,38 @@ def _own_alternatives(evidence: Evidence, judgements: Judgements) -> Iterator[Al
     if clean := without_codes(evidence, judgements):
         yield Alternative(capitalized(WITHOUT_CODES), WITHOUT_CODES, clean, ("outliers",))
     elif (rows := _influential(evidence, judgements)) and (rest := _without(fit, rows)):
-        phrase = f"without the most influential {rows_text(rows, 4)}"
+        phrase = f"without the most influential {'rows' if rows[1:] else 'row'} ({listing(rows, 4)})"
         yield Alternative(capitalized(phrase), phrase, rest, ("outliers",), is_partial=True)
-    if turned := noted_sign_change(judgements):
+    if wider := _with_missed_pattern(evidence, judgements):
+        yield Alternative(capitalized(WITH_PATTERN), WITH_PATTERN, wider, ("linearity",))
+    if fit.options.focus and (turned := noted_sign_change(judgements)):
         with suppress(RegreportError):
             wider = refit(fit, with_levels(Recipe(fit.design.formula), turned.column), fit.dataset)
             phrase = f"with {turned.column} added"
             yield Alternative(capitalized(phrase), phrase, wider, ("unused_columns",))
+
+
+def _with_missed_pattern(evidence: Evidence, judgements: Judgements) -> Fit | None:
+    """With every term that the search found, if a formula can hold them all. It need not be easy to read."""
+    fit = evidence.on_sample
+    if "linearity" not in failures(judgements) or fit.estimator.shrinks:
+        return None
+    fault = judgements["linearity"].facts[0].details.get("fault")
+    if not (fault and all(isinstance(cause, Curve | Interaction) for cause in fault.causes)):
+        return None
+    if (best := evidence.diagnosis.best).state.one(Transform):  # its terms are those of another scale
+        return None
+    recipe = Recipe(fit.design.formula)
+    with suppress(RegreportError, np.linalg.LinAlgError):
+        for curve in best.state.all(Curve):
+            is_spelled = curve.shape != "exp" and (curve.shape != "poly" or curve.size <= 2)
+            spelled = curve if is_spelled else Curve(curve.variable, "cr", SPLINE_COLUMNS)
+            recipe = with_curve(recipe, best.space, spelled, alone=False)
+        for term in best.state.all(Interaction):
+            recipe = with_interaction(recipe, best.space, (term.first, term.second))
+        wider = refit(fit, recipe, fit.dataset)
+        return None if wider.stopped_short or wider.design.names == fit.design.names else wider
+    return None
 
 
 def _without(fit: Fit, rows: Sequence[int]) -> Fit | None:

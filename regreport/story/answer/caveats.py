@@ -1,10 +1,11 @@
 """Everything that qualifies an answer. No reader's page chooses among these."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 from regreport.analysis import Analysis
-from regreport.core.words import Caution, count, listing, number, percent
+from regreport.core.words import Aside, Caution, count, listing, number, percent, sentences
 from regreport.data.dataset import Dataset
 from regreport.data.screen.lost_rows import UNLIKE
 from regreport.design.expressions import quote
@@ -13,6 +14,7 @@ from regreport.diagnostics.findings import Check, Remedy
 from regreport.diagnostics.naming import check_summary
 from regreport.diagnostics.thresholds import MANY_LOST
 from regreport.estimators.selection import Selection
+from regreport.inference.lead import contradicting
 from regreport.story.answer.sentences import lead_sentences
 from regreport.story.answer.stability import fragility
 from regreport.story.designs.catalogue import teller_of
@@ -74,8 +76,19 @@ def open_question(analysis: Analysis) -> str:
     return next((name for check in asked for name in check.terms), "")
 
 
+def is_untested(analysis: Analysis) -> bool:
+    """Whether the answer is a test that could not be made."""
+    lead = analysis.lead
+    return bool(lead.variable) and lead.kind == "test" and math.isnan(lead.figure.p_value)
+
+
 def caveats_of(analysis: Analysis, voice: Voice, with_numbers: bool) -> Iterator[str]:
     fit, checks, clean = analysis.fit, doubting(analysis), analysis.without_codes
+    if with_numbers and (ratio := contradicting(analysis.view, analysis.lead)):
+        yield (
+            f"The {voice.interval} of the difference is too narrow to believe, since the "
+            f"{'ratio' if voice.plain else ratio.kind} for the same effect could be chance."
+        )
     if clean:
         codes, lost = codes_text(analysis.evidence.structure.codes), len(fit.sample) - len(clean.sample)
         text = f"The value {codes} looks like a code for “missing”, but was used as a number."
@@ -125,15 +138,19 @@ def _of_method(analysis: Analysis, voice: Voice) -> Iterator[str]:
     fit, focus = analysis.fit, analysis.focus
     if focus and focus.by and not analysis.lead.by:
         name, by = voice.name(focus.variable), voice.name(focus.by)
-        hint = (
-            f" To ask that, add {quote(focus.variable)}:{quote(focus.by)} to the formula."
-            if voice.advises
-            else ""
-        )
-        yield (
+        yield sentences(
             f"This is one answer for all rows: the model cannot tell whether the effect of {name} differs "
-            f"by {by}.{hint}"
+            f"by {by}.",
+            voice.advises and f"To ask that, add {quote(focus.variable)}:{quote(focus.by)} to the formula.",
         )
+    if is_untested(analysis) and fit.covariance.clusters:
+        yield sentences(
+            f"With only {count(fit.covariance.clusters, 'group' if voice.plain else 'cluster')}, there is no "
+            "overall test of so many differences, so they could be chance.",
+            voice.advises and "To test two levels, name them with --focus and --contrast.",
+        )
+    elif is_untested(analysis) and fit.covariance.kind != "none":
+        yield "No overall test could be made, so the differences could be chance."
     # The check's own summary, where it is among the caveats, has said so.
     if fit.draws and (voice.plain or "missing_values" not in [check.name for check in doubting(analysis)]):
         yield at_random_sentence(fit, noted_tipping(analysis.judgements), voice.plain)
@@ -155,6 +172,10 @@ def selection_sentence(selection: Selection) -> str:
         f"{count(len(selection.path) - 1, 'term')}. They were chosen on these rows, so their p-values and "
         "intervals are optimistic."
     )
+
+
+def weighty_warnings(dataset: Dataset) -> list[str]:
+    return [text for text in dataset.warnings if not isinstance(text, Aside)]
 
 
 def warnings_of(analysis: Analysis, plain: bool = False) -> Iterator[str]:
@@ -180,8 +201,9 @@ def warnings_of(analysis: Analysis, plain: bool = False) -> Iterator[str]:
         yield from (*fit.solution.remarks, *too_few_draws(fit))
     yield from filter(None, [fit.covariance.remark])
     is_told = any(check.name == "missing_values" for check in doubting(analysis))
-    for text in fit.dataset.warnings[:MOST_WARNINGS]:
+    weighty = weighty_warnings(fit.dataset)
+    for text in weighty[:MOST_WARNINGS]:
         if not (is_told and text.startswith(UNLIKE)):
             yield text.finding if plain and isinstance(text, Caution) else text
-    if (more := len(fit.dataset.warnings) - MOST_WARNINGS) > 0:
+    if (more := len(weighty) - MOST_WARNINGS) > 0:
         yield f"The data has {count(more, 'more warning')}."

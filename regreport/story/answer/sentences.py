@@ -10,7 +10,7 @@ from regreport.core.words import capitalized, listing, number, number_beside, pe
 from regreport.diagnostics.naming import interval_text, response_amount, response_name, value_text
 from regreport.inference.fit import Fit
 from regreport.inference.focus import Figure, Focus, unit_step
-from regreport.inference.lead import Lead
+from regreport.inference.lead import Lead, is_unseen
 from regreport.inference.views.changes import is_even
 from regreport.story.effects.amounts import mean_name, turning_sentence
 from regreport.story.kinds.catalogue import narrator_of
@@ -29,17 +29,18 @@ def lead_sentences(analysis: Analysis, voice: Voice) -> list[str]:
     if lead.variable is None:
         return _no_predictor(voice, lead)
     if lead.by:
-        return [*_dependence(voice, lead), *_pooled(voice, lead, "Averaged over all rows, ")]
+        return [*_dependence(voice, lead), *_pooled(voice, lead, "Over all rows, ")]
     if lead.pooled is None:
         if lead.kind != "test":
             return narrator_of(voice.fit).sentences(analysis, 1, voice.plain, [lead.variable])
-        return [_relation(voice, lead), turning_sentence(voice, lead.variable)]
+        vague = "They do not settle by how much." if _is_clear(voice, lead.figure.p_value) else ""
+        return [_relation(voice, lead), turning_sentence(voice, lead.variable) or vague]
     if lead.split is None and not lead.split_p >= 0:
         return _pooled(voice, lead)
     # An average that is flat, or that mixes rises with falls, would hide the finding.
     signs = {np.sign(figure.estimate) for figure in lead.split.asked} if lead.split else set()
     if _is_clear(voice, lead.split_p) and (not _is_clear(voice, lead.figure.p_value) or {-1, 1} <= signs):
-        return [*_dependence(voice, lead), *_pooled(voice, lead, "Averaged over all rows, ")]
+        return [*_dependence(voice, lead), *_pooled(voice, lead, "Over all rows, ")]
     return [*_pooled(voice, lead), *_dependence(voice, lead)]
 
 
@@ -47,11 +48,12 @@ def remarks(voice: Voice, lead: Lead) -> list[str]:
     """The effect on other scales, or why it is the one that leads."""
     if lead.tried == 1 or lead.variable is None:
         return [_ratio_sentence(voice, lead)]
+    rank = "the only clear effect" if lead.is_alone else "the largest of the clear effects"
     is_tested = lead.kind == "test" and not voice.plain
     held = "" if lead.pooled else f", with the other {'inputs' if voice.plain else 'predictors'} held fixed"
     return [
-        "" if lead.by else f"This is the largest of the clear effects{held}.",
-        f"The test allows for having picked it from {lead.tried:,} candidates." if is_tested else "",
+        "" if lead.by else f"This is {rank}{held}.",
+        f"The test allows for having picked this effect from {lead.tried:,} candidates." if is_tested else "",
     ]
 
 
@@ -123,6 +125,18 @@ def with_interval(voice: Voice, focus: Focus, figure: Figure) -> str:
     return f"{text} ({voice.interval} {span(voice, focus, figure.conf_low, figure.conf_high)})"
 
 
+def change_clause(voice: Voice, focus: Focus, figure: Figure) -> str:
+    size, move = shift(voice, focus, figure.estimate), move_phrase(voice, focus, figure.term)
+    return f"{mean_name(voice)} is {size} {move}{margin_clause(voice, focus, figure)}"
+
+
+def margin_clause(voice: Voice, focus: Focus, figure: Figure) -> str:
+    if not figure.conf_low < figure.conf_high:
+        return ""
+    doubt = "" if figure.sign else ", which could be chance"
+    return f"{doubt} ({voice.interval} {span(voice, focus, figure.conf_low, figure.conf_high)})"
+
+
 def _held(voice: Voice, focus: Focus) -> str:
     if not set(voice.fit.design.formula.predictors) - {focus.variable, *focus.moved}:
         return ""
@@ -147,15 +161,8 @@ def _pooled(voice: Voice, lead: Lead, opening: str = "") -> list[str]:
             _extent(voice, focus, lead),
         ]
     figure, is_curved = focus.main, not focus.pairs and not is_even(voice.fit, focus.variable)
-    text = (
-        f"{opening or _held(voice, focus)}{mean_name(voice)} is "
-        f"{shift(voice, focus, figure.estimate)} {move_phrase(voice, focus, figure.term)}"
-    )
-    if figure.conf_low < figure.conf_high:
-        doubt = "" if figure.sign else ", which could be chance"
-        text += f"{doubt} ({voice.interval} {span(voice, focus, figure.conf_low, figure.conf_high)})"
     return [
-        f"{capitalized(text)}.",
+        capitalized(f"{opening or _held(voice, focus)}{change_clause(voice, focus, figure)}."),
         "That is an average, since the slope is not the same everywhere."
         if is_curved and not (opening or lead.partner)
         else "",
@@ -203,7 +210,11 @@ def _extent(voice: Voice, focus: Focus, lead: Lead) -> str:
             "the lowest."
         )
     first, last = ((_mean_text(voice, mean.estimate), mean.term) for mean in (low, high))
-    return f"It runs {voice.extent(focus.variable, first, last)}."
+    subject = "It" if _is_clear(voice, lead.figure.p_value) else "Its estimate"
+    return (
+        f"{subject} is lowest ({first[0]}) where {voice.name(focus.variable)} is {level(first[1])}, and "
+        f"highest ({last[0]}) where it is {level(last[1])}."
+    )
 
 
 def _mean_text(voice: Voice, value: float) -> str:
@@ -215,18 +226,23 @@ def _mean_text(voice: Voice, value: float) -> str:
     return f"{number(value)}%" if column and column.unit == "%" else response_amount(value, voice.fit)
 
 
+def _class(name: str) -> str:
+    """A bare number would run into the figures beside it."""
+    return f"class {level(name)}" if name[:1].isdigit() else level(name)
+
+
 def _every_class(voice: Voice, focus: Focus, means: Sequence[Figure], classes: Sequence[str]) -> str:
     if means:
         ranges = {name: sorted(m.estimate for m in means if m.class_ == name) for name in classes}
         told = (
-            f"{percent(own[0])} to {percent(own[-1])} for {level(name)}"
+            f"{percent(own[0])} to {percent(own[-1])} for {_class(name)}"
             for name, own in ranges.items()
             if own
         )
         return f"Across its levels, the estimated chance runs from {listing(told, MOST_CLASSES)}."
     known = [figure for figure in focus.asked if math.isfinite(figure.estimate)]
     shifts = (
-        f"{shift(voice, focus, figure.estimate, not place)} for {level(str(figure.class_))}"
+        f"{shift(voice, focus, figure.estimate, not place)} for {_class(str(figure.class_))}"
         for place, figure in enumerate(known)
     )
     move = capitalized(move_phrase(voice, focus, known[0].term))
@@ -255,7 +271,8 @@ def _dependence(voice: Voice, lead: Lead) -> list[str]:
         return [f"{opening}{voice.evidence(p_value)}."]
     gap = lead.figure if lead.by and lead.kind != "test" else None
     if gap is None:
-        return [f"{opening}{voice.evidence(p_value)}.", _parts(voice, split)]
+        unseen = "That does not show clearly in the averages." if is_unseen(voice.fit, lead) else ""
+        return [f"{opening}{voice.evidence(p_value)}.", unseen, _parts(voice, split)]
     return [f"{opening}: {gap_phrase(voice, split, gap)}.", _parts(voice, split)]
 
 
@@ -279,17 +296,24 @@ def _parts(voice: Voice, split: Focus) -> str:
     figures = [figure for figure in split.asked if math.isfinite(figure.estimate)]
     if not figures or len({(figure.term, figure.class_) for figure in split.asked}) > 1:
         return ""
-    name, is_long = voice.name(str(split.by)), len(figures) > MOST_PARTS
-    if is_long:
-        figures = [end(figures, key=lambda figure: figure.estimate) for end in (min, max)]
-    has_room = len(figures) <= (2 if voice.fit.options.by is None else 3) and not is_long
+    name = voice.name(str(split.by))
+    opening = f"{capitalized(move_phrase(voice, split, figures[0].term))}, {mean_name(voice)}"
+    if figures[MOST_PARTS:]:
+        low, *_, high = sorted(figures, key=lambda figure: figure.estimate)
+        return (
+            f"{opening} runs from {shift(voice, split, low.estimate)} (if {name} is {level(str(low.by))}) to "
+            f"{shift(voice, split, high.estimate)} (if it is {level(str(high.by))})."
+        )
+    has_room = len(figures) <= (2 if voice.fit.options.by is None else 3)
     told = [
         f"{with_interval(voice, split, f) if has_room else shift(voice, split, f.estimate)} "
         f"if {'it' if place else name} is {level(str(f.by))}"
         for place, f in enumerate(figures)
     ]
-    opening = f"{capitalized(move_phrase(voice, split, figures[0].term))}, {mean_name(voice)}"
-    return f"{opening} runs from {' to '.join(told)}." if is_long else f"{opening} is {listing(told)}."
+    # Commas alone would run a level that is a number into the next figure.
+    *earlier, last = told
+    joint = "; " if earlier[1:] else ", "
+    return f"{opening} is {joint.join([*earlier, f'and {last}'] if earlier else told)}."
 
 
 def _ratio(voice: Voice, focus: Focus, ratio: Figure) -> str:

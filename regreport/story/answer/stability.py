@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from regreport.core.words import count, number, p_text
+from regreport.analysis import Analysis
+from regreport.core.words import capitalized, count, number, p_text
 from regreport.diagnostics.advice.robustness import Variant
-from regreport.inference.focus import Figure, Focus
+from regreport.inference.focus import Focus
 from regreport.inference.lead import Lead
-from regreport.story.answer.sentences import move_phrase, scaled, shift, span, with_interval
+from regreport.story.answer.sentences import gap_phrase, move_phrase, shift, span, with_interval
+from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.voice import Voice
 
 
@@ -20,15 +22,11 @@ def _focus(lead: Lead) -> Focus:
     return focus
 
 
-def _told(voice: Voice, lead: Lead, figure: Figure) -> str:
-    if lead.by and lead.kind != "test":
-        return number(scaled(voice, _focus(lead), figure.estimate))
-    return with_interval(voice, _focus(lead), figure)
-
-
 def fragility(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
     """Empty unless some analysis really differs."""
-    odd = [variant for variant in _others(variants) if variant.moves or variant.overturns]
+    odd = [
+        variant for variant in _others(variants) if variant.moves or variant.overturns or variant.shows_bias
+    ]
     if not odd:
         widest = max((v for v in _others(variants) if v.widens), key=lambda v: v.widening, default=None)
         if widest is None:
@@ -44,22 +42,27 @@ def fragility(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
     base, is_told = worst.base or worst, worst.wastes_rows or not voice.plain
     where = worst.phrase if is_told else "in another reasonable analysis"
     opening = "The answer depends on the analysis:"
-    if worst.overturns and (lead.kind == "test" or lead.by):
+    if worst.overturns and (lead.kind == "test" or lead.by or (lead.move and not worst.moves)):
         evidence = "" if voice.plain else f" ({p_text(worst.p_value)})"
         return f"{opening} it is {'clear' if worst.p_value < worst.alpha else 'not clear'} {where}{evidence}."
+    if lead.move and worst.fit:
+        other = narrator_of(voice.fit).sentences(Analysis(worst.fit), 1, voice.plain, [str(lead.variable)])
+        return f"{capitalized(where)}, the answer reads: {other[0]}"
     if lead.kind == "test":
         move = move_phrase(voice, _focus(lead), base.figure.term)
         sizes = (shift(voice, _focus(lead), variant.figure.estimate) for variant in (base, worst))
         return f"The sizes depend on the analysis: {move}, {next(sizes)} becomes {next(sizes)} {where}."
     if not (worst.reverses or worst.crosses):
         opening = "The size depends on the analysis, though the conclusion does not:"
-    return f"{opening} it is {_told(voice, lead, worst.figure)} {where}."
+    if lead.by:
+        return f"{opening} {gap_phrase(voice, _focus(lead), worst.figure)} {where}."
+    return f"{opening} it is {with_interval(voice, _focus(lead), worst.figure)} {where}."
 
 
 def support(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
     """Empty where no other analysis was made, or one really differs."""
     others = _others(variants)
-    if not others or any(variant.moves or variant.overturns or variant.widens for variant in others):
+    if not others or any(v.moves or v.overturns or v.widens or v.shows_bias for v in others):
         return ""
     tried = count(len(others), "other analysis", "other analyses")
     if any(variant.crosses for variant in others):
@@ -68,8 +71,9 @@ def support(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
             "not quite in others."
         )
     if not others[1:]:
-        return "The one other analysis that was tried agrees."
-    if lead.kind == "test" or lead.by or voice.plain:
+        where = "in the one other analysis that was tried" if voice.plain else others[0].phrase
+        return f"The answer is much the same {where}."
+    if lead.kind == "test" or lead.by or lead.move or voice.plain:
         return f"It holds up: {tried} give the same conclusion."
     low, high = (end(variant.figure.estimate for variant in others) for end in (min, max))
     ends = {shift(voice, _focus(lead), end) for end in (low, high)}

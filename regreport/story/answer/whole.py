@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from regreport.analysis import Analysis
 from regreport.core.threads import one_thread
-from regreport.inference.lead import Kind
+from regreport.inference.lead import Kind, contradicting
 from regreport.story.answer.breakdown import parts_sentence
-from regreport.story.answer.caveats import caveats_of, doubting, obstacle, warnings_of
+from regreport.story.answer.caveats import caveats_of, doubting, is_untested, obstacle, warnings_of
 from regreport.story.answer.sentences import lead_sentences, remarks
 from regreport.story.answer.stability import support
 from regreport.story.designs.base import Wording
@@ -73,6 +73,7 @@ def answer_of(analysis: Analysis, plain: bool = False, paper: bool = False) -> A
     ratings = {trust.rating for trust in analysis.answer_trust if trust.aspect in OF_ANSWER}
     is_missing = lead.variable is not None and estimate is None and lead.kind != "test"
     is_unsound = bool(reason) or is_missing or "no" in ratings or analysis.cross_check.disagrees
+    is_unsound = is_unsound or (not told.figure and bool(contradicting(analysis.view, lead)))
     # That other analyses agree says nothing of a fault which they all share.
     is_shared = any(check.name in BEYOND_REPAIR and check.terms for check in doubting(analysis))
     return Answer(
@@ -85,9 +86,9 @@ def answer_of(analysis: Analysis, plain: bool = False, paper: bool = False) -> A
         low,
         high,
         chance,
-        "no" if is_unsound else "yes" if ratings == {"yes"} else "caution",
+        "no" if is_unsound else "yes" if ratings == {"yes"} and not is_untested(analysis) else "caution",
         tuple(filter(None, told.sentences)),
-        "" if is_unsound or is_shared else support(voice, lead, analysis.variants),
+        "" if is_unsound or is_shared or is_untested(analysis) else support(voice, lead, analysis.variants),
         tuple(caveats_of(analysis, voice, with_numbers=not (reason or told.figure))),
         tuple(warnings_of(analysis, not voice.advises)),
         bool(reason),

@@ -22,7 +22,6 @@ from regreport.core.words import count, number, sentences
 from regreport.story.batch.forest import batch_table, forest_chart, rating_word
 from regreport.story.batch.sentences import (
     caveats,
-    contradiction,
     lead_sentences,
     names,
     repair_sentences,
@@ -124,8 +123,8 @@ def _trust(batch: Summary, plain: bool) -> list[Part]:
 
 
 def _why(row: Row, plain: bool) -> str:
-    if row.reason or row.is_contradicted:
-        return row.reason or contradiction(row)
+    if row.reason:
+        return row.reason
     return next(iter(row.account.client.caveats), row.account.client.text) if plain else row.account.why
 
 

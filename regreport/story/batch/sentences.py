@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from regreport.batches.member import Row, Wording
 from regreport.batches.summary import Summary
@@ -23,15 +22,7 @@ def names(batch: Summary, rows: Sequence[Row]) -> str:
 
 
 def wording_of(row: Row, plain: bool) -> Wording:
-    own = row.account.client if plain else row.account.analyst
-    return replace(own, caveats=(contradiction(row), *own.caveats)) if row.is_contradicted else own
-
-
-def contradiction(row: Row) -> str:
-    assert row.ratio
-    return (
-        f"Its range is too narrow to believe, since the {row.ratio.kind} for the same effect could be chance."
-    )
+    return row.account.client if plain else row.account.analyst
 
 
 def lead_sentences(batch: Summary, plain: bool) -> list[str]:

@@ -25,7 +25,7 @@ from regreport.core.options import as_arguments
 from regreport.core.version import VERSION
 from regreport.core.words import cells, count, listing
 from regreport.diagnostics.naming import level_text, response_name, steps_text, tex
-from regreport.story.answer.caveats import MOST_WARNINGS
+from regreport.story.answer.caveats import MOST_WARNINGS, weighty_warnings
 from regreport.story.comparison.charts import curves_chart, error_chart, gap_chart
 from regreport.story.comparison.tables import (
     candidates_table,
@@ -36,6 +36,7 @@ from regreport.story.comparison.tables import (
     ranking_table,
 )
 from regreport.story.findings.topics import check_title
+from regreport.story.length import shortened
 from regreport.story.report import model_sections
 from regreport.story.sections.data import data_section
 from regreport.story.sections.methods import after_fetching
@@ -92,7 +93,7 @@ def tell_comparison(
         data_section(contest.dataset),
         Section("methods", "Methods", _methods(contest, path, tuple(reading), fetch)),
     ]
-    return _document(contest, sections, audience, title)
+    return _document(contest, shortened(sections) if audience == "analyst" else sections, audience, title)
 
 
 def tell_comparison_summary(contest: Contest, title: str | None = None) -> Document:
@@ -189,7 +190,7 @@ def _margin_sentence(contest: Contest) -> str:
 
 
 def _warnings(contest: Contest) -> list[Paragraph]:
-    texts, test = list(contest.dataset.warnings[:MOST_WARNINGS]), contest.test
+    texts, test = weighty_warnings(contest.dataset)[:MOST_WARNINGS], contest.test
     texts += [f"{name} could not be fitted. {reason}" for name, reason in contest.unfit.items()]
     if unsettled := [n for n, c in enumerate(contest.candidates, 1) if not c.fit.solution.converged]:
         which = "model" if len(unsettled) == 1 else "models"

@@ -28,7 +28,7 @@ from regreport.core.words import cell, cells, count, listing, number, p_cell, se
 from regreport.diagnostics.designs.event_study import EventStudy, Step
 from regreport.diagnostics.naming import level_text, tex
 from regreport.inference.fit import Fit
-from regreport.story.answer.sentences import remarks, shift, span
+from regreport.story.answer.sentences import margin_clause, remarks, shift
 from regreport.story.designs.base import Teller, Wording
 from regreport.story.effects.amounts import mean_name
 from regreport.story.findings.differences import on_scale
@@ -49,13 +49,11 @@ def _answer(analysis: Analysis, voice: Voice, usual: list[str]) -> Wording:
     text = (
         f"Where {voice.name(focus.variable)} is {level(later)}, {mean_name(voice)} is "
         f"{shift(voice, focus, figure.estimate)} than it would have been at {level(earlier)}"
+        f"{margin_clause(voice, focus, figure)}."
     )
-    if figure.conf_low < figure.conf_high:
-        doubt = "" if figure.sign else ", which could be chance"
-        text += f"{doubt} ({voice.interval} {span(voice, focus, figure.conf_low, figure.conf_high)})"
     if voice.fit.options.contrast or not figure.estimate:
         return Wording(usual)
-    return Wording([f"{text}.", *remarks(voice, analysis.lead), _course(analysis.study, voice)])
+    return Wording([text, *remarks(voice, analysis.lead), _course(analysis.study, voice)])
 
 
 def _course(study: EventStudy, voice: Voice) -> str:

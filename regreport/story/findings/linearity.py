@@ -161,6 +161,7 @@ LINEARITY = Topic(
         "too low in others."
     ),
     symptom="The errors seem to follow a curve",
+    no_refit="Look in the residual plots for a column or a scale that the formula lacks.",
     short="shape",
     brief=_brief,
     figures=_figures,

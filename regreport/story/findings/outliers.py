@@ -30,33 +30,30 @@ def _strays(evidence: Evidence, rows: Sequence[int], is_apart: bool, share: floa
     return f"About {percent(share)} of the rows lie {where}, such as {rows_phrase(rows[:4])}."
 
 
-def _moved(pull: Pull) -> str:
-    return (
-        f"the coefficient of {pull.label} would be {number(pull.without_rows)} and not "
-        f"{number(pull.with_rows)}"
-    )
-
-
-def _shift(pull: Pull, kind: str = "") -> str:
+def _moved(evidence: Evidence, pull: Pull, kind: str | None) -> str:
+    """With the shift in this `kind` of standard error. One column of a curve means nothing alone."""
+    design = evidence.fit.design
+    term = next((term for term in design.terms if term.name == pull.term), None)
+    curved = [name for name in term.variables if not design.is_categorical(name)] if term else []
+    if term and term.columns[1:] and len(curved) == len(term.variables):
+        return f"the curve in {listing(curved)} would take another shape"
     errors = (
         "standard errors that allow for overdispersion" if pull.overdispersed else f"{kind}standard errors"
     )
-    return f"a shift of {number(pull.in_errors, 2)} {errors}"
+    shift = "" if kind is None else f", a shift of {number(pull.in_errors, 2)} {errors}"
+    without, within = number(pull.without_rows), number(pull.with_rows)
+    return f"the coefficient of {pull.label} would be {without} and not {within}{shift}"
 
 
-def _pulls(_: Evidence, rows: Sequence[int], pull: Pull) -> str:
-    return (
-        f"{_subject(rows, 'pull')} hard on the fit: without {_they(not rows[1:])} {_moved(pull)}, "
-        f"{_shift(pull, 'classical ')}."
-    )
+def _pulls(evidence: Evidence, rows: Sequence[int], pull: Pull) -> str:
+    moved = _moved(evidence, pull, "classical ")
+    return f"{_subject(rows, 'pull')} hard on the fit: without {_they(not rows[1:])} {moved}."
 
 
 def _without(evidence: Evidence, pull: Pull, one: bool) -> str:
     clauses = []
     if pull.moves_estimate:
-        clauses.append(
-            _moved(pull) + (f", {_shift(pull)}" if evidence.fit.covariance.kind == "classical" else "")
-        )
+        clauses.append(_moved(evidence, pull, "" if evidence.fit.covariance.kind == "classical" else None))
     if pull.noise_ratio > VANISHING:
         clauses.append("the errors would all but vanish")
     elif pull.noise_ratio >= 2:

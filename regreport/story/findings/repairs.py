@@ -21,6 +21,7 @@ from regreport.story.findings.imputing import change_clause
 from regreport.story.findings.topics import causes_text, topic
 from regreport.story.findings.wording import codes_text, rows_phrase
 
+RESCALING = {"transform", "family"}
 NOTABLE = 0.02  # of a change in a held-out score
 # Each completes "Use ...". {0} is the first name, {names} all of them, and the rest are options.
 PHRASES = {
@@ -84,7 +85,7 @@ def repairs_of(advice: Advice | None) -> Repairs:
     typed, chosen = advice.typed, advice.chosen
     if not advice.tried:
         return Repairs(summary=_why_not(advice))
-    remedies = tuple(_remedy(typed, model) for model in advice.tried)
+    remedies = tuple(_remedy(typed, model, chosen) for model in advice.tried)
     found = Repairs(typed.performance, remedies, folds=typed.fit.dataset.folds.description)
     if not (chosen and advice.whole):
         return replace(found, summary=_why_not(advice))
@@ -150,7 +151,7 @@ def _phrase(repair: Repair) -> str:
     return PHRASES[repair.what].format(*names, names=listing(names), **options)
 
 
-def _remedy(typed: Refit, model: Refit) -> Remedy:
+def _remedy(typed: Refit, model: Refit, chosen: Refit | None) -> Remedy:
     recipe, after = model.recipe, model.judgements
     aims = tuple(name for name in typed.failed if any(name in AIMS[kind] for kind in recipe.kinds))
     sound = ("pass", "note", "skipped") if model.fit.statistics.perfect_fit else ("pass", "note")
@@ -171,6 +172,9 @@ def _remedy(typed: Refit, model: Refit) -> Remedy:
     against, phrase = objection(typed, model), steps_text(phrases_of(recipe.repairs))
     # A shifted or odd power has no meaning to defend, and a penalty gives no interval.
     is_defensible = not (against or recipe.has("power") or recipe.has("ridge") or recipe.has("survival"))
+    # Where the response needs another scale, its far rows are its own tail, and part of its mean.
+    if chosen and RESCALING & set(chosen.recipe.kinds) and not RESCALING & set(recipe.kinds):
+        is_defensible = is_defensible and not {"robust", "outliers"} & set(recipe.kinds)
     return Remedy(
         recipe.kinds[0] if len(set(recipe.kinds)) == 1 else "combined",
         capitalized(phrase),

@@ -108,6 +108,7 @@ CONSTANT_VARIANCE = Topic(
         "does not suit all."
     ),
     symptom="The errors seem unequally spread",
+    no_refit="Use robust standard errors, or a scale on which the spread is even.",
     short="spread",
     brief=lambda evidence, check: (
         f"the spread of {response_name(evidence.fit)} changes with "

@@ -76,7 +76,8 @@ def bearing_on(
 ) -> dict[str, Check]:
     """The checks, less the harm that spares this variable's answer: that of an overlap among other
     predictors, or of a fault that was repaired with no change to it. A comparison that one cluster carries
-    is fatal where it is the answer."""
+    is fatal where it is the answer. A missed pattern in the variable itself leaves a clear average true but
+    incomplete, and may be all that hides an unclear one."""
     variable, size = lead.variable, checks["sample_size"]
     cleared = {name for variant in variants for name in variant.clears} - BEYOND_REPAIR
     own = {term.name for term in fit.design.terms if variable in term.variables}
@@ -85,6 +86,15 @@ def bearing_on(
 
     if size.harms and own & set(size.terms) and not fit.options.focus:
         checks = {**checks, size.name: replace(size, verdict="fail")}
+
+    shape = checks.get("linearity")
+    is_own = shape and any(variable in (term, *term.split(":")) for term in shape.terms)
+    is_biased = any(variant.shows_bias for variant in variants)
+    if shape and (is_own or is_biased) and shape.verdict == "fail" and shape.name in cleared:
+        cleared.remove(shape.name)
+        is_steady = not any(shape.name in v.clears and (v.moves or v.overturns) for v in variants)
+        if is_steady and (lead.figure.p_value < 1 - fit.options.level or not is_own):
+            checks = {**checks, shape.name: replace(shape, verdict="note")}
 
     def stays(name: str, harm: Aspect) -> bool:
         against = _against(variants).get(harm)

@@ -10,10 +10,10 @@ from regreport.diagnostics.naming import steps_text
 from regreport.story.answer.caveats import doubting, open_question, survival_remedy
 from regreport.story.answer.whole import Answer
 from regreport.story.findings.checks import fault_clause
-from regreport.story.findings.topics import causes_text
+from regreport.story.findings.topics import causes_text, topic
 from regreport.story.findings.trust import is_no_better_than_guessing, opposed
 
-MOST_FAULTS = 3
+MOST_FAULTS, LONGEST_FORMULA = 3, 160
 ROOM = 900  # the characters of an answer and its caveats that leave the next step on the first screen
 RATINGS: Mapping[str, tuple[Verdict, str]] = {
     "yes": ("pass", "Sound"),
@@ -26,6 +26,7 @@ USES = {
     "caution": "Report this answer with its caveats.",
     "no": "Do not report this answer as it stands.",
 }
+INCONCLUSIVE = "It does not show that there is no effect."
 
 
 def opening_blocks(answer: Sequence[Part], next_step: Sequence[Part]) -> list[Part]:
@@ -75,6 +76,19 @@ def replaced_clause(typed: Analysis, names: Sequence[str]) -> str:
     return ". It also ".join(filter(None, [faults_clause(typed, names) if names else "", regains]))
 
 
+def is_inconclusive(analysis: Analysis, answer: Answer) -> bool:
+    return answer.rating != "no" and (answer.p_value or 0) >= 1 - analysis.fit.options.level
+
+
+def _what_to_do(analysis: Analysis, is_advised: bool = False) -> str:
+    """About the faults that condemn an answer. `is_advised` where their usual advice has been given."""
+    grave = [check.name for check in doubting(analysis) if check.verdict == "fail"]
+    wider = next((v.fit for v in analysis.variants if v.fit and v.adds_pattern), None)
+    if "linearity" in grave and wider and len(formula := wider.design.formula.text) <= LONGEST_FORMULA:
+        return f"Next, fit {formula}, which follows that pattern."
+    return "" if is_advised else sentences(*(topic(name).no_refit for name in grave[:2]))
+
+
 def _what_is_left(analysis: Analysis) -> str:
     if grave := [check.name for check in doubting(analysis) if check.name in analysis.failed]:
         return f"It still shows {causes_text(grave)}."
@@ -94,6 +108,7 @@ def next_step_parts(analysis: Analysis, answer: Answer) -> list[Part]:
         what = "warnings" if answer.warnings[1:] else "warning"
         caveats = " with its caveats" if answer.rating == "caution" else ""
         use = f"Read the {what} below, then report this answer{caveats}."
+    use = sentences(use, is_inconclusive(analysis, answer) and INCONCLUSIVE)
     if (remedy := survival_remedy(analysis)) and "response_type" in analysis.checks:
         text = f"If any had not ended, set this answer aside and fit {remedy.fit.design.formula.text}."
         link = f"repair-{[own is remedy for own in typed.repairs.remedies].index(True) + 1}"
@@ -106,16 +121,18 @@ def next_step_parts(analysis: Analysis, answer: Answer) -> list[Part]:
         text = sentences(
             f"It uses {steps_text(recommended.repairs)}.",
             (typed.failed or analysis.failed) and _what_is_left(analysis),
-            not analysis.focus and recommended.gain,
+            _what_to_do(analysis) if answer.rating == "no" else not analysis.focus and recommended.gain,
         )
-        verdict: Verdict = "note" if doubting(analysis) and answer.rating == "no" else "pass"
+        is_short = doubting(analysis) and answer.rating == "no"
+        title = "The best repair found is not enough" if is_short else "The recommended model"
         return [
             Paragraph(sentences(use, faults)),
-            Findings([Finding(verdict, "The recommended model", text, "Repair", "repairs")]),
+            Findings([Finding("note" if is_short else "pass", title, text, "Repair", "repairs")]),
         ]
-    if any(check.name in typed.failed for check in doubting(analysis)):
+    if any(check.verdict == "fail" and check.name in typed.failed for check in doubting(analysis)):
         text = sentences(use, f"Your model {faults_clause(typed, shown)}.")
-        advice = Finding("note", "No model is recommended", typed.repairs.summary, "No repair", "repairs")
+        advised = sentences(typed.repairs.summary, _what_to_do(analysis, is_advised=True))
+        advice = Finding("note", "No model is recommended", advised, "No repair", "repairs")
         return [Paragraph(text), Findings([advice] if advice.text else [])]
     if shown and answer.rating == "no":
         status = f"Your model {faults_clause(typed, shown)}."
@@ -127,7 +144,7 @@ def next_step_parts(analysis: Analysis, answer: Answer) -> list[Part]:
     elif typed.failed:
         status = "No check that bears on it failed."
     else:
-        status = "" if answer.rating == "no" else "Your model fails no check."
+        status = _what_to_do(analysis) if answer.rating == "no" else "Your model fails no check."
     is_idle = not analysis.focus and is_no_better_than_guessing(analysis.fit)
     return [
         Paragraph(

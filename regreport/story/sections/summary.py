@@ -17,7 +17,7 @@ from regreport.core.document import (
     present,
 )
 from regreport.core.words import count, listing, number, sentences
-from regreport.diagnostics.findings import Aspect
+from regreport.diagnostics.findings import Aspect, Trust
 from regreport.diagnostics.naming import check_summary, response_name
 from regreport.story.answer.caveats import doubting, has_many_lost
 from regreport.story.answer.charts import lead_chart
@@ -34,6 +34,7 @@ from regreport.story.sections.opening import RATINGS, is_shown, next_step_parts,
 from regreport.story.voice import Voice
 
 MOST_FINDINGS = 4
+SPARED = "That does not change the answer above."
 ASPECTS: Mapping[Aspect, str] = {
     "effects": "Effects",
     "uncertainty": "Their uncertainty",
@@ -49,7 +50,7 @@ def summary_section(analysis: Analysis, with_chart: bool = True) -> Section:
         *opening(answer, source, next_step_parts(analysis, answer)),
         Paragraph(what_was_modelled(Voice(analysis.view))),
         Facts(headline_facts(analysis)),
-        None if analysis.focus else scorecard(analysis),
+        None if analysis.focus else scorecard(analysis, answer=answer),
         *findings_in_words(analysis, answer, with_chart),
         _top_findings(analysis),
     )
@@ -87,8 +88,8 @@ def headline_facts(analysis: Analysis) -> list[Fact]:
     fit, dataset = analysis.fit, analysis.fit.dataset
     lost, reasons = dataset.rows_read - dataset.rows_used, [d.reason for d in dataset.dropped if d.count]
     detail = f"{lost:,} of {dataset.rows_read:,} dropped" if lost else "none dropped"
-    detail += f": {reasons[0]}" if len(reasons) == 1 else ""
-    facts = [Fact("Rows used", f"{dataset.rows_used:,}", detail + imputed_note(dataset))]
+    why = f": {reasons[0]}" if len(reasons) == 1 else ""
+    facts = [Fact("Rows used", f"{dataset.rows_used:,}", f"{detail}{why}{imputed_note(dataset)}")]
     if test := analysis.test:
         detail = f"on your {count(test.rows, 'test row')}"
         facts.append(Fact(f"Test {fit.family.scoring.name}", number(test.scores.error), detail))
@@ -96,12 +97,20 @@ def headline_facts(analysis: Analysis) -> list[Fact]:
     return [*facts, *(narrator_of(fit).facts(analysis) if own is None else own)]
 
 
-def scorecard(analysis: Analysis, linked: bool = True) -> Findings:
+def is_spared(analysis: Analysis, trust: Trust) -> bool:
+    """Whether the answer is rated better than the model's effects in general."""
+    return trust.rating == "no" and any(
+        t.aspect == trust.aspect and t.rating != "no" for t in analysis.answer_trust
+    )
+
+
+def scorecard(analysis: Analysis, linked: bool = True, answer: Answer | None = None) -> Findings:
+    stands = answer and answer.rating != "no"
     items = [
         Finding(
             RATINGS[trust.rating][0],
             ASPECTS[trust.aspect],
-            trust.reason,
+            sentences(trust.reason, stands and is_spared(analysis, trust) and SPARED),
             RATINGS[trust.rating][1],
             "checks" if linked and trust.rating != "yes" else None,
         )
@@ -177,9 +186,7 @@ def _top_findings(analysis: Analysis) -> Findings:
         Finding(
             c.verdict,
             check_title(c.name),
-            sentences(
-                check_summary(analysis.fit, c), c.name in spared and "It does not change the answer above."
-            ),
+            sentences(check_summary(analysis.fit, c), c.name in spared and SPARED),
             link=f"check-{c.name}",
         )
         for c in (*failures, *notes[: max(MOST_FINDINGS - len(failures), 0)])
