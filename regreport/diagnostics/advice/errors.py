@@ -150,14 +150,12 @@ def _weighted(model: Refit, recipe: Recipe) -> Recipe:
     """Weights that a search chose can manufacture significance beside clusters or fixed effects, and they
     move the estimates of a mean that is still wrong."""
     fit, state = model.fit, model.evidence.diagnosis.best.state
+    slight = model.evidence.diagnosis.mean
     is_safe = not (
         fit.options.cluster
         or fit.options.variance
         or model.fails("linearity")
-        or (
-            model.judgements["linearity"].verdict == "note"
-            and fit.options.focus in model.judgements["linearity"].terms
-        )
+        or (slight and any(fit.options.focus in term.slot for term in slight.causes))
         or state.one(Transform)
         or len(fit.sample) < ROWS_FOR_TAILS
         or any(
