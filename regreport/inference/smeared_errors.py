@@ -76,8 +76,14 @@ def mean_covariance(fit: Fit, smearing: Smearing) -> Covariance:
 def _with_level(fit: Fit, residuals: Residuals, smearing: Smearing) -> Covariance:
     """Duan's average alone adds to the variance of the level, which is the next column of h."""
     own, sample = fit.covariance, fit.problem.sample
-    excess = np.var(residuals.working(smearing, sample, False)[0].y) - np.var(residuals(sample)[1])
+    working, ratios = residuals.working(smearing, sample, False)
+    excess = np.var(working.y) - np.var(residuals(sample)[1])
     factor = np.pad(own.factor, (0, 1))
+    if fit.design.formula.instruments:  # the residuals follow the columns, so their average moves with b
+        swept = fit.design.swept(fit.dataset.sample)
+        x = sample.x if swept is None else sample.x - swept
+        even, tilted = (np.average(x, 0, sample.cases * share) for share in (1, ratios))
+        factor[-1, :-1] = (even - tilted) @ np.nan_to_num(own.factor)
     factor[-1, -1] = np.sqrt(np.maximum(excess, 0) / fit.dataset.rows_used)
     return Covariance(own.kind, factor, own.degrees)
 

@@ -154,8 +154,11 @@ def is_smeared(fit: Fit) -> bool:
 
 def smearing_of(fit: Fit, on_evidence: bool = False) -> Smearing:
     """A comparison always allows for uneven spread, since its interval would not hold after a test. A
-    prediction, which gains from fewer parameters, does so only `on_evidence`. A penalized fit never does."""
+    prediction, which gains from fewer parameters, does so only `on_evidence`. A penalized fit never does,
+    nor a causal one: a predictor that is set leaves the residuals as they are."""
     residuals, sample = Residuals.of(fit), MemoryRows([fit.problem.sample])
+    if fit.estimator.is_causal:
+        return _duans(fit, residuals, fit.problem.blocks)
     pooled = _duans(fit, residuals, sample)
     uneven, bends = _unevenness(fit, residuals, replace(pooled, bends=True))
     is_even = on_evidence and fit.family.least_squares and not (uneven or bends)

@@ -124,6 +124,7 @@ def _reader(path: str, given: dict[str, str]) -> str:
     if suffix in (".xlsx", ".xlsm", ".xls"):
         sheet = given.get("--sheet", "1")
         reader, settings["sheet_name"] = "excel", int(sheet) - 1 if sheet.isdecimal() else sheet
+        settings["engine"] = "calamine"  # which is installed with regreport, as pandas' default is not
     else:
         separator = given.get("--sep", "tab" if suffix == ".tsv" else ",")
         reader, settings["dtype"] = "csv", "str"
