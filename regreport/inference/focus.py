@@ -38,10 +38,11 @@ from regreport.inference.margins import (
     linear_margins,
     mean_margins,
     plotted_rows,
+    residual_variances,
     term_margins,
 )
 from regreport.inference.smeared_errors import mean_covariance
-from regreport.inference.smearing import is_curved, is_smeared, smearing_of
+from regreport.inference.smearing import is_curved, is_smeared, keeps_residuals, smearing_of
 
 MOST_LEVELS = 30
 FEW_VALUES, ROWS_PER_VALUE = 12, 5  # a number with more values than the first needs the second for each
@@ -320,7 +321,7 @@ def focus_of(
             ratios += _ratios(fit, heads, period, name)
     return Focus(
         variable,
-        _means(fit, names, parts, found) if levels and not fit.options.did else (),
+        _means(fit, names, parts, found, question) if levels and not fit.options.did else (),
         figures if levels else (),
         () if levels else figures,
         tuple(ratios),
@@ -374,12 +375,15 @@ def _change(before: Margin, after: Margin) -> Margin:
 
 
 def _means(
-    fit: Fit, names: Sequence[str], parts: Mapping[str | None, Part], found: Margin
+    fit: Fit, names: Sequence[str], parts: Mapping[str | None, Part], found: Margin, question: Question
 ) -> tuple[Figure, ...]:
-    variances = [absorbed_variance(fit, part.get("among")) for part in parts.values()]
-    added = np.repeat(np.sqrt(variances), len(names))[:, None]
-    slopes = found.gradient[..., 0] if fit.design.formula.intercept else 1
-    return figures_of(fit, [(name, part) for part in parts for name in names], found, added=added * slopes)
+    if keeps_residuals(fit):
+        added = np.sqrt(question.margins(partial(residual_variances, fit), parts.values()).value)
+    else:
+        variances = [absorbed_variance(fit, part.get("among")) for part in parts.values()]
+        slopes = found.gradient[..., 0] if fit.design.formula.intercept else 1
+        added = np.repeat(np.sqrt(variances), len(names))[:, None] * slopes
+    return figures_of(fit, [(name, part) for part in parts for name in names], found, added=added)
 
 
 def _mean_ratio(fit: Fit, in_offset: bool) -> str:

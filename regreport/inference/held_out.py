@@ -67,7 +67,7 @@ def cross_validated(fit: Fit) -> Losses:
 def held_out(fit: Fit, dataset: Dataset, rivals: Sequence[Fit] = (), baseline: bool = False) -> Losses:
     """On those rows of `dataset` whose levels this fit and its rivals all know.
 
-    With `baseline`, of the training rows' mean or class shares in place of the fit.
+    With `baseline`, of the training rows' mean, quantile or class shares in place of the fit.
     """
     outcome, coefficients = fit.outcome, fit.solution.coefficients
     guess, block_of = _mean_response(fit) if baseline else None, _block_maker(fit, dataset, rivals)
@@ -177,6 +177,9 @@ def _mean_response(fit: Fit) -> Floats:
     outcome = fit.outcome
     if isinstance(fit.family, TimeToEvent):
         return np.array([overall_chance(fit.problem.sample, fit.family.horizon)])
+    if fit.family.centre != "mean":  # a quantile, which cannot be summed over blocks
+        sample = fit.problem.sample
+        return fit.family.scoring.best_guess(outcome.original(sample.y), sample.cases, 1.0)
     sums = fit.problem.blocks.reduce(
         lambda b: np.append(b.cases @ outcome.original(b.family.observed(b.y)), np.sum(b.cases * b.exposure)),
         add,

@@ -27,7 +27,14 @@ from regreport.families.base import Family
 from regreport.inference.derived import Derived, repeated
 from regreport.inference.fit import Fit, is_estimable
 from regreport.inference.pooling import PooledFit
-from regreport.inference.smearing import Smearing, is_curved, is_smeared, relative_variances, smearing_of
+from regreport.inference.smearing import (
+    Smearing,
+    is_curved,
+    is_smeared,
+    keeps_residuals,
+    relative_variances,
+    smearing_of,
+)
 
 PLOTTED_ROWS = 1_000
 LEAST_VARIANCE = 1e-12
@@ -142,9 +149,9 @@ def mean_margins(
     back = (smearing or smearing_of(fit)) if own_units and is_smeared(fit) else None
     is_generalized = bool(random) and not family.least_squares
     is_undone = own_units and is_curved(fit) and not back
-    keeps_residuals = is_undone and fit.estimator.is_causal
-    middle = fit.problem.sample.x.mean(axis=0) if keeps_residuals else 0
-    treatment = fit.panel.column if keeps_residuals and fit.panel else None
+    with_residuals = is_undone and keeps_residuals(fit)
+    middle = fit.problem.sample.x.mean(axis=0) if with_residuals else 0
+    treatment = fit.panel.column if with_residuals and fit.panel else None
 
     def spreads(frame: pd.DataFrame) -> tuple[Any, Floats]:
         """Each row's standard deviation between the groups, and its slopes in their covariances."""
@@ -192,7 +199,7 @@ def mean_margins(
                     pull: Any = (cases * slopes) @ (features if swept is None else leaning)
                 elif is_undone and scale:
                     fitted = family.mean(predictor)
-                    if keeps_residuals:  # the mean of the columns stands for the error in the mean response
+                    if with_residuals:  # the mean of the columns stands for the error in the mean response
                         fitted, leaning = fitted + block.y - usual[:, 0], x - block.x + middle
                     means = scale.inverse(fitted)
                     pull = (cases * scale.slopes(means)) @ leaning
@@ -327,6 +334,26 @@ def absorbed_variance(fit: Fit, among: tuple[str, Any] | None) -> float:
     )
     added = min(added, most / total**2 - 1 / weight) + (not fit.design.formula.intercept) / weight
     return float(fit.scale**2 * max(added, 0))
+
+
+def residual_variances(fit: Fit, settings: Sequence[Setting]) -> Margin:
+    """Where each row keeps its residual on the way back from a transform: the variance of those rows' mean,
+    beyond the σ²/n on the model's scale that its gradient counts. The rows are taken as independent."""
+    block, scale, coefficients = fit.problem.sample, fit.outcome.scale, fit.solution.coefficients
+    assert scale is not None
+    residuals, found = block.y - block.mean(coefficients), []
+
+    def of_mean(misses: Floats, cases: Floats) -> float:
+        return float((cases**2 / block.counts) @ misses**2 / cases.sum() ** 2)
+
+    for setting in settings:
+        x, offset, cases = rows_under(fit, setting)
+        fitted = x @ coefficients[:, 0] + offset
+        typical, own = scale.inverse(fitted), scale.inverse(fitted + residuals)
+        counted = np.average(scale.slopes(own), weights=cases) ** 2 * of_mean(residuals, block.cases)
+        found.append([of_mean(own - typical * (cases @ own) / (cases @ typical), cases) - counted])
+    variances = np.fmax(found, 0) * block.counts.sum() / fit.dataset.rows_used
+    return Margin(variances, np.zeros((len(settings), 1, 0)))
 
 
 def _averaged(fit: Fit, sums: Callable[[pd.DataFrame], Sums], rows: pd.DataFrame | None) -> Margin:

@@ -25,7 +25,7 @@ from regreport.families.two_part import TwoPart
 from regreport.inference.covariance import Covariance
 from regreport.inference.fit import Fit, critical_value
 from regreport.inference.smeared_errors import mean_covariance
-from regreport.inference.smearing import Smearing, is_curved, is_smeared, smearing_of
+from regreport.inference.smearing import Smearing, is_smeared, keeps_residuals, smearing_of
 
 
 @dataclass(frozen=True)
@@ -194,7 +194,7 @@ def _range_over_groups(family: Any, outlook: Outlook) -> tuple[Floats, Floats]:
 
 def whole_predictor_of(fit: Fit) -> Predictor:
     """With the way back from a transformed response to a mean, which takes further passes."""
-    if not (is_smeared(fit) or (is_curved(fit) and fit.estimator.is_causal)):
+    if not (is_smeared(fit) or keeps_residuals(fit)):
         return predictor_of(fit)
     smearing = smearing_of(fit, on_evidence=True)
     return replace(predictor_of(fit), smearing=smearing, smeared_covariance=mean_covariance(fit, smearing))

@@ -152,6 +152,11 @@ def is_smeared(fit: Fit) -> bool:
     return is_curved(fit) and fit.estimator.target == "mean"
 
 
+def keeps_residuals(fit: Fit) -> bool:
+    """Whether an effect is taken back from a transform with each row's own residual."""
+    return is_curved(fit) and fit.estimator.is_causal
+
+
 def smearing_of(fit: Fit, on_evidence: bool = False) -> Smearing:
     """A comparison always allows for uneven spread, since its interval would not hold after a test. A
     prediction, which gains from fewer parameters, does so only `on_evidence`. A penalized fit never does,

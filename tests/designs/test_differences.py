@@ -105,7 +105,9 @@ def test_no_repair_hides_a_drift_behind_an_interaction():
 def test_one_wild_row_names_its_unit():
     data = panel()
     data.loc[8, "y"] = 400
-    found = analysed(data, "y ~ on", **DID).judgements
+    analysis = analysed(data.assign(unit="u" + data.unit.astype(str)), "y ~ on", **DID)
+    found = analysis.judgements
+    assert analysis.checks["influential_units"].summary.startswith(f"One unit, u{data.unit[8]}, ")
     assert (found["influential_units"].verdict, found["influential_units"].rows) == ("fail", (9,))
     assert found["independence"].verdict == "pass"
 
@@ -163,6 +165,8 @@ def test_the_whole_product(tmp_path):
     scope, effect = whole_product(report, data, tmp_path), report.coefficients.estimate["on[T.yes]"]
     assert scope["estimates"].tolist() == approx(report.coefficients.estimate.tolist())
     assert report.answer.estimate == approx(data.y[data.on == "yes"].mean() * -np.expm1(-effect))
+    found = report.predict(data)
+    assert found.prediction.tolist() == approx((found["median"] * (data.y / found["median"]).mean()).tolist())
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,35 @@ def test_a_logged_response_keeps_each_rows_residual(packs):
     assert report.slopes.estimate.item() == approx(report.coefficients.estimate["price"] * packs.packs.mean())
 
 
+def test_predictions_after_a_logarithm_are_means_with_the_error_of_their_moments():
+    """The reference is the sandwich of E[z·u] = 0 and E[exp(u)] = k, for the mean k·exp(x·b)."""
+    data = simulated(0.5, 4_000).assign(y=lambda rows: np.exp(rows.y / 4))
+    found = regreport.fit(data, "log(y) ~ [x ~ z]", cov="HC0").predict(pd.DataFrame({"x": [1.5]})).iloc[0]
+    x, z, at = sm.add_constant(data[["x"]]).to_numpy(), sm.add_constant(data[["z"]]).to_numpy(), [1, 1.5]
+    b = np.linalg.solve(z.T @ x, z.T @ np.log(data.y))
+    u = np.log(data.y.to_numpy()) - x @ b
+    k = np.exp(u).mean()
+    pulls = (at - np.average(x, 0, np.exp(u))) @ np.linalg.solve(z.T @ x, z.T * u) + (
+        np.exp(u) / k - 1
+    ) / len(u)
+    assert [found["median"], found.prediction] == approx(np.exp(b @ at) * np.array([1, k]))
+    assert np.log(found.conf_high / found.prediction) == approx(1.96 * np.linalg.norm(pulls), rel=0.03)
+
+
+def test_a_parts_mean_after_a_logarithm_has_the_error_of_its_own_rows():
+    """Where the focus is set to what a part's rows all have, that is the error of their plain mean."""
+    data = simulated(rows=2_000).assign(g=np.arange(2_000) % 5 == 0)
+    data["y"] = np.exp(np.random.default_rng(1).normal(size=2_000))
+    means = regreport.fit(data.assign(h=data.g), "log(y) ~ g + [x ~ z]", focus="g", by="h").means
+    own = data.y[data.g]
+    assert means.iloc[-1][["estimate", "std_error"]].tolist() == approx([own.mean(), own.sem()], rel=0.03)
+
+
+def test_a_control_is_nobodys_local_effect():
+    caveats = regreport.fit(simulated(), "y ~ w + [x ~ z]", focus="w").answer.caveats
+    assert any("holds x fixed" in text for text in caveats) and not any("among" in text for text in caveats)
+
+
 def test_strength_is_that_of_all_the_rows():
     data = simulated(0.07, 6_000)
     analysis = analysed(data.assign(y=data.y + 2 * data.w**2), "y ~ w + [x ~ z + z2]", sample_size=400)

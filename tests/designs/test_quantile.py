@@ -143,3 +143,10 @@ def test_refusals(options, words, monkeypatch):
     monkeypatch.setattr(quantile, "MAX_CELLS", 100)
     with pytest.raises(RegreportError, match=words):
         regreport.fit(fan(), "y ~ x", **{"quantile": 0.5, **options})
+
+
+def test_test_rows_are_compared_with_the_plain_quantile():
+    training, new = fan(401), fan(seed=1)
+    found = regreport.fit(training, "y ~ x", quantile=0.9, test_data=new)._analysis.test.baseline
+    misses = new.y - training.y.quantile(0.9)
+    assert found.error == approx(np.maximum(0.9 * misses, -0.1 * misses).mean())

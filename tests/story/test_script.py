@@ -1,5 +1,7 @@
 """The script is run, and what statsmodels or scikit-learn gives is compared with the report."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,6 +69,13 @@ def test_names_and_levels_stay_text(tmp_path):
     data = table().rename(columns={"g": name}).replace({name: {"b": "'); print(\"x"}})
     data.to_csv(tmp_path / "d.csv", index=False)
     analysis = analyse(str(tmp_path / "d.csv"), f"y ~ `{name}`")
+    assert list(run(analysis)["estimates"]) == pytest.approx([c.estimate for c in analysis.fit.coefficients])
+
+
+def test_a_workbook_is_read_with_what_regreport_installs(tmp_path, monkeypatch):
+    table().to_excel(tmp_path / "d.xlsx", index=False)
+    analysis = analyse(str(tmp_path / "d.xlsx"), "y ~ x + g")
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
     assert list(run(analysis)["estimates"]) == pytest.approx([c.estimate for c in analysis.fit.coefficients])
 
 

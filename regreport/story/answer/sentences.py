@@ -260,9 +260,10 @@ def _dependence(voice: Voice, lead: Lead) -> list[str]:
         else "may depend"
     )
     name = voice.name(str(lead.variable))
+    measure = mean_name(voice) if voice.fit.family.kind == "events" else voice.response
     # Before a treatment, the gap between two groups is nobody's effect.
     subject = (
-        f"gap in {voice.response} between the levels of {name}"
+        f"gap in {measure} between the levels of {name}"
         if split and split.pairs and split.gaps
         else f"effect of {name} on {voice.response}"
     )

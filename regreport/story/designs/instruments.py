@@ -61,9 +61,13 @@ def _pairs(strength: Strength) -> list[tuple[Coefficient, Coefficient]]:
     return [(strength.fit.coefficients[k], strength.ordinary.coefficients[k]) for k in strength.columns]
 
 
+def _is_about_a_control(analysis: Analysis) -> bool:
+    return analysis.lead.variable not in (*analysis.fit.design.formula.instrumented, None)
+
+
 def _answer(analysis: Analysis, voice: Voice, usual: list[str]) -> Wording:
     strength, lead, (endogenous, instruments) = analysis.strength, analysis.lead, _names(voice)
-    if lead.variable not in (*voice.fit.design.formula.instrumented, None):
+    if _is_about_a_control(analysis):
         return Wording(
             [*usual, f"It is a control, whose link is no effect. The instruments are for {endogenous}."]
         )
@@ -112,6 +116,11 @@ def _caveats(analysis: Analysis, voice: Voice) -> list[str]:
     endogenous, instruments = _names(voice)
     if analysis.fit.statistics.perfect_fit:
         return []
+    if _is_about_a_control(analysis):
+        return [
+            f"It holds {endogenous} fixed, which rests on {instruments} having no other tie to "
+            f"{voice.response}. No data can check that."
+        ]
     whose = (
         f"It is the effect among those for whom {instruments} "
         f"{'make' if instrument_names(voice.fit)[1:] else 'makes'} a "

@@ -1,7 +1,10 @@
 """Trends that were not parallel, take-up whose timing misleads, and one unit that decides."""
 
+from dataclasses import replace
+
 from regreport.core.document import Cell, Table
 from regreport.core.words import cell, count, number, percent, sentences
+from regreport.data.loading import row_labels
 from regreport.diagnostics.designs.event_study import EventStudy, Step
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
@@ -175,6 +178,20 @@ STAGGERED_TIMING = Topic(
         ),
     },
 )
+
+
+def _heavy(evidence: Evidence, row: int, share: float, pull: float) -> str:
+    dataset = evidence.fit.dataset
+    name = str(dataset.roles.cluster)
+    cells = dataset.sample.loc[dataset.sample.index == row]
+    own = row_labels(replace(dataset, label=dataset.columns[name]), cells)
+    return (
+        f"One {name}, {own[0] if own else f'that of row {row}'}, accounts for {percent(share)} of the "
+        f"estimate's variance, and moves the effect on {on_scale(evidence.fit)} by about {number(pull, 2)}. "
+        f"Row {row} has the largest part in it."
+    )
+
+
 INFLUENTIAL_UNITS = Topic(
     name="influential_units",
     title="Influential units",
@@ -184,11 +201,6 @@ INFLUENTIAL_UNITS = Topic(
     says={
         "few": "Too few units carry the estimate to call any one of them unusual.",
         "none": "No one unit sways the estimate.",
-        "heavy": lambda evidence, row, share, pull: (
-            f"One {evidence.fit.dataset.roles.cluster}, that of row {row}, accounts for {percent(share)} of "
-            "the "
-            f"estimate's variance, and moves it by about {number(pull, 2)}. That row has the largest part in "
-            "it."
-        ),
+        "heavy": _heavy,
     },
 )

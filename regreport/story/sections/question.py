@@ -27,7 +27,7 @@ from regreport.core.words import capitalized, cell, cells, listing, number, p_ce
 from regreport.diagnostics.naming import interval_name, level_text, response_name
 from regreport.inference.fit import Fit
 from regreport.inference.focus import Figure, Focus
-from regreport.inference.smearing import is_curved, is_smeared
+from regreport.inference.smearing import is_smeared, keeps_residuals
 from regreport.story.answer.sentences import in_points, move_phrase, scaled
 from regreport.story.answer.stability import fragility
 from regreport.story.answer.whole import answer_of
@@ -112,7 +112,7 @@ def _method(fit: Fit, answer: Focus) -> str:
         text += f" What the data tie to {name} moves with it: {listing(answer.moved)}."
     if fit.design.formula.random and not answer.slopes:
         text += " The means are those of the population that the groups come from."
-    if is_curved(fit) and fit.estimator.is_causal:
+    if keeps_residuals(fit):
         text += f" Each row is taken back from {fit.outcome.name} with its own residual."
     if is_smeared(fit):
         text += (
