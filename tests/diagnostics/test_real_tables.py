@@ -324,3 +324,14 @@ def test_counts_that_are_mostly_zero_get_a_count_model_before_robust_errors():
     """Cameron and Trivedi's doctor visits."""
     found = analysed(r_data("DoctorVisits", "AER"), "visits ~ gender + age + income + illness + reduced")
     assert found.repairs.recommended.fit.family.name in ("quasipoisson", "negbin")
+
+
+def test_a_long_tail_gets_a_logarithm_though_its_rows_pass_for_outliers():
+    # Wooldridge's Introductory Econometrics keeps log(inf) beside inf in this table.
+    best = analysed(r_data("openness", "wooldridge"), "inf ~ open + pcinc").best.fit
+    assert best.outcome.scale.curved and not best.options.robust
+
+
+def test_a_status_is_known_by_its_levels():
+    found = analysed(r_data("heart_transplant", "openintro"), "survtime ~ transplant + age")
+    assert found.checks["response_type"].terms == ("survived",)

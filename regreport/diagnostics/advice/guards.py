@@ -3,6 +3,7 @@
 import numpy as np
 
 from regreport.diagnostics.advice.refits import Refit
+from regreport.diagnostics.checks.catalogue import LONE_ROWS
 from regreport.diagnostics.checks.judgement import Fact, fact
 from regreport.diagnostics.thresholds import MUCH_WORSE, WILD
 
@@ -24,7 +25,10 @@ def objection(typed: Refit, model: Refit) -> str:
     if [repair.what for repair in model.recipe.repairs] == ["hc3"]:
         if model.fails("linearity"):
             return "pattern"
-        if is_pulled(model):
+        # Many far rows are part of a spread that robust errors allow for. A few decide the estimate.
+        strays = model.evidence.strays
+        is_spread = model.fails("constant_variance") and strays and len(strays.rows) > LONE_ROWS
+        if is_pulled(model) and not is_spread:
             return "pulled"
     return ""
 

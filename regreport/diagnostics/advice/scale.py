@@ -28,6 +28,7 @@ FOR_KIND = {"count": "negbin", "share": "quasibinomial", "rating": "ordinal", "z
 NEXT_LINK = {"log": "gamma", "gamma": "quasipoisson", "negbin": "quasipoisson"}
 OF_SCALE = ("linearity", "constant_variance", "normality", "outliers")
 WIDE_IN_LOGS, WIDE_RESPONSE = 1.0, 1.5  # over a narrower range, a logarithm is all but straight
+LONGEST_SCALE = 20
 LAST = 9  # in rank
 PARTS, MEANS_Z = 4, 2.8  # of the rows, in which the means are checked; how sure a miss must be
 
@@ -44,7 +45,9 @@ def with_family(model: Refit) -> Recipe:
             return recipe
         if name != "share":
             has_no_log = y.min() == 0 and model.evidence.diagnosis.best.state.one(Transform)
-            name = ("zeros" if np.any(y % 1) else "count") if has_no_log else ""
+            # Whole numbers that heap on round ones were estimated, not counted.
+            is_amount = np.any(y % 1) or np.mean(y[y > 0] % 5 == 0) > 0.5
+            name = ("zeros" if is_amount else "count") if has_no_log else ""
     if name == "share" and kind and kind.unit > 1:
         share = parse_expression(f"I({spell(recipe.formula.response)} / 100)", str)
         return recipe.plus(
@@ -125,6 +128,8 @@ def _menu(model: Refit) -> Iterator[Recipe]:
     recipe, space, kind = model.recipe, model.evidence.space, model.evidence.response_kind
     wide = [name for name, feature in space.features.items() if _is_size(model, feature)]
     skewed = [name for name in wide if moments(space.features[name].values)[0] > SKEWED]
+    # A few whole values that are not skewed, such as years of school, are steps rather than sizes.
+    wide = [name for name in wide if name in skewed or not _is_steps(space.features[name])]
     yield from dict.fromkeys(_with_logs(recipe, names) for names in (skewed, wide) if names)
     is_bounded = kind and kind.name in ("share", "rating", "binary")
     y, power = space.block.y, model.evidence.diagnosis.best.state.one(Transform)
@@ -162,6 +167,10 @@ def _is_size(model: Refit, feature: Feature) -> bool:
         and not feature.takes("factor", 1)
         and np.ptp(np.log(values)) > WIDE_IN_LOGS
     )
+
+
+def _is_steps(feature: Feature) -> bool:
+    return bool(np.ptp(feature.values) < LONGEST_SCALE and not np.any(feature.values % 1))
 
 
 def _with_logs(recipe: Recipe, names: Sequence[str]) -> Recipe:

@@ -16,7 +16,7 @@ from regreport.diagnostics.advice.shape import shapes
 from regreport.diagnostics.advice.zeros import with_zero_part
 from regreport.diagnostics.events.advice import as_tobit, distributions, hazard_models
 from regreport.diagnostics.measures.shifts import moves_answer
-from regreport.diagnostics.thresholds import SLIGHT_GAIN
+from regreport.diagnostics.thresholds import CLEAR_GAIN, SLIGHT_GAIN
 
 TOBIT_GAIN = 0.02  # of the error, over a family that gives the right mean whatever the distribution
 RIDGE_GAIN = 0.1  # of the error, without which the p-values are not worth giving up
@@ -35,7 +35,7 @@ def staged(workshop: Workshop) -> tuple[Refit, list[Recipe]]:
     model = with_groups_modelled(model, _with_errors(workshop, model), sound)
     is_rescaled = {"transform", "family"} & set(model.recipe.kinds) or model.recipe.has("logs")
     if not is_rescaled and is_pulled(typed) and is_pulled(model):
-        model = _with_errors(workshop, start)  # its terms would be fitted to the outliers
+        model = _despite_outliers(workshop, start, rivals)
     return (model is typed and _other_kind(workshop)) or model, rivals
 
 
@@ -71,6 +71,19 @@ def _with_errors(workshop: Workshop, model: Refit) -> Refit:
         return bool(plain and moves_answer(plain.fit, other.fit, REWEIGHED))
 
     return next((other for other in _sound(workshop, error_models(model)) if not reweighs(other)), model)
+
+
+def _despite_outliers(workshop: Workshop, start: Refit, rivals: Iterable[Recipe]) -> Refit:
+    """Terms would be fitted to them, so there are none. The scales were compared without those rows: where no
+    robust fit sets them aside after all, they are a long tail, and a logarithm may hold it."""
+    model = _with_errors(workshop, start)
+    needed = start.performance.log_density + CLEAR_GAIN
+    logged = _sound(
+        workshop, (recipe for recipe in rivals if recipe.has("log") and not model.fit.options.robust)
+    )
+    return next(
+        (_with_errors(workshop, own) for own in logged if own.performance.log_density >= needed), model
+    )
 
 
 def _structured(typed: Refit) -> Iterator[Recipe]:

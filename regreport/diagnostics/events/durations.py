@@ -25,15 +25,20 @@ LEAST_PILE, STRAY_SHARE = 10, 0.1
 
 
 def status_column(fit: Fit) -> str | None:
-    """A column that may mark the response as a duration that has not ended: by both their names, or because
-    it tells the rows at the longest time, where a study would close, from the rest."""
+    """A column that may mark the response as a duration that has not ended: by their names or its levels, or
+    because it tells the rows at the longest time, where a study would close, from the rest."""
     dataset, name = fit.dataset, fit.dataset.roles.response[0]
     times = dataset.sample[name]
     if dataset.columns[name].kind != "number" or times.min() < 0:
         return None
     columns = (*dataset.spare, *fit.design.formula.predictors)
     if _has_word(name, DURATION):
-        named = (other for other in columns if _has_word(other, STATUS) and other in dataset.sample)
+        named = (
+            other
+            for other in columns
+            if other in dataset.sample
+            and any(_has_word(str(text), STATUS) for text in (other, *dataset.columns[other].levels[:3]))
+        )
         marks = (
             other
             for other in named

@@ -19,7 +19,7 @@ from regreport.inference.pooling import fit_as_asked
 
 USUAL_DRAWS, MOST_DRAWS = 20, 100
 BUDGET = 1e8  # rows × coefficients² × columns with gaps, past which nothing is imputed unasked
-NEARLY_ALL, MOST, LEAST_GAPS = 0.98, 0.9, 10  # of a level's rows that lack a value, and of the gaps there
+MOST, LEAST_GAPS = 0.9, 10  # of a level's rows that lack a value, and of the gaps there
 MANY_VALUES, LEAST_BEYOND = 20, 4
 
 
@@ -120,11 +120,11 @@ def inapplicable(dataset: Dataset) -> tuple[str, str, object] | None:
         lacking = pd.Series(frame.index.isin(cells.index), frame.index)
         if lacking.mean() < MANY_LOST / 2:
             continue
-        for other in (*dataset.roles.predictors, *sorted(dataset.spare)):
+        for other in (*dataset.roles.predictors, *sorted(dataset.spare), *dataset.roles.response):
             levels = frame[other].drop(draw[other].index, errors="ignore") if other in draw else frame[other]
             if len(commonest := levels[lacking[levels.index]].mode()):
                 there = lacking[levels.index][levels == commonest.iloc[0]]
-                if there.mean() >= NEARLY_ALL and there.sum() >= max(MOST * lacking.sum(), LEAST_GAPS):
+                if there.mean() >= MOST and there.sum() >= max(MOST * lacking.sum(), LEAST_GAPS):
                     return name, other, commonest.iloc[0]
     return None
 

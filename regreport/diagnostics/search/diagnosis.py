@@ -199,6 +199,8 @@ def _implied_faults(
     if (is_sure or is_likely) and left.any():
         size = max(np.sqrt(max(effect**2 - error**2, 0)), abs(implied) * is_likely) / np.linalg.norm(left)
         missed = centre - block.x @ np.linalg.lstsq(block.x[kept], centre[kept], rcond=None)[0]
+        if abs(effect) > abs(implied) > 0:  # the data bend more than the transformed model does
+            missed *= effect / implied
         least = IMPLIED_CURVE_SIZE if is_likely else CURVE_SIZE
         mean = MeanFault(_curves_behind(search, best), float(size), missed[:, None], least)
     return mean, fault if is_uneven else None

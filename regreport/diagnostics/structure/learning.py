@@ -139,7 +139,7 @@ def _dependence(fit: Fit, space: Workspace) -> Structure:
         if not (wider := [tie for tie in ties if tie.fails and coarser and tie.by == coarser[0].by]):
             break
         ties = [*wider, *(tie for tie in ties if tie is not wider[0])]
-    order = next((o.order for o in orders if ties and o.by == ties[0].by), None)
+    order = next((found.order for found in orders), None)
     outside = {name: values for name, values in columns.items() if name not in space.features}
     return Structure(
         tuple(dict.fromkeys(name for by in tried for name in by)),
