@@ -166,3 +166,9 @@ def test_weights_give_way_where_the_effect_differs_with_the_spread():
         for effect in (0.5, 0.5 + 0.35 * frame.z)
     )
     assert even.best.fit.options.variance and not uneven.best.fit.options.variance
+
+
+def test_many_days_whose_means_run_on_are_still_the_unit():
+    random, day = np.random.default_rng(0), np.arange(1200) // 6
+    weather, x = lfilter([1], [1, -0.8], random.normal(size=(2, 200)))[:, day] + random.normal(size=(2, 1200))
+    assert unit_of(pd.DataFrame({"day": day, "x": x, "y": x + weather}), "y ~ x") == ("day",)

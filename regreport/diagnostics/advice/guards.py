@@ -47,6 +47,8 @@ def ratios(typed: Refit, model: Refit) -> tuple[float, float]:
 def _predicts_worse(typed: Refit, model: Refit) -> bool:
     """A few rows rule a root mean square, so it counts alone only where predictions have run wild."""
     error, ranges = ratios(typed, model)
+    if typed.fails("response_type") and not model.fails("response_type"):  # impossible values score well
+        return max(error, ranges) > WILD
     is_typical = model.performance.scores.typical > typed.performance.scores.typical
     return ranges > MUCH_WORSE or error > (MUCH_WORSE if is_typical and error * ranges > 1 else WILD)
 

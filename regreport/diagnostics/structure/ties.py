@@ -34,6 +34,7 @@ from regreport.diagnostics.thresholds import (
     ERROR_RATIO,
     FEW_CLUSTERS,
     FEW_GROUPS,
+    MANY_CLUSTERS,
     MANY_GROUPS,
     NEEDLESS_RATIO,
     NOTICED_RATIO,
@@ -244,6 +245,8 @@ def _follows_number(errors: Floats, grouping: Grouping) -> bool:
     explained = float(np.sum((trend.T @ means) ** 2))
     left = max(float(means @ means) - explained, 1e-300)
     is_trend = explained > left and fdtrc(spent, spare, explained / spent / (left / spare)) < SURE
+    if len(sizes) >= MANY_CLUSTERS:  # so many means that run on, as those of days do, are tied all the more
+        return bool(is_trend)
     return bool(is_trend or autocorrelation(means) > max(SMOOTH_MEANS, -ndtri(SURE) / np.sqrt(len(sizes))))
 
 
