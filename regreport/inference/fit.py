@@ -24,6 +24,7 @@ from regreport.design.matrix import Design
 from regreport.estimators.blocks import Block
 from regreport.estimators.catalogue import Estimator, estimator_of, solve_problem
 from regreport.estimators.designs.panel import Panel, panel_of
+from regreport.estimators.groups.absorbed import Absorbed
 from regreport.estimators.penalties.record import without_penalty
 from regreport.estimators.problem import Problem, make_problem
 from regreport.estimators.resampling import bootstrap_draws, leave_one_out
@@ -190,11 +191,23 @@ class Fit:
         if self.estimator.shrinks or not lost.any():
             return np.zeros((0, len(lost)))
         if self.options.absorb:
-            return np.eye(len(lost))[lost]
+            x = self.within_groups(self.dataset.sample, self.problem.sample.x)
         root = factorize(triangle(x * ~lost)).root
         found: Floats = np.eye(len(lost))[lost] - (x[:, lost].T @ (x @ root)) @ root.T
         sizes = np.abs(found) * np.linalg.norm(x, axis=0)
         return np.where(sizes < ESTIMABLE * sizes.max(axis=1, keepdims=True), 0.0, found)
+
+    def within_groups(self, frame: pd.DataFrame, x: Floats) -> Floats:
+        """These rows' columns less what any absorbed effects take: the gradient of their fitted values."""
+        if (swept := self.design.swept(frame)) is None:
+            return x
+        # What rounding leaves of a column that is wholly absorbed would look like a lean on it.
+        return np.asarray((x - swept) * ~self.wholly_absorbed)
+
+    @cached_property
+    def wholly_absorbed(self) -> Mask:
+        record = self.solution.detail
+        return np.isin(self.design.labels, record.wholly if isinstance(record, Absorbed) else ())
 
     @cached_property
     def class_sizes(self) -> Ints:

@@ -381,9 +381,17 @@ def _means(
         added = np.sqrt(question.margins(partial(residual_variances, fit), parts.values()).value)
     else:
         variances = [absorbed_variance(fit, part.get("among")) for part in parts.values()]
-        slopes = found.gradient[..., 0] if fit.design.formula.intercept else 1
-        added = np.repeat(np.sqrt(variances), len(names))[:, None] * slopes
+        added = np.repeat(np.sqrt(variances), len(names))[:, None] * _level_slopes(fit, found)
     return figures_of(fit, [(name, part) for part in parts for name in names], found, added=added)
+
+
+def _level_slopes(fit: Fit, means: Margin) -> Floats | float:
+    """Of these means in a constant that is added to every linear predictor."""
+    if fit.design.formula.intercept or not fit.options.absorb:
+        return means.gradient[..., 0]
+    if scale := fit.outcome.scale if fit.family.least_squares else None:
+        return scale.slopes(means.value)
+    return means.value if fit.family.link.multiplies else 1.0
 
 
 def _mean_ratio(fit: Fit, in_offset: bool) -> str:

@@ -150,7 +150,7 @@ def mean_margins(
     is_generalized = bool(random) and not family.least_squares
     is_undone = own_units and is_curved(fit) and not back
     with_residuals = is_undone and keeps_residuals(fit)
-    middle = fit.problem.sample.x.mean(axis=0) if with_residuals else 0
+    middle = fit.within_groups(fit.dataset.sample, fit.problem.sample.x).mean(axis=0) if with_residuals else 0
     treatment = fit.panel.column if with_residuals and fit.panel else None
 
     def spreads(frame: pd.DataFrame) -> tuple[Any, Floats]:
@@ -175,7 +175,7 @@ def mean_margins(
         x, every, usual = block.x.copy(order="F"), averaging_weights(block), block.predictor(coefficients)
         if treatment is not None:  # the effect is that on the treated rows
             every = every * block.x[:, treatment]
-        swept = design.swept(frame)
+        swept = block.x - fit.within_groups(frame, block.x) if fit.options.absorb else None
         totals, values, gradients = [], [], []
         for setting in settings:
             columns, changed = _columns(design, setting, frame)
@@ -346,11 +346,12 @@ def residual_variances(fit: Fit, settings: Sequence[Setting]) -> Margin:
     def of_mean(misses: Floats, cases: Floats) -> float:
         return float((cases**2 / block.counts) @ misses**2 / cases.sum() ** 2)
 
+    level = of_mean(residuals, block.cases) if fit.design.formula.intercept or not fit.options.absorb else 0
     for setting in settings:
         x, offset, cases = rows_under(fit, setting)
         fitted = x @ coefficients[:, 0] + offset
         typical, own = scale.inverse(fitted), scale.inverse(fitted + residuals)
-        counted = np.average(scale.slopes(own), weights=cases) ** 2 * of_mean(residuals, block.cases)
+        counted = np.average(scale.slopes(own), weights=cases) ** 2 * level
         found.append([of_mean(own - typical * (cases @ own) / (cases @ typical), cases) - counted])
     variances = np.fmax(found, 0) * block.counts.sum() / fit.dataset.rows_used
     return Margin(variances, np.zeros((len(settings), 1, 0)))

@@ -46,13 +46,13 @@ def mean_covariance(fit: Fit, smearing: Smearing) -> Covariance:
     if not any(smearing.correction):
         return _with_level(fit, residuals, smearing)
     beyond = bool(fit.design.groups or fit.solution.noise.rho)
-    kind = own.kind
+    kind, varies = own.kind, ~fit.wholly_absorbed
     if kind in ("classical", "bootstrap") or (beyond and kind == "CR2"):
         kind = "cluster" if fit.options.cluster else "HC3"
 
     def working(less_residuals: bool, block: Block) -> Block:
         rows = residuals.working(smearing, block, less_residuals)[0]
-        return replace(rows, x=block.x if beyond else rows.x, family=Gaussian())
+        return replace(rows, x=block.x * varies if beyond else rows.x, family=Gaussian())
 
     problem = replace(
         fit.problem.mapped(partial(working, beyond)),
@@ -67,10 +67,18 @@ def mean_covariance(fit: Fit, smearing: Smearing) -> Covariance:
     if beyond:
         if own.kind == "classical" and fit.estimator.has_sandwich:  # which would assume an even spread
             own = fit.covariance_as("HC1")
-        added = unshared(fit, residuals) @ np.nan_to_num(found.factor)
+        added = _restored(fit, residuals, np.nan_to_num(found.factor))
         found = replace(own, factor=np.column_stack([own.factor, added, _between(fit, residuals)]))
     tails = _tail_degrees(working(False, fit.problem.sample), span.root, fit.dataset.rows_used)
     return replace(found, satterthwaite=lambda rows: np.minimum(found.degrees_of(rows), tails(rows)))
+
+
+def _restored(fit: Fit, residuals: Residuals, factor: Floats) -> Floats:
+    """The correction's errors as `unshared` enlarges them: about the columns' means, as the correction is."""
+    x = fit.within_groups(fit.dataset.sample, fit.problem.sample.x)
+    moved = unshared(fit, residuals) @ factor - factor
+    constant = regress(triangle(x, np.ones(len(x)))).coefficients
+    return np.asarray(factor + moved - np.outer(constant, x.mean(axis=0) @ moved))
 
 
 def _with_level(fit: Fit, residuals: Residuals, smearing: Smearing) -> Covariance:
@@ -80,8 +88,7 @@ def _with_level(fit: Fit, residuals: Residuals, smearing: Smearing) -> Covarianc
     excess = np.var(working.y) - np.var(residuals(sample)[1])
     factor = np.pad(own.factor, (0, 1))
     if fit.design.formula.instruments:  # the residuals follow the columns, so their average moves with b
-        swept = fit.design.swept(fit.dataset.sample)
-        x = sample.x if swept is None else sample.x - swept
+        x = fit.within_groups(fit.dataset.sample, sample.x)
         even, tilted = (np.average(x, 0, sample.cases * share) for share in (1, ratios))
         factor[-1, :-1] = (even - tilted) @ np.nan_to_num(own.factor)
     factor[-1, -1] = np.sqrt(np.maximum(excess, 0) / fit.dataset.rows_used)

@@ -63,3 +63,32 @@ def test_a_level_of_zeros_is_refused():
         fitted(
             FILLED.assign(y=FILLED.y * (FILLED.arm == "a")), "y ~ arm + x", family="poisson", absorb="firm"
         )
+
+
+def _figures(formula, data=FILLED, **keywords):
+    report = regreport.fit(data, formula, **{"absorb": "firm", "focus": "arm"} | keywords)
+    return pd.concat([report.means, report.contrasts])[["estimate", "std_error"]].to_numpy(float)
+
+
+@pytest.mark.parametrize("terms", ["arm + x + I(firm + 1900)", "arm + x + I(2 * x)", "0 + arm + x"])
+@pytest.mark.parametrize(("response", "family"), [("y", "poisson"), ("y", None), ("log(y + 1)", None)])
+def test_a_term_that_adds_nothing_leaves_the_answer(terms, response, family):
+    expected = _figures(f"{response} ~ arm + x", family=family)
+    found = _figures(f"{response} ~ {terms}", family=family)
+    # With no intercept, a smeared mean's level has the error of an even spread.
+    assert found[:, 0] == pytest.approx(expected[:, 0], rel=0.005)
+    assert found[:, 1] == pytest.approx(expected[:, 1], rel=0.07 if terms[0] == "0" else 0.01)
+
+
+def test_a_focus_that_only_the_groups_tell_from_another_term_has_no_effect():
+    data = FILLED.assign(age=FILLED.year + FILLED.firm)
+    assert regreport.fit(data, "y ~ year + age", absorb="firm", focus="year").answer.estimate is None
+
+
+@pytest.mark.parametrize(("groups", "absorb"), [("", "firm"), ("+ (1 | firm)", ())])
+def test_means_taken_back_from_a_logarithm_ignore_where_a_predictor_has_its_zero(groups, absorb):
+    near, far = (
+        _figures(f"log(y + 1) ~ arm + year {groups}", FILLED.assign(year=FILLED.year + start), absorb=absorb)
+        for start in (0, 2000)
+    )
+    assert far == pytest.approx(near, rel=1e-4)
