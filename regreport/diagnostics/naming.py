@@ -122,9 +122,8 @@ def interval_text(low: float, high: float) -> str:
 
 
 def sample_note(fit: Fit) -> str:
-    """A sentence to add to a caption, with its leading space."""
     dataset = fit.dataset
-    return f" Drawn from a sample of {len(dataset.sample):,} rows." if dataset.sampled else ""
+    return f"Drawn from a sample of {len(dataset.sample):,} rows." if dataset.sampled else ""
 
 
 def tex(value: float, digits: int = 4) -> str:

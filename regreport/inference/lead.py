@@ -79,7 +79,7 @@ def asked_lead(fit: Fit, focus: Focus, typed: Fit, may_turn: bool = True) -> Lea
     """An interaction that the `typed` model lacks qualifies the answer, and never changes the question.
     Without `may_turn` no test does, so that every table is asked the same."""
     variable = focus.variable
-    partners = _partners(fit, variable)
+    partners = partners_of(fit, variable)
     if focus.by and (focus.by in partners or focus.moved):
         lead, pooled = _dependence(variable, focus, _tested(fit, focus)), focus_of(fit, variable)
         # Where the parts may be alike, the reader's next question is what they share.
@@ -95,7 +95,7 @@ def asked_lead(fit: Fit, focus: Focus, typed: Fit, may_turn: bool = True) -> Lea
         return lead
     partner = min(known, key=chances.__getitem__)
     is_clear = chances[partner] < 1 - fit.options.level
-    is_design = _partners(typed, variable) == [partner] and _is_two_by_two(fit, (variable, partner))
+    is_design = partners_of(typed, variable) == [partner] and _is_two_by_two(fit, (variable, partner))
     if not (is_clear or is_design):
         return lead
     split = _split(fit, variable, partner)
@@ -118,7 +118,7 @@ def picked_lead(fit: Fit, tests: Sequence[TermTest], found: Sequence[Effect], ty
         largest = max(known, key=lambda name: contribution(fit, name), default=None)
         return _about(fit, largest, math.nan, found) if largest else Lead(None, "test", _test(""), tried=0)
     crossed = [names for names in chances if names[1:]]
-    if len(crossed) == 1 and _is_two_by_two(fit, crossed[0]) and _partners(typed, crossed[0][0]):
+    if len(crossed) == 1 and _is_two_by_two(fit, crossed[0]) and partners_of(typed, crossed[0][0]):
         return _interaction(fit, crossed[0], chances[crossed[0]])
     alpha, tried = 1 - fit.options.level, len(chances)
     adjusted = {names: min(p * tried, 1) for names, p in chances.items()}
@@ -133,7 +133,7 @@ def picked_lead(fit: Fit, tests: Sequence[TermTest], found: Sequence[Effect], ty
         p = adjusted[best]
         lead = _interaction(fit, best, p) if best[1:] else _about(fit, best[0], p, found)
         # A repair's interaction that the averages do not show is a detail of a curve.
-        if not is_unseen(fit, lead) or set(best[1:]) <= set(_partners(typed, best[0])):
+        if not is_unseen(fit, lead) or set(best[1:]) <= set(partners_of(typed, best[0])):
             break
     return replace(lead, tried=tried, is_alone=sum(p < alpha for p in chances.values()) == 1)
 
@@ -189,7 +189,7 @@ def _test(term: str, p_value: float = math.nan) -> Figure:
     return Figure(term, None, None, math.nan, math.nan, math.nan, math.nan, p_value)
 
 
-def _partners(fit: Fit, variable: str) -> list[str]:
+def partners_of(fit: Fit, variable: str) -> list[str]:
     names = (name for term in terms_with(fit.design, variable) for name in term.variables)
     return [name for name in dict.fromkeys(names) if name != variable]
 

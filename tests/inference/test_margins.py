@@ -8,7 +8,6 @@ import statsmodels.formula.api as smf
 from regreport.inference.focus import focus_of
 from regreport.inference.views.profiles import profile_of
 from regreport.story.effects.amounts import effect_sentences
-from regreport.story.voice import Voice
 from tests.fitting import analysed, fitted
 
 
@@ -113,6 +112,4 @@ def test_a_mixed_models_means_are_its_fixed_part():
 def test_a_square_held_as_a_column_has_no_effect_of_its_own():
     frame = schooling().eval("square = x ** 2")
     written, held = (analysed(frame, f"y ~ x + {term}", focus="x") for term in ("I(x ** 2)", "square"))
-    assert effect_sentences(Voice(held.fit), held.effects) == effect_sentences(
-        Voice(written.fit), written.effects
-    )
+    assert effect_sentences(held, 5, False, ["x", "square"]) == effect_sentences(written, 5, False, ["x"])

@@ -4,7 +4,6 @@ import numpy as np
 
 from regreport.core.words import number, percent
 from regreport.story.effects.amounts import effect_sentences
-from regreport.story.voice import Voice
 from tests.story.tales import analyse, table
 
 DATA = table().assign(steep=lambda rows: rows.grown**30)
@@ -12,7 +11,7 @@ DATA = table().assign(steep=lambda rows: rows.grown**30)
 
 def said(formula, **options):
     analysis = analyse(DATA, formula, **options)
-    return " ".join(effect_sentences(Voice(analysis.view), analysis.effects))
+    return " ".join(effect_sentences(analysis, 5, False, analysis.view.design.formula.predictors))
 
 
 def test_a_straight_effect_is_per_round_step_however_it_is_spelled():

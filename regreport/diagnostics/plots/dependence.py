@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from regreport.core.document import Axis, Chart, Panel, Rule
-from regreport.core.words import number
+from regreport.core.words import number, sentences
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import sample_note
@@ -47,7 +47,9 @@ def dependence_chart(evidence: Evidence, check: Check, checks: Mapping[str, Chec
         "outside the band by chance. Correlations that start high and fade mean that each error carries "
         "over into the next."
     )
-    return Chart("time", "Residuals in time", [drawn.panel, lagged.panel], look_for, shows + sample_note(fit))
+    return Chart(
+        "time", "Residuals in time", [drawn.panel, lagged.panel], look_for, sentences(shows, sample_note(fit))
+    )
 
 
 def _undeclared_chart(residuals: Residuals, tie: Tie) -> Chart:
@@ -81,5 +83,5 @@ def _undeclared_chart(residuals: Residuals, tie: Tie) -> Chart:
         f"Residuals by {name}",
         [Panel(along.axis, Axis(residuals.label), marks)],
         look_for,
-        shows + sample_note(fit),
+        sentences(shows, sample_note(fit)),
     )

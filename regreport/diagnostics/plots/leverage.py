@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from regreport.core.document import Axis, Chart, Line, Mark, Panel, Rule
-from regreport.core.words import count, number
+from regreport.core.words import count, number, sentences
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import row_names, sample_note
@@ -74,7 +74,8 @@ def leverage_chart(evidence: Evidence, check: Check) -> Chart | None:
             "drawn at zero."
         )
     if fit.dataset.sampled:
-        shows += sample_note(fit) if robust else " Drawn are the sample and the most extreme of all the rows."
+        drawn = sample_note(fit) if robust else "Drawn are the sample and the most extreme of all the rows."
+        shows = sentences(shows, drawn)
     panel = Panel(
         Axis("Leverage"), Axis("Standardized residual" if residuals else "Studentized residual"), marks
     )

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from regreport.core.document import Axis, Chart, Intervals, Line, Mark, Panel, Points
-from regreport.core.words import count, percent
+from regreport.core.words import count, percent, sentences
 from regreport.diagnostics.checks.group_effects import random_effects
 from regreport.diagnostics.measures.brant import Departure
 from regreport.diagnostics.naming import sample_note
@@ -45,8 +45,10 @@ def response_chart(fit: Fit) -> Chart:
         f"The values of {fit.outcome.name}, observed and expected",
         [Panel(Axis(fit.outcome.name), Axis("Share of rows", style="percent"), marks)],
         "A model of the right kind expects about as many rows at each value as there are.",
-        f"The model expects {percent(beyond)} of the rows beyond the values that were "
-        f"seen.{sample_note(fit)}",
+        sentences(
+            f"The model expects {percent(beyond)} of the rows beyond the values that were seen.",
+            sample_note(fit),
+        ),
     )
 
 

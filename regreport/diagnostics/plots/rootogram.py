@@ -48,7 +48,7 @@ def rootogram(fit: Fit, before: Fit | None = None, titles: Sequence[str] = PARTS
         panels,
         "Each bar hangs from the curve of expected rows. If the model is right, it ends near zero; below "
         "zero, there are more such rows than expected.",
-        shows + sample_note(fit),
+        sentences(shows, sample_note(fit)),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from regreport.auditing.examination import Examination
 from regreport.auditing.predictions import Predictions
 from regreport.core.document import Axis, Chart, Line, Mark, Panel, Part, Points
-from regreport.core.words import listing, number
+from regreport.core.words import listing, number, sentences
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.calibration import Calibration, measure_calibration
 from regreport.diagnostics.naming import sample_note
@@ -42,8 +42,11 @@ def headline_chart(predictions: Predictions, key: str = "") -> Chart | None:
         "Observed against predicted",
         [Panel(Axis(f"Predicted {name}"), Axis(f"Observed {name}"), marks, equal_scales=True)],
         "Each point is a row. A perfect prediction falls on the dashed line.",
-        f"Half of the rows are predicted to within {number(half)}, and nine in ten to within {number(most)}."
-        + sample_note(fit),
+        sentences(
+            f"Half of the rows are predicted to within {number(half)}, and nine in ten to within "
+            f"{number(most)}.",
+            sample_note(fit),
+        ),
     )
 
 
@@ -120,10 +123,10 @@ def _errors_chart(examination: Examination, check: Check, names: Sequence[str | 
         if spread
         else "Above zero the predictions are too low, and below it too high. The band or bar shows how far "
         "chance alone would take the average. An overall bias shows in every panel.",
-        (
+        sentences(
             f"The {what} goes beyond chance along {listing(outside)}."
             if outside
-            else f"The {what} stays about within what chance would give."
-        )
-        + sample_note(fit),
+            else f"The {what} stays about within what chance would give.",
+            sample_note(fit),
+        ),
     )

@@ -5,7 +5,7 @@ from regreport.auditing.validation.review import MOST_ROWS
 from regreport.core.commands import with_own_page
 from regreport.core.document import Code, Paragraph, Part, Section, Table
 from regreport.core.version import VERSION
-from regreport.core.words import count, listing
+from regreport.core.words import count, listing, sentences
 from regreport.data.spare import MAX_SPARE_COLUMNS
 from regreport.story.findings.topics import formal_words
 from regreport.story.sections.methods import versions_text
@@ -16,38 +16,44 @@ NEAR_LIMIT = 0.8  # some of the columns that were read are not usable
 def methods_paragraph(case: Case) -> str:
     fit = case.analysis.fit if case.analysis else case.examination.predictions.fit
     rows = count(fit.dataset.rows_used, "held-out row" if case.tested and not case.analysis else "row")
-    by = f" by a {case.foreign.name}" if case.foreign else ""
-    text = f"Predictions of {fit.outcome.name}{by} were audited on {rows}, by regressing the outcome on them."
     if case.analysis:
         is_gee = case.foreign and case.foreign.linear and case.foreign.linear.correlation
         how = "without its working correlation" if is_gee else "of the same objective"
-        text = (
+        opening = (
             f"A model fitted{f' with a {case.foreign.name}' if case.foreign else ''}, "
-            f"{fit.design.formula.text}, was audited "
-            f"on {rows} and compared with an independent refit {how}."
+            f"{fit.design.formula.text}, was audited on {rows} and compared with an independent refit {how}."
         )
-    elif case.examination.searched and not case.examination.obstacle:
-        searched = count(len(case.examination.searched), "other column")
-        text += (
-            f" Groups and ranges of {searched} were searched for local bias, with a Bonferroni correction."
-        )
-
-    if case.analysis and case.tested:
-        text += (
-            f" It was tested on {count(len(case.tested.y), 'held-out row')}, against the loss that it "
+        further = case.tested and (
+            f"It was tested on {count(len(case.tested.y), 'held-out row')}, against the loss that it "
             "expects there."
+        )
+    else:
+        by, searched = f" by a {case.foreign.name}" if case.foreign else "", case.examination.searched
+        opening = (
+            f"Predictions of {fit.outcome.name}{by} were audited on {rows}, by regressing the outcome on "
+            "them."
+        )
+        further = (
+            None
+            if case.examination.obstacle or not searched
+            else (
+                f"Groups and ranges of {count(len(searched), 'other column')} were searched for "
+                f"local bias, with a "
+                "Bonferroni correction."
+            )
         )
     made = list(
         dict.fromkeys(c.name for c in (*case.fitting, *case.checks.values()) if c.verdict != "skipped")
     )
-    if made:
-        text += f" The checks were {formal_words(made)}; {formal_words(case.failed) or 'none'} failed."
-    if fit.dataset.sampled:
-        text += (
-            f" Scores and, up to {MOST_ROWS:,} rows, the validation tables use every row; the rest uses "
-            f"a seeded sample of {len(fit.sample):,}."
-        )
-    return f"{text} The audit used regreport {VERSION}."
+    return sentences(
+        opening,
+        further,
+        made and f"The checks were {formal_words(made)}; {formal_words(case.failed) or 'none'} failed.",
+        fit.dataset.sampled
+        and f"Scores and, up to {MOST_ROWS:,} rows, the validation tables use every row; the rest uses "
+        f"a seeded sample of {len(fit.sample):,}.",
+        f"The audit used regreport {VERSION}.",
+    )
 
 
 def methods_section(case: Case) -> Section:

@@ -13,7 +13,7 @@ from regreport.auditing.case import (
 )
 from regreport.auditing.phrases import region_name
 from regreport.core.document import Bullets, Finding, Findings, Paragraph, Part
-from regreport.core.words import count, listing, only_if
+from regreport.core.words import count, listing, only_if, sentences
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import steps_text
 from regreport.story.findings.topics import check_title, topic
@@ -77,12 +77,14 @@ def opinion_blocks(case: Case) -> list[Part]:
     why = listing((own.get(check.name) or topic(check.name).cause for check in acted), 4)
     why = f"the checks found {why}" if why else "no check found a fault"
     fitted = ", to which the model was fitted" if case.analysis and not case.tested else ""
-    basis = f"This rests on {count(dataset.rows_used, 'held-out row' if case.tested else 'row')}{fitted}."
-    if ranking := case.review.discrimination:
-        basis += f" The AUC is {ranking.auc:.3f}, and the Gini {ranking.gini:.3f}."
+    ranking, obstacle = case.review.discrimination, not case.analysis and case.examination.obstacle
+    basis = sentences(
+        f"This rests on {count(dataset.rows_used, 'held-out row' if case.tested else 'row')}{fitted}.",
+        ranking and f"The AUC is {ranking.auc:.3f}, and the Gini {ranking.gini:.3f}.",
+        obstacle and f"Little else could be checked. {obstacle}",
+    )
     steps = list(dict.fromkeys(_remedy(case, check) for check in acted))
-    if not case.analysis and (obstacle := case.examination.obstacle):
-        basis += f" Little else could be checked. {obstacle}"
+    if obstacle:
         steps.append(
             "Use it to rank or to classify only: nothing here vouches for a probability."
             if case.examination.predictions.outcome.classes

@@ -22,7 +22,7 @@ from regreport.core.document import (
     Table,
     present,
 )  # fmt: skip
-from regreport.core.words import listing, number, percent
+from regreport.core.words import listing, number, percent, sentences
 from regreport.diagnostics.findings import Check
 from regreport.story.answer.caveats import MOST_WARNINGS, warnings_of
 from regreport.story.audit.charts import check_parts, headline_chart
@@ -177,9 +177,14 @@ def _model(case: Case) -> list[Section]:
     foreign = case.foreign
     if foreign is None or foreign.linear is None:
         return []
-    text = f"The coefficients of this {foreign.name} were confirmed to give its own predictions."
-    if case.analysis and case.rebuilt and case.rebuilt.native and not foreign.formula:
-        text += " The later sections restate them on the columns of X, in their own units."
+    text = sentences(
+        f"The coefficients of this {foreign.name} were confirmed to give its own predictions.",
+        case.analysis
+        and case.rebuilt
+        and case.rebuilt.native
+        and not foreign.formula
+        and "The later sections restate them on the columns of X, in their own units.",
+    )
     items = [Finding(check.verdict, check_title(check.name), check.summary) for check in case.fitting]
     parts: list[Part] = [Paragraph(text), Findings(items, "How it was fitted"), stated_part(case)]
     return [Section("model", "The model as it was handed over", parts)]
@@ -271,8 +276,10 @@ def _check(case: Case, check: Check) -> Section:
 
 def _checks(case: Case) -> Section:
     sections = [_check(case, check) for check in case.checks.values() if check.verdict != "skipped"]
-    text = "Pass means that no sign of the problem was found, which does not prove that there is none."
-    text += " Row numbers here count the held-out rows." if case.tested else ""
+    text = sentences(
+        "Pass means that no sign of the problem was found, which does not prove that there is none.",
+        case.tested and "Row numbers here count the held-out rows.",
+    )
     return Section("checks", "Checks", [Paragraph(text), *sections])
 
 

@@ -10,7 +10,7 @@ from regreport.auditing.examination import Examination
 from regreport.auditing.phrases import region_name
 from regreport.auditing.predictions import Predictions
 from regreport.core.document import Axis, Bars, Chart, Code, Panel, Paragraph, Part, Section, Table
-from regreport.core.words import cells, count, listing, number, p_value, percent
+from regreport.core.words import cells, count, listing, number, p_value, percent, sentences
 from regreport.diagnostics.naming import level_text
 from regreport.diagnostics.plots.probabilities import with_range
 from regreport.families.scoring import Scores
@@ -72,13 +72,10 @@ def regions_table(examination: Examination) -> Table | None:
 def recalibration_sentence(case: Case) -> str:
     found = (predictions := case.examination.predictions).recalibration
     assert found is not None
-    name, before, after = (
-        predictions.fit.family.scoring.name,
-        number(found.before.error),
-        number(found.after.error),
-    )
-    if (tested := int(predictions.recalibrated_rows.sum())) < predictions.dataset.rows_used:
-        name += f" on the {count(tested, 'row')} that tested it"
+    before, after = number(found.before.error), number(found.after.error)
+    tested, name = int(predictions.recalibrated_rows.sum()), predictions.fit.family.scoring.name
+    if tested < predictions.dataset.rows_used:
+        name = f"{name} on the {count(tested, 'row')} that tested it"
     if not found.gain >= LEAST_GAIN:
         return f"A recalibration gains next to nothing or worse: the {name} goes from {before} to {after}."
     return f"A recalibration lowers the {name} by {percent(found.gain)}, from {before} to {after}."
@@ -89,12 +86,14 @@ def recalibration_parts(case: Case) -> list[Part]:
     if (found := predictions.recalibration) is None:
         return []
     fit = predictions.fit
-    text = (
+    text = sentences(
         f"{recalibration_sentence(case)} Each row was predicted by a recalibration that left it out "
-        f"({fit.dataset.folds.description}). It mends an overall bias, not a curve or a fault in one group."
+        f"({fit.dataset.folds.description}). It mends an overall bias, not a curve or a fault in one group.",
+        case.foreign
+        and not case.foreign.linear
+        and not case.tested
+        and "If the model was fitted to these rows, the gain will not carry over to new ones.",
     )
-    if case.foreign and not case.foreign.linear and not case.tested:
-        text += " If the model was fitted to these rows, the gain will not carry over to new ones."
     columns = {"As given": found.before, "Recalibrated": found.after}
     parts: list[Part] = [Paragraph(text), _scores("recalibration", "Before and after", columns)]
     if case.recalibrates:
@@ -172,8 +171,10 @@ def stated_part(case: Case) -> Part:
     values = list(zip(*columns.values(), strict=True))
     names = [f"[{c.class_}] {c.term}" if c.class_ else c.term for c in stated]
     rows = [[name, *cells(row, 4)] for name, row in zip(names, values, strict=True)]
-    note = "Under the model's own names, and on its own columns after any transforming steps."
-    note += " Each class is set against the first." if stated[0].class_ else ""
+    note = sentences(
+        "Under the model's own names, and on its own columns after any transforming steps.",
+        stated[0].class_ and "Each class is set against the first.",
+    )
     table = Table(
         "stated",
         "Coefficients as stated",

@@ -5,7 +5,7 @@ import numpy as np
 from regreport.comparison.contest import Contest
 from regreport.core.arrays import Floats
 from regreport.core.document import Axis, Chart, Intervals, Line, Mark, Panel, Points, Rule
-from regreport.core.words import count, listing
+from regreport.core.words import count, listing, sentences
 from regreport.diagnostics.naming import column_axis, level_text, response_name, sample_note
 from regreport.story.comparison.tables import error_text
 
@@ -86,13 +86,15 @@ def curves_chart(contest: Contest) -> Chart | None:
         )
         panels.append(Panel(x, y, [*points, line], f"Model {place + 1}: {_character(contest, place)}"))
     look_for = "A stiff curve misses the pattern. One that is too flexible bends to single rows."
-    shows = " ".join(
-        f"Model {place + 1} has a validation error of {error_text(errors[place], fit)}." for place in shown
+    shows = sentences(
+        *(
+            f"Model {place + 1} has a validation error of {error_text(errors[place], fit)}."
+            for place in shown
+        ),
+        f"The curves hold {listing(curves.held)} at the middle or commonest value."
+        if curves.held
+        else sample_note(candidates[0].fit),
     )
-    if curves.held:
-        shows += f" The curves hold {listing(curves.held)} at the middle or commonest value."
-    else:
-        shows += sample_note(candidates[0].fit)
     return Chart("compared-curves", f"Fitted curves in {curves.variable}", panels, look_for, shows)
 
 

@@ -23,7 +23,7 @@ from regreport.core.document import (
 )  # fmt: skip
 from regreport.core.options import as_arguments
 from regreport.core.version import VERSION
-from regreport.core.words import cells, count, listing
+from regreport.core.words import cells, count, listing, sentences
 from regreport.diagnostics.naming import level_text, response_name, steps_text, tex
 from regreport.story.answer.caveats import MOST_WARNINGS, weighty_warnings
 from regreport.story.comparison.charts import curves_chart, error_chart, gap_chart
@@ -175,18 +175,16 @@ def _margin_sentence(contest: Contest) -> str:
     if all(rival.gap.size == 0 for _, rival in rivals):
         return "The models all predict equally well, so the choice between them is arbitrary."
     whom = f"model {close[0]}" if len(close) == 1 else f"models {listing(close, 10)}"
-    text = f"Its lead over {whom} is within noise, so other rows could reverse it."
-    if contest.simplest != contest.winner:
-        text += (
-            f" The simplest model that it does not clearly beat is {model_name(contest, contest.simplest)}."
-        )
     best = contest.candidates[contest.winner].validation.error
-    if far := [n for n in close if contest.candidates[n - 1].validation.error > FAR_BEHIND * best]:
-        text += (
-            f" That does not make {'model' if len(far) == 1 else 'models'} {listing(far, 10)} as good: "
-            f"the error is over {FAR_BEHIND} times the winner's, but too uneven across folds to be sure."
-        )
-    return text
+    far = [n for n in close if contest.candidates[n - 1].validation.error > FAR_BEHIND * best]
+    return sentences(
+        f"Its lead over {whom} is within noise, so other rows could reverse it.",
+        contest.simplest != contest.winner
+        and f"The simplest model that it does not clearly beat is {model_name(contest, contest.simplest)}.",
+        far
+        and f"That does not make {'models' if far[1:] else 'model'} {listing(far, 10)} as good: "
+        f"the error is over {FAR_BEHIND} times the winner's, but too uneven across folds to be sure.",
+    )
 
 
 def _warnings(contest: Contest) -> list[Paragraph]:
@@ -210,9 +208,9 @@ def _facts(contest: Contest) -> list[Fact]:
     facts = [Fact(f"Validation {measure}", error_text(winner.validation.error, fit), chosen)]
     if test is None:
         return [*facts, Fact(f"Test {measure}", "–", "no rows were set aside")]
-    detail = f"on {count(test.rows, 'row')} that played no part in the choice"
-    if test.low < test.high:
-        detail += f"; {level_text(fit)} range {error_text(test.low, fit)} to {error_text(test.high, fit)}"
+    ends = f"; {level_text(fit)} range {error_text(test.low, fit)} to {error_text(test.high, fit)}"
+    unseen = f"on {count(test.rows, 'row')} that played no part in the choice"
+    detail = f"{unseen}{ends}" if test.low < test.high else unseen
     guess = fit.family.scoring.guess
     return [
         *facts,
@@ -251,11 +249,11 @@ def _split_sentence(contest: Contest) -> str:
         manner = (
             f"as the latest by {rule.time}" if rule.time else f"at random (keeping each {rule.cluster} whole)"
         )
-    text = f"Every model uses the same {total:,} rows."
-    if aside:
-        text += (
-            f" Before anything was fitted, {aside:,} were chosen {manner} and set aside to test the winner."
-        )
+    text = sentences(
+        f"Every model uses the same {total:,} rows.",
+        aside
+        and f"Before anything was fitted, {aside:,} were chosen {manner} and set aside to test the winner.",
+    )
     if not contest.shares.validation:
         rest = f"The other {training.rows_used:,}" if aside else "They"
         return f"{text} {rest} were used to compare the models by {training.folds.description}."
@@ -302,15 +300,12 @@ def _test_table(contest: Contest) -> Table:
 def _about_winner(contest: Contest) -> str:
     rows = contest.analysis.fit.dataset.rows_used
     which = f"the {rows:,} rows that are not test rows" if contest.shares.test else f"all {rows:,} rows"
-    return (
+    return sentences(
         f"This is {model_name(contest, contest.winner)}, fitted to {which}. It was chosen on these same "
-        "rows, so its p-values and intervals are optimistic."
-        + (
-            " The commands below fit every row, test rows included, so their numbers differ a little "
-            "from these tables."
-            if contest.shares.test
-            else ""
-        )
+        "rows, so its p-values and intervals are optimistic.",
+        contest.shares.test
+        and "The commands below fit every row, test rows included, so their numbers differ a little "
+        "from these tables.",
     )
 
 

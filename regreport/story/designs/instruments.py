@@ -132,7 +132,8 @@ def _caveats(analysis: Analysis, voice: Voice) -> list[str]:
     found, alpha = analysis.strength.anderson_rubin, 1 - voice.fit.options.level
     if found and _pairs(analysis.strength)[0][0].p_value < alpha <= found.p_value:
         test = "a more cautious test" if voice.plain else "the Anderson-Rubin test"
-        whose += f" By {test}, the effect could be chance{voice.evidence(found.p_value)}."
+        doubt = f"By {test}, the effect could be chance{voice.evidence(found.p_value)}."
+        return [*_assumptions(analysis, voice), doubt, whose]
     return [*_assumptions(analysis, voice), whose]
 
 

@@ -1,10 +1,11 @@
 """Each predictor's effect on a measured response, in words and in the response's own units."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from regreport.analysis import Analysis
 from regreport.core.document import Table
 from regreport.core.words import capitalized, count, listing, number, percent, sentences
 from regreport.design.matrix import MANY_LEVELS
@@ -16,6 +17,7 @@ from regreport.diagnostics.naming import (
 )
 from regreport.inference.effects import Effect, contribution
 from regreport.inference.fit import Fit
+from regreport.inference.lead import partners_of
 from regreport.inference.margins import terms_with
 from regreport.inference.smearing import is_smeared
 from regreport.inference.views.changes import Change, change_of, shape_of, turning_points, varies_by_row
@@ -48,16 +50,21 @@ def ranked(fit: Fit, effects: Sequence[Effect]) -> list[str]:
     return sorted(groups, key=rank)
 
 
-def effect_sentences(voice: Voice, effects: Sequence[Effect], limit: int = MOST_SENTENCES) -> list[str]:
+def first_few(voice: Voice, names: Sequence[str], limit: int, sentence: Callable[[str], str]) -> list[str]:
+    """A sentence for each of the first predictors, and one that names the rest."""
+    rest = listing(map(voice.name, names[limit:]), 5)
+    return list(filter(None, [*map(sentence, names[:limit]), rest and f"The model also uses {rest}."]))
+
+
+def effect_sentences(analysis: Analysis, limit: int, plain: bool, names: Collection[str]) -> list[str]:
+    voice, effects = Voice(analysis.view, plain), [e for e in analysis.effects if e.variable in names]
     groups = {name: list(group) for name, group in groupby(effects, lambda effect: effect.variable)}
     removed = [name for name in groups if _is_removed(voice.fit, name)]
     order = [name for name in ranked(voice.fit, effects) if name not in removed]
-    told = [_sentence(voice, groups[name]) for name in order[:limit]]
-    if rest := order[limit:]:
-        told.append(f"The model also uses {listing(map(voice.name, rest), 5)}.")
+    told = first_few(voice, order, limit, lambda name: _sentence(voice, groups[name]))
     if removed:
-        names = listing(map(voice.name, removed))
-        told.append(f"The penalty sets the {'effects' if removed[1:] else 'effect'} of {names} to zero.")
+        which = listing(map(voice.name, removed))
+        told.append(f"The penalty sets the {'effects' if removed[1:] else 'effect'} of {which} to zero.")
     return told
 
 
@@ -128,11 +135,12 @@ def _sentence(voice: Voice, effects: Sequence[Effect]) -> str:
             "predictors."
         )
     text = _levels_sentence(voice, effects, known) if first.levels else _number_sentence(voice, first)
-    if first.interacts:
-        others = (name for term in terms_with(voice.fit.design, first.variable) for name in term.variables)
-        partners = listing([voice.name(name) for name in dict.fromkeys(others) if name != first.variable], 4)
-        text += f" This is an average: the model lets it vary with {partners}."
-    return text
+    return sentences(text, first.interacts and averaged_sentence(voice, first.variable))
+
+
+def averaged_sentence(voice: Voice, variable: str) -> str:
+    others = listing(map(voice.name, partners_of(voice.fit, variable)), 4)
+    return f"This is an average: the model lets it vary with {others}." if others else ""
 
 
 def _subject(voice: Voice) -> str:
@@ -180,14 +188,12 @@ def _levels_sentence(voice: Voice, effects: Sequence[Effect], known: Sequence[Ef
     else:
         lowest, *_, highest = sorted(changes, key=lambda own: changes[own].estimate)
         low, high = (f"{_direction(fit, changes[own])} for {level(own)}" for own in (lowest, highest))
-        text = (
+        text = sentences(
             f"Against the level {level(reference)} of {name}, {subject} at the other {len(changes)} runs "
-            f"from {low} to {high}."
+            f"from {low} to {high}.",
+            (unclear := sum(change.unclear for change in changes.values()))
+            and f"For {'all' if unclear == len(changes) else unclear} of them the difference is not clear.",
         )
-        if unclear := sum(change.unclear for change in changes.values()):
-            text += (
-                f" For {'all' if unclear == len(changes) else unclear} of them the difference is not clear."
-            )
     hidden = len(effects) - len(known)
     return sentences(
         text, hidden and f"{count(hidden, 'level')} cannot be separated from the other predictors."

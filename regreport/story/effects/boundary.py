@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from regreport.core.document import Chart, Line, Mark, Panel, Points
-from regreport.core.words import percent
+from regreport.core.words import percent, sentences
 from regreport.diagnostics.naming import column_axis, sample_note
 from regreport.families.scoring import called
 from regreport.inference.fit import Fit
@@ -37,10 +37,10 @@ def boundary_chart(fit: Fit) -> Chart | None:
         ],
         "Along the line "
         f"{f'the chance of {classes[1]} is {percent(cutoff)}' if cutoff else 'the likeliest class changes'}.",
-        (
+        sentences(
             f"{wrong} of the rows lie on the wrong side."
             if lines
-            else "One class is called everywhere, so there is no boundary."
-        )
-        + sample_note(fit),
+            else "One class is called everywhere, so there is no boundary.",
+            sample_note(fit),
+        ),
     )

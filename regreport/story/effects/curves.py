@@ -4,7 +4,7 @@ import numpy as np
 
 from regreport.core.arrays import Floats
 from regreport.core.document import Axis, Band, Chart, Line, Mark, Panel, Tone
-from regreport.core.words import listing, percent
+from regreport.core.words import listing, percent, sentences
 from regreport.design.expressions import Call
 from regreport.diagnostics.naming import column_axis, level_text, response_name, sample_note
 from regreport.diagnostics.plots.residuals import scatter
@@ -49,33 +49,34 @@ def curve_chart(fit: Fit, key: str, tone: Tone = "model") -> Chart | None:
     if not drawn:
         return None
     level, alone = level_text(fit), len(fit.design.formula.predictors) == 1
-    look_for = "The points should scatter evenly about the fit all along it."
     legends = " ".join(mark.legend or "" for panel, _ in drawn.values() for mark in panel.marks)
-    if "confidence" in legends or "credible" in legends:
-        look_for += " The narrow band is the uncertainty of the fit itself."
-    if "prediction" in legends:
-        look_for += f" The prediction band should hold {level} of the rows."
-    if not alone:
-        look_for += (
-            " The other predictors are held at their medians or commonest levels, and each point is the "
-            "curve plus that row's residual."
-        )
+    look_for = sentences(
+        "The points should scatter evenly about the fit all along it.",
+        ("confidence" in legends or "credible" in legends)
+        and "The narrow band is the uncertainty of the fit itself.",
+        "prediction" in legends and f"The prediction band should hold {level} of the rows.",
+        not alone
+        and "The other predictors are held at their medians or commonest levels, and each point is the "
+        "curve plus that row's residual.",
+    )
     shares = {name: percent(share) for name, (_, share) in drawn.items() if not np.isnan(share)}
-    if len(shares) > 1:
-        shows = (
-            "The prediction band holds "
-            f"{listing(f'{share} of the rows along {name}' for name, share in shares.items())}."
-        )
-    elif shares:
-        shows = f"The prediction band holds {next(iter(shares.values()))} of the rows."
-    elif fit.statistics.perfect_fit:
-        shows = "The fit passes through every row."
-    else:
-        shows = "No prediction band is drawn, since its width differs from row to row."
-    if fit.outcome.scale and fit.outcome.scale.curved:
-        shows += f" The fit is taken back from {fit.outcome.name}, so it traces the median."
+    held = listing(
+        f"{share} of the rows{f' along {name}' if len(shares) > 1 else ''}" for name, share in shares.items()
+    )
+    shows = sentences(
+        f"The prediction band holds {held}."
+        if held
+        else "The fit passes through every row."
+        if fit.statistics.perfect_fit
+        else "No prediction band is drawn, since its width differs from row to row.",
+        fit.outcome.scale
+        and fit.outcome.scale.curved
+        and f"The fit is taken back from {fit.outcome.name}, so it traces the median.",
+    )
     title = f"{response_name(fit)} against {listing(drawn)}"
-    return Chart(key, title, [panel for panel, _ in drawn.values()], look_for, shows + sample_note(fit))
+    return Chart(
+        key, title, [panel for panel, _ in drawn.values()], look_for, sentences(shows, sample_note(fit))
+    )
 
 
 def curve_panel(

@@ -1,9 +1,10 @@
 """What each predictor does to the odds and the probabilities: in words and in tables."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from regreport.analysis import Analysis
 from regreport.core.arrays import Floats
 from regreport.core.document import Cell, Table
 from regreport.core.words import capitalized, number, only_if, percent, sentences
@@ -12,13 +13,11 @@ from regreport.diagnostics.naming import value_texts
 from regreport.diagnostics.plots.probabilities import with_range
 from regreport.inference.effects import Effect, Move, by_contribution
 from regreport.inference.fit import Estimate, Fit
+from regreport.story.effects.amounts import averaged_sentence, first_few
 from regreport.story.findings.families import words_of
 from regreport.story.voice import Voice
 
-MOST_SENTENCES = 4
-SLIGHT = (
-    0.01  # of the largest change: a predictor with a long tail can matter, and yet barely move a typical row
-)
+SLIGHT = 0.01  # of the largest change: a long tail can matter, and yet barely move a typical row
 RATIOS = {"Ratio of means": ("Ratios of means", "mean")}  # their title, and what they multiply
 
 
@@ -56,8 +55,10 @@ def by_size(fit: Fit, found: Sequence[Move]) -> list[Move]:
     return sorted(first.values(), key=rank)
 
 
-def effect_sentences(voice: Voice, found: Sequence[Move], limit: int) -> list[str]:
-    return [_sentence(voice, move) for move in by_size(voice.fit, found)[: min(limit, MOST_SENTENCES)]]
+def effect_sentences(analysis: Analysis, limit: int, plain: bool, names: Collection[str]) -> list[str]:
+    voice, found = Voice(analysis.view, plain), [m for m in analysis.moves if m.effects[0].variable in names]
+    moves = {move.effects[0].variable: move for move in by_size(voice.fit, found)}
+    return first_few(voice, list(moves), limit, lambda name: _sentence(voice, moves[name]))
 
 
 def _clear(move: Move) -> Floats:
@@ -95,7 +96,7 @@ def _sentence(voice: Voice, move: Move) -> str:
     shift = f"{after} rather than {before}" if before != after else f"{after} either way"
     sentence = f"{case}, {voice.chance(fit.outcome.classes[k])} {'is' if alone else 'averages'} {shift}"
     if effect.interacts:
-        return f"{sentence}; the difference depends on other predictors."
+        return sentences(f"{sentence}.", averaged_sentence(voice, effect.variable))
     if voice.plain or len(move.effects) > 1 or not fit.family.link.multiplies_odds:
         return f"{sentence}."
     ratio = odds_ratio(effect.estimate, effect.low, effect.high)
@@ -144,13 +145,15 @@ def odds_table(fit: Fit) -> Table | None:
     title, measure = RATIOS.get(name, (f"{name}s", name.split()[0].lower()))
     of = words_of(fit.family).odds_of if fit.family.link.multiplies_odds else ""
     what = f"the {measure} of {outcome.say(of or words_of(fit.family).ratio_of)}{Voice(fit).within}"
-    note = f"What one unit more of the term multiplies {what} by, with the other terms fixed; 1 is no change."
-    if any(
-        len(t.factors) > 1 or (len(t.columns) > 1 and not fit.design.is_categorical(t.variables[0]))
-        for t in fit.design.terms
-        if t.is_effect
-    ):
-        note += " The columns of a curve or an interaction move together, so do not read their ratios alone."
+    note = sentences(
+        f"What one unit more of the term multiplies {what} by, with the other terms fixed; 1 is no change.",
+        any(
+            len(t.factors) > 1 or (len(t.columns) > 1 and not fit.design.is_categorical(t.variables[0]))
+            for t in fit.design.terms
+            if t.is_effect
+        )
+        and "The columns of a curve or an interaction move together, so do not read their ratios alone.",
+    )
     return Table(
         "odds_ratios",
         title,

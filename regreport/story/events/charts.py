@@ -76,12 +76,16 @@ def survival_chart(analysis: Analysis, plain: bool = False) -> Chart:
         told = (
             f"{percent(own.estimate)} for {label}" for own, label in zip(found.chances, names, strict=False)
         )
-        shows = f"At {when(fit)} the model gives {listing(told)}."
         seen = [group.observed[curves.times == times_family(fit).horizon][0] for group in curves.groups]
-        if curves.cut is None and fit.design.formula.predictors[1:] and np.isfinite(seen).all():
-            shows += f" With nothing adjusted, the figures are {listing(map(percent, seen))}."
+        has_raw = curves.cut is None and fit.design.formula.predictors[1:] and np.isfinite(seen).all()
+        shows = sentences(
+            f"At {when(fit)} the model gives {listing(told)}.",
+            has_raw and f"With nothing adjusted, the figures are {listing(map(percent, seen))}.",
+        )
     title = f"The chance of no event over time{f', by {name}' if name else ''}"
-    return Chart("headline", title, [_panel(voice, found, curves)], look_for, shows + sample_note(fit))
+    return Chart(
+        "headline", title, [_panel(voice, found, curves)], look_for, sentences(shows, sample_note(fit))
+    )
 
 
 def before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart | None:
@@ -103,5 +107,5 @@ def before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart | None:
         [panel(before, "Before"), panel(after, "After")],
         "The solid lines are adjusted and the dashed ones are not, so they need not meet. But a repair "
         "that works gives them the same shape.",
-        f"Drawn {f'by {variable}' if variable else 'for all rows'}.{sample_note(analysis.fit)}",
+        sentences(f"Drawn {f'by {variable}' if variable else 'for all rows'}.", sample_note(analysis.fit)),
     )

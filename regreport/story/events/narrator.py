@@ -132,7 +132,9 @@ def _accuracy_table(fit: Fit) -> Table:
         "No predictors, on held-out rows": fit.accuracy.baseline,
     }
     rows = [[name, *cells([scores.concordance, scores.brier])] for name, scores in entries.items()]
-    note = f"{_scores_note(fit)} Rows were held out by {fit.dataset.folds.description}.{sample_note(fit)}"
+    note = sentences(
+        f"{_scores_note(fit)} Rows were held out by {fit.dataset.folds.description}.", sample_note(fit)
+    )
     return without_empty_columns(
         Table("accuracy", "Prediction", ["Predictions", "Concordance", "Brier score"], rows, note=note)
     )

@@ -11,8 +11,7 @@ from regreport.inference.events.curves import overall_curve, times_family
 from regreport.inference.events.ratios import Ratio, ratios_between, ratios_of
 from regreport.inference.fit import Fit
 from regreport.inference.focus import Figure, Focus, unit_step
-from regreport.inference.margins import terms_with
-from regreport.story.effects.amounts import ranked, turning_sentence
+from regreport.story.effects.amounts import averaged_sentence, first_few, ranked, turning_sentence
 from regreport.story.findings.times import chance_name, course, lasting, ratio_text, when
 from regreport.story.voice import Voice, level
 
@@ -133,12 +132,6 @@ def _levels(voice: Voice, found: Sequence[Sequence[Ratio]]) -> str:
     return f"{opening} up to {when(voice.fit, voice.fit.design.change)} {told(0)}. After that it {told(-1)}."
 
 
-def _averaged(voice: Voice, variable: str) -> str:
-    others = (name for term in terms_with(voice.fit.design, variable) for name in term.variables)
-    partners = listing([voice.name(name) for name in dict.fromkeys(others) if name != variable], 4)
-    return f"This is an average: the model lets it vary with {partners}." if partners else ""
-
-
 def _curved(voice: Voice, ratio: Ratio) -> str:
     if ratio.levels or ratio.step:
         return ""
@@ -154,19 +147,14 @@ def ratio_sentence(voice: Voice, variable: str) -> str:
     if not (found := [ratios for ratios in ratios_of(voice.fit, variable) if ratios]):
         return ""
     text = _levels(voice, found) if found[1:] else _one_move(voice, found[0])
-    return sentences(text, _curved(voice, found[0][0]), _averaged(voice, variable))
+    return sentences(text, _curved(voice, found[0][0]), averaged_sentence(voice, variable))
 
 
 def effect_sentences(analysis: Analysis, limit: int, plain: bool, names: Collection[str]) -> list[str]:
     voice = Voice(analysis.view, plain)
     order = ranked(voice.fit, [effect for effect in analysis.effects if effect.variable in names])
     order += [name for name in names if voice.fit.design.only_stratifies(name)]
-    told = list(filter(None, (ratio_sentence(voice, name) for name in order[:limit])))
-    return (
-        [*told, f"The model also uses {listing(map(voice.name, order[limit:]), 5)}."]
-        if order[limit:]
-        else told
-    )
+    return first_few(voice, order, limit, lambda name: ratio_sentence(voice, name))
 
 
 def _span(voice: Voice, figure: Figure, scale: float, more: str, less: str) -> str:
@@ -278,7 +266,7 @@ def answer_sentences(analysis: Analysis, voice: Voice, usual: list[str]) -> list
     if times_family(fit).is_proportional and not (voice.plain or fit.draws) and own[0].value > 0:
         (hazard,) = ratios_between(fit, variable, start, end, levels, as_hazard=True)
         told.append(f"That is a hazard ratio of {_figure(voice, hazard)}.")
-    told += [_curved(voice, own[0]), _averaged(voice, variable)]
+    told += [_curved(voice, own[0]), averaged_sentence(voice, variable)]
     if analysis.focus and found.is_number:  # the answer's own number is that slope
         rest.insert(1, _slope(voice, variable, analysis.focus.asked[0]))
     return [*told, *rest]

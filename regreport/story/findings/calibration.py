@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from regreport.core.document import Paragraph, Part, present
-from regreport.core.words import capitalized, number, p_text, percent
+from regreport.core.words import capitalized, number, p_text, percent, sentences
 from regreport.diagnostics.checks.calibration import calibration_of, held_out_test
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.measures.calibration import LEAST_ROWS, Calibration
@@ -60,15 +60,17 @@ def _figures(fit: Fit) -> list[Part]:
     rows, them = (
         (f"a sample of {len(fit.sample):,} rows", "them") if fit.dataset.sampled else ("each row", "it")
     )
-    text = f"These figures use the probabilities given to {rows} by a fit that left {them} out."
-    held_out = held_out_test(fit)
-    own = calibration_tests(fit)["hosmer_lemeshow"]
-    if held_out.df and not fit.options.weights:
-        fitted = f"; on the fitted probabilities it is {_test(own.statistic, own.df, own.p_value)}"
-        text += (
-            " On them, the Hosmer-Lemeshow statistic is "
-            f"{_test(held_out.statistic, held_out.df, held_out.p_value)}{fitted if own.df else ''}."
-        )
+    held_out, own = held_out_test(fit), calibration_tests(fit)["hosmer_lemeshow"]
+    fitted = (
+        f"; on the fitted probabilities it is {_test(own.statistic, own.df, own.p_value)}" if own.df else ""
+    )
+    text = sentences(
+        f"These figures use the probabilities given to {rows} by a fit that left {them} out.",
+        held_out.df
+        and not fit.options.weights
+        and "On them, the Hosmer-Lemeshow statistic is "
+        f"{_test(held_out.statistic, held_out.df, held_out.p_value)}{fitted}.",
+    )
     return [
         calibration_chart(found, "calibration_curve", fit.options.level),
         calibration_table(found),

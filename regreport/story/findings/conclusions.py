@@ -60,13 +60,18 @@ def _change(old: Effect, new: Effect, units: str) -> str | None:
     """`units` are those that the two estimates share, if they do."""
     if np.isnan(new.estimate):
         return None
-    what = f"The effect of {old.variable}"
-    if old.levels:
-        what = f"The difference between {old.variable} {old.levels[1]} and {old.levels[0]}"
-    elif not new.straight or not old.straight:
-        what += f" from {number(old.start)} to {number(old.end)}"
-    what += f' on "{old.class_}"' if old.class_ else ""
-    what += ", on average," if new.interacts else ""
+    reach = (
+        ""
+        if (new.straight and old.straight) or old.levels
+        else f" from {number(old.start)} to {number(old.end)}"
+    )
+    subject = (
+        f"difference between {old.variable} {old.levels[1]} and {old.levels[0]}"
+        if old.levels
+        else f"effect of {old.variable}{reach}"
+    )
+    class_ = f' on "{old.class_}"' if old.class_ else ""
+    what = f"The {subject}{class_}{', on average,' if new.interacts else ''}"
     was, now = ("positive" if effect.estimate > 0 else "negative" for effect in (old, new))
     if np.isnan(old.estimate):
         return f"{what} had no estimate, and is now {f'clearly {now}' if _is_clear(new) else 'estimated'}."

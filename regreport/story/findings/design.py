@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from regreport.core.document import Axis, Bars, Chart, Mark, Panel, Rule
-from regreport.core.words import count, listing, number, percent
+from regreport.core.words import count, listing, number, percent, sentences
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.sign_change import SignChange
@@ -63,14 +63,15 @@ def _inflation_chart(evidence: Evidence) -> Chart | None:
         Bars(np.arange(float(len(order))), widening[order]),
         Rule("x", NOTED_INFLATION**0.5, legend="Worth noting (a VIF of 5)"),
     ]
-    shows = f"The most affected is {labels[0]}, at {times(widening[order[0]])}."
-    if widening.max() < UNNOTICED_WIDENING:
-        shows = "No interval is noticeably widened."
-    if len(order) < len(terms):
-        shows += f" Only the {len(order)} largest of {len(terms):,} are drawn."
     held = [name for term in terms for name in term.variables]
-    if len(set(held)) < len(held):
-        shows += " Powers and interactions overlap with their own variables by design, which is not a fault."
+    shows = sentences(
+        "No interval is noticeably widened."
+        if widening.max() < UNNOTICED_WIDENING
+        else f"The most affected is {labels[0]}, at {times(widening[order[0]])}.",
+        len(order) < len(terms) and f"Only the {len(order)} largest of {len(terms):,} are drawn.",
+        len(set(held)) < len(held)
+        and "Powers and interactions overlap with their own variables by design, which is not a fault.",
+    )
     look_for = (
         "How many times wider overlap with the other terms makes each term's interval in an unpenalized "
         "fit: the square root of its variance inflation factor (VIF), per column. At 1 there is no "
@@ -94,10 +95,9 @@ def _size(evidence: Evidence, rows: int, terms: float, ending: str = ".") -> str
         return f"There {'is' if rows == 1 else 'are'} {seen} for {used}{ending}"
     which = " outside the commonest class" if fit.family.threshold_names else ""
     if classes and not which:
-        which = (
-            f' of the {"rarest" if classes[2:] else "rarer"} class ("{classes[fit.class_sizes.argmin()]}")'
-        )
-        used += " besides the intercept" if fit.problem.has_constant else ""
+        rarest = f'{"rarest" if classes[2:] else "rarer"} class ("{classes[fit.class_sizes.argmin()]}")'
+        besides = " besides the intercept" if fit.problem.has_constant else ""
+        return f"There are {count(rows, 'row')} of the {rarest} for {used}{besides}{ending}"
     return f"There are {count(rows, 'row')}{which} for {used}{ending}"
 
 
@@ -108,13 +108,11 @@ def _too_few(evidence: Evidence, rows: int, terms: float) -> str:
 
 
 def _few_clusters(evidence: Evidence, rows: int, terms: float) -> str:
-    rough = "so the clustered errors are themselves rough, and may be too small"
-    rough += (
-        ""
-        if "cov CR2" in evidence.fit.family.lacks or evidence.fit.options.did
-        else ". --cov CR2 corrects that"
+    fit, rough = evidence.fit, "so the clustered errors are themselves rough, and may be too small"
+    return sentences(
+        _size(evidence, rows, terms, f", but only {fit.covariance.clusters} clusters, {rough}."),
+        "cov CR2" not in fit.family.lacks and not fit.options.did and "--cov CR2 corrects that.",
     )
-    return _size(evidence, rows, terms, f", but only {evidence.fit.covariance.clusters} clusters, {rough}.")
 
 
 def _few(evidence: Evidence, is_rough: bool) -> str:
@@ -167,10 +165,12 @@ def _unused_chart(evidence: Evidence, check: Check, checks: Mapping[str, Check])
         "If a column that the formula leaves out had nothing to add, the residuals' mean would be zero "
         "all along it."
     )
-    shows = band_sentence(drawn)
-    if not all(item.escapes for item in drawn):
-        shows += " The check also allows for a column's overlap with the predictors, which can hide it here."
-    shows += sample_note(evidence.fit)
+    shows = sentences(
+        band_sentence(drawn),
+        not all(item.escapes for item in drawn)
+        and "The check also allows for a column's overlap with the predictors, which can hide it here.",
+        sample_note(evidence.fit),
+    )
     return Chart("unused", "Residuals against columns left out", [d.panel for d in drawn], look_for, shows)
 
 

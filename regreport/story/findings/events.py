@@ -149,7 +149,7 @@ def _misfit_chart(evidence: Evidence, *_: object) -> Figures:
             "The assumed distribution against the observed",
             [panel],
             look_for,
-            f"The widest gap is {points(found.gap)}.{sample_note(evidence.fit)}",
+            sentences(f"The widest gap is {points(found.gap)}.", sample_note(evidence.fit)),
         )
     ]
 
@@ -234,8 +234,12 @@ def horizon_chart(fit: Fit) -> Chart | None:
         "Rows are grouped by the chance that a fit without them gives. Each mark is the group's "
         f"Kaplan-Meier estimate, which allows for censoring, with its {interval_name(fit)}. It should reach "
         "the dashed line.",
-        f"Of {count(len(found.rows), 'group')}, {missed or 'none'} {'miss' if missed > 1 else 'misses'} the "
-        f"line.{sample_note(fit)}",
+        sentences(
+            f"Of {count(len(found.rows), 'group')}, {missed or 'none'} "
+            f"{'miss' if missed > 1 else 'misses'} the "
+            f"line.",
+            sample_note(fit),
+        ),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from regreport.core.document import Chart, Table
-from regreport.core.words import cell, count, number, percent
+from regreport.core.words import cell, count, number, percent, sentences
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.naming import value_text
 from regreport.diagnostics.plots.responses import effects_panels
@@ -74,11 +74,13 @@ def _figures(evidence: Evidence, *_: object) -> Figures:
     rows = [
         [c.group, c.term, cell(c.std_dev, 4), cell(c.correlation, 2), cell(c.groups)] for c in record.rows
     ]
-    look_for = "Each point is a group. If their effects are bell-shaped, as assumed, they follow the line."
+    look_for = sentences(
+        "Each point is a group. If their effects are bell-shaped, as assumed, they follow the line.",
+        not fit.family.least_squares
+        and "Small groups that are alike in their responses form steps, which are no fault.",
+    )
     if fit.family.least_squares:
         rows.append(["Residual", "", cell(fit.scale, 4), cell(np.nan), cell(np.nan)])
-    else:
-        look_for += " Small groups that are alike in their responses form steps, which are no fault."
     return [
         Table(
             "variance_components",

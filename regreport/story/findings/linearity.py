@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from regreport.core.document import Chart, Paragraph
-from regreport.core.words import count, listing, number, percent
+from regreport.core.words import count, listing, number, percent, sentences
 from regreport.diagnostics.checks.linearity import direction_of, refitted_means
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
@@ -91,21 +91,22 @@ def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Cha
         residual_panel(residuals, along_fitted(residuals)),
         *panels_for(residuals, terms[: MOST_PANELS - 1]),
     ]
-    shows = band_sentence(drawn)
-    if len(terms) >= MOST_PANELS:
-        shows += " Drawn are the predictors at fault, if any, then those that move the predictions most."
+    shows = sentences(
+        band_sentence(drawn),
+        len(terms) >= MOST_PANELS
+        and "Drawn are the predictors at fault, if any, then those that move the predictions most.",
+    )
     meaning = "A residual is the observed value less the fitted one."
     if fit.family.wrapper:
         meaning = (
             "A residual is how far a value lies above the expected, drawn at random beyond any censoring."
         )
-    look_for = (
+    look_for = sentences(
         f"{meaning} If the model has the right shape, their "
         "mean is zero everywhere and the smoothed line stays inside the band. An arch or a wave is a "
-        "missed curve."
+        "missed curve.",
+        any(item.panel.x.categories for item in drawn) and "For categories, each bar should reach zero.",
     )
-    if any(item.panel.x.categories for item in drawn):
-        look_for += " For categories, each bar should reach zero."
     title = "Residuals against the fitted value and each predictor"
     panels = [item.panel for item in drawn]
     return Chart(
@@ -113,7 +114,7 @@ def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Cha
         title,
         panels,
         look_for + dependence_remark(fit, checks),
-        shows + sample_note(fit),
+        sentences(shows, sample_note(fit)),
         any(item.escapes for item in drawn),
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from regreport.core.document import Axis, Bars, Chart, Line, Mark, Panel, Points
-from regreport.core.words import count, listing, only_if, percent
+from regreport.core.words import count, listing, only_if, percent, sentences
 from regreport.data.dataset import Dataset
 from regreport.data.screen.lost_rows import Difference
 from regreport.diagnostics.evidence import Evidence
@@ -82,9 +82,10 @@ def _pattern_chart(dataset: Dataset) -> Chart | None:
     look_for = (
         "Each bar is the rows that lack just those columns. Gaps that come together often share a cause."
     )
-    shows = f"The commonest pattern is {labels[0]}, in {percent(shares[0])} of the rows with gaps."
-    if len(found) > len(labels):
-        shows += f" Only {len(labels)} of {len(found):,} patterns are drawn."
+    shows = sentences(
+        f"The commonest pattern is {labels[0]}, in {percent(shares[0])} of the rows with gaps.",
+        len(found) > len(labels) and f"Only {len(labels)} of {len(found):,} patterns are drawn.",
+    )
     return Chart("gaps", "The pattern of gaps", [panel], look_for, shows)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from regreport.core.document import Chart
-from regreport.core.words import number, percent, trimmed
+from regreport.core.words import number, percent, sentences, trimmed
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.consequences import ShapeSize
@@ -58,7 +58,7 @@ def quantile_chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]
         return None
     plot = quantile_panel(residuals)
     low, high = plot.below[0], plot.above[1]
-    shows = (
+    where = (
         "Points leave the band outward on both sides: large errors in either direction are too common."
         if low and high
         else (
@@ -70,13 +70,13 @@ def quantile_chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]
         if plot.escapes
         else "Every point lies inside the band."
     )
-    shows += f" The residuals run from {number(plot.least, 2)} to {number(plot.greatest, 2)}."
+    reach = f"The residuals run from {number(plot.least, 2)} to {number(plot.greatest, 2)}."
     look_for = (
         "The sorted residuals against the values that the assumed distribution would give. If it is "
         "right, they follow the line and stay inside the band. Ends that peel away are heavy tails, and a "
         "bow is skew."
     )
-    shows += sample_note(evidence.fit)
+    shows = sentences(where, reach, sample_note(evidence.fit))
     return Chart("qq", "Distribution of the residuals (Q-Q)", [plot.panel], look_for, shows, plot.escapes)
 
 

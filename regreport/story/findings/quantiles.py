@@ -65,7 +65,11 @@ def process_chart(
         else "Those two intervals overlap.",
     )
     return Chart(
-        key, f"The effect of {variable} across the quantiles", [panel], look_for, shows + sample_note(fit)
+        key,
+        f"The effect of {variable} across the quantiles",
+        [panel],
+        look_for,
+        sentences(shows, sample_note(fit)),
     )
 
 
@@ -126,7 +130,7 @@ def _shares_chart(evidence: Evidence, check: Check) -> Chart | None:
         else f"The check points to {check.terms[0]}."
     )
     return (
-        Chart("shares", "Rows below the line", panels, look_for, shows + sample_note(evidence.fit))
+        Chart("shares", "Rows below the line", panels, look_for, sentences(shows, sample_note(evidence.fit)))
         if panels
         else None
     )

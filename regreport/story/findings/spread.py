@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from regreport.core.document import Chart
-from regreport.core.words import listing, percent
+from regreport.core.words import listing, percent, sentences
 from regreport.data.dataset import Column
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
@@ -83,7 +83,7 @@ def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Cha
         "Size of the residuals (scale-location)",
         panels,
         look_for + dependence_remark(fit, checks),
-        shows + sample_note(fit),
+        sentences(shows, sample_note(fit)),
         any(item.escapes for item in drawn),
     )
 

@@ -1,6 +1,5 @@
 """The parts of a report that are particular to logistic and multinomial models."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +18,7 @@ from regreport.core.document import (
     Section,
     Table,
 )
-from regreport.core.words import cells, listing, number, percent
+from regreport.core.words import cells, listing, number, percent, sentences
 from regreport.data.dataset import Dataset
 from regreport.diagnostics.naming import value_text
 from regreport.diagnostics.plots.probabilities import (
@@ -52,9 +51,9 @@ LEAST_GAIN = 0.005  # of the log loss
 
 def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
     fit = analysis.fit
-    sections = [_effects(analysis, audience)]
+    sections = [_effects(analysis)]
     if not fit.stopped_short:
-        sections += _accuracy(analysis, audience)
+        sections += _accuracy(analysis)
     return (
         [
             *sections,
@@ -110,11 +109,6 @@ def _caught(fit: Fit) -> list[Fact]:
     return [Fact("Events caught", percent(found.recall), detail)]
 
 
-def _effect_sentences(analysis: Analysis, limit: int, plain: bool, names: Collection[str]) -> list[str]:
-    moves = [move for move in analysis.moves if move.effects[0].variable in names]
-    return effect_sentences(Voice(analysis.view, plain), moves, limit)
-
-
 def _headline_chart(analysis: Analysis, plain: bool) -> Chart:
     """The probability along the predictor that the answer is about."""
     fit, names = analysis.view, analysis.lead.shown or _ranked(analysis)
@@ -140,7 +134,7 @@ def _ranked(analysis: Analysis) -> list[str]:
     return [move.effects[0].variable for move in by_size(analysis.view, analysis.moves)]
 
 
-def _effects(analysis: Analysis, audience: Audience) -> Section:
+def _effects(analysis: Analysis) -> Section:
     fit = analysis.view
     classes, sizes = fit.outcome.classes, fit.class_sizes
     if fit.outcome.event:
@@ -168,7 +162,7 @@ def _effects(analysis: Analysis, audience: Audience) -> Section:
         parts.append(
             effect_chart(Voice(fit), variables, "probability_curves") if len(variables) > 1 else None
         )
-        parts.append(odds_table(fit) if audience != "client" else None)
+        parts.append(odds_table(fit))
     return Section("probabilities", "Odds and probabilities", [part for part in parts if part])
 
 
@@ -178,14 +172,15 @@ def _sigmoid(fit: Fit) -> list[Part]:
         return []
     name, middle, scale = found.variable, found.midpoint.value, found.scale.value
     values = fit.dataset.sample[name]
-    text = (
+    text = sentences(
         f"The curve is the sigmoid 1 / (1 + exp(−({name} − μ) / s)). It crosses 50% where {name} is "
-        f"{value_text(middle, fit.dataset.columns[name], 3)}, and going from μ to μ + s takes it to 73%."
+        f"{value_text(middle, fit.dataset.columns[name], 3)}, and going from μ to μ + s takes it to 73%.",
+        not values.min() <= middle <= values.max()
+        and "That midpoint lies outside the data, so it is an extrapolation.",
+        fit.solution.inference
+        and np.isnan(found.scale.low)
+        and "The slope could be zero, so neither figure has a bounded interval.",
     )
-    if not values.min() <= middle <= values.max():
-        text += " That midpoint lies outside the data, so it is an extrapolation."
-    if fit.solution.inference and np.isnan(found.scale.low):
-        text += " The slope could be zero, so neither figure has a bounded interval."
     level = percent(fit.options.level)
     facts = [
         Fact(
@@ -197,11 +192,11 @@ def _sigmoid(fit: Fit) -> list[Part]:
     ]
     return [
         Facts(facts),
-        Paragraph(text + (" The scale is negative because the curve falls." if scale < 0 else "")),
+        Paragraph(sentences(text, scale < 0 and "The scale is negative because the curve falls.")),
     ]
 
 
-def _accuracy(analysis: Analysis, audience: Audience) -> list[Section]:
+def _accuracy(analysis: Analysis) -> list[Section]:
     fit, test = analysis.fit, analysis.test_rows
     accuracy, classes, sample, cutoff = (
         fit.accuracy,
@@ -221,17 +216,16 @@ def _accuracy(analysis: Analysis, audience: Audience) -> list[Section]:
         if gain > -LEAST_GAIN
         else f"worse than with no predictors ({number(baseline.log_loss)})"
     )
-    text = (
+    text = sentences(
         f"Each row here is predicted by a fit that left it out ({fit.dataset.folds.description}). The log "
-        f"loss, which punishes confident mistakes most, is {number(held_out.log_loss)}: {verdict}."
-    )
-    if fit.dataset.sampled:
-        text += (
-            " Those fits, the AUC, the curves and their confusion matrix rest on a sample of "
+        f"loss, which punishes confident mistakes most, is {number(held_out.log_loss)}: {verdict}.",
+        fit.dataset.sampled
+        and (
+            "Those fits, the AUC, the curves and their confusion matrix rest on a sample of "
             f"{len(fit.sample):,} rows."
-        )
-    if weights := fit.dataset.roles.weights:
-        text += f" Rows count in these scores by their {weights}."
+        ),
+        (weights := fit.dataset.roles.weights) and f"Rows count in these scores by their {weights}.",
+    )
     # The baseline's own AUC only measures how the folds differ, so guessing is shown in its place.
     columns = (held_out, accuracy.all_rows, replace(baseline, auc=0.5))
     measures = {"Log loss": "log_loss", "Brier score": "brier", "Error rate": "error_rate", "AUC": "auc"}
@@ -241,13 +235,15 @@ def _accuracy(analysis: Analysis, audience: Audience) -> list[Section]:
         "Scores",
         ["Measure", "Unseen rows", "Rows fitted", "No predictors"],
         [[label, *cells(row)] for label, row in zip(measures, values, strict=True)],
-        note="Lower is better, except for the AUC."
-        + ("" if fit.outcome.event else " That is the mean over the classes, each against the rest."),
+        note=sentences(
+            "Lower is better, except for the AUC.",
+            not fit.outcome.event and "That is the mean over the classes, each against the rest.",
+        ),
     )
     title = f"Confusion matrix, on {'the training rows, out of fold' if test else 'unseen rows'}"
     parts: list[Part | None] = [
         Paragraph(text),
-        scores if audience != "client" else None,
+        scores,
         _confusion_on(fit, test) if test else None,
         confusion_table(
             y, chances, classes, "confusion_folds" if test else "confusion", cases, cutoff, title
@@ -265,7 +261,7 @@ def _accuracy(analysis: Analysis, audience: Audience) -> list[Section]:
         else None,
         boundary_chart(fit),
         roc_chart(y, chances, classes, cases=cases),
-        _per_class(fit) if len(classes) > 2 and audience != "client" else None,
+        _per_class(fit) if len(classes) > 2 else None,
     ]
     return [Section("classification", "How well it classifies", [part for part in parts if part])]
 
@@ -304,7 +300,7 @@ def _plain_facts(shown: Analysis) -> list[Fact]:
 CLASSES = Narrator(
     facts=_facts,
     plain_facts=_plain_facts,
-    sentences=_effect_sentences,
+    sentences=effect_sentences,
     headline=_headline_chart,
     sections=_sections,
     before_after=classes_before_after,

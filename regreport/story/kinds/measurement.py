@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
 
 import numpy as np
 
@@ -67,31 +66,28 @@ def observed_chart(fit: Fit) -> Chart:
         *named_points(fit, predicted[order], observed[order], sample.row[order]),
         Line(ends, ends, "guide", dashed=True),
     ]
-    if fit.statistics.perfect_fit:
-        shows = "Every row lies on the line."
-    else:
-        half, most = (response_amount(size, fit) for size in miss_quantiles(observed, predicted))
-        shows = (
-            f"Half of the rows are predicted to within about {half}, and nine in ten to within about {most}."
-        )
-    if lost := len(misses) - len(order):
-        shows += f" For {count(lost, 'row')} the prediction has no finite value in these units."
+    half, most = (response_amount(size, fit) for size in miss_quantiles(observed, predicted))
+    lost = len(misses) - len(order)
+    shows = sentences(
+        "Every row lies on the line."
+        if fit.statistics.perfect_fit
+        else f"Half of the rows are predicted to within about {half}, and nine in ten to within "
+        f"about {most}.",
+        lost and f"For {count(lost, 'row')} the prediction has no finite value in these units.",
+    )
     logged = bool(scale and scale.log_slope) and 0 < 50 * ends[0] < ends[1]
     panel = Panel(
         Axis(f"Predicted {name}", logged), Axis(f"Observed {name}", logged), marks, equal_scales=True
     )
     look_for = "Each point is a row. A perfect prediction falls on the dashed line."
-    return Chart("observed", "Observed against predicted", [panel], look_for, shows + sample_note(fit))
+    return Chart(
+        "observed", "Observed against predicted", [panel], look_for, sentences(shows, sample_note(fit))
+    )
 
 
 def _headline(analysis: Analysis, plain: bool = False) -> Chart:
     fit = analysis.view
     return effect_chart(Voice(fit, plain), analysis.lead.shown, "headline") or observed_chart(fit)
-
-
-def _sentences(analysis: Analysis, limit: int, plain: bool, names: Collection[str]) -> list[str]:
-    own = [effect for effect in analysis.effects if effect.variable in names]
-    return effect_sentences(Voice(analysis.view, plain), own, limit)
 
 
 def _effect_plots(analysis: Analysis) -> list[Section]:
@@ -165,7 +161,7 @@ def _compared_note(fit: Fit) -> str:
 MEASUREMENT = Narrator(
     facts=_facts,
     plain_facts=_miss,
-    sentences=_sentences,
+    sentences=effect_sentences,
     headline=_headline,
     sections=_sections,
     before_after=before_after,

@@ -59,7 +59,9 @@ def before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart | None:
         shows.append(text)
     if not panels:
         return None
-    return Chart(key, "Before and after", panels, " ".join(look_for), " ".join(shows) + sample_note(fit))
+    return Chart(
+        key, "Before and after", panels, " ".join(look_for), sentences(" ".join(shows), sample_note(fit))
+    )
 
 
 def _pair(
@@ -126,11 +128,11 @@ def _fits(before: Residuals, after: Residuals, flagged: tuple[int, ...]) -> tupl
     left_out = before.fit.dataset.sample.index.difference(after.fit.dataset.sample.index)
     medians = [median_miss(side.fit, flagged) for side in (before, after)]
     typical = [number(median if median > 1e-9 * max(medians) else 0) for median in medians]
-    text = (
-        f"The median miss{' among the other rows' if flagged else ''} goes from {typical[0]} to {typical[1]}."
+    text = sentences(
+        f"The median miss{' among the other rows' if flagged else ''} goes from {typical[0]} to "
+        f"{typical[1]}.",
+        len(left_out) and "The rows left out are not drawn after the repair.",
     )
-    if len(left_out):
-        text += " The rows left out are not drawn after the repair."
     if len(before.fit.design.formula.predictors) == 1 and (names := curve_variables(before.fit)):
         found = [curve_panel(side.fit, names[0], tone, flagged) for side, tone in sides]
         if found[0] and found[1]:
@@ -143,19 +145,15 @@ def box_cox_chart(analysis: Analysis) -> Chart | None:
     if found is None:
         return None
     inside = [name for power, name in FAMILIAR_POWERS.items() if found.low <= power <= found.high]
-    shows = (
+    shows = sentences(
         f"The best power is {number(found.power, 2)}, with a {level_text(fit)} interval from "
-        f"{number(found.low, 2)} to {number(found.high, 2)}. "
-    )
-    shows += (
+        f"{number(found.low, 2)} to {number(found.high, 2)}.",
         f"That allows {listing(inside, conjunction='or')}."
         if inside
-        else "That holds none of the familiar powers −1, 0, ½ and 1."
+        else "That holds none of the familiar powers −1, 0, ½ and 1. A familiar power close by is "
+        "easier to read, "
+        "and is judged by the checks like any other repair.",
     )
-    if not inside:
-        shows += (
-            " A familiar power close by is easier to read, and is judged by the checks like any other repair."
-        )
     marks: list[Mark] = [
         Line(found.powers, found.profile),
         Rule("y", found.cutoff, legend=f"{level_text(fit)} limit"),
@@ -172,5 +170,5 @@ def box_cox_chart(analysis: Analysis) -> Chart | None:
         "Choosing a transform for the model as typed (Box-Cox)",
         [panel],
         look_for,
-        shows + sample_note(fit),
+        sentences(shows, sample_note(fit)),
     )

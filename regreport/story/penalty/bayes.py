@@ -15,7 +15,7 @@ from regreport.core.document import (
     Rule,
     Table,
 )
-from regreport.core.words import number, percent
+from regreport.core.words import number, percent, sentences
 from regreport.diagnostics.naming import interval_text, level_text
 from regreport.estimators.penalties.bayes import Precisions
 from regreport.estimators.penalties.record import PenaltyRecord
@@ -78,9 +78,10 @@ def _interval_chart(fit: Fit, plain: Fit | None) -> Chart | None:
         if plain and (ratio := median_width_ratio(fit, plain, order)) >= 0
         else "stand alone, because least squares gives no intervals here"
     )
-    shows = f"The {level_text(fit)} credible intervals {compared}."
-    if len(shown) < len(order):
-        shows += f" The {len(shown)} largest of {len(order):,} coefficients are drawn."
+    shows = sentences(
+        f"The {level_text(fit)} credible intervals {compared}.",
+        len(shown) < len(order) and f"The {len(shown)} largest of {len(order):,} coefficients are drawn.",
+    )
     labels = [fit.design.labels[i] for i in shown]
     return Chart(
         "penalty-posterior",
@@ -93,7 +94,7 @@ def _interval_chart(fit: Fit, plain: Fit | None) -> Chart | None:
 
 
 def _table(fit: Fit, plain: Fit | None) -> Table:
-    shown, note = leading_rows(sizes_of(fit, fit.solution.coefficients)[:, 0])
+    shown, cut = leading_rows(sizes_of(fit, fit.solution.coefficients)[:, 0])
     level = level_text(fit)
     header = ["Term", "Posterior mean", f"{level} credible interval"]
     header += ["Least squares", f"{level} confidence interval"] if plain else []
@@ -102,7 +103,7 @@ def _table(fit: Fit, plain: Fit | None) -> Table:
         rows.append([fit.design.labels[i]])
         for c in (model.coefficients[i] for model in (fit, plain) if model):
             rows[-1] += [number(c.estimate), interval_text(c.conf_low, c.conf_high)]
-    note += "" if plain else "The rows are too few for least squares."
+    note = sentences(cut, not plain and "The rows are too few for least squares.")
     title = "Posterior and least-squares coefficients" if plain else "Posterior coefficients"
     return Table("penalty-coefficients", title, header, rows, note=note.strip())
 

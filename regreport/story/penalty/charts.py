@@ -3,7 +3,7 @@
 import numpy as np
 
 from regreport.core.document import Axis, Band, Bars, Chart, Line, Mark, Panel, Points, Rule
-from regreport.core.words import count, listing, number, percent
+from regreport.core.words import count, listing, number, percent, sentences
 from regreport.diagnostics.naming import sample_note, term_label
 from regreport.estimators.penalties.contours import Plane, leading_plane, region_edge
 from regreport.estimators.penalties.optimum import Optimum
@@ -31,33 +31,36 @@ def validation_chart(fit: Fit, record: PenaltyRecord) -> Chart | None:
     measure = record.measure[1]
     measure = f"weighted {measure}" if record.problem.options.weights else measure
     marks: list[Mark] = [Line(lambdas, error), Rule("x", float(lambdas[best]), "model", "least error")]
-    shows = f"The {measure} is least, {number(error[best])}, at λ = {number(lambdas[best])}"
-    shows += {0: ", the largest tried.", len(lambdas) - 1: ", the smallest tried."}.get(best, ".")
     logarithmic = bool(0 < 20 * error.min() < error.max())
-    if np.isfinite(margin[best]):
+    if has_margin := np.isfinite(margin[best]):
         low = np.maximum(error - margin, error / 10 if logarithmic else 0)
         marks.insert(0, Band(lambdas, low, error + margin, legend="± one standard error"))
         marks.append(Rule("x", float(lambdas[simple]), "repair", "one-standard-error rule"))
-        if simple == best:
-            shows += " The one-standard-error rule picks the same value."
-        else:
-            shows += (
-                f" The one-standard-error rule picks λ = {number(lambdas[simple])}, with an error of "
-                f"{number(error[simple])}."
-            )
-        if simple == 0 and len(lambdas) > 1:
-            shows += " Even the strongest penalty tried is within one standard error of the best."
     if not record.tuning:
         marks.append(Rule("x", record.lambda_, "alert", "λ given"))
-        own = error[np.argmin(np.abs(lambdas - record.lambda_))]
-        shows += f" At the λ given, {number(record.lambda_)}, the error is {number(own)}."
+    edge = {0: ", the largest tried", len(lambdas) - 1: ", the smallest tried"}.get(best, "")
+    pick = (
+        "the same value"
+        if simple == best
+        else f"λ = {number(lambdas[simple])}, with an error of {number(error[simple])}"
+    )
+    given = error[np.argmin(np.abs(lambdas - record.lambda_))]
+    shows = sentences(
+        f"The {measure} is least, {number(error[best])}, at λ = {number(lambdas[best])}{edge}.",
+        has_margin and f"The one-standard-error rule picks {pick}.",
+        has_margin
+        and simple == 0
+        and len(lambdas) > 1
+        and "Even the strongest penalty tried is within one standard error of the best.",
+        not record.tuning and f"At the λ given, {number(record.lambda_)}, the error is {number(given)}.",
+    )
     return Chart(
         "penalty-validation",
         "Error on held-out rows for each λ",
         [Panel(LAMBDA_AXIS, Axis(f"Held-out {measure}", log=logarithmic), marks)],
         "Too weak a penalty fits noise and too strong a one misses the signal. The one-standard-error rule "
         "takes the strongest penalty whose error is within one standard error of the least.",
-        f"{shows} The curve is from {fit.dataset.folds.description}.{_sample_note(fit, record)}",
+        sentences(f"{shows} The curve is from {fit.dataset.folds.description}.", _sample_note(fit, record)),
     )
 
 
@@ -75,20 +78,22 @@ def path_chart(fit: Fit, record: PenaltyRecord) -> Chart | None:
     marks += [Line(record.lambdas, paths[:, order[k]], k, label) for k, label in enumerate(labels)]
     marks.append(Rule("x", record.lambda_, "alert", "λ used"))
     leaders = [label for label, i in zip(labels[:3], order, strict=False) if here[i]]
-    shows = f"At λ = {number(record.lambda_)} " + (
-        f"the largest {'is that' if len(leaders) == 1 else 'are those'} of {listing(leaders)}."
-        if leaders
-        else "every one of these coefficients is zero."
+    shows = sentences(
+        f"At λ = {number(record.lambda_)} "
+        + (
+            f"the largest {'is that' if len(leaders) == 1 else 'are those'} of {listing(leaders)}."
+            if leaders
+            else "every one of these coefficients is zero."
+        ),
+        len(order) > MOST_PATHS and f"Only the {MOST_PATHS} largest of {len(order):,} are drawn.",
     )
-    if len(order) > MOST_PATHS:
-        shows += f" Only the {MOST_PATHS} largest of {len(order):,} are drawn."
     return Chart(
         "penalty-path",
         "Coefficient path",
         [Panel(LAMBDA_AXIS, Axis("Coefficient per standard deviation"), marks)],
         "Each line follows one coefficient as the penalty grows. Lines that swing or change sign usually "
         "belong to columns that overlap.",
-        shows + _sample_note(fit, record),
+        sentences(shows, _sample_note(fit, record)),
     )
 
 
@@ -109,17 +114,16 @@ def selection_chart(fit: Fit, record: PenaltyRecord) -> Chart | None:
     drawn = {"stretches": "short stretches of time", "folds": "folds of the rows"}.get(
         resamples.unit, resamples.unit
     )
-    shows = (
+    shows = sentences(
         f"Of {len(resamples.coefficients)} resamples of the {drawn}, each fitted at the same λ, at least "
         f"{percent(STEADY)} select {listing(steady)}."
         if steady
         else f"No term is selected in {percent(STEADY)} of {len(resamples.coefficients)} resamples of the "
-        f"{drawn}, each fitted at the same λ."
+        f"{drawn}, each fitted at the same λ.",
+        (shaky := int(np.sum(kept & (shares < STEADY))))
+        and f"The model also keeps {count(shaky, 'term')} selected less often than that.",
+        len(terms) > MOST_BARS and f"The {MOST_BARS} most selected of {len(terms):,} terms are drawn.",
     )
-    if shaky := int(np.sum(kept & (shares < STEADY))):
-        shows += f" The model also keeps {count(shaky, 'term')} selected less often than that."
-    if len(terms) > MOST_BARS:
-        shows += f" The {MOST_BARS} most selected of {len(terms):,} terms are drawn."
     return Chart(
         "penalty-selection",
         "How often each term is selected",
@@ -132,7 +136,7 @@ def selection_chart(fit: Fit, record: PenaltyRecord) -> Chart | None:
         ],
         "A short bar means that the term's place depends on which rows happened to be drawn. A long bar is "
         "no proof of an effect: a weak penalty keeps useless terms too.",
-        shows + _sample_note(fit, record),
+        sentences(shows, _sample_note(fit, record)),
     )
 
 
@@ -142,13 +146,12 @@ def geometry_chart(record: PenaltyRecord, optimum: Optimum) -> Chart | None:
     first, second = (penalized_label(record, optimum, place) for place in plane.places)
     scale = "standardized " if record.problem.options.standardize else ""
     (a, b), (c, d) = plane.centre, plane.estimate
-    shows = (
+    shows = sentences(
         f"With the other coefficients held fixed, the error alone would put the {scale}coefficients of "
         f"{first} and {second} at {number(a)} and {number(b)}. The penalty gives {number(c)} and {number(d)}"
-        f"{', a corner of the region' if record.penalty.selects and not d else ''}."
+        f"{', a corner of the region' if record.penalty.selects and not d else ''}.",
+        not record.solver.is_quadratic and "The contours are the log loss to second order.",
     )
-    if not record.solver.is_quadratic:
-        shows += " The contours are the log loss to second order."
     shapes: list[Mark] = []
     for tone, q in enumerate((0.5, 1, 2, 4)):
         edge = region_edge(Penalty(1.0) if q == 1 else Penalty(0.0, q), np.array([1.0, 0.0]))

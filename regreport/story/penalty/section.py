@@ -4,7 +4,7 @@ import numpy as np
 
 from regreport.analysis import Analysis
 from regreport.core.document import Audience, Fact, Facts, Paragraph, Part, Section, Table
-from regreport.core.words import count, listing, number, percent
+from regreport.core.words import count, listing, number, percent, sentences
 from regreport.diagnostics.naming import term_label
 from regreport.estimators.penalties.fit import penalty_name
 from regreport.estimators.penalties.optimum import Optimum
@@ -22,8 +22,6 @@ def penalty_sections(analysis: Analysis, audience: Audience) -> list[Section]:
     fit, record = analysis.fit, analysis.fit.solution.detail
     if not isinstance(record, PenaltyRecord) or not (optimum := record.optimum) or not len(optimum.w):
         return []
-    if audience == "client":
-        return [Section("penalty", "Keeping the model cautious", _for_client(fit, record))]
     if record.precisions:
         title, parts = "Prior and posterior", bayes_parts(fit, record, record.precisions)
     else:
@@ -50,24 +48,6 @@ def _dropped_terms(fit: Fit) -> list[str]:
     ]
 
 
-def _for_client(fit: Fit, record: PenaltyRecord) -> list[Part]:
-    text = (
-        "A model that follows its data too closely also learns their accidents. This one is held back on "
-        "purpose, so its effects tend to be smaller than an unrestrained model would give."
-    )
-    if record.tuning:
-        text += " The amount of restraint is the one that best predicted rows set aside for testing."
-    parts: list[Part] = [Paragraph(text)]
-    if dropped := _dropped_terms(fit):
-        parts.append(
-            Paragraph(
-                f"The model does without {listing(dropped)}. Being left out does not prove that something "
-                "has no effect: another input may carry the same information."
-            )
-        )
-    return parts
-
-
 def _penalty_parts(fit: Fit, record: PenaltyRecord, optimum: Optimum) -> list[Part]:
     size = int(fit.solution.estimable.sum()) * fit.outcome.width
     chosen = "least cross-validated error" if record.tuning else "as given"
@@ -92,20 +72,18 @@ def _penalty_parts(fit: Fit, record: PenaltyRecord, optimum: Optimum) -> list[Pa
 
 def _introduction(fit: Fit, record: PenaltyRecord) -> str:
     penalty, options = record.penalty, fit.options
-    text = (
+    return sentences(
         "The penalty pulls the coefficients toward zero and can set some to exactly zero, accepting some "
         "bias in return for steadier estimates."
         if penalty.selects
         else "The penalty pulls the coefficients toward zero without removing any, accepting some bias in "
-        "return for steadier estimates."
+        "return for steadier estimates.",
+        options.penalty == "elasticnet"
+        and f"It is {percent(penalty.r)} lasso and {percent(1 - penalty.r)} ridge.",
+        (dropped := _dropped_terms(fit)) and f"Here it removes {listing(dropped)}.",
+        not options.standardize
+        and "The columns are not standardized, so their units decide how hard each is penalized.",
     )
-    if options.penalty == "elasticnet":
-        text += f" It is {percent(penalty.r)} lasso and {percent(1 - penalty.r)} ridge."
-    if dropped := _dropped_terms(fit):
-        text += f" Here it removes {listing(dropped)}."
-    if not options.standardize:
-        text += " The columns are not standardized, so their units decide how hard each is penalized."
-    return text
 
 
 def _on_honesty(fit: Fit, record: PenaltyRecord) -> str:
@@ -135,13 +113,13 @@ def _beside_unpenalized(fit: Fit, record: PenaltyRecord, optimum: Optimum) -> Ta
     known = np.tile(penalized, fit.outcome.width)
     shares = {"Selected": np.where(known, selected, np.nan)} if record.penalty.selects else {}
     shares["Same sign"] = np.where(known & (flatten(fit.solution.coefficients) != 0), agreeing, np.nan)
-    shown, note = leading_rows(flatten(sizes_of(fit, fit.solution.coefficients)))
-    note += (
+    shown, cut = leading_rows(flatten(sizes_of(fit, fit.solution.coefficients)))
+    note = sentences(
+        cut,
         f"The shares are of {len(record.resamples.coefficients)} resamples. They stand in for p-values, "
-        "which do not hold after a penalty, and they measure stability, not significance."
+        "which do not hold after a penalty, and they measure stability, not significance.",
+        not plain and "The rows are too few to fit this model without the penalty.",
     )
-    if not plain:
-        note += " The rows are too few to fit this model without the penalty."
     return Table(
         "penalty-coefficients",
         "Coefficients with and without the penalty" if plain else "How steady each coefficient is",

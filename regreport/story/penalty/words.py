@@ -31,7 +31,7 @@ def sizes_of(fit: Fit, coefficients: Floats) -> Floats:
 def leading_rows(sizes: Floats) -> tuple[list[int], str]:
     """Which coefficients a table shows, in design order, and a sentence if that is not all of them."""
     shown = sorted(np.argsort(-np.abs(sizes), kind="stable")[:MOST_ROWS].tolist())
-    cut = f"The {MOST_ROWS} largest of {len(sizes):,}, per standard deviation of their columns. "
+    cut = f"The {MOST_ROWS} largest of {len(sizes):,}, per standard deviation of their columns."
     return shown, cut if len(shown) < len(sizes) else ""
 
 

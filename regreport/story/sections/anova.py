@@ -6,7 +6,7 @@ import numpy as np
 
 from regreport.analysis import Analysis
 from regreport.core.document import Axis, Chart, Line, Mark, Panel, Points, Section, Table, present
-from regreport.core.words import cell, cells, count, number, p_cell
+from regreport.core.words import cell, cells, count, number, p_cell, sentences
 from regreport.diagnostics.naming import sample_note, term_label
 from regreport.inference.fit import Fit
 from regreport.inference.views.geometry import added_variables
@@ -27,11 +27,11 @@ def anova_section(analysis: Analysis) -> Section | None:
         ]
         for row in (*found[:-1][:MOST_TERMS], found[-1])
     ]
-    note = "Each term is credited with what it adds to those above it, so the order matters."
-    note += (
-        " These F tests assume independent errors of equal variance, which the coefficients' errors do not."
-        if analysis.fit.covariance.kind != "classical"
-        else ""
+    note = sentences(
+        "Each term is credited with what it adds to those above it, so the order matters.",
+        analysis.fit.covariance.kind != "classical"
+        and "These F tests assume independent errors of equal variance, which the coefficients' "
+        "errors do not.",
     )
     table = Table(
         "anova",
@@ -75,5 +75,5 @@ def added_variable_chart(fit: Fit) -> Chart | None:
         "Added-variable plots",
         panels,
         look_for,
-        f"Drawn are {count(len(panels), 'term')}, the clearest first.{sample_note(fit)}",
+        sentences(f"Drawn are {count(len(panels), 'term')}, the clearest first.", sample_note(fit)),
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from regreport.analysis import Analysis
 from regreport.core.options import BY_FITTED
-from regreport.core.words import capitalized, count, listing, number, only_if, percent
+from regreport.core.words import capitalized, count, listing, number, only_if, percent, sentences
 from regreport.design.expressions import name_of
 from regreport.diagnostics.naming import response_name, rows_text
 from regreport.estimators.left_out import LEVERAGE_SLACK
@@ -82,8 +82,10 @@ def _few_clusters(fit: Fit) -> list[str]:
             "standard error tends to be too small. The interval and p-value allow for that, and are more "
             "cautious than the standard error alone implies."
         ]
-    rough = f"With only {covariance.clusters} clusters, clustered errors are rough."
-    rough += "" if "cov CR2" in fit.family.lacks or fit.options.did else " --cov CR2 is less biased."
+    rough = sentences(
+        f"With only {covariance.clusters} clusters, clustered errors are rough.",
+        "cov CR2" not in fit.family.lacks and not fit.options.did and "--cov CR2 is less biased.",
+    )
     return only_if(covariance.kind == "cluster" and covariance.clusters < FEW_CLUSTERS, rough)
 
 

@@ -19,7 +19,7 @@ from regreport.core.document import (
     Table,
     present,
 )
-from regreport.core.words import cell, cells, number, p_cell
+from regreport.core.words import cell, cells, number, p_cell, sentences
 from regreport.diagnostics.naming import level_text, term_label
 from regreport.inference.fit import Fit
 from regreport.inference.term_tests import overall_test
@@ -79,11 +79,12 @@ def coefficients_table(fit: Fit, key: str = "coefficients") -> Table:
             # Many directions may separate the classes, and the sign belongs only to the one that was found.
             row[0] = "no finite estimate"
         rows.append([coefficient.heading, *row])
-    note = f"Estimates are in {fit.outcome.say(words_of(fit.family).estimates)} per unit of each term."
-    if any(term.factors and "poly(" in term.name for term in fit.design.terms):
-        note += " The columns of a polynomial make sense only together."
-    if any("–" in row[1:] for row in rows):
-        note += " A dash marks a number that is not defined."
+    note = sentences(
+        f"Estimates are in {fit.outcome.say(words_of(fit.family).estimates)} per unit of each term.",
+        any(term.factors and "poly(" in term.name for term in fit.design.terms)
+        and "The columns of a polynomial make sense only together.",
+        any("–" in row[1:] for row in rows) and "A dash marks a number that is not defined.",
+    )
     return Table(key, "Coefficient estimates", ["Term", *columns], rows, note=note)
 
 
@@ -109,16 +110,15 @@ def interval_chart(fit: Fit) -> Chart | None:
     change = words_of(fit.family).standardized if fit.family.parts else fit.outcome.say("{link}")
     panel = Panel(Axis(f"Change in {change}"), Axis(categories=labels), [*marks, Rule("x", 0.0)])
     away = int(clear.sum())
-    shows = (
+    shows = sentences(
         f"{'Both' if len(usable) == 2 else f'All {len(usable):,}'} intervals stay clear of zero."
         if away == len(usable)
         else f"{away:,} of the {len(usable):,} intervals {'stays' if away == 1 else 'stay'} clear of zero."
         if away
-        else "Every interval includes zero."
+        else "Every interval includes zero.",
+        len(chosen) < len(usable) and f"Drawn are the {len(chosen)} that lie most standard errors from it.",
+        f"The largest change drawn is that of {labels[0]}.",
     )
-    if len(chosen) < len(usable):
-        shows += f" Drawn are the {len(chosen)} that lie most standard errors from it."
-    shows += f" The largest change drawn is that of {labels[0]}."
     look_for = (
         "So that terms in different units can be compared, each shows the change for two standard "
         f"deviations of its column, or from 0 to 1 for a category, with its {level_text(fit)} interval. An "
@@ -152,14 +152,15 @@ def _term_table(analysis: Analysis) -> Table:
         for name, test in zip(names, tests, strict=True)
     ]
     kinds = dict.fromkeys(test.kind if test.kind == "F" else f"χ² ({test.kind})" for test in tests)
-    note = (
+    note = sentences(
         "Each term is tested with all its columns at once, given the other terms except interactions that "
-        "hold it."
+        "hold it.",
+        "F" in kinds
+        and fit.covariance.satterthwaite is None
+        and not (fit.covariance.ways or fit.draws)
+        and f"The denominator has {number(fit.covariance.degrees)} degrees of freedom.",
+        len(analysis.term_tests) > MOST_TERM_TESTS and f"Only the first {MOST_TERM_TESTS} terms are listed.",
     )
-    if "F" in kinds and fit.covariance.satterthwaite is None and not (fit.covariance.ways or fit.draws):
-        note += f" The denominator has {number(fit.covariance.degrees)} degrees of freedom."
-    if len(analysis.term_tests) > MOST_TERM_TESTS:
-        note += f" Only the first {MOST_TERM_TESTS} terms are listed."
     header = ["Term", "df", " or ".join(kinds), "p"]
 
     return Table("terms", "Type II tests", header, rows, note=note)
@@ -197,8 +198,11 @@ def _statistics_table(fit: Fit) -> Table:
         ("BIC", statistics.bic),
     ]
     entries = [(name, value) for name, value in entries if math.isfinite(value)]
-    note = fit.outcome.say(words_of(fit.family).statistics_note)
-    if math.isfinite(statistics.aic + statistics.sigma) and not fit.family.wrapper:
-        note += " AIC and BIC count the coefficients but not σ."
+    note = sentences(
+        fit.outcome.say(words_of(fit.family).statistics_note),
+        math.isfinite(statistics.aic + statistics.sigma)
+        and not fit.family.wrapper
+        and "AIC and BIC count the coefficients but not σ.",
+    )
     rows = [[name, cell(value, 4)] for name, value in entries]
     return Table("statistics", "Model statistics", ["Statistic", "Value"], rows, note=note)

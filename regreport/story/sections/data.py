@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from regreport.core.document import Bullets, Paragraph, Part, Section, Table
-from regreport.core.words import count, listing, percent
+from regreport.core.words import count, listing, percent, sentences
 from regreport.data.dataset import Column, Dataset
 from regreport.diagnostics.naming import rows_text, value_texts
 from regreport.inference.views.description import range_and_median
@@ -18,16 +18,16 @@ KINDS = {"number": "number", "boolean": "yes or no", "text": "category", "date":
 def data_section(dataset: Dataset, role: str = "predictor", instruments: Collection[str] = ()) -> Section:
     """`role` is what the columns that were loaded as predictors are to the reader."""
     lost = dataset.rows_read - dataset.rows_used
-    opening = f"All {count(dataset.rows_read, 'row')} of {dataset.name} were used."
-    if lost:
-        opening = (
-            f"Of the {dataset.rows_read:,} rows of {dataset.name}, {dataset.rows_used:,} were used and "
-            f"{lost:,} ({percent(lost / dataset.rows_read)}) dropped."
-        )
-    if dataset.imputation:
-        opening += f" {imputed_clause(dataset)}."
+    opening = sentences(
+        f"Of the {dataset.rows_read:,} rows of {dataset.name}, {dataset.rows_used:,} were used and "
+        f"{lost:,} ({percent(lost / dataset.rows_read)}) dropped."
+        if lost
+        else f"All {count(dataset.rows_read, 'row')} of {dataset.name} were used.",
+        dataset.imputation and f"{imputed_clause(dataset)}.",
+        "Rows are numbered from 1 as they were read, not counting the header.",
+    )
     parts: list[Part] = [
-        Paragraph(f"{opening} Rows are numbered from 1 as they were read, not counting the header."),
+        Paragraph(opening),
         Bullets(_dropped(dataset), "Rows dropped"),
         Bullets(dataset.warnings, "Worth a second look"),
         Bullets(dataset.reading, "How the data was read"),
@@ -71,13 +71,12 @@ def _columns_table(dataset: Dataset, given: str, instruments: Collection[str]) -
         rows.append(
             [title, listing(uses[name]), "label" if is_label else kind, values, f"{column.missing:,}"]
         )
-    note = "Values are those of the rows used."
-    if dataset.sampled:
-        note = f"Values are those of a sample of {len(dataset.sample):,} of the rows used."
-    if dataset.imputation:
-        note += " Imputed values are left out."
-    if len(uses) > MOST_COLUMNS:
-        note += f" Only the first {MOST_COLUMNS} of {len(uses):,} columns are listed."
+    sample = f"a sample of {len(dataset.sample):,} of " if dataset.sampled else ""
+    note = sentences(
+        f"Values are those of {sample}the rows used.",
+        dataset.imputation and "Imputed values are left out.",
+        len(uses) > MOST_COLUMNS and f"Only the first {MOST_COLUMNS} of {len(uses):,} columns are listed.",
+    )
     header = ["Column", "Role", "Read as", "Values", "Missing"]
     return Table("columns", "Columns used", header, rows, (0, 1, 2, 3), note)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from regreport.analysis import Analysis
 from regreport.core.document import Audience, Axis, Chart, Equation, Panel, Paragraph, Part, Section, Table
-from regreport.core.words import count, number
+from regreport.core.words import count, number, sentences
 from regreport.estimators.descent.fit import Descent, ending_remark
 from regreport.estimators.descent.lessons import newton_run
 from regreport.inference.fit import Fit
@@ -39,11 +39,12 @@ def descent_sections(analysis: Analysis, audience: Audience) -> list[Section]:
             SOFTMAX_SQUARED if record.loss == "mse" and not fit.outcome.event else GRADIENTS[record.loss]
         )
         caption = "Each iteration moves the coefficients against the gradient of the loss L, by the step α."
-        weighted = " With weights, the mean is a weighted one." if fit.options.weights else ""
-        parts.append(Equation(rf"w \leftarrow w - \alpha \nabla L, \qquad {gradient}", caption + weighted))
-    if audience != "client":
-        parts += [_progress(fit, record), path_chart(fit, record), _starts(record), step_chart(fit, record)]
-        parts.append(loss_chart(fit, record) if record.loss != "least squares" else None)
+        weighted = fit.options.weights and "With weights, the mean is a weighted one."
+        parts.append(
+            Equation(rf"w \leftarrow w - \alpha \nabla L, \qquad {gradient}", sentences(caption, weighted))
+        )
+    parts += [_progress(fit, record), path_chart(fit, record), _starts(record), step_chart(fit, record)]
+    parts.append(loss_chart(fit, record) if record.loss != "least squares" else None)
     return [Section("optimizer", "How the optimizer went", [part for part in parts if part])]
 
 
@@ -52,31 +53,24 @@ def _opening(fit: Fit, record: Descent) -> Paragraph:
         f"a fixed step of {number(record.step)}" if record.step else "a step chosen afresh at each iteration"
     )
     starts = f"zero and {count(len(record.runs) - 1, 'random start')}" if len(record.runs) > 1 else "zero"
-    text = (
+    minimum = {
+        "least squares": ": the minimum that QR finds directly",
+        "cross-entropy": ": the minimum that IRLS finds",
+        "mse": ". This loss can have several minima, which more --starts help to find",
+    }[record.loss]
+    text = sentences(
         f"Gradient descent ran on {LOSS_NAMES[record.loss]}, with standardized columns and {step}, from "
-        f"{starts}."
+        f"{starts}.",
+        record.final is not record.runs[record.best]
+        and f"The search used a sample of {len(fit.sample):,} rows, and then went on over every row for "
+        f"{count(record.final.iterations, 'iteration')}.",
+        f"It converged in {count(fit.solution.iterations, 'iteration')}, at a loss of "
+        f"{number(record.final.losses[-1], 5)}{minimum}."
+        if record.ending == "converged"
+        else fit.solution.infinite is not None
+        and "The classes are separated, so the loss has no minimum; the figures in this report "
+        "are those of IRLS.",
     )
-    best = record.runs[record.best]
-    if record.final is not best:
-        text += (
-            f" The search used a sample of {len(fit.sample):,} rows, and then went on over every row for "
-            f"{count(record.final.iterations, 'iteration')}."
-        )
-    if record.ending == "converged":
-        text += (
-            f" It converged in {count(fit.solution.iterations, 'iteration')}, at a loss of "
-            f"{number(record.final.losses[-1], 5)}"
-        )
-        text += {
-            "least squares": ": the minimum that QR finds directly.",
-            "cross-entropy": ": the minimum that IRLS finds.",
-            "mse": ". This loss can have several minima, which more --starts help to find.",
-        }[record.loss]
-    elif fit.solution.infinite is not None:
-        text += (
-            " The classes are separated, so the loss has no minimum; the figures in this report are "
-            "those of IRLS."
-        )
     return Paragraph(text)
 
 
@@ -88,28 +82,29 @@ def _progress(fit: Fit, record: Descent) -> Chart:
     gradients = [
         by_iteration(record.runs[i].gradients, i, name) for i, name in zip(shown, names, strict=True)
     ]
-    shows = (
+    course = (
         f"{f'From start {record.best + 1}, the one kept, the' if several else 'The'} loss goes from "
         f"{number(best.losses[0])} to {number(best.losses[-1])} in {count(best.iterations, 'iteration')}, "
         f"and the gradient from {number(best.gradients[0], 2)} to {number(best.gradients[-1], 2)}."
     )
+    rival = "QR needs no iterations." if record.loss == "least squares" else ""
     if record.loss == "cross-entropy":
         fallen, sizes, converged = newton_run(fit.problem, record)
         losses.append(by_iteration(fallen, "guide", "IRLS", dashed=True))
         gradients.append(by_iteration(sizes, "guide", "IRLS", dashed=True))
         if converged:
-            shows += (
-                f" IRLS, which also uses the curvature, reaches {number(fallen[-1])} in "
+            rival = (
+                f"IRLS, which also uses the curvature, reaches {number(fallen[-1])} in "
                 f"{count(len(fallen) - 1, 'iteration')}."
             )
-    elif record.loss == "least squares":
-        shows += " QR needs no iterations."
+    shows = sentences(course, rival)
     long = max(record.runs[i].iterations for i in shown) > 200
     iteration = Axis("Iteration", log=long, style="number" if long else "integer")
     values = np.concatenate([line.y for line in losses])
-    look_for = "The loss should level off and the gradient fall toward zero."
-    if not record.step:
-        look_for += " The automatic step may go briefly uphill, which pays off in later iterations."
+    look_for = sentences(
+        "The loss should level off and the gradient fall toward zero.",
+        not record.step and "The automatic step may go briefly uphill, which pays off in later iterations.",
+    )
     return Chart(
         "descent_progress",
         "Loss and gradient, by iteration",

@@ -187,13 +187,12 @@ def sample_table(analysis: Analysis) -> Table:
                     ]
                 )
     is_weighted = fit.options.weights or fit.options.sampling_weights
-    note = f"The rows used in the model{', unweighted' if is_weighted else ''}.{sample_note(fit)}"
-    if dataset.imputation:
-        note += (
-            " Imputed values are left out, but for those of a whole group."
-            if unit
-            else " Imputed values are left out."
-        )
+    note = sentences(
+        f"The rows used in the model{', unweighted' if is_weighted else ''}.",
+        sample_note(fit),
+        dataset.imputation
+        and f"Imputed values are left out{', but for those of a whole group' if unit else ''}.",
+    )
     return Table("sample", "Description of the sample", ["", *by_row], rows, note=note)
 
 

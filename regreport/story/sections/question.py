@@ -49,15 +49,17 @@ def question_section(analysis: Analysis) -> Section | None:
     units = f"as {chance_name(fit)}" if fit.family.kind == "events" else units
     method, ratios = _method(fit, focus), [_as_ratio(changes, ratio) for ratio in changes.ratios]
     tukey = "Tukey's p allows for every pair of levels; the intervals do not." if len(focus.pairs) > 1 else ""
-    of_ratios = (
+    of_ratios = sentences(
         f"For one unit more of {focus.variable}, the others fixed."
         if focus.slopes
         else "The other predictors are held fixed."
         if fit.family.kind == "events"
-        else "Risk and rate ratios divide two adjusted means. An odds ratio holds the other predictors fixed."
+        else "Risk and rate ratios divide two adjusted means. An odds ratio holds the other "
+        "predictors fixed.",
+        any(ratio.kind == "odds ratio" for ratio in ratios)
+        and (within := Voice(fit).within)
+        and f"The plain odds ratio is that{within}.",
     )
-    if any(ratio.kind == "odds ratio" for ratio in ratios) and (within := Voice(fit).within):
-        of_ratios += f" The plain odds ratio is that{within}."
     gaps = (split or focus).gaps if lead.split else ()
     parts = present(
         _table(fit, focus, "means", f"Adjusted {fit.family.centre}s, {units}", focus.means, method),
@@ -106,20 +108,18 @@ def _method(fit: Fit, answer: Focus) -> str:
         )
     else:
         text = f"For one unit of {name}."
-    if answer.at_quartiles:
-        text += f" {answer.by} is set to each of its quartiles in every row."
-    if answer.moved:
-        text += f" What the data tie to {name} moves with it: {listing(answer.moved)}."
-    if fit.design.formula.random and not answer.slopes:
-        text += " The means are those of the population that the groups come from."
-    if keeps_residuals(fit):
-        text += f" Each row is taken back from {fit.outcome.name} with its own residual."
-    if is_smeared(fit):
-        text += (
-            f" Means are taken back from {fit.outcome.name} by smearing the residuals, whose spread may "
-            "differ between rows. The coefficients are about medians, so their p-values can differ."
-        )
-    return text
+    return sentences(
+        text,
+        answer.at_quartiles and f"{answer.by} is set to each of its quartiles in every row.",
+        answer.moved and f"What the data tie to {name} moves with it: {listing(answer.moved)}.",
+        fit.design.formula.random
+        and not answer.slopes
+        and "The means are those of the population that the groups come from.",
+        keeps_residuals(fit) and f"Each row is taken back from {fit.outcome.name} with its own residual.",
+        is_smeared(fit)
+        and f"Means are taken back from {fit.outcome.name} by smearing the residuals, whose spread may "
+        "differ between rows. The coefficients are about medians, so their p-values can differ.",
+    )
 
 
 def _table(

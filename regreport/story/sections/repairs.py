@@ -176,14 +176,15 @@ def _comparison(analysis: Analysis) -> Table:
                 check_words(failing) or "none",
             ]
         )
-    note = (
+    note = sentences(
         f"All on the same held-out rows{' of the sample' if fit.dataset.sampled else ''}, by "
-        f"{repairs.folds}. {narrator.compared_note(fit)}"
+        f"{repairs.folds}. {narrator.compared_note(fit)}",
+        repairs.recommended
+        and repairs.recommended.regains
+        and "Only rows without a gap are scored, which favours a model that was fitted to them alone.",
+        any(remedy.fit.options.did for remedy in repairs.remedies)
+        and "Two stages are scored on the rows that they keep, and are not chosen by their accuracy.",
     )
-    if repairs.recommended and repairs.recommended.regains:
-        note += " Only rows without a gap are scored, which favours a model that was fitted to them alone."
-    if any(remedy.fit.options.did for remedy in repairs.remedies):
-        note += " Two stages are scored on the rows that they keep, and are not chosen by their accuracy."
     ranges = only_if(
         shares, "Log density", "Interval score", "Covers", "Low third", "Middle third", "High third"
     )
@@ -228,9 +229,10 @@ def _with_and_without(analysis: Analysis) -> Table | None:
     )[:MOST_COMPARED]:
         numbers = [value for coefficient in group for value in (coefficient.estimate, coefficient.std_error)]
         rows.append([group[0].heading, *(cell(value, 4 - i % 2) for i, value in enumerate(numbers))])
-    note = "If the columns tell different stories, the conclusions rest on a few rows."
-    if len(fit.coefficients) > MOST_COMPARED:
-        note += f" Only the first {MOST_COMPARED} coefficients are listed."
+    note = sentences(
+        "If the columns tell different stories, the conclusions rest on a few rows.",
+        len(fit.coefficients) > MOST_COMPARED and f"Only the first {MOST_COMPARED} coefficients are listed.",
+    )
     title = f"Estimates with and without the pull of outlying rows ({AS_TYPED})"
     return without_empty_columns(Table("without-outliers", title, header, rows, note=note))
 

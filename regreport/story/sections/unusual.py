@@ -4,7 +4,7 @@ import numpy as np
 
 from regreport.analysis import Analysis
 from regreport.core.document import Cell, Paragraph, Section, Table
-from regreport.core.words import cell, cells, number
+from regreport.core.words import cell, cells, number, sentences
 from regreport.diagnostics.measures.influence import gauge_of
 from regreport.diagnostics.naming import response_name, row_names, sample_note
 from regreport.diagnostics.plots.residuals import Residuals
@@ -26,17 +26,21 @@ def unusual_section(analysis: Analysis) -> Section | None:
     robust = fit.solution.noise.robust
     table = _discounted_table(analysis) if robust else _influence_table(analysis, flagged)
     if robust:
-        text = "These rows lie furthest from the robust fit, which gives them the least weight."
+        which = "These rows lie furthest from the robust fit, which gives them the least weight."
     elif flagged:
-        text = (
+        which = (
             "First come rows that the outlier check names, marked with an asterisk, then any others that "
             "pull hardest on the fit."
         )
     else:
-        text = "These rows pull hardest on the fit. Some rows always do, so being listed is not a fault."
-    text += " All of them are in the model. Check a row against its source before you change or drop it."
-    if fit.draws and not robust:
-        text += " A dagger marks a row with an imputed value, which may be unusual in this one draw alone."
+        which = "These rows pull hardest on the fit. Some rows always do, so being listed is not a fault."
+    text = sentences(
+        which,
+        "All of them are in the model. Check a row against its source before you change or drop it.",
+        fit.draws
+        and not robust
+        and "A dagger marks a row with an imputed value, which may be unusual in this one draw alone.",
+    )
     return Section(
         "unusual", "Unusual rows", [Paragraph(text), table], folded="outliers" not in analysis.failed
     )
@@ -61,11 +65,11 @@ def _influence_table(analysis: Analysis, flagged: tuple[int, ...]) -> Table:
         if np.isnan(shifts[i, place]):
             label = "fitted exactly" if found.leverage[i] > 1 - LEVERAGE_SLACK else "–"
         measures = cells([found.studentized[i], found.leverage[i], found.cooks_distance[i]], 2)
-        name += " †" if found.row[i] in fit.dataset.imputed_rows else ""
-        name += " *" if found.row[i] in flagged else ""
         rows.append(
             [
-                name,
+                sentences(
+                    name, found.row[i] in fit.dataset.imputed_rows and "†", found.row[i] in flagged and "*"
+                ),
                 fit.family.cell(observed[i]),
                 cell(fitted[i], 4),
                 *measures,
@@ -86,7 +90,7 @@ def _influence_table(analysis: Analysis, flagged: tuple[int, ...]) -> Table:
     usual, pulled = fit.solution.parameters / fit.dataset.rows_used, "fitted values"
     if fit.design.formula.random:
         usual, pulled = analysis.influence.mean_leverage, "coefficients"
-    note = (
+    note = sentences(
         f"The average leverage is {number(usual, 2)}. Cook's "
         f"distance is the row's pull on all the {pulled}. DFBETAS is how far the row raises the named "
         "coefficient, in classical standard errors"
@@ -94,10 +98,10 @@ def _influence_table(analysis: Analysis, flagged: tuple[int, ...]) -> Table:
             "; the intercept is left aside."
             if fit.design.formula.intercept and len(fit.design.names) > 1
             else "."
-        )
+        ),
+        (unlisted := len(flagged) - int(np.isin(found.row, flagged).sum())) > 0
+        and f"The check names {unlisted:,} more.",
     )
-    if (unlisted := len(flagged) - int(np.isin(found.row, flagged).sum())) > 0:
-        note += f" The check names {unlisted:,} more."
     text_columns = (0, 6) if isinstance(rows[0][1], Cell) else (0, 1, 6)
     return Table("unusual", "The most influential rows", header, rows, text_columns, note)
 
@@ -122,5 +126,5 @@ def _discounted_table(analysis: Analysis) -> Table:
         for name, row in zip(row_names(fit.dataset, sample.row[order]), numbers, strict=True)
     ]
     header = ["Row", response_name(fit), "Fitted", "Residual ÷ scale", "Weight"]
-    note = "A row that lies on the fit has weight 1." + sample_note(fit)
+    note = sentences("A row that lies on the fit has weight 1.", sample_note(fit))
     return Table("unusual", "The rows given least weight", header, rows, note=note)

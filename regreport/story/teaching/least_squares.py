@@ -7,7 +7,7 @@ import numpy as np
 from regreport.analysis import Analysis
 from regreport.core.arrays import Floats, Ints
 from regreport.core.document import Equation, Paragraph, Part, Section
-from regreport.core.words import count, listing, number, only_if, p_text
+from regreport.core.words import count, listing, number, only_if, p_text, sentences
 from regreport.diagnostics.naming import level_text, rows_text, tex
 from regreport.estimators.least_squares import normal_equations
 from regreport.inference.fit import Fit
@@ -69,26 +69,24 @@ def _least_squares(fit: Fit) -> list[Part]:
     shown, more = kept[:SHOWN_COLUMNS], len(kept) > SHOWN_COLUMNS
 
     sums = normal_equations(fit.blocks, shown)
-    model = (
+    model = sentences(
         "The model says that each response is a linear function of its row of X, plus an independent "
-        "normal error."
-    )
-    if weighted:
-        model += " A row of weight w has variance σ²/w, and W is the diagonal matrix of the weights."
-    if rho:
-        model += (
-            " With AR(1) errors this holds once each row, scaled to equal variance, has had ρ times the "
+        "normal error.",
+        weighted and "A row of weight w has variance σ²/w, and W is the diagonal matrix of the weights.",
+        rho
+        and (
+            "With AR(1) errors this holds once each row, scaled to equal variance, has had ρ times the "
             "one before taken from it, so from here on X and y are those differences."
-        )
+        ),
+    )
     constant = (r" + \frac{1}{2} \sum_i \log w_i" if weighted else "") + (
         r" + \frac{1}{2} \log(1 - \rho^2)" if rho else ""
     )
-    solved = (
+    solved = sentences(
         "The inverse times Xᵀy gives the estimates. The program finds them by a QR factorization of X, "
-        "which keeps more digits."
+        "which keeps more digits.",
+        len(kept) < len(fit.design.names) and "Columns that add nothing to the others are left out.",
     )
-    if len(kept) < len(fit.design.names):
-        solved += " Columns that add nothing to the others are left out."
     rss = statistics.noise_variance * rows
     parts: list[Part] = [
         Paragraph(model),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regreport.core.document import Equation, Paragraph, Part, Section, Table
-from regreport.core.words import number, only_if
+from regreport.core.words import number, only_if, sentences
 from regreport.diagnostics.naming import tex
 from regreport.estimators.irls import probe
 from regreport.inference.fit import Fit
@@ -40,7 +40,7 @@ SOFTMAX = Formulas(
     r"\nabla_k \ell = \sum_i {v}(y_{ik} - p_{ik}) x_i, \qquad I_{jk} = \sum_i "
     r"{v}p_{ij} (\delta_{jk} - p_{ik}) x_i x_i^\top",
     r"w \leftarrow w + I^{-1} \nabla \ell",
-    " The coefficients are those of {classes[1]}.",
+    "The coefficients are those of {classes[1]}.",
 )
 
 
@@ -136,12 +136,12 @@ def _method(fit: Fit, formulas: Formulas) -> list[Part]:
         [str(i), number(deviance, 8), *(number(value, 5) for value in coefficients[shown, 0])]
         for i, (deviance, coefficients) in enumerate(zip(run.deviances, run.path, strict=True))
     ]
-    note = (
+    note = sentences(
         "Near the maximum, each step about doubles the number of correct digits."
         if run.converged
-        else "The deviance levels off while some coefficients keep growing, which is the mark of separation."
+        else "The deviance levels off while some coefficients keep growing, which is the mark of separation.",
+        fit.outcome.say(formulas.note),
+        fit.dataset.sampled and f"These steps are on a sample of {len(sample):,} rows.",
     )
-    note += fit.outcome.say(formulas.note)
-    note += f" These steps are on a sample of {len(sample):,} rows." if fit.dataset.sampled else ""
     header = ["Step", "Deviance", *(fit.design.labels[j] for j in shown)]
     return [*parts, Table("irls_steps", "IRLS from a start at zero", header, rows[:MOST_STEPS], (), note)]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from regreport.core.document import Equation, Paragraph, Part, Section, Table
-from regreport.core.words import listing, number
+from regreport.core.words import listing, number, sentences
 from regreport.diagnostics.naming import tex
 from regreport.estimators.penalties.bayes import Precisions
 from regreport.estimators.penalties.equivalents import Equivalent, equivalents, textbook_lambdas
@@ -74,12 +74,12 @@ def _call(equivalent: Equivalent, optimum: Optimum) -> str:
 
 def mathematics_section(record: PenaltyRecord, optimum: Optimum) -> Section:
     options = record.problem.options
-    setting = f"Z holds the {'standardized ' if options.standardize else ''}columns and w their coefficients."
-    if optimum.scaling.free:
-        centred = ", so Z and the response y are centred" if record.solver.is_quadratic else ""
-        setting += f" The intercept is not penalized{centred}."
-    if options.weights:
-        setting += " Every sum over the rows is weighted, and n is the total weight."
+    centred = ", so Z and the response y are centred" if record.solver.is_quadratic else ""
+    setting = sentences(
+        f"Z holds the {'standardized ' if options.standardize else ''}columns and w their coefficients.",
+        optimum.scaling.free and f"The intercept is not penalized{centred}.",
+        options.weights and "Every sum over the rows is weighted, and n is the total weight.",
+    )
     if record.precisions:
         parts = _posterior(record, optimum, record.precisions)
     else:
@@ -155,12 +155,15 @@ def _degrees(record: PenaltyRecord, optimum: Optimum) -> list[Part]:
                 f"coefficient: from {kept.max():.3f} for the strongest to {kept.min():.3f} for the weakest.",
             )
         ]
-    caption = "The effective degrees of freedom are the sum of the rows' leverages in the penalized fit."
-    if not record.penalty.is_convex:
-        caption += " They count each nonzero coefficient as one, which leaves out the search that chose them."
-    elif record.penalty.r == 1 and record.problem.outcome.width == 1:
-        counted = "the nonzero coefficients" + (" and the intercept" if intercepts else "")
-        caption += f" For the lasso that counts {counted}."
+    is_lasso = record.penalty.r == 1 and record.problem.outcome.width == 1
+    caption = sentences(
+        "The effective degrees of freedom are the sum of the rows' leverages in the penalized fit.",
+        "They count each nonzero coefficient as one, which leaves out the search that chose them."
+        if not record.penalty.is_convex
+        else is_lasso
+        and f"For the lasso that counts the nonzero "
+        f"coefficients{' and the intercept' if intercepts else ''}.",
+    )
     return [Equation(rf"\mathrm{{df}} = \sum_i h_i = {tex(record.degrees)}", caption)]
 
 
