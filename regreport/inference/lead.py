@@ -135,7 +135,10 @@ def picked_lead(fit: Fit, tests: Sequence[TermTest], found: Sequence[Effect], ty
         # A repair's interaction that the averages do not show is a detail of a curve.
         if not is_unseen(fit, lead) or set(best[1:]) <= set(partners_of(typed, best[0])):
             break
-    return replace(lead, tried=tried, is_alone=sum(p < alpha for p in chances.values()) == 1)
+    are_all_tested = set(fit.design.formula.predictors) <= {name for names in chances for name in names}
+    return replace(
+        lead, tried=tried, is_alone=are_all_tested and sum(p < alpha for p in chances.values()) == 1
+    )
 
 
 def is_unseen(fit: Fit, lead: Lead) -> bool:

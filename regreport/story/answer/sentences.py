@@ -48,11 +48,15 @@ def remarks(voice: Voice, lead: Lead) -> list[str]:
     """The effect on other scales, or why it is the one that leads."""
     if lead.tried == 1 or lead.variable is None:
         return [_ratio_sentence(voice, lead)]
-    rank = "the only clear effect" if lead.is_alone else "the largest of the clear effects"
+    rank = (
+        "This is the only clear effect"
+        if lead.is_alone
+        else "Of the clear effects, this one moves the predictions most"
+    )
     is_tested = lead.kind == "test" and not voice.plain
     held = "" if lead.pooled else f", with the other {'inputs' if voice.plain else 'predictors'} held fixed"
     return [
-        "" if lead.by else f"This is {rank}{held}.",
+        "" if lead.by else f"{rank}{held}.",
         f"The test allows for having picked this effect from {lead.tried:,} candidates." if is_tested else "",
     ]
 
@@ -334,7 +338,8 @@ def _ratio_sentence(voice: Voice, lead: Lead) -> str:
         return ""
     if voice.plain or lead.by or lead.partner or focus is None:
         return ""
-    if len(terms := {figure.term for figure in focus.asked}) > 1:
+    terms = {figure.term for figure in focus.asked}
+    if len(terms) > 1 or (focus.slopes and turning_sentence(voice, focus.variable)):
         return ""
     told = [
         f"the {_ratio_name(voice, ratio)} is {_ratio(voice, focus, ratio)}"

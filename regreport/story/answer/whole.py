@@ -75,7 +75,9 @@ def answer_of(analysis: Analysis, plain: bool = False, paper: bool = False) -> A
     is_unsound = bool(reason) or is_missing or "no" in ratings or analysis.cross_check.disagrees
     is_unsound = is_unsound or (not told.figure and bool(contradicting(analysis.view, lead)))
     # That other analyses agree says nothing of a fault which they all share.
-    is_shared = any(check.name in BEYOND_REPAIR and check.terms for check in doubting(analysis))
+    is_shared = any(
+        c.name == "independence" or (c.name in BEYOND_REPAIR and c.terms) for c in doubting(analysis)
+    )
     return Answer(
         "recommended" if analysis.origin else "asked",
         lead.variable,

@@ -187,12 +187,15 @@ def _levels_sentence(voice: Voice, effects: Sequence[Effect], known: Sequence[Ef
         text = f"{capitalized('; '.join(clauses))}."
     else:
         lowest, *_, highest = sorted(changes, key=lambda own: changes[own].estimate)
-        low, high = (f"{_direction(fit, changes[own])} for {level(own)}" for own in (lowest, highest))
+        low, high = (
+            f"{_direction(fit, changes[own])} (where it is {level(own)})" for own in (lowest, highest)
+        )
+        unclear = sum(change.unclear for change in changes.values())
         text = sentences(
-            f"Against the level {level(reference)} of {name}, {subject} at the other {len(changes)} runs "
-            f"from {low} to {high}.",
-            (unclear := sum(change.unclear for change in changes.values()))
-            and f"For {'all' if unclear == len(changes) else unclear} of them the difference is not clear.",
+            f"Compared with where {name} is {level(reference)}, {subject} runs from {low} to {high}.",
+            unclear
+            and f"For {'all' if unclear == len(changes) else unclear} of the other {len(changes)} levels the "
+            "difference is not clear.",
         )
     hidden = len(effects) - len(known)
     return sentences(

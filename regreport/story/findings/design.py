@@ -227,7 +227,7 @@ SAMPLE_SIZE = Topic(
     cause="too little data",
     brief=lambda _, check: f"too few clusters carry the effect of {check.terms[0]}" if check.terms else "",
     plain=_too_little,
-    no_refit="Only more rows or groups, or fewer terms, can make up for too little data.",
+    no_refit="Only more rows or groups, or fewer terms, can help.",
     says={
         "size": _size,
         "enough": partial(_size, ending=", which is enough."),

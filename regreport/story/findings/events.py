@@ -88,7 +88,7 @@ PROPORTIONAL_HAZARDS = Topic(
     ),
     doubt=lambda _, check: f"The effect of {listing(check.terms, 4)} may not be the same early and late.",
     no_refit="Report the chances at the times that matter, rather than one hazard ratio.",
-    brief=lambda _, check: f"the effect of {listing(check.terms, 4)} changes over time",
+    brief=lambda _, check: f"the hazard ratio changes over time for {listing(check.terms, 4)}",
     figures=_hazard_figures,
     says={
         "no_ratio": "The model has no hazard ratio that could change over time.",

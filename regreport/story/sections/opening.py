@@ -85,7 +85,7 @@ def _what_to_do(analysis: Analysis, is_advised: bool = False) -> str:
     grave = [check.name for check in doubting(analysis) if check.verdict == "fail"]
     wider = next((v.fit for v in analysis.variants if v.fit and v.adds_pattern), None)
     if "linearity" in grave and wider and len(formula := wider.design.formula.text) <= LONGEST_FORMULA:
-        return f"Next, fit {formula}, which follows that pattern."
+        return f"To follow the pattern, fit {formula}{' with the same options' if analysis.origin else ''}."
     return "" if is_advised else sentences(*(topic(name).no_refit for name in grave[:2]))
 
 

@@ -25,7 +25,7 @@ from regreport.story.findings.topics import causes_text
 from regreport.story.sections.caveats import errors_phrase
 from regreport.story.sections.imputation import imputation_results
 from regreport.story.sections.methods import exclusions
-from regreport.story.sections.summary import other_effects
+from regreport.story.sections.summary import is_doubted, other_effects
 
 MOST_MODELS, MOST_ROWS, MOST_GROUPS = 4, 60, 6
 STARS = (0.05, 0.01, 0.001)
@@ -62,7 +62,8 @@ def results_paragraph(analysis: Analysis) -> str:
         *imputation_results(fit),
         answer.text,
         answer.support,
-        *([] if best.focus else other_effects(best, answer)),
+        answer.rating == "no" and not answer.withheld and "This result should not be relied on as it stands.",
+        *([] if best.focus or is_doubted(best) else other_effects(best, answer)),
         *(
             f"For the hypothesis {test.term}, "
             f"{'F' if test.kind == 'F' else 'χ²'}({', '.join(map(number, test.df))}) = "

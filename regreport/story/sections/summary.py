@@ -35,6 +35,7 @@ from regreport.story.voice import Voice
 
 MOST_FINDINGS = 4
 SPARED = "That does not change the answer above."
+SURVIVES = "The answer above was tested against that, and has its own rating."
 ASPECTS: Mapping[Aspect, str] = {
     "effects": "Effects",
     "uncertainty": "Their uncertainty",
@@ -99,8 +100,10 @@ def headline_facts(analysis: Analysis) -> list[Fact]:
 
 def is_spared(analysis: Analysis, trust: Trust) -> bool:
     """Whether the answer is rated better than the model's effects in general."""
-    return trust.rating == "no" and any(
-        t.aspect == trust.aspect and t.rating != "no" for t in analysis.answer_trust
+    return (
+        trust.rating == "no"
+        and trust.aspect in OF_ANSWER
+        and any(t.aspect == trust.aspect and t.rating != "no" for t in analysis.answer_trust)
     )
 
 
@@ -110,7 +113,7 @@ def scorecard(analysis: Analysis, linked: bool = True, answer: Answer | None = N
         Finding(
             RATINGS[trust.rating][0],
             ASPECTS[trust.aspect],
-            sentences(trust.reason, stands and is_spared(analysis, trust) and SPARED),
+            sentences(trust.reason, stands and is_spared(analysis, trust) and SURVIVES),
             RATINGS[trust.rating][1],
             "checks" if linked and trust.rating != "yes" else None,
         )
@@ -134,7 +137,8 @@ def other_effects(analysis: Analysis, answer: Answer | None, plain: bool = False
         is_clear = analysis.lead.split_p < 1 - analysis.fit.options.level
         if answer.kind == "test" or not is_clear:
             told = set()  # their average effects are news
-    names = [name for name in analysis.view.design.formula.predictors if name not in told]
+    asked = (analysis.origin or analysis).view.design.formula.predictors
+    names = [name for name in analysis.view.design.formula.predictors if name in asked and name not in told]
     return narrator_of(analysis.fit).sentences(analysis, MOST_SENTENCES, plain, names) if names else []
 
 
@@ -144,19 +148,19 @@ def headline_chart(analysis: Analysis, plain: bool = False) -> Chart:
     return chart or narrator_of(analysis.fit).headline(analysis, plain)
 
 
+def is_doubted(analysis: Analysis) -> bool:
+    """Of its effects in general. A classifier's are probabilities, and so no better than its calibration."""
+    return any(name == "calibration" or "effects" in analysis.checks[name].harms for name in analysis.failed)
+
+
 def findings_in_words(
     analysis: Analysis, answer: Answer | None, with_chart: bool, plain: bool = False
 ) -> list[Part]:
     """Without an answer, as in an audit, every predictor is told."""
     if answer and answer.withheld:
         return []
-    # A classifier's effects are stated as probabilities, so they are no better than its calibration.
-    is_doubted = "calibration" in analysis.failed or any(
-        check.verdict == "fail" and "effects" in check.harms for check in analysis.checks.values()
-    )
-    title = (
-        f"What {'else ' if answer else ''}the model says{', if taken at face value' if is_doubted else ''}"
-    )
+    hedge = ", if taken at face value" if is_doubted(analysis) else ""
+    title = f"What {'else ' if answer else ''}the model says{hedge}"
     reversal = (
         ""
         if plain or (answer and not answer.variable)
