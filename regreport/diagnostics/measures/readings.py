@@ -39,8 +39,8 @@ class Reader:
         return (self._answer if key == ANSWER else self._effects)(fit).get(key)
 
     def _answer(self, fit: Fit) -> dict[object, Reading]:
-        lead = self.lead
-        if not (found := restated(lead, in_quantities(fit), self.like)):
+        lead = self.lead  # whose move, if it is one, is the first of the effects
+        if lead.move or not (found := restated(lead, in_quantities(fit), self.like)):
             return {}
         figure = found[0]
         parts = [figure.term] if figure.term != lead.variable and (not lead.by or lead.kind == "test") else []
