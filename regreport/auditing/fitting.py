@@ -54,7 +54,7 @@ def check_convergence(foreign: Foreign, rebuilt: Rebuilt | None) -> Check:
     if linear.correlation:
         return _check_equations(linear, rebuilt)
     stopped = "The solver stopped at its limit" + (
-        f" of {count(linear.iterations, 'step')}" * bool(linear.iterations)
+        f" of {count(linear.iterations, 'step')}" if linear.iterations else ""
     )
     if rebuilt.agrees:
         if linear.stopped_early:
@@ -148,7 +148,9 @@ def check_intercept(foreign: Foreign, evidence: Evidence | None) -> Check:
     size = f"{number(100 * abs(mean), 2)} percentage points" if foreign.classes else number(abs(mean))
     what = "The penalty shrinks the intercept too, so the fit depends on where each column has its zero."
     if off < UNBALANCED or not (evidence or foreign.own_rows):
-        return Check(name, "note", what + " Here the average prediction hardly suffers." * (off < UNBALANCED))
+        return Check(
+            name, "note", what + (" Here the average prediction hardly suffers." if off < UNBALANCED else "")
+        )
     way = "off" if len(foreign.classes) > 2 else "too low" if mean > 0 else "too high"
     summary = (
         f"{what} The predictions are {way} by {size} on average. Leave the intercept out of the penalty."

@@ -158,7 +158,9 @@ def check_held_out(found: HeldOut, flexible: bool) -> Check:
         f"On the {found.rows:,} held-out rows the {measure} is {number(after)}, where the model expects "
         f"{number(found.expected)}; on the training rows it is {number(before)}."
     )
-    useless = f" That is no better than the {number(guess)} of ignoring the predictors." * (after >= guess)
+    useless = (
+        f" That is no better than the {number(guess)} of ignoring the predictors." if after >= guess else ""
+    )
     if found.shared:
         what += (
             f" But {count(found.shared, 'held-out row')} also served in training, which flatters the model."

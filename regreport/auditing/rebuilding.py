@@ -116,7 +116,10 @@ def _zero_terms(linear: Linear, names: Sequence[str]) -> str | None:
 
 def _terms(linear: Linear, names: Sequence[str], used: Mask) -> str:
     is_constant = (linear.x == 1).all(axis=0)
-    terms = [*dict.fromkeys(compress(names, used & ~is_constant)), *["0"] * (not (used & is_constant).any())]
+    terms = [
+        *dict.fromkeys(compress(names, used & ~is_constant)),
+        *(["0"] if not (used & is_constant).any() else []),
+    ]
     return " + ".join(terms) or "1"
 
 
@@ -174,7 +177,7 @@ def _on_own_columns(foreign: Foreign, linear: Linear, options: Options, by_class
                 name += "_"
             columns[name] = linear.x[:, j]
     table = pd.DataFrame(columns, index=user.index)
-    terms = [*map(quote, columns), *["0"] * (constant is None)]
+    terms = [*map(quote, columns), *(["0"] if constant is None else [])]
     for name in filter(None, (options.time, options.id, options.cluster, options.weights)):
         if name in user and name not in table:
             table[name] = user[name].array
@@ -207,7 +210,7 @@ def _on_user_columns(foreign: Foreign, linear: Linear, options: Options) -> Iter
                 is_number = pd.api.types.is_numeric_dtype(table[name])
                 terms.append(f"C({quote(name)})" if is_number else quote(name))
         response = add_column(table, foreign.response, outcome_values(foreign.y, foreign.classes))
-        terms += ["0"] * (linear.names[0] != "Intercept")
+        terms += ["0"] if linear.names[0] != "Intercept" else []
         formula = f"{quote(response)} ~ {' + '.join(terms) or '1'}"
     sources = [quote(name) if name in table else re.sub(r"\[[^]]*\]", "", name) for name in linear.names]
     options = replace(options, zero_terms=_zero_terms(linear, sources))

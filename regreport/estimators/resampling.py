@@ -82,7 +82,7 @@ def bootstrap_draws(problem: Problem, solution: Solution) -> Floats:
         times = np.bincount(random.integers(size, size=size), minlength=size)[units]
         rows = replace(sample, weight=sample.weight * times).take(times > 0)
         found, rank = solution.refit(rows) if solution.refit else refitted(rows, solution.coefficients)
-        draws += [flatten(found)] * (rank == solution.root.shape[1])
+        draws += [flatten(found)] if rank == solution.root.shape[1] else []
     if len(draws) < (options.bootstrap or 0) / 2:
         raise DataError(
             "Most resamples cannot be fitted, as a level is rare or the classes are nearly separated. "

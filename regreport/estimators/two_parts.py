@@ -56,7 +56,10 @@ class Likelihood:
         return replace(self.family, shape=(float(np.exp(point[-1])),)) if self.bounds else self.family
 
     def designs(self, block: Block) -> list[Floats]:
-        return [*(block.x @ span for span in self.spans), *[np.ones((len(block), 1))] * bool(self.bounds)]
+        return [
+            *(block.x @ span for span in self.spans),
+            *([np.ones((len(block), 1))] if self.bounds else []),
+        ]
 
     def loss(self, point: Floats, block: Block) -> float:
         predictor = block.predictor(self.coefficients(point))
@@ -138,7 +141,7 @@ def solve_two_parts(problem: Problem) -> Solution:
     bounds = np.log([LEAST_THETA, NEARLY_POISSON * sample.y.mean() / np.mean(sample.y > 0)]).tolist()
     likelihood = Likelihood(family, (first.root, second.root), tuple(bounds) * has_theta)
     start = _start(problem, family, kept).T @ upper.T @ upper
-    point = np.concatenate([start[0] @ first.root, start[1] @ second.root, [0.0] * has_theta])
+    point = np.concatenate([start[0] @ first.root, start[1] @ second.root, ([0.0] if has_theta else [])])
     if problem.dataset.sampled:
         rough = likelihood.maximum(MemoryRows([sample]), sample, point, ROUGH)
         point = rough.point if rough.converged else point

@@ -64,7 +64,6 @@ class Family(ABC):
     statsmodels_errors: ClassVar[tuple[str, ...]] = ("classical", "HC0", "cluster", "HAC")  # the right ones
     statsmodels_weighs: ClassVar[bool] = True
     largest_loss: ClassVar[float] = np.inf  # that one held-out row may add, when a penalty is chosen
-    is_familiar: ClassVar[bool] = True  # to most readers; if not, a repair must gain more to be chosen
     far: ClassVar[float] = 2.5  # the studentized residual from which a row can be called outlying
 
     classes: tuple[str, ...] = ()  # the reference first

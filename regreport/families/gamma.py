@@ -15,7 +15,6 @@ from regreport.families.links import AMOUNT_LINKS
 @dataclass(frozen=True)
 class Gamma(Exponential):
     name, in_statsmodels, links, has_scale = "gamma", "Gamma", AMOUNT_LINKS, True
-    is_familiar = False
     titles = ("gamma",)
 
     def refusal(self, y: Floats) -> tuple[Mask, str]:

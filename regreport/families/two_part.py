@@ -77,7 +77,6 @@ class TwoPart(Exponential):
 
     links, parts, takes = ("log",), ("", "zero"), ("exposure",)
     statsmodels_errors = ()
-    is_familiar = False
     is_count: ClassVar[bool] = True
 
     zeros: str = "hurdle"

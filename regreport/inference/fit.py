@@ -241,7 +241,8 @@ class Fit:
             draws = bootstrap_draws(self.problem, self.solution)
             lost = (
                 f"{asked - len(draws):,} of the {asked:,} resamples could not be fitted, and are left out."
-                * (len(draws) < asked)
+                if len(draws) < asked
+                else ""
             )
             factor = triangle(draws - draws.mean(axis=0)).T / np.sqrt(len(draws) - 1)
             plain = self.covariance_as("cluster" if self.options.cluster else "classical")

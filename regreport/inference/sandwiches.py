@@ -125,7 +125,7 @@ def _clustered(problem: Problem, blocks: Rows[Block], solution: Solution, bread:
     rows, size = problem.dataset.rows_used, bread.factor.shape[1]
     keys = [
         attrgetter("cluster"),
-        *[attrgetter("second_cluster")] * bool(problem.dataset.roles.second_cluster),
+        *([attrgetter("second_cluster")] if problem.dataset.roles.second_cluster else []),
     ]
     cells = group_sums(blocks, partial(cluster_terms, solution=solution), *keys)
     ways = [cells.groupby(level=way).sum() for way in range(len(keys))] if keys[1:] else [cells]

@@ -164,7 +164,7 @@ def _family(results: Any) -> tuple[str, str]:
         raise unsupported(model, "it has several responses")
     is_quasi = family == "poisson" and (getattr(results, "scale", 1) != 1 or np.any(model.endog % 1))
     is_share = family == "binomial" and np.any(model.endog % 1) and np.all(getattr(model, "n_trials", 1) == 1)
-    return "quasi" * bool(is_quasi or is_share) + family, link
+    return ("quasi" if is_quasi or is_share else "") + family, link
 
 
 def _varying(model: Any) -> dict[str, Floats]:

@@ -102,7 +102,7 @@ def _spell(cell: object, decimal: str | None) -> str:
     """A cell as text that reads back exactly, since a column may mix numbers with text."""
     if isinstance(cell, timedelta):
         minutes, seconds = divmod(abs(cell.total_seconds()), 60)
-        return f"{'-' * (cell.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
+        return f"{'-' if cell.days < 0 else ''}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
     if not isinstance(cell, float):
         return str(cell)
     text = plain_text(cell)

@@ -38,7 +38,7 @@ def with_lost_rows(dataset: Dataset, lost: pd.DataFrame) -> Dataset:
     large = [each for each in differences(dataset) if each.is_large]
     unlike = "; ".join(each.phrase for each in sorted(large, key=lambda each: -each.size)[:3])
     warnings = [warning for warning in dataset.warnings if not warning.startswith(UNLIKE)]
-    warnings += [f"{UNLIKE}{unlike}. Results may not hold for such rows."] * bool(unlike)
+    warnings += [f"{UNLIKE}{unlike}. Results may not hold for such rows."] if unlike else []
     return replace(dataset, warnings=tuple(warnings))
 
 
@@ -52,7 +52,7 @@ def differences(dataset: Dataset) -> Iterator[Difference]:
         if min(len(lost), len(kept)) < LEAST_ROWS:
             continue
         # Rows that were dropped for a gap in this very column say nothing of it.
-        known = f" (known for {len(lost):,} of them)" * (len(lost) < len(dropped) / 2)
+        known = f" (known for {len(lost):,} of them)" if len(lost) < len(dropped) / 2 else ""
         subject = name
         is_few = column.kind == "number" and pd.concat([lost, kept]).nunique() <= FEW_VALUES
         if column.kind == "text" or is_few:

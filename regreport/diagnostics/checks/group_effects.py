@@ -50,7 +50,11 @@ def judge_group_effects(evidence: Evidence) -> Judgement:
         facts, harms = [fact("between_few", **compared), *facts], harms or ("uncertainty",)
     if record.nodes and not fit.family.threshold_names and (average := _average_off(fit)):
         facts, harms = [fact("average_off", **average), *facts], tuple(dict.fromkeys(("effects", *harms)))
-    exact = [fact("quadrature", laplace=record.by_laplace, exact=record.rows[0].std_dev)] * (record.nodes > 1)
+    exact = (
+        [fact("quadrature", laplace=record.by_laplace, exact=record.rows[0].std_dev)]
+        if record.nodes > 1
+        else []
+    )
     if facts:
         return Judgement("note", [*facts, *exact], harms=harms)
     return Judgement("pass", [fact("as_assumed"), *exact])

@@ -88,7 +88,7 @@ def _too_much_or_little(evidence: Evidence) -> Judgement | None:
     if not is_classical:
         return Judgement("note", [varies, fact("allowed")], harms=("ranges",))
     # That is no measure of the errors of a zero part, or of those that rest on the groups.
-    errors = [fact("errors", low=ratio**0.5, high=ratio**0.5)] * (fit.solution.bread is None)
+    errors = [fact("errors", low=ratio**0.5, high=ratio**0.5)] if fit.solution.bread is None else []
     return Judgement("fail", [varies, *errors], harms=("uncertainty", "ranges"))
 
 

@@ -61,8 +61,11 @@ def cross_check(fit: Fit) -> CrossCheck:
     if np.isnan(ours.factor).any() or not in_statsmodels(fit) or fit.dataset.roles.second_cluster:
         kind, reason = (
             "classical",
-            f"statsmodels has no {ours.kind} errors for this model, so classical ones were compared"
-            * (kind != "classical"),
+            (
+                f"statsmodels has no {ours.kind} errors for this model, so classical ones were compared"
+                if kind != "classical"
+                else ""
+            ),
         )
         ours = fit.covariance_as(kind)
     with warnings.catch_warnings(record=True):  # statsmodels turns its own back on when first imported

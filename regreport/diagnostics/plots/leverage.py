@@ -60,7 +60,7 @@ def leverage_chart(evidence: Evidence, check: Check) -> Chart | None:
     else:
         marks += _cook_contours(x, y, fit.solution.parameters) if residuals else []
         shows = (
-            f"The strongest single pull{' that can be measured' * bool(pinned.any())} is that of {name}, "
+            f"The strongest single pull{' that can be measured' if pinned.any() else ''} is that of {name}, "
             f"with a Cook's distance of {number(pull[strongest], 2)}; {COOK_CONTOUR} or more is usually "
             "called large."
         )

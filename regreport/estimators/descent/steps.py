@@ -79,7 +79,7 @@ def descend(loss: Loss, start: Floats, step: float | None, goal: Goal, limit: in
             bend = float(np.sum(gradient * (gradient - slope)))
             rate = rate * gradients[-2] ** 2 / bend if bend > 0 else 2 * rate
         point, gradient = moved, slope
-        path += [point] * (point.size <= 2)
+        path += [point] if point.size <= 2 else []
     if step and ending != "converged" and _overshoots(np.array(losses)):
         ending = "diverged"
     return Run(point, ending, np.array(losses), np.array(gradients), tuple(path))

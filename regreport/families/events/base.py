@@ -129,7 +129,7 @@ class TimeToEvent(Family):
     def cell(self, y: float) -> str:
         """A censored time has the usual plus."""
         time = abs(y) * (abs(y) > AT_ONCE)
-        return Cell(time_text(time) + "+" * bool(y < 0), time)
+        return Cell(time_text(time) + ("+" if y < 0 else ""), time)
 
     def working_dispersion(self, measured: float) -> float:
         return 1.0

@@ -90,7 +90,11 @@ class Follow:
         """Empty if the data do not say."""
         columns = [self.evaluator.columns[name] for name in variables_of(self.stop)]
         if isinstance(self.stop, Call):
-            return "days" * (self.stop.function == "-" and all(column.kind == "date" for column in columns))
+            return (
+                "days"
+                if self.stop.function == "-" and all(column.kind == "date" for column in columns)
+                else ""
+            )
         text = " ".join(filter(None, [columns[0].unit, columns[0].name, columns[0].label]))
         words = {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text)}
         named = [unit for unit in UNITS if unit[:-1] in words]
