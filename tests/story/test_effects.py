@@ -1,6 +1,7 @@
 """Effects in words, against NumPy's own least squares."""
 
 import numpy as np
+import statsmodels.formula.api as smf
 
 from regreport.core.words import number, percent
 from regreport.story.effects.amounts import effect_sentences
@@ -49,3 +50,10 @@ def test_curves_interactions_and_doubt_are_admitted():
     assert "in z, the mean of y shows no clear change" in said("y ~ x + z + g")
     assert "twice cannot be separated" in said("y ~ x + twice")
     assert "sets the effect of z to zero" in said("y ~ x + z", penalty="lasso", lambda_=2)
+
+
+def test_a_narrow_interval_of_percentages_keeps_a_decimal():
+    frame = table(rows=1500)
+    low, high = 100 * np.expm1(10 * smf.ols("np.log(grown) ~ x", frame).fit().conf_int().loc["x"])
+    text = effect_sentences(analyse(frame, "log(grown) ~ x"), 1, False, ["x"])[0]
+    assert f"{low:.1f}% to {high:.1f}%" in text

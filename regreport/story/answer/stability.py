@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from regreport.analysis import Analysis
-from regreport.core.words import capitalized, count, number, p_text
+from regreport.core.words import capitalized, number, p_text
 from regreport.diagnostics.advice.robustness import Variant
 from regreport.inference.focus import Focus
 from regreport.inference.lead import Lead
@@ -64,15 +64,13 @@ def support(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
     others = _others(variants)
     if not others or any(v.moves or v.overturns or v.widens or v.shows_bias for v in others):
         return ""
-    tried = count(len(others), "other analysis", "other analyses")
-    if any(variant.crosses for variant in others):
-        return (
-            f"The size is much the same in {tried}, but the evidence is borderline: just clear in some, and "
-            "not quite in others."
-        )
+    tried, is_borderline = f"{len(others)} other analyses", any(variant.crosses for variant in others)
+    only = "in the one other analysis that was tried" if voice.plain else others[0].phrase
+    if is_borderline:
+        where, which = (f"in {tried}", "some of them") if others[1:] else (only, "one of the two")
+        return f"The size is much the same {where}, but the evidence is borderline: clear in only {which}."
     if not others[1:]:
-        where = "in the one other analysis that was tried" if voice.plain else others[0].phrase
-        return f"The answer is much the same {where}."
+        return f"The answer is much the same {only}."
     if lead.kind == "test" or lead.by or lead.move or voice.plain:
         return f"It holds up: {tried} give the same conclusion."
     low, high = (end(variant.figure.estimate for variant in others) for end in (min, max))

@@ -38,6 +38,7 @@ from regreport.story.audit.tables import (
 from regreport.story.audit.validation import policy_table, validation_sections
 from regreport.story.client import trust_section
 from regreport.story.findings.topics import check_title
+from regreport.story.length import shortened
 from regreport.story.report import model_sections
 from regreport.story.sections.data import data_section
 from regreport.story.sections.summary import findings_in_words, headline_facts, scorecard, what_was_modelled
@@ -79,7 +80,9 @@ def _document(case: Case, sections: Sequence[Section], audience: Audience, title
     subtitle = (
         case.foreign.name if case.foreign else f"{listing(case.predictions.columns, 3)} · {fit.dataset.name}"
     )
-    return Document(title or usual, subtitle, sections, audience)
+    return Document(
+        title or usual, subtitle, shortened(sections) if audience == "analyst" else sections, audience
+    )
 
 
 def _of_fit(case: Case, analysis: ForeignAnalysis, audience: Audience, title: str | None) -> Document:

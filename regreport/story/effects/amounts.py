@@ -27,6 +27,7 @@ from regreport.story.tables import without_empty_columns
 from regreport.story.voice import Voice, level
 
 MULTIPLE = 1.0  # a rise of this share or more is told as so many times
+NARROW = 0.03  # in whole percentages, so short an interval could end at its own estimate
 MOST_SENTENCES, MOST_TABLE_ROWS, LEVELS_SPELLED_OUT = 5, 60, 3
 
 
@@ -107,7 +108,7 @@ def effects_table(fit: Fit, effects: Sequence[Effect]) -> Table:
         step = _step(voice, effect)
         change = change_of(fit, effect, step.share)
         ends = (change.low, change.high) if change.has_range else (math.nan, math.nan)
-        cells = [_signed(fit, value, change.relative) for value in (change.estimate, *ends)]
+        cells = [_signed(fit, value, change) for value in (change.estimate, *ends)]
         rows.append([step.phrase + (", on average" if effect.interacts else ""), *cells])
         values.append([None, change.estimate, *ends])
     note = sentences(
@@ -246,9 +247,10 @@ def turning_sentence(voice: Voice, variable: str) -> str:
     return f"The curve turns: extremes aside, {what} is {places}."
 
 
-def _size(fit: Fit, value: float, relative: bool, beside: float = 0.0) -> str:
-    if relative:
-        return percent(abs(value))
+def _size(fit: Fit, value: float, change: Change, beside: float = 0.0) -> str:
+    if change.relative:
+        is_narrow = 0 < change.high - change.low < NARROW and abs(value) >= 0.1
+        return f"{abs(value):.1%}" if is_narrow else percent(abs(value))
     if fit.outcome.trials:
         return f"{number(100 * abs(value))} percentage points"
     return response_amount(abs(value), fit, beside)
@@ -258,12 +260,12 @@ def _times(rise: float) -> str:
     return number(float(f"{1 + rise:.3g}"))
 
 
-def _signed(fit: Fit, value: float, relative: bool) -> str:
+def _signed(fit: Fit, value: float, change: Change) -> str:
     if math.isnan(value) or not value:
         return number(value)
-    if relative and value >= MULTIPLE:
+    if change.relative and value >= MULTIPLE:
         return f"× {_times(value)}"
-    return ("+" if value > 0 else "−") + _size(fit, value, relative)
+    return ("+" if value > 0 else "−") + _size(fit, value, change)
 
 
 def _direction(fit: Fit, change: Change) -> str:
@@ -271,14 +273,14 @@ def _direction(fit: Fit, change: Change) -> str:
         return "the same"
     if change.relative and change.estimate >= MULTIPLE:
         return f"{_times(change.estimate)} times as high"
-    return f"{_size(fit, change.estimate, change.relative)} {'higher' if change.estimate > 0 else 'lower'}"
+    return f"{_size(fit, change.estimate, change)} {'higher' if change.estimate > 0 else 'lower'}"
 
 
 def _bracket(voice: Voice, change: Change) -> str:
     if not change.has_range:
         return ""
     largest = max(abs(change.low), abs(change.high))
-    low, high = (_size(voice.fit, value, change.relative, largest) for value in (change.low, change.high))
+    low, high = (_size(voice.fit, value, change, largest) for value in (change.low, change.high))
     if change.relative and (change.estimate >= MULTIPLE or change.high >= 3 * MULTIPLE):
         ends = f"{_times(change.low)} to {_times(change.high)} times as high"
     elif change.unclear:
