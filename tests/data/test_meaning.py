@@ -159,5 +159,7 @@ def test_a_non_answer_among_numbers_is_missing(tmp_path, load):
 @pytest.mark.parametrize("top", ["10+", "10 or more"])
 def test_a_few_counts_under_an_open_band_are_levels(top):
     data = pd.DataFrame({"children": ["0", "2", "9", top] * 5, "y": np.arange(20.0)})
-    means = regreport.fit(data, "y ~ children", focus="children").means
+    report = regreport.fit(data, "y ~ children", focus="children")
+    means = report.means
+    assert not report._analysis.fit.dataset.warnings
     assert means.estimate.to_dict() == pytest.approx({"0": 8, "2": 9, "9": 10, top: 11})

@@ -7,6 +7,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 import regreport
+from regreport.inference.fit import refit_on_sample
 from tests.fitting import column, fitted
 
 
@@ -92,3 +93,15 @@ def test_means_taken_back_from_a_logarithm_ignore_where_a_predictor_has_its_zero
         for start in (0, 2000)
     )
     assert far == pytest.approx(near, rel=1e-4)
+
+
+def test_a_sample_may_hold_only_the_zeros_of_a_group():
+    data = panel(3_000).assign(firm=np.arange(3_000) % 300, y=lambda rows: rows.y // 6)
+    fit = fitted(data, "y ~ x", family="poisson", absorb="firm,year", sample_size=600)
+    sample = fit.dataset.sample
+    assert (sample.groupby("firm").y.sum() == 0).any()
+    expected = fitted(sample, "y ~ x", family="poisson", absorb="firm,year").coefficients[1]
+    found = refit_on_sample(fit).coefficients[1]
+    assert (found.estimate, found.std_error) == pytest.approx(
+        (expected.estimate, expected.std_error), rel=1e-3
+    )

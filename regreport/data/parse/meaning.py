@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
 from regreport.data.parse.numbers import read_number
 from regreport.data.read.contents import loose
 
 _NUMBERED = re.compile(r"\(?(-?\d{1,4})(\s*[=:)]\s*|\.\s+|\s+[-–]\s+(?=[^\W\d])|[\s._–-](?=[^\W\d]))(.+)")
+_OPEN_BAND, _MOST_BANDS = re.compile(r"(\d+) ?(\+|or more)"), 11
 _TIME = re.compile(r"(s|sec(ond)?|m|min(ute)?|h|hr|hour|d|day|w|wk|week|mo|month|y|yr|year)s?\b")
 _NON_ANSWER = re.compile(
     r"((do(es)?|did) ?n[o']?t know|dk|not sure|unsure|can(no|')?t (say|choose|remember)|no opinion"
@@ -200,3 +201,10 @@ def _amounts(text: str, thousands: bool) -> Iterator[float]:
         number = read_number(digits)
         sizes = [size for size in (number.point, number.comma) if size is not None] if number else [math.nan]
         yield (-1 if minus else 1) * (max(sizes) if thousands else sizes[0]) * (1000 if suffix == "k" else 1)
+
+
+def is_top_coded(cells: Collection[str]) -> bool:
+    """A few whole numbers under an open last band, as in 0, 1, 2 and 3+."""
+    others = [text for text in cells if not text.isdecimal()]
+    top = _OPEN_BAND.fullmatch(others[0]) if len(others) == 1 and len(cells) <= _MOST_BANDS else None
+    return top is not None and all(int(text) < int(top[1]) for text in cells if text.isdecimal())

@@ -23,7 +23,7 @@ from regreport.data.parse.cells import (
 from regreport.data.parse.date_order import THREE_NUMBERS, find_order
 from regreport.data.parse.dates import ORDERS, read_date
 from regreport.data.parse.levels import has_lookalike_codes
-from regreport.data.parse.meaning import is_non_answer
+from regreport.data.parse.meaning import is_non_answer, is_top_coded
 from regreport.data.parse.notation import NOTATIONS, find_notation
 from regreport.data.parse.numbers import (
     MISSING_MARKERS,
@@ -39,7 +39,6 @@ from regreport.data.read.options import ReadOptions
 _EVIDENCE = 5_000  # distinct cells that are examined; every cell is checked when it is parsed
 _LARGEST_SHARE = 5  # that a workbook is likely to show as a percentage
 _LONG_YEAR = re.compile(r"\d{4}")
-_OPEN_BAND, _MOST_BANDS = re.compile(r"(\d+) ?(\+|or more)"), 11
 _SEASON = re.compile(r"\d{4}[-/]\d\d")
 
 
@@ -79,7 +78,7 @@ class TypeInference:
             return self._parser(Column(name, "boolean"))
         if ticked_boxes(counts) > (1 if self.habits.has_points and not self.options.decimal else 2):
             return self._parser(Column(name, "text"))
-        if _is_top_coded(counts):
+        if is_top_coded(counts):
             return self._parser(Column(name, "text"))
         if not categories and (notation := find_notation(counts)):
             return self._number_parser(name, counts, notation)
@@ -212,13 +211,6 @@ def _has_long_ids(cells: pa.ChunkedArray) -> bool:
     if not is_text(cells.type):
         return has_long_integers(cells)
     return bool(pc.all(pc.match_substring_regex(cells[:1000], r"^\d{17,}$")).as_py())
-
-
-def _is_top_coded(counts: Counter[str]) -> bool:
-    """A few whole numbers under an open last band, as in 0, 1, 2 and 3+."""
-    others = [text for text in counts if not text.isdecimal()]
-    top = _OPEN_BAND.fullmatch(others[0]) if len(others) == 1 and len(counts) <= _MOST_BANDS else None
-    return top is not None and all(int(text) < int(top[1]) for text in counts if text.isdecimal())
 
 
 def _is_date(text: str) -> bool:

@@ -15,6 +15,7 @@ from regreport.data.dataset import Column, Dataset
 from regreport.data.hashing import row_hashes, value_bits
 from regreport.data.parse.cells import Parser, distinct_texts
 from regreport.data.parse.dates import ORDERS, date_text
+from regreport.data.parse.meaning import is_top_coded
 from regreport.data.parse.numbers import SECONDS, plain_text, read_number
 from regreport.data.read.contents import Habits, quoted
 from regreport.data.scan import Scan
@@ -106,7 +107,7 @@ def numbers_as_categories(dataset: Dataset, parsers: Mapping[str, Parser]) -> It
                     f"{start} its values carry a unit, as in {quoted(levels[0])}. Remove the unit to use it "
                     "as a number."
                 )
-        elif 0 < len(odd) < len(levels) <= 2 * amounts:
+        elif 0 < len(odd) < len(levels) <= 2 * amounts and not is_top_coded(levels):
             yield words.Caution(
                 f"{start} it mixes numbers with {words.listing(map(quoted, odd), 3)}.",
                 "To use it as a number, give those cells a value. If they are categories, write it inside "

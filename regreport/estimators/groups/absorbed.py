@@ -24,6 +24,7 @@ from regreport.estimators.problem import Problem, too_few_rows
 from regreport.estimators.solution import Solution
 
 SETTLED = 1e-3  # a step in the log of a mean; the last is still taken, which leaves about its square
+TRACE = 1e-6  # of the mean count
 WHOLLY = 1e-7  # the share of a column's spread that the effects may leave of one that they absorb
 
 
@@ -161,6 +162,9 @@ def _maximum(problem: Problem, rows: Block, layout: Layout) -> tuple[Sweep, int,
     """Of the likelihood of counts, by IRLS with a sweep for its step. Steps are sized in the log of the
     mean, which has no units."""
     family, groupings, is_zero = rows.family, layout.groupings, rows.y == 0
+    # A sample, or a part of the rows, may hold only a group's zeros. A trace keeps its effect finite.
+    is_empty = np.any([np.bincount(g.codes, rows.y)[g.codes] == 0 for g in groupings], axis=0)
+    rows = replace(rows, y=np.where(is_empty, TRACE * rows.y.mean(), rows.y)) if is_empty.any() else rows
     ends = np.cumsum([rows.x.shape[1], *(len(g.keys) for g in groupings[:-1])])
 
     def step_from(predictor: Floats) -> Step[Sweep]:
