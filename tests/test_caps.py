@@ -12,6 +12,7 @@ from statsmodels.stats.outliers_influence import variance_inflation_factor
 import regreport
 from regreport.analysis import Analysis
 from regreport.inference.covariance import row_scores
+from regreport.inference.fit import refit_on_sample
 from tests.fitting import analysed, column, fitted, mixed_frame
 from tests.test_families import DATA, made
 
@@ -128,3 +129,23 @@ def test_past_a_limit_the_refusal_names_it(cap, formula, options, named, monkeyp
     lower(monkeypatch, cap, 1)
     with pytest.raises(regreport.RegreportError, match=named):
         regreport.fit(DATA, formula, **options).to_dict()
+
+
+def test_a_level_that_only_the_sample_separates_stops_no_report():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(
+        {"x": random.normal(size=2_000), "g": np.where(np.arange(2_000) < 40, "rare", "usual")}
+    )
+    data["y"] = (1 + random.poisson(np.exp(1 + data.x / 3))) * (random.random(2_000) < 0.6)
+    model = {"family": "poisson", "zeros": "hurdle", "sample_size": 500, "focus": "x"}
+    drawn = fitted(data, "y ~ x + g", **model).dataset.sample.index - 1
+    data.loc[drawn[drawn < 40], "y"] += 1
+    analysis = analysed(data, "y ~ x + g", **model)
+    with pytest.raises(regreport.DataError, match="separated"):
+        refit_on_sample(analysis.fit)
+    assert analysis.best.failed == analysis.failed
+    whole, part = analysis.fit, analysis.evidence.on_sample
+    times = len(data) / len(part.sample)  # as hard as each row of the sample pulls on the estimates
+    assert column(part, "std_error") == pytest.approx(column(whole, "std_error") * times**0.5)
+    pulls = times * whole.solution.scores(whole.problem.sample) @ whole.solution.bread.T
+    assert part.covariance_as("HC0").errors == pytest.approx(np.linalg.norm(pulls, axis=0))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from regreport.core.arrays import Ints
+from regreport.core.errors import DataError
 from regreport.diagnostics.designs.event_study import EventStudy
 from regreport.diagnostics.designs.shares import Signs
 from regreport.diagnostics.designs.strength import Strength
@@ -34,7 +35,7 @@ from regreport.diagnostics.search.loop import RIVALS, Search
 from regreport.diagnostics.search.workspace import Workspace, is_too_wide, workspace_of
 from regreport.diagnostics.structure.learning import Structure, learn_structure
 from regreport.diagnostics.structure.ties import Tie
-from regreport.inference.fit import Fit, refit_on_sample
+from regreport.inference.fit import Fit, refit_on_sample, sample_fit
 
 LEAST_SPARE_ROWS = 6
 STILL_FAR = 0.1  # how many rows chance would put so far out, on one side
@@ -52,7 +53,7 @@ class Evidence:
 
     @cached_property
     def on_sample(self) -> Fit:
-        return refit_on_sample(self.fit)
+        return sample_fit(self.fit)
 
     @cached_property
     def influence(self) -> Influence:
@@ -230,7 +231,10 @@ class Evidence:
         if self.strays is None or not self.strays_matter:
             return self.on_sample
         rows = self.search.start.space.block.row
-        return refit_on_sample(self.fit, rows[~np.isin(rows, self.strays.rows)])
+        try:
+            return refit_on_sample(self.fit, rows[~np.isin(rows, self.strays.rows)])
+        except DataError:  # they were all that gave some term an estimate
+            return self.on_sample
 
 
 def evidence_for(fit: Fit) -> Evidence:

@@ -1,6 +1,7 @@
 """A fitted model: a problem, its solution, and what follows from the two."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -383,6 +384,26 @@ def refit_on_sample(fit: Fit, rows: Ints | None = None) -> Fit:
         )
         block = block.take(fit.dataset.sample.index.get_indexer(dataset.sample.index))
     return solve(replace(fit.problem, dataset=dataset, blocks=MemoryRows([block]), sample=block))
+
+
+def sample_fit(fit: Fit) -> Fit:
+    """Refitted there. A sample may lack what gives a rare level its estimate, and then keeps the estimates
+    of all the rows, with the errors of its own size."""
+    with suppress(DataError):
+        return refit_on_sample(fit)
+    own, dataset, block = fit.solution, sample_only(fit.dataset), fit.problem.sample
+    share, scores = dataset.rows_used / fit.dataset.rows_used, own.scores
+    absorbed = (own.parameters - own.estimable.sum()) * bool(fit.options.absorb)
+    solution = replace(
+        own,
+        root=own.root / share**0.5,
+        bread=None if own.bread is None else own.bread / share**0.5,
+        scores=scores and (lambda rows: scores(rows) / share**0.5),
+        parameters=own.parameters - round(absorbed * (1 - share)),
+        nested=round(own.nested * share),
+        working=None if own.working_sample is None else MemoryRows([own.working_sample]),
+    )
+    return Fit(replace(fit.problem, dataset=dataset, blocks=MemoryRows([block])), solution)
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,10 @@ def cross_check(fit: Fit) -> CrossCheck:
         return _of_hazards(fit)
     sampled = fit.dataset.sampled
     if sampled:
-        fit = refit_on_sample(fit)
+        try:
+            fit = refit_on_sample(fit)
+        except RegreportError:
+            return CrossCheck(on_sample=True, reason="the sample alone gives some term no estimate")
         if reason := _obstacle(fit):
             return CrossCheck(on_sample=True, reason=f"on the sample, {reason}")
     kept, block = fit.solution.estimable, fit.sample
