@@ -335,3 +335,13 @@ def test_a_long_tail_gets_a_logarithm_though_its_rows_pass_for_outliers():
 def test_a_status_is_known_by_its_levels():
     found = analysed(r_data("heart_transplant", "openintro"), "survtime ~ transplant + age")
     assert found.checks["response_type"].terms == ("survived",)
+
+
+def test_logarithms_compete_beside_absorbed_or_random_effects():
+    firms = r_data("Grunfeld", "plm")
+    absorbed = analysed(firms, "inv ~ value + capital", absorb="firm").best.fit
+    assert absorbed.design.formula.text == "log(inv) ~ log(value) + log(capital)"
+    assert analysed(firms, "inv ~ value + (1 | firm)").best.fit.outcome.scale.curved
+    assert not analysed(
+        r_data("sleepstudy", "lme4"), "Reaction ~ Days + (Days | Subject)"
+    ).repairs.recommended

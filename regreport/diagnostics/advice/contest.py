@@ -44,15 +44,7 @@ class Contest:
             units = np.arange(rows) * count // rows
         keys = [np.bincount(units, values) / np.bincount(units) for values in (start.fitted, block.y)]
         self.units, self.folds = units, (np.lexsort(keys).argsort() % count)[units]
-        y = evidence.fit.problem.sample.y
-        self.span = (
-            float(
-                np.ptp(
-                    y if evidence.fit.problem.sample.offset is not None else evidence.fit.outcome.original(y)
-                )
-            )
-            or 1.0
-        )
+        self.span = float(np.ptp(evidence.fit.outcome.original(evidence.fit.problem.sample.y))) or 1.0
         # Gains among a classifier's rows are smaller, as each holds less information.
         self.slight = (
             (SLIGHT_EVENT_GAIN if start.space.family.kind == "events" else SLIGHT_GAIN) * start.mass / rows
@@ -62,8 +54,8 @@ class Contest:
         predictor, family, block = self._held_out(trial), trial.space.family, trial.space.block
         if trial.spread is not None:
             densities = _student(trial.y - predictor[:, 0], trial.spread, trial.kept)
-            if (scale := fit.outcome.scale) and fit.problem.sample.offset is None:
-                densities += scale.log_jacobian(scale.inverse(trial.y))
+            if scale := fit.outcome.scale:
+                densities += scale.log_jacobian(scale.inverse(fit.problem.sample.y[trial.space.places]))
         else:
             weight = fit.problem.sample.precision[trial.space.places]
             with np.errstate(all="ignore"):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from regreport.core.options import variance_option
+from regreport.design.expressions import variables_of
 from regreport.design.formula import RandomTerm
 from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.advice.recipe import Recipe
@@ -103,7 +104,13 @@ def _clustered(recipe: Recipe, fit: Fit, names: Sequence[str], groups: int) -> R
 def with_random_term(recipe: Recipe, tie: Tie) -> Recipe:
     random, slope = recipe.formula.random, tie.slope
     if slope and not slope.is_nested:
-        terms = tuple(slope.freed if term == slope.random else term for term in random)
+        # The slope is that of the predictor as the scale stage left it.
+        own = (term for term in recipe.formula.terms if variables_of(*term) == slope.term.variables)
+        factors = next(
+            (term for term in own if getattr(term[0], "function", "") == "log"), slope.term.factors
+        )
+        freed = replace(slope.random, slopes=(*slope.random.slopes, factors))
+        terms = tuple(freed if term == slope.random else term for term in random)
         what, names = "random slope", (slope.term.variables[0], tie.column)
     else:
         terms = (*random, slope.freed if slope else RandomTerm(tie.by))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from regreport.core.errors import RegreportError
-from regreport.design.expressions import Expression, Variable, parse_expression, quote, spell
+from regreport.design.expressions import Expression, Variable, parse_expression, quote, spell, variables_of
 from regreport.design.formula import Formula
 from regreport.diagnostics.advice.contest import Candidate, Contest
 from regreport.diagnostics.advice.recipe import Recipe, refit
@@ -98,7 +98,7 @@ def scales(workshop: Workshop, model: Refit) -> list[Recipe]:
         is_needed=True,
     )
     # Weights are no rival to a logarithm where the response spans orders of magnitude.
-    states = [aside] if _spans_magnitudes(evidence) else dict.fromkeys([aside, noise])
+    states = [aside] if _spans_magnitudes(model.fit) else dict.fromkeys([aside, noise])
     menu = [entered(model.recipe, evidence, own, state, 0) for state in states]
     for rank, recipe in enumerate(_menu(model), 1):
         with suppress(RegreportError, np.linalg.LinAlgError):
@@ -117,10 +117,25 @@ def scales(workshop: Workshop, model: Refit) -> list[Recipe]:
     return list(dict.fromkeys(filter(None, [*winners, model.recipe])))
 
 
-def _spans_magnitudes(evidence: Evidence) -> bool:
-    y = evidence.space.block.y
+def _can_transform(fit: Fit) -> bool:
+    """Groups' effects are fitted again on the new scale, but an offset would lose its meaning."""
+    scale = fit.outcome.scale
+    is_plain = scale is not None and not scale.curved and not fit.design.formula.offsets
+    has_level = fit.problem.has_constant or fit.options.absorb
+    return bool(fit.family.least_squares and is_plain and has_level and not fit.estimator.is_causal)
+
+
+def _spans_magnitudes(fit: Fit) -> bool:
+    y = fit.problem.sample.y
     low, high = np.quantile(y, [0.1, 0.9])
-    return bool(evidence.space.transformable and y.min() > 0 and high > 10 * low)
+    return bool(_can_transform(fit) and y.min() > 0 and high > 10 * low)
+
+
+def _signs_of_scale(model: Refit) -> Sequence[str]:
+    """Beside groups' own effects a few far rows say little, and a missing random slope passes for a fan."""
+    if any(tie.slope and tie.fails for tie in model.evidence.ties):
+        return ("linearity",)
+    return ("linearity", "constant_variance") if model.fit.design.groups else OF_SCALE
 
 
 def _menu(model: Refit) -> Iterator[Recipe]:
@@ -132,8 +147,8 @@ def _menu(model: Refit) -> Iterator[Recipe]:
     wide = [name for name in wide if name in skewed or not _is_steps(space.features[name])]
     yield from dict.fromkeys(_with_logs(recipe, names) for names in (skewed, wide) if names)
     is_bounded = kind and kind.name in ("share", "rating", "binary")
-    y, power = space.block.y, model.evidence.diagnosis.best.state.one(Transform)
-    if not (space.family.least_squares and space.transformable and model.fails(*OF_SCALE)) or is_bounded:
+    y, power = model.fit.problem.sample.y, model.evidence.diagnosis.best.state.one(Transform)
+    if not (_can_transform(model.fit) and model.fails(*_signs_of_scale(model))) or is_bounded:
         return
     if y.min() > 0 and y.max() > WIDE_RESPONSE * y.min():
         logged = with_power(recipe, Transform(0))
@@ -161,7 +176,7 @@ def _is_size(model: Refit, feature: Feature) -> bool:
     return bool(
         fit.dataset.columns[name].kind == "number"
         and fit.design.factors_of(name) == [Variable(name)]
-        and name not in model.evidence.structure.codes
+        and name not in (*model.evidence.structure.codes, *variables_of(*fit.design.formula.varying))
         and feature.is_positive
         and feature.distinct > 2
         and not feature.takes("factor", 1)

@@ -121,14 +121,15 @@ def _dependence(fit: Fit, space: Workspace) -> Structure:
         return _ranked(meter.within(grouping, unit) for grouping in among)
 
     found = beyond(unit)
-    if not any(tie.fails for tie in found):
+    within = list(filter(None, map(meter.beyond_fixed_effects, fixed)))
+    if not any(tie.fails for tie in (*found, *within)):
         found += [_widened(tie, found) for tie in beyond(unit, pairs) if tie.fails]
     alike = [tie.by for tie in found if tie.fails or (tie.is_sure and tie.is_unit)]
     ties = _ranked(
         [
             *found,
             *(tie for found in orders if (tie := meter.along(found, alike)) and not _is_curve(tie, flexible)),
-            *map(meter.beyond_fixed_effects, fixed),
+            *within,
             *(meter.in_slopes(slope, len(slopes)) for slope in slopes),
         ]
     )
