@@ -108,7 +108,7 @@ class Analysis:
 
     @cached_property
     def lead(self) -> Lead:
-        typed = (self.origin or self).view
+        typed = self.typed.view
         if self.focus:
             return asked_lead(self.view, self.focus, typed)
         return picked_lead(self.view, self.term_tests, self.effects, typed)
@@ -141,7 +141,7 @@ class Analysis:
 
     def _alternatives(self) -> list[Alternative]:
         """The repairs, and the model as typed, that have no grave fault but this model's own."""
-        typed, own = self.origin or self, grave_faults(self.judgements)
+        typed, own = self.typed, grave_faults(self.judgements)
         where = "in the model as typed with" if self.origin else "with"
         found = [
             Alternative(
@@ -195,6 +195,11 @@ class Analysis:
     def is_fixed(self) -> bool:
         """Whether no repair may replace the model."""
         return self.fit.options.prespecified
+
+    @property
+    def typed(self) -> "Analysis":
+        """The model as the user typed it, which may be this one."""
+        return self.origin or self
 
     @property
     def best(self) -> "Analysis":

@@ -56,7 +56,7 @@ class Summary:
 
     @cached_property
     def clear(self) -> list[Row]:
-        return [row for row in self.rows if self.adjusted[row.job.term] < 1 - self.options.level]
+        return [row for row in self.rows if self.adjusted[row.job.term] < self.options.alpha]
 
     @cached_property
     def heterogeneity(self) -> Hypothesis | None:

@@ -153,6 +153,11 @@ class Options:
         return {BY_FITTED: None, FITTED_COLUMN: BY_FITTED}.get(self.variance or "", self.variance)
 
     @property
+    def alpha(self) -> float:
+        """The p-value under which an effect is clear."""
+        return 1 - self.level
+
+    @property
     def descends(self) -> bool:
         return self.solver == "gd" or self.loss == "mse"
 

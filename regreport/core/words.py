@@ -124,3 +124,12 @@ def capitalized(text: str) -> str:
 
 def p_text(value: float) -> str:
     return f"p {p_value(value)}" if value < LEAST_P else f"p = {p_value(value)}"
+
+
+def exact_percent(share: float) -> str:
+    """For a level that the user set, such as 97.5%."""
+    return f"{100 * share:.6g}%"
+
+
+def interval_header(level: float) -> list[str]:
+    return [f"{exact_percent(level)} low", f"{exact_percent(level)} high"]

@@ -162,6 +162,15 @@ class Dataset:
         return len(self.sample) < self.rows_used
 
     @property
+    def rows_dropped(self) -> int:
+        """For any reason."""
+        return self.rows_read - self.rows_used
+
+    @property
+    def drop_reasons(self) -> list[str]:
+        return [each.reason for each in self.dropped if each.count]
+
+    @property
     def rows_lost(self) -> int:
         """To a gap."""
         return sum(each.count for each in self.dropped if each.reason.endswith(MISSING.format("")))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from regreport.core.document import Axis
-from regreport.core.words import listing, number, number_beside, trimmed
+from regreport.core.words import exact_percent, listing, number, number_beside, trimmed
 from regreport.data.dataset import Column, Dataset
 from regreport.data.loading import row_labels
 from regreport.design.evaluation import inside_factor
@@ -22,7 +22,7 @@ CURRENCIES = ("$", "€", "£", "¥")
 
 
 def level_text(fit: Fit) -> str:
-    return f"{100 * fit.options.level:.6g}%"
+    return exact_percent(fit.options.level)
 
 
 def interval_name(fit: Fit) -> str:

@@ -128,7 +128,7 @@ def make_problem(dataset: Dataset, formula: Formula, options: Options) -> Proble
 
 
 def too_few_rows(dataset: Dataset, columns: int) -> DataError:
-    lost = dataset.rows_read - dataset.rows_used
+    lost = dataset.rows_dropped
     causes = f" ({lost:,} dropped: {'; '.join(d.reason for d in dataset.dropped[:3])})" if lost else ""
     return DataError(
         f"Too few rows: {count(dataset.rows_used, 'row')}{causes} cannot estimate "

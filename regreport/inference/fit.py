@@ -325,7 +325,7 @@ class Fit:
             estimates + margin,
         ]
         if (draws := self.covariance.draws) is not None:
-            ends = np.quantile(draws, [(1 - self.options.level) / 2, (1 + self.options.level) / 2], axis=0)
+            ends = np.quantile(draws, [self.options.alpha / 2, (1 + self.options.level) / 2], axis=0)
             # Resampling clusters cannot see an error that few of them carry.
             columns[-2:] = np.where(self.covariance.is_usual(reference), ends + 0 * errors, columns[-2:])
         return tuple(

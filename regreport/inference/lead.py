@@ -72,7 +72,7 @@ def contradicting(fit: Fit, lead: Lead) -> Figure | None:
     if lead.kind == "test" or fit.design.change or not (ratio := lead.ratio):
         return None
     own, other = lead.figure.p_value, ratio.p_value
-    return ratio if own < 1 - fit.options.level <= other and ndtri(other / 2) - ndtri(own / 2) >= 1 else None
+    return ratio if own < fit.options.alpha <= other and ndtri(other / 2) - ndtri(own / 2) >= 1 else None
 
 
 def asked_lead(fit: Fit, focus: Focus, typed: Fit, may_turn: bool = True) -> Lead:
@@ -83,7 +83,7 @@ def asked_lead(fit: Fit, focus: Focus, typed: Fit, may_turn: bool = True) -> Lea
     if focus.by and (focus.by in partners or focus.moved):
         lead, pooled = _dependence(variable, focus, _tested(fit, focus)), focus_of(fit, variable)
         # Where the parts may be alike, the reader's next question is what they share.
-        is_alike = not (focus.gaps or pooled.asked[1:] or lead.split_p < 1 - fit.options.level)
+        is_alike = not (focus.gaps or pooled.asked[1:] or lead.split_p < fit.options.alpha)
         return replace(lead, pooled=pooled) if is_alike else lead
     pooled = focus_of(fit, variable) if focus.by else focus
     if len(pooled.asked) > 1:
@@ -94,7 +94,7 @@ def asked_lead(fit: Fit, focus: Focus, typed: Fit, may_turn: bool = True) -> Lea
     if focus.by or not (known := [name for name in partners if chances[name] >= 0]):
         return lead
     partner = min(known, key=chances.__getitem__)
-    is_clear = chances[partner] < 1 - fit.options.level
+    is_clear = chances[partner] < fit.options.alpha
     is_design = partners_of(typed, variable) == [partner] and _is_two_by_two(fit, (variable, partner))
     if not (is_clear or is_design):
         return lead
@@ -120,7 +120,7 @@ def picked_lead(fit: Fit, tests: Sequence[TermTest], found: Sequence[Effect], ty
     crossed = [names for names in chances if names[1:]]
     if len(crossed) == 1 and _is_two_by_two(fit, crossed[0]) and partners_of(typed, crossed[0][0]):
         return _interaction(fit, crossed[0], chances[crossed[0]])
-    alpha, tried = 1 - fit.options.level, len(chances)
+    alpha, tried = fit.options.alpha, len(chances)
     adjusted = {names: min(p * tried, 1) for names, p in chances.items()}
     clear = [names for names, p in adjusted.items() if p < alpha or tried == 1]
     if not clear:
@@ -144,7 +144,7 @@ def picked_lead(fit: Fit, tests: Sequence[TermTest], found: Sequence[Effect], ty
 def is_unseen(fit: Fit, lead: Lead) -> bool:
     """Whether an interaction is clear, while the average effects in its parts do not clearly differ."""
     parts = lead.split.heterogeneity if lead.split and lead.kind != "ratio" else None
-    return bool(parts and lead.split_p < 1 - fit.options.level <= parts.p_value)
+    return bool(parts and lead.split_p < fit.options.alpha <= parts.p_value)
 
 
 def restated(
@@ -239,7 +239,7 @@ def _interaction(fit: Fit, variables: Sequence[str], p_value: float) -> Lead:
     if not split or (lead := _dependence(variable, split, p_value, -1)).kind == "test":
         return test
     # Under a curved link the test is of that scale, and a difference of means may disagree with it.
-    agrees = (lead.figure.p_value < 1 - fit.options.level) == (p_value < 1 - fit.options.level)
+    agrees = (lead.figure.p_value < fit.options.alpha) == (p_value < fit.options.alpha)
     return replace(lead, figure=replace(lead.figure, p_value=p_value), split_p=p_value) if agrees else test
 
 
@@ -249,7 +249,7 @@ def _about(fit: Fit, variable: str, p_value: float, found: Sequence[Effect]) -> 
     if len(own) != 1 or len(fit.outcome.classes) > 2:
         return Lead(variable, "test", _test(variable, p_value), pooled=_split(fit, variable, None))
     effect, moved = own[0], _as_figure(fit, own[0])
-    disagrees = p_value >= 0 and (p_value < 1 - fit.options.level) == (effect.low <= 0 <= effect.high)
+    disagrees = p_value >= 0 and (p_value < fit.options.alpha) == (effect.low <= 0 <= effect.high)
     if disagrees or (
         p_value >= 0 and not (effect.levels or effect.straight) and turning_points(fit, variable)
     ):

@@ -102,7 +102,7 @@ class Since:
         least = min((move.p_adjusted for move in moves if move.p_adjusted >= 0), default=None)
         if least is None:
             return "skipped"
-        return "fail" if least < SURE else "note" if least < 1 - self.fit.options.level else "pass"
+        return "fail" if least < SURE else "note" if least < self.fit.options.alpha else "pass"
 
     @cached_property
     def levels(self) -> list[Turnover]:

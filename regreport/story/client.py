@@ -13,10 +13,9 @@ from regreport.story.designs.catalogue import teller_of
 from regreport.story.effects.amounts import has_ranges
 from regreport.story.findings.checks import plain_summary
 from regreport.story.findings.trust import OF_ANSWER
-from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.sections.imputation import imputed_note
 from regreport.story.sections.opening import INCONCLUSIVE, RATINGS, is_inconclusive, is_shown, opening
-from regreport.story.sections.summary import findings_in_words, is_spared, what_was_modelled
+from regreport.story.sections.summary import findings_in_words, is_spared, model_facts, what_was_modelled
 from regreport.story.voice import Voice
 
 QUESTIONS: Mapping[Aspect, str] = {
@@ -63,13 +62,12 @@ LIMITS = (
 
 
 def client_sections(analysis: Analysis) -> list[Section]:
-    answer, fit = answer_of(analysis, plain=True), analysis.fit
+    answer = answer_of(analysis, plain=True)
     use = USES[answer.rating]
     if answer.rating != "no" and (status := open_question(analysis)):
         use = f"Do not act on this finding until the question about {status} is settled."
     step = Paragraph(sentences(use, is_inconclusive(analysis, answer) and INCONCLUSIVE, _change(analysis)))
-    own = [] if answer.withheld else teller_of(fit).facts(analysis, True)
-    facts = narrator_of(fit).plain_facts(analysis) if own is None else own
+    facts = [] if answer.withheld else model_facts(analysis, plain=True)
     parts: list[Part] = [
         *opening(answer, "How far this finding can be trusted", [step]),
         Paragraph(what_was_modelled(Voice(analysis.view, plain=True))),
@@ -84,7 +82,7 @@ def client_sections(analysis: Analysis) -> list[Section]:
 
 def _cases(analysis: Analysis) -> Fact:
     dataset = analysis.fit.dataset
-    lost, reasons = dataset.rows_read - dataset.rows_used, [d.reason for d in dataset.dropped if d.count]
+    lost, reasons = dataset.rows_dropped, dataset.drop_reasons
     why = (
         f"{lost:,} more were left out, because {listing(reasons, 2, 'or')}"
         if lost

@@ -49,7 +49,7 @@ def tell_model(analysis: Analysis, audience: Audience = "analyst", title: str | 
 
 def model_sections(analysis: Analysis, audience: Audience, name: str) -> list[Section]:
     """All but the summary. `name` is what titles call the model, where the page has others."""
-    typed = analysis.origin or analysis
+    typed = analysis.typed
     # A student was set the model as typed, so that is the one derived.
     teaches: Audience = "analyst" if analysis.origin else audience
 
@@ -103,7 +103,10 @@ def _lesson(typed: Analysis) -> Section:
 
 
 def _sections_of_its_kind(analysis: Analysis, audience: Audience) -> list[Section]:
-    fit, sections = analysis.fit, narrator_of(analysis.fit).sections(analysis, audience)
+    fit, narrator = analysis.fit, narrator_of(analysis.fit)
+    sections = narrator.sections(analysis)
+    if audience == "student" and (likelihood := narrator.mathematics(fit)):
+        sections.append(likelihood)
     if fit.options.penalty:
         from regreport.story.penalty.section import penalty_sections
 
@@ -123,7 +126,7 @@ def _formula(analysis: Analysis) -> str:
 
 
 def _document(analysis: Analysis, sections: list[Section], audience: Audience, title: str | None) -> Document:
-    voice, data = Voice((analysis.origin or analysis).view), analysis.fit.dataset.name
+    voice, data = Voice(analysis.typed.view), analysis.fit.dataset.name
     predictors = [analysis.focus.variable] if analysis.focus else voice.fit.design.formula.predictors
     many = f"{len(predictors):,} {'inputs' if audience == 'client' else 'predictors'}"
     named = many if predictors[3:] else listing(map(voice.name, predictors))

@@ -44,3 +44,9 @@ def test_only_a_likely_year_goes_without_a_separator():
     column = analyse(DATA, "y ~ x").fit.dataset.columns["x"]
     assert [value_text(value, column) for value in (1984.0, 4958.0)] == ["1984", "4,958"]
     assert value_texts([1870.0, 4806.0], column) == ["1,870", "4,806"]
+
+
+def test_a_level_is_not_rounded_in_any_heading():
+    found = tables(analyse(DATA, "yes ~ z", level=0.975))
+    assert list(found["odds_ratios"].header[-2:]) == list(found["coefficients"].header[-2:])
+    assert found["odds_ratios"].header[-1] == "97.5% high"

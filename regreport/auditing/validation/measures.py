@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regreport.core.arrays import Floats, Ints, Mask
-from regreport.core.words import percent
+from regreport.core.words import exact_percent, percent
 from regreport.diagnostics.findings import Check
 from regreport.families.scoring import auc, placements
 from regreport.inference.fit import Estimate, critical_value
@@ -105,7 +105,8 @@ def check_discrimination(found: Discrimination, level: float) -> Check:
     name = DISCRIMINATION.name
     if not found.conf_low >= 0:
         return Check(name, "skipped", "The ranking cannot be judged without at least two rows of each class.")
-    what = f"The AUC is {found.auc:.3f} ({percent(level)} CI {found.conf_low:.3f} to {found.conf_high:.3f})"
+    ends = f"{found.conf_low:.3f} to {found.conf_high:.3f}"
+    what = f"The AUC is {found.auc:.3f} ({exact_percent(level)} CI {ends})"
     if found.conf_low <= 0.5 and (found.conf_high < CONCLUSIVE or found.auc <= 0.5):
         return Check(name, "fail", f"{what}: the ranking is no better than chance.", harms=("predictions",))
     if found.conf_low <= 0.5:

@@ -62,7 +62,7 @@ def _hides_every_effect(evidence: Evidence) -> bool:
     return bool(
         overall
         and overall.p_value < CERTAIN
-        and not any(c.p_value < 1 - evidence.fit.options.level for c in slopes)
+        and not any(c.p_value < evidence.fit.options.alpha for c in slopes)
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from regreport.core.arrays import Floats
 from regreport.core.document import Axis, Band, Chart, Line, Mark, Panel, Points, Rule, Table, Tone
-from regreport.core.words import count, listing, number, percent
+from regreport.core.words import count, exact_percent, listing, number, percent
 from regreport.diagnostics.measures.calibration import Bins, Calibration, as_columns, bin_rows
 from regreport.families.scoring import auc, called, predicted_only
 from regreport.inference.fit import Estimate
@@ -177,7 +177,7 @@ def calibration_chart(found: Sequence[Calibration], key: str = "calibration", le
         "Predicted probabilities against what happened",
         panels,
         "Rows are grouped by predicted probability. If the probabilities are right, the groups follow the "
-        f"diagonal and about {percent(level)} of them stay in the band.",
+        f"diagonal and about {exact_percent(level)} of them stay in the band.",
         _tally([found[k].curve for k in shown], level),
         _departs([found[k].curve for k in shown], level),
     )

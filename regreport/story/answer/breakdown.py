@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from regreport.analysis import Analysis
 from regreport.core.document import Cell, Paragraph, Section, Table, present
-from regreport.core.words import capitalized, cell, cells, number, p_cell, sentences
-from regreport.diagnostics.naming import level_text, response_amount, value_texts
+from regreport.core.words import capitalized, cell, cells, interval_header, number, p_cell, sentences
+from regreport.diagnostics.naming import response_amount, value_texts
 from regreport.inference.breakdown import ByGroups, ByParts, Move, Share
 from regreport.inference.fit import Fit
-from regreport.inference.focus import Figure, unit_step
+from regreport.inference.focus import Figure
 from regreport.story.answer.sentences import in_points
 from regreport.story.effects.amounts import mean_name
 from regreport.story.effects.odds import chance
@@ -30,7 +30,7 @@ def parts_sentence(analysis: Analysis, voice: Voice) -> str:
         return ""
     first, second, whole = (share.change for share in found.shares)
     has_shares = whole.sign and first.estimate * second.estimate > 0
-    if lead.kind == "test" and not (has_shares and lead.figure.p_value < 1 - voice.fit.options.level):
+    if lead.kind == "test" and not (has_shares and voice.is_clear(lead.figure.p_value)):
         return ""
     effect = "the average effect" if lead.partner else "the effect"
     effect = f"the gap {_move_phrase(voice, found.move)}" if lead.kind == "test" else effect
@@ -68,9 +68,8 @@ def breakdown_section(analysis: Analysis) -> Section | None:
 
 
 def _move_phrase(voice: Voice, move: Move) -> str:
-    if ends := _ends(voice.fit, move):
-        return voice.rather(move.variable, *ends)
-    return f"for {voice.increase(move.variable, unit_step(voice.fit, move.variable))}"
+    ends = _ends(voice.fit, move)
+    return voice.rather(move.variable, *ends) if ends else voice.per_step(move.variable)
 
 
 def _ends(fit: Fit, move: Move) -> list[str]:
@@ -87,7 +86,7 @@ def _means(fit: Fit, move: Move, share: Share, as_cell: Callable[[float], Cell])
 
 def _header(fit: Fit, move: Move, first: str, change: str) -> list[str]:
     means = [f"{move.variable} = {end}" for end in _ends(fit, move)] or ["Average"]
-    return [first, *means, change, f"{level_text(fit)} low", f"{level_text(fit)} high"]
+    return [first, *means, change, *interval_header(fit.options.level)]
 
 
 def _chance_cell(value: float) -> Cell:

@@ -67,7 +67,7 @@ def doubting(analysis: Analysis) -> list[Check]:
 
 
 def has_many_lost(dataset: Dataset) -> bool:
-    return dataset.rows_read - dataset.rows_used >= MANY_LOST * dataset.rows_read
+    return dataset.rows_dropped >= MANY_LOST * dataset.rows_read
 
 
 def open_question(analysis: Analysis) -> str:
@@ -112,9 +112,9 @@ def caveats_of(analysis: Analysis, voice: Voice, with_numbers: bool) -> Iterator
     yield from teller_of(fit).caveats(analysis, voice)
     yield from _of_method(analysis, voice)
     dataset = fit.dataset
-    lost = dataset.rows_read - dataset.rows_used
+    lost = dataset.rows_dropped
     if has_many_lost(dataset) and "missing_values" not in [check.name for check in checks]:
-        reasons = listing((dropped.reason for dropped in dataset.dropped if dropped.count), 3, "or")
+        reasons = listing(dataset.drop_reasons, 3, "or")
         yield (
             f"Of {dataset.rows_read:,} rows, {lost:,} ({percent(lost / dataset.rows_read)}) were left out "
             f"because {reasons}, so the answer describes the rest."
@@ -125,7 +125,7 @@ def caveats_of(analysis: Analysis, voice: Voice, with_numbers: bool) -> Iterator
 
 def survival_remedy(analysis: Analysis) -> Remedy | None:
     """The Cox model that was fitted beside least squares."""
-    return next((r for r in (analysis.origin or analysis).repairs.remedies if r.kind == "survival"), None)
+    return next((r for r in analysis.typed.repairs.remedies if r.kind == "survival"), None)
 
 
 def survival_answer(analysis: Analysis, plain: bool) -> str:

@@ -33,13 +33,13 @@ def lead_sentences(analysis: Analysis, voice: Voice) -> list[str]:
     if lead.pooled is None:
         if lead.kind != "test":
             return narrator_of(voice.fit).sentences(analysis, 1, voice.plain, [lead.variable])
-        vague = "They do not settle by how much." if _is_clear(voice, lead.figure.p_value) else ""
+        vague = "They do not settle by how much." if voice.is_clear(lead.figure.p_value) else ""
         return [_relation(voice, lead), turning_sentence(voice, lead.variable) or vague]
     if lead.split is None and not lead.split_p >= 0:
         return _pooled(voice, lead)
     # An average that is flat, or that mixes rises with falls, would hide the finding.
     signs = {np.sign(figure.estimate) for figure in lead.split.asked} if lead.split else set()
-    if _is_clear(voice, lead.split_p) and (not _is_clear(voice, lead.figure.p_value) or {-1, 1} <= signs):
+    if voice.is_clear(lead.split_p) and (not voice.is_clear(lead.figure.p_value) or {-1, 1} <= signs):
         return [*_dependence(voice, lead), *_pooled(voice, lead, "Over all rows, ")]
     return [*_pooled(voice, lead), *_dependence(voice, lead)]
 
@@ -54,22 +54,18 @@ def remarks(voice: Voice, lead: Lead) -> list[str]:
         else "Of the clear effects, this one moves the predictions most"
     )
     is_tested = lead.kind == "test" and not voice.plain
-    held = "" if lead.pooled else f", with the other {'inputs' if voice.plain else 'predictors'} held fixed"
+    held = "" if lead.pooled else f", with the other {voice.inputs} held fixed"
     return [
         "" if lead.by else f"{rank}{held}.",
         f"The test allows for having picked this effect from {lead.tried:,} candidates." if is_tested else "",
     ]
 
 
-def _is_clear(voice: Voice, p_value: float) -> bool:
-    return p_value < 1 - voice.fit.options.level
-
-
 def _no_predictor(voice: Voice, lead: Lead) -> list[str]:
-    inputs, p_value = "inputs" if voice.plain else "predictors", lead.figure.p_value
+    inputs, p_value = voice.inputs, lead.figure.p_value
     if not lead.tried:
         return [f"The model has no predictor of {voice.response} to report on."]
-    if _is_clear(voice, p_value):
+    if voice.is_clear(p_value):
         return [
             f"Together the {inputs} are related to {voice.response}{voice.evidence(p_value)}, but the data "
             "cannot single out any one of them."
@@ -86,15 +82,13 @@ def _relation(voice: Voice, lead: Lead) -> str:
     name, p_value = voice.name(str(lead.variable)), lead.figure.p_value
     if not p_value >= 0:
         return f"The model lets {voice.response} change with {name}, and has no test of whether it does."
-    if _is_clear(voice, p_value):
+    if voice.is_clear(p_value):
         return f"The data show that {voice.response} changes with {name}{voice.evidence(p_value)}."
     return f"The data do not clearly show that {voice.response} changes with {name}{voice.evidence(p_value)}."
 
 
 def move_phrase(voice: Voice, focus: Focus, term: str) -> str:
-    if focus.pairs:
-        return voice.rather(focus.variable, *focus.pairs[term])
-    return f"for {voice.increase(focus.variable, unit_step(voice.fit, focus.variable))}"
+    return voice.rather(focus.variable, *focus.pairs[term]) if focus.pairs else voice.per_step(focus.variable)
 
 
 def scaled(voice: Voice, focus: Focus, value: float) -> float:
@@ -142,23 +136,14 @@ def margin_clause(voice: Voice, focus: Focus, figure: Figure) -> str:
 
 
 def _held(voice: Voice, focus: Focus) -> str:
-    if not set(voice.fit.design.formula.predictors) - {focus.variable, *focus.moved}:
-        return ""
-    return "Other things being equal, " if voice.plain else "Adjusted for the other predictors, "
+    return voice.adjusted if set(voice.fit.design.formula.predictors) - {focus.variable, *focus.moved} else ""
 
 
 def _pooled(voice: Voice, lead: Lead, opening: str = "") -> list[str]:
     if (focus := lead.pooled) is None:
         return []
     if focus.main is None:
-        if lead.by:
-            return []
-        why = (
-            "the classes are separated"
-            if voice.fit.solution.infinite is not None
-            else "these rows cannot tell it from the other predictors"
-        )
-        return [f"The effect of {voice.name(focus.variable)} is not estimable: {why}."]
+        return [] if lead.by else [voice.not_estimable(focus.variable, "the classes are separated")]
     if focus.asked[1:]:
         return [
             _overall(voice, focus, lead.figure.p_value, opening or _held(voice, focus)),
@@ -188,7 +173,7 @@ def _overall(voice: Voice, focus: Focus, p_value: float, opening: str) -> str:
         if focus.pairs
         else ("change", f"with {name}")
     )
-    if _is_clear(voice, p_value):
+    if voice.is_clear(p_value):
         claim = verb if has_classes else f"{verb}s"
     else:
         claim = f"{'do' if has_classes else 'does'} not clearly {verb}" if p_value >= 0 else f"may {verb}"
@@ -214,7 +199,7 @@ def _extent(voice: Voice, focus: Focus, lead: Lead) -> str:
             "the lowest."
         )
     first, last = ((_mean_text(voice, mean.estimate), mean.term) for mean in (low, high))
-    subject = "It" if _is_clear(voice, lead.figure.p_value) else "Its estimate"
+    subject = "It" if voice.is_clear(lead.figure.p_value) else "Its estimate"
     return (
         f"{subject} is lowest ({first[0]}) where {voice.name(focus.variable)} is {level(first[1])}, and "
         f"highest ({last[0]}) where it is {level(last[1])}."
@@ -257,11 +242,7 @@ def _dependence(voice: Voice, lead: Lead) -> list[str]:
     split, p_value = lead.split, lead.split_p
     others = listing(map(voice.name, lead.by or lead.partner))
     verb = (
-        "depends"
-        if _is_clear(voice, p_value)
-        else "does not clearly depend"
-        if p_value >= 0
-        else "may depend"
+        "depends" if voice.is_clear(p_value) else "does not clearly depend" if p_value >= 0 else "may depend"
     )
     name = voice.name(str(lead.variable))
     measure = mean_name(voice) if voice.fit.family.kind == "events" else voice.response
@@ -346,6 +327,6 @@ def _ratio_sentence(voice: Voice, lead: Lead) -> str:
         for ratio in focus.ratios
         if ratio.term in terms
         and ratio.estimate > 0
-        and _is_clear(voice, ratio.p_value) == _is_clear(voice, lead.figure.p_value)
+        and voice.is_clear(ratio.p_value) == voice.is_clear(lead.figure.p_value)
     ]
     return f"For that {'comparison' if focus.pairs else 'increase'}, {listing(told)}." if told else ""

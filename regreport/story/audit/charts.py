@@ -6,7 +6,7 @@ import numpy as np
 
 from regreport.auditing.examination import Examination
 from regreport.auditing.predictions import Predictions
-from regreport.core.document import Axis, Chart, Line, Mark, Panel, Part, Points
+from regreport.core.document import Axis, Chart, Line, Mark, Panel, Part, Points, present
 from regreport.core.words import listing, number, sentences
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.calibration import Calibration, measure_calibration
@@ -71,7 +71,7 @@ def check_parts(examination: Examination, check: Check) -> list[Part]:
         parts = [_errors_chart(examination, check, [None])]
     elif check.name == "independence" and time:
         parts = [_errors_chart(examination, check, [time])]
-    return [part for part in parts if part]
+    return present(*parts)
 
 
 def _calibration(predictions: Predictions) -> tuple[Calibration, ...]:

@@ -22,7 +22,7 @@ from regreport.core.document import (
     Table,
     present,
 )  # fmt: skip
-from regreport.core.words import listing, number, percent, sentences
+from regreport.core.words import exact_percent, listing, number, percent, sentences
 from regreport.diagnostics.findings import Check
 from regreport.story.answer.caveats import MOST_WARNINGS, warnings_of
 from regreport.story.audit.charts import check_parts, headline_chart
@@ -38,6 +38,7 @@ from regreport.story.audit.tables import (
 from regreport.story.audit.validation import policy_table, validation_sections
 from regreport.story.client import trust_section
 from regreport.story.findings.topics import check_title
+from regreport.story.kinds.base import ranking_fact
 from regreport.story.length import shortened
 from regreport.story.report import model_sections
 from regreport.story.sections.data import data_section
@@ -221,7 +222,7 @@ def _facts(case: Case) -> list[Fact]:
         return headline_facts(case.analysis)
     predictions, bias = case.examination.predictions, case.examination.bias
     dataset, scores, guess = predictions.dataset, predictions.scores, predictions.baseline
-    lost = dataset.rows_read - dataset.rows_used
+    lost = dataset.rows_dropped
     facts = [
         Fact(
             "Held-out rows" if case.tested else "Rows used",
@@ -238,7 +239,7 @@ def _facts(case: Case) -> list[Fact]:
             Fact("Average error", number(mean), "observed − predicted; ideally 0"),
         ]
     if ranking := case.review.discrimination:
-        ends = f"{percent(case.review.level)} CI {ranking.conf_low:.3f} to {ranking.conf_high:.3f}"
+        ends = f"{exact_percent(case.review.level)} CI {ranking.conf_low:.3f} to {ranking.conf_high:.3f}"
         facts.append(Fact("AUC", f"{ranking.auc:.3f}", f"{ends}; 0.5 is guessing"))
         if predictions.direction:
             return [*facts, Fact("KS", f"{ranking.ks:.3f}", "the widest gap between the two classes' scores")]
@@ -248,10 +249,7 @@ def _facts(case: Case) -> list[Fact]:
     usual = f"{percent(1 - guess.error_rate)} by always saying the commonest class"
     facts.append(Fact("Called right", percent(1 - scores.error_rate), usual))
     if not predictions.called:
-        facts += [
-            Fact("AUC", f"{scores.auc:.3f}", "0.5 is guessing, 1 is a perfect ranking"),
-            _brier(predictions),
-        ]
+        facts += [ranking_fact("AUC", scores.auc), _brier(predictions)]
     return facts
 
 

@@ -20,7 +20,17 @@ from regreport.core.document import (
     Section,
     Table,
 )
-from regreport.core.words import cell, cells, count, listing, number, p_cell, percent
+from regreport.core.words import (
+    cell,
+    cells,
+    count,
+    exact_percent,
+    interval_header,
+    listing,
+    number,
+    p_cell,
+    percent,
+)
 from regreport.diagnostics.plots.probabilities import with_range
 from regreport.story.tables import without_empty_columns
 
@@ -53,7 +63,7 @@ def _mean(review: Review, value: float, predicted: bool = False) -> Cell:
 
 
 def _ranking(review: Review) -> list[Part]:
-    deciles, found, level = review.deciles, review.discrimination, percent(review.level)
+    deciles, found = review.deciles, review.discrimination
     if len(deciles) < 2:
         return []
     parts: list[Part] = []
@@ -72,7 +82,7 @@ def _ranking(review: Review) -> list[Part]:
             Table(
                 "discrimination",
                 "Discrimination",
-                ["Measure", "Value", f"{level} low", f"{level} high"],
+                ["Measure", "Value", *interval_header(review.level)],
                 rows,
                 note=note,
             )
@@ -131,7 +141,7 @@ def _ranking(review: Review) -> list[Part]:
 
 
 def _segments(review: Review, by: str) -> list[Part]:
-    own, level = [segment for segment in review.segments if segment.by == by], percent(review.level)
+    own, level = [segment for segment in review.segments if segment.by == by], exact_percent(review.level)
     key = "segments" if by == review.request.by[0] else f"segments_{by}"
     rows = [
         [
@@ -149,8 +159,7 @@ def _segments(review: Review, by: str) -> list[Part]:
         "Rows",
         "Mean score" if is_score else "Predicted",
         "Observed",
-        f"{level} low",
-        f"{level} high",
+        *interval_header(review.level),
         "AUC" if review.is_binary else "RMSE",
     ]
     note = (
@@ -252,12 +261,11 @@ def _challenger(review: Review) -> list[Part]:
         if is_better
         else "worse"
     )
-    level = percent(review.level)
     text = (
         f"By its {NAMES[key]}, {review.request.challenger} is {verdict}: {number(main.rival)} against "
         f"{number(main.ours)}."
     )
-    header = ["Rows", "Measure", "Champion", "Challenger", "Difference", f"{level} low", f"{level} high", "p"]
+    header = ["Rows", "Measure", "Champion", "Challenger", "Difference", *interval_header(review.level), "p"]
     note = (
         "Challenger minus champion, paired on the rows that have both. A higher AUC is better; for the "
         "others, lower is."

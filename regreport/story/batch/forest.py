@@ -8,7 +8,7 @@ import numpy as np
 from regreport.batches.member import Row
 from regreport.batches.summary import Summary
 from regreport.core.document import Axis, Chart, Intervals, Mark, Panel, Rule, Table, Tone
-from regreport.core.words import cell, cells, listing, p_cell, sentences
+from regreport.core.words import cell, cells, exact_percent, interval_header, listing, p_cell, sentences
 from regreport.inference.focus import Figure
 from regreport.story.sections.opening import RATINGS
 from regreport.story.tables import without_empty_columns
@@ -19,7 +19,7 @@ FAR = 4  # times the span of the sound intervals, beyond which an unreliable one
 
 
 def interval_name(batch: Summary, plain: bool) -> str:
-    return "likely range" if plain else f"{100 * batch.options.level:.6g}% CI"
+    return "likely range" if plain else f"{exact_percent(batch.options.level)} CI"
 
 
 def move(batch: Summary, figure: Figure) -> str:
@@ -102,7 +102,7 @@ def _panel(batch: Summary, x: Axis, title: str, own: Sequence[tuple[Row, list[fl
 
 
 def batch_table(batch: Summary, plain: bool, with_ratio: bool = True) -> Table:
-    percent, clear = f"{100 * batch.options.level:.6g}%", {row.job.term for row in batch.clear}
+    clear = {row.job.term for row in batch.clear}
     known = [row for row in batch.rows if row.parts and row.kind != "test"]
     ratios = {row.ratio.kind for row in known if row.ratio and with_ratio}
     kinds = {row.figure.kind for row in known}
@@ -127,7 +127,7 @@ def batch_table(batch: Summary, plain: bool, with_ratio: bool = True) -> Table:
         batch.each or "Response",
         "Rows",
         (kinds.pop().capitalize() if len(kinds) == 1 else "") or "Estimate",
-        *(["Likely from", "to"] if plain else [f"{percent} low", f"{percent} high"]),
+        *(["Likely from", "to"] if plain else interval_header(batch.options.level)),
         *(["Clear"] if plain else ["p", "Adjusted p"]),
         *(kind.capitalize() for kind in ratios if len(ratios) == 1),
         "Rating",

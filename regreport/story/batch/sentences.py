@@ -41,7 +41,7 @@ def lead_sentences(batch: Summary, plain: bool) -> list[str]:
 def _difference(batch: Summary, plain: bool) -> Iterator[str]:
     if not (test := batch.heterogeneity):
         return
-    alpha, known = 1 - batch.options.level, [r for r in batch.rows if math.isfinite(r.figure.estimate)]
+    alpha, known = batch.options.alpha, [r for r in batch.rows if math.isfinite(r.figure.estimate)]
 
     def differs(p_value: float, where: str = "") -> str:
         verb = "differs" if p_value < alpha else "does not clearly differ"
@@ -114,7 +114,7 @@ def _directions(batch: Summary) -> Iterator[str]:
 
 def _unadjusted(batch: Summary, tested: Sequence[Row]) -> str:
     clear = {row.job.term for row in batch.clear}
-    near = [r for r in tested if r.figure.p_value < 1 - batch.options.level and r.job.term not in clear]
+    near = [r for r in tested if r.figure.p_value < batch.options.alpha and r.job.term not in clear]
     if not near:
         return ""
     return (

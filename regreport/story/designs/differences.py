@@ -24,9 +24,9 @@ from regreport.core.document import (
     Tone,
     present,
 )
-from regreport.core.words import cell, cells, count, listing, number, p_cell, sentences
+from regreport.core.words import cell, cells, count, interval_header, listing, number, p_cell, sentences
 from regreport.diagnostics.designs.event_study import EventStudy, Step
-from regreport.diagnostics.naming import level_text, tex
+from regreport.diagnostics.naming import tex
 from regreport.inference.fit import Fit
 from regreport.story.answer.sentences import margin_clause, remarks, shift
 from regreport.story.designs.base import Teller, Wording
@@ -168,8 +168,7 @@ def _section(analysis: Analysis) -> Section | None:
         "Treated units",
         "Gap",
         "Std. error",
-        f"{level_text(fit)} low",
-        f"{level_text(fit)} high",
+        *interval_header(fit.options.level),
         "p",
     ]
     note = sentences(

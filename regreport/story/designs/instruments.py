@@ -129,7 +129,7 @@ def _caveats(analysis: Analysis, voice: Voice) -> list[str]:
     )
     if _is_weak(analysis):
         return _assumptions(analysis, voice)
-    found, alpha = analysis.strength.anderson_rubin, 1 - voice.fit.options.level
+    found, alpha = analysis.strength.anderson_rubin, voice.fit.options.alpha
     if found and _pairs(analysis.strength)[0][0].p_value < alpha <= found.p_value:
         test = "a more cautious test" if voice.plain else "the Anderson-Rubin test"
         doubt = f"By {test}, the effect could be chance{voice.evidence(found.p_value)}."
@@ -203,7 +203,7 @@ def _gap(analysis: Analysis, voice: Voice) -> str:
         return "With so weak a link, the second interval does not hold."
     if not chance >= 0:
         return "Their difference has no test."
-    verdict = "more" if chance < 1 - voice.fit.options.level else "no more"
+    verdict = "more" if voice.is_clear(chance) else "no more"
     return f"The two methods differ by {verdict} than chance would explain{voice.evidence(chance)}."
 
 

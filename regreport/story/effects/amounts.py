@@ -7,14 +7,9 @@ from itertools import groupby
 
 from regreport.analysis import Analysis
 from regreport.core.document import Table
-from regreport.core.words import capitalized, count, listing, number, percent, sentences
+from regreport.core.words import capitalized, count, interval_header, listing, number, percent, sentences
 from regreport.design.matrix import MANY_LEVELS
-from regreport.diagnostics.naming import (
-    level_text,
-    response_amount,
-    value_text,
-    value_texts,
-)
+from regreport.diagnostics.naming import response_amount, value_text
 from regreport.inference.effects import Effect, contribution
 from regreport.inference.fit import Fit
 from regreport.inference.lead import partners_of
@@ -119,8 +114,7 @@ def effects_table(fit: Fit, effects: Sequence[Effect]) -> Table:
     header = [
         "Comparison",
         f"Change in {_subject(voice)}",
-        f"{level_text(fit)} low",
-        f"{level_text(fit)} high",
+        *interval_header(fit.options.level),
     ]
     return without_empty_columns(
         Table("effects", "The effect of each predictor", header, rows, note=note, values=values)
@@ -209,9 +203,7 @@ def _step(voice: Voice, effect: Effect) -> Step:
     name, column = voice.name(variable), fit.dataset.columns[variable]
     if effect.levels:
         return Step(f"{name}: {effect.levels[1]} vs {effect.levels[0]}")
-    span = effect.end - effect.start
-    start, end = value_texts([effect.start, effect.end], column)
-    whole = f"a rise in {name} from {start} to {end}"
+    span, whole = effect.end - effect.start, voice.rise(variable, effect.start, effect.end)
     if varies_by_row(fit):
         return Step(whole, remark="" if effect.straight else turning_sentence(voice, variable))
     if (shape := shape_of(fit, effect)) == "line":

@@ -7,9 +7,9 @@ import numpy as np
 from regreport.analysis import Analysis
 from regreport.core.arrays import Floats
 from regreport.core.document import Cell, Table
-from regreport.core.words import capitalized, number, only_if, percent, sentences
+from regreport.core.words import capitalized, interval_header, number, only_if, percent, sentences
 from regreport.diagnostics.measures.zeros import has_two_parts
-from regreport.diagnostics.naming import value_texts
+from regreport.diagnostics.naming import level_text, value_texts
 from regreport.diagnostics.plots.probabilities import with_range
 from regreport.inference.effects import Effect, Move, by_contribution
 from regreport.inference.fit import Estimate, Fit
@@ -141,7 +141,7 @@ def odds_table(fit: Fit) -> Table | None:
     if not rows or not name:
         return None
     header = [*only_if(outcome.width > 1, "Class"), "Term"]
-    level, kept = percent(fit.options.level), len(header) + (3 if fit.solution.inference else 1)
+    kept = len(header) + (3 if fit.solution.inference else 1)
     title, measure = RATIOS.get(name, (f"{name}s", name.split()[0].lower()))
     of = words_of(fit.family).odds_of if fit.family.link.multiplies_odds else ""
     what = f"the {measure} of {outcome.say(of or words_of(fit.family).ratio_of)}{Voice(fit).within}"
@@ -157,7 +157,7 @@ def odds_table(fit: Fit) -> Table | None:
     return Table(
         "odds_ratios",
         title,
-        [*header, name, f"{level} low", f"{level} high"][:kept],
+        [*header, name, *interval_header(fit.options.level)][:kept],
         [row[:kept] for row in rows],
         range(len(header)),
         note,
@@ -172,7 +172,7 @@ def _ratios_by_part(fit: Fit) -> Table | None:
         for label, r in found
         if not label.endswith("Intercept")
     ]
-    name, level = fit.outcome.name, percent(fit.options.level)
+    name = fit.outcome.name
     first, zero = (
         ("the mean of the count before its zeros are cut off", f"{name} being above zero")
         if fit.options.zeros == "hurdle"
@@ -184,7 +184,7 @@ def _ratios_by_part(fit: Fit) -> Table | None:
         f"odds of {zero}. "
         f"Neither alone is the effect on the mean of {name}."
     )
-    header = ["Term", "Ratio", f"{level} low", f"{level} high"]
+    header = ["Term", "Ratio", *interval_header(fit.options.level)]
     return Table("odds_ratios", "Ratios in each part", header, rows, note=note) if rows else None
 
 
@@ -201,7 +201,7 @@ def change_table(fit: Fit, found: Sequence[Move]) -> Table:
             names = [effect.variable, " → ".join(ends_of(fit, effect)), *only_if(not binary, classes[k])]
             rows.append([*names, *(cells if move.defined else ["–"] * len(cells))])
     header = ["Predictor", "Move", *only_if(not binary, "Class")]
-    ranges = f" Brackets hold {percent(fit.options.level)} intervals." if fit.solution.inference else ""
+    ranges = f" Brackets hold {level_text(fit)} intervals." if fit.solution.inference else ""
     lacking = "" if all(move.defined for move in found) else " A dash marks a move with no finite estimate."
     return Table(
         "probability_changes",

@@ -2,11 +2,9 @@
 
 import math
 
-import numpy as np
-
 from regreport.analysis import Analysis
 from regreport.core.words import listing, number, trimmed
-from regreport.diagnostics.naming import response_amount, value_texts
+from regreport.diagnostics.naming import response_amount
 from regreport.inference.fit import Fit
 from regreport.inference.focus import unit_step
 from regreport.story.voice import Voice
@@ -28,30 +26,12 @@ def with_uncensored(analysis: Analysis, voice: Voice, usual: list[str]) -> list[
         return [*usual, recorded]
     share, name = 1.0, effect.variable
     if effect.levels:
-        is_turned = lead.figure.term == " - ".join(effect.levels)
-        share, move = (
-            (-1, voice.rather(name, *effect.levels[::-1]))
-            if is_turned
-            else (1, voice.rather(name, *effect.levels))
-        )
+        order = -1 if lead.figure.term == " - ".join(effect.levels) else 1
+        share, move = order, voice.rather(name, *effect.levels[::order])
     elif effect.straight:
-        share, move = (
-            unit_step(fit, name) / (effect.end - effect.start),
-            f"for {voice.increase(name, unit_step(fit, name))}",
-        )
+        share, move = unit_step(fit, name) / (effect.end - effect.start), voice.per_step(name)
     else:
-        move = (
-            f"for a rise in {voice.name(name)} from "
-            f"{' to '.join(value_texts([effect.start, effect.end], fit.dataset.columns[name]))}"
-        )
-    change, (low, high) = share * effect.estimate, np.sort([share * effect.low, share * effect.high])
-    ends = (
-        f"{number(-low)} lower to {number(high)} higher"
-        if low <= 0 <= high
-        else " to ".join(map(number, sorted([abs(low), abs(high)])))
-    )
-    return [
-        *usual,
-        f"{recorded} Were it not cut off, it would be {response_amount(abs(change), fit)} "
-        f"{'higher' if change > 0 else 'lower'} {move} ({voice.interval} {ends}).",
-    ]
+        move = f"for {voice.rise(name, effect.start, effect.end)}"
+    change, (low, high) = share * effect.estimate, sorted([share * effect.low, share * effect.high])
+    size = f"{response_amount(abs(change), fit)} {'higher' if change > 0 else 'lower'}"
+    return [*usual, f"{recorded} Were it not cut off, it would be {size} {move}{voice.bracket(low, high)}."]

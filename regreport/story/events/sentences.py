@@ -27,8 +27,7 @@ def _move(voice: Voice, ratio: Ratio) -> str:
         return voice.rather(ratio.variable, *ratio.levels)
     if ratio.step:
         return f"for {voice.increase(ratio.variable, ratio.step)}"
-    start, end = value_texts([ratio.start, ratio.end], voice.fit.dataset.columns[ratio.variable])
-    return f"for a rise in {voice.name(ratio.variable)} from {start} to {end}"
+    return f"for {voice.rise(ratio.variable, ratio.start, ratio.end)}"
 
 
 def _relative(fit: Fit, value: float) -> str:
@@ -93,17 +92,12 @@ def _one_move(voice: Voice, ratios: Sequence[Ratio], leads: bool = False) -> str
     if later:
         return _periods(voice, ratio, later[0])
     if not 0 < ratio.value < math.inf:
-        why = (
-            "its estimate is infinite"
-            if fit.solution.infinite is not None
-            else "these rows cannot tell it from the other predictors"
-        )
-        return f"The effect of {voice.name(ratio.variable)} is not estimable: {why}."
+        return voice.not_estimable(ratio.variable, "its estimate is infinite")
     doubt = ", which could be chance" if ratio.low <= 1 <= ratio.high else ""
     if not leads:
         return f"{capitalized(_move(voice, ratio))}, {_measure(voice)} is {_figure(voice, ratio)}{doubt}."
-    held = "Other things being equal, " if voice.plain else "Adjusted for the other predictors, "
-    opening = capitalized(f"{held if fit.design.formula.predictors[1:] else ''}{_subject(voice, True)}")
+    held = voice.adjusted if fit.design.formula.predictors[1:] else ""
+    opening = capitalized(f"{held}{_subject(voice, True)}")
     told = f"{opening} is {_relative(fit, ratio.value)} {_move(voice, ratio)}{doubt}"
     if voice.plain:
         return f"{told}{_ends(voice, ratio)}."
@@ -157,17 +151,11 @@ def effect_sentences(analysis: Analysis, limit: int, plain: bool, names: Collect
     return first_few(voice, order, limit, lambda name: ratio_sentence(voice, name))
 
 
-def _span(voice: Voice, figure: Figure, scale: float, more: str, less: str) -> str:
-    """` (95% CI 1.2 lower to 3.4 higher)`."""
-    low, high = scale * figure.conf_low, scale * figure.conf_high
-    if not low < high:
-        return ""
-    ends = (
-        f"{number(-low)} {less} to {number(high)} {more}"
-        if low <= 0 <= high
-        else " to ".join(map(number, sorted([abs(low), abs(high)])))
-    )
-    return f" ({voice.interval} {ends})"
+def _in_points(voice: Voice, change: Figure, step: float = 1.0) -> str:
+    """`3.2 percentage points higher`, with its interval."""
+    scale, way = 100 * step, "higher" if change.estimate > 0 else "lower"
+    bracket = voice.bracket(scale * change.conf_low, scale * change.conf_high)
+    return f"{number(scale * abs(change.estimate))} percentage points {way}{bracket}"
 
 
 def _names(voice: Voice, found: Survival) -> list[str]:
@@ -184,20 +172,15 @@ def _chances(voice: Voice, found: Survival) -> str:
     return (
         f"The {adjusted}chance of no event by {when(voice.fit)} is {percent(after.estimate)} where "
         f"{voice.name(found.variable)} is {second} and {percent(before.estimate)} where it is {first}: "
-        f"{number(100 * abs(change.estimate))} percentage points "
-        f"{'higher' if change.estimate > 0 else 'lower'}{_span(voice, change, 100, 'higher', 'lower')}."
+        f"{_in_points(voice, change)}."
     )
 
 
 def _slope(voice: Voice, variable: str, slope: Figure) -> str:
     if math.isnan(slope.estimate):
         return ""
-    step, way = unit_step(voice.fit, variable), "higher" if slope.estimate > 0 else "lower"
-    return (
-        f"For {voice.increase(variable, step)}, that chance is on average "
-        f"{number(100 * step * abs(slope.estimate))} percentage points "
-        f"{way}{_span(voice, slope, 100 * step, 'higher', 'lower')}."
-    )
+    change = _in_points(voice, slope, unit_step(voice.fit, variable))
+    return f"{capitalized(voice.per_step(variable))}, that chance is on average {change}."
 
 
 def _time_gained(voice: Voice, found: Survival) -> str:
@@ -212,7 +195,7 @@ def _time_gained(voice: Voice, found: Survival) -> str:
             f"{high[1]}."
         )
     size, way = lasting(fit, abs(change.estimate)), "longer" if change.estimate > 0 else "shorter"
-    span = _span(voice, change, 1, "longer", "shorter")
+    span = voice.bracket(change.conf_low, change.conf_high, "longer", "shorter")
     if times_family(fit).unit:
         return f"{opening} is {size} {way}{span}."
     return f"{opening} is {way} by {size}{span}, in the same units."

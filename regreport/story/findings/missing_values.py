@@ -44,7 +44,7 @@ def _doubt(evidence: Evidence, check: Check) -> str:
             "gaps cannot make up for, so the findings may not hold for them."
         )
     return (
-        f"Of {dataset.rows_read:,} rows, {dataset.rows_read - dataset.rows_used:,} were left out, mostly "
+        f"Of {dataset.rows_read:,} rows, {dataset.rows_dropped:,} were left out, mostly "
         f"for a gap in {listing(check.terms, 3, 'or')}. They differ from the rest, so the findings may not "
         "hold for them."
     )

@@ -93,7 +93,7 @@ def bearing_on(
     if shape and (is_own or is_biased) and shape.verdict == "fail" and shape.name in cleared:
         cleared.remove(shape.name)
         is_steady = not any(shape.name in v.clears and (v.moves or v.overturns) for v in variants)
-        if is_steady and (lead.figure.p_value < 1 - fit.options.level or not is_own):
+        if is_steady and (lead.figure.p_value < fit.options.alpha or not is_own):
             checks = {**checks, shape.name: replace(shape, verdict="note")}
 
     def stays(name: str, harm: Aspect) -> bool:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from regreport.inference.fit import Fit
-from regreport.story.events.narrator import EVENTS
 from regreport.story.kinds.base import Narrator
 from regreport.story.kinds.classes import CLASSES
+from regreport.story.kinds.events import EVENTS
 from regreport.story.kinds.measurement import MEASUREMENT
 from regreport.story.kinds.quantile import QUANTILE
 

@@ -1,90 +1,50 @@
 """The parts of a report that are particular to logistic and multinomial models."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.core.document import (
-    Audience,
-    Axis,
-    Bars,
-    Chart,
-    Fact,
-    Facts,
-    Panel,
-    Paragraph,
-    Part,
-    Section,
-    Table,
-)
-from regreport.core.words import cells, listing, number, percent, sentences
-from regreport.data.dataset import Dataset
-from regreport.diagnostics.naming import value_text
-from regreport.diagnostics.plots.probabilities import (
-    MOST_PANELS,
-    confusion_table,
-    roc_chart,
-)
+from regreport.core.document import Axis, Bars, Chart, Fact, Facts, Panel, Paragraph, Part, Section, present
+from regreport.core.words import listing, number, percent, sentences
+from regreport.diagnostics.naming import level_text, value_text
+from regreport.diagnostics.plots.probabilities import MOST_PANELS
 from regreport.inference.effects import sigmoid_of
 from regreport.inference.fit import Fit
-from regreport.inference.held_out import held_out_calls
-from regreport.inference.views.classification import class_scores, held_out_chances
-from regreport.story.effects.boundary import boundary_chart
-from regreport.story.effects.odds import (
-    by_size,
-    change_table,
-    effect_sentences,
-    odds_table,
-    subject,
-)
+from regreport.inference.views.classification import class_scores
+from regreport.story.effects.odds import by_size, change_table, effect_sentences, odds_table, subject
 from regreport.story.effects.plots import effect_chart
-from regreport.story.kinds.base import Narrator
+from regreport.story.kinds.base import Narrator, ranking_fact
 from regreport.story.kinds.class_repairs import classes_before_after
+from regreport.story.sections.classification import classification_sections
 from regreport.story.teaching.family import family_mathematics
-from regreport.story.teaching.likelihood import mathematics
+from regreport.story.teaching.likelihood import classifier_mathematics
 from regreport.story.voice import Voice
 
 RARE = 0.25
-LEAST_GAIN = 0.005  # of the log loss
 
 
-def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
-    fit = analysis.fit
-    sections = [_effects(analysis)]
-    if not fit.stopped_short:
-        sections += _accuracy(analysis)
-    return (
-        [
-            *sections,
-            (mathematics if fit.family.is_softmax and not fit.design.groups else family_mathematics)(fit),
-        ]
-        if audience == "student"
-        else sections
-    )
+def _sections(analysis: Analysis) -> list[Section]:
+    return [_effects(analysis), *([] if analysis.fit.stopped_short else classification_sections(analysis))]
 
 
-def _facts(analysis: Analysis) -> list[Fact]:
-    fit = analysis.fit
+def _mathematics(fit: Fit) -> Section:
+    is_logistic = fit.family.is_softmax and not fit.design.groups
+    return classifier_mathematics(fit) if is_logistic else family_mathematics(fit)
+
+
+def _facts(fit: Fit) -> list[Fact]:
     classes, sizes = fit.outcome.classes, fit.class_sizes
     if fit.outcome.event:
-        facts = [
-            Fact("Event", classes[1], f"{percent(sizes[1] / sizes.sum())} of rows; against {classes[0]}")
-        ]
+        detail = f"{percent(sizes[1] / sizes.sum())} of rows; against {classes[0]}"
+        facts = [Fact("Event", classes[1], detail)]
     else:
-        facts = [
-            Fact(
-                "Classes",
-                str(len(classes)),
-                f"each against {classes[0]}" if fit.outcome.width > 1 else f"in order, from {classes[0]}",
-            )
-        ]
+        order = "each against" if fit.outcome.width > 1 else "in order, from"
+        facts = [Fact("Classes", str(len(classes)), f"{order} {classes[0]}")]
     held_out, baseline = fit.accuracy.cross_validated, fit.accuracy.baseline
     if fit.stopped_short or np.isnan(held_out.log_loss):
         return facts
     return [
         *facts,
-        Fact("AUC on unseen rows", _fixed(held_out.auc), "0.5 is guessing, 1 is a perfect ranking"),
+        ranking_fact("AUC on unseen rows", held_out.auc),
         Fact(
             "Called right",
             f"{1 - held_out.error_rate:.1%}",
@@ -126,10 +86,6 @@ def _headline_chart(analysis: Analysis, plain: bool) -> Chart:
     )
 
 
-def _fixed(value: float) -> str:
-    return "–" if np.isnan(value) else f"{value:.3f}"
-
-
 def _ranked(analysis: Analysis) -> list[str]:
     return [move.effects[0].variable for move in by_size(analysis.view, analysis.moves)]
 
@@ -157,13 +113,13 @@ def _effects(analysis: Analysis) -> Section:
             Paragraph("The fit did not converge, so no odds ratios or probabilities are given.", "warning")
         )
     elif found := analysis.moves:
-        variables = [move.effects[0].variable for move in by_size(fit, found)][:MOST_PANELS]
+        variables = _ranked(analysis)[:MOST_PANELS]
         parts += [change_table(fit, found), *_sigmoid(fit)]
         parts.append(
             effect_chart(Voice(fit), variables, "probability_curves") if len(variables) > 1 else None
         )
         parts.append(odds_table(fit))
-    return Section("probabilities", "Odds and probabilities", [part for part in parts if part])
+    return Section("probabilities", "Odds and probabilities", present(*parts))
 
 
 def _sigmoid(fit: Fit) -> list[Part]:
@@ -181,7 +137,7 @@ def _sigmoid(fit: Fit) -> list[Part]:
         and np.isnan(found.scale.low)
         and "The slope could be zero, so neither figure has a bounded interval.",
     )
-    level = percent(fit.options.level)
+    level = level_text(fit)
     facts = [
         Fact(
             label,
@@ -196,113 +152,22 @@ def _sigmoid(fit: Fit) -> list[Part]:
     ]
 
 
-def _accuracy(analysis: Analysis) -> list[Section]:
-    fit, test = analysis.fit, analysis.test_rows
-    accuracy, classes, sample, cutoff = (
-        fit.accuracy,
-        fit.outcome.classes,
-        fit.problem.sample,
-        fit.options.cutoff,
-    )
-    y, chances, cases = held_out_chances(fit)
-    if not len(y):
-        return []
-    held_out, baseline = accuracy.cross_validated, accuracy.baseline
-    gain = 1 - held_out.log_loss / baseline.log_loss
-    verdict = (
-        f"{percent(gain)} lower than with no predictors ({number(baseline.log_loss)})"
-        if gain > LEAST_GAIN
-        else f"hardly different from that with no predictors ({number(baseline.log_loss)})"
-        if gain > -LEAST_GAIN
-        else f"worse than with no predictors ({number(baseline.log_loss)})"
-    )
-    text = sentences(
-        f"Each row here is predicted by a fit that left it out ({fit.dataset.folds.description}). The log "
-        f"loss, which punishes confident mistakes most, is {number(held_out.log_loss)}: {verdict}.",
-        fit.dataset.sampled
-        and (
-            "Those fits, the AUC, the curves and their confusion matrix rest on a sample of "
-            f"{len(fit.sample):,} rows."
-        ),
-        (weights := fit.dataset.roles.weights) and f"Rows count in these scores by their {weights}.",
-    )
-    # The baseline's own AUC only measures how the folds differ, so guessing is shown in its place.
-    columns = (held_out, accuracy.all_rows, replace(baseline, auc=0.5))
-    measures = {"Log loss": "log_loss", "Brier score": "brier", "Error rate": "error_rate", "AUC": "auc"}
-    values = [[getattr(scores, name) for scores in columns] for name in measures.values()]
-    scores = Table(
-        "classifier_scores",
-        "Scores",
-        ["Measure", "Unseen rows", "Rows fitted", "No predictors"],
-        [[label, *cells(row)] for label, row in zip(measures, values, strict=True)],
-        note=sentences(
-            "Lower is better, except for the AUC.",
-            not fit.outcome.event and "That is the mean over the classes, each against the rest.",
-        ),
-    )
-    title = f"Confusion matrix, on {'the training rows, out of fold' if test else 'unseen rows'}"
-    parts: list[Part | None] = [
-        Paragraph(text),
-        scores,
-        _confusion_on(fit, test) if test else None,
-        confusion_table(
-            y, chances, classes, "confusion_folds" if test else "confusion", cases, cutoff, title
-        ),
-        confusion_table(
-            sample.y,
-            fit.means,
-            classes,
-            "confusion_fitted",
-            sample.cases,
-            cutoff,
-            "Confusion matrix, on the rows fitted",
-        )
-        if cutoff
-        else None,
-        boundary_chart(fit),
-        roc_chart(y, chances, classes, cases=cases),
-        _per_class(fit) if len(classes) > 2 else None,
-    ]
-    return [Section("classification", "How well it classifies", [part for part in parts if part])]
-
-
-def _confusion_on(fit: Fit, test: Dataset) -> Table:
-    y, calls, cases = held_out_calls(fit, test)
-    title = f"Confusion matrix, on the rows of {test.name}"
-    return confusion_table(y, calls, fit.outcome.classes, "confusion", cases, fit.options.cutoff, title)
-
-
-def _per_class(fit: Fit) -> Table:
-    found = {name: class_scores(fit, k) for k, name in enumerate(fit.outcome.classes)}
-    rows = [
-        [name, percent(s.share), number(s.log_loss), _fixed(s.auc), _fixed(s.average_precision)]
-        for name, s in found.items()
-    ]
-    return Table(
-        "class_scores",
-        "Each class against the rest",
-        ["Class", "Share of rows", "Log loss", "AUC", "Average precision"],
-        rows,
-        note="On unseen rows. Guessing gives an average precision equal to the class's share.",
-    )
-
-
-def _plain_facts(shown: Analysis) -> list[Fact]:
-    own, guess = shown.fit.accuracy.cross_validated.error_rate, shown.fit.accuracy.baseline.error_rate
+def _plain_facts(fit: Fit) -> list[Fact]:
+    own, guess = fit.accuracy.cross_validated.error_rate, fit.accuracy.baseline.error_rate
     usual = f"{percent(1 - guess)} by always naming the commonest outcome"
     return (
-        [Fact("Outcome predicted correctly", percent(1 - own), f"of new cases; {usual}"), *_caught(shown.fit)]
+        [Fact("Outcome predicted correctly", percent(1 - own), f"of new cases; {usual}"), *_caught(fit)]
         if own >= 0
         else []
     )
 
 
 CLASSES = Narrator(
-    facts=_facts,
-    plain_facts=_plain_facts,
+    facts=lambda analysis, plain: (_plain_facts if plain else _facts)(analysis.fit),
     sentences=effect_sentences,
     headline=_headline_chart,
     sections=_sections,
+    mathematics=_mathematics,
     before_after=classes_before_after,
     compared={"log_loss": "Log loss", "brier": "Brier score", "auc": "AUC"},
     compared_note=lambda _: "Lower is better for the log loss and the Brier score, and higher for the AUC.",

@@ -7,8 +7,8 @@ import math
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.core.document import Audience, Axis, Chart, Fact, Line, Panel, Section, Table, present
-from regreport.core.words import cells, count, percent, sentences
+from regreport.core.document import Axis, Chart, Fact, Line, Panel, Section, Table, present
+from regreport.core.words import cells, count, interval_header, percent, sentences
 from regreport.diagnostics.naming import level_text, response_amount, response_name, sample_note
 from regreport.diagnostics.plots.residuals import named_points
 from regreport.inference.fit import Fit
@@ -20,13 +20,13 @@ from regreport.story.effects.odds import ends_of, odds_table
 from regreport.story.effects.plots import MOST_PANELS, effect_chart
 from regreport.story.events.limits import limits_text
 from regreport.story.events.mathematics import censored_mathematics
-from regreport.story.kinds.base import Narrator
+from regreport.story.kinds.base import Narrator, accuracy_rows
 from regreport.story.kinds.measurement_repairs import before_after
 from regreport.story.teaching.family import family_mathematics
 from regreport.story.voice import Voice
 
 
-def _miss(analysis: Analysis, plain: bool = True) -> list[Fact]:
+def _miss(analysis: Analysis, plain: bool) -> list[Fact]:
     fit, voice = analysis.fit, Voice(analysis.view)
     accuracy = fit.accuracy.in_own_units
     if fit.statistics.perfect_fit:
@@ -41,8 +41,10 @@ def _miss(analysis: Analysis, plain: bool = True) -> list[Fact]:
     return [Fact("Typical error", response_amount(accuracy.cross_validated.mae, fit), detail)]
 
 
-def _facts(analysis: Analysis) -> list[Fact]:
-    fit, statistics, facts = analysis.fit, analysis.fit.statistics, _miss(analysis, plain=False)
+def _facts(analysis: Analysis, plain: bool) -> list[Fact]:
+    fit, statistics, facts = analysis.fit, analysis.fit.statistics, _miss(analysis, plain)
+    if plain:
+        return facts
     if statistics.censored is not None:
         share = percent(statistics.censored / fit.dataset.rows_used)
         facts.append(Fact("At a limit", share, f"of the rows, at {limits_text(fit)}"))
@@ -85,7 +87,7 @@ def observed_chart(fit: Fit) -> Chart:
     )
 
 
-def _headline(analysis: Analysis, plain: bool = False) -> Chart:
+def _headline(analysis: Analysis, plain: bool) -> Chart:
     fit = analysis.view
     return effect_chart(Voice(fit, plain), analysis.lead.shown, "headline") or observed_chart(fit)
 
@@ -95,18 +97,12 @@ def _effect_plots(analysis: Analysis) -> list[Section]:
     if fit.estimator.is_causal:
         return []
     chart = effect_chart(Voice(fit), names[:MOST_PANELS], "effect_plots") if names[1:] else None
-    charts = present(chart, observed_chart(fit) if _headline(analysis).key != "observed" else None)
+    charts = present(chart, observed_chart(fit) if _headline(analysis, False).key != "observed" else None)
     return [Section("effect-plots", "Effect plots", charts, folded=True)] if charts else []
 
 
 def _accuracy_table(fit: Fit) -> Table:
-    accuracy = fit.accuracy.in_own_units
-    entries = {
-        "The model, on the rows it was fitted to": accuracy.all_rows,
-        "The model, on held-out rows": accuracy.cross_validated,
-        "Guessing the mean, on held-out rows": accuracy.baseline,
-    }
-    rows = [[name, *cells([scores.rmse, scores.mae], 4)] for name, scores in entries.items()]
+    rows = accuracy_rows(fit.accuracy.in_own_units, "Guessing the mean", lambda s: cells([s.rmse, s.mae], 4))
     note = sentences(
         "RMSE is the root of the mean squared error and MAE the mean absolute error, with every row counted "
         f"alike. Rows were held out by {fit.dataset.folds.description}.",
@@ -116,10 +112,10 @@ def _accuracy_table(fit: Fit) -> Table:
     return Table("accuracy", title, ["Predictions", "RMSE", "MAE"], rows, note=note)
 
 
-def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
+def _ratios(analysis: Analysis) -> list[Section]:
     fit = analysis.view
     if fit.family.least_squares or fit.stopped_short:
-        return _effect_plots(analysis)
+        return []
     rows = []
     for move in analysis.moves[:MOST_TABLE_ROWS]:
         effect, reach = move.effects[0], np.array([0, -1, 1]) * move.margin[0]
@@ -131,20 +127,19 @@ def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
                 *cells(np.where(move.defined, figures, np.nan)),
             ]
         )
-    level = level_text(fit)
     note = "The mean prediction with one predictor set to each value and the others left as they are."
-    header = ["Predictor", "Move", "Before", "After", "Change", f"{level} low", f"{level} high"]
+    header = ["Predictor", "Move", "Before", "After", "Change", *interval_header(fit.options.level)]
     changes = (
         Table("mean_changes", f"Changes in {fit.outcome.name}", header, rows, (0, 1), note) if rows else None
     )
-    sections = (
-        [Section("ratios", "Ratios and changes", parts)]
-        if (parts := present(odds_table(fit), changes))
-        else []
-    )
-    sections += _effect_plots(analysis)
-    mathematics = censored_mathematics if fit.family.wrapper else family_mathematics
-    return [*sections, mathematics(analysis.fit)] if audience == "student" else sections
+    parts = present(odds_table(fit), changes)
+    return [Section("ratios", "Ratios and changes", parts)] if parts else []
+
+
+def _mathematics(fit: Fit) -> Section | None:
+    if fit.family.least_squares or fit.stopped_short:
+        return None
+    return censored_mathematics(fit) if fit.family.wrapper else family_mathematics(fit)
 
 
 def _compared_note(fit: Fit) -> str:
@@ -160,10 +155,10 @@ def _compared_note(fit: Fit) -> str:
 
 MEASUREMENT = Narrator(
     facts=_facts,
-    plain_facts=_miss,
     sentences=effect_sentences,
     headline=_headline,
-    sections=_sections,
+    sections=lambda analysis: [*_ratios(analysis), *_effect_plots(analysis)],
+    mathematics=_mathematics,
     before_after=before_after,
     compared={"rmse": "RMSE", "mae": "MAE"},
     compared_note=_compared_note,

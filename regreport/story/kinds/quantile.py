@@ -11,11 +11,12 @@ from regreport.inference.fit import Fit
 from regreport.story.effects.amounts import ranked
 from regreport.story.effects.plots import MOST_PANELS, effect_chart
 from regreport.story.findings.quantiles import process_chart
+from regreport.story.kinds.base import accuracy_rows
 from regreport.story.kinds.measurement import MEASUREMENT
 from regreport.story.voice import Voice
 
 
-def _facts(analysis: Analysis) -> list[Fact]:
+def _facts(analysis: Analysis, _: bool) -> list[Fact]:
     fit = analysis.fit
     below = fit.accuracy.cross_validated.share_below
     detail = f"of unseen rows fall below their predicted {fit.family.centre}"
@@ -30,7 +31,7 @@ def _headline(analysis: Analysis, plain: bool) -> Chart:
     ) or MEASUREMENT.headline(analysis, plain)
 
 
-def _sections(analysis: Analysis, _: object) -> list[Section]:
+def _sections(analysis: Analysis) -> list[Section]:
     names = ranked(analysis.view, analysis.effects)[:MOST_PANELS]
     chart = effect_chart(Voice(analysis.view), names, "effect_plots")
     return [Section("effect-plots", "Effect plots", [chart], folded=True)] if chart else []
@@ -45,15 +46,11 @@ def _note(fit: Fit) -> str:
 
 
 def _accuracy_table(fit: Fit) -> Table:
-    accuracy = fit.accuracy.in_own_units
-    entries = {
-        "The model, on the rows it was fitted to": accuracy.all_rows,
-        "The model, on held-out rows": accuracy.cross_validated,
-        f"Guessing the {fit.family.centre}, on held-out rows": accuracy.baseline,
-    }
-    rows = [
-        [name, cell(s.pinball, 4), Cell(percent(s.share_below), s.share_below)] for name, s in entries.items()
-    ]
+    rows = accuracy_rows(
+        fit.accuracy.in_own_units,
+        f"Guessing the {fit.family.centre}",
+        lambda s: [cell(s.pinball, 4), Cell(percent(s.share_below), s.share_below)],
+    )
     note = f"{_note(fit)} Rows were held out by {fit.dataset.folds.description}."
     return Table(
         "accuracy", "Prediction error", ["Predictions", "Pinball loss", "Share below"], rows, note=note
@@ -63,9 +60,9 @@ def _accuracy_table(fit: Fit) -> Table:
 QUANTILE = replace(
     MEASUREMENT,
     facts=_facts,
-    plain_facts=_facts,
     headline=_headline,
     sections=_sections,
+    mathematics=lambda _: None,
     before_after=lambda *_: None,
     curve=lambda *_: None,
     compared={"pinball": "Pinball loss", "share_below": "Share below"},

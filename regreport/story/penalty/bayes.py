@@ -14,6 +14,7 @@ from regreport.core.document import (
     Part,
     Rule,
     Table,
+    present,
 )
 from regreport.core.words import number, percent, sentences
 from regreport.diagnostics.naming import interval_text, level_text
@@ -54,7 +55,7 @@ def bayes_parts(fit: Fit, record: PenaltyRecord, found: Precisions) -> list[Part
         _table(fit, fit.unpenalized),
         _evidence_chart(found),
     ]
-    return [part for part in parts if part]
+    return present(*parts)
 
 
 def _interval_chart(fit: Fit, plain: Fit | None) -> Chart | None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.core.document import Audience, Fact, Facts, Paragraph, Part, Section, Table
+from regreport.core.document import Audience, Fact, Facts, Paragraph, Part, Section, Table, present
 from regreport.core.words import count, listing, number, percent, sentences
 from regreport.diagnostics.naming import term_label
 from regreport.estimators.penalties.fit import penalty_name
@@ -67,7 +67,7 @@ def _penalty_parts(fit: Fit, record: PenaltyRecord, optimum: Optimum) -> list[Pa
         selection_chart(fit, record),
         _beside_unpenalized(fit, record, optimum),
     ]
-    return [part for part in parts if part]
+    return present(*parts)
 
 
 def _introduction(fit: Fit, record: PenaltyRecord) -> str:

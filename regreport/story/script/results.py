@@ -20,5 +20,5 @@ def result_lines(fit: Fit, with_errors: bool = True) -> list[str]:
         return ["estimates = result.params", "print(estimates)"]
     return [
         "estimates, errors = result.params, result.bse",
-        f"print(result.summary(alpha={1 - fit.options.level:.6g}))",
+        f"print(result.summary(alpha={fit.options.alpha:.6g}))",
     ]

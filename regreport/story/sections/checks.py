@@ -85,7 +85,7 @@ def blind_spots(analysis: Analysis) -> list[str]:
         spots.append(
             "Why follow-up ended. If cases left because their risk had changed, the curves are biased."
         )
-    dropped = ", including those left out of the fit" if fit.dataset.rows_used < fit.dataset.rows_read else ""
+    dropped = ", including those left out of the fit" if fit.dataset.rows_dropped else ""
     spots.append(
         f"Whether these rows stand for the cases that you care about{dropped}. The results may not hold at "
         "other times, in other places or beyond the range of this data."

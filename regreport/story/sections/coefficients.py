@@ -19,7 +19,7 @@ from regreport.core.document import (
     Table,
     present,
 )
-from regreport.core.words import cell, cells, number, p_cell, sentences
+from regreport.core.words import cell, cells, interval_header, number, p_cell, sentences
 from regreport.diagnostics.naming import level_text, term_label
 from regreport.inference.fit import Fit
 from regreport.inference.term_tests import overall_test
@@ -132,7 +132,7 @@ def _standardized_table(fit: Fit) -> Table | None:
     found = map(dict.values, standardized(fit)[:MOST_TERM_TESTS])
     rows = [[labels.get(name, name), *cells(numbers)] for name, *numbers in found]
     units = fit.outcome.say(words_of(fit.family).standardized)
-    header = ["Term", "Estimate", f"{level_text(fit)} low", f"{level_text(fit)} high"]
+    header = ["Term", "Estimate", *interval_header(fit.options.level)]
     note = f"The change in {units} for one standard deviation of the term's column."
     return (
         without_empty_columns(Table("standardized", "Standardized coefficients", header, rows, note=note))

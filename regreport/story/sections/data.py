@@ -17,7 +17,7 @@ KINDS = {"number": "number", "boolean": "yes or no", "text": "category", "date":
 
 def data_section(dataset: Dataset, role: str = "predictor", instruments: Collection[str] = ()) -> Section:
     """`role` is what the columns that were loaded as predictors are to the reader."""
-    lost = dataset.rows_read - dataset.rows_used
+    lost = dataset.rows_dropped
     opening = sentences(
         f"Of the {dataset.rows_read:,} rows of {dataset.name}, {dataset.rows_used:,} were used and "
         f"{lost:,} ({percent(lost / dataset.rows_read)}) dropped."

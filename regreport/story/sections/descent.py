@@ -3,7 +3,18 @@
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.core.document import Audience, Axis, Chart, Equation, Panel, Paragraph, Part, Section, Table
+from regreport.core.document import (
+    Audience,
+    Axis,
+    Chart,
+    Equation,
+    Panel,
+    Paragraph,
+    Part,
+    Section,
+    Table,
+    present,
+)
 from regreport.core.words import count, number, sentences
 from regreport.estimators.descent.fit import Descent, ending_remark
 from regreport.estimators.descent.lessons import newton_run
@@ -45,7 +56,7 @@ def descent_sections(analysis: Analysis, audience: Audience) -> list[Section]:
         )
     parts += [_progress(fit, record), path_chart(fit, record), _starts(record), step_chart(fit, record)]
     parts.append(loss_chart(fit, record) if record.loss != "least squares" else None)
-    return [Section("optimizer", "How the optimizer went", [part for part in parts if part])]
+    return [Section("optimizer", "How the optimizer went", present(*parts))]
 
 
 def _opening(fit: Fit, record: Descent) -> Paragraph:

@@ -70,7 +70,7 @@ def methods_paragraph(analysis: Analysis) -> str:
 
 
 def _choice(analysis: Analysis) -> str:
-    typed = analysis.origin or analysis
+    typed = analysis.typed
     if not (recommended := typed.repairs.recommended):
         return ""
     repair = steps_text(recommended.repairs)
@@ -94,7 +94,7 @@ def _choice(analysis: Analysis) -> str:
 
 
 def exclusions(dataset: Dataset) -> str:
-    lost, dropped = dataset.rows_read - dataset.rows_used, [d for d in dataset.dropped if d.count]
+    lost, dropped = dataset.rows_dropped, [d for d in dataset.dropped if d.count]
     why = "; ".join(f"{d.count:,}: {d.reason}" if dropped[1:] else d.reason for d in dropped[:6])
     text = f"Of {dataset.rows_read:,} rows read, {lost:,} {'was' if lost == 1 else 'were'} excluded ({why})."
     return text if dropped else ""

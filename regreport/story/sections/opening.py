@@ -77,7 +77,7 @@ def replaced_clause(typed: Analysis, names: Sequence[str]) -> str:
 
 
 def is_inconclusive(analysis: Analysis, answer: Answer) -> bool:
-    return answer.rating != "no" and (answer.p_value or 0) >= 1 - analysis.fit.options.level
+    return answer.rating != "no" and (answer.p_value or 0) >= analysis.fit.options.alpha
 
 
 def _what_to_do(analysis: Analysis, is_advised: bool = False) -> str:
@@ -96,7 +96,7 @@ def _what_is_left(analysis: Analysis) -> str:
 
 
 def next_step_parts(analysis: Analysis, answer: Answer) -> list[Part]:
-    typed, use = analysis.origin or analysis, USES[answer.rating]
+    typed, use = analysis.typed, USES[answer.rating]
     shown = tuple(name for name in typed.failed if is_shown(typed, name))
     if answer.withheld:
         use = "Do not report this model's estimates."

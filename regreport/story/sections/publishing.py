@@ -32,7 +32,7 @@ STARS = (0.05, 0.01, 0.001)
 
 
 def publishing_section(analysis: Analysis) -> Section:
-    typed = analysis.origin or analysis
+    typed = analysis.typed
     models = {"As asked": typed.fit}
     if typed.recommended:
         models["Recommended"] = typed.recommended.fit
@@ -51,7 +51,7 @@ def results_paragraph(analysis: Analysis) -> str:
     fit, answer = best.fit, answer_of(best, paper=True)
     errors, dataset = errors_phrase(fit), fit.dataset
     spared = [name for name in best.failed if name not in {check.name for check in doubting(best)}]
-    lost, recommended = dataset.rows_read - dataset.rows_used, best.origin and best.origin.repairs.recommended
+    lost, recommended = dataset.rows_dropped, best.origin and best.origin.repairs.recommended
     return sentences(
         f"A {fit.family.title} regression of {fit.outcome.name} was fitted to "
         f"{count(dataset.rows_used, 'observation')} by "

@@ -23,8 +23,18 @@ from regreport.core.document import (
     Table,
     present,
 )
-from regreport.core.words import capitalized, cell, cells, listing, number, p_cell, percent, sentences
-from regreport.diagnostics.naming import interval_name, level_text, response_name
+from regreport.core.words import (
+    capitalized,
+    cell,
+    cells,
+    interval_header,
+    listing,
+    number,
+    p_cell,
+    percent,
+    sentences,
+)
+from regreport.diagnostics.naming import interval_name, response_name
 from regreport.inference.fit import Fit
 from regreport.inference.focus import Figure, Focus
 from regreport.inference.smearing import is_smeared, keeps_residuals
@@ -127,7 +137,7 @@ def _table(
 ) -> Table | None:
     if not figures:
         return None
-    level, is_tested = level_text(fit), key != "means"
+    is_tested = key != "means"
     has_pairs = len({figure.term for figure in figures}) > 1
     rows = [
         [
@@ -140,7 +150,7 @@ def _table(
         for f in figures
     ]
     header = [focus.variable, focus.by or "", "Class", "Ratio", "Estimate", "Std. error"]
-    header += [f"{level} low", f"{level} high", "p", "Tukey's p"]
+    header += [*interval_header(fit.options.level), "p", "Tukey's p"]
     return without_empty_columns(Table(key, title, header, rows, range(4), note))
 
 

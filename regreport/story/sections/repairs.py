@@ -28,7 +28,7 @@ from regreport.story.effects.amounts import has_ranges
 from regreport.story.effects.estimates import intervals_chart
 from regreport.story.findings.topics import check_title, check_words
 from regreport.story.kinds.catalogue import narrator_of
-from regreport.story.kinds.measurement_repairs import box_cox_chart
+from regreport.story.sections.box_cox import box_cox_chart
 from regreport.story.sections.checks import check_section
 from regreport.story.sections.coefficients import coefficients_part, coefficients_section
 from regreport.story.sections.methods import refit_code

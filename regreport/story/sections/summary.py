@@ -87,15 +87,20 @@ def what_was_modelled(voice: Voice) -> str:
 
 def headline_facts(analysis: Analysis) -> list[Fact]:
     fit, dataset = analysis.fit, analysis.fit.dataset
-    lost, reasons = dataset.rows_read - dataset.rows_used, [d.reason for d in dataset.dropped if d.count]
+    lost, reasons = dataset.rows_dropped, dataset.drop_reasons
     detail = f"{lost:,} of {dataset.rows_read:,} dropped" if lost else "none dropped"
     why = f": {reasons[0]}" if len(reasons) == 1 else ""
     facts = [Fact("Rows used", f"{dataset.rows_used:,}", f"{detail}{why}{imputed_note(dataset)}")]
     if test := analysis.test:
         detail = f"on your {count(test.rows, 'test row')}"
         facts.append(Fact(f"Test {fit.family.scoring.name}", number(test.scores.error), detail))
-    own = teller_of(fit).facts(analysis, False)
-    return [*facts, *(narrator_of(fit).facts(analysis) if own is None else own)]
+    return [*facts, *model_facts(analysis, plain=False)]
+
+
+def model_facts(analysis: Analysis, plain: bool) -> list[Fact]:
+    """A design's own take the place of those of its kind of response."""
+    own = teller_of(analysis.fit).facts(analysis, plain)
+    return narrator_of(analysis.fit).facts(analysis, plain) if own is None else own
 
 
 def is_spared(analysis: Analysis, trust: Trust) -> bool:
@@ -134,10 +139,10 @@ def other_effects(analysis: Analysis, answer: Answer | None, plain: bool = False
     if answer and (answer.withheld or answer.variable is None):
         return []
     if answer and analysis.lead.by and not analysis.focus:
-        is_clear = analysis.lead.split_p < 1 - analysis.fit.options.level
+        is_clear = analysis.lead.split_p < analysis.fit.options.alpha
         if answer.kind == "test" or not is_clear:
             told = set()  # their average effects are news
-    asked = (analysis.origin or analysis).view.design.formula.predictors
+    asked = analysis.typed.view.design.formula.predictors
     names = [name for name in analysis.view.design.formula.predictors if name in asked and name not in told]
     return narrator_of(analysis.fit).sentences(analysis, MOST_SENTENCES, plain, names) if names else []
 

@@ -46,7 +46,7 @@ def changed(checks: Mapping[str, Check]) -> list[Check]:
 
 def _moved(since: Since, moves: Sequence[Move]) -> list[int]:
     """Their places, the clearest first."""
-    places = [place for place, move in enumerate(moves) if move.p_adjusted < 1 - since.fit.options.level]
+    places = [place for place, move in enumerate(moves) if move.p_adjusted < since.fit.options.alpha]
     return sorted(places, key=lambda place: moves[place].p_adjusted)
 
 

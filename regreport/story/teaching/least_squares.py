@@ -188,7 +188,7 @@ def _inference(fit: Fit) -> list[Part]:
         return []
     one = next((c for c in tested if c.term != "Intercept"), tested[0])
     reference = fit.covariance.reference(np.eye(len(fit.coefficients))[fit.coefficients.index(one)])
-    alpha, degrees = 1 - fit.options.level, number(float(reference.degrees))
+    alpha, degrees = fit.options.alpha, number(float(reference.degrees))
     critical = float(reference.critical(fit.options.level))
     stretched = (
         f", stretched by {number(float(reference.stretch))} for the few clusters that carry it,"

@@ -44,7 +44,7 @@ SOFTMAX = Formulas(
 )
 
 
-def mathematics(fit: Fit) -> Section:
+def classifier_mathematics(fit: Fit) -> Section:
     formulas = SIGMOID if fit.outcome.event else SOFTMAX
     if fit.options.loss == "mse":
         loss = Equation(

@@ -3,9 +3,9 @@
 import math
 
 from regreport.analysis import Analysis
-from regreport.core.document import Audience, Fact, Paragraph, Section, Table, present
-from regreport.core.words import cells, listing, number, sentences
-from regreport.diagnostics.naming import level_text, sample_note
+from regreport.core.document import Fact, Paragraph, Section, Table, present
+from regreport.core.words import cells, interval_header, listing, number, sentences
+from regreport.diagnostics.naming import sample_note
 from regreport.inference.events.curves import overall_curve, times_family
 from regreport.inference.fit import Fit
 from regreport.story.effects.odds import odds_table
@@ -13,11 +13,11 @@ from regreport.story.events.charts import before_after, survival_chart
 from regreport.story.events.mathematics import censored_mathematics
 from regreport.story.events.sentences import effect_sentences
 from regreport.story.findings.times import chance_name, lasting, time_name, when
-from regreport.story.kinds.base import Narrator
+from regreport.story.kinds.base import Narrator, accuracy_rows, ranking_fact
 from regreport.story.tables import without_empty_columns
 
 
-def _plain_facts(analysis: Analysis) -> list[Fact]:
+def _facts(analysis: Analysis, plain: bool) -> list[Fact]:
     fit = analysis.fit
     family, statistics, median = times_family(fit), fit.statistics, overall_curve(fit).median
     facts = [
@@ -29,22 +29,11 @@ def _plain_facts(analysis: Analysis) -> list[Fact]:
     ]
     if median < math.inf:
         facts.append(Fact("Median time", lasting(fit, median), "by which half have had the event"))
-    return facts
-
-
-def _facts(analysis: Analysis) -> list[Fact]:
-    fit, facts = analysis.fit, _plain_facts(analysis)
-    own, guess = fit.accuracy.cross_validated, fit.accuracy.baseline
-    if fit.stopped_short or not fit.design.formula.predictors:
+    if plain or fit.stopped_short or not fit.design.formula.predictors:
         return facts
+    own, guess = fit.accuracy.cross_validated, fit.accuracy.baseline
     if own.concordance >= 0:
-        facts.append(
-            Fact(
-                "Concordance on unseen rows",
-                f"{own.concordance:.3f}",
-                "0.5 is guessing, 1 is a perfect ranking",
-            )
-        )
+        facts.append(ranking_fact("Concordance on unseen rows", own.concordance))
     if own.brier >= 0:
         facts.append(
             Fact(
@@ -59,7 +48,7 @@ def _facts(analysis: Analysis) -> list[Fact]:
 def _horizon_table(analysis: Analysis) -> Table | None:
     if (found := analysis.survival) is None:
         return None
-    fit, level = analysis.view, level_text(analysis.fit)
+    fit = analysis.view
     rows = [
         [
             chance.term,
@@ -67,7 +56,7 @@ def _horizon_table(analysis: Analysis) -> Table | None:
         ]
         for chance, time in zip(found.chances, found.times, strict=True)
     ]
-    ends = [f"{level} low", f"{level} high"]
+    ends = interval_header(fit.options.level)
     note = (
         f"{found.variable} is set to each {'quartile' if found.is_number else 'value'} in every row, and "
         "the curves are averaged. The mean time is the area under a curve up to then (the restricted "
@@ -78,7 +67,7 @@ def _horizon_table(analysis: Analysis) -> Table | None:
     return without_empty_columns(Table("restricted_means", f"By {when(fit)}", header, rows, note=note))
 
 
-def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
+def _sections(analysis: Analysis) -> list[Section]:
     fit = analysis.view
     if fit.stopped_short:
         return []
@@ -104,14 +93,8 @@ def _sections(analysis: Analysis, audience: Audience) -> list[Section]:
             "--horizon sets another."
         ),
     )
-    sections = [
-        Section(
-            "survival",
-            "Ratios, chances and times",
-            present(Paragraph(opening), odds_table(fit), _horizon_table(analysis)),
-        )
-    ]
-    return [*sections, censored_mathematics(analysis.fit)] if audience == "student" else sections
+    parts = present(Paragraph(opening), odds_table(fit), _horizon_table(analysis))
+    return [Section("survival", "Ratios, chances and times", parts)]
 
 
 def _scores_note(fit: Fit) -> str:
@@ -126,12 +109,7 @@ def _scores_note(fit: Fit) -> str:
 
 
 def _accuracy_table(fit: Fit) -> Table:
-    entries = {
-        "The model, on the rows it was fitted to": fit.accuracy.all_rows,
-        "The model, on held-out rows": fit.accuracy.cross_validated,
-        "No predictors, on held-out rows": fit.accuracy.baseline,
-    }
-    rows = [[name, *cells([scores.concordance, scores.brier])] for name, scores in entries.items()]
+    rows = accuracy_rows(fit.accuracy, "No predictors", lambda s: cells([s.concordance, s.brier]))
     note = sentences(
         f"{_scores_note(fit)} Rows were held out by {fit.dataset.folds.description}.", sample_note(fit)
     )
@@ -142,10 +120,10 @@ def _accuracy_table(fit: Fit) -> Table:
 
 EVENTS = Narrator(
     facts=_facts,
-    plain_facts=_plain_facts,
     sentences=effect_sentences,
     headline=survival_chart,
     sections=_sections,
+    mathematics=lambda fit: None if fit.stopped_short else censored_mathematics(fit),
     before_after=before_after,
     compared={"concordance": "Concordance", "brier": "Brier score"},
     compared_note=_scores_note,
