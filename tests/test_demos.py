@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import regreport
 from regreport.api.demos import DEMOS, run_demo
 from regreport.cli import run
 
@@ -40,3 +41,9 @@ def test_the_default_demo_credits_its_data_and_its_command_reproduces_it(tmp_pat
     model = json.loads(Path("demo.json").read_text())["model"]
     assert run([*shlex.split(model["command"])[1:], "--json", "again.json"]) == 0
     assert json.loads(Path("again.json").read_text())["model"]["coefficients"] == model["coefficients"]
+
+
+def test_a_looser_interval_on_the_rejected_scale_casts_no_doubt():
+    report = regreport.fit(DEMOS["engel"].load(), "food ~ income", focus="income")
+    errors = report.recommended.robustness.std_error
+    assert errors.max() > 3 * errors.iloc[0] and report.answer.rating == "yes"

@@ -14,7 +14,14 @@ if TYPE_CHECKING:
 _FORMULA = 'Such as "{a,b,c} ~ x + z" or "q{1..20} ~ x"; with --each, an ordinary one.'
 
 
-@with_flags(*OUTPUT, *QUESTION, *STYLE, *MODEL, *READING, without=("test_data",))
+@with_flags(
+    *OUTPUT,
+    *QUESTION,
+    *STYLE,
+    *MODEL,
+    *READING,
+    without=("test_data", "select", "criterion", "penalty", "lambda_", "hypotheses"),
+)
 def batch(
     data: Data,
     formula: Annotated[str, typer.Argument(metavar="FORMULA", help=_FORMULA)],

@@ -23,7 +23,7 @@ _PENALTY = "Try each formula with each of these. [none, ridge, lasso, elasticnet
     *STYLE,
     *MODEL,
     *READING,
-    without=("penalty", "script", "lambda_", "select", "criterion", "impute"),
+    without=("penalty", "script", "lambda_", "select", "criterion", "impute", "did", "quantile"),
 )
 def compare(
     data: Data,

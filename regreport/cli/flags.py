@@ -103,7 +103,7 @@ MODEL = (
     *grouped(
         "The response",
         _choice("family", "The kind of model; by default it follows from the response."),
-        Flag("event", "LEVEL", "The outcome modelled; by default 1, true or yes, else the last level."),
+        Flag("event", "LEVEL", "The outcome modelled; by default the affirmative level, such as 1 or yes."),
         Flag("horizon", "TIME", "For Surv(): the time by which the chance of no event is given.", float),
         _choice("link", "How the mean follows from the predictors."),
         Flag("quantile", "Q", "Model this quantile of the response, such as 0.5, and not its mean.", float),
@@ -115,7 +115,7 @@ MODEL = (
     *grouped(
         "Rows, groups and weights",
         Flag("cluster", "COLUMN", "Groups of related rows, such as visits of one person; or two, as A,B."),
-        Flag("time", "COLUMN", "The order of the rows; turns on the independence check."),
+        Flag("time", "COLUMN", "The order of the rows, for serial errors and forward validation."),
         Flag("absorb", "COLUMN,...", "Fixed effects, swept out and not listed."),
         Flag("did", "UNIT,TIME", "Differences in differences, for a 0/1 focus that units take up."),
         Flag("id", "COLUMN", "Labels for the rows."),

@@ -124,7 +124,7 @@ def affirmative(levels: Sequence[str]) -> int | None:
 def rating_order(levels: Sequence[str], declared: bool = False) -> tuple[str, ...] | None:
     """From lowest to highest, or None if nothing but the alphabet orders them.
 
-    The `declared` order of their type comes first, then a usual scale of words, then their numbers.
+    The `declared` order of their type comes first, then their numbering, a usual scale of words, or bands.
     """
     if any(map(is_non_answer, levels)):
         return None

@@ -58,6 +58,7 @@ class Variant:
     clears: tuple[str, ...] = ()
     wastes_rows: bool = False  # so that a wider interval, and the noise that goes with it, say nothing
     fit: Fit | None = None
+    on_other_scale: bool = False  # where a wider interval shows only that it suits the data less
 
     @property
     def moves(self) -> bool:
@@ -86,11 +87,13 @@ class Variant:
 
     @property
     def widens(self) -> bool:
-        return self.widening > WIDER and not self.wastes_rows
+        return self.widening > WIDER and not (self.wastes_rows or self.on_other_scale)
 
     @property
     def crosses(self) -> bool:
         """Whether just one of the two is clear."""
+        if self.adds_pattern and self.figure.sign * (self.base or self).figure.sign > 0:
+            return False  # the added columns have only cost a joint test its power
         chances = (self.p_value, (self.base or self).p_value)
         return all(p >= 0 for p in chances) and min(chances) < self.alpha <= max(chances)
 
@@ -139,9 +142,19 @@ def variants_of(
                 variants[place] = replace(twin, clears=(*twin.clears, *other.clears))
                 return
         wastes_rows = bool(fit.draws) and other.fit.dataset.imputation is None
+        is_rescaled = other.fit.design.formula.response != fit.design.formula.response
         figure, p_value = found
         variant = Variant(
-            other.name, figure, p_value, alpha, base, other.phrase, other.clears, wastes_rows, other.fit
+            other.name,
+            figure,
+            p_value,
+            alpha,
+            base,
+            other.phrase,
+            other.clears,
+            wastes_rows,
+            other.fit,
+            is_rescaled,
         )
         if not variant.adds_pattern or variant.widening <= TOO_LOOSE:
             variants.append(variant)

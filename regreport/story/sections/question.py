@@ -132,6 +132,12 @@ def _method(fit: Fit, answer: Focus) -> str:
     )
 
 
+def _digits(figure: Figure) -> int:
+    """Enough to tell the ends of its interval apart, as those of a ratio near 1 need."""
+    low, high = figure.conf_low, figure.conf_high
+    return next((digits for digits in range(3, 8) if number(low, digits) != number(high, digits)), 3)
+
+
 def _table(
     fit: Fit, focus: Focus, key: str, title: str, figures: Sequence[Figure], note: str
 ) -> Table | None:
@@ -142,8 +148,9 @@ def _table(
     rows = [
         [
             *(name or "–" for name in (f.term, f.by, f.class_, f.kind)),
-            Cell("not estimable") if math.isnan(f.estimate) else cell(f.estimate, 4),
-            *cells([f.std_error, f.conf_low, f.conf_high]),
+            Cell("not estimable") if math.isnan(f.estimate) else cell(f.estimate, max(4, _digits(f))),
+            cell(f.std_error),
+            *cells([f.conf_low, f.conf_high], _digits(f)),
             p_cell(f.p_value if is_tested else math.nan),
             p_cell(f.p_adjusted if has_pairs else math.nan),
         ]
