@@ -23,6 +23,8 @@ from regreport.design.matrix import Design, Term
 # Of the units that take a treatment up, how many may take it twice or only drop it, as in a crossover trial.
 IRREGULAR = 0.2
 YEARS = (1800, 2100)
+NUMBER = re.compile(r"-?\d+(\.\d+|,\d\d?)?", re.ASCII)
+YEAR_LAST = re.compile(r"(0?[1-9]|1[0-2]|\d{3,4})[.,]?(19[5-9]|20[0-4])\d")  # 03.2020, or 15032020
 
 
 @dataclass(frozen=True)
@@ -217,6 +219,8 @@ def _order(dataset: Dataset, design: Design, term: Term, time: str) -> tuple[str
     column = dataset.columns[time]
     if column.kind != "text" or column.ordered:
         return column.levels
+    if values := _as_numbers(column.levels):
+        return tuple(sorted(values, key=values.__getitem__))
     if len(column.levels) == 2:
         shares = pd.Series(design.term_matrix(term, dataset.sample)[:, 0]).groupby(
             dataset.sample[time].to_numpy()
@@ -228,6 +232,14 @@ def _order(dataset: Dataset, design: Design, term: Term, time: str) -> tuple[str
     if is_alike and all(own and len(own[0]) in ((4,) if own[1:] else range(5)) for own in numbers.values()):
         return tuple(sorted(numbers, key=lambda level: list(map(int, numbers[level]))))
     return None
+
+
+def _as_numbers(levels: tuple[str, ...]) -> dict[str, float]:
+    """A file's absorbed columns are read as text. Empty unless each level is a number of its own."""
+    if not all(map(NUMBER.fullmatch, levels)) or all(map(YEAR_LAST.fullmatch, levels)):
+        return {}
+    values = {level: float(level.replace(",", ".")) for level in levels}
+    return values if len(set(values.values())) == len(values) else {}  # 2020.1 and 2020.10 are two months
 
 
 def _as_time(dataset: Dataset, options: Options, unit: str, time: str) -> tuple[bool, bool, bool, int]:
