@@ -52,6 +52,7 @@ RIVAL_GAIN = 4.6  # in log-likelihood. A wrong distribution gains this on the ri
 NOTED_INFLATION, SEVERE_INFLATION = 5.0, 50.0
 USELESS_WIDTH = 0.25  # half an interval, in the response's standard deviations for one of the predictor
 ROWS_PER_TERM, FEW_ROWS, FEW_CLUSTERS, LEAST_EVENTS = 10, 30, 20, 4
+LEAST_EVENTS_PER_TERM = 2
 LEAST_CARRIERS, FEW_CARRIERS = 2.0, 4.0  # the clusters that, in effect, carry a comparison
 MANY_LOST = 0.1  # of the rows: fewer can move a conclusion only if they are extreme
 LOST_SIZE = 0.1  # the standard deviations from which lost rows differ from the rest

@@ -10,6 +10,8 @@ from regreport.design.quantities import with_quantities_stated
 
 RNG = np.random.default_rng(0)
 HONEST = {
+    "yes or no, with means for its gaps": np.repeat([0, 0.02, 0.03, 0.13, 0.2, 1], [500, 9, 9, 9, 9, 70]),
+    "a percentage that is small or whole": np.repeat([0, 2, 3, 4, 6, 7, 100], 20),
     "schooling": RNG.binomial(20, 0.6, 500),
     "age": RNG.integers(18, 90, 500),
     "hours": RNG.integers(0, 60, 500),

@@ -9,6 +9,7 @@ _NEIGHBOURS = 5  # the values next to a gap, whose spacing it is measured agains
 _SCALE_POINTS = 11  # a column with more values than this is no rating scale or list of doses
 _PILE = 5  # rows; fewer may agree by chance
 _MOST_CATEGORIES = 7
+_WHOLES = (1, 100)  # where shares and percentages end, however far the rest lie below
 
 
 def apart_codes(values: Floats) -> tuple[float, ...]:
@@ -32,6 +33,8 @@ def _at_top(distinct: Floats, counts: Ints, sign: int = 1) -> int:
     for size in range(min(_MOST_CODES, len(distinct) - 2), 0, -1):
         codes, piles, rest, rows = distinct[-size:], counts[-size:], distinct[:-size], counts[:-size]
         if not all(code % 1 == 0 or _fills_field(code) or size == 1 for code in codes):
+            continue
+        if sign > 0 and size == 1 and codes[0] in _WHOLES and rest[0] >= 0:
             continue
         # A tail thins out as it goes, so only a value that is spelled like a code may be alone in it.
         if any(pile < 2 and not _fills_field(code) for code, pile in zip(codes, piles, strict=True)):

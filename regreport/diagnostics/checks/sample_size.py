@@ -15,6 +15,7 @@ from regreport.diagnostics.thresholds import (
     FEW_ROWS,
     LEAST_CARRIERS,
     LEAST_EVENTS,
+    LEAST_EVENTS_PER_TERM,
     ROWS_PER_TERM,
 )
 from regreport.inference.fit import Fit, effective_clusters
@@ -35,10 +36,10 @@ def judge_sample_size(evidence: Evidence) -> Judgement:
         sizes, terms = fit.class_sizes, fit.statistics.df_model / fit.outcome.width
         # Ordered classes share their coefficients, so a rare one does no harm.
         rows = int(sizes.sum() - sizes.max() if fit.family.threshold_names else sizes.min())
-        is_hopeless = rows < max(terms, LEAST_EVENTS)
+        is_hopeless = rows < max(LEAST_EVENTS_PER_TERM * terms, LEAST_EVENTS)
     elif fit.family.wrapper:  # a censored row tells little
         rows, terms = rows - (fit.statistics.censored or 0), fit.statistics.df_model
-        is_hopeless = rows < max(terms, LEAST_EVENTS)
+        is_hopeless = rows < max(LEAST_EVENTS_PER_TERM * terms, LEAST_EVENTS)
     size, per_term = {"rows": rows, "terms": terms}, rows / max(terms, 1)
     if not fit.options.penalty and _is_useless(fit, per_term, is_hopeless):
         return Judgement("fail", [fact("too_few", **size)], harms=EVERY_ASPECT)
