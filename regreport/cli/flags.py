@@ -1,6 +1,7 @@
 """Options that several commands share. Each reaches its command as the keyword of the same name."""
 
 import inspect
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, TypeVar
@@ -8,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 from typer.core import TyperCommand
 
+from regreport.cli.messages import warn
 from regreport.core.options import CHOICES, flag
 
 MOST_USED = ("focus", "family", "cluster", "time", "output", "open", "audience", "json")
@@ -45,6 +47,13 @@ class Flag:
 
 class GroupedHelp(TyperCommand):
     """Plain help, with the options under the headings of their purposes and the commonest first."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Two of `--where` or `--absorb` read as if both would count."""
+        for option, times in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
+            if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                warn(f"Warning: {option.opts[-1]} was given {times} times, and only the last one counts.")
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         groups: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Most used": []}

@@ -71,7 +71,7 @@ class Source:
     def _hint(self, name: str) -> str:
         known = {loose(column): column for column in (*self.columns, *self.set_aside)}
         nearest = difflib.get_close_matches(loose(name)[:200], known, 1)
-        nearest = nearest or [key for key in known if key.startswith(loose(name))]
+        nearest = nearest or [key for key in known if loose(name) and key.startswith(loose(name))]
         listed = f"Its columns are {words.listing(map(quoted, self.columns), 12)}."
         if len(self.columns) == 1 and self.contents.habits.textual:
             return f"It has one column, {quoted(self.columns[0])}. Check --sep and --header-row."

@@ -47,4 +47,4 @@ def _values(inside: str) -> Sequence[object]:
         return range(int(span[1]), int(span[2]) + 1)
     if len(values := split_at(inside, ",")) > 1 and all(values):
         return values
-    raise FormulaError(f"Cannot read {{{inside}}}. Write a rising range such as {{1..5}}, or {{2, 4, 8}}.")
+    raise FormulaError(f"Cannot read {{{inside}}}. Write a rising range such as {{1..5}}, or {{a, b, c}}.")

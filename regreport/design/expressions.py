@@ -34,6 +34,11 @@ OF_COLUMNS = {
     "strata": (range(1, 7), (), "strata(g) or strata(a, b)"),
 }
 WRAPPERS = ("Surv", "censored")  # of a response that may be censored
+# What R's survival formulas say with a function of their own.
+ELSEWHERE = {
+    **dict.fromkeys(("cluster", "frailty"), "For groups of related rows, use --cluster."),
+    "tt": "For an effect that changes with time, write x + x:after(90).",
+}
 AS_NUMERIC = "as_numeric_"  # Python cannot parse the real name
 ALIASES = {
     "factor": "C",
@@ -124,9 +129,7 @@ def parse_expression(text: str, resolve: Callable[[str], str]) -> Expression:
     for token in TOKEN.finditer(text):
         kind, piece = token.lastgroup, token.group()
         if kind == "call" and piece not in {*SETTINGS, *ALIASES, "c"}:
-            raise FormulaError(
-                f"A formula cannot call {piece}(). It may call {', '.join([*SETTINGS, 'factor', 'strata'])}."
-            )
+            raise FormulaError(f"A formula cannot call {piece}(). {_instead_of(piece)}")
         if kind == "name" and piece in TRUTH:
             piece = str(TRUTH[piece])
         elif kind in ("name", "quoted", "string"):
@@ -146,6 +149,13 @@ def parse_expression(text: str, resolve: Callable[[str], str]) -> Expression:
             "`backticks` around a name that has spaces or signs."
         ) from None
     return _Reader(text.strip(), stand_ins).expression(tree, depth=0)
+
+
+def _instead_of(function: str) -> str:
+    allowed = [*SETTINGS, "factor", "strata"]
+    if same := [name for name in allowed if name.lower() == function.lower()]:
+        return f"Did you mean {same[0]}()?"
+    return ELSEWHERE.get(function, f"It may call {', '.join(allowed)}.")
 
 
 @dataclass(frozen=True)

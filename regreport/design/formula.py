@@ -244,7 +244,10 @@ def _with_random(
 
 
 def _parse_response(text: str, resolve: Callable[[str], str]) -> Expression:
-    _refuse_spaced_name(text, list(TOKEN.finditer(text)))
+    tokens = list(TOKEN.finditer(text))
+    if any(token.group() == "{" for token in tokens):
+        raise FormulaError("A model has one response. For one model of each in {a,b}, use regreport batch.")
+    _refuse_spaced_name(text, tokens)
     response = parse_expression(text, resolve)
     if not variables_of(response):
         raise FormulaError(f"The response {text.strip()} names no column. Put a column left of the ~.")

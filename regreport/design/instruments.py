@@ -73,7 +73,7 @@ def refuse_other_spellings(text: str, tokens: Tokens, terms_of: Callable[[str], 
         return
     starts, ends = [0, *(token.end() for token in outer)], [*(token.start() for token in outer), None]
     response, *parts = (text[start:end].strip() for start, end in zip(starts, ends, strict=True))
-    ours, absorbing = USAGE, " For fixed effects, use --absorb."
+    ours, absorbing = USAGE, " For fixed effects, use --absorb; for a zero part, --zero-terms."
     if signs in ("~||", "~|~"):
         ours, absorbing = f"{response} ~ {parts[0]} + [{parts[1]} ~ {parts[2]}]", ""
     elif signs == "~|":

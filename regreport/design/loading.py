@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from regreport.core.arrays import Mask
-from regreport.core.errors import DataError, OptionError
+from regreport.core.errors import DataError, FormulaError, OptionError
 from regreport.core.options import RATING_FAMILIES, ROLES, Options, variance_option
 from regreport.core.words import count, listing
 from regreport.data.dataset import Dataset, Dropped, Roles, Survey
@@ -145,9 +145,12 @@ def _is_term(source: Source, text: str) -> bool:
 
 def _with_second(formula: Formula, terms: str, others: Sequence[str], source: Source) -> Formula:
     text = f"{spell(formula.response)} ~ {str(terms).strip().removeprefix('~').strip() or 1}"
-    second = parse_formula(text, others, source.resolve)
-    if second.random or second.offsets:
-        raise OptionError("--zero-terms takes no offset and no random term. Give it ordinary terms.")
+    try:
+        second = parse_formula(text, others, source.resolve)
+    except FormulaError as error:
+        raise FormulaError(f'--zero-terms takes terms such as "a + b". {error}') from None
+    if second.random or second.offsets or second.instruments:
+        raise OptionError("--zero-terms takes no offset, random term or instrument. Give it ordinary terms.")
     return replace(formula, second=second)
 
 
@@ -212,6 +215,8 @@ def kept_rows(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask], reason: st
 def _kept_if_any_go(dataset: Dataset, keep: Callable[[pd.DataFrame], Mask], reason: str) -> Dataset:
     """Rows with gaps are judged too, should they be imputed."""
     if not dataset.rows.reduce(lambda frame: bool(keep(frame).all()), min):
+        if not dataset.rows.reduce(lambda frame: bool(keep(frame).any()), max):
+            raise DataError(f"No rows are left: {reason} in every one.")
         return kept_rows(dataset, keep, reason)
     return replace(
         dataset, incomplete=dataset.incomplete and dataset.incomplete.map(lambda f: pick(f, keep(f)))

@@ -1,5 +1,7 @@
 """The rows at one level of a column, as a table of their own."""
 
+import re
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import islice
 from operator import add
@@ -31,6 +33,10 @@ def split_where(source: Source, text: str) -> tuple[str, str]:
         raise OptionError(f"--where takes a column and a level, as in region=North, not {quoted(text)}.")
     names = set(map(loose, source.contents.names))
     column, level = next((cut for cut in cuts if loose(cut[0]) in names), cuts[0])
+    if column.endswith(("!", "<", ">")) and loose(column) not in names:
+        raise OptionError(
+            f"--where picks one level, as in region=North, and takes no {column[-1]}=. Filter the table."
+        )
     return source.resolve(column), level
 
 
@@ -56,7 +62,7 @@ def at_level(dataset: Dataset, name: str, level: str) -> Dataset:
     """The other rows are no part of it, so they count as neither read nor dropped."""
     known = dataset.columns[name].levels
     levels = {own: own for own in known} or levels_in(dataset, name)
-    found = [level] if level in levels else [own for own in levels if loose(own) == loose(level)]
+    found = [level] if level in levels else _meant(level, levels)
     if len(found) != 1:
         raise DataError(
             f"No complete row has {quoted(level)} for {name}. Those rows have {listing(levels, 12, 'or')}."
@@ -75,6 +81,13 @@ def at_level(dataset: Dataset, name: str, level: str) -> Dataset:
         incomplete=part.incomplete if dropped else None,
     )
     return part if part.lost is None else with_lost_rows(part, part.lost[is_own(part.lost)])
+
+
+def _meant(typed: str, levels: Collection[str]) -> list[str]:
+    """Whatever its case; else as code would spell it, in `g == "A"` or `dose=1.0`."""
+    bare = re.sub(r"^(-?\d+)\.0+$", r"\1", typed.removeprefix("=").strip().strip("\"'"))
+    matches = ([own for own in levels if loose(own) == loose(text)] for text in (typed, bare))
+    return next(filter(None, matches), [])
 
 
 def _lacking(dataset: Dataset, name: str) -> Dropped | None:

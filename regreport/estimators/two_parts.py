@@ -14,7 +14,7 @@ from regreport.core.arrays import Floats, Mask
 from regreport.core.errors import DataError, OptionError
 from regreport.core.rank import factorize
 from regreport.core.triangle import merge_triangles, triangle
-from regreport.core.words import listing
+from regreport.core.words import count, listing
 from regreport.data.rows import MemoryRows, Rows
 from regreport.estimators.blocks import Block
 from regreport.estimators.irls import DRIFT_REACH, Ascent, Step, climb, evaluate, irls, irls_in_memory
@@ -135,7 +135,7 @@ def solve_two_parts(problem: Problem) -> Solution:
     estimable = np.asarray(kept.any(axis=1))
     if above <= first.rank + 1:
         raise DataError(
-            f"Only {above} rows of {problem.outcome.name} are above zero, too few for these terms."
+            f"{problem.outcome.name} is above zero in only {count(above, 'row')}, too few for these terms."
         )
     has_theta = family.is_count and bool(family.shape)
     bounds = np.log([LEAST_THETA, NEARLY_POISSON * sample.y.mean() / np.mean(sample.y > 0)]).tolist()

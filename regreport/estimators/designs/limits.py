@@ -51,9 +51,10 @@ def designed_outcome(design: Design, dataset: Dataset, options: Options) -> Outc
         raise OptionError(f"{name} cannot be combined with {clashes[0]}. Leave one out.")
     if design.evaluator.is_factor(formula.response):
         response = name_of(formula.response)
+        comparison = f', or make a 0/1 response with a comparison, as in I({response} == "yes")'
         raise DataError(
-            f"{name} cannot model the classes of {response}. Use a number, or make a 0/1 response with a "
-            f'comparison, as in I({response} == "yes").'
+            f"{name} cannot model the classes of {response}. "
+            f"Use a number{'' if options.quantile else comparison}."
         )
     outcome = learn_outcome(design, dataset, replace(options, family="gaussian"))
     if not options.quantile:

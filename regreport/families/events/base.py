@@ -64,11 +64,16 @@ class TimeToEvent(Family):
 
         def ends(frame: pd.DataFrame) -> Floats:
             y = found.encode(design, frame)
-            return np.array([-y[y > 0].min(initial=np.inf), np.abs(y).max(initial=0)])
+            return np.array([-y[y > 0].min(initial=np.inf), y.max(initial=0), np.abs(y).max(initial=0)])
 
-        first, last = np.abs(dataset.rows.reduce(ends, lambda a, b: np.maximum(a, b))).tolist()
+        first, final, last = np.abs(dataset.rows.reduce(ends, lambda a, b: np.maximum(a, b))).tolist()
         if last <= AT_ONCE:
             raise DataError(f"{name_of(follow.stop)} is 0 in every row used, so nothing was followed.")
+        if (change := design.change) and not first <= change < final:
+            raise DataError(
+                f"after({time_text(change)}) leaves a period with no event: they run from "
+                f"{time_text(first)} to {time_text(final)}, in the units of {name_of(follow.stop)}."
+            )
         y = found.encode(design, dataset.sample)
         spells = spells_of(y, found.entry(design, dataset.sample), np.ones(len(y)))
         horizon = options.horizon or max(usual_horizon(spells, found.unit), first)
