@@ -122,7 +122,7 @@ def test_what_is_too_costly_to_check_is_skipped(monkeypatch):
         ("estimators.groups.rows.MAX_CELLS", "y ~ x", {"absorb": "site"}, "cells"),
         ("estimators.groups.mixed.MAX_DENSE_EFFECTS", "y ~ x + (1 | site) + (1 | year)", {}, "effects"),
         ("inference.sandwiches.MOST_CR2_CELLS", "y ~ x", {"cluster": "site", "cov": "CR2"}, "CR2"),
-        ("inference.focus.MOST_LEVELS", "y ~ x + g", {"focus": "g"}, "levels"),
+        ("inference.questions.MOST_LEVELS", "y ~ x + g", {"focus": "g"}, "levels"),
     ],
 )
 def test_past_a_limit_the_refusal_names_it(cap, formula, options, named, monkeypatch):

@@ -26,7 +26,7 @@ from regreport.diagnostics.findings import EVERY_ASPECT, Check, Repairs
 from regreport.diagnostics.measures.cross_check import CrossCheck
 from regreport.estimators.two_parts import NoEstimateError
 from regreport.inference.fit import Coefficient, fit_model
-from regreport.story.findings.checks import checks_of, told
+from regreport.story.findings.checks import checks_of, worded_check
 from regreport.story.findings.repairs import repairs_of
 from regreport.story.findings.topics import topic
 
@@ -83,7 +83,7 @@ class ForeignAnalysis(Analysis):
         foreign = self.foreign
         if not (foreign and foreign.linear and foreign.linear.class_weights is not None):
             return None
-        check = told(
+        check = worded_check(
             "calibration",
             judge_probabilities(foreign.y, foreign.predictions, foreign.weights, foreign.classes),
         )

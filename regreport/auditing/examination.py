@@ -13,7 +13,7 @@ from regreport.auditing.predictions import Predictions
 from regreport.auditing.regions import Region, find_regions, widest_miss
 from regreport.core.errors import RegreportError
 from regreport.core.words import count, listing
-from regreport.data.loading import sample_only
+from regreport.data.subsets import sample_only
 from regreport.design.expressions import Expression, Variable, parse_expression, quote
 from regreport.design.formula import parse_formula
 from regreport.diagnostics.checks.calibration import judge_probabilities
@@ -26,7 +26,7 @@ from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.leaks import leaking_columns
 from regreport.estimators.problem import make_problem
 from regreport.inference.fit import Fit, solve
-from regreport.story.findings.checks import checks_of, told
+from regreport.story.findings.checks import checks_of, worded_check
 
 OF_ERRORS = ("linearity", "constant_variance", "outliers", "normality", "independence")
 MOST_LEVELS, MOST_OFFERED = 25, 4
@@ -137,7 +137,7 @@ class Examination:
         if not predictions.has_probabilities:
             return Check("calibration", "skipped", str(self.obstacle))
         classes = predictions.outcome.classes
-        check = told(
+        check = worded_check(
             "calibration",
             judge_probabilities(sample.y, predictions.given, sample.weight, classes, clusters=sample.cluster),
         )

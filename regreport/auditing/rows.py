@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from regreport.auditing.predictions import Predictions
-from regreport.data.loading import row_labels
 from regreport.data.rows import MemoryRows
+from regreport.data.subsets import row_labels
 
 UNKNOWN = ("leverage", "studentized", "cooks_distance", "dffits")
 

@@ -19,8 +19,9 @@ from regreport.diagnostics.advice.robustness import Alternative, grave_faults
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import response_name
 from regreport.inference.bands import is_cut_in_two
+from regreport.inference.figures import Figure
 from regreport.inference.fit import Fit
-from regreport.inference.focus import Figure, Focus
+from regreport.inference.focus import Focus
 from regreport.inference.lead import Kind, Lead, asked_lead
 from regreport.inference.pooling import fit_as_asked
 

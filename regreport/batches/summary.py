@@ -13,7 +13,7 @@ from regreport.core.errors import DataError
 from regreport.core.options import Options
 from regreport.core.words import listing
 from regreport.design.braces import split_at
-from regreport.inference.focus import Figure
+from regreport.inference.figures import Figure
 from regreport.inference.hypotheses import Hypothesis
 from regreport.inference.several import alike, holm, reading_of
 

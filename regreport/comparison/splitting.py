@@ -12,7 +12,7 @@ from regreport.core.errors import DataError, OptionError
 from regreport.core.words import count
 from regreport.data.dataset import Dataset, Dropped
 from regreport.data.hashing import mix, value_bits
-from regreport.data.loading import subset
+from regreport.data.subsets import subset
 
 TRAINING, VALIDATION, TEST = range(3)
 _PART_NAMES = ("training", "validation", "test")

@@ -171,8 +171,8 @@ class Dataset:
         return [each.reason for each in self.dropped if each.count]
 
     @property
-    def rows_lost(self) -> int:
-        """To a gap."""
+    def rows_with_gaps(self) -> int:
+        """Among those dropped."""
         return sum(each.count for each in self.dropped if each.reason.endswith(MISSING.format("")))
 
     @property

@@ -12,12 +12,12 @@ from regreport.core.arrays import Mask
 from regreport.core.limits import MAX_CLASSES
 from regreport.data.assembly import memory_rows
 from regreport.data.dataset import MISSING, Dataset, Draw, Dropped
-from regreport.data.loading import rescanned
 from regreport.data.parse.cells import typed_frame
 from regreport.data.parse.levels import order_levels
 from regreport.data.rows import MemoryRows
 from regreport.data.sampling import content_order, gaps, is_factor, join, pick, with_levels
 from regreport.data.screen.lost_rows import with_lost_rows
+from regreport.data.subsets import rescanned
 
 
 def fillable(dataset: Dataset) -> list[str]:

@@ -1,15 +1,15 @@
-"""A formula's text to its response and terms. formulaic does the algebra, on stand-in names."""
+"""A formula's text to its response and terms."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 from regreport.core.errors import FormulaError
-from regreport.core.limits import MAX_DESIGN_COLUMNS, MAX_EXPANSION, MAX_FORMULA_LENGTH, MAX_FORMULA_NESTING
-from regreport.design.baselines import is_period, is_stratum, period_of
+from regreport.core.limits import MAX_FORMULA_LENGTH, MAX_FORMULA_NESTING
+from regreport.design.algebra import MAX_INTERACTION_ORDER, expanded_terms, refuse_spaced_name, skeleton_of
+from regreport.design.baselines import period_of
 from regreport.design.expressions import (
     TOKEN,
     WRAPPERS,
@@ -33,8 +33,6 @@ from regreport.design.instruments import (
 )
 
 Factors = tuple[Expression, ...]
-TERM_OPERATORS = ("+", "-", "*", "/", ":", "^", "**", "%in%", "(", ")")
-MAX_INTERACTION_ORDER = 12
 
 
 @dataclass(frozen=True)
@@ -162,8 +160,8 @@ def parse_formula(text: str, others: Sequence[str] = (), resolve: Callable[[str]
     if span := _random_span(tokens[tildes[0] :]):
         return _with_random(text, span, text[: tokens[tildes[0]].end()], others, resolve)
     dot = [Variable(name) for name in others if name not in variables_of(response)]
-    skeleton, factors = _skeleton(text, tokens[tildes[0] + 1 :], dot, resolve)
-    expanded = _expand(skeleton, text)
+    skeleton, factors = skeleton_of(text, tokens[tildes[0] + 1 :], dot, resolve)
+    expanded = expanded_terms(skeleton, text)
     terms = tuple(tuple(factors[int(name[1:])] for name in term if name != "1") for term in expanded)
     offsets = {
         (f,): f.arguments[0] for term in terms for f in term if isinstance(f, Call) and f.function == "offset"
@@ -247,7 +245,7 @@ def _parse_response(text: str, resolve: Callable[[str], str]) -> Expression:
     tokens = list(TOKEN.finditer(text))
     if any(token.group() == "{" for token in tokens):
         raise FormulaError("A model has one response. For one model of each in {a,b}, use regreport batch.")
-    _refuse_spaced_name(text, tokens)
+    refuse_spaced_name(text, tokens)
     response = parse_expression(text, resolve)
     if not variables_of(response):
         raise FormulaError(f"The response {text.strip()} names no column. Put a column left of the ~.")
@@ -271,123 +269,3 @@ def _check_brackets(tokens: Sequence[re.Match[str]]) -> None:
         raise FormulaError(
             f"The formula's brackets do not match: one is not {'closed' if depth > 0 else 'opened'}."
         )
-
-
-def _refuse_spaced_name(text: str, tokens: Sequence[re.Match[str]]) -> None:
-    for first, second in pairwise(tokens):
-        if {first.lastgroup, second.lastgroup} <= {"name", "number"}:
-            raise FormulaError(
-                f"The formula has no operator between {first.group()} and {second.group()}. Add a +, or "
-                f"put backticks around a name, as in `{text[first.start() : second.end()]}`."
-            )
-
-
-def _skeleton(
-    text: str, tokens: Sequence[re.Match[str]], dot: Sequence[Variable], resolve: Callable[[str], str]
-) -> tuple[str, list[Expression]]:
-    """The right-hand side with `v0`, `v1`, ... for its factors."""
-    _refuse_spaced_name(text, tokens)
-    factors: dict[Expression, str] = {}
-
-    def stand_in(factor: Expression) -> str:
-        if not (variables_of(factor) or is_period(factor)):
-            raise FormulaError(f"The term {spell(factor)} names no column.")
-        return factors.setdefault(factor, f"v{len(factors)}")
-
-    pieces: list[str] = []
-    remaining = iter(tokens)
-    for token in remaining:
-        piece = token.group()
-        if token.lastgroup == "call":
-            depth = 0
-            for last in remaining:
-                depth += (last.group() == "(") - (last.group() == ")")
-                if depth == 0:
-                    break
-            parts = _each_stratum(parse_expression(text[token.start() : last.end()], resolve))
-            piece = f"({' + '.join(map(stand_in, parts))})" if parts[1:] else stand_in(parts[0])
-        elif token.lastgroup in ("name", "quoted"):
-            piece = stand_in(Variable(resolve(unquote(piece))))
-        elif piece == ".":
-            if sum(map(len, pieces)) > MAX_FORMULA_LENGTH:
-                raise _too_large()
-            if not dot:
-                raise FormulaError("The . stands for every other column, and the data has none.")
-            piece = _balanced_sum([stand_in(variable) for variable in dot])
-        elif piece not in TERM_OPERATORS and not (piece.isascii() and piece.isdigit() and len(piece) < 9):
-            raise FormulaError(
-                f"Cannot read {piece} in the formula. Arithmetic goes inside I(), as in I(x / 2.5), and "
-                "a name with signs in it goes in `backticks`."
-            )
-        elif piece in ("^", "**") and pieces and pieces[-1].startswith("v"):
-            base = spell(list(factors)[int(pieces[-1][1:])])
-            raise FormulaError(
-                f"Outside I(), ^ crosses terms. For a power write I({base}^2) or poly({base}, 2)."
-            )
-        pieces.append(piece)
-        if len(pieces) > 4 * MAX_DESIGN_COLUMNS or len(factors) > MAX_DESIGN_COLUMNS:
-            raise _too_large()
-    return " ".join(pieces), list(factors)
-
-
-def _each_stratum(factor: Expression) -> list[Expression]:
-    """`strata(a, b)` is `strata(a) + strata(b)`."""
-    if not (isinstance(factor, Call) and is_stratum(factor)):
-        return [factor]
-    return [Call("C", (part,), (), f"strata({spell(part)})") for part in factor.arguments]
-
-
-def _balanced_sum(names: Sequence[str]) -> str:
-    # formulaic copies its set of terms at each +, so a long chain would take quadratic time.
-    if len(names) <= 8:
-        return f"({' + '.join(names)})"
-    return f"({_balanced_sum(names[: len(names) // 2])} + {_balanced_sum(names[len(names) // 2 :])})"
-
-
-def _expand(skeleton: str, text: str) -> list[list[str]]:
-    from formulaic import Formula as Algebra
-    from formulaic.errors import FormulaicError
-    from formulaic.parser import DefaultFormulaParser
-
-    try:
-        _bound_expansion(DefaultFormulaParser().get_ast(skeleton))
-        parsed: Any = Algebra(skeleton)
-        terms = [[factor.expr for factor in term.factors] for term in parsed]
-        if all(re.fullmatch(r"1|v\d+", name) for term in terms for name in term):
-            if len(terms) > MAX_DESIGN_COLUMNS:
-                raise _too_large()
-            return terms
-    except (FormulaicError, ValueError, TypeError, AttributeError, StopIteration, SyntaxError):
-        pass
-    raise FormulaError(
-        f'Cannot read the formula "{text.strip()}". Each of + - * : needs a term on both sides, and '
-        "numbers other than 0 and 1 go inside I()."
-    )
-
-
-def _bound_expansion(root: Any) -> None:
-    """Count the products that formulaic would form, without forming them."""
-    order = [root]
-    sizes: dict[int, int] = {}
-    for node in order:
-        order.extend(getattr(node, "args", ()))
-    for node in reversed(order):
-        operands = [sizes[id(argument)] for argument in getattr(node, "args", ())]
-        size = sum(operands) or 1
-        if len(operands) == 2 and node.operator.symbol in ("^", "**"):
-            power = int(str(node.args[1]))
-            if power > MAX_INTERACTION_ORDER:
-                raise FormulaError(f"An interaction may join at most {MAX_INTERACTION_ORDER} predictors.")
-            size = operands[0] ** power
-        elif len(operands) == 2 and node.operator.symbol not in ("+", "-"):
-            size = operands[0] * operands[1] + (0 if node.operator.symbol == ":" else size)
-        if size > MAX_EXPANSION:
-            raise _too_large()
-        sizes[id(node)] = size
-
-
-def _too_large() -> FormulaError:
-    return FormulaError(
-        f"The formula expands to too many terms (the limits are {MAX_DESIGN_COLUMNS:,} columns and "
-        f"{MAX_EXPANSION:,} products). Use fewer predictors or lower-order interactions."
-    )

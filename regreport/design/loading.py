@@ -14,10 +14,11 @@ from regreport.core.words import count, listing
 from regreport.data.dataset import Dataset, Dropped, Roles, Survey
 from regreport.data.folds import FOLDS
 from regreport.data.frequencies import expand, row_numbers
-from regreport.data.loading import load_dataset, sampled_by_group, subset
+from regreport.data.loading import load_dataset
 from regreport.data.read.contents import loose, quoted
 from regreport.data.sampling import pick
 from regreport.data.source import Source
+from regreport.data.subsets import sampled_by_group, subset
 from regreport.design.composites import term_asked
 from regreport.design.evaluation import Evaluator
 from regreport.design.expressions import Call, Expression, Variable, name_of, spell, variables_of

@@ -15,12 +15,12 @@ from regreport.core.errors import DataError, OptionError
 from regreport.core.limits import MAX_BATCH
 from regreport.core.words import listing
 from regreport.data.dataset import MISSING, Dataset, Dropped
-from regreport.data.loading import subset
 from regreport.data.parse.levels import order_levels
 from regreport.data.read.contents import loose, quoted
 from regreport.data.scan import SHOWN_ROWS
 from regreport.data.screen.lost_rows import with_lost_rows
 from regreport.data.source import Source
+from regreport.data.subsets import subset
 from regreport.design.evaluation import Evaluator
 from regreport.design.expressions import Variable
 from regreport.design.learning import name_levels

@@ -9,7 +9,7 @@ import pandas as pd
 from regreport.core.document import Axis
 from regreport.core.words import exact_percent, listing, number, number_beside, trimmed
 from regreport.data.dataset import Column, Dataset
-from regreport.data.loading import row_labels
+from regreport.data.subsets import row_labels
 from regreport.design.evaluation import inside_factor
 from regreport.design.expressions import name_of
 from regreport.design.matrix import Term

@@ -33,10 +33,9 @@ class Estimator:
     is_causal: bool = False  # whether it estimates an effect, so that each row keeps its own residual
 
 
-def _imported(name: str, folder: str = "groups") -> Callable[[Problem], Solution]:
+def _lazily(module: str, name: str) -> Callable[[Problem], Solution]:
     """These need sparse matrices and an optimizer, which are slow to import."""
-    module = f"regreport.estimators.{folder}.{name}"
-    return lambda problem: getattr(import_module(module), f"solve_{name}")(problem)
+    return lambda problem: getattr(import_module(f"regreport.estimators.{module}"), name)(problem)
 
 
 def _has_fractions(problem: Problem) -> bool:
@@ -53,7 +52,7 @@ COX = Estimator(
     adds=("proportional_hazards",),
 )
 CENSORED = Estimator(
-    lambda problem: bool(problem.family.wrapper),
+    lambda problem: problem.family.is_censored,
     solve_likelihood,
     not_in_statsmodels="it has no such model",
     adds=("distribution",),
@@ -72,14 +71,14 @@ ESTIMATORS = (
     ),
     Estimator(
         lambda problem: bool(problem.design.formula.random) and not problem.family.least_squares,
-        _imported("generalized"),
+        _lazily("groups.generalized", "solve_generalized"),
         at_maximum=False,
         has_sandwich=False,
         not_in_statsmodels="it fits no such mixed model by maximum likelihood",
     ),
     Estimator(
         lambda problem: bool(problem.options.quantile),
-        _imported("quantile", "designs"),
+        _lazily("designs.quantile", "solve_quantile"),
         at_maximum=False,
         errors="nid",
         not_in_statsmodels="its quantile regression only nears the solution",
@@ -89,7 +88,7 @@ ESTIMATORS = (
     ),
     Estimator(
         lambda problem: bool(problem.design.formula.instruments),
-        _imported("instruments", "designs"),
+        _lazily("designs.instruments", "solve_instruments"),
         at_maximum=False,
         not_in_statsmodels="it has no such fit outside its sandbox",
         target="effect on compliers",
@@ -99,7 +98,7 @@ ESTIMATORS = (
     ),
     Estimator(
         lambda problem: bool(problem.options.did),
-        _imported("differences", "designs"),
+        _lazily("designs.differences", "solve_differences"),
         at_maximum=False,
         not_in_statsmodels=NO_SUCH_FIT,
         target="effect on the treated",
@@ -110,14 +109,14 @@ ESTIMATORS = (
     ),
     Estimator(
         lambda problem: bool(problem.design.formula.random),
-        _imported("mixed"),
+        _lazily("groups.mixed", "solve_mixed"),
         at_maximum=False,
         has_sandwich=False,
         not_in_statsmodels="its mixed models have other standard errors",
     ),
     Estimator(
         lambda problem: bool(problem.options.absorb),
-        _imported("absorbed"),
+        _lazily("groups.absorbed", "solve_absorbed"),
         at_maximum=False,
         not_in_statsmodels="it absorbs no effects",
     ),

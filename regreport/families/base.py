@@ -211,6 +211,11 @@ class Family(ABC):
         raise NotImplementedError
 
     @property
+    def is_censored(self) -> bool:
+        """Whether some values may be known only to lie beyond a point: unfinished times, or at a limit."""
+        return bool(self.wrapper)
+
+    @property
     def gives_chances(self) -> bool:
         """Whether what it predicts is a probability, of a class or of no event."""
         return self.kind in ("classes", "events")

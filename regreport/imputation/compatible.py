@@ -51,7 +51,7 @@ class ResponseModel:
             self._in_two_parts(own, shares) if own.family.parts else self._widened(own, beside, shares)
         )
         predictor, family, scale = block.predictor(coefficients), block.family, 1.0
-        if not (family.classes or family.wrapper or family.parts):
+        if not (family.classes or family.is_censored or family.parts):
             spare = max(learned.sum() - np.count_nonzero(coefficients[:, 0]), 1)
             pearson = family.pearson(block.y[learned], own.precision[learned], predictor[learned])
             scale = max(family.working_dispersion(pearson / spare), 1e-300)

@@ -29,7 +29,7 @@ def completed(dataset: Dataset, formula: Formula, options: Options) -> Dataset:
     """The first completed table, which holds the other draws. With no gap to fill, `dataset` itself."""
     if dataset.incomplete is None or not fillable(dataset):
         return dataset
-    if dataset.rows_used + dataset.rows_lost > MAX_IMPUTED_ROWS:
+    if dataset.rows_used + dataset.rows_with_gaps > MAX_IMPUTED_ROWS:
         raise DataError(
             f"--impute stops at {MAX_IMPUTED_ROWS:,} rows, and {dataset.name} has {dataset.rows_read:,}. "
             "Impute a random part of them, or fit the complete rows alone."

@@ -58,7 +58,7 @@ def response_features(problem: Problem) -> Floats:
         return standardized(block.y)
     if family.kind == "events":
         return standardized(_event_features(block, getattr(family, "change", None)))
-    if family.wrapper:
+    if family.is_censored:
         return standardized(np.column_stack([block.y, *map(np.isinf, family.bounds(block.y))]))
     return standardized(np.column_stack([block.y, family.start(block.y), block.y == 0]))
 

@@ -15,8 +15,9 @@ from regreport.core.arrays import Floats, is_constant_within
 from regreport.design.expressions import variables_of
 from regreport.families.two_part import TwoPart
 from regreport.inference.effects import moving_with, steps_of
+from regreport.inference.figures import Figure, figures_of
 from regreport.inference.fit import Fit
-from regreport.inference.focus import CANCELLED, Figure, Question, figures_of, question_of, unit_step
+from regreport.inference.focus import CANCELLED
 from regreport.inference.lead import Lead
 from regreport.inference.margins import (
     Margin,
@@ -27,6 +28,7 @@ from regreport.inference.margins import (
     pooled_average,
     term_margins,
 )
+from regreport.inference.questions import Question, question_of, unit_step
 
 PERCENTILES = {"low": 0.1, "middle": 0.5, "high": 0.9}  # of the groups' own levels
 

@@ -18,8 +18,8 @@ from regreport.core.threads import one_thread
 from regreport.core.triangle import triangle
 from regreport.data.dataset import Dataset
 from regreport.data.frequencies import row_numbers
-from regreport.data.loading import sample_only, subset
 from regreport.data.rows import MemoryRows, Rows
+from regreport.data.subsets import sample_only, subset
 from regreport.design.formula import Formula
 from regreport.design.matrix import Design
 from regreport.estimators.blocks import Block
@@ -128,7 +128,7 @@ class Fit:
             not is_plain
             or family.width > 1
             or family.threshold_names
-            or family.wrapper
+            or family.is_censored
             or self.design.formula.random
         ):
             return None

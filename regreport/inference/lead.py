@@ -16,8 +16,9 @@ from regreport.core.errors import OptionError
 from regreport.design.matrix import MANY_LEVELS
 from regreport.inference.effects import Effect, contribution, effects, mean_moves, steps_of
 from regreport.inference.events.ratios import has_one_ratio
+from regreport.inference.figures import Figure
 from regreport.inference.fit import Fit
-from regreport.inference.focus import Figure, Focus, focus_of
+from regreport.inference.focus import Focus, focus_of
 from regreport.inference.margins import interacts, terms_with
 from regreport.inference.smearing import is_smeared
 from regreport.inference.term_tests import TermTest, overall_test, variable_test

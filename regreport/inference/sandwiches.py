@@ -200,7 +200,7 @@ def _without_unestimated(
         for middle in (filling, np.eye(len(filling)))
     )
     noise = 1.0  # a censored value's Pearson residual may be of any size
-    if not (problem.family.wrapper or problem.options.quantile):
+    if not (problem.family.is_censored or problem.options.quantile):
         noise = float(np.mean(problem.sample.linearize(solution.coefficients).residual ** 2))
     lost = (usual > 0) & (variances < ABSORBED**2 * usual * noise) & (noise > 0)
     lost[0] &= not (problem.options.absorb and problem.design.formula.intercept)  # which is not reported

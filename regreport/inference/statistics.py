@@ -50,7 +50,7 @@ class Statistics:
 
 def measure_statistics(problem: Problem, solution: Solution) -> Statistics:
     """One pass."""
-    if problem.family.wrapper:
+    if problem.family.is_censored:
         return Statistics(**censored_figures(problem, solution))
     figures: Any = solution.figures
     return replace(

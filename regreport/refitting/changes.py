@@ -16,8 +16,8 @@ from regreport.data.dataset import Column
 from regreport.diagnostics.naming import value_text
 from regreport.diagnostics.thresholds import MUCH_WORSE, SURE
 from regreport.families.events.base import TimeToEvent
+from regreport.inference.figures import Figure
 from regreport.inference.fit import Coefficient, Fit
-from regreport.inference.focus import Figure
 from regreport.inference.held_out import error_range, held_out
 from regreport.inference.several import Reading, alike, holm, reading_of
 from regreport.inference.views.distribution import Bins, Distribution, counted

@@ -15,8 +15,8 @@ from regreport.design.formula import has_dot
 from regreport.design.ratings import scored
 from regreport.diagnostics.findings import Check
 from regreport.families.scoring import Scores
+from regreport.inference.figures import Figure
 from regreport.inference.fit import Coefficient
-from regreport.inference.focus import Figure
 from regreport.inference.predictor import Predictor
 from regreport.inference.views.distribution import Bins, Distribution
 

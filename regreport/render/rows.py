@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from regreport.data.loading import row_labels
 from regreport.data.rows import MemoryRows
+from regreport.data.subsets import row_labels
 from regreport.diagnostics.measures.influence import gauge_of
 from regreport.inference.fit import Fit
 from regreport.render.tables import spreadsheet_safe

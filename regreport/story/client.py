@@ -10,7 +10,7 @@ from regreport.diagnostics.naming import level_text
 from regreport.story.answer.caveats import doubting, open_question
 from regreport.story.answer.whole import answer_of
 from regreport.story.designs.catalogue import teller_of
-from regreport.story.effects.amounts import has_ranges
+from regreport.story.effects.phrases import has_ranges
 from regreport.story.findings.checks import plain_summary
 from regreport.story.findings.trust import OF_ANSWER
 from regreport.story.sections.imputation import imputed_note

@@ -7,7 +7,7 @@ from regreport.core.document import Axis
 from regreport.core.words import listing, number, p_text
 from regreport.diagnostics.naming import column_axis, in_units, interval_name, response_name, value_texts
 from regreport.inference.fit import Fit
-from regreport.inference.focus import unit_step
+from regreport.inference.questions import unit_step
 
 LONGEST_LABEL = 50
 

@@ -18,9 +18,9 @@ import pytest
 import xlwt
 
 from regreport.core.errors import DataError, OptionError
-from regreport.data.loading import row_labels
 from regreport.data.read.options import ReadOptions
 from regreport.data.source import open_source
+from regreport.data.subsets import row_labels
 
 RENT = [612.5, 1104.9, 798.4, 2010.0]
 AREA = [54.5, 95.0, 72.25, 130.0]

@@ -8,10 +8,11 @@ import pytest
 
 from regreport.core.errors import RegreportError
 from regreport.data.dataset import Roles
-from regreport.data.loading import load_dataset, row_labels
+from regreport.data.loading import load_dataset
 from regreport.data.new_rows import read_new_rows
 from regreport.data.read.options import ReadOptions
 from regreport.data.source import open_source
+from regreport.data.subsets import row_labels
 
 CELLS = [
     *("1", "2.5", "1,5", "1.234", "-999", "1e999", "1e308", "inf", "$3", "4%", "(5)", "9" * 400, "٣", "²"),

@@ -6,7 +6,7 @@ import pytest
 
 from regreport.core.errors import DataError
 from regreport.data.dataset import Dropped
-from regreport.data.loading import sample_only, subset
+from regreport.data.subsets import sample_only, subset
 
 
 def test_dropped_rows_and_levels(load):

@@ -20,11 +20,12 @@ import regreport
 from regreport.core.errors import DataError, OptionError
 from regreport.data import dask_rows, progress, reader
 from regreport.data.dataset import Column, Roles
-from regreport.data.loading import load_dataset, row_labels, subset, with_roles
+from regreport.data.loading import load_dataset
 from regreport.data.new_rows import read_new_rows
 from regreport.data.read import delimited
 from regreport.data.read.options import ReadOptions
 from regreport.data.source import open_source
+from regreport.data.subsets import row_labels, subset, with_roles
 
 NAMES = ("y", "x", "g")
 

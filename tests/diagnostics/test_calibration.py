@@ -10,7 +10,7 @@ from scipy.special import expit
 from regreport.analysis import Analysis
 from regreport.diagnostics.checks.calibration import judge_calibration, judge_probabilities
 from regreport.diagnostics.measures.calibration import hosmer_lemeshow, measure_calibration
-from regreport.story.findings.checks import told
+from regreport.story.findings.checks import worded_check
 from tests.classifiers import binary, fit_of, three_classes
 
 CLASSES = ("no", "yes")
@@ -54,7 +54,9 @@ def test_hosmer_lemeshow_is_pearsons_statistic_on_deciles():
 )
 def test_wrong_probabilities_fail(centre, shift, stretch, words):
     y, log_odds = outcomes(3000, centre)
-    check = told("calibration", judge_probabilities(y, expit(shift + stretch * log_odds), None, CLASSES))
+    check = worded_check(
+        "calibration", judge_probabilities(y, expit(shift + stretch * log_odds), None, CLASSES)
+    )
     assert (check.verdict, check.harms) == ("fail", ("predictions",)) and words in check.summary
 
 

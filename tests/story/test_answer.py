@@ -12,7 +12,7 @@ import regreport
 from regreport.core.document import Chart, Intervals, Paragraph, Section, Table, walk, walk_parts
 from regreport.core.words import number_beside
 from regreport.diagnostics.advice.robustness import Variant
-from regreport.inference.focus import Figure
+from regreport.inference.figures import Figure
 from regreport.inference.lead import picked_lead
 from regreport.story.answer.whole import answer_of
 from regreport.story.findings.trust import rate_answer

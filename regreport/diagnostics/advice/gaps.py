@@ -22,7 +22,7 @@ def worth_imputing(judgements: Judgements) -> Imputed | None:
 
 def with_gaps_judged(model: Refit, whole: Fit) -> Refit:
     """Candidates are spared the cost of imputing until one is chosen. `whole` is it, on every row."""
-    if not whole.dataset.complete.rows_lost:
+    if not whole.dataset.complete.rows_with_gaps:
         return model
     found = judge_missing_values(replace(model.evidence, whole=whole))
     return replace(model, known={**model.judgements, "missing_values": found})

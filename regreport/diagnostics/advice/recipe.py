@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from regreport.data.dataset import Dataset
-from regreport.data.loading import with_roles
+from regreport.data.subsets import with_roles
 from regreport.design.expressions import parse_expression, quote, variables_of
 from regreport.design.formula import Formula
 from regreport.design.loading import kept_rows, without_rows

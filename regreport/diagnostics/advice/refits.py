@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from regreport.core.errors import RegreportError
-from regreport.data.loading import with_roles
+from regreport.data.subsets import with_roles
 from regreport.diagnostics.advice.performance import performance
 from regreport.diagnostics.advice.recipe import Recipe, refit
 from regreport.diagnostics.checks.catalogue import judge

@@ -22,8 +22,8 @@ from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.measures.imputing import on_complete_rows
 from regreport.diagnostics.search.causes import Curve, Interaction, Transform
 from regreport.diagnostics.thresholds import LARGE_SHIFT
+from regreport.inference.figures import Figure
 from regreport.inference.fit import Fit, refit_on_sample
-from regreport.inference.focus import Figure
 from regreport.inference.lead import Lead, restated
 from regreport.inference.pooling import pooled
 from regreport.inference.quantities import in_quantities

@@ -31,12 +31,12 @@ def judge_missing_values(evidence: Evidence) -> Judgement:
     """It never fails, since gaps are no fault of the model. Only a model that is reported is imputed."""
     fit = evidence.whole or evidence.fit
     dataset, complete = fit.dataset, fit.dataset.complete
-    if not complete.rows_lost:
+    if not complete.rows_with_gaps:
         return plainly("pass", "complete")
     gaps = Counter({name: complete.columns[name].missing for name in complete.roles.required})
     names = tuple(name for name, size in gaps.most_common() if size)
     facts = [fact("imputed", dataset=dataset)] if dataset.imputation else []
-    if dataset.rows_lost:
+    if dataset.rows_with_gaps:
         facts.append(fact("lost", dataset=dataset, names=names))
     if (together := patterns(complete)) and together[0][0][1:]:
         facts.append(fact("pattern", names=together[0][0], share=together[0][1]))
@@ -72,7 +72,7 @@ def _detail(facts: Iterable[Fact], name: str) -> Any:
 
 
 def _has_lost_many(dataset: Dataset) -> bool:
-    return dataset.rows_lost >= MANY_LOST * dataset.rows_read
+    return dataset.rows_with_gaps >= MANY_LOST * dataset.rows_read
 
 
 def _unasked(fit: Fit) -> Iterator[Fact]:

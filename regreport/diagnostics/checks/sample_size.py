@@ -37,7 +37,7 @@ def judge_sample_size(evidence: Evidence) -> Judgement:
         # Ordered classes share their coefficients, so a rare one does no harm.
         rows = int(sizes.sum() - sizes.max() if fit.family.threshold_names else sizes.min())
         is_hopeless = rows < max(LEAST_EVENTS_PER_TERM * terms, LEAST_EVENTS)
-    elif fit.family.wrapper:  # a censored row tells little
+    elif fit.family.is_censored:  # a censored row tells little
         rows, terms = rows - (fit.statistics.censored or 0), fit.statistics.df_model
         is_hopeless = rows < max(LEAST_EVENTS_PER_TERM * terms, LEAST_EVENTS)
     size, per_term = {"rows": rows, "terms": terms}, rows / max(terms, 1)
@@ -53,7 +53,7 @@ def judge_sample_size(evidence: Evidence) -> Judgement:
         return carried
     if per_term >= ROWS_PER_TERM and fit.dataset.rows_used >= FEW_ROWS:
         return plainly("pass", "enough", **size)
-    is_rough = bool(fit.outcome.classes or fit.family.wrapper) or rows < FEW_ROWS
+    is_rough = bool(fit.outcome.classes or fit.family.is_censored) or rows < FEW_ROWS
     return Judgement(
         "note",
         [fact("size", **size), fact("few", is_rough=is_rough)],

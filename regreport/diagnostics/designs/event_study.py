@@ -10,7 +10,7 @@ import pandas as pd
 
 from regreport.core.arrays import Floats, Ints, is_constant_within
 from regreport.data.hashing import factorized
-from regreport.data.loading import sample_only
+from regreport.data.subsets import sample_only
 from regreport.design.formula import RandomTerm
 from regreport.design.groups import group_keys
 from regreport.estimators.blocks import Block, stack

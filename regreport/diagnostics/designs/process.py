@@ -7,8 +7,8 @@ import numpy as np
 
 from regreport.core.errors import RegreportError
 from regreport.core.options import Options
-from regreport.data.loading import sample_only
 from regreport.data.rows import MemoryRows
+from regreport.data.subsets import sample_only
 from regreport.diagnostics.thresholds import FEW_IN_TAIL, TAIL_PER_TERM
 from regreport.families.gaussian import Gaussian
 from regreport.families.quantile import Quantile

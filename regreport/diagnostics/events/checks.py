@@ -30,7 +30,7 @@ from regreport.families.events.curves import kaplan_meier
 from regreport.inference.events.curves import sample_spells, times_family
 from regreport.inference.events.ratios import ratios_of
 from regreport.inference.fit import Fit, fit_model
-from regreport.inference.focus import levels_of
+from regreport.inference.questions import levels_of
 
 
 def judge_hazards(evidence: Evidence) -> Judgement:

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 from regreport.inference.derived import derived_from
 from regreport.inference.effects import steps_of
+from regreport.inference.figures import Figure
 from regreport.inference.fit import Fit
-from regreport.inference.focus import Figure, Focus, focus_of, levels_of, parts_of
+from regreport.inference.focus import Focus, focus_of
 from regreport.inference.margins import Setting, mean_margins
+from regreport.inference.questions import levels_of, parts_of
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ def _robustness_value(fit: Fit, focus: Focus, main: Figure) -> Confounding:
 
 
 def _e_value(fit: Fit, focus: Focus, main: Figure) -> Confounding:
-    if fit.family.wrapper and fit.family.kind != "events":  # a cut-off measurement has no ratio of risks
+    if fit.family.is_censored and fit.family.kind != "events":  # a cut-off measurement has no ratio of risks
         return Confounding()
     levels, part = levels_of(fit, focus.variable), parts_of(fit, focus.by)[main.by]
     ends = (

@@ -54,13 +54,13 @@ def could_regain(dataset: Dataset) -> bool:
         return False
     # A column that a repair brought in is not among those of the lost rows.
     known = dataset.lost.reindex(columns=list(dataset.roles.required), fill_value=1.0)
-    regained = dataset.rows_lost * recoverable(dataset, known).mean()
+    regained = dataset.rows_with_gaps * recoverable(dataset, known).mean()
     return bool(regained >= MANY_LOST * (regained + dataset.rows_used))
 
 
 def is_too_slow(fit: Fit) -> bool:
     """For a job that was not asked for. Past the limit of --impute itself, that gives the reason."""
-    rows = fit.dataset.rows_used + fit.dataset.rows_lost
+    rows = fit.dataset.rows_used + fit.dataset.rows_with_gaps
     cost = rows * fit.solution.coefficients.size**2 * len(fillable(fit.dataset))
     return rows <= MAX_IMPUTED_ROWS and cost > BUDGET
 

@@ -80,5 +80,5 @@ def effect_among_lost(fit: Fit) -> tuple[Reading, float] | None:
     answer, dataset = next(iter(reader_of(fit).readings(fit).values()), None), fit.dataset
     if answer is None or not answer.estimate or fit.options.quantile or fit.design.formula.instruments:
         return None
-    share = dataset.rows_lost / (dataset.rows_lost + dataset.rows_used)
+    share = dataset.rows_with_gaps / (dataset.rows_with_gaps + dataset.rows_used)
     return answer, (answer.reach / abs(answer.estimate) - 1 + share) / share

@@ -202,7 +202,9 @@ def workspace_of(
         block = replace(block, offset=None) if wide else block
         weight = weight / fit.family.working_dispersion(fit.statistics.dispersion)
         weight = (
-            weight / weight.mean() if fit.family.wrapper and fit.covariance.kind != "classical" else weight
+            weight / weight.mean()
+            if fit.family.is_censored and fit.covariance.kind != "classical"
+            else weight
         )
     names = [] if wide else [*fit.design.formula.predictors, *extra]
     names = [name for name in names if name not in fit.causes]

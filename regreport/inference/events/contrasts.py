@@ -9,9 +9,10 @@ import numpy as np
 from regreport.core.arrays import Floats
 from regreport.inference.effects import moving_with, steps_of
 from regreport.inference.events.curves import restricted_means
+from regreport.inference.figures import Figure, figures_of
 from regreport.inference.fit import Fit, critical_value, two_sided
-from regreport.inference.focus import Figure, figures_of, levels_of
 from regreport.inference.margins import Margin, Setting, estimable_values, mean_margins
+from regreport.inference.questions import levels_of
 
 MOST_VALUES = 6
 

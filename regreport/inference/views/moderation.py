@@ -6,8 +6,9 @@ from itertools import groupby
 import numpy as np
 
 from regreport.core.arrays import Floats
+from regreport.inference.figures import Figure
 from regreport.inference.fit import Fit
-from regreport.inference.focus import Figure, Focus, focus_of
+from regreport.inference.focus import Focus, focus_of
 from regreport.inference.views.description import share_of
 
 POINTS = 21

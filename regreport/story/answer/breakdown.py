@@ -8,11 +8,11 @@ from regreport.core.document import Cell, Paragraph, Section, Table, present
 from regreport.core.words import capitalized, cell, cells, interval_header, number, p_cell, sentences
 from regreport.diagnostics.naming import response_amount, value_texts
 from regreport.inference.breakdown import ByGroups, ByParts, Move, Share
+from regreport.inference.figures import Figure
 from regreport.inference.fit import Fit
-from regreport.inference.focus import Figure
-from regreport.story.answer.sentences import in_points
-from regreport.story.effects.amounts import mean_name
+from regreport.story.answer.sizes import in_points
 from regreport.story.effects.odds import chance
+from regreport.story.effects.phrases import mean_name
 from regreport.story.voice import Voice, level
 
 GROUPS = {

@@ -7,13 +7,14 @@ import numpy as np
 from regreport.core.document import Axis, Band, Chart, Intervals, Line, Mark, Panel, Points, Rule, Tone
 from regreport.core.words import capitalized, listing, percent, sentences
 from regreport.diagnostics.naming import value_texts
-from regreport.inference.focus import Figure, Focus
+from regreport.inference.figures import Figure
+from regreport.inference.focus import Focus
 from regreport.inference.lead import Lead
 from regreport.inference.margins import plotted_rows
 from regreport.inference.smearing import is_smeared
 from regreport.inference.views.moderation import moderation_of
-from regreport.story.answer.sentences import in_points, move_phrase, scaled
-from regreport.story.effects.amounts import mean_name
+from regreport.story.answer.sizes import in_points, move_phrase, scaled
+from regreport.story.effects.phrases import mean_name
 from regreport.story.voice import Voice
 
 MOST_SERIES = 6

@@ -6,22 +6,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from regreport.analysis import Analysis
-from regreport.core.words import capitalized, listing, number, number_beside, percent
-from regreport.diagnostics.naming import interval_text, response_amount, response_name, value_text
-from regreport.inference.fit import Fit
-from regreport.inference.focus import Figure, Focus, unit_step
+from regreport.core.words import capitalized, listing, number, percent
+from regreport.diagnostics.naming import response_amount, response_name, value_text
+from regreport.inference.figures import Figure
+from regreport.inference.focus import Focus
 from regreport.inference.lead import Lead, is_unseen
 from regreport.inference.views.changes import is_even
-from regreport.story.effects.amounts import mean_name, turning_sentence
+from regreport.story.answer.sizes import (
+    change_clause,
+    gap_phrase,
+    in_points,
+    move_phrase,
+    ratio_with_interval,
+    shift,
+    with_interval,
+)
+from regreport.story.effects.phrases import mean_name, turning_sentence
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.voice import Voice, level
 
 MOST_PARTS, MOST_CLASSES = 4, 8
-
-
-def in_points(fit: Fit) -> bool:
-    """Whether the mean is a probability."""
-    return bool(fit.family.gives_chances or fit.outcome.trials)
 
 
 def lead_sentences(analysis: Analysis, voice: Voice) -> list[str]:
@@ -85,54 +89,6 @@ def _relation(voice: Voice, lead: Lead) -> str:
     if voice.is_clear(p_value):
         return f"The data show that {voice.response} changes with {name}{voice.evidence(p_value)}."
     return f"The data do not clearly show that {voice.response} changes with {name}{voice.evidence(p_value)}."
-
-
-def move_phrase(voice: Voice, focus: Focus, term: str) -> str:
-    return voice.rather(focus.variable, *focus.pairs[term]) if focus.pairs else voice.per_step(focus.variable)
-
-
-def scaled(voice: Voice, focus: Focus, value: float) -> float:
-    """As sentences give it: for their step of the focus, and in points."""
-    return value * unit_step(voice.fit, focus.variable) * (100 if in_points(voice.fit) else 1)
-
-
-def shift(voice: Voice, focus: Focus, value: float, with_unit: bool = True) -> str:
-    """`3.2 kg higher`."""
-    if not value:
-        return "the same" if with_unit else "0"
-    size = abs(scaled(voice, focus, value))
-    amount = f"{number(size)} percentage points" if in_points(voice.fit) else response_amount(size, voice.fit)
-    return f"{amount if with_unit else number(size)} {'higher' if value > 0 else 'lower'}"
-
-
-def span(voice: Voice, focus: Focus, low: float, high: float) -> str:
-    """`1.2 to 3.4 lower`, or `1.2 lower to 0.3 higher`."""
-    low, high = scaled(voice, focus, low), scaled(voice, focus, high)
-    below, above = number_beside(abs(low), high), number_beside(abs(high), low)
-    if low < 0 < high:
-        return f"{below} lower to {above} higher"
-    return f"{below} to {above} higher" if high > 0 else f"{above} to {below} lower"
-
-
-def with_interval(voice: Voice, focus: Focus, figure: Figure) -> str:
-    if math.isnan(figure.estimate):
-        return "not estimable"
-    text = shift(voice, focus, figure.estimate)
-    if not figure.conf_low < figure.conf_high:
-        return text
-    return f"{text} ({voice.interval} {span(voice, focus, figure.conf_low, figure.conf_high)})"
-
-
-def change_clause(voice: Voice, focus: Focus, figure: Figure) -> str:
-    size, move = shift(voice, focus, figure.estimate), move_phrase(voice, focus, figure.term)
-    return f"{mean_name(voice)} is {size} {move}{margin_clause(voice, focus, figure)}"
-
-
-def margin_clause(voice: Voice, focus: Focus, figure: Figure) -> str:
-    if not figure.conf_low < figure.conf_high:
-        return ""
-    doubt = "" if figure.sign else ", which could be chance"
-    return f"{doubt} ({voice.interval} {span(voice, focus, figure.conf_low, figure.conf_high)})"
 
 
 def _held(voice: Voice, focus: Focus) -> str:
@@ -262,21 +218,6 @@ def _dependence(voice: Voice, lead: Lead) -> list[str]:
     return [f"{opening}: {gap_phrase(voice, split, gap)}.", _parts(voice, split)]
 
 
-def gap_phrase(voice: Voice, split: Focus, gap: Figure) -> str:
-    if gap.kind:
-        return f"the difference of differences, as a {gap.kind}, is {_ratio(voice, split, gap)}"
-    name = "difference of differences" if split.pairs else "difference between the slopes"
-    estimate, low, high = (scaled(voice, split, v) for v in (gap.estimate, gap.conf_low, gap.conf_high))
-    amount = (
-        f"{number(estimate)} percentage points"
-        if in_points(voice.fit)
-        else response_amount(estimate, voice.fit)
-    )
-    return f"the {name} is {amount}" + (
-        f" ({voice.interval} {interval_text(low, high)})" if low < high else ""
-    )
-
-
 def _parts(voice: Voice, split: Focus) -> str:
     """One slope or contrast in each part. More than one is left to the figure."""
     figures = [figure for figure in split.asked if math.isfinite(figure.estimate)]
@@ -302,12 +243,6 @@ def _parts(voice: Voice, split: Focus) -> str:
     return f"{opening} is {joint.join([*earlier, f'and {last}'] if earlier else told)}."
 
 
-def _ratio(voice: Voice, focus: Focus, ratio: Figure) -> str:
-    ends = np.log(np.maximum([ratio.estimate, ratio.conf_low, ratio.conf_high], 1e-300))
-    value, low, high = np.exp(np.minimum(unit_step(voice.fit, focus.variable) * ends, 700)).tolist()
-    return number(value) + (f" ({voice.interval} {interval_text(low, high)})" if low < high else "")
-
-
 def _ratio_name(voice: Voice, ratio: Figure) -> str:
     return f"{ratio.kind}{voice.within}" if ratio.kind == "odds ratio" else ratio.kind
 
@@ -323,7 +258,7 @@ def _ratio_sentence(voice: Voice, lead: Lead) -> str:
     if len(terms) > 1 or (focus.slopes and turning_sentence(voice, focus.variable)):
         return ""
     told = [
-        f"the {_ratio_name(voice, ratio)} is {_ratio(voice, focus, ratio)}"
+        f"the {_ratio_name(voice, ratio)} is {ratio_with_interval(voice, focus, ratio)}"
         for ratio in focus.ratios
         if ratio.term in terms
         and ratio.estimate > 0

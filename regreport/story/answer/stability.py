@@ -7,7 +7,7 @@ from regreport.core.words import capitalized, number, p_text
 from regreport.diagnostics.advice.robustness import Variant
 from regreport.inference.focus import Focus
 from regreport.inference.lead import Lead
-from regreport.story.answer.sentences import gap_phrase, move_phrase, shift, span, with_interval
+from regreport.story.answer.sizes import gap_phrase, move_phrase, shift, span, with_interval
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.voice import Voice
 

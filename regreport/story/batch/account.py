@@ -3,9 +3,9 @@
 from regreport.analysis import Analysis
 from regreport.batches.member import Account, Wording
 from regreport.story.answer.caveats import doubting
-from regreport.story.answer.sentences import in_points
+from regreport.story.answer.sizes import in_points
 from regreport.story.answer.whole import Answer, answer_of
-from regreport.story.effects.amounts import mean_name
+from regreport.story.effects.phrases import mean_name
 from regreport.story.findings.topics import causes_text, topic
 from regreport.story.voice import Voice
 

@@ -9,7 +9,7 @@ from regreport.batches.member import Row
 from regreport.batches.summary import Summary
 from regreport.core.document import Axis, Chart, Intervals, Mark, Panel, Rule, Table, Tone
 from regreport.core.words import cell, cells, exact_percent, interval_header, listing, p_cell, sentences
-from regreport.inference.focus import Figure
+from regreport.inference.figures import Figure
 from regreport.story.sections.opening import RATINGS
 from regreport.story.tables import without_empty_columns
 from regreport.story.voice import level

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from regreport.analysis import Analysis
 from regreport.core.document import Chart, Fact, Part, Section
+from regreport.inference.figures import Figure
 from regreport.inference.fit import Fit
-from regreport.inference.focus import Figure
 from regreport.inference.lead import Kind
 from regreport.story.voice import Voice
 

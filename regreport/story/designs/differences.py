@@ -27,11 +27,12 @@ from regreport.core.document import (
 from regreport.core.words import cell, cells, count, interval_header, listing, number, p_cell, sentences
 from regreport.diagnostics.designs.event_study import EventStudy, Step
 from regreport.diagnostics.naming import tex
-from regreport.inference.fit import Fit
-from regreport.story.answer.sentences import margin_clause, remarks, shift
+from regreport.story.answer.sentences import remarks
+from regreport.story.answer.sizes import margin_clause, shift
 from regreport.story.designs.base import Teller, Wording
-from regreport.story.effects.amounts import mean_name
+from regreport.story.effects.phrases import mean_name
 from regreport.story.findings.differences import on_scale
+from regreport.story.script.special_fits import differences_lines
 from regreport.story.voice import Voice, level
 
 
@@ -225,23 +226,6 @@ def _methods(analysis: Analysis) -> str:
     )
 
 
-def _script(fit: Fit) -> list[str]:
-    assert fit.panel
-    name = fit.design.names[fit.panel.column]
-    return [
-        f"treated = X[{name!r}].to_numpy() > 0",
-        f"effects = pd.get_dummies(data[{list(fit.options.absorb)!r}].astype(str), "
-        f"drop_first={fit.design.formula.intercept}, dtype=float)",
-        f"wide = pd.concat([X.drop(columns={name!r}), effects], axis=1)",
-        "first = sm.WLS(y[~treated], wide[~treated], weight[~treated]).fit()",
-        "effect = np.average((y - first.predict(wide))[treated], weights=weight[treated])",
-        "# statsmodels has no standard errors that allow for both stages.",
-        f"estimates = pd.Series({{**first.params, {name!r}: effect}})[X.columns.drop('Intercept', "
-        "errors='ignore')]",
-        "print(estimates)",
-    ]
-
-
 NOTICED = Teller(
     suits=lambda fit: fit.panel,
     caveats=_assumptions,
@@ -257,5 +241,5 @@ DECLARED = replace(
     modelled=_modelled,
     facts=_facts,
     mathematics=_mathematics,
-    script=_script,
+    script=differences_lines,
 )

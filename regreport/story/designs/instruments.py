@@ -24,16 +24,14 @@ from regreport.core.document import (
 )
 from regreport.core.words import cell, cells, listing, number, p_cell, p_text, sentences
 from regreport.diagnostics.designs.strength import Strength
-from regreport.diagnostics.measures.cross_check import in_statsmodels
 from regreport.diagnostics.naming import interval_text, level_text, tex
 from regreport.diagnostics.thresholds import WEAK_F
-from regreport.inference.fit import Coefficient, Fit
-from regreport.inference.focus import Figure
+from regreport.inference.figures import Figure
+from regreport.inference.fit import Coefficient
 from regreport.story.answer.sentences import remarks
 from regreport.story.designs.base import Teller, Wording
 from regreport.story.findings.instruments import instrument_names, set_text
-from regreport.story.script.design import column_sources
-from regreport.story.script.results import covariance_settings, result_lines
+from regreport.story.script.special_fits import instruments_lines
 from regreport.story.tables import without_empty_columns
 from regreport.story.voice import Voice
 
@@ -336,38 +334,6 @@ def _methods(analysis: Analysis) -> str:
     )
 
 
-def _script(fit: Fit) -> list[str]:
-    design = fit.design
-    is_same = in_statsmodels(fit) and not (fit.options.absorb or fit.covariance.kind in ("HC2", "HC3"))
-    names = [
-        name for name, on in zip(design.names, design.endogenous & fit.solution.estimable, strict=True) if on
-    ]
-    effects = f"pd.get_dummies(data[{list(fit.options.absorb)!r}].astype(str), drop_first=True, dtype=float)"
-    return [
-        f"Z = np.column_stack([{', '.join(column_sources(design.first_stage))}]).astype(float)",
-        "terms = list(X.columns)",
-        *(
-            [f"effects = {effects}", "X, Z = pd.concat([X, effects], axis=1), np.hstack([Z, effects])"]
-            if fit.options.absorb
-            else []
-        ),
-        f"fitted = X.assign(**{{name: sm.WLS(X[name], Z, weight).fit().fittedvalues for name in {names!r}}})",
-        "b = sm.WLS(y, fitted, weight).fit(method='qr').params",
-        "# With this response the residuals are those of X itself, as the standard errors need.",
-        "second = sm.WLS(y - (X - fitted) @ b, fitted, weight)",
-        f"result = second.fit(method='qr', use_t=True, {covariance_settings(fit) if is_same else ''})",
-        *(
-            result_lines(fit)
-            if is_same
-            else [
-                "# Its errors would not be the report's.",
-                "estimates = result.params[terms]",
-                "print(estimates)",
-            ]
-        ),
-    ]
-
-
 INSTRUMENTED = Teller(
     suits=lambda fit: fit.design.formula.instruments,
     answer=_answer,
@@ -379,5 +345,5 @@ INSTRUMENTED = Teller(
     section=_section,
     mathematics=_mathematics,
     methods=_methods,
-    script=_script,
+    script=instruments_lines,
 )

@@ -1,4 +1,4 @@
-"""Quantile regression: what its numbers are about, and how to repeat it."""
+"""Quantile regression: what its numbers are about."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,8 @@ from regreport.analysis import Analysis
 from regreport.core.document import Equation, Part
 from regreport.core.words import listing
 from regreport.diagnostics.naming import tex
-from regreport.inference.fit import Fit
 from regreport.story.designs.base import Teller
+from regreport.story.script.special_fits import quantile_lines
 from regreport.story.voice import Voice
 
 
@@ -43,24 +43,10 @@ def _mathematics(analysis: Analysis) -> Sequence[Part]:
     ]
 
 
-def _script(fit: Fit) -> list[str]:
-    return [
-        "# statsmodels' QuantReg only nears the solution, so this solves the linear program. Its dual values",
-        "# are the coefficients. The standard errors are not repeated.",
-        "from scipy.optimize import linprog",
-        "",
-        f"tau = {fit.options.quantile!r}",
-        "bounds = np.column_stack([(tau - 1) * weight, tau * weight])",
-        "result = linprog(-y, A_eq=X.T, b_eq=np.zeros(X.shape[1]), bounds=bounds)",
-        "estimates = pd.Series(-result.eqlin.marginals, X.columns)",
-        "print(estimates)",
-    ]
-
-
 QUANTILES = Teller(
     suits=lambda fit: fit.options.quantile,
     modelled=_modelled,
     mathematics=_mathematics,
     methods=lambda analysis: f"The model is of the {analysis.fit.family.centre}.",
-    script=_script,
+    script=quantile_lines,
 )

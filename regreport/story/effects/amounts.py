@@ -1,7 +1,7 @@
 """Each predictor's effect on a measured response, in words and in the response's own units."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -9,21 +9,27 @@ from regreport.analysis import Analysis
 from regreport.core.document import Table
 from regreport.core.words import capitalized, count, interval_header, listing, number, percent, sentences
 from regreport.design.matrix import MANY_LEVELS
-from regreport.diagnostics.naming import response_amount, value_text
-from regreport.inference.effects import Effect, contribution
+from regreport.diagnostics.naming import response_amount
+from regreport.inference.effects import Effect
 from regreport.inference.fit import Fit
-from regreport.inference.lead import partners_of
 from regreport.inference.margins import terms_with
 from regreport.inference.smearing import is_smeared
-from regreport.inference.views.changes import Change, change_of, shape_of, turning_points, varies_by_row
-from regreport.story.findings.families import words_of
-from regreport.story.findings.times import chance_name
+from regreport.inference.views.changes import Change, change_of, shape_of, varies_by_row
+from regreport.story.effects.phrases import (
+    LEVELS_SPELLED_OUT,
+    averaged_sentence,
+    effects_caveat,
+    first_few,
+    mean_name,
+    ranked,
+    turning_sentence,
+)
 from regreport.story.tables import without_empty_columns
 from regreport.story.voice import Voice, level
 
+MOST_TABLE_ROWS = 60
 MULTIPLE = 1.0  # a rise of this share or more is told as so many times
 NARROW = 0.03  # in whole percentages, so short an interval could end at its own estimate
-MOST_SENTENCES, MOST_TABLE_ROWS, LEVELS_SPELLED_OUT = 5, 60, 3
 
 
 @dataclass(frozen=True)
@@ -33,23 +39,6 @@ class Step:
     phrase: str  # "each increase of 10 in horsepower"
     share: float = 1.0  # of the move that the Effect measures
     remark: str = ""
-
-
-def ranked(fit: Fit, effects: Sequence[Effect]) -> list[str]:
-    """The predictors: those that differ from zero first, then by how much they move predictions."""
-    groups = {name: list(group) for name, group in groupby(effects, lambda effect: effect.variable)}
-
-    def rank(name: str) -> tuple[bool, float]:
-        doubtful = all(math.isnan(e.estimate) or (e.low <= 0 <= e.high and e.straight) for e in groups[name])
-        return doubtful or len(groups[name]) >= MANY_LEVELS - 1, -contribution(fit, name)
-
-    return sorted(groups, key=rank)
-
-
-def first_few(voice: Voice, names: Sequence[str], limit: int, sentence: Callable[[str], str]) -> list[str]:
-    """A sentence for each of the first predictors, and one that names the rest."""
-    rest = listing(map(voice.name, names[limit:]), 5)
-    return list(filter(None, [*map(sentence, names[:limit]), rest and f"The model also uses {rest}."]))
 
 
 def effect_sentences(analysis: Analysis, limit: int, plain: bool, names: Collection[str]) -> list[str]:
@@ -69,31 +58,6 @@ def _is_removed(fit: Fit, variable: str) -> bool:
     solution = fit.solution
     return bool(
         fit.options.penalty and solution.estimable[columns].any() and not solution.coefficients[columns].any()
-    )
-
-
-def has_ranges(fit: Fit) -> bool:
-    infinite = fit.solution.infinite
-    unbounded = infinite is not None and infinite.all()
-    return fit.covariance.kind != "none" and not fit.statistics.perfect_fit and not unbounded
-
-
-def effects_caveat(voice: Voice) -> str:
-    held = (
-        "Each compares cases that are otherwise alike."
-        if voice.plain
-        else "Each holds the other predictors fixed."
-    )
-    causes = voice.fit.causes
-    return sentences(
-        voice.fit.design.formula.predictors[1:] and held,
-        voice.within
-        and voice.fit.design.formula.varying
-        and voice.fit.family.link.multiplies
-        and f"Where a slope differs between groups, a percentage is that of the middle {voice.group}.",
-        set(voice.fit.design.formula.predictors) != set(causes)
-        and f"{f'Other than for {listing(causes)}, these' if causes else 'These'} are associations in the "
-        "data, which need not be causes.",
     )
 
 
@@ -133,27 +97,11 @@ def _sentence(voice: Voice, effects: Sequence[Effect]) -> str:
     return sentences(text, first.interacts and averaged_sentence(voice, first.variable))
 
 
-def averaged_sentence(voice: Voice, variable: str) -> str:
-    others = listing(map(voice.name, partners_of(voice.fit, variable)), 4)
-    return f"This is an average: the model lets it vary with {others}." if others else ""
-
-
 def _subject(voice: Voice) -> str:
     """A transformed model's effects are on the median, and the mean may move the other way."""
     if is_smeared(voice.fit):
         return f"the {'typical value' if voice.plain else 'median'} of {voice.response}"
     return f"the rate of {voice.response}" if voice.fit.options.exposure else mean_name(voice)
-
-
-def mean_name(voice: Voice, class_: str | None = None) -> str:
-    if voice.fit.family.kind == "events":
-        return chance_name(voice.fit)
-    if voice.fit.outcome.classes:
-        return voice.chance(class_)
-    if voice.fit.outcome.trials:
-        return f"the {voice.response}"
-    centre = voice.fit.family.centre
-    return f"the {'average' if voice.plain and centre == 'mean' else centre} of {voice.response}"
 
 
 def _number_sentence(voice: Voice, effect: Effect) -> str:
@@ -218,25 +166,6 @@ def _step(voice: Voice, effect: Effect) -> Step:
         return Step(f"each 10% increase in {name}", math.log(1.1) / ratio)
     bent = "The relation is not a straight line, so this holds for that range only."
     return Step(whole, remark=turning_sentence(voice, variable) or bent)
-
-
-def turning_sentence(voice: Voice, variable: str) -> str:
-    fit = voice.fit
-    if (
-        fit.design.is_categorical(variable)
-        or fit.family.compared[1:]
-        or not (turns := turning_points(fit, variable))
-    ):
-        return ""
-    column, what = (
-        fit.dataset.columns[variable],
-        voice.chance() if fit.outcome.event else fit.outcome.say(words_of(fit.family).rises, voice.response),
-    )
-    places = listing(
-        f"{word} where {voice.name(variable)} is near {value_text(at, column, 3)}"
-        for word, at in turns.items()
-    )
-    return f"The curve turns: extremes aside, {what} is {places}."
 
 
 def _size(fit: Fit, value: float, change: Change, beside: float = 0.0) -> str:

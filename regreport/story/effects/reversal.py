@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from regreport.inference.effects import Effect
 from regreport.inference.fit import Fit
 from regreport.inference.views.changes import find_reversal
-from regreport.story.effects.odds import subject
+from regreport.story.effects.odds import event_clause
 from regreport.story.voice import Voice, level
 
 
@@ -17,7 +17,7 @@ def reversal_sentence(fit: Fit, effects: Sequence[Effect]) -> str:
     voice, effect = Voice(fit), found.effect
     name = voice.name(effect.variable)
     which = f"{name} being {level(effect.levels[1])}" if effect.levels else f"a higher {name}"
-    what = f"chance that {subject(fit)}" if fit.outcome.event else voice.response
+    what = f"chance that {event_clause(fit)}" if fit.outcome.event else voice.response
     raw, adjusted = ("lower", "higher") if effect.estimate > 0 else ("higher", "lower")
     return (
         f"Unadjusted, {which} goes with a {raw} {what}, not a {adjusted} one. The sign turns mainly because "

@@ -9,13 +9,21 @@ from regreport.diagnostics.naming import value_texts
 from regreport.inference.events.contrasts import Survival
 from regreport.inference.events.curves import overall_curve, times_family
 from regreport.inference.events.ratios import Ratio, ratios_between, ratios_of
+from regreport.inference.figures import Figure
 from regreport.inference.fit import Fit
-from regreport.inference.focus import Figure, Focus, unit_step
-from regreport.story.effects.amounts import averaged_sentence, first_few, ranked, turning_sentence
+from regreport.inference.focus import Focus
+from regreport.inference.questions import unit_step
+from regreport.story.effects.phrases import (
+    LEVELS_SPELLED_OUT,
+    averaged_sentence,
+    first_few,
+    ranked,
+    turning_sentence,
+)
 from regreport.story.findings.times import chance_name, course, lasting, ratio_text, when
 from regreport.story.voice import Voice, level
 
-LEVELS_SPELLED_OUT, MOST_PARTS, DOUBLE = 3, 4, 2.0
+MOST_PARTS, DOUBLE = 4, 2.0
 
 
 def event_name(fit: Fit) -> str:

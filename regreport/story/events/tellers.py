@@ -5,8 +5,8 @@ from regreport.core.words import percent
 from regreport.inference.events.curves import times_family
 from regreport.story.answer.sentences import lead_sentences, remarks
 from regreport.story.designs.base import Teller, Wording
-from regreport.story.events.limits import with_uncensored
 from regreport.story.events.sentences import answer_caveats, answer_sentences
+from regreport.story.events.tobit import with_uncensored
 from regreport.story.findings.times import when
 from regreport.story.voice import Voice
 
@@ -34,4 +34,4 @@ TIMED = Teller(
     caveats=lambda analysis, _: answer_caveats(analysis.fit),
     methods=_methods,
 )
-LIMITED = Teller(suits=lambda fit: fit.family.wrapper, answer=_answer)
+LIMITED = Teller(suits=lambda fit: fit.family.is_censored, answer=_answer)

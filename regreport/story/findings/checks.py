@@ -62,7 +62,7 @@ SHARED: Mapping[str, Callable[..., str]] = {
 }
 
 
-def told(name: str, found: Judgement, evidence: Evidence | None = None) -> Check:
+def worded_check(name: str, found: Judgement, evidence: Evidence | None = None) -> Check:
     says = (
         (topic(name, evidence).says.get(seen.what) or SHARED[seen.what], seen.details) for seen in found.facts
     )
@@ -72,7 +72,9 @@ def told(name: str, found: Judgement, evidence: Evidence | None = None) -> Check
 
 
 def checks_of(evidence: Evidence, judgements: Judgements | None = None) -> Mapping[str, Check]:
-    return {name: told(name, found, evidence) for name, found in (judgements or judge(evidence)).items()}
+    return {
+        name: worded_check(name, found, evidence) for name, found in (judgements or judge(evidence)).items()
+    }
 
 
 def figures_of(evidence: Evidence, name: str, checks: Mapping[str, Check]) -> list[Part]:

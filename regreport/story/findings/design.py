@@ -88,7 +88,7 @@ def _size(evidence: Evidence, rows: int, terms: float, ending: str = ".") -> str
         if fit.options.penalty
         else count(round(terms), "coefficient")
     )
-    if fit.family.wrapper:
+    if fit.family.is_censored:
         seen = (
             count(rows, "event") if fit.family.kind == "events" else f"{count(rows, 'row')} within the limits"
         )
@@ -103,7 +103,7 @@ def _size(evidence: Evidence, rows: int, terms: float, ending: str = ".") -> str
 
 def _too_few(evidence: Evidence, rows: int, terms: float) -> str:
     advice = "Collect more rows, drop terms or use a penalty." if terms else "Collect more rows."
-    advice = "Collect more rows, or drop terms." if terms and evidence.fit.family.wrapper else advice
+    advice = "Collect more rows, or drop terms." if terms and evidence.fit.family.is_censored else advice
     return _size(evidence, rows, terms, f": too few for estimates to rely on. {advice}")
 
 
@@ -118,7 +118,7 @@ def _few_clusters(evidence: Evidence, rows: int, terms: float) -> str:
 def _few(evidence: Evidence, is_rough: bool) -> str:
     if not is_rough:
         return "That is few, so new rows will be predicted less well than these."
-    if not (evidence.fit.outcome.classes or evidence.fit.family.wrapper):
+    if not (evidence.fit.outcome.classes or evidence.fit.family.is_censored):
         return "That is few, so the checks can find only gross faults."
     if evidence.fit.covariance.kind == "none":
         return "That is few, so the estimates may change much from one sample to the next."

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from regreport.core.document import Cell, Table
 from regreport.core.words import cell, count, number, percent, sentences
-from regreport.data.loading import row_labels
+from regreport.data.subsets import row_labels
 from regreport.diagnostics.designs.event_study import EventStudy, Step
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check

@@ -57,7 +57,7 @@ def _what(evidence: Evidence, fault: MeanFault, predicted: Sequence[str] = ()) -
         clauses = ["a curve that follows its own predictions" if best.space.bendable else "a curve"]
     link = evidence.fit.family.link_name
     scale = {"identity": "The", "logit": "On the log-odds scale, the"}.get(link, f"On the {link} scale, the")
-    scale = "The" if evidence.fit.family.wrapper else scale
+    scale = "The" if evidence.fit.family.is_censored else scale
     return f"{scale} model misses {', and '.join(clauses)}."
 
 
@@ -97,7 +97,7 @@ def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Cha
         and "Drawn are the predictors at fault, if any, then those that move the predictions most.",
     )
     meaning = "A residual is the observed value less the fitted one."
-    if fit.family.wrapper:
+    if fit.family.is_censored:
         meaning = (
             "A residual is how far a value lies above the expected, drawn at random beyond any censoring."
         )

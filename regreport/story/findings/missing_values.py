@@ -26,7 +26,7 @@ MOST_PATTERNS, MOST_PANELS = 8, 4
 
 def _lost(_: Evidence, dataset: Dataset, names: Sequence[str]) -> str:
     lost, each = (
-        dataset.rows_lost,
+        dataset.rows_with_gaps,
         listing((f"{name} ({dataset.columns[name].missing:,})" for name in names), 5),
     )
     if dataset.imputation:

@@ -10,8 +10,9 @@ from regreport.diagnostics.plots.probabilities import MOST_PANELS
 from regreport.inference.effects import sigmoid_of
 from regreport.inference.fit import Fit
 from regreport.inference.views.classification import class_scores
-from regreport.story.effects.odds import by_size, change_table, effect_sentences, odds_table, subject
+from regreport.story.effects.odds import by_size, change_table, effect_sentences, event_clause
 from regreport.story.effects.plots import effect_chart
+from regreport.story.effects.ratios import ratio_table
 from regreport.story.kinds.base import Narrator, ranking_fact
 from regreport.story.kinds.class_repairs import classes_before_after
 from regreport.story.sections.classification import classification_sections
@@ -63,9 +64,7 @@ def _caught(fit: Fit) -> list[Fact]:
     """With a rare event, nearly every row is called right by never calling it."""
     if not (fit.outcome.event and 0 < (found := class_scores(fit, 1)).share < RARE):
         return []
-    detail = (
-        f"of unseen rows where {subject(fit)}, calling it above a {percent(fit.options.cutoff or 0.5)} chance"
-    )
+    detail = f"of unseen rows where {event_clause(fit)}, calling it above a {percent(fit.options.cutoff or 0.5)} chance"
     return [Fact("Events caught", percent(found.recall), detail)]
 
 
@@ -95,7 +94,7 @@ def _effects(analysis: Analysis) -> Section:
     classes, sizes = fit.outcome.classes, fit.class_sizes
     if fit.outcome.event:
         opening = (
-            f"The model gives the probability that {subject(fit)} (the event, in {sizes[1]:,} of "
+            f"The model gives the probability that {event_clause(fit)} (the event, in {sizes[1]:,} of "
             f"{sizes.sum():,} rows) rather than {classes[0]} (the reference). The odds are that probability "
             "divided by its complement: 20% is odds of 1 to 4."
         )
@@ -118,7 +117,7 @@ def _effects(analysis: Analysis) -> Section:
         parts.append(
             effect_chart(Voice(fit), variables, "probability_curves") if len(variables) > 1 else None
         )
-        parts.append(odds_table(fit))
+        parts.append(ratio_table(fit))
     return Section("probabilities", "Odds and probabilities", present(*parts))
 
 

@@ -8,7 +8,7 @@ from regreport.core.words import cells, interval_header, listing, number, senten
 from regreport.diagnostics.naming import sample_note
 from regreport.inference.events.curves import overall_curve, times_family
 from regreport.inference.fit import Fit
-from regreport.story.effects.odds import odds_table
+from regreport.story.effects.ratios import ratio_table
 from regreport.story.events.charts import before_after, survival_chart
 from regreport.story.events.mathematics import censored_mathematics
 from regreport.story.events.sentences import effect_sentences
@@ -93,7 +93,7 @@ def _sections(analysis: Analysis) -> list[Section]:
             "--horizon sets another."
         ),
     )
-    parts = present(Paragraph(opening), odds_table(fit), _horizon_table(analysis))
+    parts = present(Paragraph(opening), ratio_table(fit), _horizon_table(analysis))
     return [Section("survival", "Ratios, chances and times", parts)]
 
 

@@ -14,12 +14,14 @@ from regreport.diagnostics.plots.residuals import named_points
 from regreport.inference.fit import Fit
 from regreport.inference.smearing import is_smeared
 from regreport.inference.views.description import miss_quantiles
-from regreport.story.effects.amounts import MOST_TABLE_ROWS, effect_sentences, effects_table, ranked
+from regreport.story.effects.amounts import MOST_TABLE_ROWS, effect_sentences, effects_table
 from regreport.story.effects.curves import curve_chart
-from regreport.story.effects.odds import ends_of, odds_table
+from regreport.story.effects.odds import ends_of
+from regreport.story.effects.phrases import ranked
 from regreport.story.effects.plots import MOST_PANELS, effect_chart
-from regreport.story.events.limits import limits_text
+from regreport.story.effects.ratios import ratio_table
 from regreport.story.events.mathematics import censored_mathematics
+from regreport.story.events.tobit import limits_text
 from regreport.story.kinds.base import Narrator, accuracy_rows
 from regreport.story.kinds.measurement_repairs import before_after
 from regreport.story.teaching.family import family_mathematics
@@ -132,14 +134,14 @@ def _ratios(analysis: Analysis) -> list[Section]:
     changes = (
         Table("mean_changes", f"Changes in {fit.outcome.name}", header, rows, (0, 1), note) if rows else None
     )
-    parts = present(odds_table(fit), changes)
+    parts = present(ratio_table(fit), changes)
     return [Section("ratios", "Ratios and changes", parts)] if parts else []
 
 
 def _mathematics(fit: Fit) -> Section | None:
     if fit.family.least_squares or fit.stopped_short:
         return None
-    return censored_mathematics(fit) if fit.family.wrapper else family_mathematics(fit)
+    return censored_mathematics(fit) if fit.family.is_censored else family_mathematics(fit)
 
 
 def _compared_note(fit: Fit) -> str:

@@ -8,7 +8,7 @@ from regreport.core.document import Cell, Chart, Fact, Section, Table
 from regreport.core.words import cell, percent
 from regreport.diagnostics.naming import response_name
 from regreport.inference.fit import Fit
-from regreport.story.effects.amounts import ranked
+from regreport.story.effects.phrases import ranked
 from regreport.story.effects.plots import MOST_PANELS, effect_chart
 from regreport.story.findings.quantiles import process_chart
 from regreport.story.kinds.base import accuracy_rows

@@ -8,6 +8,7 @@ from regreport.families.exponential import Exponential
 from regreport.families.gaussian import Gaussian
 from regreport.families.multinomial import Multinomial
 from regreport.families.ordinal import Ordinal
+from regreport.inference.fit import Fit
 
 WEIGHTED_MODEL = """import scipy.stats
 from statsmodels.miscmodels.ordinal_model import OrderedModel
@@ -56,3 +57,8 @@ def _classes(family: Multinomial) -> str:
 def _ordered(family: Ordinal) -> str:
     distribution = "scipy.stats.gumbel_l" if family.link_name == "cloglog" else repr(family.link_name)
     return f"Ordered(y, X.iloc[:, 1:], offset, distr={distribution}).fit(method='newton', maxiter=100"
+
+
+def absorbed_dummies(fit: Fit, drop_first: bool = True) -> str:
+    groups = f"data[{list(fit.options.absorb)!r}].astype(str)"
+    return f"pd.get_dummies({groups}, drop_first={drop_first}, dtype=float)"

@@ -1,7 +1,6 @@
 """A plain statsmodels or scikit-learn script that repeats the fit, and says where it cannot."""
 
 from contextlib import suppress
-from importlib.metadata import version
 
 import numpy as np
 
@@ -17,11 +16,12 @@ from regreport.estimators.penalties.record import PenaltyRecord
 from regreport.families.linear import flatten
 from regreport.inference.fit import Fit, fit_model
 from regreport.story.designs.catalogue import teller_of
-from regreport.story.script.calls import statsmodels_call, statsmodels_import
+from regreport.story.script.calls import absorbed_dummies, statsmodels_call, statsmodels_import
 from regreport.story.script.censored import censored_lines
 from regreport.story.script.counts import two_parts
 from regreport.story.script.design import HELPERS, column_sources, design_lines, python_of, reading_lines
 from regreport.story.script.mixed import MIXED_IMPORTS, generalized_mixed
+from regreport.story.script.penalized import penalized_lines
 from regreport.story.script.results import covariance_settings, result_lines
 
 
@@ -50,12 +50,12 @@ def _script(analysis: Analysis, fit: Fit) -> str:
     elif fit.design.offsets and fit.family.least_squares:
         design.append("y = y - offset")
     if isinstance(record, PenaltyRecord) and record.lambda_:
-        imports, fitting = _penalized(fit, record)
+        imports, fitting = penalized_lines(fit, record)
     elif own := teller_of(fit).script(fit):
         imports, fitting = statsmodels_import(fit.family), own
     elif fit.design.formula.random and not fit.family.least_squares:
         imports, fitting = MIXED_IMPORTS, generalized_mixed(fit)
-    elif fit.family.wrapper:
+    elif fit.family.is_censored:
         imports, fitting = censored_lines(fit)
     else:
         imports = statsmodels_import(fit.family)
@@ -80,10 +80,7 @@ def _script(analysis: Analysis, fit: Fit) -> str:
 
 def _grouped(fit: Fit) -> list[str]:
     if fit.options.absorb:
-        dummies = (
-            f"pd.get_dummies(data[{list(fit.options.absorb)!r}].astype(str), drop_first=True, dtype=float)"
-        )
-        wide = f"pd.concat([X, {dummies}], axis=1)"
+        wide = f"pd.concat([X, {absorbed_dummies(fit)}], axis=1)"
         return [
             "# The fixed effects as dummies. Clustered errors would count those that the report does not.",
             f"result = {statsmodels_call(fit.family).replace('(y, X,', f'(y, {wide},')})",
@@ -251,64 +248,3 @@ def _ordered(fit: Fit) -> list[str]:
         "errors = pd.Series(np.sqrt(np.diag(change @ np.asarray(result.cov_params()) @ change.T)), names)",
         "print(pd.DataFrame({'estimate': estimates, 'std_error': errors}))",
     ]
-
-
-def _penalized(fit: Fit, record: PenaltyRecord) -> tuple[str, list[str]]:
-    assert record.optimum is not None
-    scaling, penalty, intercept = record.optimum.scaling, record.penalty, fit.design.formula.intercept
-    kept, free = fit.solution.estimable, bool(scaling.free)
-    lines = [
-        "# The columns as the penalty sees them, and the λ that the report used.",
-        f"centre = np.array({scaling.centre[kept].tolist()!r})",
-        f"scale = np.array({scaling.scale[kept].tolist()!r})",
-        f"Z = ((X.to_numpy() - centre) / scale){'[:, 1:]' if free else ''}",
-        f"lam = {float(record.lambda_)!r}",
-    ]
-    if record.precisions:
-        lines.append("# The posterior mean is ridge at this λ. The credible intervals are not repeated here.")
-    if penalty.q != 2:
-        lines.append(
-            "# Neither library has the Lq penalty. This is ridge at the same λ, so the estimates differ."
-        )
-    if (kept & ~scaling.used).any():
-        lines.append(
-            "# Some columns are identical, and scikit-learn may share their coefficient out differently."
-        )
-    if not (record.solver.is_quadratic or fit.family.is_softmax) or (
-        fit.design.offsets and not record.solver.is_quadratic
-    ):
-        model = statsmodels_call(fit.family).replace("(y, X,", "(y, Z,").partition(".fit(")[0]
-        return "import statsmodels.api as sm", [
-            *lines,
-            *(["Z = np.column_stack([np.ones(len(Z)), Z])"] if free else []),
-            f"alpha = lam * weight.mean() * (np.arange(Z.shape[1]) >= {int(free)})",
-            f"w = np.asarray({model}.fit_regularized(alpha=alpha, L1_wt={penalty.r!r}, "
-            "maxiter=1000).params) / scale",
-            *(["w[0] -= w @ centre"] if intercept else []),
-            "estimates = pd.Series(w, index=X.columns)",
-            "print(estimates)",
-        ]
-    if not record.solver.is_quadratic:
-        solver = "solver='saga'" if penalty.r else "solver='newton-cholesky'"
-        if penalty.r and tuple(map(int, version("scikit-learn").split(".")[:2])) < (1, 8):
-            solver += ", penalty='elasticnet'"  # later versions go by l1_ratio, and drop this argument
-        name, settings = (
-            "LogisticRegression",
-            f"C=1 / (lam * weight.sum()), {solver}, tol=1e-10, max_iter=100_000",
-        )
-        settings += f", l1_ratio={penalty.r!r}" if penalty.r else ""
-    elif penalty.r:
-        name, settings = "ElasticNet", f"alpha=lam, l1_ratio={penalty.r!r}, tol=1e-12, max_iter=1_000_000"
-    else:
-        name, settings = "Ridge", "alpha=lam * weight.sum()"
-    lines += [
-        f"model = {name}({settings}, fit_intercept={free})",
-        "model.fit(Z, y, sample_weight=weight)",
-        "w = np.atleast_2d(model.coef_)",
-        "w = np.column_stack([model.intercept_, w]) / scale" if free else "w = w / scale",
-        *(["w = w[1:] - w[0]  # each class against the reference"] if fit.outcome.width > 1 else []),
-        *(["w[:, 0] -= w @ centre"] if intercept else []),
-        "estimates = pd.DataFrame(w.T, index=X.columns)",
-        "print(estimates)",
-    ]
-    return f"from sklearn.linear_model import {name}", lines

@@ -27,7 +27,7 @@ from regreport.inference.views.description import column_steps, standardized
 from regreport.story.findings.families import words_of
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.sections.anova import anova_section
-from regreport.story.sections.caveats import errors_phrase, fit_caveats
+from regreport.story.sections.fit_notes import errors_phrase, fit_notes
 from regreport.story.sections.imputation import information_section
 from regreport.story.tables import without_empty_columns
 
@@ -38,7 +38,7 @@ def coefficients_section(analysis: Analysis) -> Section:
     fit = analysis.fit
     errors = errors_phrase(fit)
     opening = f"The model was fitted by {fit.solution.method}" + (f", with {errors}." if errors else ".")
-    parts: list[Part] = [Paragraph(opening), Bullets(fit_caveats(analysis)), coefficients_part(fit)]
+    parts: list[Part] = [Paragraph(opening), Bullets(fit_notes(analysis)), coefficients_part(fit)]
     if scaled := present(interval_chart(fit), _standardized_table(fit)):
         parts.append(Section("standardized", "Coefficients on a common scale", scaled, folded=True))
     if table := narrator_of(fit).effects_table(analysis):
@@ -180,7 +180,7 @@ def _statistics_table(fit: Fit) -> Table:
             "Robust scale of the errors"
             if robust
             else "Scale σ"
-            if fit.family.wrapper
+            if fit.family.is_censored
             else "Residual standard deviation σ",
             statistics.sigma,
         ),
@@ -201,7 +201,7 @@ def _statistics_table(fit: Fit) -> Table:
     note = sentences(
         fit.outcome.say(words_of(fit.family).statistics_note),
         math.isfinite(statistics.aic + statistics.sigma)
-        and not fit.family.wrapper
+        and not fit.family.is_censored
         and "AIC and BIC count the coefficients but not σ.",
     )
     rows = [[name, cell(value, 4)] for name, value in entries]

@@ -36,7 +36,7 @@ def imputation_results(fit: Fit) -> list[str]:
     return [f"{imputed_clause(fit.dataset)}; the fraction of missing information was at most {most}."]
 
 
-def imputation_caveats(fit: Fit) -> list[str]:
+def imputation_notes(fit: Fit) -> list[str]:
     if (found := imputed_of(fit)) is None:
         return only_if(
             fit.options.impute, "No predictor has a gap that can be filled, so nothing was imputed."

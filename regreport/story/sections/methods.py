@@ -17,7 +17,7 @@ from regreport.story.answer.caveats import selection_sentence
 from regreport.story.designs.catalogue import teller_of
 from regreport.story.findings.topics import formal_words
 from regreport.story.script.fitting import reproducing_script
-from regreport.story.sections.caveats import errors_phrase
+from regreport.story.sections.fit_notes import errors_phrase
 from regreport.story.sections.imputation import imputation_methods
 
 LIBRARIES = ("numpy", "scipy", "pandas", "formulaic", "statsmodels", "scikit-learn")

@@ -35,10 +35,11 @@ from regreport.core.words import (
     sentences,
 )
 from regreport.diagnostics.naming import interval_name, response_name
+from regreport.inference.figures import Figure
 from regreport.inference.fit import Fit
-from regreport.inference.focus import Figure, Focus
+from regreport.inference.focus import Focus
 from regreport.inference.smearing import is_smeared, keeps_residuals
-from regreport.story.answer.sentences import in_points, move_phrase, scaled
+from regreport.story.answer.sizes import in_points, move_phrase, scaled
 from regreport.story.answer.stability import fragility
 from regreport.story.answer.whole import answer_of
 from regreport.story.findings.times import chance_name

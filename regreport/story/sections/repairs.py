@@ -24,8 +24,8 @@ from regreport.inference.pooling import pooled
 from regreport.inference.quantities import in_quantities
 from regreport.story.answer.caveats import survival_answer
 from regreport.story.answer.whole import answer_of
-from regreport.story.effects.amounts import has_ranges
 from regreport.story.effects.estimates import intervals_chart
+from regreport.story.effects.phrases import has_ranges
 from regreport.story.findings.topics import check_title, check_words
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.sections.box_cox import box_cox_chart

@@ -23,7 +23,7 @@ from regreport.story.answer.caveats import doubting, has_many_lost
 from regreport.story.answer.charts import lead_chart
 from regreport.story.answer.whole import Answer, answer_of
 from regreport.story.designs.catalogue import teller_of
-from regreport.story.effects.amounts import MOST_SENTENCES, effects_caveat
+from regreport.story.effects.phrases import MOST_SENTENCES, effects_caveat
 from regreport.story.effects.reversal import reversal_sentence
 from regreport.story.findings.families import words_of
 from regreport.story.findings.topics import check_title
@@ -74,7 +74,7 @@ def what_was_modelled(voice: Voice) -> str:
         if outcome.scale and outcome.scale.steps and not plain
         else ""
     )
-    link = "" if fit.family.wrapper else f" with the {fit.family.link_name} link"
+    link = "" if fit.family.is_censored else f" with the {fit.family.link_name} link"
     is_usual = fit.family.least_squares or fit.family.is_softmax or plain
     return sentences(
         teller_of(fit).modelled(voice) or f"The model predicts {subject} {basis}{scale}.",

@@ -7,10 +7,10 @@ from regreport.core.document import Verdict
 from regreport.core.words import capitalized, count, listing, number, percent, sentences
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import term_label
-from regreport.inference.focus import Figure
+from regreport.inference.figures import Figure
 from regreport.refitting.changes import Move, Since
-from regreport.story.answer.sentences import move_phrase, with_interval
-from regreport.story.effects.amounts import mean_name
+from regreport.story.answer.sizes import move_phrase, with_interval
+from regreport.story.effects.phrases import mean_name
 from regreport.story.findings.topics import Topic, check_names, topic
 from regreport.story.voice import Voice, level
 

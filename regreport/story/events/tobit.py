@@ -6,7 +6,7 @@ from regreport.analysis import Analysis
 from regreport.core.words import listing, number, trimmed
 from regreport.diagnostics.naming import response_amount
 from regreport.inference.fit import Fit
-from regreport.inference.focus import unit_step
+from regreport.inference.questions import unit_step
 from regreport.story.voice import Voice
 
 

@@ -14,7 +14,7 @@ from regreport.estimators.noise.variance import Groups
 from regreport.inference.fit import Fit
 from regreport.inference.smearing import is_smeared
 from regreport.story.findings.families import words_of
-from regreport.story.sections.imputation import imputation_caveats
+from regreport.story.sections.imputation import imputation_notes
 
 FEW_CLUSTERS = 30
 
@@ -89,7 +89,7 @@ def _few_clusters(fit: Fit) -> list[str]:
     return only_if(covariance.kind == "cluster" and covariance.clusters < FEW_CLUSTERS, rough)
 
 
-def fit_caveats(analysis: Analysis) -> list[str]:
+def fit_notes(analysis: Analysis) -> list[str]:
     fit, found = analysis.fit, []
     if aliased := [
         fit.design.labels[column]
@@ -134,7 +134,7 @@ def fit_caveats(analysis: Analysis) -> list[str]:
         found.append(
             f"Rows are weighted by {fit.options.weights}: {reading}. A row of weight zero is not used."
         )
-    found += imputation_caveats(fit)
+    found += imputation_notes(fit)
     missing = [name for name in fit.design.evaluator.columns if fit.dataset.columns[name].missing]
     if missing and not fit.draws:
         found.append(
