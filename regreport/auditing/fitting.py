@@ -59,9 +59,7 @@ def check_convergence(foreign: Foreign, rebuilt: Rebuilt | None) -> Check:
     if rebuilt.agrees:
         if linear.stopped_early:
             return Check(name, "note", f"{stopped}, but a refit gives nearly the same predictions.")
-        return _check_errors(linear, rebuilt) or Check(
-            name, "pass", "A refit by regreport gives the same model."
-        )
+        return _check_errors(rebuilt) or Check(name, "pass", "A refit by regreport gives the same model.")
     if not is_its_own_fit(foreign, rebuilt):
         summary = (
             "A refit on these rows gives other coefficients. Either the model was fitted to other rows or "
@@ -110,7 +108,7 @@ def _check_equations(linear: Linear, rebuilt: Rebuilt) -> Check:
     return Check(name, "note", summary, (term.term,), harms=("effects",))
 
 
-def _check_errors(linear: Linear, rebuilt: Rebuilt) -> Check | None:
+def _check_errors(rebuilt: Rebuilt) -> Check | None:
     """statsmodels' classifiers give HC0 under the names HC1 to HC3."""
     given, fit = rebuilt.fit.given_covariance, rebuilt.fit
     if given is None or given.kind not in ("HC1", "HC2", "HC3"):

@@ -103,12 +103,12 @@ def stack(blocks: Sequence[Block]) -> Block:
     return replace(first, **parts, observed=observed)  # type: ignore[arg-type]
 
 
-def preceding(blocks: Rows[Block], depth: int) -> Callable[[Block], Block]:
-    """One pass, so that a statistic of neighbouring rows can see up to `depth` rows before any block."""
+def preceding(blocks: Rows[Block]) -> Callable[[Block], Block]:
+    """One pass, so that a statistic of neighbouring rows can see the row before any block."""
     ends = blocks.reduce(
-        lambda b: [(int(b.row[0]), b.take(np.arange(len(b))[-depth:]))] if len(b) else [], lambda a, b: a + b
+        lambda b: [(int(b.row[0]), b.take(np.arange(len(b))[-1:]))] if len(b) else [], lambda a, b: a + b
     )
     before, behind = {}, ends[0][1].take(slice(0))
     for first, end in ends:
-        before[first], behind = behind, stack([behind, end]).take(slice(-depth, None))
+        before[first], behind = behind, end
     return lambda block: before[int(block.row[0])] if len(block) else block

@@ -184,7 +184,7 @@ def _whitened(blocks: Rows[Block], noise: Noise, problem: Problem) -> Rows[Block
     )
     if not noise.rho or problem.sample.time is None:
         return weighted
-    before, step = preceding(weighted, 1), usual_step(problem.sample.time)
+    before, step = preceding(weighted), usual_step(problem.sample.time)
 
     def difference(block: Block) -> Block:
         lead = before(block)

@@ -264,7 +264,7 @@ def _check_options(family: type[Family], name: str, design: Design, options: Opt
         raise OptionError("--firth and gradient descent need the logit link, and take no offset.")
     if design.formula.random and not family.least_squares:
         _check_random(family, name, design.formula.random[0].by[-1], options)
-    if options.absorb and not (family.least_squares or family.is_censored):
+    if options.absorb and not (family.least_squares or family.wrapper):
         _check_absorbed(family, name, options)
     if family is Multinomial and design.offsets:
         raise OptionError("A multinomial model takes no offset. Leave it out.")
@@ -283,7 +283,7 @@ def _check_options(family: type[Family], name: str, design: Design, options: Opt
     )
     for option, value in options.given().items():
         for words in unsuited & {option, f"{option} {value}"}:
-            advice = "Leave it out." if family.is_censored else "Leave it out, or set --family."
+            advice = "Leave it out." if family.wrapper else "Leave it out, or set --family."
             if option == "horizon":
                 advice = "It needs a response such as Surv(time, status)."
             elif option == "absorb" and family.has_baseline:

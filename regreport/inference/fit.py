@@ -305,6 +305,11 @@ class Fit:
         errors, reference = self.covariance.error_of(contrasts), self.covariance.reference(contrasts)
         return (*self._tested(headings, estimates, errors, reference), *self.coefficients[1:])
 
+    @property
+    def without_baseline(self) -> tuple[Coefficient, ...]:
+        """The coefficients, less those that stand for a baseline hazard."""
+        return self.reported if self.family.has_baseline else self.coefficients
+
     def _tested(
         self,
         headings: Sequence[tuple[str, str, str | None]],

@@ -1,10 +1,16 @@
 """What any table or figure may need."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+import numpy as np
+
+from regreport.core.arrays import Floats
 from regreport.core.document import Chart, Columns, Part, Section, Table
+from regreport.diagnostics.designs.event_study import Gap
+from regreport.inference.figures import Figure
+from regreport.inference.fit import Coefficient
 
 AS_TYPED, RECOMMENDED = "model as typed", "recommended model"
 P = TypeVar("P", bound=Part)
@@ -35,3 +41,9 @@ def without_empty_columns(table: Table) -> Table:
         text_columns=[place for place, j in enumerate(kept) if j in table.text_columns],
         values=[[row[j] for j in kept] for row in table.values],
     )
+
+
+def interval_ends(figures: Iterable[Figure | Coefficient | Gap]) -> Floats:
+    """Estimates, lows and highs, to draw. One with no interval is a point."""
+    ends = np.array([[f.estimate, f.conf_low, f.conf_high] for f in figures]).T
+    return np.where(np.isnan(ends), ends[0], ends)

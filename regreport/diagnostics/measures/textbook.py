@@ -70,7 +70,7 @@ def textbook_tests(fit: Fit, influence: Influence) -> Mapping[str, Test]:
         "bonferroni_outlier": lambda fit: bonferroni_outlier(fit, influence),
     }
     if fit.options.time:
-        before = preceding(fit.blocks, 1)
+        before = preceding(fit.blocks)
         tests["durbin_watson"] = lambda fit: durbin_watson(fit, before)
         tests["breusch_godfrey"] = lambda fit: breusch_godfrey(fit, before)
     if len(fit.design.names) > MOST_COLUMNS:

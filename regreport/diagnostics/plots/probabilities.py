@@ -39,7 +39,7 @@ def with_range(estimate: Estimate, digits: int = 3) -> str:
 
 
 def roc_chart(
-    y: Floats, probabilities: Floats, classes: Sequence[str], key: str = "roc", cases: Floats | None = None
+    y: Floats, probabilities: Floats, classes: Sequence[str], cases: Floats | None = None
 ) -> Chart | None:
     """ROC and precision-recall curves; None when the predicted rows hold a single class."""
     y, chances, cases = predicted_only(y, as_columns(probabilities), cases)
@@ -73,7 +73,7 @@ def roc_chart(
         )
     caught = Axis("Share caught (recall)", limits=UNIT, style="percent")
     return Chart(
-        key,
+        "roc",
         "Telling the classes apart",
         [
             Panel(
@@ -183,9 +183,9 @@ def calibration_chart(found: Sequence[Calibration], key: str = "calibration", le
     )
 
 
-def calibration_table(found: Sequence[Calibration], key: str = "calibration_figures") -> Table:
+def calibration_table(found: Sequence[Calibration]) -> Table:
     return Table(
-        key,
+        "calibration_figures",
         "Calibration in figures",
         ["Class", "Mean predicted", "Observed", "Slope", "Intercept", "Brier score"],
         [
@@ -229,7 +229,6 @@ def binned_residual_chart(
     classes: Sequence[str],
     against: Mapping[str, Floats],
     *,
-    key: str = "binned_residuals",
     dates: Sequence[str] = (),
     clusters: Any = None,
 ) -> Chart:
@@ -262,7 +261,7 @@ def binned_residual_chart(
             f" Along {along}{f', for {title},' if title else ''} {bins.outside.sum()} of {len(bins.at)} do."
         )
     return Chart(
-        key,
+        "binned_residuals",
         "Binned residuals",
         [binned_panel(*item) for item in shown],
         "Each dot is a group of rows: how much more often the outcome happened than predicted. An arch or a "

@@ -106,6 +106,6 @@ def with_rows(
     )
 
 
-def in_parts(work: Callable[[slice], Any], rows: int, step: int = PART_ROWS) -> Any:
+def in_parts(work: Callable[[slice], Any], rows: int) -> Any:
     """Summed over parts of the rows, which keeps both threads and the cache busy."""
-    return LazyRows(lambda: (slice(at, at + step) for at in range(0, rows, step))).reduce(work, add)
+    return LazyRows(lambda: (slice(at, at + PART_ROWS) for at in range(0, rows, PART_ROWS))).reduce(work, add)

@@ -1,13 +1,10 @@
 """The main figure, where it must show the answer's own numbers: means, or an effect in each part."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from regreport.core.document import Axis, Band, Chart, Intervals, Line, Mark, Panel, Points, Rule, Tone
 from regreport.core.words import capitalized, listing, percent, sentences
 from regreport.diagnostics.naming import value_texts
-from regreport.inference.figures import Figure
 from regreport.inference.focus import Focus
 from regreport.inference.lead import Lead
 from regreport.inference.margins import plotted_rows
@@ -15,6 +12,7 @@ from regreport.inference.smearing import is_smeared
 from regreport.inference.views.moderation import moderation_of
 from regreport.story.answer.sizes import in_points, move_phrase, scaled
 from regreport.story.effects.phrases import mean_name
+from regreport.story.tables import interval_ends
 from regreport.story.voice import Voice
 
 MOST_SERIES = 6
@@ -38,11 +36,6 @@ def lead_chart(voice: Voice, lead: Lead) -> Chart | None:
     return _means(voice, split) if split.means else _slopes(voice, split)
 
 
-def _ends(figures: Sequence[Figure]) -> np.ndarray:
-    ends = np.array([[f.estimate, f.conf_low, f.conf_high] for f in figures]).T
-    return np.where(np.isnan(ends), ends[0], ends)
-
-
 def _means(voice: Voice, focus: Focus) -> Chart | None:
     known = [mean for mean in focus.means if np.isfinite(mean.estimate)]
     levels, parts = (list(dict.fromkeys(str(getattr(m, name)) for m in known)) for name in ("term", "by"))
@@ -54,7 +47,7 @@ def _means(voice: Voice, focus: Focus) -> Chart | None:
         at = np.array([parts.index(str(m.by)) if series else levels.index(m.term) for m in own], float)
         at += 0.4 * ((place + 0.5) / len(levels) - 0.5) if series else 0
         tone: Tone = place if series else "model"
-        estimate, low, high = _ends(own)
+        estimate, low, high = interval_ends(own)
         marks.append(Intervals(at, estimate, low, high, tone, series, horizontal=False))
     name, what = voice.name(focus.variable), capitalized(mean_name(voice))
     x = Axis(voice.name(focus.by), categories=parts) if focus.by else Axis(name, categories=levels)
@@ -86,7 +79,7 @@ def _reading(voice: Voice, split: Focus) -> str:
 def _slopes(voice: Voice, split: Focus) -> Chart | None:
     if not (known := [figure for figure in split.asked if np.isfinite(figure.estimate)]):
         return None
-    estimate, low, high = _ends(known) * scaled(voice, split, 1.0)
+    estimate, low, high = interval_ends(known) * scaled(voice, split, 1.0)
     marks: list[Mark] = [
         Rule("y", 0.0),
         Intervals(np.arange(float(len(known))), estimate, low, high, horizontal=False),
@@ -107,7 +100,7 @@ def _along(voice: Voice, split: Focus) -> Chart | None:
     fit, by = voice.fit, str(split.by)
     if (found := moderation_of(fit, split)) is None:
         return None
-    estimate, low, high = _ends(found.figures) * scaled(voice, split, 1.0)
+    estimate, low, high = interval_ends(found.figures) * scaled(voice, split, 1.0)
     rows, floor = plotted_rows(fit)[by].to_numpy(float), min(low.min(), 0) - 0.06 * np.ptp([*low, *high, 0])
     marks: list[Mark] = [
         Rule("y", 0.0),

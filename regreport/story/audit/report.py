@@ -41,8 +41,15 @@ from regreport.story.findings.topics import check_title
 from regreport.story.kinds.base import ranking_fact
 from regreport.story.length import shortened
 from regreport.story.report import model_sections
+from regreport.story.sections.checks import MEANINGS, skipped_findings
 from regreport.story.sections.data import data_section
-from regreport.story.sections.summary import findings_in_words, headline_facts, scorecard, what_was_modelled
+from regreport.story.sections.summary import (
+    dropped_text,
+    findings_in_words,
+    headline_facts,
+    scorecard,
+    what_was_modelled,
+)
 from regreport.story.voice import Voice
 
 NEGLIGIBLE = 1e-4  # of the RMSE
@@ -222,13 +229,8 @@ def _facts(case: Case) -> list[Fact]:
         return headline_facts(case.analysis)
     predictions, bias = case.examination.predictions, case.examination.bias
     dataset, scores, guess = predictions.dataset, predictions.scores, predictions.baseline
-    lost = dataset.rows_dropped
     facts = [
-        Fact(
-            "Held-out rows" if case.tested else "Rows used",
-            f"{dataset.rows_used:,}",
-            f"{lost:,} of {dataset.rows_read:,} dropped" if lost else "none dropped",
-        )
+        Fact("Held-out rows" if case.tested else "Rows used", f"{dataset.rows_used:,}", dropped_text(dataset))
     ]
     if bias:
         mean = bias.mean_error.value if abs(bias.mean_error.value) > NEGLIGIBLE * scores.rmse else 0
@@ -278,17 +280,13 @@ def _check(case: Case, check: Check) -> Section:
 def _checks(case: Case) -> Section:
     sections = [_check(case, check) for check in case.checks.values() if check.verdict != "skipped"]
     text = sentences(
-        "Pass means that no sign of the problem was found, which does not prove that there is none.",
+        MEANINGS["pass"],
         case.tested and "Row numbers here count the held-out rows.",
     )
     return Section("checks", "Checks", [Paragraph(text), *sections])
 
 
 def _unchecked(case: Case) -> Section:
-    skipped: dict[str, list[str]] = {}
-    for check in case.checks.values():
-        if check.verdict == "skipped":
-            skipped.setdefault(check.summary, []).append(title_of(case, check.name))
-    items = [Finding("skipped", "; ".join(titles), reason) for reason, titles in skipped.items()]
-    parts: list[Part] = [Findings(items), Bullets(limits_of(case), "Limits of this audit")]
+    skipped = skipped_findings(case.checks.values(), lambda name: title_of(case, name))
+    parts: list[Part] = [skipped, Bullets(limits_of(case), "Limits of this audit")]
     return Section("unchecked", "What could not be checked", parts)

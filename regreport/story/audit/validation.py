@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from regreport.auditing.validation.review import SMALL_EVENTS, SMALL_ROWS, Review
-from regreport.auditing.validation.stability import FAR, MOVED
+from regreport.auditing.validation.stability import FAR, MOVED, Stability
 from regreport.core.document import (
     Axis,
     Cell,
@@ -202,6 +202,11 @@ def _segments(review: Review, by: str) -> list[Part]:
     return [Table(key, f"By {by}", header, rows, note=note), chart]
 
 
+def most_moved_text(column: Stability) -> str:
+    bins = column.most_moved[:MOST_BINS]
+    return "; ".join(f"{b.term}: {percent(b.reference)} → {percent(b.current)}" for b in bins)
+
+
 def _stability(review: Review) -> list[Part]:
     found = sorted(review.stability, key=lambda c: (c.term not in review.predictions.columns, -c.psi))[
         :MOST_COLUMNS
@@ -215,11 +220,7 @@ def _stability(review: Review) -> list[Part]:
             else "stable"
             if c.psi < MOVED
             else "within chance",
-            "; ".join(
-                f"{b.term}: {percent(b.reference)} → {percent(b.current)}" for b in c.most_moved[:MOST_BINS]
-            )
-            * c.moved
-            or "–",
+            (most_moved_text(c) if c.moved else "") or "–",
         ]
         for c in found
     ]

@@ -7,7 +7,8 @@ from regreport.comparison.contest import Candidate, Contest
 from regreport.core.document import Table
 from regreport.core.words import cell, number, p_cell
 from regreport.diagnostics.naming import response_amount, response_name
-from regreport.inference.fit import Coefficient, Fit
+from regreport.inference.fit import Fit
+from regreport.inference.smearing import is_curved
 
 MOST_SIDE_BY_SIDE, MOST_TERMS, MOST_RANKED = 6, 150, 12
 
@@ -88,7 +89,7 @@ def _notes(candidates: Sequence[Candidate]) -> list[str]:
             f"Errors, AIC and BIC all refer to {response_name(fits[0])} itself, so they can be compared "
             "across transforms of it."
         )
-    if any(fit.outcome.scale and fit.outcome.scale.curved for fit in fits):
+    if any(map(is_curved, fits)):
         notes.append("A prediction taken back from a transform is a median, which RMSE does not favour.")
     if any(fit.options.penalty for fit in fits):
         notes.append("A penalized model counts its effective parameters, so its AIC and BIC are approximate.")
@@ -130,7 +131,7 @@ def estimates_table(contest: Contest) -> Table:
     )
     shown = sorted(order[:MOST_SIDE_BY_SIDE])
     columns = [
-        {f"{c.class_}: {c.label}" if c.class_ else c.label: c for c in _estimates_of(candidates[place].fit)}
+        {f"{c.class_}: {c.label}" if c.class_ else c.label: c for c in candidates[place].fit.without_baseline}
         for place in shown
     ]
     labels = list(dict.fromkeys(label for column in columns for label in column))
@@ -158,7 +159,3 @@ def estimates_table(contest: Contest) -> Table:
 
 def _cell(estimate: float, error: float) -> str:
     return f"{number(estimate)} ({number(error, 2)})" if math.isfinite(error) else number(estimate)
-
-
-def _estimates_of(fit: Fit) -> tuple[Coefficient, ...]:
-    return fit.reported if fit.family.has_baseline else fit.coefficients

@@ -33,6 +33,7 @@ from regreport.story.designs.base import Teller, Wording
 from regreport.story.effects.phrases import mean_name
 from regreport.story.findings.differences import on_scale
 from regreport.story.script.special_fits import differences_lines
+from regreport.story.tables import interval_ends
 from regreport.story.voice import Voice, level
 
 
@@ -119,8 +120,8 @@ def _chart(analysis: Analysis, voice: Voice, key: str = "headline") -> Chart | N
     )
     for steps, tone, legend in sides:
         if steps:
-            at, *ends = np.array([[s.time, s.gap.estimate, s.gap.conf_low, s.gap.conf_high] for s in steps]).T
-            estimate, low, high = np.where(np.isnan(ends), ends[0], ends)
+            at = np.array([step.time for step in steps], float)
+            estimate, low, high = interval_ends(step.gap for step in steps)
             marks.append(Intervals(at, estimate, low, high, tone, legend, horizontal=False))
     x = Axis("Periods since treatment began", style="integer")
     look_for = sentences(

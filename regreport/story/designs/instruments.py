@@ -32,7 +32,7 @@ from regreport.story.answer.sentences import remarks
 from regreport.story.designs.base import Teller, Wording
 from regreport.story.findings.instruments import instrument_names, set_text
 from regreport.story.script.special_fits import instruments_lines
-from regreport.story.tables import without_empty_columns
+from regreport.story.tables import interval_ends, without_empty_columns
 from regreport.story.voice import Voice
 
 MOST_ROWS, MOST_PANELS = 40, 3
@@ -152,7 +152,7 @@ def _facts(analysis: Analysis, plain: bool) -> list[Fact]:
 
 def _headline(analysis: Analysis, voice: Voice) -> Chart | None:
     strength, is_weak = analysis.strength, _is_weak(analysis)
-    if analysis.lead.variable not in (*voice.fit.design.formula.instrumented, None):
+    if _is_about_a_control(analysis):
         return None
     names = (
         ["Plain comparison", f"Using {_names(voice)[1]}"] if voice.plain else ["Least squares", "Two stages"]
@@ -160,8 +160,7 @@ def _headline(analysis: Analysis, voice: Voice) -> Chart | None:
     found = strength.anderson_rubin if is_weak or not voice.plain else None
     pairs, panels = _pairs(strength), []
     for own, ordinary in pairs[:MOST_PANELS]:
-        ends = np.array([[c.estimate, c.conf_low, c.conf_high] for c in (ordinary, own)])
-        ends = np.where(np.isnan(ends), ends[:, :1], ends)
+        ends = interval_ends([ordinary, own]).T
         marks: list[Mark] = [
             Rule("x", 0.0),
             Intervals(np.zeros(1), ends[:1, 0], ends[:1, 1], ends[:1, 2], "data"),

@@ -11,6 +11,7 @@ from regreport.diagnostics.plots.residuals import scatter
 from regreport.inference.effects import contribution
 from regreport.inference.fit import Fit
 from regreport.inference.margins import terms_with
+from regreport.inference.smearing import is_curved
 from regreport.inference.views.profiles import fitted_curve
 
 GRID, MOST_CURVES = 120, 4
@@ -69,9 +70,7 @@ def curve_chart(fit: Fit, key: str, tone: Tone = "model") -> Chart | None:
         else "The fit passes through every row."
         if fit.statistics.perfect_fit
         else "No prediction band is drawn, since its width differs from row to row.",
-        fit.outcome.scale
-        and fit.outcome.scale.curved
-        and f"The fit is taken back from {fit.outcome.name}, so it traces the median.",
+        is_curved(fit) and f"The fit is taken back from {fit.outcome.name}, so it traces the median.",
     )
     title = f"{response_name(fit)} against {listing(drawn)}"
     return Chart(

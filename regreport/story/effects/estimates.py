@@ -10,6 +10,7 @@ from regreport.core.words import listing, number
 from regreport.diagnostics.naming import level_text
 from regreport.inference.fit import Coefficient, Fit
 from regreport.inference.views.description import column_steps
+from regreport.story.tables import interval_ends
 
 MOST_INTERVALS = 12
 SIDES: tuple[tuple[Tone, str, float], ...] = (("model", "Before", -0.18), ("repair", "After", 0.18))
@@ -20,10 +21,7 @@ def _panel(pairs: Sequence[Pair], factors: Floats, axis: str) -> Panel:
     marks: list[Mark] = [Rule("x", 0.0)]
     for side, (tone, legend, shift) in enumerate(SIDES):
         if own := {place: c for place, pair in enumerate(pairs) if (c := pair[side])}:
-            ends = (
-                np.array([[c.estimate, c.conf_low, c.conf_high] for c in own.values()]).T * factors[list(own)]
-            )
-            estimate, low, high = np.where(np.isnan(ends), ends[0], ends)
+            estimate, low, high = interval_ends(own.values()) * factors[list(own)]
             marks.append(Intervals(np.array(list(own)) + shift, estimate, low, high, tone, legend))
     return Panel(Axis(axis), Axis(categories=[after.heading for _, after in pairs]), marks)
 

@@ -56,7 +56,7 @@ def _panel(voice: Voice, found: Survival | None, curves: Curves, title: str = ""
     return Panel(x, Axis("Chance of no event", style="percent"), marks, title, tallies=tallies)
 
 
-def survival_chart(analysis: Analysis, plain: bool = False) -> Chart:
+def survival_chart(analysis: Analysis, plain: bool) -> Chart:
     voice, found = Voice(analysis.view, plain), analysis.survival
     if found is None and len(closest := analysis.lead.closest) == 1:
         found = survival_by(voice.fit, closest[0])

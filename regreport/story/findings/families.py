@@ -49,6 +49,9 @@ class Words:
     as_repair: str = ""  # completes "Use ...", where its title will not do
     far: str = "far from the pattern of the rest"  # where an outlying row lies
     apart: str = "apart from the rest in the predictors, and far from their pattern"  # an isolated one
+    outcome: str = "{name}"  # what a gap may depend on
+    imputed_from: str = "the response"  # what of it an imputation uses
+    blind_spot: str = ""  # what no check of such a fit can see
     density: str = ""  # LaTeX for a row's log-likelihood, or for a quasi-family its variance
 
 
@@ -131,6 +134,11 @@ WORDS: dict[type | str, dict[str, str]] = {
         "deviance": "−2 × log-likelihood",
         "far": "far from when the model expects the event",
         "weights": "each row counts as that many cases",
+        "outcome": "the outcome",
+        "imputed_from": "the event, the Nelson-Aalen cumulative hazard",
+        "blind_spot": (
+            "Why follow-up ended. If cases left because their risk had changed, the curves are biased."
+        ),
     },
     Cox: {
         "rises": "the hazard",

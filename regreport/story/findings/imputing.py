@@ -8,6 +8,7 @@ from regreport.diagnostics.measures.tipping import Departure, Tipping
 from regreport.diagnostics.naming import in_units, response_name, value_text
 from regreport.inference.fit import Fit
 from regreport.inference.missing_information import imputed_of
+from regreport.story.findings.families import words_of
 
 SAME_WIDTH, LEAST_SHIFT = 0.05, 0.1
 MOST_TIMES = 10
@@ -83,7 +84,7 @@ def at_random_sentence(fit: Fit, tipping: Tipping | None, plain: bool = False) -
 
 
 def _outcome(fit: Fit) -> str:
-    return "the outcome" if fit.family.kind == "events" else response_name(fit)
+    return fit.outcome.say(words_of(fit.family).outcome, response_name(fit))
 
 
 def _deviations(size: float) -> str:

@@ -62,7 +62,7 @@ def _penalty_parts(fit: Fit, record: PenaltyRecord, optimum: Optimum) -> list[Pa
         Paragraph(_introduction(fit, record), "lead"),
         Facts([*facts, *held_out_fact(fit, fit.unpenalized, "without the penalty")]),
         validation_chart(fit, record),
-        Paragraph(_on_honesty(fit, record), "aside") if record.tuning else None,
+        Paragraph(_nesting_sentence(fit), "aside") if record.tuning else None,
         path_chart(fit, record),
         selection_chart(fit, record),
         _beside_unpenalized(fit, record, optimum),
@@ -86,7 +86,7 @@ def _introduction(fit: Fit, record: PenaltyRecord) -> str:
     )
 
 
-def _on_honesty(fit: Fit, record: PenaltyRecord) -> str:
+def _nesting_sentence(fit: Fit) -> str:
     if min(len(split.train) for split in fit.dataset.folds.splits) < 2:
         return (
             "The lowest point of this curve flatters the model, because λ was picked for being lowest. "

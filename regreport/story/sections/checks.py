@@ -1,5 +1,7 @@
 """One subsection for each check, and a list of what no check could see."""
 
+from collections.abc import Callable, Iterable
+
 from regreport.analysis import Analysis
 from regreport.core.document import Audience, Bullets, Finding, Findings, Paragraph, Part, Section, present
 from regreport.core.words import count, sentences
@@ -7,6 +9,7 @@ from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import check_summary
 from regreport.story.designs.catalogue import teller_of
 from regreport.story.findings.checks import figures_of
+from regreport.story.findings.families import words_of
 from regreport.story.findings.topics import check_title
 from regreport.story.sections.summary import scorecard
 from regreport.story.sections.textbook import textbook_section
@@ -62,13 +65,20 @@ def _repair_for(analysis: Analysis, name: str) -> Findings | None:
     )
 
 
-def unchecked_section(analysis: Analysis) -> Section:
+def skipped_findings(checks: Iterable[Check], title_of: Callable[[str], str] = check_title) -> Findings:
+    """Those that were skipped for one reason share a line."""
     skipped: dict[str, list[str]] = {}
-    for check in analysis.checks.values():
+    for check in checks:
         if check.verdict == "skipped":
-            skipped.setdefault(check.summary, []).append(check_title(check.name))
-    items = [Finding("skipped", "; ".join(titles), reason) for reason, titles in skipped.items()]
-    parts: list[Part] = [Findings(items), Bullets(blind_spots(analysis), "What no check of a fit can see")]
+            skipped.setdefault(check.summary, []).append(title_of(check.name))
+    return Findings([Finding("skipped", "; ".join(titles), reason) for reason, titles in skipped.items()])
+
+
+def unchecked_section(analysis: Analysis) -> Section:
+    parts: list[Part] = [
+        skipped_findings(analysis.checks.values()),
+        Bullets(blind_spots(analysis), "What no check of a fit can see"),
+    ]
     return Section("unchecked", "What could not be checked", parts, folded=True)
 
 
@@ -81,10 +91,8 @@ def blind_spots(analysis: Analysis) -> list[str]:
             "other way.",
             "Errors in measuring the predictors, which distort the effects and leave no trace in the fit.",
         ]
-    if fit.family.kind == "events":
-        spots.append(
-            "Why follow-up ended. If cases left because their risk had changed, the curves are biased."
-        )
+    if own := words_of(fit.family).blind_spot:
+        spots.append(own)
     dropped = ", including those left out of the fit" if fit.dataset.rows_dropped else ""
     spots.append(
         f"Whether these rows stand for the cases that you care about{dropped}. The results may not hold at "

@@ -11,6 +11,7 @@ from regreport.design.bases import BASES
 from regreport.design.expressions import Call, Variable, name_of
 from regreport.diagnostics.naming import column_axis
 from regreport.inference.fit import Fit
+from regreport.inference.smearing import is_curved
 from regreport.story.effects.curves import GRID, MOST_CURVES
 from regreport.story.kinds.catalogue import narrator_of
 
@@ -41,7 +42,7 @@ def curves_section(analysis: Analysis) -> Section | None:
 
 def _is_straight(fit: Fit) -> bool:
     plain = all(isinstance(factor, Variable) for term in fit.design.formula.terms for factor in term)
-    return plain and fit.family.link.adds and not (fit.outcome.scale and fit.outcome.scale.curved)
+    return plain and fit.family.link.adds and not is_curved(fit)
 
 
 def _basis_chart(fit: Fit) -> Chart | None:

@@ -5,6 +5,7 @@ from regreport.core.words import cell, listing, only_if, percent
 from regreport.data.dataset import Dataset
 from regreport.inference.fit import Fit
 from regreport.inference.missing_information import imputed_of
+from regreport.story.findings.families import words_of
 from regreport.story.findings.imputing import imputed_clause, too_few_draws
 
 
@@ -13,12 +14,11 @@ def imputation_methods(fit: Fit) -> list[str]:
         return []
     groups = only_if(fit.dataset.roles.cluster or fit.dataset.roles.groups, "its groups")
     others = only_if(found.auxiliary, f"the auxiliary {listing(found.auxiliary, 15)}")
-    is_timed = fit.family.kind == "events"
-    response = ["the event", "the Nelson-Aalen cumulative hazard"] if is_timed else ["the response"]
+    response = words_of(fit.family).imputed_from
     return [
         f"{imputed_clause(fit.dataset)} by chained equations with predictive mean matching, assuming that "
         "they are missing at random. The imputation used "
-        f"{listing([*response, 'the terms of the model', *groups, *others])}.",
+        f"{listing([response, 'the terms of the model', *groups, *others])}.",
         "Estimates were pooled by Rubin's rules, with Barnard and Rubin's degrees of freedom, and joint "
         "tests by the D1 statistic. Checks used the first completed table.",
     ]

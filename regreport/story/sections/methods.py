@@ -23,8 +23,7 @@ from regreport.story.sections.imputation import imputation_methods
 LIBRARIES = ("numpy", "scipy", "pandas", "formulaic", "statsmodels", "scikit-learn")
 
 
-def methods_section(analysis: Analysis, with_script: bool = True) -> Section:
-    """`with_script` is for a model that regreport fitted itself, and so can fit again."""
+def methods_section(analysis: Analysis) -> Section:
     fit, check = analysis.fit, analysis.cross_check
     parts: list[Part] = [
         Paragraph(methods_paragraph(analysis), name="methods"),
@@ -36,9 +35,8 @@ def methods_section(analysis: Analysis, with_script: bool = True) -> Section:
     if fit.dataset.sampled:
         parts.append(Paragraph(_sample_sentence(fit)))
     parts.append(_settings_table(fit))
-    if with_script:
-        ways = [*refit_code(analysis, fit), Code(reproducing_script(analysis), "Without regreport")]
-        parts.append(Section("reproduce", "Repeat this fit", ways, folded=True))
+    ways = [*refit_code(analysis, fit), Code(reproducing_script(analysis), "Without regreport")]
+    parts.append(Section("reproduce", "Repeat this fit", ways, folded=True))
     return Section("methods", "Methods", parts, folded=not check.disagrees)
 
 

@@ -218,15 +218,8 @@ def _with_and_without(analysis: Analysis) -> Table | None:
     header, rows = ["Term"], []
     for name in columns:
         header += [name, "Std. error"]
-    for group in list(
-        zip(
-            *(
-                model.reported if model.family.has_baseline else model.coefficients
-                for model in columns.values()
-            ),
-            strict=True,
-        )
-    )[:MOST_COMPARED]:
+    groups = zip(*(model.without_baseline for model in columns.values()), strict=True)
+    for group in list(groups)[:MOST_COMPARED]:
         numbers = [value for coefficient in group for value in (coefficient.estimate, coefficient.std_error)]
         rows.append([group[0].heading, *(cell(value, 4 - i % 2) for i, value in enumerate(numbers))])
     note = sentences(

@@ -33,11 +33,9 @@ def selection_section(analysis: Analysis) -> Section | None:
         before = stage.terms
     header = ["Terms", "Change from the row above", words_of(fit.family).short_deviance, name]
     note = sentences(
-        sentences(
-            "A factor enters whole, and an interaction only with its parts.",
-            selection.criterion in ("aic", "bic")
-            and "AIC and BIC here omit a constant that all these models share.",
-        ),
+        "A factor enters whole, and an interaction only with its parts.",
+        selection.criterion in ("aic", "bic")
+        and "AIC and BIC here omit a constant that all these models share.",
         "" if fit.family.least_squares else sample_note(fit),
     )
     x, y = np.array(

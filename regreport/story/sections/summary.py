@@ -17,6 +17,7 @@ from regreport.core.document import (
     present,
 )
 from regreport.core.words import count, listing, number, sentences
+from regreport.data.dataset import Dataset
 from regreport.diagnostics.findings import Aspect, Trust
 from regreport.diagnostics.naming import check_summary, response_name
 from regreport.story.answer.caveats import doubting, has_many_lost
@@ -85,12 +86,18 @@ def what_was_modelled(voice: Voice) -> str:
     )
 
 
+def dropped_text(dataset: Dataset) -> str:
+    lost = dataset.rows_dropped
+    return f"{lost:,} of {dataset.rows_read:,} dropped" if lost else "none dropped"
+
+
 def headline_facts(analysis: Analysis) -> list[Fact]:
     fit, dataset = analysis.fit, analysis.fit.dataset
-    lost, reasons = dataset.rows_dropped, dataset.drop_reasons
-    detail = f"{lost:,} of {dataset.rows_read:,} dropped" if lost else "none dropped"
+    reasons = dataset.drop_reasons
     why = f": {reasons[0]}" if len(reasons) == 1 else ""
-    facts = [Fact("Rows used", f"{dataset.rows_used:,}", f"{detail}{why}{imputed_note(dataset)}")]
+    facts = [
+        Fact("Rows used", f"{dataset.rows_used:,}", f"{dropped_text(dataset)}{why}{imputed_note(dataset)}")
+    ]
     if test := analysis.test:
         detail = f"on your {count(test.rows, 'test row')}"
         facts.append(Fact(f"Test {fit.family.scoring.name}", number(test.scores.error), detail))

@@ -16,15 +16,15 @@ from regreport.core.document import (
     Table,
     present,
 )
-from regreport.core.words import cell, cells, count, listing, p_cell, percent, sentences
+from regreport.core.words import cell, cells, count, listing, p_cell, sentences
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.thresholds import FEW_ROWS
 from regreport.refitting.changes import Move, Since
+from regreport.story.audit.validation import most_moved_text
 from regreport.story.findings.topics import check_title
 from regreport.story.since.findings import TITLES, changed, changes_of, heading, remarks
 from regreport.story.tables import without_empty_columns
 
-MOST_BINS = 3
 SUBJECTS = {
     "answer": "the answer",
     "coefficients": "the coefficients",
@@ -132,15 +132,7 @@ def _coefficient_table(moves: Sequence[Move]) -> Table:
 
 def _stability_table(since: Since) -> Table:
     rows = [
-        [
-            own.term,
-            cell(own.psi, 2),
-            p_cell(own.p_value),
-            "; ".join(
-                f"{b.term}: {percent(b.reference)} → {percent(b.current)}" for b in own.most_moved[:MOST_BINS]
-            ),
-        ]
-        for own in since.stability
+        [own.term, cell(own.psi, 2), p_cell(own.p_value), most_moved_text(own)] for own in since.stability
     ]
     note = "PSI is the population stability index, which by custom marks a shift from 0.1."
     header = ["Predictor", "PSI", "Adjusted p", "Shares that moved most"]
