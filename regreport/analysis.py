@@ -133,10 +133,8 @@ class Analysis:
 
     @cached_property
     def variants(self) -> list[Variant]:
-        name, others = (
-            "as recommended" if self.origin else "as asked",
-            self._alternatives() if self.focus else [],
-        )
+        name = "as recommended" if self.origin else "as asked"
+        others = self._alternatives() if self.focus else []
         return variants_of(name, self.fit, self.evidence, self.judgements, self.lead, others)
 
     def _alternatives(self) -> list[Alternative]:

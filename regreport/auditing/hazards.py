@@ -37,10 +37,8 @@ def rebuild_hazards(foreign: Foreign, options: Options) -> Rebuilt:
     if options.cluster and foreign.clusters is None:
         fit = replace(fit, given_covariance=fit.covariance_as("classical"))
     estimates, errors = linear.coefficients[:, 0], linear.covariance.errors
-    reach, refitted = (
-        critical_value(options.level, np.inf) * errors,
-        np.array([c.estimate for c in refit.reported]),
-    )
+    reach = critical_value(options.level, np.inf) * errors
+    refitted = np.array([c.estimate for c in refit.reported])
     with np.errstate(all="ignore"):
         columns = [
             errors,

@@ -69,10 +69,8 @@ class Predictions:
         """For counts and amounts, the family whose variance grows with the mean as theirs does."""
         if self.outcome.classes or self.y.min() < 0 or self.given.min() <= 0 or not np.ptp(self.given):
             return None
-        power, is_count = (
-            variance_power(self.given, (self.y - self.recalibrated) ** 2),
-            not (self.y % 1).any(),
-        )
+        power = variance_power(self.given, (self.y - self.recalibrated) ** 2)
+        is_count = not (self.y % 1).any()
         if not (self.stated_family or POWERS[0] < power < POWERS[-1] or (is_count and self.y.min() == 0)):
             return None
         if self.stated_family in ("quasipoisson", "gamma"):

@@ -111,12 +111,10 @@ def widest_miss(predictions: Predictions, columns: Sequence[str]) -> tuple[Regio
 
 
 def _targets(predictions: Predictions) -> Iterator[_Errors]:
-    y, given, better, classes = (
-        predictions.y,
-        predictions.given,
-        predictions.recalibrated,
-        predictions.outcome.classes,
-    )
+    y = predictions.y
+    given = predictions.given
+    better = predictions.recalibrated
+    classes = predictions.outcome.classes
     if not classes:
         yield _Errors(None, y, given, y - better, None)
     for k in range(len(classes) == 2, len(classes)):

@@ -256,10 +256,8 @@ def _blocks(
             cells = table.slice(start, step)
             rows = pd.RangeIndex(row, row + len(cells))
             row += len(cells)
-            certain, doubtful = (
-                tuple(known[(known >= rows.start) & (known < row)].tolist()),
-                tuple[int, ...](),
-            )
+            certain = tuple(known[(known >= rows.start) & (known < row)].tolist())
+            doubtful = tuple[int, ...]()
             if inference is not None and labels:
                 totals = find_totals(cells, labels, inference, whole=False)
                 certain, doubtful = (

@@ -32,10 +32,8 @@ class Reader:
         names = self._usual.union(others)
         if names not in self._opened:
             is_few = len(names - self._usual) <= _FEW_COLUMNS
-            blocks, scheduler = (
-                self._through(names, totals, names if is_few else self._usual),
-                self._source.scheduler,
-            )
+            blocks = self._through(names, totals, names if is_few else self._usual)
+            scheduler = self._source.scheduler
             self._opened[names] = (
                 share(scheduler, blocks) if scheduler and isinstance(blocks, LazyRows) else blocks
             )

@@ -144,10 +144,8 @@ class Selector:
         size, score = len(self.terms), partial(self._score, folds=folds)
         if self.method == "best":
             masks = np.arange(2**size)
-            allowed, sizes = (
-                self.is_allowed(masks),
-                reduce(lambda found, _: np.append(found, found + 1), range(size), np.zeros(1, np.int8)),
-            )
+            allowed = self.is_allowed(masks)
+            sizes = reduce(lambda found, _: np.append(found, found + 1), range(size), np.zeros(1, np.int8))
             if self.squares:
                 scores = self._scores(
                     *every_subset(np.sum([self.grams[k] for k in folds], axis=0), self.terms), folds

@@ -59,10 +59,8 @@ class Distribution:
     def tails(self, low: Floats, high: Floats) -> tuple[Floats, Floats, Floats]:
         """The chances of a value below these bounds, within them, and above them."""
         first, last = self._scaled(low), self._scaled(high)
-        below, above = (
-            self._law.cdf(first - self.is_discrete, *self.parameters),
-            self._law.sf(last, *self.parameters),
-        )
+        below = self._law.cdf(first - self.is_discrete, *self.parameters)
+        above = self._law.sf(last, *self.parameters)
         # From the nearer tail, where the difference keeps its digits.
         within = np.where(
             below < above,
@@ -74,9 +72,7 @@ class Distribution:
     def quantile_residuals(self, low: Floats, high: Floats, seed: int) -> Floats:
         """Dunn and Smyth's Φ⁻¹(F(y)), drawn at random within the step of a discrete F, or between the bounds
         of a censored value. Normal if F is right."""
-        (below, within, above), drawn = (
-            self.tails(low, high),
-            np.random.default_rng(seed).uniform(size=len(low)),
-        )
+        (below, within, above) = self.tails(low, high)
+        drawn = np.random.default_rng(seed).uniform(size=len(low))
         below, above = below + within * (1 - drawn), above + within * drawn
         return np.asarray(np.sign(above - below) * ndtri(np.maximum(np.minimum(below, above), 1e-30)))

@@ -102,10 +102,8 @@ class Scoring(ABC):
 
 
 def predicted_only(y: Floats, predicted: Floats, cases: Floats | None) -> tuple[Floats, Floats, Floats]:
-    known, cases = (
-        ~np.isnan(predicted if predicted.ndim == 1 else predicted[:, 0]),
-        np.ones(len(y)) if cases is None else cases,
-    )
+    known = ~np.isnan(predicted if predicted.ndim == 1 else predicted[:, 0])
+    cases = np.ones(len(y)) if cases is None else cases
     return (y, predicted, cases) if known.all() else (y[known], predicted[known], cases[known])
 
 

@@ -74,11 +74,9 @@ def measure_accuracy(problem: Problem, solution: Solution) -> Accuracy:
     imputed = problem.dataset.untested_rows
 
     def pairs(block: Block) -> Iterator[tuple[Floats, Floats, Floats]]:
-        split, cases, unseen = (
-            _split_of(block, folds),
-            block.cases,
-            held_out_predictor(block, portable, folds),
-        )
+        split = _split_of(block, folds)
+        cases = block.cases
+        unseen = held_out_predictor(block, portable, folds)
         if len(imputed):
             untested = np.isin(block.row, imputed)
             split, unseen = np.where(untested, -1, split), np.where(untested[:, None], np.nan, unseen)

@@ -20,12 +20,10 @@ from regreport.families.scoring import Scores
 
 def censored_figures(problem: Problem, solution: Solution) -> dict[str, Any]:
     """The fields of `Statistics`. As in R, σ counts as a parameter, and Cox's BIC counts events for rows."""
-    family, coefficients, used, found = (
-        problem.family,
-        solution.coefficients,
-        solution.parameters,
-        solution.detail,
-    )
+    family = problem.family
+    coefficients = solution.coefficients
+    used = solution.parameters
+    found = solution.detail
     rows, figures = problem.dataset.rows_used, {}
     seen = float(problem.blocks.reduce(lambda b: b.counts @ family.uncensored(b.y), add))
     if isinstance(found, CoxFit):

@@ -37,10 +37,8 @@ def measure_clusters(
 ) -> Clusters:
     """From the clusters' sums of `cluster_terms`. One more pass, unless all of them are light."""
     size, values = solution.root.shape[1], sums.to_numpy()
-    totals, (leverage, weight, miss, squares, rows) = (
-        values[:, -FIGURES - size : -FIGURES],
-        values.T[-FIGURES:],
-    )
+    totals = values[:, -FIGURES - size : -FIGURES]
+    (leverage, weight, miss, squares, rows) = values.T[-FIGURES:]
     # By moments, since a cluster's summed residual has the variance σ²·weight + τ²·weight².
     unit = weight.sum() / rows.sum() or 1.0
     moments = [[rows.sum(), weight.sum() / unit], [weight.sum() / unit, weight @ weight / unit**2]]

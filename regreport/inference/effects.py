@@ -132,10 +132,8 @@ def _differences(
     derived = {name: moving_with(fit, name) for name in {name for name, *_ in moves}}
     ends = [[Setting(name, value, derived=derived[name]) for value in values] for name, *values in moves]
     places = {setting: place for place, setting in enumerate(dict.fromkeys(chain(*ends)))}
-    found, (first, second) = (
-        margins(fit, list(places)),
-        np.array([[places[s] for s in pair] for pair in ends]).T,
-    )
+    found = margins(fit, list(places))
+    (first, second) = np.array([[places[s] for s in pair] for pair in ends]).T
     return found[first], found[second] - found[first]
 
 

@@ -185,10 +185,8 @@ class Fit:
     @cached_property
     def aliases(self) -> Floats:
         """One row for each aliased column: a combination of the columns that is zero in every row used."""
-        x, lost = (
-            (self.problem.sample if self.family.has_baseline else self.sample).x,
-            ~self.solution.estimable,
-        )
+        x = (self.problem.sample if self.family.has_baseline else self.sample).x
+        lost = ~self.solution.estimable
         if self.estimator.shrinks or not lost.any():
             return np.zeros((0, len(lost)))
         if self.options.absorb:

@@ -262,10 +262,8 @@ def _about(fit: Fit, variable: str, p_value: float, found: Sequence[Effect]) -> 
     share = 1 / (effect.end - effect.start) if per_unit else 1
     kind: Kind = "slope" if is_line else "difference"
     if is_ratio:
-        kind, ends = (
-            "ratio",
-            np.exp(np.minimum(share * np.array([effect.estimate, effect.low, effect.high]), 700)),
-        )
+        kind = "ratio"
+        ends = np.exp(np.minimum(share * np.array([effect.estimate, effect.low, effect.high]), 700))
     elif fit.family.gives_chances:
         (move,) = mean_moves(fit, own)
         kind, ends = "difference", move.change[-1] + np.array([0, -1, 1]) * move.margin[-1]

@@ -59,12 +59,10 @@ def measure_statistics(problem: Problem, solution: Solution) -> Statistics:
 
 
 def _of_likelihood(problem: Problem, solution: Solution) -> Statistics:
-    family, rows, used, coefficients = (
-        problem.family,
-        problem.dataset.rows_used,
-        solution.parameters,
-        solution.coefficients,
-    )
+    family = problem.family
+    rows = problem.dataset.rows_used
+    used = solution.parameters
+    coefficients = solution.coefficients
 
     def summarize(block: Block) -> Floats:
         predictor = block.predictor(coefficients)

@@ -229,11 +229,9 @@ class Since:
         fit, dataset, level = self.fit, self.fit.dataset.complete, self.fit.options.level
         with suppress(DataError):
             losses = held_out(_as_saved(self.earlier, fit), dataset)
-            rows, before, (low, high) = (
-                int(losses.rows.sum()),
-                self.earlier.scores.error,
-                error_range(losses, level),
-            )
+            rows = int(losses.rows.sum())
+            before = self.earlier.scores.error
+            (low, high) = error_range(losses, level)
             now = reading_of(losses.error, math.nan, low, high, level, is_ratio=True)
             # The saved error had as much noise in each row.
             then = Reading(

@@ -56,11 +56,9 @@ def from_statsmodels(results: Any) -> Foreign:
         raise unsupported(results)
     model = results.model
     family, link = _family(results)
-    kind, x, trials = (
-        type(model).__name__,
-        np.asarray(model.exog, float),
-        getattr(model, "n_trials", np.ones(1)),
-    )
+    kind = type(model).__name__
+    x = np.asarray(model.exog, float)
+    trials = getattr(model, "n_trials", np.ones(1))
     has_trials = bool(np.any(trials != 1))
     classifier = family in ("binomial", "multinomial") and not has_trials
     is_usual = (family, link) in USUAL and not has_trials

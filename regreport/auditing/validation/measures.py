@@ -86,11 +86,9 @@ def deciles_of(y: Floats, predicted: Floats, rank: Floats) -> list[Decile]:
     """Equal scores stay together, so there may be fewer than ten."""
     edges = np.unique(np.quantile(-rank, np.arange(1, GROUPS) / GROUPS, method="lower"))
     group = np.unique(np.searchsorted(edges, -rank), return_inverse=True)[1]
-    rows, totals, whole = (
-        np.bincount(group),
-        np.bincount(group, y),
-        y.sum() if y.min() >= 0 < y.max() else np.nan,
-    )
+    rows = np.bincount(group)
+    totals = np.bincount(group, y)
+    whole = y.sum() if y.min() >= 0 < y.max() else np.nan
     columns = (
         rows,
         totals / rows,

@@ -217,11 +217,9 @@ class Review:
         y, predicted, size = self.y[rows], self.predicted[rows], int(rows.sum())
         clusters = None if self.clusters is None else self.clusters[rows]
         mean = replace(mean_of(y - predicted), value=float(y.mean()))
-        ends, area, rmse = (
-            mean.estimate(self.level, clusters),
-            Estimate(),
-            float(np.sqrt(np.mean((y - predicted) ** 2))),
-        )
+        ends = mean.estimate(self.level, clusters)
+        area = Estimate()
+        rmse = float(np.sqrt(np.mean((y - predicted) ** 2)))
         if self.is_binary:
             area, rmse = auc_of(y == 1, self.rank[rows]).estimate(self.level, clusters), np.nan
             area = Estimate(*np.clip([area.value, area.low, area.high], 0, 1).tolist())

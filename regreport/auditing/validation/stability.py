@@ -76,7 +76,6 @@ def check_stability(found: Sequence[Stability]) -> Check:
     summary = (
         f"The population has shifted in {listing(f'{c.term} (PSI {number(c.psi, 2)})' for c in moved)}. For "
         f"{most.term}, {percent(place.current)} of rows are now {place.term}, against "
-        f"{percent(place.reference)}. "
-        "That is no fault of the model."
+        f"{percent(place.reference)}. That is no fault of the model."
     )
     return Check("shift", "note", summary, tuple(column.term for column in moved))

@@ -60,11 +60,9 @@ def differences(dataset: Dataset) -> Iterator[Difference]:
             lost, kept = (cells.astype(object).map(spell) for cells in (lost, kept))
             shares = (cells.value_counts(normalize=True) for cells in (lost, kept))
             level = pd.Series.sub(*shares, fill_value=0).sort_index().idxmax()
-            lost, kept, subject = (
-                lost == level,
-                kept == level,
-                f"{name} is {level if is_few else quoted(level)}",
-            )
+            lost = lost == level
+            kept = kept == level
+            subject = f"{name} is {level if is_few else quoted(level)}"
         size = _difference(lost.to_numpy(float), kept.to_numpy(float))
         phrase = _contrast(subject, column, lost.mean(), kept.mean(), is_few) + known
         yield Difference(name, size, size / math.sqrt(1 / len(lost) + 1 / len(kept)), phrase)

@@ -39,10 +39,8 @@ def judge_collinearity(evidence: Evidence) -> Judgement:
     names, also = tuple(group.name for group in noted), aliased.facts if aliased else []
     if fit.options.penalty:
         return Judgement("note", [fact("overlap", names=names), fact("shared"), *also], names)
-    seen, hidden = (
-        fact("overlap", names=names, widening=inflation[names[0]] ** 0.5),
-        _hides_every_effect(evidence),
-    )
+    seen = fact("overlap", names=names, widening=inflation[names[0]] ** 0.5)
+    hidden = _hides_every_effect(evidence)
     useless = [
         g.name
         for g in noted
@@ -55,10 +53,8 @@ def judge_collinearity(evidence: Evidence) -> Judgement:
 
 def _hides_every_effect(evidence: Evidence) -> bool:
     """The classic sign: together the terms surely matter, and yet not one can be told from zero."""
-    overall, slopes = (
-        overall_test(evidence.fit),
-        [c for c in evidence.fit.coefficients if c.term != "Intercept"],
-    )
+    overall = overall_test(evidence.fit)
+    slopes = [c for c in evidence.fit.coefficients if c.term != "Intercept"]
     return bool(
         overall
         and overall.p_value < CERTAIN

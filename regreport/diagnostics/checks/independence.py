@@ -14,10 +14,8 @@ GRAVITY = ("fail", "note", "pass", "skipped")
 def judge_independence(evidence: Evidence) -> Judgement:
     found = [*([in_time(evidence)] if evidence.fit.options.time else []), *before_and_after(evidence)]
     found += [_undeclared(evidence), *_in_file(evidence)]
-    gravest, season = (
-        min(found, key=lambda one: (GRAVITY.index(one.verdict), not one.harms)),
-        evidence.structure.season,
-    )
+    gravest = min(found, key=lambda one: (GRAVITY.index(one.verdict), not one.harms))
+    season = evidence.structure.season
     if gravest.verdict == "fail" and season and season not in evidence.fit.design.formula.predictors:
         return replace(gravest, facts=[*gravest.facts, fact("season", column=season)])
     return gravest

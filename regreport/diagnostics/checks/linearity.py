@@ -64,10 +64,8 @@ def refitted_means(evidence: Evidence) -> Floats:
 def direction_of(evidence: Evidence, variable: str) -> int:
     """Of the missed curve added to the model's own: 1 if it rises throughout, −1 if it falls, or else 0."""
     fit, best, fault = evidence.fit, evidence.diagnosis.best, evidence.diagnosis.mean
-    values, is_plain = (
-        best.space.features[variable].values,
-        not (fit.outcome.scale and fit.outcome.scale.steps),
-    )
+    values = best.space.features[variable].values
+    is_plain = not (fit.outcome.scale and fit.outcome.scale.steps)
     if (
         not (fit.family.least_squares and fault and is_plain)
         or best.state.one(Transform)

@@ -7,11 +7,7 @@ from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.measures.consequences import ShapeSize, shape_size
 from regreport.diagnostics.search.causes import Shape, Skew, Tails, Transform
 from regreport.diagnostics.search.workspace import Workspace
-from regreport.diagnostics.thresholds import (
-    HEAVY_DEGREES,
-    HEAVY_MIDDLE,
-    SKEWNESS,
-)
+from regreport.diagnostics.thresholds import HEAVY_DEGREES, HEAVY_MIDDLE, SKEWNESS
 
 NOTE_ALPHA, BESIDE_OTHERS = 0.005, 2.0
 # With this many rows to spare, the estimates are near normal even if the errors are not.
@@ -28,11 +24,9 @@ def judge_normality(evidence: Evidence) -> Judgement:
     skewed = state.one(Skew) is not None or (bool(pile) and abs(shape.skewness) >= SKEWNESS)
     if state.one(Transform) and not any(f and f.matters for f in (diagnosis.mean, diagnosis.spread)):
         # All that the transform did was to even out the errors.
-        shape, skewed, heavy = (
-            shape_size(evidence.search.start.standardized[diagnosis.best.kept]),
-            True,
-            False,
-        )
+        shape = shape_size(evidence.search.start.standardized[diagnosis.best.kept])
+        skewed = True
+        heavy = False
     if heavy and fit.options.robust == "t":
         return plainly("pass", "student")
     if not (skewed or heavy) and shape.p_value > NOTE_ALPHA:

@@ -36,11 +36,9 @@ def judge_strays(evidence: Evidence) -> Judgement | None:
         cause.isolated for cause in evidence.diagnosis.best.state.all(Outliers)
     )
     share = len(rows) / searched if strays.in_sample and searched < fit.dataset.rows_used else None
-    facts, listed, one = (
-        [fact("strays", rows=rows, is_apart=is_apart, share=share)],
-        rows[:LISTED_ROWS],
-        not rows[1:],
-    )
+    facts = [fact("strays", rows=rows, is_apart=is_apart, share=share)]
+    listed = rows[:LISTED_ROWS]
+    one = not rows[1:]
     if evidence.structure.codes and evidence.search.given.one(Outliers):
         facts.append(fact("codes", codes=evidence.structure.codes))
     if fit.options.robust:

@@ -53,11 +53,9 @@ def judge_dispersion(evidence: Evidence) -> Judgement:
 def _too_much_or_little(evidence: Evidence) -> Judgement | None:
     """Pearson's, with an error from the rows' own squares, since small counts make it far from χ²."""
     fit, best = evidence.fit, evidence.diagnosis.best
-    block, ratio, is_classical = (
-        best.space.block,
-        fit.statistics.dispersion,
-        fit.covariance.kind == "classical",
-    )
+    block = best.space.block
+    ratio = fit.statistics.dispersion
+    is_classical = fit.covariance.kind == "classical"
     if fit.family.estimates_spread or np.isin(block.y, (0, 1)).all():
         return None
     squares = fit.sample.linearize(fit.solution.coefficients).residual[: len(fit.sample)] ** 2

@@ -55,18 +55,14 @@ def in_time(evidence: Evidence) -> Judgement:
         rho = max((autocorrelation(part) for part in np.split(residuals, best.space.width)), key=abs)
         found = bool(chdtrc(1, len(best.space) * rho**2) < ALPHA)
     else:
-        rho, found = (
-            best.errors.rho if best.errors else 0.0,
-            bool(best.state.one(Serial)) and not fit.options.ar1,
-        )
+        rho = best.errors.rho if best.errors else 0.0
+        found = bool(best.state.one(Serial)) and not fit.options.ar1
     if not found and not fit.options.ar1:
         # Short series seldom pay the search's charge, and a curve in time can pass for errors that run on.
         rho, chance = lag_correlation(tamed_errors(evidence.search.start))
         after = lag_correlation(tamed_errors(best))
-        found, is_sure = (
-            chance < SUGGESTIVE / 2 and after[1] < 2 * SUGGESTIVE,
-            chance < SURE and after[1] < SUGGESTIVE / 2,
-        )
+        found = chance < SUGGESTIVE / 2 and after[1] < 2 * SUGGESTIVE
+        is_sure = chance < SURE and after[1] < SUGGESTIVE / 2
     if not found:
         return _near_random_walk(fit) or _longer_lags(evidence, residuals)
     runs_on, kind = fact("runs_on", rho=rho), fit.covariance.kind

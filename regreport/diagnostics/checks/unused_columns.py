@@ -37,10 +37,8 @@ def judge_unused_columns(evidence: Evidence) -> Judgement:
     ]
     if found:
         leaking = leaking_columns(fit.dataset, fit.problem.sample.y, fit.means)
-        found, additions = (
-            [n for n in found if n not in leaking],
-            {n: a for n, a in additions.items() if n not in leaking},
-        )
+        found = [n for n in found if n not in leaking]
+        additions = {n: a for n, a in additions.items() if n not in leaking}
     turned = first_sign_change(
         fit, [*found, *(tie.column for tie in evidence.ties[:1] if tie.column in spare)]
     )

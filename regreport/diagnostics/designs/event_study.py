@@ -211,10 +211,8 @@ class EventStudy:
             is_earlier, gaps = starts < start, means[own] - means
             window = (is_earlier[:, None] == (periods >= starts[:, None])) & ~np.isnan(gaps)
             sides = window & (periods < start), window & (periods >= start)
-            (earlier, later), pair = (
-                (side.sum(axis=1) for side in sides),
-                sizes[own].mean() * sizes.mean(axis=1),
-            )
+            (earlier, later) = (side.sum(axis=1) for side in sides)
+            pair = sizes[own].mean() * sizes.mean(axis=1)
             first, second = (np.sum(gaps, axis=1, where=side) for side in sides)
             for total, values in zip(sums, (earlier * later, earlier * second - later * first), strict=True):
                 total += np.bincount(np.where(is_earlier, 2, kinds), pair * values, 3)
@@ -228,10 +226,8 @@ class EventStudy:
     @cached_property
     def heaviest(self) -> tuple[int, float, float]:
         """A row of the cluster that has most part in the estimate's variance, that share, and its pull."""
-        shares, residuals = (
-            np.asarray(self.shares),
-            self.first.residuals - self.effect.estimate * self.counted,
-        )
+        shares = np.asarray(self.shares)
+        residuals = self.first.residuals - self.effect.estimate * self.counted
         pulls = np.bincount(self.clusters, shares * residuals)
         most = int(np.abs(pulls).argmax())
         row = np.abs(shares * residuals * (self.clusters == most)).argmax()
@@ -271,10 +267,8 @@ class EventStudy:
         scores = np.bincount(self.clusters, shares * residuals)
         if carriers < LEAST_CARRIERS or not scores.any():
             return Gap(estimate)
-        error, reference = (
-            float(np.sqrt(scores @ scores * carriers / (carriers - 1))),
-            Reference(carriers - 1),
-        )
+        error = float(np.sqrt(scores @ scores * carriers / (carriers - 1)))
+        reference = Reference(carriers - 1)
         margin = float(reference.critical(self.level)) * error
         return Gap(
             estimate, error, estimate - margin, estimate + margin, float(reference.p_value(estimate / error))

@@ -57,10 +57,8 @@ def quantile_process(fit: Fit, effect: Effect) -> Process | None:
     cov = "HAC" if options.cov == "HAC" else None
 
     def estimate(found: Fit) -> Estimate:
-        value, margin = (
-            float(contrast @ found.solution.coefficients[:, 0]),
-            float(half_width(found, contrast)),
-        )
+        value = float(contrast @ found.solution.coefficients[:, 0])
+        margin = float(half_width(found, contrast))
         return Estimate(value, value - margin, value + margin)
 
     def at(share: float) -> Fit:

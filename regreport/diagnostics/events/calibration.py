@@ -58,10 +58,8 @@ def horizon_calibration(fit: Fit, held_out: bool = True) -> HorizonCalibration |
     groups = []
     for code in np.unique(codes):
         own = spells.take(codes == code)
-        seen, predicted = (
-            float(kaplan_meier(own)(family.horizon)),
-            np.average(chances[codes == code], weights=own.weight),
-        )
+        seen = float(kaplan_meier(own)(family.horizon))
+        predicted = np.average(chances[codes == code], weights=own.weight)
         if own.stop.max() >= family.horizon or not seen:
             variance = greenwood(own, family.horizon)
             worth = (

@@ -95,10 +95,8 @@ def widening_of(fit: Fit) -> Widening | None:
     """The column with which σ most surely changes, by score tests of log σ = a + b·x."""
     sample, family, weight = fit.problem.sample, _family(fit.problem.sample), counted_weights(fit)
     columns = np.flatnonzero(fit.solution.estimable & (np.ptp(sample.x, axis=0) > 0))[:MOST_COLUMNS]
-    basis, centred = (
-        sample.x @ fit.problem.span.root,
-        sample.x[:, columns] - sample.x[:, columns].mean(axis=0),
-    )
+    basis = sample.x @ fit.problem.span.root
+    centred = sample.x[:, columns] - sample.x[:, columns].mean(axis=0)
     score, crossed, own = (weight * part for part in family.sigma_parts(sample.y, fit.predictor))
     shared = np.column_stack([basis * crossed[:, None], own]).T @ centred
     whole = family.joint(sample.y, basis, weight, fit.predictor)[1]

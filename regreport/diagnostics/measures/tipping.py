@@ -46,10 +46,8 @@ def tipping_point(fit: Fit) -> Tipping | None:
     for departure in (each for step in steps for each in step):
         with suppress(RegreportError):  # such as a level that is left with no rows
             if new := reader.reading(on_draw(first, _departed(fit.dataset, draw, departure)), key):
-                estimate, reach = (
-                    own.estimate + new.estimate - base.estimate,
-                    own.reach * new.reach / base.reach,
-                )
+                estimate = own.estimate + new.estimate - base.estimate
+                reach = own.reach * new.reach / base.reach
                 if Reading(own.name, estimate, reach).sign != own.sign:
                     return replace(tipping, departure=departure)
     return tipping

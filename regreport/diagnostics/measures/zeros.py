@@ -8,12 +8,7 @@ import numpy as np
 
 from regreport.core.errors import RegreportError
 from regreport.diagnostics.measures.shifts import moves_answer
-from regreport.diagnostics.thresholds import (
-    EXTRA_ZEROS,
-    ROWS_PER_TERM,
-    ZERO_PART_AIC,
-    ZERO_PART_GAIN,
-)
+from regreport.diagnostics.thresholds import EXTRA_ZEROS, ROWS_PER_TERM, ZERO_PART_AIC, ZERO_PART_GAIN
 from regreport.families.two_part import TWO_PARTS
 from regreport.inference.fit import Fit, fit_model
 
@@ -61,9 +56,7 @@ def with_zeros(fit: Fit, zeros: str | None) -> Fit | None:
     folds = replace(fit.dataset.folds, splits=fit.dataset.folds.splits[:1])  # none is looked at
     unused: Any = dict.fromkeys(("zero_terms", "bootstrap", "select", "criterion", "folds", "cov"))
     with suppress(RegreportError):
-        options, formula = (
-            replace(fit.options, zeros=zeros, **unused),
-            replace(fit.design.formula, second=None),
-        )
+        options = replace(fit.options, zeros=zeros, **unused)
+        formula = replace(fit.design.formula, second=None)
         return fit_model(replace(fit.dataset, folds=folds), formula, options)
     return None

@@ -16,11 +16,9 @@ LABELLED_ROWS, COOK_CONTOUR = 4, 0.5
 
 def leverage_chart(evidence: Evidence, check: Check) -> Chart | None:
     """The sample together with the extreme rows of the whole data. A classifier has no `residuals`."""
-    fit, influence, residuals = (
-        evidence.fit,
-        evidence.influence,
-        evidence.residuals if evidence.fit.family.least_squares else None,
-    )
+    fit = evidence.fit
+    influence = evidence.influence
+    residuals = evidence.residuals if evidence.fit.family.least_squares else None
     both = (influence.extremes, influence.sample)
     rows, first = np.unique(np.concatenate([part.row for part in both]), return_index=True)
     x, y, pull = (

@@ -273,10 +273,8 @@ def binned_residual_chart(
 
 def _departs(curves: Sequence[Bins], level: float) -> bool:
     """Whether more groups lie outside the band than chance would put there, by two standard deviations."""
-    outside, expected = (
-        sum(int(c.outside.sum()) for c in curves),
-        (1 - level) * sum(len(c.at) for c in curves),
-    )
+    outside = sum(int(c.outside.sum()) for c in curves)
+    expected = (1 - level) * sum(len(c.at) for c in curves)
     return bool(outside > expected + 2 * np.sqrt(expected))
 
 

@@ -186,11 +186,9 @@ def _with_outliers(trial: Trial, densities: Floats) -> float:
             every[own] = normal_log_density(z[own], z[own].mean(), max(z[own].std(), 1)) - np.log(scales[own])
             mixed[own] = False
         elif own:
-            sizes, share, up = (
-                np.abs(z[own]),
-                len(own) / mixed.sum(),
-                (np.sum(z[own] > 0) + 0.5) / (len(own) + 1),
-            )
+            sizes = np.abs(z[own])
+            share = len(own) / mixed.sum()
+            up = (np.sum(z[own] > 0) + 0.5) / (len(own) + 1)
             sd = max(sizes.std(), sizes.mean() / np.sqrt(len(own) + 15), 1)
             apart = normal_log_density(np.abs(z), sizes.mean(), sd) + np.log(np.where(z > 0, up, 1 - up))
             wide = normal_log_density(z, 0, max(float(np.sqrt(np.mean(sizes**2))), 1))

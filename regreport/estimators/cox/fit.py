@@ -130,11 +130,9 @@ def fit_cox(layout: Layout, block: Block, start: Floats | None = None, tolerance
     sets = RiskSets(pieces.spells, pieces.cell, block.counts[pieces.owner])
     centres, z = _centred(pieces, layout.cells)
     span = factorize(triangle(z))
-    basis, kept, offset = (
-        span.root,
-        span.kept.copy(),
-        0.0 if block.offset is None else block.offset[pieces.owner],
-    )
+    basis = span.root
+    kept = span.kept.copy()
+    offset = 0.0 if block.offset is None else block.offset[pieces.owner]
     first = (
         np.zeros(span.rank) if start is None else np.linalg.solve(basis[kept], start[layout.slopes, 0][kept])
     )
@@ -209,10 +207,8 @@ def solve_cox(problem: Problem) -> Solution:
     place = np.zeros(whole.row.max() + 1, int)
     place[whole.row] = np.arange(len(whole))
     expected = found.by_row(found.hazards.expected()[:, None])[:, 0]
-    used, clock = (
-        estimable & ~np.isin(np.arange(len(estimable)), family.late),
-        Clocked(horizon=family.horizon),
-    )
+    used = estimable & ~np.isin(np.arange(len(estimable)), family.late)
+    clock = Clocked(horizon=family.horizon)
 
     def clocked(block: Block) -> Block:
         x, predictor = block.x if used.all() else block.x * used, block.predictor(coefficients)

@@ -196,10 +196,8 @@ def _goal(problem: Problem, name: str, frame: Frame, direct: Solution) -> Goal:
 
 def _stop_alike(rows: Block, record: Descent) -> Floats:
     """The same unfinished descent on a fold, so that its prediction ranges show how far off it is."""
-    loss, goal = (
-        least_squares_loss(MemoryRows([rows]), record.frame),
-        Goal(0, lambda _: False, record.frame.unit),
-    )
+    loss = least_squares_loss(MemoryRows([rows]), record.frame)
+    goal = Goal(0, lambda _: False, record.frame.unit)
     run = descend(loss, record.frame.zero, record.step, goal, record.final.iterations)
     return record.frame.coefficients(run.point)
 

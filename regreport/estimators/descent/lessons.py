@@ -97,10 +97,8 @@ def loss_lesson(problem: Problem, record: Descent) -> LossLesson | None:
 
 def loss_surface(problem: Problem, record: Descent, path: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """About a path of two coefficients: the grid's two axes, the loss over it, and levels for contours."""
-    loss, half = (
-        _loss(problem, record, record.loss),
-        0.7 * max(np.ptp(path, axis=0).max(), 1e-3 * record.frame.unit),
-    )
+    loss = _loss(problem, record, record.loss)
+    half = 0.7 * max(np.ptp(path, axis=0).max(), 1e-3 * record.frame.unit)
     x, y = ((values.min() + values.max()) / 2 + np.linspace(-half, half, SURFACE) for values in path.T)
     heights = np.array([[loss(np.array([[a], [b]]))[0] for a in x] for b in y])
     return x, y, heights, np.quantile(heights, np.linspace(0.1, 0.95, CONTOURS) ** 2)

@@ -62,8 +62,7 @@ def designed_outcome(design: Design, dataset: Dataset, options: Options) -> Outc
     if not dataset.sampled and len(np.unique(outcome.encode(design, dataset.sample))) == 2:
         raise DataError(
             f"{outcome.name} has two values, so each of its quantiles is one of them. Leave out --quantile "
-            "to "
-            "model their shares."
+            "to model their shares."
         )
     # A falling transform would turn a high quantile into a low one on the way back.
     scale = outcome.scale if outcome.scale and outcome.scale.rises else None

@@ -195,8 +195,7 @@ def _set_aside(dataset: Dataset, rows: Ints, reason: str, why: str) -> Dataset:
     kept = kept_rows(dataset, lambda frame: ~np.isin(row_numbers(frame), rows), reason)
     warning = (
         f"{why}, so {count(kept.dropped[-1].count, 'row')} could not be used. The effect is that on the "
-        "other "
-        "treated rows."
+        "other treated rows."
     )
     return replace(kept, warnings=(warning, *kept.warnings))
 

@@ -71,10 +71,8 @@ def _interior(x: Floats, y: Floats, share: float, start: Floats) -> Minimum:
         return step, da, (low - under * da) / a, (high + over * da) / s
 
     def reach(da: Floats, dunder: Floats, dover: Floats) -> tuple[float, float]:
-        primal, dual = (
-            max((-da / a).max(), (da / s).max()),
-            max((-dunder / under).max(), (-dover / over).max()),
-        )
+        primal = max((-da / a).max(), (da / s).max())
+        dual = max((-dunder / under).max(), (-dover / over).max())
         return STRIDE / max(primal, STRIDE), STRIDE / max(dual, STRIDE)
 
     for _ in range(MOST_STEPS):

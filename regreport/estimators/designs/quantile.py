@@ -28,8 +28,7 @@ NOT_UNIQUE = (
 )
 BY_KERNEL = (
     "Neighbouring quantiles coincide in some rows, so the standard errors take the density from a kernel, "
-    "and "
-    "are rough. Check them with --bootstrap."
+    "and are rough. Check them with --bootstrap."
 )
 
 

@@ -51,10 +51,8 @@ def solve_generalized(problem: Problem) -> Solution:
     rows, given, places = gathered(problem, problem.design.formula.random)
     refuse_unsuited(problem, given)
     # On orthonormal columns the search is well scaled, whatever the units.
-    span, turns = (
-        factorize(triangle(rows.x)),
-        [factorize(triangle(g.z)).root * len(rows) ** 0.5 for g in given],
-    )
+    span = factorize(triangle(rows.x))
+    turns = [factorize(triangle(g.z)).root * len(rows) ** 0.5 for g in given]
     design = RandomDesign([replace(g, z=g.z @ turn) for g, turn in zip(given, turns, strict=True)])
     if design.first * (design.size - design.first) > MAX_CROSSED_CELLS:
         raise DataError(

@@ -227,10 +227,8 @@ def _satterthwaite(criterion: Criterion, at: Floats, span: Floats) -> Callable[[
             span @ regress(criterion.decompose((at + shift)[:-1])[0]).root * float(np.exp((at + shift)[-1]))
         )
 
-    steps, curvature = (
-        np.diag(STEP * np.maximum(np.abs(at), 1) ** (np.arange(len(at)) < len(at) - 1)),
-        np.zeros((len(at), len(at))),
-    )
+    steps = np.diag(STEP * np.maximum(np.abs(at), 1) ** (np.arange(len(at)) < len(at) - 1))
+    curvature = np.zeros((len(at), len(at)))
     for i, j in zip(*np.tril_indices(len(at)), strict=True):
         a, b = steps[i], steps[j]
         curvature[i, j] = curvature[j, i] = (

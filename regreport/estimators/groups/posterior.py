@@ -41,10 +41,8 @@ def draws_of(at: Modes, seed: int) -> Iterator[Floats]:
             cost = np.bincount(codes, trial - losses) + np.sum(step * (own + step / 2), axis=1)
             taken = cost < random.exponential(size=len(own))
             own += step * taken[:, None]
-            predictor, losses = (
-                np.where(taken[codes], moved, predictor),
-                np.where(taken[codes], trial, losses),
-            )
+            predictor = np.where(taken[codes], moved, predictor)
+            losses = np.where(taken[codes], trial, losses)
         yield predictor
 
 

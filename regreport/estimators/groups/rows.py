@@ -82,11 +82,9 @@ def with_rows(
         effects = seen.y - rows.y + predictor[:, 0] - seen.x @ solution.coefficients[:, 0]
         if held_out is not None:
             return [(effects, held_out[part])]
-        unit, added, mean = (
-            rows.weight / rows.counts,
-            np.asarray(rows.group_leverage),
-            rows.family.mean(predictor),
-        )
+        unit = rows.weight / rows.counts
+        added = np.asarray(rows.group_leverage)
+        mean = rows.family.mean(predictor)
         if rows.family.least_squares:
             return [(effects, seen.y - left_out_errors(rows.y - mean, rows.x, unit, solution.root, added))]
         # Of counts: exact for the effects of one factor alone.

@@ -93,10 +93,8 @@ def concordance(spells: Spells, risk: Floats, stratum: Ints | None = None) -> fl
     keys = np.tile(base, copies) + 2 * moment + np.append(~event, np.ones(len(ends) - size, int))
     order = np.argsort(keys)
     weights, ordered = np.append(spells.weight, -spells.weight)[order], keys[order]
-    low, high = (
-        np.searchsorted(ordered, keys[:size][event], "right"),
-        np.searchsorted(ordered, base[event] + span),
-    )
+    low = np.searchsorted(ordered, keys[:size][event], "right")
+    high = np.searchsorted(ordered, base[event] + span)
     totals = np.append(0, np.cumsum(weights))
     pairs = spells.weight[event] @ (totals[high] - totals[low])
     below = _weight_below(np.tile(rank, copies)[order], weights, low, high, rank[event])

@@ -75,10 +75,8 @@ def _times(
             draw.covariance.error_of(gradient[:, :size]) ** 2 + np.sum(gradient[:, size:] ** 2, axis=1)
         )
     between = np.var(values, axis=0, ddof=1) * (1 + 1 / len(values)) if fit.draws else 0
-    estimates, errors = (
-        np.mean(values, axis=0) + unknown,
-        np.sqrt(np.mean(variances, axis=0) + between) + unknown,
-    )
+    estimates = np.mean(values, axis=0) + unknown
+    errors = np.sqrt(np.mean(variances, axis=0) + between) + unknown
     reach = critical_value(fit.options.level, fit.covariance.degrees) * errors
     chances = two_sided(estimates / np.where(errors > 0, errors, np.nan), fit.covariance.degrees)
     chances[:-1] = np.nan

@@ -139,16 +139,13 @@ def _groups_section(voice: Voice, found: ByGroups) -> Section:
     ends, name = _ends(fit, move), voice.name(move.variable)
     subject = capitalized(f"where {name} is {level(ends[0])}, {what}" if ends else what)
     text = sentences(
-        f"Each {by} has a level of its own. {subject} runs from {each[0]} for a low one to {each[2]} "
-        "for a high "
-        f"one. It is {each[1]} for the middle one, and averages {whole} over all of them."
+        f"Each {by} has a level of its own. {subject} runs from {each[0]} for a low one to {each[2]} for a "
+        f"high one. It is {each[1]} for the middle one, and averages {whole} over all of them."
         if each[1:]
         else f"Each {by} has a level and an effect of {name} of its own. {subject} is {each[0]} for the "
-        "middle "
-        f"one, and averages {whole} over all of them.",
-        "Answers use that average, which is what a whole population would show. The coefficients hold "
-        f"the {by} "
-        "fixed.",
+        f"middle one, and averages {whole} over all of them.",
+        "Answers use that average, which is what a whole population would show. The coefficients hold the "
+        f"{by} fixed.",
     )
     header = _header(fit, move, f"Which {by}", "Change, in points" if is_chance else "Change")
     note = f"{capitalized(what)}, and its change {_move_phrase(voice, move)}. Each is averaged over the rows."
@@ -174,9 +171,8 @@ def _two_ratios(voice: Voice, found: ByGroups) -> str:
             f"The same odds ratio moves a chance by {low} points at a low level and by {high} at a high one, "
             "since a chance near 0% or 100% can hardly move.",
             abs(math.log(found.population)) < abs(math.log(found.within))
-            and "Averaging over unlike groups and rows therefore brings the odds ratio nearer to 1. "
-            "That is no "
-            "sign of confounding.",
+            and "Averaging over unlike groups and rows therefore brings the odds ratio nearer to 1. That is "
+            "no sign of confounding.",
         )
     else:
         why = "The second weighs each row by its mean."

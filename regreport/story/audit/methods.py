@@ -37,9 +37,8 @@ def methods_paragraph(case: Case) -> str:
             None
             if case.examination.obstacle or not searched
             else (
-                f"Groups and ranges of {count(len(searched), 'other column')} were searched for "
-                f"local bias, with a "
-                "Bonferroni correction."
+                f"Groups and ranges of {count(len(searched), 'other column')} were searched for local bias, "
+                "with a Bonferroni correction."
             )
         )
     made = list(

@@ -113,10 +113,8 @@ def _ranking(review: Review) -> list[Part]:
     )
     parts.append(without_empty_columns(Table("deciles", "By decile", header, rows, note=note)))
     if found:
-        x, y = (
-            np.cumsum([0, *(d.rows for d in deciles)]) / len(review.y),
-            np.array([0, *(d.captured for d in deciles)]),
-        )
+        x = np.cumsum([0, *(d.rows for d in deciles)]) / len(review.y)
+        y = np.array([0, *(d.captured for d in deciles)])
         marks: list[Mark] = [
             Line(x, x, "guide", "Chance", dashed=True),
             Line(x, y, legend="Model", markers=True),
@@ -167,10 +165,8 @@ def _segments(review: Review, by: str) -> list[Part]:
         + (f", or under {SMALL_EVENTS} of either class" if review.is_binary else "")
         + "."
     )
-    at, numbers = (
-        np.arange(float(len(own))),
-        np.array([[s.observed, s.conf_low, s.conf_high, s.predicted] for s in own]).T,
-    )
+    at = np.arange(float(len(own)))
+    numbers = np.array([[s.observed, s.conf_low, s.conf_high, s.predicted] for s in own]).T
     marks: list[Mark] = [Intervals(at, numbers[0], numbers[1], numbers[2], "data", "Observed")]
     marks += [] if is_score else [Points(numbers[3], at, "alert", "Predicted")]
     off = sorted(

@@ -68,8 +68,7 @@ def _course(study: EventStudy, voice: Voice) -> str:
         return ""
     return (
         f"That is an average: the gap in {on_scale(voice.fit)} goes from {number(first.estimate)} in the "
-        "first "
-        f"period to {number(last.estimate)} after {_periods(known[-1])}."
+        f"first period to {number(last.estimate)} after {_periods(known[-1])}."
     )
 
 
@@ -182,8 +181,7 @@ def _section(analysis: Analysis) -> Section | None:
     )
     opening = (
         f"This is a difference in differences: {_treatment(Voice(analysis.view))} switches on within values "
-        "of "
-        f"{study.panel.unit} as {study.panel.time} goes by."
+        f"of {study.panel.unit} as {study.panel.time} goes by."
     )
     parts = present(
         None if fit.options.did else Paragraph(opening),
@@ -199,8 +197,7 @@ def _mathematics(analysis: Analysis) -> Sequence[Part]:
         Equation(
             r"y_{it} = \alpha_i + \lambda_t + x_{it}^\top \gamma + e_{it}",
             f"First, least squares on the untreated rows alone, with a level α for each {unit}, a level λ "
-            "for each "
-            f"{time}, and any other terms x.",
+            f"for each {time}, and any other terms x.",
         ),
         Equation(
             r"\hat{\tau} = \frac{\sum w_{it} (y_{it} - \hat{y}_{it})}{\sum w_{it}} = "
@@ -210,8 +207,7 @@ def _mathematics(analysis: Analysis) -> Sequence[Part]:
         Equation(
             r"\hat{\tau} = \sum v_{it} y_{it}, \quad V = \sum_i \left( \sum_t v_{it} e_{it} \right)^2",
             "Both stages are linear, so the estimate is a sum over all rows. Its variance adds a square for "
-            "each "
-            "cluster, before the usual correction for their number.",
+            "each cluster, before the usual correction for their number.",
         ),
     ]
 

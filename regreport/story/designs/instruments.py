@@ -105,8 +105,7 @@ def _assumptions(analysis: Analysis, voice: Voice) -> list[str]:
     return [
         f"This is a cause only if {instruments} {'is' if is_one else 'are'} tied to {voice.response} through "
         f"{endogenous} alone, with no direct effect and no shared cause that the model leaves out. No data "
-        "can "
-        "check that."
+        "can check that."
     ]
 
 
@@ -209,8 +208,7 @@ def _section(analysis: Analysis) -> Section:
     found = strength.anderson_rubin
     robust = found and (
         f"By the {level_text(fit)} Anderson-Rubin interval, which holds however weak the instruments are, "
-        "the "
-        f"coefficient of {strength.weakest.label} may be {set_text(found)}. Its test of no effect gives "
+        f"the coefficient of {strength.weakest.label} may be {set_text(found)}. Its test of no effect gives "
         f"{p_text(found.p_value)}."
         if found.pieces
         else "The Anderson-Rubin test rejects every value of the coefficient, as the instruments disagree."
@@ -315,8 +313,7 @@ def _mathematics(analysis: Analysis) -> Sequence[Part]:
         Equation(
             r"u = y - X b, \quad V = \frac{u^\top u}{n - p} (\hat{X}^\top \hat{X})^{-1}",
             "The residuals use X itself, so a second regression run by hand gives wrong standard errors. "
-            "This "
-            "is the classical covariance.",
+            "This is the classical covariance.",
         ),
     ]
 

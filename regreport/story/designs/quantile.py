@@ -16,10 +16,9 @@ def _modelled(voice: Voice) -> str:
     predictors = listing(map(voice.name, fit.design.formula.predictors), 8)
     return (
         f"The model predicts the {fit.family.centre} of "
-        f"{voice.response}{f' from {predictors}' if predictors else ''}: "
-        f"the value that {100 * float(fit.options.quantile or 0):.6g}% of like "
-        f"{'cases' if voice.plain else 'rows'} "
-        "fall below. Its effects are on that value, and not on whoever is at it."
+        f"{voice.response}{f' from {predictors}' if predictors else ''}: the value that "
+        f"{100 * float(fit.options.quantile or 0):.6g}% of like {'cases' if voice.plain else 'rows'} fall "
+        "below. Its effects are on that value, and not on whoever is at it."
     )
 
 

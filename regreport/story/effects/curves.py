@@ -90,11 +90,9 @@ def curve_panel(
     marks: list[Mark] = scatter(fit, x[finite], shown[finite], rows[finite], flagged, found.residuals[finite])
     # A wild curve or band must not squash the data.
     low, high = shown[finite].min(), shown[finite].max()
-    floor, ceiling, kind = (
-        2 * low - high,
-        2 * high - low,
-        "credible" if fit.options.penalty == "bayes" else "confidence",
-    )
+    floor = 2 * low - high
+    ceiling = 2 * high - low
+    kind = "credible" if fit.options.penalty == "bayes" else "confidence"
     bands: list[tuple[Floats, Floats, Tone, str]] = []
     if found.inside >= 0:
         bands.append((forecast.low, forecast.high, "guide", f"{level} prediction band"))

@@ -69,10 +69,8 @@ def _clear(move: Move) -> Floats:
 
 def _sentence(voice: Voice, move: Move) -> str:
     fit, effect = voice.fit, move.effects[0]
-    case, alone = (
-        capitalized(voice.rather(effect.variable, *ends_of(fit, effect))),
-        not fit.design.formula.predictors[1:],
-    )
+    case = capitalized(voice.rather(effect.variable, *ends_of(fit, effect)))
+    alone = not fit.design.formula.predictors[1:]
     if not move.defined:
         infinite = fit.solution.infinite
         own = [c for term in fit.design.terms if effect.variable in term.variables for c in term.columns]

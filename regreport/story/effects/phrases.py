@@ -85,9 +85,9 @@ def turning_sentence(voice: Voice, variable: str) -> str:
         or not (turns := turning_points(fit, variable))
     ):
         return ""
-    column, what = (
-        fit.dataset.columns[variable],
-        voice.chance() if fit.outcome.event else fit.outcome.say(words_of(fit.family).rises, voice.response),
+    column = fit.dataset.columns[variable]
+    what = (
+        voice.chance() if fit.outcome.event else fit.outcome.say(words_of(fit.family).rises, voice.response)
     )
     places = listing(
         f"{word} where {voice.name(variable)} is near {value_text(at, column, 3)}"

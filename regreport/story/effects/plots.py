@@ -118,10 +118,8 @@ def _chances(voice: Voice, variable: str, found: Profile) -> tuple[Panel, str] |
 
 def _amounts(voice: Voice, variable: str, found: Profile) -> tuple[Panel, str] | None:
     fit, at, levels, back = voice.fit, found.at, found.levels, voice.fit.outcome.original
-    curve, (low, high) = (
-        back(found.means[:, 0]),
-        np.sort([back(found.low[:, 0]), back(found.high[:, 0])], axis=0),
-    )
+    curve = back(found.means[:, 0])
+    (low, high) = np.sort([back(found.low[:, 0]), back(found.high[:, 0])], axis=0)
     if not np.isfinite(curve).all():
         return None
     dots, random = found.with_residuals(fit), np.random.default_rng(fit.options.seed)

@@ -85,9 +85,8 @@ def _ratios_by_part(fit: Fit) -> Table | None:
     )
     first = first if has_two_parts(fit) else "the mean of the amounts above zero"
     note = (
-        f"One unit more of a term multiplies {first} by this ratio. In the zero part it multiplies the "
-        f"odds of {zero}. "
-        f"Neither alone is the effect on the mean of {name}."
+        f"One unit more of a term multiplies {first} by this ratio. In the zero part it multiplies the odds "
+        f"of {zero}. Neither alone is the effect on the mean of {name}."
     )
     header = ["Term", "Ratio", *interval_header(fit.options.level)]
     return Table("odds_ratios", "Ratios in each part", header, rows, note=note) if rows else None

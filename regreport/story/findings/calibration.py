@@ -107,9 +107,8 @@ CALIBRATION = Topic(
             f"{_worst_group(found)} Over all rows the gap is too small to matter."
         ),
         "overfitted": lambda _, found: (
-            f"On rows that the model has not seen, {_fault(found)} On the rows it was fitted to "
-            "they hold, so "
-            "what the model fits there does not carry over."
+            f"On rows that the model has not seen, {_fault(found)} On the rows it was fitted to they hold, "
+            "so what the model fits there does not carry over."
         ),
         "off": lambda _, found: f"{capitalized(_fault(found))} Do not take them at face value.",
     },

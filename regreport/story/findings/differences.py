@@ -32,8 +32,7 @@ def _reach(evidence: Evidence, study: EventStudy) -> str:
     return (
         f"would show as an effect of {number(drift.estimate)} on {on_scale(evidence.fit)} "
         f"({level_text(evidence.fit)} CI {interval_text(drift.conf_low, drift.conf_high)}), beside an "
-        "estimate "
-        f"of {number(study.effect.estimate)}"
+        f"estimate of {number(study.effect.estimate)}"
     )
 
 
@@ -41,8 +40,7 @@ def _drift(evidence: Evidence, study: EventStudy, step: Step | None) -> str:
     way = "rising" if study.drift.estimate > 0 else "falling"
     return (
         f"Before treatment, {evidence.fit.outcome.name} was already {way} in the treated units relative to "
-        "the "
-        f"others. Had that gone on, it alone {_reach(evidence, study)}."
+        f"the others. Had that gone on, it alone {_reach(evidence, study)}."
     )
 
 
@@ -72,8 +70,7 @@ def _misled(evidence: Evidence, study: EventStudy) -> str:
             )
     return sentences(
         f"The usual estimate of {number(effect + study.shift.estimate)} counts some treated rows far more "
-        "than "
-        "others, and their effects differ.",
+        "than others, and their effects differ.",
         wrong and "It also compares units that take up the treatment with units that already had it.",
         study.timing.lapsed.any() and "It takes rows after a treatment has stopped for untreated ones.",
         "With untreated controls alone, and every treated row counted alike, the effect is "
@@ -89,8 +86,7 @@ def _comparisons(evidence: Evidence) -> Table | None:
     ]
     note = (
         "Two-way fixed effects average all the comparisons of units that take up the treatment with units "
-        "that "
-        "stay as they are. This is exact for a balanced panel with no other terms (Goodman-Bacon)."
+        "that stay as they are. This is exact for a balanced panel with no other terms (Goodman-Bacon)."
     )
     header = ["Compared with units that are", "Weight", "Estimate"]
     return Table("comparisons", "What two-way fixed effects compare", header, rows, note=note)
@@ -113,8 +109,7 @@ PARALLEL_TRENDS = Topic(
     doubt=_doubt,
     no_refit=(
         "No refit makes the groups comparable. Look for controls that moved with the treated units "
-        "beforehand, "
-        "or date the treatment from when it was announced."
+        "beforehand, or date the treatment from when it was announced."
     ),
     brief=lambda *_: "the treated units were moving apart from the others before treatment",
     says={
@@ -131,8 +126,7 @@ PARALLEL_TRENDS = Topic(
         "suggestive": "The evidence for that is suggestive, and not sure.",
         "noisy": lambda evidence, study: (
             f"The {study.periods_before} periods before treatment are too few or too noisy to tell whether "
-            "the "
-            f"trends were parallel. A drift in them, carried on, {_reach(evidence, study)}."
+            f"the trends were parallel. A drift in them, carried on, {_reach(evidence, study)}."
         ),
         "one_period": "One period before treatment is too few to tell whether the trends were parallel.",
         "few_units": lambda _, study: (
@@ -143,8 +137,7 @@ PARALLEL_TRENDS = Topic(
         ),
         "unknown": (
             "Whether the trends were parallel cannot be told, since the model's other terms take up any "
-            "drift "
-            "before treatment, or vary only under it."
+            "drift before treatment, or vary only under it."
         ),
     },
 )
@@ -155,8 +148,7 @@ STAGGERED_TIMING = Topic(
     formal="bias from staggered treatment",
     plain=(
         "The treatment began at different times and its effect was not constant. The usual method then "
-        "misleads, "
-        "partly because it uses those already treated as a yardstick for those treated later."
+        "misleads, partly because it uses those already treated as a yardstick for those treated later."
     ),
     doubt="The treatment began at different times, which may have misled this method.",
     figures=lambda evidence, *_: [_comparisons(evidence)],
@@ -167,10 +159,8 @@ STAGGERED_TIMING = Topic(
         "suggestive": "That gap may be chance. --did gives the second estimate.",
         "harmless": lambda _, study: (
             "Units are treated at different times, but that makes no clear difference that matters. Two-way "
-            "fixed "
-            f"effects give {number(study.effect.estimate + study.shift.estimate)}, and untreated controls "
-            "alone "
-            f"{number(study.effect.estimate)}."
+            f"fixed effects give {number(study.effect.estimate + study.shift.estimate)}, and untreated "
+            f"controls alone {number(study.effect.estimate)}."
         ),
         "unknown": (
             "Units are treated at different times, which can mislead where the effect changes. The untreated "

@@ -235,9 +235,8 @@ def horizon_chart(fit: Fit) -> Chart | None:
         f"Kaplan-Meier estimate, which allows for censoring, with its {interval_name(fit)}. It should reach "
         "the dashed line.",
         sentences(
-            f"Of {count(len(found.rows), 'group')}, {missed or 'none'} "
-            f"{'miss' if missed > 1 else 'misses'} the "
-            f"line.",
+            f"Of {count(len(found.rows), 'group')}, {missed or 'none'} {'miss' if missed > 1 else 'misses'} "
+            "the line.",
             sample_note(fit),
         ),
     )

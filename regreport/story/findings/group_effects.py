@@ -32,8 +32,7 @@ def _quadrature(_: Evidence, laplace: float, exact: float) -> str:
 def _between_few(_: Evidence, name: str, by: str, groups: int) -> str:
     return (
         f"The effect of {name} is learned from only {groups} groups of {by}. The interval takes their "
-        "variance "
-        "as known, so it is somewhat too narrow."
+        "variance as known, so it is somewhat too narrow."
     )
 
 
@@ -63,8 +62,7 @@ def _spread(fit: Fit) -> str:
         return f"In level, {what}." if first.term == "Intercept" else "They are on the scale of the link."
     return (
         f"Of the variation that the predictors leave, {percent(share)} lies between the groups (the "
-        "intraclass "
-        f"correlation{'' if fit.family.least_squares else ', on the scale of the link'})."
+        f"intraclass correlation{'' if fit.family.least_squares else ', on the scale of the link'})."
     )
 
 

@@ -62,8 +62,7 @@ def _declare(evidence: Evidence, tie: Tie) -> str:
 def _runs_on(evidence: Evidence, rho: float) -> str:
     return (
         f"In the order of {evidence.fit.options.time}, each error tends to "
-        f"{'resemble' if rho > 0 else 'reverse'} "
-        f"the one before (correlation {number(rho, 2)})."
+        f"{'resemble' if rho > 0 else 'reverse'} the one before (correlation {number(rho, 2)})."
     )
 
 

@@ -39,8 +39,7 @@ def _measured(evidence: Evidence, stage: FirstStage) -> str:
     share = "under 0.1%" if stage.partial_r_squared < 0.001 else percent(stage.partial_r_squared)
     return (
         f"{listing(names)} {'explain' if names[1:] else 'explains'} {share} of the variation in "
-        f"{stage.label} "
-        f"that the controls leave, and the first-stage F{given} is "
+        f"{stage.label} that the controls leave, and the first-stage F{given} is "
         f"{number(math.floor(10 * found) / 10 if WEAK_F - 0.1 < found < WEAK_F else found)}"
     )
 

@@ -135,10 +135,8 @@ def _brief(evidence: Evidence, check: Check) -> str:
     if column := evidence.pattern_source:
         return f"the rows differ by {column}, which shows as a pattern in the errors"
     fit, fault = evidence.fit, evidence.diagnosis.mean
-    response, first = (
-        fit.outcome.say(words_of(fit.family).rises, response_name(fit)),
-        fault.causes[0] if fault and fault.causes else None,
-    )
+    response = fit.outcome.say(words_of(fit.family).rises, response_name(fit))
+    first = fault.causes[0] if fault and fault.causes else None
     if evidence.diagnosis.best.state.one(Transform) and not isinstance(first, Curve):
         return f"the predictors seem to multiply {response} rather than add to it"
     if isinstance(first, Interaction):

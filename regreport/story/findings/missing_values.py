@@ -25,10 +25,8 @@ MOST_PATTERNS, MOST_PANELS = 8, 4
 
 
 def _lost(_: Evidence, dataset: Dataset, names: Sequence[str]) -> str:
-    lost, each = (
-        dataset.rows_with_gaps,
-        listing((f"{name} ({dataset.columns[name].missing:,})" for name in names), 5),
-    )
+    lost = dataset.rows_with_gaps
+    each = listing((f"{name} ({dataset.columns[name].missing:,})" for name in names), 5)
     if dataset.imputation:
         others = [name for name in names if name not in dataset.imputation.draws[0]]
         each = f"{listing(others or names, 5, 'or')}, which is not imputed"
@@ -117,10 +115,8 @@ def _imputed_chart(dataset: Dataset) -> Chart | None:
         "The two may differ where the rows with gaps differ from the rest. Ask whether the imputed values "
         "are plausible for such rows."
     )
-    panels, shows = (
-        [_shares_panel(dataset, each) for each in found],
-        (_shares_sentence(dataset, e) for e in found),
-    )
+    panels = [_shares_panel(dataset, each) for each in found]
+    shows = (_shares_sentence(dataset, e) for e in found)
     return Chart("imputed", "Imputed values against observed ones", panels, look_for, " ".join(shows))
 
 

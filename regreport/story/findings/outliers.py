@@ -64,10 +64,8 @@ def _without(evidence: Evidence, pull: Pull, one: bool) -> str:
 
 
 def _alone(_: Evidence, rows: Sequence[int]) -> str:
-    alone, they = (
-        "are each the only row of their kind" if rows[1:] else "is the only row of its kind",
-        _they(not rows[1:]),
-    )
+    alone = "are each the only row of their kind" if rows[1:] else "is the only row of its kind"
+    they = _they(not rows[1:])
     return (
         f"{capitalized(rows_phrase(rows))} {alone}, so the model fits {they} exactly and cannot check {they}."
     )

@@ -52,9 +52,8 @@ def process_chart(
     )
     look_for = (
         f"The change {move}, from low to high quantiles among like rows, each with its "
-        f"{interval or interval_name(fit)}. "
-        "A "
-        "level line is a shift of the whole distribution. A slope means that its spread changes too."
+        f"{interval or interval_name(fit)}. A level line is a shift of the whole distribution. A slope means "
+        "that its spread changes too."
     )
     first, last = found.quantiles[0], found.quantiles[-1]
     shows = sentences(
@@ -176,8 +175,7 @@ TAIL_SIZE = replace(
         ),
         "ties": lambda evidence, share: (
             f"{percent(share)} of the rows lie exactly on the line, as {evidence.fit.outcome.name} repeats "
-            "its "
-            "values. A quantile then moves in jumps, and standard errors describe it poorly."
+            "its values. A quantile then moves in jumps, and standard errors describe it poorly."
         ),
     },
 )
@@ -198,8 +196,7 @@ SHARE_BELOW = Topic(
         ),
         "off": lambda evidence, below: (
             f"Of the held-out rows, {percent(below)} lie below their predicted quantile, where "
-            f"{_due(evidence)} "
-            "should. The line follows these rows too closely, or new rows differ from them."
+            f"{_due(evidence)} should. The line follows these rows too closely, or new rows differ from them."
         ),
     },
 )

@@ -98,8 +98,7 @@ def _zeros(evidence: Evidence, seen: float, expected: float) -> str:
 def _zero_part(evidence: Evidence, found: ZeroPart) -> str:
     return sentences(
         f"Whether {evidence.fit.outcome.name} is zero follows other rules than how high it is: a hurdle "
-        "model, "
-        f"which gives the zeros a part of their own, is better by {number(found.aic)} in AIC.",
+        f"model, which gives the zeros a part of their own, is better by {number(found.aic)} in AIC.",
         found.moves_answer and "It also gives another answer.",
     )
 

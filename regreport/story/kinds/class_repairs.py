@@ -6,11 +6,7 @@ from regreport.analysis import Analysis
 from regreport.core.document import Axis, Chart
 from regreport.diagnostics.findings import Remedy
 from regreport.diagnostics.plots.binned import numeric_predictors
-from regreport.diagnostics.plots.probabilities import (
-    binned_panel,
-    residual_bins,
-    shown_classes,
-)
+from regreport.diagnostics.plots.probabilities import binned_panel, residual_bins, shown_classes
 from regreport.story.effects.estimates import separated_chart
 
 
@@ -33,10 +29,8 @@ def classes_before_after(analysis: Analysis, remedy: Remedy, key: str) -> Chart 
         shown_classes(rows.y, fit.outcome.classes), key=lambda k: np.abs(chances[1] - chances[0])[:, k].sum()
     )
     variables = added[0].variables
-    along, axis = (
-        (chances[1] - chances[0])[:, k],
-        Axis("Change that the repair makes to the probability", style="percent"),
-    )
+    along = (chances[1] - chances[0])[:, k]
+    axis = Axis("Change that the repair makes to the probability", style="percent")
     if len(variables) == 1 and variables[0] in numeric_predictors(after):
         along = after.dataset.sample[variables[0]].to_numpy(float)[there]
         axis = Axis(

@@ -146,10 +146,9 @@ def _mathematics(fit: Fit) -> Section | None:
 
 def _compared_note(fit: Fit) -> str:
     return (
-        f"RMSE and MAE are errors of the predicted means, in units of {response_name(fit)}; lower is "
-        "better. Log density is "
-        "the log-likelihood per row, in the same units for every model; higher is better. The interval "
-        "score is the width of a range plus a charge for each miss; lower is better. Covers is the "
+        f"RMSE and MAE are errors of the predicted means, in units of {response_name(fit)}; lower is better. "
+        "Log density is the log-likelihood per row, in the same units for every model; higher is better. The "
+        "interval score is the width of a range plus a charge for each miss; lower is better. Covers is the "
         f"share of rows inside the {level_text(fit)} prediction range: overall, then by thirds of the "
         "predictions."
     )

@@ -46,10 +46,8 @@ def penalized_lines(fit: Fit, record: PenaltyRecord) -> tuple[str, list[str]]:
         solver = "solver='saga'" if penalty.r else "solver='newton-cholesky'"
         if penalty.r and tuple(map(int, version("scikit-learn").split(".")[:2])) < (1, 8):
             solver += ", penalty='elasticnet'"  # later versions go by l1_ratio, and drop this argument
-        name, settings = (
-            "LogisticRegression",
-            f"C=1 / (lam * weight.sum()), {solver}, tol=1e-10, max_iter=100_000",
-        )
+        name = "LogisticRegression"
+        settings = f"C=1 / (lam * weight.sum()), {solver}, tol=1e-10, max_iter=100_000"
         settings += f", l1_ratio={penalty.r!r}" if penalty.r else ""
     elif penalty.r:
         name, settings = "ElasticNet", f"alpha=lam, l1_ratio={penalty.r!r}, tol=1e-12, max_iter=1_000_000"

@@ -18,9 +18,8 @@ def box_cox_chart(analysis: Analysis) -> Chart | None:
         f"{number(found.low, 2)} to {number(found.high, 2)}.",
         f"That allows {listing(inside, conjunction='or')}."
         if inside
-        else "That holds none of the familiar powers −1, 0, ½ and 1. A familiar power close by is "
-        "easier to read, "
-        "and is judged by the checks like any other repair.",
+        else "That holds none of the familiar powers −1, 0, ½ and 1. A familiar power close by is easier to "
+        "read, and is judged by the checks like any other repair.",
     )
     marks: list[Mark] = [
         Line(found.powers, found.profile),

@@ -43,10 +43,8 @@ def origin_section(analysis: Analysis, audience: Audience) -> Section:
     """On the recommended model's page: the faults of the one that was typed, and the way from it."""
     typed = analysis.origin
     assert typed and typed.repairs.recommended and typed.repairs.chosen
-    recommended, checks = (
-        typed.repairs.recommended,
-        [c for c in typed.checks.values() if c.verdict != "skipped"],
-    )
+    recommended = typed.repairs.recommended
+    checks = [c for c in typed.checks.values() if c.verdict != "skipped"]
     opening = f"The model as typed, {typed.fit.design.formula.text}, {replaced_clause(typed, typed.failed)}."
     failed = [check_section(typed, check, audience) for check in checks if check.verdict == "fail"]
     if "outliers" in typed.failed and (unusual := unusual_section(typed)):

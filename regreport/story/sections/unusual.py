@@ -108,11 +108,9 @@ def _influence_table(analysis: Analysis, flagged: tuple[int, ...]) -> Table:
 
 def _discounted_table(analysis: Analysis) -> Table:
     fit, residuals = analysis.fit, Residuals(analysis.fit)
-    robust, sample, sizes = (
-        fit.solution.noise.robust,
-        fit.problem.sample,
-        np.nan_to_num(residuals.standardized),
-    )
+    robust = fit.solution.noise.robust
+    sample = fit.problem.sample
+    sizes = np.nan_to_num(residuals.standardized)
     assert robust is not None
     order = np.argsort(-np.abs(sizes), kind="stable")[
         : min(max(USUAL_ROWS, int((np.abs(sizes) > 3).sum())), MOST_ROWS)
