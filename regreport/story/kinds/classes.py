@@ -64,7 +64,8 @@ def _caught(fit: Fit) -> list[Fact]:
     """With a rare event, nearly every row is called right by never calling it."""
     if not (fit.outcome.event and 0 < (found := class_scores(fit, 1)).share < RARE):
         return []
-    detail = f"of unseen rows where {event_clause(fit)}, calling it above a {percent(fit.options.cutoff or 0.5)} chance"
+    cutoff = percent(fit.options.cutoff or 0.5)
+    detail = f"of unseen rows where {event_clause(fit)}, calling it above a {cutoff} chance"
     return [Fact("Events caught", percent(found.recall), detail)]
 
 
