@@ -229,6 +229,7 @@ class Section:
     parts: Sequence[Part]
     verdict: Verdict | None = None
     folded: bool = False  # closed on screen, open in print
+    word: str = ""  # in place of the verdict's own
 
 
 Part = Paragraph | Bullets | Facts | Findings | Table | Chart | Code | Equation | Columns | Section

@@ -27,6 +27,12 @@ def possible_categories(dataset: Dataset, formula: Formula) -> list[str]:
     ]
 
 
+def may_be_coded(dataset: Dataset, formula: Formula, name: str) -> bool:
+    """Codes and ranks are numbered from 1, where doses and counts start at 0."""
+    is_possible = name != dataset.roles.time and name in possible_categories(dataset, formula)
+    return is_possible and dataset.ranges[name][0] == 1
+
+
 def with_quantities_stated(dataset: Dataset, formula: Formula) -> Dataset:
     """In place of whatever was said of another formula on these rows."""
     warnings = [warning for warning in dataset.warnings if _TAKEN not in warning]

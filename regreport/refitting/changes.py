@@ -97,6 +97,12 @@ class Since:
         every = (*self.earlier.checks.values(), *self.analysis.checks.values())
         return any(check.verdict == "fail" and "uncertainty" in check.harms for check in every)
 
+    @property
+    def has_weak_instruments(self) -> bool:
+        """In either fit. Its estimates are then far from normal, so no difference has a test."""
+        found = (own.get("instruments") for own in (self.earlier.checks, self.analysis.checks))
+        return any(check and check.verdict == "fail" for check in found)
+
     def verdict_of(self, moves: Sequence[Move]) -> Verdict:
         """A job that runs every week should seldom stop by chance, so a failure needs more than a note."""
         least = min((move.p_adjusted for move in moves if move.p_adjusted >= 0), default=None)
@@ -177,6 +183,8 @@ class Since:
         return [replace(move, p_adjusted=min(move.p_value * len(self.coefficients), 1)) for move in moves]
 
     def _chance(self, pair: Sequence[Coefficient | Figure | None], is_ratio: bool = False) -> float:
+        if self.has_weak_instruments:
+            return math.nan
         level = self.fit.options.level
         readings = [
             reading_of(f.estimate, f.std_error, f.conf_low, f.conf_high, level, is_ratio) for f in pair if f

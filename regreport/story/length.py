@@ -32,6 +32,7 @@ SPARED_FIRST = (
     "holds-up",
     "breakdown",
     "estimates",
+    "since",
     "penalty",
 )
 

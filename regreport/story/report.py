@@ -2,6 +2,7 @@
 
 from regreport.analysis import Analysis
 from regreport.core.document import Audience, Document, Paragraph, Part, Section, present
+from regreport.core.options import as_arguments
 from regreport.core.words import listing
 from regreport.design.instruments import variables_in
 from regreport.story.answer.breakdown import breakdown_section
@@ -125,11 +126,18 @@ def _formula(analysis: Analysis) -> str:
     return text if len(text) <= LONGEST_SUBTITLE_FORMULA else f"{text[:LONGEST_SUBTITLE_FORMULA]}…"
 
 
+def _recommended(analysis: Analysis) -> str:
+    """With the options that the repair sets, since it may leave the formula as it was."""
+    typed, own = (model.fit.options.given() for model in (analysis.typed, analysis))
+    added = {name: value for name, value in own.items() if typed.get(name) != value}
+    return " ".join(["Recommended model:", _formula(analysis), *as_arguments(added)])
+
+
 def _document(analysis: Analysis, sections: list[Section], audience: Audience, title: str | None) -> Document:
     voice, data = Voice(analysis.typed.view), analysis.fit.dataset.name
     predictors = [analysis.focus.variable] if analysis.focus else voice.fit.design.formula.predictors
     many = f"{len(predictors):,} {'inputs' if audience == 'client' else 'predictors'}"
     named = many if predictors[3:] else listing(map(voice.name, predictors))
     usual = f"How {voice.response} relates to {named}" if predictors else f"A model of {voice.response}"
-    model = f"Recommended model: {_formula(analysis)}" if analysis.origin else _formula(analysis)
+    model = _recommended(analysis) if analysis.origin else _formula(analysis)
     return Document(title or usual, data if audience == "client" else f"{model} · {data}", sections, audience)

@@ -79,8 +79,8 @@ class TimeToEvent(Family):
         horizon = options.horizon or max(usual_horizon(spells, found.unit), first)
         if horizon < first:
             raise OptionError(
-                f"--horizon {time_text(horizon)} comes before the first event, at {time_text(first)}. "
-                f"It is in the units of {name_of(follow.stop)}."
+                f"The horizon, {time_text(horizon)}, comes before the first event, at {time_text(first)}. "
+                f"Fit with a later --horizon, in the units of {name_of(follow.stop)}."
             )
         found = replace(found, horizon=horizon if horizon > AT_ONCE else last, followed=last)
         return f"time until {found.event_name}", found.suited(design, y)

@@ -212,7 +212,8 @@ def _numbered(sections: Sequence[tuple[int, Section]]) -> Iterator[tuple[list[in
 def _add_title(paragraph: Any, section: Section) -> None:
     add_text(paragraph, one_line(section.title))
     if section.verdict:
-        _add_verdict(paragraph, f" ({VERDICT_WORDS[section.verdict]})", section.verdict, bold=False)
+        word = section.word or VERDICT_WORDS[section.verdict]
+        _add_verdict(paragraph, f" ({word})", section.verdict, bold=False)
 
 
 def _add_verdict(paragraph: Any, word: str, verdict: Verdict, bold: bool = True) -> None:

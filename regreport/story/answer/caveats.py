@@ -9,6 +9,7 @@ from regreport.core.words import Aside, Caution, count, listing, number, percent
 from regreport.data.dataset import Dataset
 from regreport.data.screen.lost_rows import UNLIKE
 from regreport.design.expressions import quote
+from regreport.design.quantities import may_be_coded
 from regreport.diagnostics.checks.missing_values import noted_tipping
 from regreport.diagnostics.findings import Check, Remedy
 from regreport.diagnostics.naming import check_summary
@@ -82,6 +83,12 @@ def is_untested(analysis: Analysis) -> bool:
     return bool(lead.variable) and lead.kind == "test" and math.isnan(lead.figure.p_value)
 
 
+def assumes_amount(analysis: Analysis) -> bool:
+    """Whether the answer is a slope along numbers that may only name categories, which no data can tell."""
+    fit, variable = analysis.fit, analysis.lead.variable
+    return variable is not None and may_be_coded(fit.dataset, fit.design.formula, variable)
+
+
 def caveats_of(analysis: Analysis, voice: Voice, with_numbers: bool) -> Iterator[str]:
     fit, checks, clean = analysis.fit, doubting(analysis), analysis.without_codes
     if with_numbers and (ratio := contradicting(analysis.view, analysis.lead)):
@@ -142,6 +149,11 @@ def _of_method(analysis: Analysis, voice: Voice) -> Iterator[str]:
             f"This is one answer for all rows: the model cannot tell whether the effect of {name} differs "
             f"by {by}.",
             voice.advises and f"To ask that, add {quote(focus.variable)}:{quote(focus.by)} to the formula.",
+        )
+    if assumes_amount(analysis):
+        yield (
+            f"The answer has a meaning only if {voice.name(str(analysis.lead.variable))} is an amount, and "
+            "its numbers do not just name categories."
         )
     if is_untested(analysis) and fit.covariance.clusters:
         yield sentences(

@@ -37,13 +37,14 @@ def shift(voice: Voice, focus: Focus, value: float, with_unit: bool = True) -> s
     return f"{amount if with_unit else number(size)} {'higher' if value > 0 else 'lower'}"
 
 
-def span(voice: Voice, focus: Focus, low: float, high: float) -> str:
+def span(voice: Voice, focus: Focus, low: float, high: float, with_points: bool = False) -> str:
     """`1.2 to 3.4 lower`, or `1.2 lower to 0.3 higher`."""
     low, high = scaled(voice, focus, low), scaled(voice, focus, high)
     below, above = number_beside(abs(low), high), number_beside(abs(high), low)
+    unit = " percentage points" if with_points and in_points(voice.fit) else ""
     if low < 0 < high:
-        return f"{below} lower to {above} higher"
-    return f"{below} to {above} higher" if high > 0 else f"{above} to {below} lower"
+        return f"{below}{unit} lower to {above} higher"
+    return f"{below} to {above}{unit} higher" if high > 0 else f"{above} to {below}{unit} lower"
 
 
 def with_interval(voice: Voice, focus: Focus, figure: Figure) -> str:

@@ -22,6 +22,13 @@ def _focus(lead: Lead) -> Focus:
     return focus
 
 
+def _subject(voice: Voice, lead: Lead) -> str:
+    """An answer about times leads with a ratio, while its analyses are compared by a chance."""
+    if voice.fit.family.kind != "events":
+        return "it"
+    return f"the chance of no event, {move_phrase(voice, _focus(lead), lead.figure.term)},"
+
+
 def fragility(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
     """Empty unless some analysis really differs."""
     odd = [
@@ -56,7 +63,7 @@ def fragility(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
         opening = "The size depends on the analysis, though the conclusion does not:"
     if lead.by:
         return f"{opening} {gap_phrase(voice, _focus(lead), worst.figure)} {where}."
-    return f"{opening} it is {with_interval(voice, _focus(lead), worst.figure)} {where}."
+    return f"{opening} {_subject(voice, lead)} is {with_interval(voice, _focus(lead), worst.figure)} {where}."
 
 
 def support(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
@@ -75,5 +82,5 @@ def support(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
         return f"It holds up: {tried} give the same conclusion."
     low, high = (end(variant.figure.estimate for variant in others) for end in (min, max))
     ends = {shift(voice, _focus(lead), end) for end in (low, high)}
-    sizes = span(voice, _focus(lead), low, high) if len(ends) > 1 else ends.pop()
-    return f"It holds up: in {tried} it is {sizes}, with the same conclusion."
+    sizes = span(voice, _focus(lead), low, high, with_points=True) if len(ends) > 1 else ends.pop()
+    return f"It holds up: in {tried} {_subject(voice, lead)} is {sizes}, with the same conclusion."

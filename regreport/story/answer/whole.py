@@ -8,7 +8,14 @@ from regreport.analysis import Analysis
 from regreport.core.threads import one_thread
 from regreport.inference.lead import Kind, contradicting
 from regreport.story.answer.breakdown import parts_sentence
-from regreport.story.answer.caveats import caveats_of, doubting, is_untested, obstacle, warnings_of
+from regreport.story.answer.caveats import (
+    assumes_amount,
+    caveats_of,
+    doubting,
+    is_untested,
+    obstacle,
+    warnings_of,
+)
 from regreport.story.answer.sentences import lead_sentences, remarks
 from regreport.story.answer.stability import support
 from regreport.story.designs.base import Wording
@@ -74,6 +81,7 @@ def answer_of(analysis: Analysis, plain: bool = False, paper: bool = False) -> A
     is_missing = lead.variable is not None and estimate is None and lead.kind != "test"
     is_unsound = bool(reason) or is_missing or "no" in ratings or analysis.cross_check.disagrees
     is_unsound = is_unsound or (not told.figure and bool(contradicting(analysis.view, lead)))
+    is_sound = ratings == {"yes"} and not (is_untested(analysis) or assumes_amount(analysis))
     # That other analyses agree says nothing of a fault which they all share.
     is_shared = any(
         c.name == "independence" or (c.name in BEYOND_REPAIR and c.terms) for c in doubting(analysis)
@@ -88,7 +96,7 @@ def answer_of(analysis: Analysis, plain: bool = False, paper: bool = False) -> A
         low,
         high,
         chance,
-        "no" if is_unsound else "yes" if ratings == {"yes"} and not is_untested(analysis) else "caution",
+        "no" if is_unsound else "yes" if is_sound else "caution",
         tuple(filter(None, told.sentences)),
         "" if is_unsound or is_shared or is_untested(analysis) else support(voice, lead, analysis.variants),
         tuple(caveats_of(analysis, voice, with_numbers=not (reason or told.figure))),

@@ -30,7 +30,7 @@ def move(batch: Summary, figure: Figure) -> str:
     return what + part + (f", class {figure.class_}" if figure.class_ else "")
 
 
-def _scale(batch: Summary, row: Row, figure: Figure) -> tuple[Axis, float]:
+def _scale(batch: Summary, row: Row, figure: Figure, plain: bool) -> tuple[Axis, float]:
     """The axis that it is drawn on, and its unit there. Different responses share no units of their own."""
     if figure.kind:
         return Axis(figure.kind.capitalize(), log=True), 1.0
@@ -38,14 +38,15 @@ def _scale(batch: Summary, row: Row, figure: Figure) -> tuple[Axis, float]:
         return Axis(f"Change in {row.account.mean}", style="percent"), 1.0
     if batch.each:
         return Axis(f"Change in {row.response}"), 1.0
-    return Axis("Change, in standard deviations of the response"), row.spread
+    unit = "as a share of each response's usual spread" if plain else "in standard deviations of the response"
+    return Axis(f"Change, {unit}"), row.spread
 
 
 def forest_chart(batch: Summary, plain: bool) -> Chart | None:
     groups: dict[tuple[Axis, str], list[tuple[Row, list[float]]]] = {}
     for row in batch.fitted:
         for figure in row.parts:
-            axis, unit = _scale(batch, row, figure)
+            axis, unit = _scale(batch, row, figure, plain)
             if math.isfinite(figure.estimate):
                 ends = [value / unit for value in (figure.estimate, figure.conf_low, figure.conf_high)]
                 groups.setdefault((axis, move(batch, figure)), []).append((row, ends))

@@ -18,7 +18,7 @@ from regreport.core.document import (
     Section,
     present,
 )
-from regreport.core.words import count, number, sentences
+from regreport.core.words import count, sentences
 from regreport.story.batch.forest import batch_table, forest_chart, rating_word
 from regreport.story.batch.sentences import (
     caveats,
@@ -157,8 +157,8 @@ def _model(batch: Summary, place: int, plain: bool, command_of: CommandOf) -> Se
         Findings(others, "Failed checks that leave this answer as it is"),
         None if plain else _full_report(row, command_of(row)),
     )
-    estimate = "" if number(row.figure.estimate) == "–" else f": {number(row.figure.estimate)}"
-    return Section(f"model-{place + 1}", _title(batch, row) + estimate, parts, verdict, folded=True)
+    key = f"model-{place + 1}"
+    return Section(key, _title(batch, row), parts, verdict, folded=True, word=rating_word(row))
 
 
 def _full_report(row: Row, command: str | None) -> Code:

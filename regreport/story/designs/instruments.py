@@ -188,15 +188,14 @@ def _headline(analysis: Analysis, voice: Voice) -> Chart | None:
         "and so mixes its effect with that of whatever goes along with it.",
         found and not np.isfinite(found.ends).all() and found.pieces and "A dashed line goes on without end.",
     )
-    return Chart(
-        "headline", "The effect, with and without the instruments", panels, look_for, _gap(analysis, voice)
-    )
+    title = f"The effect, with and without {_names(voice)[1] if voice.plain else 'the instruments'}"
+    return Chart("headline", title, panels, look_for, _gap(analysis, voice))
 
 
 def _gap(analysis: Analysis, voice: Voice) -> str:
     chance = analysis.strength.tests["wu_hausman"].p_value
     if _is_weak(analysis):
-        return "With so weak a link, the second interval does not hold."
+        return f"With so weak a link, the second {voice.interval} does not hold."
     if not chance >= 0:
         return "Their difference has no test."
     verdict = "more" if voice.is_clear(chance) else "no more"

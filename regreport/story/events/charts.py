@@ -68,7 +68,7 @@ def survival_chart(analysis: Analysis, plain: bool) -> Chart:
         else "The solid line is the model's.",
         "Dashed lines are the rows as observed, with nothing adjusted"
         + (f", split at the median of {name}." if curves.cut is not None else "."),
-        found and f"The bars give the {voice.interval} at the horizon.",
+        found and f"The bars give the {voice.interval} at {when(fit)}.",
     )
     shows = overall_sentence(fit)
     if found and all(own.estimate >= 0 for own in found.chances[:-1]):

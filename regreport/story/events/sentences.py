@@ -188,7 +188,7 @@ def _slope(voice: Voice, variable: str, slope: Figure) -> str:
     if math.isnan(slope.estimate):
         return ""
     change = _in_points(voice, slope, unit_step(voice.fit, variable))
-    return f"{capitalized(voice.per_step(variable))}, that chance is on average {change}."
+    return f"{capitalized(voice.per_step(variable))}, the chance is on average {change}."
 
 
 def _time_gained(voice: Voice, found: Survival) -> str:
@@ -259,7 +259,7 @@ def answer_sentences(analysis: Analysis, voice: Voice, usual: list[str]) -> list
         told.append(f"That is a hazard ratio of {_figure(voice, hazard)}.")
     told += [_curved(voice, own[0]), averaged_sentence(voice, variable)]
     if analysis.focus and found.is_number:  # the answer's own number is that slope
-        rest.insert(1, _slope(voice, variable, analysis.focus.asked[0]))
+        rest.append(_slope(voice, variable, analysis.focus.asked[0]))
     return [*told, *rest]
 
 

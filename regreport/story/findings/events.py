@@ -83,7 +83,7 @@ PROPORTIONAL_HAZARDS = Topic(
     title="Proportional hazards",
     cause="an effect that changes over time",
     plain=lambda _, check: (
-        f"The effect of {listing(check.terms, 4)} is not the same early and late, which one number cannot "
+        f"For {listing(check.terms, 4)}, the effect is not the same early and late, which one number cannot "
         "show."
     ),
     doubt=lambda _, check: f"The effect of {listing(check.terms, 4)} may not be the same early and late.",

@@ -40,7 +40,7 @@ def process_chart(
     marks += [
         Line(across, np.full(2, mean.value), "guide", "On the mean", dashed=True),
         Band(at, low, high, "model"),
-        Line(at, values, "model", "On each quantile", markers=True),
+        Line(at, values, "model", "On each percentile", markers=True),
     ]
     if (place := at == fit.options.quantile).any():
         marks.append(
@@ -48,10 +48,12 @@ def process_chart(
         )
     move = _move(fit, found)
     panel = Panel(
-        Axis(f"Quantile of {fit.outcome.name}", style="percent"), Axis(f"Change in {fit.outcome.name}"), marks
+        Axis(f"Percentile of {fit.outcome.name}", style="percent"),
+        Axis(f"Change in {fit.outcome.name}"),
+        marks,
     )
     look_for = (
-        f"The change {move}, from low to high quantiles among like rows, each with its "
+        f"The change {move}, from low to high percentiles among like rows, each with its "
         f"{interval or interval_name(fit)}. A level line is a shift of the whole distribution. A slope means "
         "that its spread changes too."
     )
@@ -65,7 +67,7 @@ def process_chart(
     )
     return Chart(
         key,
-        f"The effect of {variable} across the quantiles",
+        f"The effect of {variable} across the percentiles",
         [panel],
         look_for,
         sentences(shows, sample_note(fit)),

@@ -134,8 +134,8 @@ def _ratios(analysis: Analysis) -> list[Section]:
     changes = (
         Table("mean_changes", f"Changes in {fit.outcome.name}", header, rows, (0, 1), note) if rows else None
     )
-    parts = present(ratio_table(fit), changes)
-    return [Section("ratios", "Ratios and changes", parts)] if parts else []
+    parts = present(ratios := ratio_table(fit), changes)
+    return [Section("ratios", "Ratios and changes" if ratios else "Changes", parts)] if parts else []
 
 
 def _mathematics(fit: Fit) -> Section | None:

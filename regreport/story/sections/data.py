@@ -58,6 +58,7 @@ def _columns_table(dataset: Dataset, given: str, instruments: Collection[str]) -
         *(("response", name) for name in roles.response),
         *(("instrument" if name in instruments else given, name) for name in roles.predictors),
         *named.items(),
+        *(("group", name) for name in roles.groups),
     ]:
         if name and name in dataset.columns:
             uses.setdefault(name, []).append(role)

@@ -47,6 +47,7 @@ from regreport.story.tables import AS_TYPED, RECOMMENDED, without_empty_columns
 from regreport.story.voice import Voice
 
 LONG_TABLE = 10  # rows
+WEAK = "The instruments fail their check, so the usual intervals and p-values in this section do not hold."
 
 
 def question_section(analysis: Analysis) -> Section | None:
@@ -65,14 +66,16 @@ def question_section(analysis: Analysis) -> Section | None:
         if focus.slopes
         else "The other predictors are held fixed."
         if fit.family.kind == "events"
-        else "Risk and rate ratios divide two adjusted means. An odds ratio holds the other "
-        "predictors fixed.",
+        else "Risk and rate ratios divide two adjusted means. An odds ratio holds the other predictors fixed."
+        if any("odds" in ratio.kind for ratio in ratios)
+        else "Each divides two adjusted means.",
         any(ratio.kind == "odds ratio" for ratio in ratios)
         and (within := Voice(fit).within)
         and f"The plain odds ratio is that{within}.",
     )
     gaps = (split or focus).gaps if lead.split else ()
     parts = present(
+        Paragraph(WEAK, "warning") if "instruments" in analysis.failed else None,
         _table(fit, focus, "means", f"Adjusted {fit.family.centre}s, {units}", focus.means, method),
         _table(fit, changes, "contrasts", f"Differences, {units}", changes.contrasts, tukey),
         _table(fit, changes, "slopes", f"Average slope, {units}", changes.slopes, method),

@@ -23,6 +23,8 @@ CHANGE = Topic("change", "Any change", "a change since the saved result")
 NO_FAULTS = (SHIFT.name, LEVELS.name)  # changes for sure, though never more than a note
 DOUBTFUL = "But a failed check puts the margins of error in doubt, so chance may do more than they allow."
 TOO_SHORT = "The new rows end before the saved horizon, so their chances of no event are for an earlier time."
+WEAK = "The instruments fail their check in at least one of the two fits, so no change can be tested."
+UNLIKE = "None has one meaning, and a standard error, in both fits, so none can be tested."
 TITLES = {SHIFT.name: "The predictors", HELD_OUT.name: "The saved model's predictions"}
 
 
@@ -52,6 +54,8 @@ def _moved(since: Since, moves: Sequence[Move]) -> list[int]:
 
 def _answer(since: Since, plain: bool) -> Check:
     verdict, pairs = since.verdict_of(since.answer), since.figures
+    if since.has_weak_instruments:
+        return Check(ANSWER.name, "skipped", WEAK)
     if not pairs:
         return Check(
             ANSWER.name,
@@ -111,7 +115,7 @@ def _coefficients(since: Since) -> Check:
         return Check(
             COEFFICIENTS.name,
             verdict,
-            "None has one meaning, and a standard error, in both fits, so none can be tested.",
+            WEAK if since.has_weak_instruments else UNLIKE,
         )
     if not moved:
         return Check(COEFFICIENTS.name, verdict, "None has moved by more than chance.")

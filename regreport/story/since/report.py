@@ -22,6 +22,7 @@ from regreport.diagnostics.thresholds import FEW_ROWS
 from regreport.refitting.changes import Move, Since
 from regreport.story.audit.validation import most_moved_text
 from regreport.story.findings.topics import check_title
+from regreport.story.length import shortened
 from regreport.story.since.findings import TITLES, changed, changes_of, heading, remarks
 from regreport.story.tables import without_empty_columns
 
@@ -39,7 +40,8 @@ def with_changes(document: Document, since: Since, command: str | None, whole: b
     plain, (summary, *rest) = document.audience == "client", document.sections
     summary = replace(summary, parts=[*_opening(since, plain, whole and not plain), *summary.parts])
     details = [_section(since, command)] if whole and not plain else []
-    return replace(document, sections=[summary, *details, *rest])
+    sections = [summary, *details, *rest]
+    return replace(document, sections=shortened(sections) if document.audience == "analyst" else sections)
 
 
 def headline(since: Since) -> str:
