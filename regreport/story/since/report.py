@@ -38,7 +38,9 @@ SUBJECTS = {
 
 def with_changes(document: Document, since: Since, command: str | None, whole: bool = True) -> Document:
     plain, (summary, *rest) = document.audience == "client", document.sections
-    summary = replace(summary, parts=[*_opening(since, plain, whole and not plain), *summary.parts])
+    opening, others = _opening(since, plain, whole and not plain)
+    answer, next_step, *more = summary.parts
+    summary = replace(summary, parts=present(*opening, answer, next_step, others, *more))
     details = [_section(since, command)] if whole and not plain else []
     sections = [summary, *details, *rest]
     return replace(document, sections=shortened(sections) if document.audience == "analyst" else sections)
@@ -73,10 +75,11 @@ def _finding(check: Check, is_changed: bool, link: str | None = None) -> Finding
     )
 
 
-def _opening(since: Since, plain: bool, is_linked: bool) -> list[Part]:
+def _opening(since: Since, plain: bool, is_linked: bool) -> tuple[list[Part], Findings]:
+    """The headline names every change. All but the first follow the next step, to leave it in view."""
     checks = changes_of(since, plain)
     sure = changed(checks)
-    shown = _leading(checks)
+    shown = [_finding(check, check in sure, "since" if is_linked else None) for check in _leading(checks)]
     earlier, is_repaired = since.earlier, since.analysis.recommended is not None
     models = sentences(
         is_repaired
@@ -90,11 +93,9 @@ def _opening(since: Since, plain: bool, is_linked: bool) -> list[Part]:
         and not (earlier.is_recommended or plain)
         and "The saved report's own answer came from its recommended model, which --recommended follows.",
     )
-    return present(
-        Paragraph(headline(since), "lead"),
-        Findings([_finding(check, check in sure, "since" if is_linked else None) for check in shown]),
-        Paragraph(models, "aside") if models else None,
-    )
+    aside = Paragraph(models, "aside") if models else None
+    opening = present(Paragraph(headline(since), "lead"), Findings(shown[:1]), aside)
+    return opening, Findings(shown[1:], "More on what has changed")
 
 
 def _section(since: Since, command: str | None) -> Section:
