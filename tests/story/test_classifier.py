@@ -19,7 +19,7 @@ from regreport.story.kinds.classes import CLASSES
 from tests.classifiers import binary, fit_of, quasi_separated, three_classes
 
 
-def everything(fit, audience="student"):
+def everything(fit):
     analysis = Analysis(fit)
     checks = [
         part
@@ -28,13 +28,13 @@ def everything(fit, audience="student"):
     ]
     parts = [
         CLASSES.headline(analysis, False),
-        *CLASSES.sections(analysis, audience),
+        *CLASSES.sections(analysis),
         *checks,
     ]
     return (
         parts,
         CLASSES.sentences(analysis, 5, False, fit.design.formula.predictors),
-        CLASSES.facts(analysis),
+        CLASSES.facts(analysis, False),
     )
 
 

@@ -15,7 +15,7 @@ from regreport.story.effects.plots import effect_chart
 from regreport.story.effects.ratios import ratio_table
 from regreport.story.kinds.base import Narrator, ranking_fact
 from regreport.story.kinds.class_repairs import classes_before_after
-from regreport.story.sections.classification import classification_sections
+from regreport.story.kinds.classification import classification_sections
 from regreport.story.teaching.family import family_mathematics
 from regreport.story.teaching.likelihood import classifier_mathematics
 from regreport.story.voice import Voice
