@@ -29,6 +29,7 @@ def everything(fit):
     parts = [
         CLASSES.headline(analysis, False),
         *CLASSES.sections(analysis),
+        CLASSES.mathematics(fit),
         *checks,
     ]
     return (
