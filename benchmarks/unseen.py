@@ -27,7 +27,7 @@ def meets(rule, result):
         all(re.search(pattern, advice["formula"]) for pattern in rule.get("formula_must", ()))
         and changed - {"impute", "zeros"} <= set(rule.get("options_allowed", changed))
         and all(options.get(name) in values for name, values in rule.get("option_values", {}).items())
-        and len(advice["repairs"]) <= rule["max_steps"]
+        and len(advice["repairs"]) <= rule.get("max_steps", 3)
     )
 
 

@@ -1,6 +1,7 @@
-"""Rebuild the gallery: `python reports/build.py [FOLDER]`. Its reports are those of `regreport demo`."""
+"""Rebuild the gallery: `python reports/build.py [FOLDER [NAME ...]]`. Its reports are the demos."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from regreport.api.demos import DEMOS, run_demo
@@ -18,16 +19,16 @@ which `regreport demo NAME --data NAME.csv` saves.
 LICENCE = "\nThe data comes with statsmodels, which marks each of these sets as public domain.\n"
 
 
-def build(folder: Path) -> None:
+def build(folder: Path, names: Sequence[str] = ()) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     lines = []
     for name, demo in DEMOS.items():
-        result, _ = run_demo(demo)
-        result.save(folder / f"{name}.html")
+        if name in (names or DEMOS):
+            run_demo(demo)[0].save(folder / f"{name}.html")
         shows, credit = (text[0].upper() + text[1:] for text in (demo.shows, demo.credit))
         lines.append(f"| [`{name}`]({name}.html): {demo.title} | {shows} | {credit} |\n")
     (folder / "README.md").write_text(INTRODUCTION + "".join(lines) + LICENCE, encoding="utf-8")
 
 
 if __name__ == "__main__":
-    build(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent)
+    build(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent, sys.argv[2:])

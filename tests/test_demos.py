@@ -8,6 +8,7 @@ import pytest
 import regreport
 from regreport.api.demos import DEMOS, run_demo
 from regreport.cli import run
+from tests.fitting import demo as run_once
 
 
 @pytest.mark.parametrize("demo", DEMOS.values(), ids=DEMOS)
@@ -31,7 +32,7 @@ def test_a_demo_runs_on_public_domain_data(demo, monkeypatch):
     ],
 )
 def test_a_demo_shows_the_fault_that_it_promises(name, check):
-    assert check in run_demo(DEMOS[name])[1].failed
+    assert check in run_once(name)[1].failed
 
 
 def test_the_default_demo_credits_its_data_and_its_command_reproduces_it(tmp_path, monkeypatch):

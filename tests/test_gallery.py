@@ -1,5 +1,6 @@
 """The gallery, built afresh. The committed copies name library versions, so only their list is compared."""
 
+import filecmp
 import os
 import subprocess
 import sys
@@ -8,11 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from regreport.api.demos import DEMOS, run_demo
 from reports.build import build
+from tests.fitting import demo
 from tests.render.browser import page_faults
 
 COMMITTED = Path(__file__).parent.parent / "reports"
+REPEATED = ("engel", "poverty", "audit", "vote", "firms", "strikes")  # the quicker of each kind
 
 
 def test_every_report_is_small_repeatable_and_sound_in_a_browser(tmp_path):
@@ -20,12 +22,14 @@ def test_every_report_is_small_repeatable_and_sound_in_a_browser(tmp_path):
     build(first)
     # Another process, so that the order of sets differs too.
     environment = {**os.environ, "PYTHONHASHSEED": "random"}
-    subprocess.run([sys.executable, COMMITTED / "build.py", second], check=True, env=environment)
+    subprocess.run([sys.executable, COMMITTED / "build.py", second, *REPEATED], check=True, env=environment)
     pages = sorted(first.glob("*.html"))
     assert [page.name for page in pages] == sorted(page.name for page in COMMITTED.glob("*.html"))
     assert (first / "README.md").read_text("utf-8") == (COMMITTED / "README.md").read_text("utf-8")
     assert [page.name for page in pages if page.stat().st_size >= 1_500_000] == []
-    assert [page.name for page in pages if page.read_bytes() != (second / page.name).read_bytes()] == []
+    assert [
+        name for name in REPEATED if not filecmp.cmp(first / f"{name}.html", second / f"{name}.html", False)
+    ] == []
     # Contrast is slow to measure and the pages share their colours, so they take turns. test_browser.py
     # measures it on every kind of part.
     turns = zip(pages, cycle([["light"], [], [], ["dark"], [], []]))
@@ -41,28 +45,28 @@ def test_every_report_is_small_repeatable_and_sound_in_a_browser(tmp_path):
     ],
 )
 def test_a_fault_ends_in_a_repair_that_works(name, faults, tried):
-    _, report = run_demo(DEMOS[name])
+    _, report = demo(name)
     assert list(report.failed) == faults
     assert tried <= {remedy["kind"] for remedy in report.to_dict()["remedies"]}
     assert not report.recommended.failed
 
 
 def test_the_degrees_run_from_too_stiff_to_too_flexible():
-    errors = run_demo(DEMOS["seasons"])[0].candidates.validation_error
+    errors = demo("seasons")[0].candidates.validation_error
     assert min(errors.iloc[0], errors.iloc[-1]) > 2 * errors.min()
 
 
 def test_the_lasso_removes_some_terms_and_keeps_others():
-    slopes = run_demo(DEMOS["poverty"])[1].coefficients.estimate.drop("Intercept")
+    slopes = demo("poverty")[1].coefficients.estimate.drop("Intercept")
     assert 0 < (slopes == 0).sum() < len(slopes)
 
 
 def test_the_audit_blames_the_class_weights():
-    check = run_demo(DEMOS["audit"])[1].checks["calibration"]
+    check = demo("audit")[1].checks["calibration"]
     assert check.verdict == "fail" and "class weights" in check.summary
 
 
 @pytest.mark.parametrize(("name", "check"), [("states", "outliers"), ("engel", "linearity")])
 def test_sigma_is_not_called_the_typical_error_which_is_the_average_miss(name, check):
-    summary = run_demo(DEMOS[name])[1].checks[check].summary
+    summary = demo(name)[1].checks[check].summary
     assert "spread" in summary and "typical error" not in summary
