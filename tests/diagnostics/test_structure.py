@@ -172,3 +172,9 @@ def test_many_days_whose_means_run_on_are_still_the_unit():
     random, day = np.random.default_rng(0), np.arange(1200) // 6
     weather, x = lfilter([1], [1, -0.8], random.normal(size=(2, 200)))[:, day] + random.normal(size=(2, 1200))
     assert unit_of(pd.DataFrame({"day": day, "x": x, "y": x + weather}), "y ~ x") == ("day",)
+
+
+def test_a_file_that_is_sorted_by_its_times_is_no_series():
+    # Klein and Moeschberger list these independent patients by stage, and by time within it.
+    found = analysed(r_data("larynx", "KMsurv"), "Surv(time, delta) ~ factor(stage) + age")
+    assert not found.checks["independence"].harms

@@ -152,8 +152,12 @@ class TieMeter:
         order = ordering.order
         errors, y = self.errors[order], self.flexible.y
         rho, chance = lag_correlation(errors)
-        steps = np.diff(y[order])
-        is_sorted = max(np.mean(steps >= 0), np.mean(steps <= 0)) > SORTED
+        # The working response of a censored model hides the times, by which such files are often sorted.
+        typed = self.space.frame[list(self.fit.dataset.roles.response)].select_dtypes("number")
+        times = [typed[name].to_numpy(float) for name in typed if typed[name].nunique() > FEW_GROUPS]
+        is_sorted = any(
+            _is_sorted(own[order]) for own in (y, *(times if self.fit.family.is_censored else ()))
+        )
         if chance * self.tried >= SUGGESTIVE or (
             is_sorted and np.var(y - self.flexible.fitted) > UNEXPLAINED * np.var(y)
         ):
@@ -230,6 +234,11 @@ class TieMeter:
     def _worst(self, ratios: Floats) -> tuple[float, str]:
         worst = int(ratios.argmax() if ratios.max() >= UNIT_RATIO else np.abs(np.log(ratios)).argmax())
         return float(ratios[worst]), self.labels[worst]
+
+
+def _is_sorted(values: Floats) -> bool:
+    steps = np.diff(values)
+    return bool(max(np.mean(steps >= 0), np.mean(steps <= 0)) > SORTED)
 
 
 def _follows_number(errors: Floats, grouping: Grouping) -> bool:
