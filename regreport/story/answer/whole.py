@@ -63,15 +63,28 @@ class Answer:
         return " ".join([self.text, *self.caveats])
 
 
+def face_value(analysis: Analysis) -> str:
+    """The answer's text alone, which needs no other analysis or cross-check. Empty where it is withheld."""
+    voice = Voice(analysis.view)
+    return "" if obstacle(analysis, voice) else " ".join(filter(None, _wording(analysis, voice).sentences))
+
+
+@one_thread()
+def _wording(analysis: Analysis, voice: Voice) -> Wording:
+    usual = [
+        *lead_sentences(analysis, voice),
+        *remarks(voice, analysis.lead),
+        parts_sentence(analysis, voice),
+    ]
+    return teller_of(analysis.fit).answer(analysis, voice, usual)
+
+
 @one_thread()
 def answer_of(analysis: Analysis, plain: bool = False, paper: bool = False) -> Answer:
     """Of this very model. `plain` and `paper` change the words alone."""
     lead, voice = analysis.lead, Voice(analysis.view, plain, paper)
-    if reason := obstacle(analysis, voice):
-        told = Wording([reason])
-    else:
-        usual = [*lead_sentences(analysis, voice), *remarks(voice, lead), parts_sentence(analysis, voice)]
-        told = teller_of(analysis.fit).answer(analysis, voice, usual)
+    reason = obstacle(analysis, voice)
+    told = Wording([reason]) if reason else _wording(analysis, voice)
     figure = told.figure or lead.figure
     estimate, low, high, chance = (
         value if math.isfinite(value) and not reason else None

@@ -23,7 +23,7 @@ from regreport.inference.fit import Fit
 from regreport.inference.pooling import pooled
 from regreport.inference.quantities import in_quantities
 from regreport.story.answer.caveats import survival_answer
-from regreport.story.answer.whole import answer_of
+from regreport.story.answer.whole import face_value
 from regreport.story.effects.estimates import intervals_chart
 from regreport.story.effects.phrases import has_ranges
 from regreport.story.findings.topics import check_title, check_words
@@ -54,9 +54,7 @@ def origin_section(analysis: Analysis, audience: Audience) -> Section:
         check_section(typed, c, audience) for c in checks if c.verdict != "fail" and audience == "student"
     ]
     own = present(
-        Paragraph(f"Taken at face value, it says: {answer.text}")
-        if not (answer := answer_of(typed)).withheld
-        else None,
+        Paragraph(f"Taken at face value, it says: {text}") if (text := face_value(typed)) else None,
         *(coefficients_section(typed).parts if audience == "student" else [coefficients_part(typed.fit)]),
         *passed,
     )
