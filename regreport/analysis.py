@@ -210,7 +210,7 @@ class Analysis:
 
     @cached_property
     def effects(self) -> tuple[Effect, ...]:
-        return effects(self.view)
+        return self.view.once(effects)
 
     @cached_property
     def moves(self) -> list[Move]:

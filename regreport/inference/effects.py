@@ -13,7 +13,7 @@ from regreport.design.expressions import Variable
 from regreport.design.learning import name_levels
 from regreport.inference.bands import bands_of
 from regreport.inference.derived import Derived, Polynomial, derived_from
-from regreport.inference.fit import Estimate, Fit
+from regreport.inference.fit import Estimate, Fit, once_per_variable
 from regreport.inference.margins import (
     Margin,
     Setting,
@@ -47,6 +47,7 @@ class Effect:
     interacts: bool  # whether the effect depends on other variables
 
 
+@once_per_variable
 def steps_of(fit: Fit, variable: str) -> list[tuple[Any, Any, tuple[str, str] | None]]:
     """The moves of a variable that are worth reporting: start, end, and their names if they are levels."""
     column, values = fit.dataset.columns[variable], fit.dataset.sample[variable]
@@ -120,6 +121,7 @@ def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
     return tuple(found)
 
 
+@once_per_variable
 def moving_with(fit: Fit, variable: str) -> tuple[Derived, ...]:
     """Only the focus is searched for, since the search pairs every column with every other."""
     return derived_from(fit, variable) if variable == fit.options.focus else ()
@@ -171,6 +173,7 @@ def term_values(fit: Fit, variable: str) -> Floats:
     return fit.problem.sample.x[:, columns] @ fit.solution.coefficients[columns]
 
 
+@once_per_variable
 def contribution(fit: Fit, variable: str) -> float:
     return float(np.std(term_values(fit, variable)))
 
@@ -219,6 +222,7 @@ def sigmoid_of(fit: Fit) -> Sigmoid | None:
     )
 
 
+@once_per_variable
 def partial_curve(fit: Fit, variable: str) -> tuple[Floats, Floats]:
     """The variable's terms over the middle 95% of its values, averaged over the other predictors."""
     values = fit.dataset.sample[variable].to_numpy(float)

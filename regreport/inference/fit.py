@@ -1,11 +1,12 @@
 """A fitted model: a problem, its solution, and what follows from the two."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, wraps
 from itertools import compress
 from operator import add
+from typing import TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,7 @@ from regreport.inference.sandwiches import covariance
 from regreport.inference.statistics import Statistics, measure_statistics
 
 ESTIMABLE = 1e-6  # the share of its terms that rounding may leave of a sum that should be zero
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,16 @@ class Fit:
     def single(self) -> "Fit":
         """The fit to these very rows, whose residuals can be examined."""
         return self.draws[0] if self.draws else self
+
+    def once(self, measure: Callable[..., T], *arguments: Hashable) -> T:
+        """`measure(self, *arguments)`, computed the first time only. Callers share the result."""
+        if (key := (measure, *arguments)) not in self._measured:
+            self._measured[key] = measure(self, *arguments)
+        return cast(T, self._measured[key])
+
+    @cached_property
+    def _measured(self) -> dict[Hashable, object]:
+        return {}
 
     @property
     def dataset(self) -> Dataset:
@@ -335,6 +347,11 @@ class Fit:
             Coefficient(*heading, *row)
             for heading, row in zip(headings, np.transpose(columns).tolist(), strict=True)
         )
+
+
+def once_per_variable(measure: Callable[[Fit, str], T]) -> Callable[[Fit, str], T]:
+    """For what several parts of a report ask of the same fit."""
+    return wraps(measure)(lambda fit, variable: fit.once(measure, variable))
 
 
 def effective_clusters(fit: Fit, contrasts: Floats | None = None) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -50,18 +50,8 @@ class PooledFit(Fit):
         values = np.array([[*flatten(draw.solution.coefficients), *_shape(draw)] for draw in self.draws])
         return np.pad(values - values.mean(axis=0), [(0, 0), (0, size)])[:, :size]
 
-    def once(self, measure: Callable[[Fit], T], draw: int | None = None) -> T:
-        """Of the pooled fit or of one draw, computed the first time only."""
-        if (measure, draw) not in self._measured:
-            self._measured[measure, draw] = measure(self if draw is None else self.draws[draw])
-        return cast(T, self._measured[measure, draw])
-
     def of_each(self, measure: Callable[[Fit], T]) -> list[T]:
-        return [self.once(measure, draw) for draw in range(len(self.draws))]
-
-    @cached_property
-    def _measured(self) -> dict[object, object]:
-        return {}
+        return [draw.once(measure) for draw in self.draws]
 
     @cached_property
     def statistics(self) -> Statistics:

@@ -16,7 +16,7 @@ from regreport.core.words import ROUNDING
 from regreport.data.sampling import is_factor
 from regreport.inference.bands import bands_of
 from regreport.inference.effects import moving_with, steps_of
-from regreport.inference.fit import Fit
+from regreport.inference.fit import Fit, once_per_variable
 from regreport.inference.margins import Setting, estimable_values, half_width, mean_margins, plotted_rows
 from regreport.inference.predictor import Forecast, predictor_of
 from regreport.inference.views.description import share_of
@@ -59,6 +59,7 @@ def grid_over(values: Floats, points: int) -> Floats:
     return np.union1d(np.linspace(values.min(), values.max(), points), quantiles)
 
 
+@once_per_variable
 def profile_of(fit: Fit, variable: str) -> Profile | None:
     """None where the variable does not vary, or the model has no estimate at some of its values."""
     steps, seen, design = steps_of(fit, variable)[: MOST_LEVELS - 1], fit.dataset.sample[variable], fit.design

@@ -28,7 +28,7 @@ def changed_conclusions(before: Fit, after: Fit) -> tuple[str, ...]:
     )
     units = before.outcome.say(words_of(before.family).estimates) if same_scale else ""
     changes: dict[str, list[tuple[Effect, str]]] = {}
-    for old in effects(before):
+    for old in before.once(effects):
         if (new := repaired.get(_key(old))) and (change := _change(old, new, units)):
             changes.setdefault(old.variable, []).append((old, change))
     return tuple(sentence for found in changes.values() for sentence in _told(found))

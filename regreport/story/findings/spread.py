@@ -96,7 +96,7 @@ def _across_quantiles(evidence: Evidence, check: Check) -> Chart | None:
     view = in_quantities(fit)
     names = (fit.options.focus, *check.terms, *by_contribution(view))
     name = next((name for name in names if name in view.design.formula.predictors), None)
-    return process_chart(view, effects(view), name, "across-quantiles")
+    return process_chart(view, view.once(effects), name, "across-quantiles")
 
 
 CONSTANT_VARIANCE = Topic(
