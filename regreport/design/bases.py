@@ -1,7 +1,8 @@
 """Transforms that are learned on the training rows and replayed on any others."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -102,11 +103,15 @@ class NaturalSpline:
     knots: list[float]
     heights: list[list[float]]  # of each column, at the knots
 
-    def __call__(self, x: Floats) -> Floats:
+    @cached_property
+    def _spline(self) -> Callable[..., Floats]:
         from scipy.interpolate import CubicSpline
 
-        spline = CubicSpline(self.knots, self.heights, bc_type="natural")
-        inside = np.clip(x, self.knots[0], self.knots[-1])
+        spline: Callable[..., Floats] = CubicSpline(self.knots, self.heights, bc_type="natural")
+        return spline
+
+    def __call__(self, x: Floats) -> Floats:
+        spline, inside = self._spline, np.clip(x, self.knots[0], self.knots[-1])
         columns, beyond = spline(inside), np.flatnonzero(x != inside)
         columns[beyond] += (x - inside)[beyond, None] * spline(inside[beyond], 1)
         return np.asarray(columns)

@@ -69,8 +69,9 @@ class Setting:
             frame = frame.assign(**dict([self.held]))
         if self.value is None:
             own = np.minimum(frame[self.variable].to_numpy() + self.shift, self.ceiling)
+        elif set(names) == {self.variable}:
+            return typed_frame({self.variable: repeated(self.value, len(first := frame.index[:1]))}, first)
         else:
-            frame = frame.iloc[:1] if set(names) == {self.variable} else frame
             own = repeated(self.value, len(frame))
         columns = {name: frame[name].array for name in names} | {self.variable: own}
         columns |= {column.name: column.values(own, frame) for column in self.derived if column.name in names}

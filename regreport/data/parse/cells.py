@@ -211,7 +211,7 @@ def categorical(codes: Ints, levels: list[str] | tuple[str, ...] | pd.Series) ->
 
 def typed_frame(columns: Mapping[str, Any], rows: Ints | pd.Index) -> pd.DataFrame:
     """Shares the columns' memory. Names are plain objects, which pandas looks up faster than its strings."""
-    frame = pd.DataFrame(columns, index=rows, copy=False)
+    frame = pd.DataFrame(dict(enumerate(columns.values())), index=rows, copy=False)
     frame.columns = pd.Index(list(columns), dtype=object)
     return frame
 
