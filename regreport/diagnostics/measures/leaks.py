@@ -58,11 +58,15 @@ def repeats_response(codes: Ints, y: Floats) -> bool:
 
 def _cuts_the_outcome(values: np.ndarray, y: Floats) -> bool:
     """Whether its levels are bands of the outcome. Real groups overlap, or leave a gap between them."""
-    bands = pd.Series(y).groupby(values).agg(["min", "max", "size"]).sort_values("min")
-    tops, bottoms, distinct = bands["max"].to_numpy()[:-1], bands["min"].to_numpy()[1:], np.unique(y)
-    if len(bands) < 2 or bands["size"].median() < ROWS_PER_CELL / 2 or (tops >= bottoms).any():
+    sizes = np.unique(values, return_counts=True)[1]
+    if len(sizes) < 2 or np.median(sizes) < ROWS_PER_CELL / 2:
         return False
-    steps = np.diff(distinct)
+    grouped, starts = y[np.argsort(values)], np.cumsum(sizes) - sizes
+    lows, highs = np.minimum.reduceat(grouped, starts), np.maximum.reduceat(grouped, starts)
+    tops, bottoms = highs[np.argsort(lows)[:-1]], np.sort(lows)[1:]
+    if (tops >= bottoms).any():
+        return False
+    steps = np.diff(distinct := np.unique(y))
     usual = [np.median(steps[max(at - 10, 0) : at + 11]) for at in np.searchsorted(distinct, tops)]
     return bool(np.median((bottoms - tops) / usual) < WIDEST_CUT)
 
@@ -109,5 +113,13 @@ def _same_order(first: Floats, second: Floats) -> bool:
 
 def _disorder(first: Floats, second: Floats) -> float:
     """1 − ρ² of Spearman's correlation, over the rows that have both; 1 where it is not defined."""
-    pair = pd.DataFrame({"first": first, "second": second})
-    return float(np.nan_to_num(1 - pair.corr("spearman", ROWS_PER_CELL).iloc[0, 1] ** 2, nan=1))
+    both = np.isfinite(first) & np.isfinite(second)
+    a, b = _centred_ranks(first[both]), _centred_ranks(second[both])
+    spread = np.sqrt((a @ a) * (b @ b))
+    return float(1 - (a @ b / spread) ** 2) if spread and len(a) >= ROWS_PER_CELL else 1.0
+
+
+def _centred_ranks(values: Floats) -> Floats:
+    """Ties share their mean rank."""
+    _, codes, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray(np.cumsum(sizes) - (sizes + len(values)) / 2)[codes]
