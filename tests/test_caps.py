@@ -50,6 +50,18 @@ def test_large_likelihoods_by_cholesky(formula, model, monkeypatch):
     assert leverage.sum() == pytest.approx(np.size(reference.params))  # the trace of a projection
 
 
+@pytest.mark.parametrize("formula", ["y ~ a + b", "y ~ a + g", "y ~ I(a + 1e4) + I((a + 1e4) ** 2)"])
+def test_large_auxiliary_regressions_by_cholesky(formula, monkeypatch):
+    """Products of dummies repeat each other, and raw powers nearly do: those must go back to QR."""
+    frame = mixed_frame(rows=900)
+    exact = analysed(frame, formula, weights="w").tests
+    lower(monkeypatch, "core.triangle.QUICK_CELLS", 0)
+    quick = analysed(frame, formula, weights="w").tests
+    for name in ("reset", "breusch_pagan", "white"):
+        assert quick[name].df == exact[name].df
+        assert quick[name].statistic == pytest.approx(exact[name].statistic, rel=1e-9)
+
+
 def test_costly_term_tests_are_wald_tests(monkeypatch):
     lower(monkeypatch, "inference.term_tests.REFIT_BUDGET", 0)
     lower(monkeypatch, "inference.term_tests.MANY_COLUMNS", 1)

@@ -6,6 +6,8 @@ from scipy.linalg import lapack
 from regreport.core.arrays import Floats
 
 CACHED_CELLS = 65_536
+QUICK_CELLS = 200_000
+QUICK_CONDITION = 1e6  # of MᵀM with its columns scaled; Cholesky's way then keeps ten digits
 
 
 def triangle(*columns: Floats) -> Floats:
@@ -24,6 +26,21 @@ def triangle(*columns: Floats) -> Floats:
         factored = lapack.dgeqrf(slab, lwork=64 * width, overwrite_a=True)[0]
         upper[:depth] = np.triu(factored[:depth])
     return upper
+
+
+def quick_triangle(*columns: Floats, weight: Floats | None = None) -> Floats:
+    """For tests, which can spare digits: by Cholesky's way where M is large and well conditioned."""
+    whole = np.vstack([column.T for column in columns]).T
+    if weight is not None:
+        whole *= np.sqrt(weight)[:, None]
+    if whole.size >= QUICK_CELLS:
+        gram = np.dot(whole.T, whole)  # dot lets other threads run
+        lengths = np.sqrt(np.diag(gram)) + 1e-150
+        scaled = gram / lengths / lengths[:, None]
+        upper, failed = lapack.dpotrf(scaled)
+        if not failed and lapack.dpocon(upper, np.abs(scaled).sum(axis=0).max())[0] * QUICK_CONDITION > 1:
+            return np.asarray(upper * lengths)
+    return triangle(whole)
 
 
 def merge_triangles(*triangles: Floats) -> Floats:

@@ -10,7 +10,7 @@ from scipy.special import chdtrc, fdtr, fdtrc
 from regreport.core.arrays import Floats
 from regreport.core.rank import regress
 from regreport.core.threads import one_thread
-from regreport.core.triangle import merge_triangles, triangle
+from regreport.core.triangle import merge_triangles, quick_triangle, triangle
 from regreport.data.rows import LazyRows, Reduction
 from regreport.diagnostics.events.hazards import Proportionality
 from regreport.diagnostics.measures.calibration import hosmer_lemeshow
@@ -140,7 +140,7 @@ def reset(fit: Fit) -> Test | Pending:
     def summarize(block: Block) -> Floats:
         predicted = block.x @ coefficients
         z = (predicted - centre) / scale
-        return weighted_triangle(replace(block, y=block.y - predicted), z * z, z * z * z)
+        return quick_triangle(block.x, z * z, z * z * z, block.y - predicted, weight=block.weight)
 
     def conclude(upper: Floats) -> Test:
         wider = regress(upper)
@@ -183,7 +183,8 @@ def _variance_test(fit: Fit, products: bool) -> Test | Pending:
         z -= centre
         z /= scale
         crossed = [z[:, j:] * z[:, [j]] for j in range(size)] if products else []
-        return triangle(np.ones(len(block)), z, *crossed, (_residuals(block, coefficients) / unit) ** 2)
+        factor = triangle if products else quick_triangle  # products often repeat a column
+        return factor(np.ones(len(block)), z, *crossed, (_residuals(block, coefficients) / unit) ** 2)
 
     def conclude(upper: Floats) -> Test:
         auxiliary = regress(upper, AUXILIARY_TOLERANCE)
