@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from regreport.core.arrays import Floats, Mask
 from regreport.diagnostics.search.causes import State
@@ -89,13 +88,13 @@ class Trial:
             left = max(rows - basis.shape[1] - df, 1)
             gain = -bartlett(self.space) * rows / 2 * float(np.log1p(-share))
             size = max(share / (1 - share) * left - df, 0) / rows
-        dependence, cluster = 1.0, self.space.block.cluster
+        dependence, cluster = 1.0, self.space.cluster_codes
         if cluster is not None and df:
             scores = added * (residuals - added @ effects)[:, None]
-            sums = (
-                pd.DataFrame(scores).groupby(np.tile(cluster[self.kept], self.space.width)).sum().to_numpy()
-            )
-            spare = len(sums) / max(len(sums) - df - 4, 1)
+            codes = np.tile(cluster[self.kept], self.space.width)
+            sums = np.array([np.bincount(codes, column) for column in scores.T])
+            groups = np.count_nonzero(np.bincount(codes))
+            spare = groups / max(groups - df - 4, 1)
             dependence = max(spare * float(np.sum(sums**2) / (np.sum(scores**2) or 1)), 1.0)
         return Addition(gain, df, float(np.sqrt(size)), share, dependence)
 

@@ -119,6 +119,11 @@ class Workspace:
         time = self.block.time
         return None if time is None else steps_before(time, usual_step(time))
 
+    @cached_property
+    def cluster_codes(self) -> Ints | None:
+        cluster = self.block.cluster
+        return None if cluster is None else np.unique(cluster, return_inverse=True)[1]
+
     def in_order(self, order: Ints) -> "Workspace":
         def taken(features: Mapping[str, Feature]) -> dict[str, Feature]:
             return {
@@ -209,7 +214,8 @@ def workspace_of(
     names = [] if wide else [*fit.design.formula.predictors, *extra]
     names = [name for name in names if name not in fit.causes]
     instruments = variables_in(fit.design.formula.instruments)
-    features = {name: _feature(fit, name, frame) for name in names if name not in _designed(fit)}
+    designed = _designed(fit)
+    features = {name: _feature(fit, name, frame) for name in names if name not in designed}
     lent = earlier.features if earlier else {}
     shared = {name: old for name, old in lent.items() if name in features and old.is_same(features[name])}
     features |= shared

@@ -44,6 +44,8 @@ class ErrorFit:
         degrees = self.robust.degrees if self.robust else None
         density = student_log_density(z, degrees) if degrees else -(z * z + np.log(2 * np.pi)) / 2
         density += np.log(self.precision) / 2 - np.log(self.scale)
+        if not self.rho:
+            return np.asarray(density)
         steps = neighbours(len(z)) if self.steps is None else self.steps
         return np.asarray(density + np.log(carry(self.rho, steps)[1]))
 
