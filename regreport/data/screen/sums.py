@@ -46,27 +46,30 @@ class Ledger:
     def find_sum(self, missing: Counter[str], labelled: Collection[int]) -> Sum | None:
         """`missing` counts each column's gaps, and `labelled` rows have a label such as All."""
         last = self.last.sort_index()
-        found = (self._judge(last, place, missing, labelled) for place in range(1, len(last)))
+        numbers = {name: last[name].to_numpy() for name in self.tallies}
+        set_apart = np.array([row in labelled for row in last.index], bool)
+        for name, cells in last.items():
+            if missing[name] and (blank := gaps(cells)).sum() == missing[name]:
+                set_apart |= blank
+        found = (
+            self._judge(numbers, place, int(last.index[place]), bool(set_apart[place]))
+            for place in range(1, len(last))
+        )
         return max(filter(None, found), key=lambda total: total.certain, default=None)
 
     @np.errstate(all="ignore")
-    def _judge(
-        self, last: pd.DataFrame, place: int, missing: Counter[str], labelled: Collection[int]
-    ) -> Sum | None:
-        row = int(last.index[place])
+    def _judge(self, last: Mapping[str, Floats], place: int, row: int, set_apart: bool) -> Sum | None:
         filled, agreeing, towering = 0, [], 0
         for name, tally in self.tallies.items():
-            values = last[name].to_numpy()
+            values = last[name]
             claimed = values[place]
             total, size, count = tally - _tally(values[place:])
             filled += not np.isnan(claimed)
             # Each term of 1, 2, 4, 8 is about the sum of the earlier ones.
-            doubles = np.isclose(claimed, 2 * values[place - 1], rtol=0.01, atol=0)
-            if count >= 3 and claimed and not doubles and np.isclose(claimed, total, rtol=ROUNDING, atol=0):
+            doubles = _is_near(claimed, 2 * values[place - 1], 0.01)
+            if count >= 3 and claimed and not doubles and _is_near(claimed, total, ROUNDING):
                 agreeing.append(name)
                 towering += bool(abs(claimed) >= 4 * size / count)
-        blank = any(gaps(cells)[place] and gaps(cells).sum() == missing[name] for name, cells in last.items())
-        set_apart = blank or row in labelled
         most = 2 * len(agreeing) > filled
         # Small numbers add up by chance, so it takes two signs beyond the sum itself.
         if row > _MANY_ROWS:
@@ -76,6 +79,10 @@ class Ledger:
             certain = set_apart and most and (towering > 0 or len(agreeing) > 1)
             doubtful = towering >= 2 or (set_apart and towering > 0)
         return Sum(row, tuple(agreeing), certain) if certain or doubtful else None
+
+
+def _is_near(value: float, target: float, share: float) -> bool:
+    return bool(value == target or abs(value - target) <= share * abs(target) < np.inf)
 
 
 @np.errstate(all="ignore")
