@@ -11,7 +11,7 @@ import pytest
 
 from reports.build import build
 from tests.fitting import demo
-from tests.render.browser import page_faults
+from tests.render.browser import chromium, page_faults
 
 COMMITTED = Path(__file__).parent.parent / "reports"
 REPEATED = ("engel", "poverty", "audit", "vote", "firms", "strikes")  # the quicker of each kind
@@ -33,7 +33,9 @@ def test_every_report_is_small_repeatable_and_sound_in_a_browser(tmp_path):
     # Contrast is slow to measure and the pages share their colours, so they take turns. test_browser.py
     # measures it on every kind of part.
     turns = zip(pages, cycle([["light"], [], [], ["dark"], [], []]))
-    assert [f"{page.name}: {fault}" for page, schemes in turns for fault in page_faults(page, schemes)] == []
+    with chromium() as browser:
+        faults = {page.name: page_faults(browser, page, schemes) for page, schemes in turns}
+    assert {name: found for name, found in faults.items() if found} == {}
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,8 @@ import ast
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import pytest
+
 import regreport
 from regreport.families.catalogue import FAMILIES
 
@@ -12,6 +14,12 @@ LAYERS = [
     "analysis", "comparison", "auditing", "batches", "refitting", "story", "render", "api", "cli",
 ]  # fmt: skip
 ROOT = Path(regreport.__file__).parent
+
+
+@pytest.fixture(scope="module")
+def nodes():
+    """Of each file's syntax tree."""
+    return {path: list(ast.walk(ast.parse(path.read_text()))) for path in ROOT.rglob("*.py")}
 
 
 def module_of(path):
@@ -26,27 +34,29 @@ def layer_of(module):
     )
 
 
-def imports():
-    for path in ROOT.rglob("*.py"):
+def imports(nodes):
+    for path in nodes:
         layer = layer_of(module_of(path))
-        for node in ast.walk(ast.parse(path.read_text())):
+        for node in nodes[path]:
             if isinstance(node, ast.ImportFrom) and layer in LAYERS:
                 yield layer, node.module, path.name
 
 
-def test_a_layer_imports_only_from_those_before_it():
-    inner = [(layer, module, name) for layer, module, name in imports() if module.startswith("regreport.")]
+def test_a_layer_imports_only_from_those_before_it(nodes):
+    inner = [
+        (layer, module, name) for layer, module, name in imports(nodes) if module.startswith("regreport.")
+    ]
     assert len(inner) > 500
     assert [found for found in inner if LAYERS.index(layer_of(found[1])) > LAYERS.index(found[0])] == []
 
 
-def test_no_imports_form_a_circle():
+def test_no_imports_form_a_circle(nodes):
     """Imports inside functions, and those for types alone, count too."""
-    trees = {module_of(path): ast.parse(path.read_text()) for path in ROOT.rglob("*.py")}
+    trees = {module_of(path): own for path, own in nodes.items()}
     needs = {
         module: {
             whole if (whole := f"{node.module}.{alias.name}") in trees else node.module
-            for node in ast.walk(tree)
+            for node in tree
             if isinstance(node, ast.ImportFrom) and node.module.startswith("regreport")
             for alias in node.names
         }
@@ -75,18 +85,16 @@ def is_statistic(node):
     return isinstance(node, ast.MatMult) or getattr(called, "attr", "") in names
 
 
-def test_words_and_pictures_compute_no_statistic():
+def test_words_and_pictures_compute_no_statistic(nodes):
     assert [
-        f for f in imports() if f[0] in ("findings", "story", "render") and f[1].startswith("scipy.s")
+        f for f in imports(nodes) if f[0] in ("findings", "story", "render") and f[1].startswith("scipy.s")
     ] == []
     # render/plot/ only lays marks out, and thins dots by their density on the page.
     paths = [*(ROOT / "story").rglob("*.py"), *(ROOT / "render").glob("*.py")]
-    assert [
-        path.name for path in paths if any(map(is_statistic, ast.walk(ast.parse(path.read_text()))))
-    ] == []
+    assert [path.name for path in paths if any(map(is_statistic, nodes[path]))] == []
 
 
-def test_only_audits_ask_for_a_family_by_name_or_class():
+def test_only_audits_ask_for_a_family_by_name_or_class(nodes):
     """They translate other libraries' names. The rest ask what a family can do."""
     classes = {family.__name__ for family in FAMILIES.values()}
 
@@ -98,9 +106,5 @@ def test_only_audits_ask_for_a_family_by_name_or_class():
             and any(getattr(p, "value", "") in [*FAMILIES] for p in ast.walk(node))
         )
 
-    asking = {
-        path.relative_to(ROOT).parts[0]
-        for path in ROOT.rglob("*.py")
-        if any(map(asks, ast.walk(ast.parse(path.read_text()))))
-    }
+    asking = {path.relative_to(ROOT).parts[0] for path in nodes if any(map(asks, nodes[path]))}
     assert asking == {"families", "auditing"}

@@ -3,7 +3,7 @@
 import io
 import os
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pytest
@@ -36,23 +36,38 @@ LABEL_FAULTS = """() => [...document.querySelectorAll('.rr-panel')].flatMap(pane
   });
   return faults;
 })"""
+# Filtered in the page, since handing over the whole result is slow.
+AXE_FAULTS = """async enabled => {
+  const {violations} = await axe.run({resultTypes: ['violations'], rules: {'color-contrast': {enabled}}});
+  return violations.filter(found => ['serious', 'critical'].includes(found.impact))
+    .map(found => `${found.id} at ${found.nodes[0].target}`);
+}"""
 
 
 @contextmanager
-def browser_page():
-    """A blank, offline page. Without Chromium the test is skipped, except in CI."""
+def chromium():
+    """Without it the test is skipped, except in CI."""
     executable = shutil.which("chromium") or shutil.which("chromium-browser")
     if executable is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=executable, args=FLAGS)
-        try:
-            yield browser.new_page(viewport=DESKTOP, offline=True)
-        finally:
-            browser.close()
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=executable, args=FLAGS) as browser,
+    ):
+        yield browser
 
 
-def page_faults(html_path, contrast=("light", "dark")) -> list[str]:
+@contextmanager
+def browser_page(browser=None):
+    """A blank, offline page. Pages of one `browser` share nothing but the second that it takes to start."""
+    with (
+        nullcontext(browser) if browser else chromium() as browser,
+        browser.new_page(viewport=DESKTOP, offline=True) as page,
+    ):
+        yield page
+
+
+def page_faults(browser, html_path, contrast=("light", "dark")) -> list[str]:
     """Script errors, requests, sideways scroll, colliding labels and serious axe findings, all unfolded.
 
     Contrast takes most of the time, and is measured in the colour schemes named.
@@ -68,12 +83,13 @@ def page_faults(html_path, contrast=("light", "dark")) -> list[str]:
         if message.type == "error":
             faults.append(f"console error: {message.text}")
 
-    with browser_page() as page:
+    with browser_page(browser) as page:
         page.on("pageerror", lambda error: faults.append(f"script error: {error}"))
         page.on("console", note_message)
         page.on("request", note_request)
         page.goto(address)
         page.evaluate(UNFOLD)
+        page.evaluate(Axe().axe_script)
         for scheme, viewport in (("light", DESKTOP), ("dark", PHONE)):
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size(viewport)
@@ -81,23 +97,15 @@ def page_faults(html_path, contrast=("light", "dark")) -> list[str]:
             if page.evaluate("document.documentElement.scrollWidth") > width:
                 faults.append(f"sideways scroll at {width} px")
             faults += [f"label at {width} px: {fault}" for fault in page.evaluate(LABEL_FAULTS)]
-            faults += [f"axe, {scheme}: {finding}" for finding in _axe_findings(page, scheme in contrast)]
+            faults += [
+                f"axe, {scheme}: {finding}" for finding in page.evaluate(AXE_FAULTS, scheme in contrast)
+            ]
     return faults
 
 
-def _axe_findings(page, contrast):
-    options = {"resultTypes": ["violations"], "rules": {"color-contrast": {"enabled": contrast}}}
-    violations = Axe().run(page, options=options).response["violations"]
-    return [
-        f"{violation['id']} at {violation['nodes'][0]['target']}"
-        for violation in violations
-        if violation["impact"] in ("serious", "critical")
-    ]
-
-
-def printed_pages(html_path, paper="A4") -> list[str]:
+def printed_pages(html_path, paper="A4", browser=None) -> list[str]:
     """The text of each page of the PDF; its length is the page count."""
-    with browser_page() as page:
+    with browser_page(browser) as page:
         page.goto(Path(html_path).resolve().as_uri())
         pdf = page.pdf(format=paper)
     return [sheet.extract_text() for sheet in PdfReader(io.BytesIO(pdf)).pages]
