@@ -132,7 +132,7 @@ def test_every_family_and_link_agrees_with_its_script(family, link, tmp_path, se
     for weighing in WEIGHINGS:
         errors = ERRORS[random.integers(2 if "sampling_weights" in weighing else len(ERRORS))]
         terms = random.choice(["x + g", "x * g", "log(x + 1) + g", "poly(x, 2)"])
-        options = {"family": family, "link": link, **weighing, **errors}
+        options = {"family": family, "link": link, "folds": 2, **weighing, **errors}
         analysis = analyse(path, f"{RESPONSES[family]} ~ {terms}", **options)
         scope, reported = run(analysis), analysis.fit.reported
         if family == "ordinal":

@@ -29,7 +29,7 @@ def name_of(options):
 def test_the_slope_of_the_loss_balances_the_penalty(family, options, shape):
     frame = simulated(*shape, seed=PENALTIES.index(options))
     lambda_ = 0.2 if family == "gaussian" else 0.01
-    fit = fit_of(frame, formula_of(frame, family), lambda_=lambda_, weights="w", **options)
+    fit = fit_of(frame, formula_of(frame, family), lambda_=lambda_, weights="w", folds=2, **options)
     z, mean, spread = standardized(frame, frame.w)
     coefficients = fit.solution.coefficients
     predictor = coefficients[0] + (z * spread + mean) @ coefficients[1:]

@@ -64,7 +64,7 @@ def test_a_held_out_fold_cannot_change_the_fit_that_predicts_it(penalty, roles):
 
 @pytest.mark.parametrize("family", RESPONSES)
 def test_block_size_and_row_order_change_nothing(family):
-    formula, options = formula_of(FRAME, family), {"penalty": "lasso", "weights": "w"}
+    formula, options = formula_of(FRAME, family), {"penalty": "lasso", "weights": "w", "folds": 4}
     fit = fit_of(FRAME, formula, **options)
     other = fit_of(FRAME.sample(frac=1, random_state=1), formula, {"block_rows": 17}, **options)
     assert len(list(other.blocks)) > 1
@@ -77,8 +77,8 @@ def test_block_size_and_row_order_change_nothing(family):
 def test_estimates_use_every_row_when_the_search_uses_a_sample(family):
     frame = simulated(600)
     formula = formula_of(frame, family)
-    fit = fit_of(frame, formula, {"sample_size": 150, "block_rows": 250}, penalty="elasticnet")
-    whole = fit_of(frame, formula, penalty="elasticnet", lambda_=fit.solution.detail.lambda_)
+    fit = fit_of(frame, formula, {"sample_size": 150, "block_rows": 250}, penalty="elasticnet", folds=4)
+    whole = fit_of(frame, formula, penalty="elasticnet", lambda_=fit.solution.detail.lambda_, folds=4)
     assert_allclose(fit.solution.coefficients, whole.solution.coefficients, atol=1e-8)
     assert any("sample of 150" in remark for remark in fit.solution.remarks) == (family != "gaussian")
     assert fit.solution.detail.resamples.selected(range(1, 2)) == 1
