@@ -101,6 +101,14 @@ def test_the_client_report_prints_on_two_pages(tmp_path):
     assert analysis.failed and len(printed_pages(page, "Letter")) <= 2
 
 
+def test_the_typed_model_is_quoted_without_being_rated():
+    """Its variants would cost passes over the rows."""
+    analysis = analyse(DATA, "grown ~ x")
+    assert analysis.recommended and "Taken at face value" in prose(tell(analysis).sections)
+    assert "cross_check" in vars(analysis.recommended)
+    assert not {"variants", "cross_check"} & set(vars(analysis))
+
+
 def test_telling_needs_no_heavy_library():
     code = (
         "import sys; from tests.story.tales import *; from regreport.story.report import tell;"
