@@ -21,6 +21,7 @@ from regreport.data.scan import Scan, Scanner
 _MAX_SPARE_LEVELS = 50
 _LEAST_MATES = 0.2  # other rows with the same value, on average, for a column to name groups
 _YEARS = (1500, 2200)
+_MOST_CUT = 1.25  # the rows that an index once counted, for each that is left
 
 
 @dataclass(frozen=True)
@@ -167,10 +168,10 @@ def _is_useful(column: Column, cells: pd.Series, scan: Scan) -> bool:
 
 
 def _counts_rows(column: Column, cells: pd.Series, scan: Scan) -> bool:
-    """Whole numbers that take each value in turn explain nothing, unless they are years."""
+    """Whole numbers that take each value in turn, but for rows that were cut, explain nothing. Years do."""
     if column.kind != "number" or not len(values := cells.dropna().to_numpy()):
         return False
-    in_turn = np.all(values % 1 == 0) and np.ptp(values) < scan.read and cells.is_unique
+    in_turn = np.all(values % 1 == 0) and np.ptp(values) < _MOST_CUT * scan.read and cells.is_unique
     return bool(in_turn and not _YEARS[0] < values.min() <= values.max() < _YEARS[1])
 
 

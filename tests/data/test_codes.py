@@ -37,6 +37,17 @@ def test_an_honest_column_has_no_code(name):
 
 
 @pytest.mark.parametrize(
+    "values",
+    [
+        np.repeat([8, 12, 13, 14, 15, 16, 17, 18], 30),  # years of school
+        np.repeat([0, 0.00075, 0.005, 0.0075, 0.05, 0.375, 0.5, 0.75, 5], 10),  # doses
+    ],
+)
+def test_the_end_of_a_short_list_of_amounts_is_no_code(values):
+    assert apart_codes(values.astype(float)) == ()
+
+
+@pytest.mark.parametrize(
     ("name", "codes"),
     [
         ("schooling", (98,)),

@@ -32,7 +32,9 @@ def _at_top(distinct: Floats, counts: Ints, sign: int = 1) -> int:
     """How many of the highest values are codes. With `sign` −1 the column has been negated."""
     for size in range(min(_MOST_CODES, len(distinct) - 2), 0, -1):
         codes, piles, rest, rows = distinct[-size:], counts[-size:], distinct[:-size], counts[:-size]
-        if not all(code % 1 == 0 or _fills_field(code) or size == 1 for code in codes):
+        # A code that was converted to other units is no whole number. A top dose has a few rows too.
+        is_lone_pile = size == 1 and piles[0] >= _PILE
+        if not (is_lone_pile or all(code % 1 == 0 or _fills_field(code) for code in codes)):
             continue
         if sign > 0 and size == 1 and codes[0] in _WHOLES and rest[0] >= 0:
             continue
@@ -77,7 +79,7 @@ def _beyond_gap(codes: Floats, piles: Ints, rest: Floats, rows: Ints) -> bool:
         return bool(measured and len(codes) == 1 and spacings >= 2 and 3 <= pile <= rows.sum() / 20)
     if pile == 1:
         return bool(abs(codes[0]) >= 99 and gap > span and spacings >= 5 and len(rest) > 2)
-    if all(map(_fills_field, codes)):
+    if codes[0] > 0 and all(map(_fills_field, codes)):  # nines lie away from zero
         if 0 < codes[0] < 10:  # only beside a scale
             is_scale = rest[0] in (0, 1) and np.all(np.diff(rest) == 1)
             if not is_scale or (codes[-1] != 9 and len(rest) < 4):
@@ -87,7 +89,8 @@ def _beyond_gap(codes: Floats, piles: Ints, rest: Floats, rows: Ints) -> bool:
     if codes[-1] - codes[0] > gap or pile < 3 or spacings < 3:
         return False
     # Amounts and doses spread out as they grow, so the gap must be wide in ratios too.
-    if codes[0] > 0 and len(ratios := np.diff(np.log([*near[near > 0][-3:], codes[0]]))):
+    steps = rest[rest > 0][-3 if len(rest) > _SCALE_POINTS else 0 :]
+    if codes[0] > 0 and len(ratios := np.diff(np.log([*steps, codes[0]]))):
         if len(ratios) < 2 or ratios[-1] < 2 * ratios[:-1].max():
             return False
     elif codes[0] < 0 and codes[0] / rest[-1] > 0.5:
