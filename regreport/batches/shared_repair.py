@@ -42,7 +42,7 @@ class Change:
         for step in self.steps:
             if step.kind in OF_SCALE or step.options:
                 aims.add(("", "scale" if step.kind in OF_SCALE else step.kind))
-            elif step.what in ("logs", "strata", "periods"):  # the last name of periods is a time
+            elif step.what in ("logs", "roots", "strata", "periods"):  # the last name of periods is a time
                 aims |= {(name,) for name in step.names[: -1 if step.what == "periods" else None]}
             else:
                 aims.add(tuple(sorted(step.names)))

@@ -165,7 +165,8 @@ class Evidence:
         """Why the residuals cannot be judged, if they cannot."""
         fit = self.fit
         if fit.solution.infinite is not None:
-            return "infinite"
+            # A level whose counts are all zero leaves the other rows their errors.
+            return None if fit.family.link.multiplies and fit.family.kind != "events" else "infinite"
         if not fit.solution.converged:
             return "unconverged"
         if fit.statistics.perfect_fit:

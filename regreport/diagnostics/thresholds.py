@@ -18,6 +18,7 @@ LEANING_MODES = 0.2  # on the scale of the link, from which Laplace's approximat
 
 # A missed pattern, in residual standard deviations or log-odds; less where a transform implies it.
 CURVE_SIZE, IMPLIED_CURVE_SIZE = 0.22, 0.15
+BENT_TREND = 0.6  # of a quadratic in time, beside errors that run on
 LOG_CURVE_SIZE = 0.3  # in the logarithm of a mean
 UNEQUAL_ODDS = 0.15  # in log-odds, between the thresholds of ordered classes
 LEFT_OUT_SHARE, LEFT_OUT_LOG_ODDS = 0.02, 0.2  # that a column outside the formula would explain
@@ -69,7 +70,7 @@ SHARE_MISS = 0.25  # of the share that should lie beyond it
 MANY_TIES = (0.05, 0.2)  # of the rows, exactly on the line: for a note, and for a failure
 
 # Advice. Gains are in log density for each row.
-SLIGHT_GAIN, CLEAR_GAIN = 0.02, 0.1
+SLIGHT_GAIN, CLEAR_GAIN, WEIGHTS_GAIN = 0.02, 0.1, 0.15
 MOST_TERMS, MOST_STEPS = 2, 3
 LATER_SIZE, LARGE_SIZE = 0.3, 0.45  # of a second term; of one that need not end the fault
 MEANS_MISS = 0.1  # of the mean, in some part of the rows

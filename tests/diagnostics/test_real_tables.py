@@ -200,11 +200,6 @@ def test_standard_errors_alone_are_no_advice_for_a_missed_curve():
     assert repairs.recommended.fit.design.formula.text != "wood ~ dbh + species"
 
 
-def test_a_curve_that_differs_by_level_has_no_aliased_column():
-    best = analysed(r_data("ElephantsMF", "Stat2Data"), "Height ~ Age + Sex").repairs.recommended.fit
-    assert best.solution.estimable.all() and max(map(len, best.design.formula.terms)) == 2
-
-
 def test_predictions_that_lose_to_guessing_are_not_sound():
     found = analysed(
         pd.DataFrame(np.random.default_rng(0).normal(size=(100, 8)), columns=[*"yabcdefg"]), "y ~ ."

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import signal, special, stats
 
@@ -129,3 +130,46 @@ def test_a_sample_gets_the_same_advice():
     )
     whole, sampled = (analysed(frame, "y ~ x + z", **size).repairs for size in ({}, {"sample_size": 2_000}))
     assert sampled.recommended.repairs == whole.recommended.repairs
+
+
+def test_a_curve_that_differs_by_level_has_no_aliased_column():
+    sex = np.where(UNIFORM < 0.5, "F", "M")
+    frame = FRAME.assign(sex=sex, y=5 * np.tanh(A - 4) + A * (sex == "M") + NOISE)
+    best = analysed(frame, "y ~ a + sex").repairs.recommended.fit
+    assert best.solution.estimable.all() and max(map(len, best.design.formula.terms)) == 2
+
+
+def test_a_long_tail_with_zeros_gets_its_root_beside_the_logarithms():
+    size = np.where(UNIFORM < 0.1, 0, np.exp(1.4 * np.random.default_rng(1).normal(size=400)))
+    frame = FRAME.assign(size=size, y=A**2 * np.exp(0.4 * np.sqrt(size) + 0.3 * NOISE))
+    found = analysed(frame, "y ~ a + size").repairs.recommended
+    assert (found.fit.design.formula.text, len(found.repairs)) == ("log(y) ~ log(a) + sqrt(size)", 1)
+
+
+def test_whole_numbers_that_pile_up_at_both_ends_are_a_share_of_the_upper():
+    frame = FRAME.assign(weeks=np.clip(np.round(8 * (A - 3) + 25 * NOISE), 0, 52))
+    best = analysed(frame, "weeks ~ a").repairs.recommended.fit
+    expected = smf.glm("I(weeks / 52) ~ a", frame, family=sm.families.Binomial()).fit()
+    assert column(best, "estimate") == pytest.approx(expected.params.to_numpy(), rel=1e-6)
+
+
+def test_a_level_with_no_counts_does_not_hide_the_dispersion_of_the_others():
+    level = np.array(list("abcd"))[np.arange(400) % 4]
+    counts = np.random.default_rng(0).negative_binomial(1, 0.1, 400) * (level != "d")
+    found = analysed(FRAME.assign(level=level, y=counts), "y ~ a + level", family="poisson")
+    assert found.failed == ("separation", "dispersion")
+    assert found.repairs.recommended.fit.family.name == "negbin"
+
+
+def test_a_curve_in_time_is_kept_beside_errors_that_run_on():
+    time = np.arange(200.0)
+    y = ((time - 120) / 20) ** 2 - 30 + signal.lfilter([1], [1, -0.9], NOISE[:200]) / 4
+    best = analysed(pd.DataFrame({"y": y, "t": time}), "y ~ t").repairs.recommended.fit
+    assert (best.design.formula.text, best.options.time) == ("y ~ poly(t, 2)", "t")
+
+
+def test_the_top_dose_is_where_a_curve_shows_and_no_cluster_of_outliers():
+    dose = np.repeat([0, 0.1, 0.25, 0.5, 1, 2, 8], 8)
+    frame = pd.DataFrame({"dose": dose, "y": 10 * np.exp(-dose / 3) - 5 + NOISE[:56] / 2})
+    found = analysed(frame, "y ~ dose")
+    assert (found.failed, found.best.failed) == (("linearity",), ())

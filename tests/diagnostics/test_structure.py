@@ -178,3 +178,72 @@ def test_a_file_that_is_sorted_by_its_times_is_no_series():
     # Klein and Moeschberger list these independent patients by stage, and by time within it.
     found = analysed(r_data("larynx", "KMsurv"), "Surv(time, delta) ~ factor(stage) + age")
     assert not found.checks["independence"].harms
+
+
+def test_series_that_rise_together_are_not_independent_and_get_no_spline_in_any_order():
+    outcomes = []
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        x = np.cumsum(1 + random.exponential(size=150)) - 100
+        frame = pd.DataFrame({"x": x, "y": x + lfilter([1], [1, -0.95], random.normal(size=150))})
+        found = analysed(frame.sample(frac=1, random_state=0), "y ~ x")
+        outcomes.append("independence" in found.failed and "cr(" not in found.best.fit.design.formula.text)
+    assert sum(outcomes) >= 9
+
+
+def uneven_units(numbers, seed=0):
+    random = np.random.default_rng(seed)
+    unit = np.repeat(np.arange(len(numbers)), random.geometric(0.2, len(numbers)))
+    x, y = random.normal(size=(2, len(numbers)))[:, unit] + random.normal(size=(2, len(unit)))
+    return pd.DataFrame({"x": x, "y": y, "k": numbers[unit]})
+
+
+def test_codes_that_end_in_zero_name_units():
+    codes = 10 * np.sort(np.random.default_rng(0).choice(8000, 120, replace=False))
+    assert unit_of(uneven_units(codes), "y ~ x") == ("k",)
+
+
+def test_a_column_that_mostly_says_none_names_no_units():
+    frame = uneven_units(np.arange(100))
+    named = frame.assign(k="firm " + frame.k.astype(str))
+    assert unit_of(named, "y ~ x") == ("k",)
+    assert unit_of(named.assign(k=named.k.where(frame.k < 40, "none")), "y ~ x") is None
+
+
+def test_a_row_that_is_repeated_for_each_unit_counts_once():
+    random = np.random.default_rng(0)
+    once = pd.DataFrame({"x": random.normal(size=80), "z": random.normal(size=80), "k": range(80)})
+    once["y"] = once.x + random.normal(size=80)
+    best = analysed(once.loc[once.index.repeat(3)], "y ~ x + z").best.fit
+    expected = smf.ols("y ~ x + z", once).fit(cov_type="HC1").bse
+    assert best.covariance.errors == pytest.approx(expected.to_numpy(), rel=0.02)
+
+
+def test_a_few_years_of_months_get_serial_errors():
+    frame = drifting(60).assign(year=lambda rows: 2000 + rows.t // 12).drop(columns="t")
+    assert analysed(frame, "y ~ x").best.fit.options.time == "year"
+
+
+def test_a_season_and_an_index_outlast_the_loss_of_some_rows():
+    frame = drifting().sample(frac=0.9, random_state=0).sort_index()
+    assert (
+        analysed(frame.assign(y=frame.y + 4 * np.sin(frame.m / 2)), "y ~ t").evidence.structure.season == "m"
+    )
+    assert unit_of(frame[["t", "x", "y"]], "y ~ x") != ("t",)
+
+
+def test_a_few_series_side_by_side_get_errors_that_allow_for_time_and_stay_in_doubt():
+    errors = lfilter([1], [1, -0.9], np.random.default_rng(0).normal(size=(3, 100))).ravel()
+    frame = pd.DataFrame({"g": np.repeat(list("abc"), 100), "y": errors, "t": np.tile(np.arange(100), 3)})
+    best = analysed(frame.sample(frac=1, random_state=0), "y ~ g").best
+    assert best.fit.options.given() == {"time": "t", "cov": "HAC"}
+    assert best.checks["independence"].harms == ("uncertainty",)
+
+
+@pytest.mark.parametrize("sizes", [(1, 2, 3), (1, 1, 1, 3)])
+def test_people_with_few_visits_each_are_the_unit(sizes):
+    random = np.random.default_rng(0)
+    person = np.repeat(np.arange(300), random.choice(sizes, 300))
+    age, own = random.normal(size=(2, 300))[:, person]
+    frame = pd.DataFrame({"age": age, "y": own + random.normal(size=len(person)) / 2, "k": person + 1})
+    assert unit_of(frame, "y ~ age") == ("k",)

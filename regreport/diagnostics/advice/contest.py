@@ -85,7 +85,7 @@ class Contest:
         def is_near(other: Candidate) -> bool:
             gain, error = self.lead(best, other)
             saved = max(best.steps - other.steps, 0)
-            return gain <= max(error * np.sqrt(1 + saved), self.slight * max(saved, 1))
+            return gain <= max(error * np.sqrt(1 + saved), self.slight * (1 + saved))
 
         return min(filter(is_near, candidates), key=lambda near: (near.steps, near.rank))
 
@@ -97,7 +97,8 @@ class Contest:
         score = x.T @ residuals
         for fold in np.unique(folds):
             own, rows = folds == fold, self.folds == fold
-            step = np.linalg.solve(whole - x[own].T @ x[own], score - x[own].T @ residuals[own])
+            left_out = x[own]
+            step = np.linalg.solve(whole - left_out.T @ left_out, score - left_out.T @ residuals[own])
             predictor[rows] += trial.x[rows] @ unflatten(step, trial.x.shape[1])
         return predictor
 

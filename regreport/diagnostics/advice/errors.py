@@ -21,6 +21,7 @@ from regreport.diagnostics.thresholds import (
     NOTICED_RATIO,
     ROWS_FOR_TAILS,
     SKEWNESS,
+    WEIGHTS_GAIN,
 )
 from regreport.inference.fit import Fit
 
@@ -29,6 +30,9 @@ def error_models(model: Refit) -> Iterator[Recipe]:
     """The most thorough first."""
     evidence, fit = model.evidence, model.fit
     declared = list(declarations(model))
+    # No other errors would be right while a tie goes undeclared.
+    if model.fails("independence") and not (declared or model.fails("outliers")):
+        return
     for recipe in declared or [model.recipe]:
         best = recipe
         if fit.estimator.takes_error_model and not evidence.obstacle:
@@ -57,12 +61,12 @@ def declarations(model: Refit) -> Iterator[Recipe]:
         elif not fit.options.cluster:
             yield _clustered(recipe, fit, [time], fit.dataset.sample[time].nunique())
         return
-    if not (evidence.ties and is_declarable(fit, tie := evidence.ties[0])):
+    if not (evidence.ties and (tie := evidence.ties[0]).fails and is_declarable(fit, tie)):
         return
     if evidence.category and evidence.category.are_groups:
         return
-    if tie.kind == "order" and not tie.by[1:]:
-        yield from _along(recipe, fit, tie.column)
+    if tie.kind == "order" and (not tie.by[1:] or _is_short_series(fit, tie)):
+        yield from _along(recipe, fit, tie.by[0], tie.is_panel or bool(tie.by[1:]))
     elif (
         tie.slope or recipe.formula.random or (tie.by[1:] and tie.groups and fit.estimator.takes_error_model)
     ):
@@ -79,8 +83,14 @@ def declarations(model: Refit) -> Iterator[Recipe]:
             yield _clustered(recipe, fit, names, fit.dataset.sample[names[0]].nunique())
 
 
-def _along(recipe: Recipe, fit: Fit, time: str) -> Iterator[Recipe]:
-    if fit.estimator.takes_error_model and not fit.options.ar1:
+def _is_short_series(fit: Fit, tie: Tie) -> bool:
+    """Too few years to cluster by. They can serve as the time, if the file has their months in order."""
+    moments = fit.dataset.sample.sort_index().set_index(list(tie.by)).index
+    return bool(moments.levshape[0] < FEW_GROUPS and moments.is_monotonic_increasing)
+
+
+def _along(recipe: Recipe, fit: Fit, time: str, is_tied: bool = False) -> Iterator[Recipe]:
+    if fit.estimator.takes_error_model and not (fit.options.ar1 or is_tied):
         yield recipe.plus(
             "serial", "ar1", time, time=time, ar1=True, **({"cov": None} if fit.options.cov == "HAC" else {})
         )
@@ -164,6 +174,7 @@ def _weighted(model: Refit, recipe: Recipe) -> Recipe:
         or model.fails("linearity")
         or (slight and any(fit.options.focus in term.slot for term in slight.causes))
         or state.one(Transform)
+        or "transform" in recipe.kinds
         or len(fit.sample) < ROWS_FOR_TAILS
         or any(
             len(t.columns) >= MANY_LEVELS - 1 and fit.design.evaluator.is_factor(t.factors[0])
@@ -171,7 +182,7 @@ def _weighted(model: Refit, recipe: Recipe) -> Recipe:
         )
     )
     spread = state.one(Spread)
-    is_gain = is_safe and spread and model.fails("constant_variance") and _gain(model, spread) >= CLEAR_GAIN
+    is_gain = is_safe and spread and model.fails("constant_variance") and _gain(model, spread) >= WEIGHTS_GAIN
     return with_weights(recipe, spread.driver) if spread and is_gain else recipe
 
 
@@ -190,7 +201,10 @@ def _resisting(model: Refit, recipe: Recipe) -> Recipe:
     if model.fails("outliers") and strays:
         is_few, pull = len(strays.rows) <= LONE_ROWS, strays.pull
         # On top of other repairs, only for a row or two that plainly do not belong.
-        is_called_for = (is_few or not (is_skewed or recipe.repairs)) and (
+        is_plain = is_few and not (
+            recipe.repairs and (state.one(Tails) or len(evidence.space) < ROWS_FOR_TAILS)
+        )
+        is_called_for = (is_plain or not (is_skewed or recipe.repairs)) and (
             pull.moves_estimate or pull.noise_ratio >= ERROR_RATIO
         )
         return (

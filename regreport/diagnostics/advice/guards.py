@@ -14,7 +14,7 @@ def objection(typed: Refit, model: Refit) -> str:
     """Why a model may not be recommended; empty if it may."""
     if not model.recipe.repairs or "firth" in model.recipe.kinds:
         return ""
-    if model.evidence.obstacle == "infinite" != typed.evidence.obstacle:
+    if model.fit.solution.infinite is not None and typed.fit.solution.infinite is None:
         return "separates"
     if (
         model.recipe.repairs[-1].kind not in ("errors", "impute")

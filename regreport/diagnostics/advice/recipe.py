@@ -13,6 +13,8 @@ from regreport.inference.fit import Fit, fit_model
 from regreport.inference.hypotheses import with_hypotheses_of
 from regreport.inference.pooling import fit_as_asked
 
+OF_PREDICTORS = ("logs", "roots")  # a root stands in for the logarithm of a size that can be zero
+LOGARITHMS = ("log", *OF_PREDICTORS)
 # Each kind of repair, with the checks that it is aimed at.
 AIMS = {
     "did": ("staggered_timing", "independence"),
@@ -75,9 +77,14 @@ class Recipe:
         return any(repair.what == what for repair in self.repairs)
 
     @property
+    def logged(self) -> list[str]:
+        """The predictors that have a logarithm, or a root in its place."""
+        return [name for repair in self.repairs if repair.what in OF_PREDICTORS for name in repair.names]
+
+    @property
     def steps(self) -> int:
         """The logarithms of a response and of its predictors are one."""
-        return sum(not (self.has("log") and repair.what == "logs") for repair in self.repairs)
+        return len({"log" if repair.what in LOGARITHMS else repair for repair in self.repairs})
 
     @property
     def kinds(self) -> list[str]:
@@ -85,7 +92,7 @@ class Recipe:
         return [
             r.kind
             for r in self.repairs
-            if r.what != "logs" or self.repairs[0].kind not in ("transform", "family")
+            if r.what not in OF_PREDICTORS or self.repairs[0].kind not in ("transform", "family")
         ]
 
 

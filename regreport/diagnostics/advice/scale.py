@@ -10,16 +10,24 @@ from regreport.core.errors import RegreportError
 from regreport.design.expressions import Expression, Variable, parse_expression, quote, spell, variables_of
 from regreport.design.formula import Formula
 from regreport.diagnostics.advice.contest import Candidate, Contest
+from regreport.diagnostics.advice.guards import ratios
 from regreport.diagnostics.advice.recipe import Recipe, refit
 from regreport.diagnostics.advice.refits import Refit, Workshop
 from regreport.diagnostics.advice.shape import extra_steps, noise_of, shaped, terms_left
 from regreport.diagnostics.evidence import Evidence
-from regreport.diagnostics.measures.consequences import moments
-from regreport.diagnostics.search.causes import MissedTerm, Spread, State, Tails, Transform
-from regreport.diagnostics.search.features import SKEWED, Feature
+from regreport.diagnostics.measures.response_kind import PERCENT
+from regreport.diagnostics.search.causes import (
+    Curve,
+    Interaction,
+    MissedTerm,
+    Spread,
+    State,
+    Tails,
+    Transform,
+)
+from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.outlier_proposals import FAR
-from regreport.diagnostics.search.trial import Trial
-from regreport.diagnostics.thresholds import MEANS_MISS, ROWS_PER_TERM, SLIGHT_GAIN
+from regreport.diagnostics.thresholds import MEANS_MISS, ROWS_PER_TERM, SLIGHT_GAIN, WILD
 from regreport.estimators.problem import driver_values
 from regreport.inference.fit import Fit
 
@@ -28,7 +36,7 @@ FOR_KIND = {"count": "negbin", "share": "quasibinomial", "rating": "ordinal", "z
 NEXT_LINK = {"log": "gamma", "gamma": "quasipoisson", "negbin": "quasipoisson"}
 OF_SCALE = ("linearity", "constant_variance", "normality", "outliers")
 WIDE_IN_LOGS, WIDE_RESPONSE = 1.0, 1.5  # over a narrower range, a logarithm is all but straight
-LONGEST_SCALE = 20
+LONGEST_SCALE, LONG_TAIL = 20, 2.5  # in steps; a skewness
 LAST = 9  # in rank
 PARTS, MEANS_Z = 4, 2.8  # of the rows, in which the means are checked; how sure a miss must be
 
@@ -49,10 +57,9 @@ def with_family(model: Refit) -> Recipe:
             is_amount = np.any(y % 1) or np.mean(y[y > 0] % 5 == 0) > 0.5
             name = ("zeros" if is_amount else "count") if has_no_log else ""
     if name == "share" and kind and kind.unit > 1:
-        share = parse_expression(f"I({spell(recipe.formula.response)} / 100)", str)
-        return recipe.plus(
-            "family", "percentage", formula=recipe.formula.with_response(share), family=FOR_KIND[name]
-        )
+        share = parse_expression(f"I({spell(recipe.formula.response)} / {kind.unit:.12g})", str)
+        what = "percentage" if kind.unit == PERCENT else "share"
+        return recipe.plus("family", what, formula=recipe.formula.with_response(share), family=FOR_KIND[name])
     return as_family(recipe, FOR_KIND[name]) if name in FOR_KIND else recipe
 
 
@@ -63,58 +70,64 @@ def as_family(recipe: Recipe, name: str) -> Recipe:
 def scales(workshop: Workshop, model: Refit) -> list[Recipe]:
     """The winner of a small menu, then the best with the response logged and the best without. Each scale
     competes with the terms that suit it."""
-    evidence = model.evidence
+    evidence, typed = model.evidence, workshop.typed.fit
     is_open = model.fails(*OF_SCALE, "independence") or model.recipe.repairs
     if evidence.obstacle or not (model.fails("linearity") if model.fit.estimator.is_causal else is_open):
         return [model.recipe]
     contest, noise = Contest(evidence), noise_of(evidence)
-    aside = noise.minus(*(cause for cause in noise.causes if isinstance(cause, Spread | Tails)))
-
-    def entered(recipe: Recipe, own: Evidence, trial: Trial, state: State, rank: int) -> Candidate:
-        """Each is fitted without the outliers, so that none gains by bending to them. Where they are still
-        far out, or the errors need a model, that is one more step."""
-        terms = trial.state.all(MissedTerm)
-        trial = own.search.trials(State((*state.causes, *terms)))
-        is_far = not trial.kept.all() and (
-            trial.spread is None or abs(trial.standardized[~trial.kept]).max() > FAR
-        )
-        more = bool(is_far or state != aside)
-        steps = recipe.steps + recipe.has("sqrt") + sum(1 + extra_steps(term) for term in terms) + more
-        # At a tie, the logarithms of predictors are plainer than a curve.
-        found = contest.enter(
-            own.fit,
-            trial,
-            steps,
-            rank or (LAST if more else 1.5 * any(getattr(term, "shape", "") != "log" for term in terms)),
-        )
-        # A model of the errors is fitted to every row, and so is flattered.
-        return replace(found, recipe=recipe, densities=found.densities - 2 * SLIGHT_GAIN * (state != aside))
-
-    own = shaped(
-        contest,
-        evidence,
-        noise,
-        terms_left(model.recipe, evidence) * model.fails("linearity"),
-        is_needed=True,
-    )
-    # Weights are no rival to a logarithm where the response spans orders of magnitude.
-    states = [aside] if _spans_magnitudes(model.fit) else dict.fromkeys([aside, noise])
-    menu = [entered(model.recipe, evidence, own, state, 0) for state in states]
+    aside = noise.minus(*noise.all(Spread), *noise.all(Tails))
+    most = terms_left(model.recipe, evidence) * model.fails("linearity")
+    terms = shaped(contest, evidence, noise, most, is_needed=True).state.all(MissedTerm)
+    menu = [_entered(contest, model.recipe, evidence, State((*aside.causes, *terms)), 0)]
+    # Weights rival a logarithm only where the mean is right as it is, and spans no orders of magnitude.
+    if noise != aside and not (evidence.diagnosis.best.state.one(MissedTerm) or _spans_magnitudes(model.fit)):
+        menu.append(_entered(contest, model.recipe, evidence, State((*noise.causes, *terms)), 0))
     for rank, recipe in enumerate(_menu(model), 1):
         with suppress(RegreportError, np.linalg.LinAlgError):
-            other = workshop.evidence_of(refit(workshop.typed.fit, recipe, workshop.typed.fit.dataset))
+            other = workshop.evidence_of(refit(typed, recipe, typed.dataset))
             if other.obstacle == "perfect":
                 return [recipe]
             if not other.obstacle and np.array_equal(other.space.places, evidence.space.places):
-                menu.append(
-                    entered(
-                        recipe, other, shaped(contest, other, aside, terms_left(recipe, other)), aside, rank
-                    )
-                )
+                state = shaped(contest, other, aside, terms_left(recipe, other)).state
+                if not _logs_in_vain(recipe, state, evidence):
+                    menu.append(_entered(contest, recipe, other, state, rank))
     logged = [c for c in menu if c.recipe and c.recipe.has("log")]
     plain = [c for c in menu if c.recipe and "transform" not in c.recipe.kinds]
     winners = [contest.simplest(part).recipe for part in (menu, logged, plain) if part]
+    # Under a log link, a long tail can send predictions wild that its logarithm would hold.
+    first, tamed = winners[0] and workshop(winners[0]), [c for c in menu if c.recipe and c.recipe.logged]
+    if tamed and first and not first.recipe.logged and ratios(workshop.typed, first)[0] > WILD:
+        winners.insert(0, contest.simplest(tamed).recipe)
     return list(dict.fromkeys(filter(None, [*winners, model.recipe])))
+
+
+def _entered(contest: Contest, recipe: Recipe, evidence: Evidence, state: State, rank: float) -> Candidate:
+    """Each is fitted without the outliers, so that none gains by bending to them. Where they are still far
+    out, or the errors need a model, that is one more step."""
+    trials, terms = evidence.search.trials, state.all(MissedTerm)
+    trial, is_modelled = trials(state), bool(state.one(Spread) or state.one(Tails))
+    is_far = not trial.kept.all() and (
+        trial.spread is None or abs(trial.standardized[~trial.kept]).max() > FAR
+    )
+    steps = recipe.steps + recipe.has("sqrt") + bool(is_far or is_modelled)
+    steps += sum(1 + extra_steps(trials, trial, term) for term in terms)
+    # A quadratic in a logarithm is one change to that predictor.
+    curved = {curve.variable for curve in state.all(Curve) if curve.shape == "poly"}
+    steps -= not recipe.has("log") and bool(recipe.logged) and set(recipe.logged) <= curved
+    # At a tie, the logarithms of predictors are plainer than a curve, and any scale than an interaction.
+    has_curve = any(getattr(term, "shape", "") != "log" for term in terms)
+    rank = (rank or (LAST if is_far or is_modelled else 1.5 * has_curve)) + LAST * bool(
+        state.one(Interaction)
+    )
+    found = contest.enter(evidence.fit, trial, steps, rank)
+    # A model of the errors is fitted to every row, and so is flattered.
+    return replace(found, recipe=recipe, densities=found.densities - 2 * SLIGHT_GAIN * is_modelled)
+
+
+def _logs_in_vain(recipe: Recipe, state: State, typed: Evidence) -> bool:
+    """A predictor's logarithm that needs a curve too has done nothing, unless it drew in a long tail."""
+    curved = (curve.variable for curve in state.all(Curve) if curve.variable in recipe.logged)
+    return not recipe.has("log") and not all(typed.space.features[name].is_skewed for name in curved)
 
 
 def _can_transform(fit: Fit) -> bool:
@@ -141,10 +154,10 @@ def _signs_of_scale(model: Refit) -> Sequence[str]:
 def _menu(model: Refit) -> Iterator[Recipe]:
     """The plainer first. A skewed predictor beside a logged response is safer logged too."""
     recipe, space, kind = model.recipe, model.evidence.space, model.evidence.response_kind
-    wide = [name for name, feature in space.features.items() if _is_size(model, feature)]
-    skewed = [name for name in wide if moments(space.features[name].values)[0] > SKEWED]
+    sizes = {name: own for name, own in space.features.items() if _is_size(model, own)}
+    skewed = [own for own in sizes.values() if own.is_skewed]
     # A few whole values that are not skewed, such as years of school, are steps rather than sizes.
-    wide = [name for name in wide if name in skewed or not _is_steps(space.features[name])]
+    wide = [own for own in sizes.values() if own.is_skewed or not _is_steps(own)]
     yield from dict.fromkeys(_with_logs(recipe, names) for names in (skewed, wide) if names)
     is_bounded = kind and kind.name in ("share", "rating", "binary")
     y, power = model.fit.problem.sample.y, model.evidence.diagnosis.best.state.one(Transform)
@@ -171,29 +184,36 @@ def with_power(recipe: Recipe, transform: Transform) -> Recipe:
 
 
 def _is_size(model: Refit, feature: Feature) -> bool:
-    """A positive amount with a wide range."""
+    """An amount with a wide range."""
     fit, name, values = model.fit, feature.name, feature.values
     return bool(
         fit.dataset.columns[name].kind == "number"
         and fit.design.factors_of(name) == [Variable(name)]
         and name not in (*model.evidence.structure.codes, *variables_of(*fit.design.formula.varying))
-        and feature.is_positive
         and feature.distinct > 2
         and not feature.takes("factor", 1)
-        and np.ptp(np.log(values)) > WIDE_IN_LOGS
+        and (np.ptp(np.log(values)) > WIDE_IN_LOGS if feature.is_positive else _has_long_tail(feature))
     )
+
+
+def _has_long_tail(feature: Feature) -> bool:
+    return bool(feature.values.min() == 0 and np.mean(feature.standard**3) > LONG_TAIL)
 
 
 def _is_steps(feature: Feature) -> bool:
     return bool(np.ptp(feature.values) < LONGEST_SCALE and not np.any(feature.values % 1))
 
 
-def _with_logs(recipe: Recipe, names: Sequence[str]) -> Recipe:
-    logs: dict[Expression, Expression] = {
-        Variable(name): parse_expression(f"log({quote(name)})", str) for name in names
-    }
-    terms = (tuple(logs.get(factor, factor) for factor in term) for term in recipe.formula.terms)
-    return recipe.plus("curve", "logs", *names, formula=recipe.formula.with_terms(terms)) if names else recipe
+def _with_logs(recipe: Recipe, sizes: Sequence[Feature]) -> Recipe:
+    """A shifted logarithm would depend on the units, so a size that can be zero gets its root."""
+    for what, function, is_positive in (("logs", "log", True), ("roots", "sqrt", False)):
+        if names := [own.name for own in sizes if own.is_positive == is_positive]:
+            new: dict[Expression, Expression] = {
+                Variable(name): parse_expression(f"{function}({quote(name)})", str) for name in names
+            }
+            terms = (tuple(new.get(factor, factor) for factor in term) for term in recipe.formula.terms)
+            recipe = recipe.plus("curve", what, *names, formula=recipe.formula.with_terms(terms))
+    return recipe
 
 
 def links(recipe: Recipe, typed: Formula) -> Iterator[Recipe]:

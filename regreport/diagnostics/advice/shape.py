@@ -23,6 +23,7 @@ from regreport.diagnostics.search.causes import (
 )
 from regreport.diagnostics.search.diagnosis import added_size
 from regreport.diagnostics.search.fitting import Trials
+from regreport.diagnostics.search.loop import HANDFUL
 from regreport.diagnostics.search.term_proposals import term_proposals
 from regreport.diagnostics.search.trial import Trial
 from regreport.diagnostics.thresholds import (
@@ -38,17 +39,20 @@ from regreport.estimators.noise.joint import leverages
 # The shapes that may be advised, by how hard each is to read.
 # A step is proposed only where it clearly beats the smooth ones.
 READING = ("step", "log", "sqrt", "inverse", "poly", "factor", "cr", "knots")
-LONG_SPLINE = 4  # the steps that every five columns of a spline count for
+LONG_SPLINE, LONG_STEPS = 5, 4  # for every so many columns, a spline counts as these further steps
+ROWS_PER_SPLINE = 6  # for each coefficient of a model that has one
 NEARLY = 2.0  # in log-likelihood: how far short of its price a rival shape may fall
 PINNED = 0.95  # the leverage at which a term bends to reach one row
 
 
 def noise_of(evidence: Evidence) -> State:
     """The faults that the errors stage can mend, so that no term stands in for them. Those of the spread
-    and the tails hold only on the scale where they were found."""
+    and the tails hold only on the scale where they were found, and many scattered outliers are a tail."""
     state = evidence.search.best.state
-    kinds = (Outliers, Serial) if state.one(Transform) else (Outliers, Serial, Spread, Tails)
-    return State(tuple(cause for cause in state.causes if isinstance(cause, kinds)))
+    if not state.one(Transform):
+        return State(tuple(c for c in state.causes if isinstance(c, Outliers | Serial | Spread | Tails)))
+    strays = (rows for rows in state.all(Outliers) if rows.isolated or len(rows.places) <= HANDFUL)
+    return State((*strays, *state.all(Serial)))
 
 
 def terms_left(recipe: Recipe, evidence: Evidence) -> int:
@@ -56,7 +60,7 @@ def terms_left(recipe: Recipe, evidence: Evidence) -> int:
     for declaring the unit."""
     to_declare = bool(evidence.ties and evidence.ties[0].fails)
     return min(
-        MOST_TERMS - (recipe.has("logs") and not recipe.has("log")), MOST_STEPS - recipe.steps - to_declare
+        MOST_TERMS - (bool(recipe.logged) and not recipe.has("log")), MOST_STEPS - recipe.steps - to_declare
     )
 
 
@@ -66,14 +70,14 @@ def shapes(workshop: Workshop, model: Refit) -> Iterator[Recipe]:
     recipe, evidence = model.recipe, model.evidence
     if model.fails("linearity"):
         trials = evidence.search.trials
-        trial = shaped(
-            Contest(evidence), evidence, noise_of(evidence), terms_left(recipe, evidence), is_needed=True
-        )
+        # Errors that run on follow a curve in time, and hide its size. Only a spline needs them allowed for.
+        noise, contest, most = noise_of(evidence), Contest(evidence), terms_left(recipe, evidence)
+        for state in dict.fromkeys([noise if evidence.structure.drift else noise.minus(Serial()), noise]):
+            if (trial := shaped(contest, evidence, state, most, is_needed=True)).state.one(MissedTerm):
+                break
         while terms := trial.state.all(MissedTerm):
             wider, fewer = with_terms(recipe, trials, trial), trials(trial.state.minus(terms[-1]))
-            is_first = not terms[1:] and not {"log", "logs", "sqrt"} & {
-                repair.what for repair in recipe.repairs
-            }
+            is_first = not (terms[1:] or recipe.logged or "transform" in recipe.kinds)
             if (
                 is_first
                 or added_size(fewer, trial, trials.columns_of(terms[-1], trial.state)) >= LARGE_SIZE
@@ -99,7 +103,7 @@ def shaped(
         least = LATER_SIZE if step else IMPLIED_CURVE_SIZE if is_needed else CURVE_SIZE
         if is_needed and evidence.fit.family.kind == "events":  # a log hazard varies less than a measurement
             least = IMPLIED_CURVE_SIZE
-        for slot in dict.fromkeys(p.cause.slot for p in found if p.merit > 0):
+        for slot in dict.fromkeys(p.cause.slot for p in found if p.merit > 0 or (is_needed and not step)):
             rivals = [
                 _entered(contest, evidence, trials, current.trial.state, p.cause)
                 for p in found
@@ -119,23 +123,30 @@ def shaped(
 def _entered(
     contest: Contest, evidence: Evidence, trials: Trials, state: State, term: MissedTerm
 ) -> Candidate:
-    """A logarithm beside its own variable is harder to read than a spline, and a long spline than either."""
     trial = trials(state.plus(term))
+    rank = READING.index(term.shape) if isinstance(term, Curve) else 0
+    return contest.enter(evidence.fit, trial, extra_steps(trials, trial, term), rank)
+
+
+def extra_steps(trials: Trials, trial: Trial, term: MissedTerm) -> int:
+    """A logarithm beside its own variable is harder to read than a spline, and a long spline than either."""
     if not isinstance(term, Curve):
-        return contest.enter(evidence.fit, trial)
-    is_beside = term.shape in SIMPLE_TERMS and not suffices(trials, trial, term)
-    return contest.enter(evidence.fit, trial, extra_steps(term) + is_beside, READING.index(term.shape))
-
-
-def extra_steps(term: MissedTerm) -> int:
-    return term.size // 5 * LONG_SPLINE if isinstance(term, Curve) else 0
+        return 0
+    return term.size // LONG_SPLINE * LONG_STEPS + (
+        term.shape in SIMPLE_TERMS and not suffices(trials, trial, term)
+    )
 
 
 def _is_advisable(term: MissedTerm, evidence: Evidence, state: State) -> bool:
     if any(made.slot == term.slot for made in state.causes) or set(term.slot) & set(evidence.structure.codes):
         return False
     if isinstance(term, Curve):
-        return term.shape in READING
+        if term.size > 2 and len(evidence.space) < ROWS_PER_SPLINE * (
+            evidence.space.block.x.shape[1] + term.size - 1
+        ):
+            return False
+        # A long spline in log-odds runs off to infinity between the events.
+        return term.shape in READING and (term.size < LONG_SPLINE or not evidence.fit.outcome.classes)
     if isinstance(term, Interaction) and evidence.parent:  # levels that a repair added are nobody's question
         return {term.first, term.second} <= set(evidence.parent.space.features)
     return not isinstance(term, Bend)

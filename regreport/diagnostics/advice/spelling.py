@@ -9,6 +9,7 @@ from regreport.design.expressions import Call, Expression, parse_expression, quo
 from regreport.design.formula import Formula
 from regreport.diagnostics.advice.recipe import Recipe
 from regreport.diagnostics.search.causes import Curve, Interaction, Intercept, MissedTerm, price
+from regreport.diagnostics.search.features import MOST_CODES
 from regreport.diagnostics.search.fitting import Trials
 from regreport.diagnostics.search.trial import Trial
 from regreport.diagnostics.search.workspace import Workspace, orthonormal
@@ -72,7 +73,10 @@ def _curved(formula: Formula, curve: Curve, space: Workspace, alone: bool) -> tu
         if alone and all(factor == carrier for factor, _ in uses):
             return "logs" if curve.shape == "log" else f"{curve.shape} scale", replacing(text.format(inner))
         return f"{curve.shape} curve", adding(text.format(inner))
-    if curve.shape == "factor":
+    # A spline with nearly a column for each whole value is those levels in disguise.
+    own = space.features[name]
+    is_levels = curve.shape == "cr" and own.distinct <= curve.size + 2 and not np.any(own.values % 1)
+    if curve.shape == "factor" or (is_levels and curve.size > MOST_CODES):
         return "levels", replacing(f"factor({inner})")
     if curve.shape == "step":
         return "step", adding(f"I({inner} > {repr(curve.at).removesuffix('.0')})")

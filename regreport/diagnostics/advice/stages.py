@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, tee
 
 from regreport.diagnostics.advice.errors import error_models, with_random_term, with_sandwich
-from regreport.diagnostics.advice.guards import is_pulled, objection, ratios
+from regreport.diagnostics.advice.guards import objection, ratios
 from regreport.diagnostics.advice.mixed import with_groups_modelled
 from regreport.diagnostics.advice.options import with_ridge
 from regreport.diagnostics.advice.quantile_shape import quantile_shaped
@@ -16,7 +16,7 @@ from regreport.diagnostics.advice.shape import shapes
 from regreport.diagnostics.advice.zeros import with_zero_part
 from regreport.diagnostics.events.advice import as_tobit, distributions, hazard_models
 from regreport.diagnostics.measures.shifts import moves_answer
-from regreport.diagnostics.thresholds import CLEAR_GAIN, SLIGHT_GAIN
+from regreport.diagnostics.thresholds import SLIGHT_GAIN
 
 TOBIT_GAIN = 0.02  # of the error, over a family that gives the right mean whatever the distribution
 RIDGE_GAIN = 0.1  # of the error, without which the p-values are not worth giving up
@@ -33,9 +33,6 @@ def staged(workshop: Workshop) -> tuple[Refit, list[Recipe]]:
     model = with_zero_part(typed, model, sound)
     model = next(sound(hazard_models(model)), model)
     model = with_groups_modelled(model, _with_errors(workshop, model), sound)
-    is_rescaled = {"transform", "family"} & set(model.recipe.kinds) or model.recipe.has("logs")
-    if not is_rescaled and is_pulled(typed) and is_pulled(model):
-        model = _despite_outliers(workshop, start, rivals)
     return (model is typed and _other_kind(workshop)) or model, rivals
 
 
@@ -54,8 +51,8 @@ def _with_mean(workshop: Workshop, start: Refit) -> tuple[Refit, list[Recipe]]:
         rivals += [*menu, next(shapes(workshop, base))]
         for scaled in filter(None, map(workshop, menu)):
             # A term that predicts wildly is given up before the scale is.
-            fair = (model.recipe for model in sound(shapes(workshop, scaled)))
-            for recipe in chain(fair, shapes(workshop, scaled)):
+            first, again = tee(shapes(workshop, scaled))
+            for recipe in chain((model.recipe for model in sound(first)), again):
                 if found := _best_link(sound(links(recipe, formula))):
                     return found, rivals
     return start, rivals
@@ -71,19 +68,6 @@ def _with_errors(workshop: Workshop, model: Refit) -> Refit:
         return bool(plain and moves_answer(plain.fit, other.fit, REWEIGHED))
 
     return next((other for other in _sound(workshop, error_models(model)) if not reweighs(other)), model)
-
-
-def _despite_outliers(workshop: Workshop, start: Refit, rivals: Iterable[Recipe]) -> Refit:
-    """Terms would be fitted to them, so there are none. The scales were compared without those rows: where no
-    robust fit sets them aside after all, they are a long tail, and a logarithm may hold it."""
-    model = _with_errors(workshop, start)
-    needed = start.performance.log_density + CLEAR_GAIN
-    logged = _sound(
-        workshop, (recipe for recipe in rivals if recipe.has("log") and not model.fit.options.robust)
-    )
-    return next(
-        (_with_errors(workshop, own) for own in logged if own.performance.log_density >= needed), model
-    )
 
 
 def _structured(typed: Refit) -> Iterator[Recipe]:
@@ -114,8 +98,7 @@ def _censored(workshop: Workshop, start: Refit, family: Refit) -> Refit:
         return family
     if family is start and start.fails("response_type"):
         return tobit
-    needed = 1 if family is start else 1 - TOBIT_GAIN
-    is_better = tobit.performance.scores.error <= needed * family.performance.scores.error
+    is_better = tobit.performance.scores.error <= (1 - TOBIT_GAIN) * family.performance.scores.error
     return tobit if is_better and not tobit.fails("distribution", "linearity") else family
 
 

@@ -13,7 +13,7 @@ GRAVITY = ("fail", "note", "pass", "skipped")
 
 def judge_independence(evidence: Evidence) -> Judgement:
     found = [*([in_time(evidence)] if evidence.fit.options.time else []), *before_and_after(evidence)]
-    found += [_undeclared(evidence), *_in_file(evidence)]
+    found += [_undeclared(evidence), *_drift(evidence)]
     gravest = min(found, key=lambda one: (GRAVITY.index(one.verdict), not one.harms))
     season = evidence.structure.season
     if gravest.verdict == "fail" and season and season not in evidence.fit.design.formula.predictors:
@@ -21,11 +21,11 @@ def judge_independence(evidence: Evidence) -> Judgement:
     return gravest
 
 
-def _in_file(evidence: Evidence) -> Iterator[Judgement]:
+def _drift(evidence: Evidence) -> Iterator[Judgement]:
     """Only the user knows whether the file's order means anything, so it raises a question and no more."""
-    tie, options = evidence.structure.in_file, evidence.fit.options
-    if tie and tie.fails and tie.correlation >= PLAIN_RHO and not (options.time or options.cluster):
-        yield Judgement("note", [fact("in_file", tie=tie)], harms=("uncertainty",))
+    tie, options = evidence.structure.drift, evidence.fit.options
+    if tie and not (options.time or options.cluster):
+        yield Judgement("fail" if tie.by else "note", [fact("drift", tie=tie)], harms=("uncertainty",))
 
 
 def _undeclared(evidence: Evidence) -> Judgement:

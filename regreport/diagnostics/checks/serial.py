@@ -22,6 +22,7 @@ from regreport.diagnostics.structure.layout import codes_of
 from regreport.diagnostics.thresholds import (
     HAC_SHORTFALL,
     NOTICED_RATIO,
+    PLAIN_RHO,
     SEASONAL_RHO,
     SERIAL_RHO,
     SHARED_MOMENT,
@@ -128,6 +129,9 @@ def _tied_times(evidence: Evidence, residuals: Floats) -> Judgement:
     options, roles, space = evidence.fit.options, evidence.fit.dataset.roles, evidence.space
     time, errors = str(options.time), pd.Series(residuals[: len(space)])
     if time in (roles.cluster, roles.second_cluster) or options.cov == "HAC":
+        rho, chance = lag_correlation(errors.groupby(codes_of(space.frame, [time])).mean().to_numpy())
+        if options.cov == "HAC" and chance < ALPHA and rho >= PLAIN_RHO:
+            return _doubt("note", time, fact("moments_allowed"), fact("long_memory", rho=rho))
         return Judgement("note", [fact("moments_allowed")], (time,))
     shared, chance = intraclass(errors.to_numpy(), codes_of(space.frame, [time]))
     if chance < ALPHA and shared >= SHARED_MOMENT:

@@ -14,7 +14,7 @@ from regreport.inference.fit import Fit, critical_value
 
 MOST_RATINGS, FEW_RATINGS, LEAST_ROWS = 7, 4, 20
 PILE_LEAD = 3  # a pile holds this many times the rows of any value near it
-PERCENT = 100
+PERCENT, YEAR = 100, 366
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class ResponseKind:
     pile: float  # their share
     outside: float  # the share of predictions that the response cannot take
     impossible: float  # the share of 95% ranges that reach such values
-    unit: float = 1.0  # 100 for percentages
+    unit: float = 1.0  # the upper limit of a share
 
     @property
     def matters(self) -> bool:
@@ -67,6 +67,8 @@ def response_kind(fit: Fit) -> ResponseKind | None:
         and ((high <= 1 and (low == 0 or np.quantile(y, 0.9) > 0.5)) or _is_percentage(fit, y))
     ):
         found = bounded("share", 0, unit := 1 if high <= 1 else 100, unit=unit)
+    elif is_plain and whole and low == 0 and high <= YEAR and _is_pile(sizes) and _is_pile(sizes[::-1]):
+        found = bounded("share", 0, high, unit=high)  # such as weeks of a year
     elif is_plain and low >= 0 and whole and np.median(y[y > 0]) < 10 * MOST_RATINGS and low <= 1:
         found = bounded("count", 0, np.inf, slack=0.5)
     elif is_plain and low == 0 and _is_pile(sizes):

@@ -9,8 +9,10 @@ from regreport.diagnostics.measures.consequences import ENDS, ShapeSize, SpreadS
 from regreport.diagnostics.search.causes import (
     Bend,
     Cause,
+    Curve,
     MissedTerm,
     Outliers,
+    Serial,
     Shape,
     Spread,
     State,
@@ -24,7 +26,7 @@ from regreport.diagnostics.search.loop import Search
 from regreport.diagnostics.search.term_proposals import best_of_each_kind
 from regreport.diagnostics.search.trial import Trial
 from regreport.diagnostics.search.workspace import orthonormal
-from regreport.diagnostics.thresholds import CURVE_SIZE, IMPLIED_CURVE_SIZE, LOG_CURVE_SIZE
+from regreport.diagnostics.thresholds import BENT_TREND, CURVE_SIZE, IMPLIED_CURVE_SIZE, LOG_CURVE_SIZE
 from regreport.estimators.noise.joint import leverages
 
 # Once a transform has won, little more is needed to believe in the faults that it implies.
@@ -110,6 +112,8 @@ def diagnose(search: Search) -> Diagnosis:
 
 def _mean_fault(search: Search, best: Trial) -> MeanFault | None:
     trials, causes = search.trials, best.state.all(MissedTerm)
+    if not causes and (bend := _bent_trend(search, best)):
+        return bend
     if not causes:
         slight = search.round(best).slight
         return next(
@@ -119,7 +123,20 @@ def _mean_fault(search: Search, best: Trial) -> MeanFault | None:
     columns = {cause: trials.columns_of(cause, best.state) for cause in causes}
     causes.sort(key=lambda cause: trials(best.state.minus(cause)).log_likelihood)
     size = added_size(straight, best, np.hstack(list(columns.values())))
-    return MeanFault(tuple(causes), size, best.predictor - straight.predictor)
+    # A logarithm costs the reader no further coefficient.
+    least = IMPLIED_CURVE_SIZE if all(getattr(c, "shape", "") == "log" for c in causes) else CURVE_SIZE
+    return MeanFault(tuple(causes), size, best.predictor - straight.predictor, least)
+
+
+def _bent_trend(search: Search, best: Trial) -> MeanFault | None:
+    """Errors that run on can follow any bend in a trend. One this large misdescribes the period, whatever
+    its cause."""
+    plain = search.trials(State())
+    for name, feature in plain.space.features.items() if best.state.one(Serial) else ():
+        curve = Curve(name, "poly", 2)
+        if feature.is_clock and (size := plain.addition(feature.curve("poly", 2)).size) >= BENT_TREND:
+            return MeanFault((curve,), size, search.trials(State((curve,))).predictor - plain.predictor)
+    return None
 
 
 def added_size(before: Trial, after: Trial, columns: Floats) -> float:

@@ -12,6 +12,7 @@ from regreport.design.expressions import Expression, Variable
 
 BINS = 10
 MOST_CODES = 7  # whole numbers within this span may stand for categories
+MOST_DOSES = 12
 SKEWED = 1.0
 LEAST_LOG_RANGE = 1.3  # of the largest value over the smallest
 TRENDING = 0.9  # the correlation with the order of the rows
@@ -44,6 +45,11 @@ class Feature:
     @property
     def is_grouping(self) -> bool:
         return self.is_factor or self.distinct <= 2
+
+    @property
+    def is_replicated(self) -> bool:
+        """Whether it takes a few values, each of them several times."""
+        return self.distinct <= MOST_DOSES and np.unique(self.values, return_counts=True)[1].min() > 2
 
     @cached_property
     def standard(self) -> Floats:
@@ -82,6 +88,10 @@ class Feature:
         """Whether it is a plain column that can take a logarithm or a power."""
         return isinstance(self.expression, Variable) and bool(self.values.min() > 0)
 
+    @cached_property
+    def is_skewed(self) -> bool:
+        return bool(np.mean(self.standard**3) > SKEWED)
+
     @property
     def is_loggable(self) -> bool:
         """Over a narrow range, as of calendar years, a logarithm is all but straight."""
@@ -93,7 +103,7 @@ class Feature:
         is_plain = isinstance(self.expression, Variable)
         is_coded = is_plain and np.ptp(self.values) < MOST_CODES and not np.any(self.values % 1)
         if shape == "sqrt":
-            return bool(is_plain and self.values.min() == 0 and np.mean(self.standard**3) > SKEWED)
+            return bool(is_plain and self.values.min() == 0 and self.is_skewed)
         if shape in ("log", "factor"):
             return self.is_loggable if shape == "log" else bool(is_coded)
         return self.distinct > size + bool(is_coded)
@@ -101,6 +111,12 @@ class Feature:
     @property
     def follows_rows(self) -> bool:
         return bool(abs(np.corrcoef(self.values, np.arange(len(self.values)))[0, 1]) > TRENDING)
+
+    @property
+    def is_clock(self) -> bool:
+        """Whether it moves by about the same step from each row to the next."""
+        steps = np.diff(self.values)
+        return bool((usual := np.median(steps)) and np.mean(np.abs(steps / usual - 1) < 0.15) > 0.75)
 
     @cached_property
     def origin(self) -> float:

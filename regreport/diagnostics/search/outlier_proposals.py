@@ -158,7 +158,7 @@ def _huddle(space: Workspace, places: Ints, z: Floats) -> list[Outliers]:
     if len(far) < LEAST_HUDDLE or abs(centre := float(np.median(far))) < HUDDLE_DISTANCE:
         return []
     members = (np.abs(z - centre) < max(FAR, abs(centre) / 2)) & (np.abs(z) > FAR)
-    size, numeric = int(members.sum()), [f.values for f in space.features.values() if not f.is_grouping]
+    size, numeric = int(members.sum()), space.measurements
     if not numeric or not max(LEAST_HUDDLE, HUDDLE_SHARE * len(far)) <= size <= LARGEST_SHARE * len(z):
         return []
     among = min(int(np.sum((v >= v[members].min()) & (v <= v[members].max()))) for v in numeric)

@@ -153,8 +153,12 @@ class Workspace:
     def isolated_groups(self) -> list[Mask]:
         if self.kin:
             return self.kin.isolated_groups
-        values = [feature.values for feature in self.features.values() if not feature.is_grouping]
-        return isolated_groups(np.array(values).reshape(-1, len(self)))
+        return isolated_groups(np.array(self.measurements).reshape(-1, len(self)))
+
+    @cached_property
+    def measurements(self) -> list[Floats]:
+        """Those in which rows can lie apart by mistake. The top dose of an experiment does so by design."""
+        return [own.values for own in self.features.values() if not (own.is_grouping or own.is_replicated)]
 
 
 def is_too_wide(fit: Fit) -> bool:

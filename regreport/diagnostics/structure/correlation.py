@@ -1,6 +1,7 @@
 """How alike errors are within groups and along an order, and what serial correlation does to a variance."""
 
 import numpy as np
+from scipy.linalg import solve_banded
 from scipy.special import fdtrc, ndtr
 
 from regreport.core.arrays import Floats, Ints
@@ -14,9 +15,8 @@ Correlation = tuple[float, float]  # with its p-value
 
 def serial_gain(shares: Floats, rho: float) -> Floats:
     """aᵀRa − aᵀa for each column a, with Rᵢⱼ = ρ^|i−j|."""
-    from scipy.signal import lfilter
-
-    return np.asarray(2 * np.sum(shares * (lfilter([1.0], [1.0, -rho], shares, axis=0) - shares), axis=0))
+    steps = np.array([np.ones(len(shares)), np.full(len(shares), -rho)])
+    return np.asarray(2 * np.sum(shares * (solve_banded((1, 0), steps, shares) - shares), axis=0))
 
 
 def variance_seen(basis: Floats, rho: float) -> float:
@@ -60,8 +60,9 @@ def _one_way(errors: Floats, codes: Ints, basis: Floats) -> Correlation:
     sizes, spent = np.bincount(codes), max(between_rank(basis, codes), 1)
     means = (np.bincount(codes, errors) / sizes)[codes]
     between, within = len(sizes) - spent, len(errors) - len(sizes) - max(float(np.sum(basis**2)) - spent, 0)
-    if min(between, within) < 1 or not (noise := float(np.sum((errors - means) ** 2)) / within):
+    if min(between, within) < 1 or not errors.any():
         return 0.0, 1.0
+    noise = max(float(np.sum((errors - means) ** 2)), 1e-9 * float(errors @ errors)) / within
     ratio = float(np.sum((means - errors.mean()) ** 2)) / between / noise
     typical = (len(errors) - sizes @ sizes / len(errors)) / (len(sizes) - 1)
     return float((ratio - 1) / (ratio - 1 + typical)), float(fdtrc(between, within, ratio))

@@ -14,7 +14,7 @@ from regreport.diagnostics.search.causes import Curve, MissedTerm, State, Transf
 from regreport.diagnostics.search.fitting import Trials
 from regreport.diagnostics.search.term_proposals import term_proposals
 from regreport.diagnostics.search.trial import Trial
-from regreport.diagnostics.search.workspace import Workspace
+from regreport.diagnostics.search.workspace import MOST_TIED, Workspace
 from regreport.diagnostics.structure.correlation import intraclass, lag_correlation, tamed_errors
 from regreport.diagnostics.structure.layout import (
     Columns,
@@ -41,6 +41,7 @@ from regreport.inference.fit import Fit
 
 FLEXIBLE_TERMS = 4
 NEARLY_ALL = 0.75
+NEARLY_EXACT = 1.5  # in log-likelihood for each row: a spline that gains so much has found the curve
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Structure:
     season: str = (
         ""  # a column outside the formula that goes round along the order, and that the errors follow
     )
-    in_file: Tie | None = None  # of neighbours in the file, where nothing else ties them
+    drift: Tie | None = None  # along a predictor or the file, where nothing else ties the errors
 
     @property
     def unit(self) -> Tie | None:
@@ -66,16 +67,17 @@ class Structure:
     def declared_in(self, space: Workspace) -> Workspace:
         """With the unit known, so that the search does not take what tied errors give by chance for a
         curve."""
-        if not (unit := self.unit) or unit.kind == "slope" or 0 < unit.groups < FEW_GROUPS:
+        unit = self.unit or (self.drift if self.drift and self.drift.by else None)
+        if not unit or unit.kind == "slope" or 0 < unit.groups < FEW_GROUPS:
             return space
         codes = codes_of(space.frame, unit.by)
         if unit.kind != "order":
             return replace(space, block=replace(space.block, cluster=codes))
-        if not space.family.least_squares:  # it has no AR(1) errors, so stretches stand in for groups
-            space = replace(
-                space, block=replace(space.block, cluster=codes * FEW_CLUSTERS // (codes.max() + 1))
-            )
-        return space.in_order(np.argsort(codes))
+        # Where there can be no AR(1) errors, stretches stand in for groups.
+        if unit.is_panel or not space.family.least_squares:
+            stretches = codes * FEW_CLUSTERS // (codes.max() + 1)
+            space = replace(space, block=replace(space.block, cluster=stretches))
+        return space if unit.is_panel else space.in_order(np.argsort(codes))
 
     def coded_rows(self, frame: pd.DataFrame) -> Mask:
         return np.asarray(np.any([np.isin(frame[name], own) for name, own in self.codes.items()], axis=0))
@@ -107,10 +109,8 @@ def _dependence(fit: Fit, space: Workspace) -> Structure:
         if _has_fixed_effects(fit, name)
     ]
     tried = [*(found.by for found in groups), *(found.by for found in orders), *((name,) for name in fixed)]
-    in_file = None if is_ordered or fit.dataset.sampled else Ordering((), np.argsort(space.frame.index))
-    if in_file and lag_correlation(tamed_errors(Trials(space)(State()))[in_file.order])[0] < PLAIN_RHO:
-        in_file = None
-    if not (tried or slopes or pairs or in_file or space.ordered):
+    drifts = [] if is_ordered or fit.dataset.sampled else _drifting(space)
+    if not (tried or slopes or pairs or drifts or space.ordered):
         return Structure()
     flexible = _flexible_mean(space, stiff=[name for found in orders for name in found.by])
     meter = TieMeter(fit, flexible, max(len(tried) + len(pairs), 1))
@@ -147,8 +147,36 @@ def _dependence(fit: Fit, space: Workspace) -> Structure:
         tuple(ties),
         tuple(further),
         season=_season(meter.errors, np.arange(len(space)) if space.ordered else order, outside),
-        in_file=meter.along(in_file, alike) if in_file and not any(tie.fails for tie in ties) else None,
+        drift=None if any(tie.fails for tie in ties) else _drift(meter, drifts, alike),
     )
+
+
+def _drifting(space: Workspace) -> list[Ordering]:
+    """The orders of the predictors, and that of the file, in which the errors plainly run on."""
+    errors = tamed_errors(Trials(space)(State()))
+    distinct = (own for own in space.features.values() if own.distinct > (1 - MOST_TIED) * len(space))
+    orders = [Ordering((own.name,), np.argsort(own.values)) for own in distinct]
+    orders = orders if len(space.tally[0]) > len(space) / 4 else []  # coarse rounding makes a sawtooth
+    orders.sort(key=lambda own: -lag_correlation(errors[own.order])[0])
+    orders.append(Ordering((), np.argsort(space.frame.index)))
+    return [own for own in orders if lag_correlation(errors[own.order])[0] >= PLAIN_RHO]
+
+
+def _drift(meter: TieMeter, orders: Sequence[Ordering], alike: Sequence[tuple[str, ...]]) -> Tie | None:
+    """Series that rise together keep the order of time, though no column gives it."""
+
+    def is_plain(tie: Tie) -> bool:
+        return tie.fails and tie.correlation >= PLAIN_RHO and tie.p_value < CERTAIN / 10
+
+    # A step or a steep curve would leave such errors too, but not beside the supplest mean.
+    supple = _flexible_mean(meter.space) if orders and orders[0].by else None
+    if supple and lag_correlation(tamed_errors(supple)[orders[0].order])[1] < CERTAIN:
+        stiff = _flexible_mean(meter.space, [name for own in orders for name in own.by])
+        tie = TieMeter(meter.fit, stiff, len(meter.space.features)).along(orders[0], alike)
+        if tie and is_plain(tie) and supple.score - stiff.score < NEARLY_EXACT * len(meter.space):
+            return tie
+    tie = meter.along(orders[-1], alike) if orders and not orders[-1].by else None
+    return tie if tie and is_plain(tie) else None
 
 
 def _finest(groups: Sequence[Grouping]) -> list[Grouping]:
@@ -182,7 +210,10 @@ def _season(errors: Floats, order: Ints | None, columns: Columns) -> str:
 
 
 def _ranked(ties: Iterable[Tie | None]) -> list[Tie]:
-    return sorted(filter(None, ties), key=lambda tie: (not tie.fails, not tie.matters, -round(tie.gain, 7)))
+    def place(tie: Tie) -> tuple[bool, bool, bool, float]:
+        return not tie.fails, not tie.matters, 0 < tie.groups < FEW_GROUPS, -round(tie.gain, 7)
+
+    return sorted(filter(None, ties), key=place)
 
 
 def _is_curve(tie: Tie, stiff: Trial) -> bool:

@@ -65,6 +65,7 @@ class Tie:
     by_design: bool = False
     is_unit: bool = True  # whether such groups could be what was sampled
     slope: SharedSlope | None = None
+    is_panel: bool = False  # whether several series share the order
 
     @property
     def column(self) -> str:
@@ -130,7 +131,9 @@ class TieMeter:
         if unit is not None:  # errors clustered twice over, or more coarsely, are rougher
             is_crossed = not is_constant_within(codes, unit)
             is_unit &= (
-                grouping.groups >= (FEW_CLUSTERS if is_crossed else MANY_GROUPS) and ratio >= ERROR_RATIO
+                grouping.groups >= (FEW_CLUSTERS if is_crossed else MANY_GROUPS)
+                and ratio >= ERROR_RATIO
+                and (grouping.is_even or grouping.by_design or not is_crossed)
             )
         gain = group_gain(self.errors, codes, rho) + 1e-6 * (grouping.numbers is None or grouping.is_even)
         return Tie(
@@ -174,7 +177,8 @@ class TieMeter:
             np.maximum(variances / variance_seen(self.basis[order], rho), max(1 - rho, 0.01) ** 2)
         )
         gain = -len(order) / 2 * float(np.log1p(-(rho**2)))
-        return Tie("order", ordering.by, 0, rho, chance * self.tried, *self._worst(ratios), gain)
+        worst, chance = self._worst(ratios), chance * self.tried
+        return Tie("order", ordering.by, 0, rho, chance, *worst, gain, is_panel=ordering.is_panel)
 
     def beyond_fixed_effects(self, name: str) -> Tie | None:
         """Their mean errors are zero by construction, so only the scores can show what ties them."""

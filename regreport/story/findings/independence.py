@@ -129,8 +129,8 @@ INDEPENDENCE = Topic(
             f"The effect of {tie.label} differs from one {tie.column} to the next, but the model gives "
             "them all the same."
         ),
-        "in_file": lambda _, tie: (
-            f"In the order of the file, each error resembles the one before (correlation "
+        "drift": lambda _, tie: (
+            f"In the order of {tie.column or 'the file'}, each error resembles the one before (correlation "
             f"{number(tie.correlation, 2)}). If the rows follow one another in time or come in groups, "
             f"standard errors are up to {times(tie.ratio)} too small: add a column that says so, and give it "
             "as --time or --cluster."
@@ -157,6 +157,10 @@ INDEPENDENCE = Topic(
         "moments": _moments,
         "moments_allowed": lambda e: (
             f"Rows with the same {e.fit.options.time} are taken together in the standard errors."
+        ),
+        "long_memory": lambda _, rho: (
+            f"The errors carry so much over from one time to the next ({number(rho, 2)}) that the standard "
+            "errors may still be too small."
         ),
         "no_sequence": lambda e: (
             f"Many rows share a value of {e.fit.options.time}, so none is next after another. If they follow "

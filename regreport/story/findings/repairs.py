@@ -6,7 +6,7 @@ from dataclasses import replace
 from regreport.core.words import capitalized, count, listing, number, percent, sentences
 from regreport.diagnostics.advice.choice import Advice
 from regreport.diagnostics.advice.guards import objection, ratios
-from regreport.diagnostics.advice.recipe import AIMS, Repair
+from regreport.diagnostics.advice.recipe import AIMS, LOGARITHMS, Repair
 from regreport.diagnostics.advice.refits import Refit
 from regreport.diagnostics.advice.robustness import grave_faults
 from regreport.diagnostics.findings import Recommendation, Remedy, Repairs
@@ -29,6 +29,7 @@ PHRASES = {
     "levels": "a level for each {0}",
     "firth": "Firth's penalized likelihood",
     "percentage": "a quasi-binomial model of the percentage as a share",
+    "share": "a quasi-binomial model of the response as a share of its upper limit",
     "hurdle": "a hurdle for the zeros",
     "inflated": "a part for extra zeros",
     "even zeros": "the same share of extra zeros in every row",
@@ -122,16 +123,19 @@ def _regains(whole: Fit, change: Change) -> str:
 
 def phrases_of(steps: Sequence[Repair]) -> tuple[str, ...]:
     """The logarithms of predictors are told with the scale that they come with."""
-    logged = [name for repair in steps if repair.what in ("log", "logs") for name in repair.names]
-    phrases = [_logarithms(logged) if r.what in ("log", "logs") else _phrase(r) for r in steps]
-    phrases = list(dict.fromkeys(phrases))
-    if logged and steps[0].kind == "family" and phrases[1] == _logarithms(logged):
+    scale = _logarithms(steps)
+    phrases = list(dict.fromkeys(scale if r.what in LOGARITHMS else _phrase(r) for r in steps))
+    if scale and steps[0].kind == "family" and phrases[1] == scale:
         phrases[:2] = [f"{phrases[0]} on {phrases[1]}"]
     return tuple(phrases)
 
 
-def _logarithms(names: Sequence[str]) -> str:
-    return f"the {'logarithms' if names[1:] else 'logarithm'} of {listing(names)}"
+def _logarithms(steps: Sequence[Repair]) -> str:
+    parts = []
+    for noun, kinds in (("logarithm", ("log", "logs")), ("square root", ("roots",))):
+        if names := [name for repair in steps if repair.what in kinds for name in repair.names]:
+            parts.append(f"the {noun}{'s' if names[1:] else ''} of {listing(names)}")
+    return " with ".join(parts)
 
 
 def _phrase(repair: Repair) -> str:
