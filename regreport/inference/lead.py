@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -13,13 +14,15 @@ import pandas as pd
 from scipy.special import ndtri
 
 from regreport.core.errors import OptionError
+from regreport.design.expressions import Variable
 from regreport.design.matrix import MANY_LEVELS
-from regreport.inference.effects import Effect, contribution, effects, mean_moves, steps_of
+from regreport.inference.effects import Effect, contribution, effects, mean_moves, moving_with, steps_of
 from regreport.inference.events.ratios import has_one_ratio
 from regreport.inference.figures import Figure
-from regreport.inference.fit import Fit
+from regreport.inference.fit import Fit, once_per_variable
 from regreport.inference.focus import Focus, focus_of
-from regreport.inference.margins import interacts, terms_with
+from regreport.inference.margins import Setting, half_width, interacts, plotted_rows, term_margins, terms_with
+from regreport.inference.questions import along_number, unit_step
 from regreport.inference.smearing import is_smeared
 from regreport.inference.term_tests import TermTest, overall_test, variable_test
 from regreport.inference.views.changes import change_of, shape_of, turning_points, varies_by_row
@@ -27,6 +30,7 @@ from regreport.inference.views.changes import change_of, shape_of, turning_point
 Kind = Literal["difference", "slope", "ratio", "test"]
 # The share of the level at which the test of all terms may speak once no single one has.
 JOINT_SHARE = 0.2
+STEEPER = 1.25  # the ratio to the change over a real step from which an average slope misleads
 PERIODS = ({"before", "after"}, {"pre", "post"})
 
 
@@ -146,6 +150,38 @@ def is_unseen(fit: Fit, lead: Lead) -> bool:
     """Whether an interaction is clear, while the average effects in its parts do not clearly differ."""
     parts = lead.split.heterogeneity if lead.split and lead.kind != "ratio" else None
     return bool(parts and lead.split_p < fit.options.alpha <= parts.p_value)
+
+
+@once_per_variable
+def slope_step(fit: Fit, variable: str) -> float:
+    """Short enough that the average slope tells what so large an increase does. Along a curve that
+    flattens, the steep rows rule the average, yet leave their steep stretch within a long step."""
+    step, rows = unit_step(fit, variable), plotted_rows(fit)
+    is_plain = fit.family.kind != "events" and not fit.family.parts and fit.outcome.width == 1
+    if not is_plain or fit.design.factors_of(variable) == [Variable(variable)]:
+        return step
+    question, whole = along_number(fit, variable, fit)
+    if whole:
+        return step
+    ends = question.margins(partial(term_margins, fit, rows=rows), [{}])
+    slope = (ends[1] - ends[0]) / question.width
+    base, high = Setting(variable, derived=moving_with(fit, variable)), fit.dataset.ranges[variable][1]
+    gap = np.diff(np.unique(fit.dataset.sample[variable])).min()
+    for _ in range(2):
+        moved = [replace(base, ceiling=high - step), replace(base, shift=step, ceiling=high)]
+        real = np.diff(term_margins(fit, moved, rows).value[:, 0])[0] / step
+        is_off = abs(slope.value[0] - real) > np.nan_to_num(half_width(fit, slope.gradient)[0]) / 2
+        small, large = sorted(np.abs([slope.value[0], real]))
+        if is_off and large > STEEPER * small and step / 10 >= 0.99 * gap:
+            step /= 10
+    return step
+
+
+def median_miss(fit: Fit) -> float:
+    """The average miss of guessing the median, in the response's own units, on the sample."""
+    values, cases = fit.outcome.original(fit.problem.sample.y), fit.problem.sample.cases
+    middle = np.quantile(values, 0.5, weights=cases, method="inverted_cdf")
+    return float(np.average(np.abs(values - middle), weights=cases))
 
 
 def restated(

@@ -11,6 +11,7 @@ from regreport.diagnostics.naming import response_amount, response_name, value_t
 from regreport.inference.figures import Figure
 from regreport.inference.focus import Focus
 from regreport.inference.lead import Lead, is_unseen
+from regreport.inference.questions import unit_step
 from regreport.inference.views.changes import is_even
 from regreport.story.answer.sizes import (
     change_clause,
@@ -19,6 +20,7 @@ from regreport.story.answer.sizes import (
     move_phrase,
     ratio_with_interval,
     shift,
+    step_of,
     with_interval,
 )
 from regreport.story.effects.phrases import mean_name, turning_sentence
@@ -65,20 +67,35 @@ def remarks(voice: Voice, lead: Lead) -> list[str]:
     ]
 
 
+def longer_step(analysis: Analysis, voice: Voice) -> str:
+    """Where the average slope must not be multiplied up."""
+    lead, fit = analysis.lead, voice.fit
+    if lead.kind != "slope" or not (focus := lead.pooled) or turning_sentence(voice, focus.variable):
+        return ""
+    if step_of(fit, focus) == unit_step(fit, focus.variable):
+        return ""
+    told = narrator_of(fit).sentences(analysis, 1, voice.plain, [focus.variable])
+    return " ".join(["It does not add up over longer steps.", *told])
+
+
 def _no_predictor(voice: Voice, lead: Lead) -> list[str]:
     inputs, p_value = voice.inputs, lead.figure.p_value
     if not lead.tried:
         return [f"The model has no predictor of {voice.response} to report on."]
+    names = " with ".join(map(voice.name, lead.closest))
+    closest = (
+        f"The closest is {'the interaction of ' if lead.closest[1:] else ''}{names}, but among "
+        f"{lead.tried:,} candidates chance alone could give one as strong"
+    )
     if voice.is_clear(p_value):
         return [
             f"Together the {inputs} are related to {voice.response}{voice.evidence(p_value)}, but the data "
-            "cannot single out any one of them."
+            "cannot single out any one of them.",
+            f"{closest}.",
         ]
-    closest = " with ".join(map(voice.name, lead.closest))
     return [
         f"None of the {inputs} shows a clear link with {voice.response}.",
-        f"The closest is {'the interaction of ' if lead.closest[1:] else ''}{closest}, but among "
-        f"{lead.tried:,} candidates chance alone could give one as strong{voice.evidence(p_value)}.",
+        f"{closest}{voice.evidence(p_value)}.",
     ]
 
 
@@ -254,6 +271,8 @@ def _ratio_sentence(voice: Voice, lead: Lead) -> str:
         return ""
     if voice.plain or lead.by or lead.partner or focus is None:
         return ""
+    if (scale := voice.fit.outcome.scale) and scale.steps and voice.fit.family.link.multiplies_odds:
+        return ""  # an amount that was made a share has no odds that a reader would know
     terms = {figure.term for figure in focus.asked}
     if len(terms) > 1 or (focus.slopes and turning_sentence(voice, focus.variable)):
         return ""

@@ -9,7 +9,7 @@ from regreport.diagnostics.naming import interval_text, response_amount
 from regreport.inference.figures import Figure
 from regreport.inference.fit import Fit
 from regreport.inference.focus import Focus
-from regreport.inference.questions import unit_step
+from regreport.inference.lead import slope_step
 from regreport.story.effects.phrases import mean_name
 from regreport.story.voice import Voice
 
@@ -19,13 +19,19 @@ def in_points(fit: Fit) -> bool:
     return bool(fit.family.gives_chances or fit.outcome.trials)
 
 
+def step_of(fit: Fit, focus: Focus) -> float:
+    return 1.0 if focus.pairs else slope_step(fit, focus.variable)
+
+
 def move_phrase(voice: Voice, focus: Focus, term: str) -> str:
-    return voice.rather(focus.variable, *focus.pairs[term]) if focus.pairs else voice.per_step(focus.variable)
+    if focus.pairs:
+        return voice.rather(focus.variable, *focus.pairs[term])
+    return f"for {voice.increase(focus.variable, step_of(voice.fit, focus))}"
 
 
 def scaled(voice: Voice, focus: Focus, value: float) -> float:
     """As sentences give it: for their step of the focus, and in points."""
-    return value * unit_step(voice.fit, focus.variable) * (100 if in_points(voice.fit) else 1)
+    return value * step_of(voice.fit, focus) * (100 if in_points(voice.fit) else 1)
 
 
 def shift(voice: Voice, focus: Focus, value: float, with_unit: bool = True) -> str:
@@ -85,5 +91,5 @@ def gap_phrase(voice: Voice, split: Focus, gap: Figure) -> str:
 
 def ratio_with_interval(voice: Voice, focus: Focus, ratio: Figure) -> str:
     ends = np.log(np.maximum([ratio.estimate, ratio.conf_low, ratio.conf_high], 1e-300))
-    value, low, high = np.exp(np.minimum(unit_step(voice.fit, focus.variable) * ends, 700)).tolist()
+    value, low, high = np.exp(np.minimum(step_of(voice.fit, focus) * ends, 700)).tolist()
     return number(value) + (f" ({voice.interval} {interval_text(low, high)})" if low < high else "")

@@ -16,7 +16,7 @@ from regreport.story.answer.caveats import (
     obstacle,
     warnings_of,
 )
-from regreport.story.answer.sentences import lead_sentences, remarks
+from regreport.story.answer.sentences import lead_sentences, longer_step, remarks
 from regreport.story.answer.stability import support
 from regreport.story.designs.base import Wording
 from regreport.story.designs.catalogue import teller_of
@@ -74,6 +74,7 @@ def _wording(analysis: Analysis, voice: Voice) -> Wording:
     usual = [
         *lead_sentences(analysis, voice),
         *remarks(voice, analysis.lead),
+        longer_step(analysis, voice),
         parts_sentence(analysis, voice),
     ]
     return teller_of(analysis.fit).answer(analysis, voice, usual)

@@ -73,6 +73,8 @@ def mean_name(voice: Voice, class_: str | None = None) -> str:
         return voice.chance(class_)
     if voice.fit.outcome.trials:
         return f"the {voice.response}"
+    if voice.fit.options.robust:  # where the errors are lopsided, the mean moves by quite another amount
+        return f"the typical value of {voice.response}"
     centre = voice.fit.family.centre
     return f"the {'average' if voice.plain and centre == 'mean' else centre} of {voice.response}"
 

@@ -12,6 +12,7 @@ from regreport.core.words import cells, count, interval_header, percent, sentenc
 from regreport.diagnostics.naming import level_text, response_amount, response_name, sample_note
 from regreport.diagnostics.plots.residuals import named_points
 from regreport.inference.fit import Fit
+from regreport.inference.lead import median_miss
 from regreport.inference.smearing import is_smeared
 from regreport.inference.views.description import miss_quantiles
 from regreport.story.effects.amounts import MOST_TABLE_ROWS, effect_sentences, effects_table
@@ -36,10 +37,11 @@ def _miss(analysis: Analysis, plain: bool) -> list[Fact]:
     if not math.isfinite(accuracy.cross_validated.mae):
         return []
     what = "of the predicted median" if is_smeared(fit) and not plain else f"in {voice.response}"
-    detail = (
-        f"average miss {what} on unseen rows; {response_amount(accuracy.baseline.mae, fit)} by guessing the "
-        "mean"
-    )
+    guess, miss = "mean", accuracy.baseline.mae
+    # Of a skewed response, a median misses by less than the mean does, with no help from any predictor.
+    if is_smeared(fit) or fit.options.robust:
+        guess, miss = "median", median_miss(fit)
+    detail = f"average miss {what} on unseen rows; {response_amount(miss, fit)} by guessing the {guess}"
     return [Fact("Typical error", response_amount(accuracy.cross_validated.mae, fit), detail)]
 
 
