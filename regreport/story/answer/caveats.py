@@ -24,9 +24,11 @@ from regreport.story.findings.checks import plain_summary
 from regreport.story.findings.imputing import at_random_sentence, too_few_draws
 from regreport.story.findings.trust import OF_ANSWER
 from regreport.story.findings.wording import codes_text
+from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.voice import Voice
 
 MOST_WARNINGS = 5
+ROW_ORDER = "the order of the rows"
 METHODS = {"best": "Best-subset selection", "forward": "Forward selection", "backward": "Backward selection"}
 CRITERIA = {"aic": "AIC", "bic": "BIC", "cp": "Mallows's Cp", "cv": "cross-validated deviance"}
 CHOSEN = (
@@ -72,9 +74,13 @@ def has_many_lost(dataset: Dataset) -> bool:
 
 
 def open_question(analysis: Analysis) -> str:
-    """The column that may mark unfinished times, which only the user can say."""
-    asked = (check for check in doubting(analysis) if check.name == "response_type")
-    return next((name for check in asked for name in check.terms), "")
+    """What only the user can say, and would condemn the answer: whether a column marks unfinished times, or
+    whether the order of the file means anything."""
+    for check in doubting(analysis):
+        if check.name == "response_type" and check.terms:
+            return check.terms[0]
+    facts = analysis.judgements["independence"].facts if "independence" in analysis.judgements else ()
+    return ROW_ORDER if any(seen.what == "drift" and seen.details["tie"].fails for seen in facts) else ""
 
 
 def is_untested(analysis: Analysis) -> bool:
@@ -111,7 +117,7 @@ def caveats_of(analysis: Analysis, voice: Voice, with_numbers: bool) -> Iterator
         if check.name != "unused_columns" and not (clean and check.name == "outliers"):
             yield check_summary(fit, check) if voice.advises else plain_summary(analysis.evidence, check)
         if check.name == "response_type" and (remedy := survival_remedy(analysis)):
-            other = survival_answer(Analysis(remedy.fit), voice.plain)
+            other = survival_answer(Analysis(remedy.fit), voice.plain, analysis.lead.variable)
             rows = " on a sample of the rows" if fit.dataset.sampled else ""
             yield f"Allowing for unfinished times{rows}, the answer reads: {other}"
     if with_numbers and not clean and (fragile := fragility(voice, analysis.lead, analysis.variants)):
@@ -135,9 +141,11 @@ def survival_remedy(analysis: Analysis) -> Remedy | None:
     return next((r for r in analysis.typed.repairs.remedies if r.kind == "survival"), None)
 
 
-def survival_answer(analysis: Analysis, plain: bool) -> str:
-    """Its first sentence."""
+def survival_answer(analysis: Analysis, plain: bool, about: str | None = None) -> str:
+    """Its first sentence, or what it says of the predictor that another answer is `about`."""
     voice = Voice(analysis.view, plain)
+    if about and about != analysis.lead.variable and about in voice.fit.design.formula.predictors:
+        return narrator_of(voice.fit).sentences(analysis, 1, plain, [about])[0]
     return answer_sentences(analysis, voice, lead_sentences(analysis, voice))[0]
 
 

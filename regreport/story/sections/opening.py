@@ -7,11 +7,11 @@ from regreport.analysis import Analysis
 from regreport.core.document import Bullets, Finding, Findings, Paragraph, Part, Section, Verdict, present
 from regreport.core.words import count, sentences
 from regreport.diagnostics.naming import steps_text
-from regreport.story.answer.caveats import doubting, open_question, survival_remedy
+from regreport.story.answer.caveats import CHOSEN, doubting, open_question, survival_remedy
 from regreport.story.answer.whole import Answer
 from regreport.story.findings.checks import fault_clause
 from regreport.story.findings.topics import causes_text, topic
-from regreport.story.findings.trust import is_no_better_than_guessing, opposed
+from regreport.story.findings.trust import OF_ANSWER, is_no_better_than_guessing, opposed
 
 MOST_FAULTS, LONGEST_FORMULA = 3, 160
 ROOM = 900  # the characters of an answer and its caveats that leave the next step on the first screen
@@ -62,12 +62,15 @@ def is_shown(analysis: Analysis, name: str) -> bool:
 
 def faults_clause(analysis: Analysis, names: Sequence[str]) -> str:
     """Completes "The model ..."."""
-    clauses = [fault_clause(analysis.evidence, analysis.checks[name]) for name in names[:MOST_FAULTS]]
-    if names[MOST_FAULTS:]:
-        clauses.append(f"and {len(names) - MOST_FAULTS} more")
+    checks = [analysis.checks[name] for name in names]
+    if names[MOST_FAULTS:]:  # what touches only the ranges is the first to go unnamed
+        checks.sort(key=lambda check: not set(check.harms) & set(OF_ANSWER))
+    clauses = [fault_clause(analysis.evidence, check) for check in checks]
+    if names[MOST_FAULTS + 1 :]:
+        clauses[MOST_FAULTS:] = [f"and {len(names) - MOST_FAULTS} more"]
     which = ": " if len(names) == len(analysis.failed) else ", among them: "
-    checks = count(len(analysis.failed), "check") if analysis.failed[1:] else "one check"
-    return f"fails {checks}{which}{'; '.join(clauses)}"
+    failed = count(len(analysis.failed), "check") if analysis.failed[1:] else "one check"
+    return f"fails {failed}{which}{'; '.join(clauses)}"
 
 
 def replaced_clause(typed: Analysis, names: Sequence[str]) -> str:
@@ -96,7 +99,9 @@ def _what_is_left(analysis: Analysis) -> str:
 
 
 def next_step_parts(analysis: Analysis, answer: Answer) -> list[Part]:
-    typed, use = analysis.typed, USES[answer.rating]
+    # A sound answer may still be about the bulk of the rows, or those without gaps.
+    is_qualified = answer.rating == "yes" and set(answer.doubts) - {CHOSEN}
+    typed, use = analysis.typed, USES["caution" if is_qualified else answer.rating]
     shown = tuple(name for name in typed.failed if is_shown(typed, name))
     if answer.withheld:
         use = "Do not report this model's estimates."
@@ -106,7 +111,7 @@ def next_step_parts(analysis: Analysis, answer: Answer) -> list[Part]:
         use = f"Settle the question about {column} before you report this answer."
     elif answer.rating != "no" and answer.warnings:
         what = "warnings" if answer.warnings[1:] else "warning"
-        caveats = " with its caveats" if answer.rating == "caution" else ""
+        caveats = " with its caveats" if use == USES["caution"] else ""
         use = f"Read the {what} below, then report this answer{caveats}."
     use = sentences(use, is_inconclusive(analysis, answer) and INCONCLUSIVE)
     if (remedy := survival_remedy(analysis)) and "response_type" in analysis.checks:

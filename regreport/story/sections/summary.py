@@ -54,7 +54,7 @@ def summary_section(analysis: Analysis, with_chart: bool = True) -> Section:
         Facts(headline_facts(analysis)),
         None if analysis.focus else scorecard(analysis, answer=answer),
         *findings_in_words(analysis, answer, with_chart),
-        _top_findings(analysis),
+        _top_findings(analysis, answer),
     )
     return Section("summary", "Summary", parts)
 
@@ -70,11 +70,8 @@ def what_was_modelled(voice: Voice) -> str:
     subject = outcome.say(words_of(fit.family).subject, named(response_name(fit)))
     predictors = listing(map(named, fit.design.formula.predictors), 8)
     basis = f"from {predictors}" if predictors else "with no predictors"
-    scale = (
-        f", working on the scale of {outcome.name}"
-        if outcome.scale and outcome.scale.steps and not plain
-        else ""
-    )
+    how = "working with the share" if fit.family.link.multiplies_odds else "working on the scale of"
+    scale = f", {how} {outcome.name}" if outcome.scale and outcome.scale.steps and not plain else ""
     link = "" if fit.family.is_censored else f" with the {fit.family.link_name} link"
     is_usual = fit.family.least_squares or fit.family.is_softmax or plain
     return sentences(
@@ -189,7 +186,7 @@ def findings_in_words(
     return [Columns(said, [chart]) if items else chart]
 
 
-def _top_findings(analysis: Analysis) -> Findings:
+def _top_findings(analysis: Analysis, answer: Answer) -> Findings:
     """What is not among the caveats: every failure, then notes as far as there is room."""
     told = {check.name for check in doubting(analysis)} - {"unused_columns"}
     if has_many_lost(analysis.fit.dataset):
@@ -197,6 +194,12 @@ def _top_findings(analysis: Analysis) -> Findings:
     checks = [c for c in analysis.checks.values() if c.name not in told and is_shown(analysis, c.name)]
     failures = [check for check in checks if check.verdict == "fail"]
     spared = {check.name for check in checks if set(check.harms) & set(OF_ANSWER)} - {"unused_columns"}
+    # A shift too small to count against the answer may still take it out of its interval.
+    for other in analysis.variants:
+        own = (other.base or other).figure
+        if not own.conf_low <= other.figure.estimate <= own.conf_high:
+            spared -= set(other.clears)
+    spared = set() if answer.rating == "no" else spared
     notes = sorted((check for check in checks if check.verdict == "note"), key=lambda check: not check.harms)
     items = [
         Finding(
