@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
+from regreport.core.arrays import Floats
 from regreport.core.document import Axis, Band, Chart, Intervals, Line, Mark, Panel, Points, Tone
 from regreport.core.words import ROUNDING, capitalized, listing, number, only_if, sentences
 from regreport.diagnostics.measures.calibration import bin_rows
@@ -82,7 +84,14 @@ def _along(voice: Voice, variable: str, found: Profile) -> tuple[Axis, list[str]
     """The axis, and the name of each place on it."""
     if found.levels:
         return Axis(voice.name(variable), categories=found.levels), list(found.levels)
-    return voice.axis(variable), value_texts(found.values, voice.fit.dataset.columns[variable], 3)
+    column = voice.fit.dataset.columns[variable]
+    return voice.axis(variable), value_texts(found.values, column, _digits(np.asarray(found.values)))
+
+
+def _digits(values: Floats) -> int:
+    """More where the values lie close together, far from zero."""
+    nearness = np.abs(values).max() / (np.ptp(values) or np.inf)
+    return 3 + int(np.log10(np.clip(nearness, 1, 1e4)))
 
 
 def _chances(voice: Voice, variable: str, found: Profile) -> tuple[Panel, str] | None:
@@ -136,7 +145,7 @@ def _amounts(voice: Voice, variable: str, found: Profile) -> tuple[Panel, str] |
         marks += only_if(np.isfinite([low, high]).all(), Band(at, low, high, "model"))
         marks.append(Line(at, curve))
     x, labels = _along(voice, variable, found)
-    told = chance if fit.outcome.trials else number
+    told = chance if fit.outcome.trials else partial(number, digits=_digits(curve))
     first, last = ((told(curve[i]), labels[i]) for i in sorted((curve.argmin(), curve.argmax())))
     limits = view_limits(dots[shown], np.concatenate([curve, low, high])) if has_dots else None
     return Panel(x, Axis(voice.response, limits=limits), marks), voice.extent(variable, first, last)
