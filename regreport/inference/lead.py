@@ -177,6 +177,19 @@ def slope_step(fit: Fit, variable: str) -> float:
     return step
 
 
+def has_short_step(fit: Fit, lead: Lead) -> bool:
+    name = lead.pooled.variable if lead.pooled and lead.kind == "slope" else None
+    return name is not None and slope_step(fit, name) < unit_step(fit, name)
+
+
+def median_test(fit: Fit, lead: Lead) -> float:
+    """After a transform, an answer to a question is about means, while the terms are about medians."""
+    is_own = lead.variable and fit.options.focus and not (fit.options.contrast or lead.by)
+    if not (is_own and is_smeared(fit)) or interacts(fit.design, str(lead.variable)):
+        return math.nan
+    return variable_test(fit, (str(lead.variable),))
+
+
 def median_miss(fit: Fit) -> float:
     """The average miss of guessing the median, in the response's own units, on the sample."""
     values, cases = fit.outcome.original(fit.problem.sample.y), fit.problem.sample.cases

@@ -11,7 +11,7 @@ from regreport.story.answer.sizes import scaled, step_of
 from regreport.story.answer.whole import answer_of
 from regreport.story.findings.checks import fault_clause
 from regreport.story.sections.opening import USES, faults_clause, next_step_parts
-from regreport.story.sections.summary import SPARED, _top_findings, model_facts
+from regreport.story.sections.summary import SPARED, _top_findings, headline_chart, model_facts
 from regreport.story.voice import Voice
 from tests.story.tales import analyse, prose
 
@@ -83,3 +83,18 @@ def test_a_fourth_fault_is_named_and_not_counted():
     names = ["response_type", "sample_size", "normality", "unused_columns"]
     told = faults_clause(analysis, names)
     assert all(fault_clause(analysis.evidence, analysis.checks[name]) in told for name in names)
+
+
+def test_medians_that_differ_are_told_where_the_means_leave_it_open():
+    group = np.arange(150) % 2
+    y = np.exp(0.5 * group + NOISE / 4 + 3 * np.isin(np.arange(150), [0, 2]))
+    answer = answer_of(analyse(DATA.assign(y=y, g=group), "log(y) ~ g", focus="g"))
+    assert answer.p_value > 0.05
+    assert "median" in answer.text
+
+
+def test_a_chart_tells_apart_ends_that_lie_far_from_zero():
+    data = DATA.assign(x=500 + X / 10, y=900 + X / 10 + NOISE / 100)
+    told = re.findall(r"\d+\.?\d+", headline_chart(analyse(data, "y ~ x")).shows)
+    low, start, high, end = map(float, told[:4])
+    assert (high - low) / (end - start) == pytest.approx(1, abs=0.05)

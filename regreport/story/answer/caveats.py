@@ -28,7 +28,7 @@ from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.voice import Voice
 
 MOST_WARNINGS = 5
-ROW_ORDER = "the order of the rows"
+ROW_ORDER = "how the rows are related"
 METHODS = {"best": "Best-subset selection", "forward": "Forward selection", "backward": "Backward selection"}
 CRITERIA = {"aic": "AIC", "bic": "BIC", "cp": "Mallows's Cp", "cv": "cross-validated deviance"}
 CHOSEN = (

@@ -10,8 +10,7 @@ from regreport.core.words import capitalized, listing, number, percent
 from regreport.diagnostics.naming import response_amount, response_name, value_text
 from regreport.inference.figures import Figure
 from regreport.inference.focus import Focus
-from regreport.inference.lead import Lead, is_unseen
-from regreport.inference.questions import unit_step
+from regreport.inference.lead import Lead, has_short_step, is_unseen, median_test
 from regreport.inference.views.changes import is_even
 from regreport.story.answer.sizes import (
     change_clause,
@@ -20,7 +19,6 @@ from regreport.story.answer.sizes import (
     move_phrase,
     ratio_with_interval,
     shift,
-    step_of,
     with_interval,
 )
 from regreport.story.effects.phrases import mean_name, turning_sentence
@@ -53,7 +51,7 @@ def lead_sentences(analysis: Analysis, voice: Voice) -> list[str]:
 def remarks(voice: Voice, lead: Lead) -> list[str]:
     """The effect on other scales, or why it is the one that leads."""
     if lead.tried == 1 or lead.variable is None:
-        return [_ratio_sentence(voice, lead)]
+        return [_ratio_sentence(voice, lead), _median_sentence(voice, lead)]
     rank = (
         "This is the only clear effect"
         if lead.is_alone
@@ -69,12 +67,10 @@ def remarks(voice: Voice, lead: Lead) -> list[str]:
 
 def longer_step(analysis: Analysis, voice: Voice) -> str:
     """Where the average slope must not be multiplied up."""
-    lead, fit = analysis.lead, voice.fit
-    if lead.kind != "slope" or not (focus := lead.pooled) or turning_sentence(voice, focus.variable):
+    variable = str(analysis.lead.variable)
+    if not has_short_step(voice.fit, analysis.lead) or turning_sentence(voice, variable):
         return ""
-    if step_of(fit, focus) == unit_step(fit, focus.variable):
-        return ""
-    told = narrator_of(fit).sentences(analysis, 1, voice.plain, [focus.variable])
+    told = narrator_of(voice.fit).sentences(analysis, 1, voice.plain, [variable])
     return " ".join(["It does not add up over longer steps.", *told])
 
 
@@ -258,6 +254,16 @@ def _parts(voice: Voice, split: Focus) -> str:
     *earlier, last = told
     joint = "; " if earlier[1:] else ", "
     return f"{opening} is {joint.join([*earlier, f'and {last}'] if earlier else told)}."
+
+
+def _median_sentence(voice: Voice, lead: Lead) -> str:
+    """A few large values can leave the means in doubt where the effect is plain."""
+    if voice.is_clear(lead.figure.p_value) or not voice.is_clear(p_value := median_test(voice.fit, lead)):
+        return ""
+    return (
+        f"The {'typical value' if voice.plain else 'median'} of {voice.response}, however, clearly changes "
+        f"with {voice.name(str(lead.variable))}{voice.evidence(p_value)}."
+    )
 
 
 def _ratio_name(voice: Voice, ratio: Figure) -> str:

@@ -6,8 +6,9 @@ from regreport.analysis import Analysis
 from regreport.core.words import capitalized, number, p_text
 from regreport.diagnostics.advice.robustness import Variant
 from regreport.inference.focus import Focus
-from regreport.inference.lead import Lead
+from regreport.inference.lead import Lead, has_short_step
 from regreport.story.answer.sizes import gap_phrase, move_phrase, shift, span, with_interval
+from regreport.story.effects.phrases import mean_name
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.voice import Voice
 
@@ -23,7 +24,10 @@ def _focus(lead: Lead) -> Focus:
 
 
 def _subject(voice: Voice, lead: Lead) -> str:
-    """An answer about times leads with a ratio, while its analyses are compared by a chance."""
+    """An answer about times leads with a ratio, while its analyses are compared by a chance. One that tells
+    two steps must say which is meant."""
+    if has_short_step(voice.fit, lead):
+        return f"{mean_name(voice)}, {move_phrase(voice, _focus(lead), lead.figure.term)},"
     if voice.fit.family.kind != "events":
         return "it"
     return f"the chance of no event, {move_phrase(voice, _focus(lead), lead.figure.term)},"
