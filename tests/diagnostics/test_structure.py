@@ -238,6 +238,25 @@ def test_a_few_series_side_by_side_get_errors_that_allow_for_time_and_stay_in_do
     best = analysed(frame.sample(frac=1, random_state=0), "y ~ g").best
     assert best.fit.options.given() == {"time": "t", "cov": "HAC"}
     assert best.checks["independence"].harms == ("uncertainty",)
+    assert "independence" in best.failed  # four lags allow for under half of these errors
+    mixed = frame.assign(x=np.random.default_rng(1).normal(size=300))  # whose scores do not run on
+    assert "independence" not in analysed(mixed, "y ~ x", time="t", cov="HAC").failed
+
+
+def test_the_correlation_that_is_told_is_that_of_the_models_own_errors():
+    walk, noise = np.random.default_rng(0).normal(size=(2, 300))
+    frame = pd.DataFrame({"t": np.arange(300), "x": walk.cumsum()})
+    frame["y"] = frame.x.shift(4).bfill() + noise / 5  # an AR(1) fit flattens this slope
+    own = smf.ols("y ~ x", frame).fit().resid.autocorr()
+    seen = analysed(frame, "y ~ x", time="t", cov="HAC").judgements["independence"].facts[0]
+    assert seen.details["rho"] == pytest.approx(own, abs=0.03)
+
+
+def test_a_column_that_varies_within_every_cluster_is_no_before_and_after():
+    day, year = np.r_[np.tile(np.arange(40), 4), 40], np.r_[np.repeat(np.arange(4), 40), 0]
+    y = np.sin(day / 6) + np.random.default_rng(0).normal(size=161) / 3
+    check = analysed(pd.DataFrame({"day": day, "x": year, "y": y}), "y ~ x", cluster="day").checks
+    assert not check["independence"].harms
 
 
 @pytest.mark.parametrize("sizes", [(1, 2, 3), (1, 1, 1, 3)])

@@ -8,10 +8,12 @@ from scipy.special import chdtrc
 
 from regreport.core.arrays import Floats
 from regreport.core.document import Verdict
+from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.checks.judgement import Fact, Judgement, fact, plainly
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.search.causes import Serial
 from regreport.diagnostics.structure.correlation import (
+    group_sums,
     intraclass,
     lag_correlation,
     serial_gain,
@@ -66,7 +68,10 @@ def in_time(evidence: Evidence) -> Judgement:
         is_sure = chance < SURE and after[1] < SUGGESTIVE / 2
     if not found:
         return _near_random_walk(fit) or _longer_lags(evidence, residuals)
-    runs_on, kind = fact("runs_on", rho=rho), fit.covariance.kind
+    # The search's AR(1) fit may move the coefficients far, and its errors are then not this model's.
+    own = min(rho, lag_correlation(tamed_errors(evidence.search.start))[0], key=abs) if rho > 0 else rho
+    own = own if own >= SERIAL_RHO else rho
+    runs_on, kind = fact("runs_on", rho=own), fit.covariance.kind
     if abs(rho) < SERIAL_RHO:
         longer = _longer_lags(evidence, residuals)
         return longer if longer.verdict == "fail" else Judgement("note", [runs_on, fact("weak")], (time,))
@@ -84,10 +89,13 @@ def in_time(evidence: Evidence) -> Judgement:
             (time,),
             harms=("uncertainty",) if ratios.max() >= NOTICED_RATIO else (),
         )
+    ratios = ratios if kind == "HAC" else _error_ratios(evidence, own)
     varies = np.ptp(fit.problem.sample.x, axis=0)[fit.solution.estimable] > 0
     shifts = np.log(ratios) * (varies if varies.any() else 1)
     worst = int(shifts.argmax() if shifts.max() >= np.log(NOTICED_RATIO) else np.abs(shifts).argmax())
     label = str(np.array(fit.design.labels)[fit.solution.estimable][worst]) if varies[worst] else ""
+    if kind == "HAC":
+        return _doubt("fail", time, runs_on, fact("outlasts", label=label))
     return _doubt("fail", time, runs_on, fact("error", label=label, ratio=float(ratios[worst])))
 
 
@@ -107,7 +115,8 @@ def before_and_after(evidence: Evidence) -> Iterator[Judgement]:
     else:
         codes = codes_of(fit.dataset.sample, [time])
         runs_on = lag_correlation(np.bincount(codes, errors) / np.bincount(codes))[1] < SUGGESTIVE
-        x = pd.DataFrame(x).groupby(codes).max().to_numpy()
+        own = pd.DataFrame(x).groupby(codes)
+        x = own.max().to_numpy() * ((own.max() > own.min()).sum().to_numpy() <= 1)  # mixed in one at most
     once = np.flatnonzero(np.count_nonzero(np.diff(x, axis=0), axis=0) == 1).tolist()
     labels = [
         fit.design.labels[j] for j in once if fit.options.time or time not in fit.design.term_of(j).variables
@@ -131,6 +140,8 @@ def _tied_times(evidence: Evidence, residuals: Floats) -> Judgement:
     if time in (roles.cluster, roles.second_cluster) or options.cov == "HAC":
         rho, chance = lag_correlation(errors.groupby(codes_of(space.frame, [time])).mean().to_numpy())
         if options.cov == "HAC" and chance < ALPHA and rho >= PLAIN_RHO:
+            if label := _outlasts_lags(evidence, errors.to_numpy()):
+                return _doubt("fail", time, fact("runs_on", rho=rho), fact("outlasts", label=label))
             return _doubt("note", time, fact("moments_allowed"), fact("long_memory", rho=rho))
         return Judgement("note", [fact("moments_allowed")], (time,))
     shared, chance = intraclass(errors.to_numpy(), codes_of(space.frame, [time]))
@@ -146,14 +157,35 @@ def _tied_times(evidence: Evidence, residuals: Floats) -> Judgement:
     return Judgement("note", [fact("panel", rho=rho), *allowed], (time,))
 
 
-def _error_ratios(evidence: Evidence, rho: float) -> Floats:
-    """Standard errors under AR(1) errors, √(aᵀRa) with Rᵢⱼ = ρ^|i−j|, over those that the fit reports."""
-
-    fit = evidence.fit
+def _shares(fit: Fit) -> tuple[Floats, Floats]:
+    """A basis of the design, and each row's a in each estimate, Σ aᵢeᵢ."""
     x = fit.sample.x * fit.sample.linearize(fit.solution.coefficients).mixing[0, 0][:, None]
     root = fit.solution.root[: x.shape[1]]
     basis = x @ root
-    shares = (basis @ root.T)[:, fit.solution.estimable]
+    return basis, (basis @ root.T)[:, fit.solution.estimable]
+
+
+def _outlasts_lags(evidence: Evidence, errors: Floats) -> str:
+    """For series side by side: the slope whose scores, summed by time, run on far past the HAC window."""
+    fit, space = evidence.fit, evidence.space
+    columns = np.flatnonzero(fit.solution.estimable)
+    scores = _shares(fit)[1][space.places] * errors[:, None]
+    sums = group_sums(scores, codes_of(space.frame, [str(fit.options.time)]))
+    slopes = [
+        (lag_correlation(own)[0], fit.design.labels[j])
+        for j, own in zip(columns.tolist(), sums.T, strict=True)
+        if (term := fit.design.term_of(j)).factors and len(term.columns) < MANY_LEVELS
+    ]
+    rho, label = max(slopes, default=(0.0, ""))
+    lags = np.arange(1, fit.covariance.lags + 1)
+    allowed = 1 + 2 * np.sum((1 - lags / (len(lags) + 1)) * rho**lags)
+    return label if (1 + rho) / (1 - rho) >= HAC_SHORTFALL**2 * allowed else ""
+
+
+def _error_ratios(evidence: Evidence, rho: float) -> Floats:
+    """Standard errors under AR(1) errors, √(aᵀRa) with Rᵢⱼ = ρ^|i−j|, over those that the fit reports."""
+    fit = evidence.fit
+    basis, shares = _shares(fit)
     gained = 1 + serial_gain(shares, rho) / np.sum(shares**2, axis=0)
     seen = variance_seen(basis / np.sqrt(np.sum(basis**2, axis=0) + 1e-300), rho)
     inflation = np.sqrt(np.maximum(gained / seen, 1e-6))

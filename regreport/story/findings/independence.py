@@ -1,6 +1,7 @@
 """Errors that are tied together, within groups or along time."""
 
 import math
+from collections.abc import Sequence
 
 from regreport.core.words import count, listing, number
 from regreport.design.formula import RandomTerm
@@ -56,7 +57,7 @@ def _declare(evidence: Evidence, tie: Tie) -> str:
         how = RandomTerm(tie.by).text
     elif tie.by[1:]:
         how = "--time and a column of dates"
-    return f"Cross-validation that ignores this is optimistic too. Declare it with {how}."
+    return f"Cross-validation that ignores this is optimistic. Declare it with {how}."
 
 
 def _runs_on(evidence: Evidence, rho: float) -> str:
@@ -86,6 +87,15 @@ def _no_lag(evidence: Evidence) -> str:
     )
 
 
+def _switches(evidence: Evidence, time: str, labels: Sequence[str]) -> str:
+    verb, its = ("change", "their") if labels[1:] else ("changes", "its")
+    drift = "Any" if evidence.fit.options.time else "If that is the order of time, any"
+    return (
+        f"The errors run on in {time}, and {listing(labels, 3)} {verb} only once in that order. {drift} "
+        f"slow drift passes for {its} effect, so {its} interval may still be too narrow."
+    )
+
+
 def _moments(evidence: Evidence, rho: float) -> str:
     time = evidence.fit.options.time
     return (
@@ -97,11 +107,11 @@ def _moments(evidence: Evidence, rho: float) -> str:
 def _brief(evidence: Evidence, check: Check) -> str:
     if evidence.ties and (tie := evidence.ties[0]).slope and check.terms == tie.by:
         return f"the effect of {tie.slope.term.variables[0]} differs by {tie.column}"
+    if not check.terms:
+        return "each error resembles the one before" if evidence.structure.drift else ""
     if evidence.fit.options.time in check.terms or (evidence.ties and evidence.ties[0].kind == "order"):
-        return (
-            f"rows that are neighbours in {listing(check.terms)} are not independent" if check.terms else ""
-        )
-    return f"rows with the same {listing(check.terms)} are not independent" if check.terms else ""
+        return f"rows that are neighbours in {listing(check.terms)} are not independent"
+    return f"rows with the same {listing(check.terms)} are not independent"
 
 
 INDEPENDENCE = Topic(
@@ -111,7 +121,7 @@ INDEPENDENCE = Topic(
     plain="Some rows are related to each other, so they hold less information than the stated ranges assume.",
     doubt="Some rows may be related to each other. If so, the stated ranges are too narrow.",
     symptom="Neighbouring errors look alike",
-    no_refit="Allow for tied errors by declaring the groups or, in a long drift, by modelling the changes.",
+    no_refit="Declare any groups that tie the errors. For a long drift, model the changes between times.",
     brief=_brief,
     figures=lambda *found: [dependence_chart(*found)],
     says={
@@ -139,17 +149,21 @@ INDEPENDENCE = Topic(
         "harmless": "The standard errors are still about right for these predictors.",
         "error": _error,
         "declare": _declare,
-        "add": lambda _, column: f"Adding {column} to the formula may serve best.",
+        "add": lambda _, column: (
+            f"That holds only if the values of {column} are a sample of many. If not, consider adding it to "
+            "the formula."
+        ),
         "suggestive": "The evidence is only suggestive.",
         "runs_on": _runs_on,
         "weak": "That is too weak to change a conclusion.",
         "if_real": "The evidence is only suggestive, but if it is real the standard errors are off.",
         "clustered": "The clustered errors allow for this within each cluster.",
         "hac": "The HAC standard errors allow for most of this.",
-        "switches": lambda _, time, labels: (
-            f"The errors run on in {time}, and {listing(labels, 3)} changes only once in that order. Any "
-            "slow drift passes for its effect, so its interval may still be too narrow."
+        "outlasts": lambda _, label: (
+            "The HAC standard errors reach over too few lags for such a drift, so the interval for "
+            f"{label or 'the overall level'} is probably still too narrow."
         ),
+        "switches": _switches,
         "random_walk": lambda _, rho: (
             f"The AR(1) errors carry so much over ({number(rho, 2)}) that the series holds few independent "
             "stretches, and the standard errors are rough. A model of the changes would be safer."
