@@ -172,8 +172,10 @@ def variants_of(
         if (found := restated(lead, in_quantities(evidence.on_sample), like)) is None:
             return variants
         variants.append(base := Variant(f"{name}, on the sample", *found, alpha))
-    for other in (*_own_alternatives(evidence, judgements), *others):
+    for other in _own_alternatives(evidence, judgements):
         add(other, base)
+    for other in others:  # a repair of a failure says nothing of a doubt that is left after it
+        add(replace(other, clears=tuple(n for n in other.clears if n in failures(judgements))), base)
     return variants
 
 

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from regreport.core.words import listing, number
+from regreport.data.dataset import Dataset
+from regreport.diagnostics.naming import value_texts
 from regreport.diagnostics.thresholds import LARGE_SHIFT
 from regreport.inference.effects import Effect, effects
 from regreport.inference.fit import Fit
@@ -29,7 +31,7 @@ def changed_conclusions(before: Fit, after: Fit) -> tuple[str, ...]:
     units = before.outcome.say(words_of(before.family).estimates) if same_scale else ""
     changes: dict[str, list[tuple[Effect, str]]] = {}
     for old in before.once(effects):
-        if (new := repaired.get(_key(old))) and (change := _change(old, new, units)):
+        if (new := repaired.get(_key(old))) and (change := _change(old, new, units, before.dataset)):
             changes.setdefault(old.variable, []).append((old, change))
     return tuple(sentence for found in changes.values() for sentence in _told(found))
 
@@ -56,15 +58,13 @@ def _has_moved(old: Effect, new: Effect) -> bool:
     return not old.low <= new.estimate <= old.high and abs(new.estimate / old.estimate - 1) >= LARGE_SHIFT
 
 
-def _change(old: Effect, new: Effect, units: str) -> str | None:
+def _change(old: Effect, new: Effect, units: str, dataset: Dataset) -> str | None:
     """`units` are those that the two estimates share, if they do."""
     if np.isnan(new.estimate):
         return None
-    reach = (
-        ""
-        if (new.straight and old.straight) or old.levels
-        else f" from {number(old.start)} to {number(old.end)}"
-    )
+    reach = ""
+    if not ((new.straight and old.straight) or old.levels):
+        reach = " from {} to {}".format(*value_texts([old.start, old.end], dataset.columns[old.variable], 3))
     subject = (
         f"difference between {old.variable} {old.levels[1]} and {old.levels[0]}"
         if old.levels

@@ -97,8 +97,9 @@ def bearing_on(
             checks = {**checks, shape.name: replace(shape, verdict="note")}
 
     def stays(name: str, harm: Aspect) -> bool:
-        against = _against(variants).get(harm)
-        return against is None or name not in cleared or any(name in variant.clears for variant in against)
+        if (against := _against(variants).get(harm)) is None or name not in cleared:
+            return True
+        return any(name in v.clears and (v.overturns or any(v is own for own in against)) for v in variants)
 
     return {
         name: replace(check, harms=tuple(harm for harm in check.harms if stays(name, harm)))
