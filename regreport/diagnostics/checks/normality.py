@@ -25,6 +25,9 @@ def judge_normality(evidence: Evidence) -> Judgement:
     if state.one(Transform) and not any(f and f.matters for f in (diagnosis.mean, diagnosis.spread)):
         # All that the transform did was to even out the errors.
         shape = shape_size(evidence.search.start.standardized[diagnosis.best.kept])
+        # Where the rows set aside were the long tail itself, what is left may lean the other way.
+        whole = shape_size(evidence.search.start.standardized)
+        shape = whole if whole.skewness * shape.skewness < 0 and abs(shape.skewness) >= SKEWNESS else shape
         skewed = True
         heavy = False
     if heavy and fit.options.robust == "t":

@@ -15,6 +15,7 @@ from regreport.diagnostics.thresholds import HIGH_COOKS, HIGH_LEVERAGE, NOTICED_
 from regreport.estimators.left_out import LEVERAGE_SLACK
 
 LISTED_ROWS, NAMED_ROWS = 1_000, 4
+CROWD = 0.15  # of the rows, past which they are no slips
 
 
 def judge_outliers(evidence: Evidence) -> Judgement:
@@ -54,7 +55,8 @@ def judge_strays(evidence: Evidence) -> Judgement | None:
     rests_on_sigma = fit.covariance.kind == "classical" and not fit.design.formula.random
     harms += ("uncertainty",) if inflates and rests_on_sigma else ()
     harms += ("ranges",) if inflates or not harms else ()
-    facts += [fact("without", pull=pull, one=one), fact("look", one=one)]
+    is_crowd = len(rows) > max(NAMED_ROWS, CROWD * searched) and not evidence.structure.codes
+    facts += [fact("without", pull=pull, one=one), fact("crowd") if is_crowd else fact("look", one=one)]
     return Judgement("fail", facts, (pull.term,) if pull.moves_estimate else (), listed, harms)
 
 

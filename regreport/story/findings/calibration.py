@@ -87,6 +87,7 @@ CALIBRATION = Topic(
     title="Calibration",
     cause="probabilities that are off",
     plain="The chances that the model gives do not match how often things really happen.",
+    brief=lambda *_: "its probabilities do not match how often things happen",
     figures=lambda evidence, *_: _figures(evidence.fit),
     says={
         **AT_HORIZON,

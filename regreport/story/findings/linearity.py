@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from regreport.core.document import Chart, Paragraph
 from regreport.core.words import count, listing, number, percent, sentences
+from regreport.design.expressions import Variable
 from regreport.diagnostics.checks.linearity import direction_of, refitted_means
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.naming import response_name, sample_note
 from regreport.diagnostics.plots.binned import binned_residuals
 from regreport.diagnostics.plots.residuals import along_fitted, panels_for, residual_panel
-from regreport.diagnostics.search.causes import Curve, Interaction, Intercept, Transform
+from regreport.diagnostics.search.causes import Bend, Curve, Interaction, Intercept, Transform
 from regreport.diagnostics.search.diagnosis import MeanFault
 from regreport.inference.effects import by_contribution
 from regreport.story.findings.captions import band_sentence, dependence_remark
@@ -46,7 +47,12 @@ def _what(evidence: Evidence, fault: MeanFault, predicted: Sequence[str] = ()) -
     steps = [named(r.variable) for r in fault.causes if isinstance(r, Curve) and r.shape == "step"]
     coded = [named(r.variable) for r in fault.causes if isinstance(r, Curve) and r.shape == "factor"]
     curved = [name for name in curved if name not in (*steps, *coded)]
+    bent = [name for name in curved if set(evidence.fit.design.factors_of(name)) - {Variable(name)}]
+    curved = [name for name in curved if name not in bent]
     clauses = [f"{'curves' if curved[1:] else 'a curve'} in {listing(curved, 4)}"] if curved else []
+    clauses += [f"part of the {'curves' if bent[1:] else 'curve'} in {listing(bent, 4)}"] if bent else []
+    if pairs and fault.causes and isinstance(fault.causes[0], Bend):
+        clauses.append("a curve that follows its own predictions")
     clauses += [f"that the values of {listing(coded, 4)} are not equal steps along a line"] if coded else []
     clauses += [f"a sudden step along {listing(steps, 4)}"] if steps else []
     if Intercept() in fault.causes:

@@ -17,7 +17,7 @@ USUAL_MIDDLE = 0.54  # of the rows inside a 50% range, up to which only the far 
 
 def _departs(evidence: Evidence, shape: ShapeSize, lopsided: bool, after: str) -> str:
     openings = {
-        "transform": f"After a transform of {evidence.fit.outcome.name}, the",
+        "transform": f"Even on the scale that suits {evidence.fit.outcome.name} best, the",
         "others": "Other findings aside, the",
     }
     return f"{openings.get(after, 'The')} {_lopsided(shape) if lopsided else _tails(shape)}"

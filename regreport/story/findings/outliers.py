@@ -130,6 +130,7 @@ OUTLIERS = Topic(
             f"Check {_they(one)} for errors of entry, or for a reason why "
             f"{'it differs' if one else 'they differ'}."
         ),
+        "crowd": "So many are hardly slips: look for a long tail, a period or a group that they share.",
         "missed": lambda _, rows: f"The model misses {rows_phrase(rows)} widely.",
         "pulls": _pulls,
         "alone": _alone,

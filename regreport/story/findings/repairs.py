@@ -125,8 +125,8 @@ def phrases_of(steps: Sequence[Repair]) -> tuple[str, ...]:
     """The logarithms of predictors are told with the scale that they come with."""
     scale = _logarithms(steps)
     phrases = list(dict.fromkeys(scale if r.what in LOGARITHMS else _phrase(r) for r in steps))
-    if scale and steps[0].kind == "family" and phrases[1] == scale:
-        phrases[:2] = [f"{phrases[0]} on {phrases[1]}"]
+    if scale and steps[0].kind == "family" and phrases[1:] == [scale]:
+        phrases = [f"{phrases[0]} on {scale}"]
     return tuple(phrases)
 
 
@@ -226,24 +226,23 @@ def _why_not(advice: Advice) -> str:
     return sentences(opening, *(topic(name).no_refit for name in typed.failed if name in names))
 
 
+def _by(ratio: float, less: str, more: str) -> str:
+    return f"{'over 99%' if ratio < 0.01 else percent(abs(1 - ratio))} {less if ratio < 1 else more}"
+
+
 def _gain(typed: Refit, model: Refit) -> str:
     if set(model.recipe.kinds) == {"errors"}:
         return "The estimates stay as they are."
     if model.fit.estimator.is_causal:  # which is not there to predict
         return ""
     error, ranges = ratios(typed, model)
-    change = (
-        f"{percent(abs(1 - error))} {'smaller' if error < 1 else 'larger'}"
-        if abs(error - 1) >= NOTABLE
-        else "about the same"
-    )
-    better = (
-        f", and its prediction ranges score {percent(abs(1 - ranges))} {'better' if ranges < 1 else 'worse'}"
-    )
+    change = _by(error, "smaller", "larger") if abs(error - 1) >= NOTABLE else "about the same"
+    joint = "but" if abs(error - 1) >= NOTABLE and (error < 1) != (ranges < 1) else "and"
+    better = f", {joint} its prediction ranges score {_by(ranges, 'better', 'worse')}"
     gain = model.performance.log_density - typed.performance.log_density
     is_of_zeros = model.fit.family.parts and not typed.fit.family.least_squares
     return sentences(
         f"On held-out rows its {typed.fit.family.scoring.name} is "
         f"{change}{better if abs(ranges - 1) >= NOTABLE else ''}.",
-        is_of_zeros and gain > 0 and f"Their log density is {number(gain, 2)} a row higher.",
+        is_of_zeros and gain > 0 and f"Its log density there is {number(gain, 2)} a row higher.",
     )

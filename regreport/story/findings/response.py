@@ -18,7 +18,7 @@ from regreport.story.findings.wording import times
 
 KINDS = {
     "count": ("looks like a count", "A Poisson or negative binomial model is made for counts."),
-    "share": ("is a share, held between two limits", "A quasi-binomial model keeps within them."),
+    "share": ("is held between two limits, as a share is", "A quasi-binomial model keeps within them."),
     "rating": ("is a rating on a short scale", "An ordinal model needs no equal steps between the ratings."),
     "zeros": (
         "is an amount with a pile at zero",

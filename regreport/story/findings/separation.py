@@ -18,6 +18,9 @@ def _where(evidence: Evidence, found: Separation, terms: tuple[str, ...]) -> str
     if evidence.fit.family.kind == "events":
         return _certain(terms)
     name, total = evidence.fit.outcome.name, evidence.fit.dataset.rows_used
+    if not evidence.fit.family.gives_chances and evidence.fit.family.link_name == "log":
+        where = listing(terms) or "the predictors"
+        return f"At some values of {where}, {name} is always zero ({found.rows:,} of the {total:,} rows)."
     source = f"From {listing(terms)}, the" if terms else "The"
     if found.complete:
         return f"{source} model can tell {name} without error in all {total:,} rows (complete separation)."

@@ -34,7 +34,7 @@ def _spread(evidence: Evidence, driver: str | None, how: str) -> str:
     opening = "Even with the weights, the" if _is_weighted(evidence) else "The"
     if driver and driver == evidence.fit.options.weights:
         opening = "The weights are not the inverses of the errors' variances. With them applied, the"
-    return f"{opening} spread of the errors {how}."
+    return f"{opening} spread of the errors {how.removesuffix('.')}."
 
 
 def _by_level(evidence: Evidence, driver: str, ratio: float, widest: float, narrowest: float) -> str:
@@ -123,7 +123,11 @@ CONSTANT_VARIANCE = Topic(
         "by_level": _by_level,
         "along": _along,
         "slight": "That is too little, or too unsure, to call for a repair.",
-        "errors_aside": lambda _, low, high: errors_sentence(low, high, "Outliers aside, standard errors"),
+        # Tied errors may put them off by far more, on the same page.
+        "errors": lambda _, low, high: errors_sentence(low, high, "On that account, standard errors"),
+        "errors_aside": lambda _, low, high: errors_sentence(
+            low, high, "On that account, and outliers aside, standard errors"
+        ),
         "allowed": "The standard errors that were chosen allow for this.",
         "coverage": _coverage,
     },
