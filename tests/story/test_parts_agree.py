@@ -59,6 +59,7 @@ def test_a_repair_of_one_tie_does_not_dismiss_the_doubt_about_another():
     best = regreport.fit(table, "y ~ x + z", focus="z")._analysis.best
     assert best.origin
     assert best.answer_checks["independence"].harms == best.checks["independence"].harms == ("uncertainty",)
+    assert not regreport.fit(table, "y ~ x + z", focus="x")._analysis.best.checks["independence"].harms
 
 
 def test_a_changed_conclusion_gives_dates_as_dates():

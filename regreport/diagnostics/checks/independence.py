@@ -6,7 +6,7 @@ from dataclasses import replace
 from regreport.diagnostics.checks.judgement import Judgement, fact, plainly
 from regreport.diagnostics.checks.serial import before_and_after, in_time
 from regreport.diagnostics.evidence import Evidence
-from regreport.diagnostics.thresholds import PLAIN_RHO
+from regreport.diagnostics.thresholds import MANY_GROUPS, PLAIN_RHO
 
 GRAVITY = ("fail", "note", "pass", "skipped")
 
@@ -48,4 +48,10 @@ def _undeclared(evidence: Evidence) -> Judgement:
     if tie.fails:
         return Judgement("fail", [*facts, fact("declare", tie=tie)], tie.by, harms=("uncertainty",))
     doubt = fact("add", column=tie.column) if tie.is_sure else fact("suggestive")
-    return Judgement("note", [*facts, doubt], tie.by, harms=("uncertainty",) if tie.ratio > 1 else ())
+    # A few categories that trouble another predictor say little of the focus.
+    focus, labels = fit.options.focus, list(fit.design.labels)
+    is_aside = focus and tie.is_sure and 0 < tie.groups < MANY_GROUPS and tie.label in labels
+    is_aside = is_aside and focus not in fit.design.term_of(labels.index(tie.label)).variables
+    return Judgement(
+        "note", [*facts, doubt], tie.by, harms=("uncertainty",) if tie.ratio > 1 and not is_aside else ()
+    )

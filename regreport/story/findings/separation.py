@@ -55,6 +55,7 @@ SEPARATION = Topic(
         "Some groups in the data always have the same outcome, so the size of their effect cannot be "
         "measured."
     ),
+    no_refit="Merge any level that always has the same outcome with another, or leave its term out.",
     brief=lambda _, check: (
         f"the outcome is certain at some values of {listing(check.terms, 4)}" if check.terms else ""
     ),
