@@ -9,10 +9,11 @@ from regreport.diagnostics.advice.errors import (
     with_sandwich,
     with_weights,
 )
+from regreport.diagnostics.advice.family import as_family
 from regreport.diagnostics.advice.mixed import mixed_models
 from regreport.diagnostics.advice.recipe import AIMS, Recipe, with_levels
 from regreport.diagnostics.advice.refits import Refit
-from regreport.diagnostics.advice.scale import as_family, with_power
+from regreport.diagnostics.advice.scale import with_power
 from regreport.diagnostics.advice.zeros import amounts_hurdle, zero_parts
 from regreport.diagnostics.events.advice import as_survival, as_tobit, distributions, hazard_models
 from regreport.diagnostics.search.causes import Spread, Tails, Transform

@@ -1,4 +1,4 @@
-"""The scale stage: the family or the logarithm of the response, and which predictors are logged."""
+"""The scale stage: whether the response is logged, and which predictors are."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -8,14 +8,12 @@ import numpy as np
 
 from regreport.core.errors import RegreportError
 from regreport.design.expressions import Expression, Variable, parse_expression, quote, spell, variables_of
-from regreport.design.formula import Formula
 from regreport.diagnostics.advice.contest import Candidate, Contest
 from regreport.diagnostics.advice.guards import ratios
 from regreport.diagnostics.advice.recipe import Recipe, refit
 from regreport.diagnostics.advice.refits import Refit, Workshop
 from regreport.diagnostics.advice.shape import extra_steps, noise_of, shaped, terms_left
 from regreport.diagnostics.evidence import Evidence
-from regreport.diagnostics.measures.response_kind import PERCENT
 from regreport.diagnostics.search.causes import (
     Curve,
     Interaction,
@@ -27,44 +25,13 @@ from regreport.diagnostics.search.causes import (
 )
 from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.outlier_proposals import FAR
-from regreport.diagnostics.thresholds import MEANS_MISS, ROWS_PER_TERM, SLIGHT_GAIN, WILD
-from regreport.estimators.problem import driver_values
+from regreport.diagnostics.thresholds import SLIGHT_GAIN, WILD
 from regreport.inference.fit import Fit
 
-FOR_KIND = {"count": "negbin", "share": "quasibinomial", "rating": "ordinal", "zeros": "quasipoisson"}
-# The next model with a log link, for where the means of one miss.
-NEXT_LINK = {"log": "gamma", "gamma": "quasipoisson", "negbin": "quasipoisson"}
 OF_SCALE = ("linearity", "constant_variance", "normality", "outliers")
 WIDE_IN_LOGS, WIDE_RESPONSE = 1.0, 1.5  # over a narrower range, a logarithm is all but straight
 LONGEST_SCALE, LONG_TAIL = 20, 2.5  # in steps; a skewness
 LAST = 9  # in rank
-PARTS, MEANS_Z = 4, 2.8  # of the rows, in which the means are checked; how sure a miss must be
-
-
-def with_family(model: Refit) -> Recipe:
-    """The family that the response calls for. One with zeros has no logarithm, and gets a log link
-    instead."""
-    fit, recipe, kind = model.fit, model.recipe, model.evidence.response_kind
-    if model.fails("dispersion") and fit.family.looser:
-        return as_family(recipe, fit.family.looser[0 if fit.statistics.dispersion > 1 else -1])
-    y, name = fit.problem.sample.y, kind.name if kind else ""
-    if not model.fails("response_type"):
-        if not (fit.family.least_squares and model.fails("linearity", "constant_variance")):
-            return recipe
-        if name != "share":
-            has_no_log = y.min() == 0 and model.evidence.diagnosis.best.state.one(Transform)
-            # Whole numbers that heap on round ones were estimated, not counted.
-            is_amount = np.any(y % 1) or np.mean(y[y > 0] % 5 == 0) > 0.5
-            name = ("zeros" if is_amount else "count") if has_no_log else ""
-    if name == "share" and kind and kind.unit > 1:
-        share = parse_expression(f"I({spell(recipe.formula.response)} / {kind.unit:.12g})", str)
-        what = "percentage" if kind.unit == PERCENT else "share"
-        return recipe.plus("family", what, formula=recipe.formula.with_response(share), family=FOR_KIND[name])
-    return as_family(recipe, FOR_KIND[name]) if name in FOR_KIND else recipe
-
-
-def as_family(recipe: Recipe, name: str) -> Recipe:
-    return recipe.plus("family", "family", family=name)
 
 
 def scales(workshop: Workshop, model: Refit) -> list[Recipe]:
@@ -214,40 +181,3 @@ def _with_logs(recipe: Recipe, sizes: Sequence[Feature]) -> Recipe:
             terms = (tuple(new.get(factor, factor) for factor in term) for term in recipe.formula.terms)
             recipe = recipe.plus("curve", what, *names, formula=recipe.formula.with_terms(terms))
     return recipe
-
-
-def links(recipe: Recipe, typed: Formula) -> Iterator[Recipe]:
-    """The recipe, then the same terms under each further model with a log link."""
-    yield recipe
-    for place, repair in enumerate(recipe.repairs):
-        if family := NEXT_LINK.get(dict(repair.options).get("family", repair.what)):
-            (other,) = as_family(Recipe(typed), family).repairs
-            repairs = (*recipe.repairs[:place], other, *recipe.repairs[place + 1 :])
-            yield from links(Recipe(recipe.formula.with_response(typed.response), repairs), typed)
-
-
-def means_miss(fit: Fit) -> bool:
-    """Whether the means are surely off by a tenth, in a quarter of the fitted values or at some value of the
-    focus. After a logarithm a mean is exp(m + s²/2), so there it is the spread that must be even."""
-    sample, fitted = fit.problem.sample, fit.means
-    if fit.family.least_squares:
-        excess, weight = sample.y - fitted + (sample.y - fitted) ** 2 / 2, np.ones_like(fitted)
-        excess = excess - excess.mean()
-    else:
-        excess, weight = sample.y / fitted - 1, fitted
-    focus = fit.dataset.columns.get(fit.options.focus or "")
-    parts = [] if fit.family.least_squares else [fitted]  # means taken back already follow the fitted values
-    for values in (*parts, *([driver_values(focus, fit.dataset.sample)] if focus else [])):
-        codes = np.unique(values, return_inverse=True)[1]
-        if codes.max() >= 2 * PARTS:
-            codes = np.unique(
-                np.searchsorted(np.quantile(values, np.arange(1, PARTS) / PARTS), values), return_inverse=True
-            )[1]
-        totals = np.bincount(codes, weight)
-        misses = np.bincount(codes, weight * excess) / totals
-        errors = np.sqrt(np.bincount(codes, (weight * (excess - misses[codes])) ** 2)) / totals
-        if (np.abs(misses) > np.maximum(MEANS_MISS, MEANS_Z * errors))[
-            np.bincount(codes) >= ROWS_PER_TERM
-        ].any():
-            return True
-    return False

@@ -5,20 +5,20 @@ from functools import partial
 from itertools import chain, tee
 
 from regreport.diagnostics.advice.errors import error_models, with_random_term, with_sandwich
+from regreport.diagnostics.advice.family import as_family, best_link, censored_model, links, with_family
 from regreport.diagnostics.advice.guards import objection, ratios
 from regreport.diagnostics.advice.mixed import with_groups_modelled
 from regreport.diagnostics.advice.options import with_ridge
 from regreport.diagnostics.advice.quantile_shape import quantile_shaped
 from regreport.diagnostics.advice.recipe import Recipe, with_levels, with_two_stages
 from regreport.diagnostics.advice.refits import Refit, Workshop
-from regreport.diagnostics.advice.scale import OF_SCALE, as_family, links, means_miss, scales, with_family
+from regreport.diagnostics.advice.scale import scales
 from regreport.diagnostics.advice.shape import shapes
 from regreport.diagnostics.advice.zeros import with_zero_part
-from regreport.diagnostics.events.advice import as_tobit, distributions, hazard_models
+from regreport.diagnostics.events.advice import hazard_models
 from regreport.diagnostics.measures.shifts import moves_answer
 from regreport.diagnostics.thresholds import SLIGHT_GAIN
 
-TOBIT_GAIN = 0.02  # of the error, over a family that gives the right mean whatever the distribution
 RIDGE_GAIN = 0.1  # of the error, without which the p-values are not worth giving up
 REWEIGHED = 2  # robust standard errors
 
@@ -44,7 +44,7 @@ def _with_mean(workshop: Workshop, start: Refit) -> tuple[Refit, list[Recipe]]:
     """The scale and the shape, which are chosen together, and the scales that lost."""
     formula, sound = workshop.typed.recipe.formula, partial(_sound, workshop)
     family = next(filter(None, map(workshop, links(with_family(start), formula))), start)
-    censored = _censored(workshop, start, family)
+    censored = censored_model(workshop, start, family)
     rivals = [] if censored is family else [family.recipe]
     for base in dict.fromkeys([censored, start]):
         menu = scales(workshop, base)
@@ -53,7 +53,7 @@ def _with_mean(workshop: Workshop, start: Refit) -> tuple[Refit, list[Recipe]]:
             # A term that predicts wildly is given up before the scale is.
             first, again = tee(shapes(workshop, scaled))
             for recipe in chain((model.recipe for model in sound(first)), again):
-                if found := _best_link(sound(links(recipe, formula))):
+                if found := best_link(sound(links(recipe, formula))):
                     return found, rivals
     return start, rivals
 
@@ -85,34 +85,6 @@ def _structured(typed: Refit) -> Iterator[Recipe]:
         yield with_random_term(typed.recipe, tie)
     if typed.fails("independence") and (season := typed.evidence.structure.season):
         yield with_levels(typed.recipe, season)
-
-
-def _censored(workshop: Workshop, start: Refit, family: Refit) -> Refit:
-    """Another distribution for one that is wrong, or Tobit's model for a pile. Unless nothing else can
-    replace least squares, Tobit's own distribution must hold, and it must predict better."""
-    others = (model for recipe in distributions(start) if (model := workshop(recipe)))
-    if found := next((model for model in others if not model.fails("distribution")), None):
-        return found
-    recipe = as_tobit(start) if start.fails("response_type", *OF_SCALE) else None
-    if not (tobit := recipe and workshop(recipe)):
-        return family
-    if family is start and start.fails("response_type"):
-        return tobit
-    is_better = tobit.performance.scores.error <= (1 - TOBIT_GAIN) * family.performance.scores.error
-    return tobit if is_better and not tobit.fails("distribution", "linearity") else family
-
-
-def _best_link(models: Iterator[Refit]) -> Refit | None:
-    """Readers know a logarithm best, so it gives way only where its means miss and another's do not."""
-    first = next(models, None)
-    if (
-        first is None
-        or not (first.recipe.has("log") or first.recipe.has("family"))
-        or first.fit.outcome.classes
-        or first.fit.family.wrapper
-    ):
-        return first
-    return next((model for model in chain([first], models) if not means_miss(model.fit)), first)
 
 
 def _other_kind(workshop: Workshop) -> Refit | None:
