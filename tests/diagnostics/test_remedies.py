@@ -173,3 +173,10 @@ def test_the_top_dose_is_where_a_curve_shows_and_no_cluster_of_outliers():
     frame = pd.DataFrame({"dose": dose, "y": 10 * np.exp(-dose / 3) - 5 + NOISE[:56] / 2})
     found = analysed(frame, "y ~ dose")
     assert (found.failed, found.best.failed) == (("linearity",), ())
+
+
+def test_a_scale_from_zero_is_told_from_a_count_by_how_it_ends():
+    scale = np.searchsorted([0.6, 1.3, 1.9, 2.4], A / 5 + NOISE - 0.5)
+    counts = np.random.default_rng(0).poisson(A / 8)
+    kinds = [analysed(FRAME.assign(y=y), "y ~ a").evidence.response_kind.name for y in (scale, counts)]
+    assert (kinds, scale.max(), np.bincount(scale).argmax()) == (["rating", "count"], 4, 0)

@@ -266,3 +266,12 @@ def test_people_with_few_visits_each_are_the_unit(sizes):
     age, own = random.normal(size=(2, 300))[:, person]
     frame = pd.DataFrame({"age": age, "y": own + random.normal(size=len(person)) / 2, "k": person + 1})
     assert unit_of(frame, "y ~ age") == ("k",)
+
+
+def test_a_doubt_about_a_code_does_not_keep_the_unit_from_being_declared():
+    frame = villages(0, rho=0.5).sort_index().assign(x=np.random.default_rng(1).uniform(0, 10, 400).round(1))
+    frame["y"] += frame.x
+    frame.loc[::40, "x"] = -99
+    found = analysed(frame, "y ~ treated + x")
+    assert found.evidence.structure.codes and found.best.fit.options.cluster == "k"
+    assert found.best.failed == ("outliers",)

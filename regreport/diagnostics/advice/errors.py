@@ -201,9 +201,8 @@ def _resisting(model: Refit, recipe: Recipe) -> Recipe:
     if model.fails("outliers") and strays:
         is_few, pull = len(strays.rows) <= LONE_ROWS, strays.pull
         # On top of other repairs, only for a row or two that plainly do not belong.
-        is_plain = is_few and not (
-            recipe.repairs and (state.one(Tails) or len(evidence.space) < ROWS_FOR_TAILS)
-        )
+        is_doubtful = state.one(Tails) or model.fails("linearity") or len(evidence.space) < ROWS_FOR_TAILS
+        is_plain = is_few and not (recipe.repairs and is_doubtful)
         is_called_for = (is_plain or not (is_skewed or recipe.repairs)) and (
             pull.moves_estimate or pull.noise_ratio >= ERROR_RATIO
         )

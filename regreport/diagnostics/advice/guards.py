@@ -64,7 +64,7 @@ def obstacle(typed: Refit, chosen: Refit) -> Fact | None:
         return fact("prespecified")
     if typed.fails(*BEYOND_REFIT) and chosen.fails(*BEYOND_REFIT):
         return fact("stands")
-    if evidence.structure.codes and typed.fails("outliers"):
+    if evidence.structure.codes and typed.fails("outliers") and not chosen.recipe.only_declares:
         return fact("codes", codes=evidence.structure.codes)
     column = evidence.pattern_source if typed.fails("linearity") else ""
     if column and column not in chosen.recipe.formula.predictors:

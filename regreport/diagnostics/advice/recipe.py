@@ -82,6 +82,11 @@ class Recipe:
         return [name for repair in self.repairs if repair.what in OF_PREDICTORS for name in repair.names]
 
     @property
+    def only_declares(self) -> bool:
+        """Whether it names the groups or the time, and leaves every estimate as it is."""
+        return bool(self.repairs) and all(repair.what in ("cluster", "hac") for repair in self.repairs)
+
+    @property
     def steps(self) -> int:
         """The logarithms of a response and of its predictors are one."""
         return len({"log" if repair.what in LOGARITHMS else repair for repair in self.repairs})

@@ -72,7 +72,7 @@ def shapes(workshop: Workshop, model: Refit) -> Iterator[Recipe]:
         trials = evidence.search.trials
         # Errors that run on follow a curve in time, and hide its size. Only a spline needs them allowed for.
         noise, contest, most = noise_of(evidence), Contest(evidence), terms_left(recipe, evidence)
-        for state in dict.fromkeys([noise if evidence.structure.drift else noise.minus(Serial()), noise]):
+        for state in dict.fromkeys([noise.minus(Serial()), noise]):
             if (trial := shaped(contest, evidence, state, most, is_needed=True)).state.one(MissedTerm):
                 break
         while terms := trial.state.all(MissedTerm):
@@ -141,15 +141,24 @@ def _is_advisable(term: MissedTerm, evidence: Evidence, state: State) -> bool:
     if any(made.slot == term.slot for made in state.causes) or set(term.slot) & set(evidence.structure.codes):
         return False
     if isinstance(term, Curve):
-        if term.size > 2 and len(evidence.space) < ROWS_PER_SPLINE * (
-            evidence.space.block.x.shape[1] + term.size - 1
-        ):
-            return False
-        # A long spline in log-odds runs off to infinity between the events.
-        return term.shape in READING and (term.size < LONG_SPLINE or not evidence.fit.outcome.classes)
+        return term.shape in READING and _suits(term, evidence, state)
     if isinstance(term, Interaction) and evidence.parent:  # levels that a repair added are nobody's question
         return {term.first, term.second} <= set(evidence.parent.space.features)
     return not isinstance(term, Bend)
+
+
+def _suits(curve: Curve, evidence: Evidence, state: State) -> bool:
+    space, is_drifting = (
+        evidence.search.trials.space,
+        evidence.structure.drift and evidence.structure.drift.by,
+    )
+    if curve.shape in SIMPLE_TERMS:  # where a series starts its clock is arbitrary
+        return not (space.ordered and space.features[curve.variable].is_clock)
+    if curve.size > 2 and is_drifting and not state.one(Serial):
+        return False
+    if curve.size >= LONG_SPLINE and space.family.classes:  # it runs off to infinity between the events
+        return False
+    return curve.size <= 2 or len(space) >= ROWS_PER_SPLINE * (space.block.x.shape[1] + curve.size - 1)
 
 
 def _is_worthwhile(

@@ -53,10 +53,10 @@ def response_kind(fit: Fit) -> ResponseKind | None:
         return ResponseKind(name, (low, high)[piles[1] > piles[0]], max(piles), outside, impossible, unit)
 
     low, high, whole, is_plain = float(values[0]), float(values[-1]), not np.any(values % 1), _is_plain(fit)
-    found = None
+    found, is_short = None, whole and is_plain and high - low < MOST_RATINGS
     if len(values) == 2:
         found = replace(bounded("binary", low, high), pile=0.0)
-    elif whole and is_plain and high - low < MOST_RATINGS and (low != 0 or sizes.argmax() > 1):
+    elif is_short and (low != 0 or sizes.argmax() > 1 or _stops(sizes)):
         rating = bounded("rating", low, high)
         # The ends of any short scale hold many rows. Few steps, or a crowded end, is what misleads.
         crowded = len(values) <= FEW_RATINGS or rating.pile >= 2 * LARGE_PILE
@@ -86,6 +86,11 @@ def _is_plain(fit: Fit) -> bool:
         return not scale.steps
     calls = (part for part in walk(fit.design.formula.response) if isinstance(part, Call))
     return all(call.function in ("I", "+", "-", "*", "/") for call in calls)
+
+
+def _stops(sizes: Ints) -> bool:
+    """A count thins out, where a scale ends with many rows still at its top."""
+    return bool(sizes[-1] >= max(LEAST_ROWS, sizes[-2] / PILE_LEAD))
 
 
 def _is_pile(sizes: Ints) -> bool:

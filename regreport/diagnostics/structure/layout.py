@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from regreport.core.arrays import Floats, Ints, is_constant_within
+from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.measures.leaks import repeats_response
 from regreport.diagnostics.search.features import Feature
 from regreport.diagnostics.search.workspace import MOST_TIED, Workspace
@@ -84,6 +85,10 @@ def groupings(fit: Fit, space: Workspace, columns: Columns) -> Iterator[Grouping
         is_sparse = len(levels) > MOST_GROUPS * len(codes) and not (fit.dataset.sampled or is_key)
         if not is_copied and (is_sparse or repeats_response(codes, y)):
             continue
+        # A few bands of a predictor are that predictor.
+        varying = (part for part in own if not is_constant_within(part, codes))
+        if len(levels) < FEW_GROUPS and any(repeats_response(codes, part) for part in varying):
+            continue
         is_text, is_even = fit.dataset.columns[name].kind == "text", _is_even(sizes, fit)
         # Where one level, such as "none", holds much of the table, the groups are in effect too few.
         in_effect = sizes.sum() ** 2 / (sizes @ sizes)
@@ -143,7 +148,7 @@ def orderings(fit: Fit, space: Workspace, columns: Columns) -> Iterator[Ordering
             yield Ordering((name,), np.argsort(values)[: np.isfinite(values).sum()])
         elif name not in space.features and np.isfinite(values).all() and _is_sequence(np.unique(values)):
             for own in space.features.values():
-                is_few = own.is_grouping and own.distinct < FEW_GROUPS
+                is_few = own.is_grouping and own.distinct < MANY_LEVELS
                 if is_few and not pd.DataFrame({"a": values, "b": own.values}).duplicated().any():
                     yield Ordering((name,), np.lexsort((values, own.values)), is_panel=True)
                     break

@@ -14,7 +14,7 @@ from regreport.diagnostics.search.causes import Curve, MissedTerm, State, Transf
 from regreport.diagnostics.search.fitting import Trials
 from regreport.diagnostics.search.term_proposals import term_proposals
 from regreport.diagnostics.search.trial import Trial
-from regreport.diagnostics.search.workspace import MOST_TIED, Workspace
+from regreport.diagnostics.search.workspace import Workspace
 from regreport.diagnostics.structure.correlation import intraclass, lag_correlation, tamed_errors
 from regreport.diagnostics.structure.layout import (
     Columns,
@@ -154,7 +154,7 @@ def _dependence(fit: Fit, space: Workspace) -> Structure:
 def _drifting(space: Workspace) -> list[Ordering]:
     """The orders of the predictors, and that of the file, in which the errors plainly run on."""
     errors = tamed_errors(Trials(space)(State()))
-    distinct = (own for own in space.features.values() if own.distinct > (1 - MOST_TIED) * len(space))
+    distinct = (own for own in space.features.values() if own.distinct > len(space) / 2)
     orders = [Ordering((own.name,), np.argsort(own.values)) for own in distinct]
     orders = orders if len(space.tally[0]) > len(space) / 4 else []  # coarse rounding makes a sawtooth
     orders.sort(key=lambda own: -lag_correlation(errors[own.order])[0])
@@ -210,8 +210,9 @@ def _season(errors: Floats, order: Ints | None, columns: Columns) -> str:
 
 
 def _ranked(ties: Iterable[Tie | None]) -> list[Tie]:
-    def place(tie: Tie) -> tuple[bool, bool, bool, float]:
-        return not tie.fails, not tie.matters, 0 < tie.groups < FEW_GROUPS, -round(tie.gain, 7)
+    def place(tie: Tie) -> tuple[float, ...]:
+        is_few, is_laid_out = 0 < tie.groups < FEW_GROUPS, tie.by_design and tie.is_sure
+        return not tie.fails, not tie.matters, is_few, not is_laid_out, -round(tie.gain, 7)
 
     return sorted(filter(None, ties), key=place)
 
