@@ -36,6 +36,8 @@ def with_family(model: Refit) -> Recipe:
     if not model.fails("response_type"):
         if not (fit.family.least_squares and model.fails("linearity", "constant_variance")):
             return recipe
+        if name == "rating":  # whose steps are many enough for least squares
+            return recipe
         if name != "share":
             has_no_log = y.min() == 0 and model.evidence.diagnosis.best.state.one(Transform)
             # Whole numbers that heap on round ones were estimated, not counted.
