@@ -144,9 +144,9 @@ def cells(fit: Fit, space: Workspace, columns: Columns) -> Iterator[Grouping]:
 def orderings(fit: Fit, space: Workspace, columns: Columns) -> Iterator[Ordering]:
     numbers = {name: values for name, values in columns.items() if fit.dataset.columns[name].kind != "text"}
     for name, values in numbers.items():
-        if _is_sequence(values, is_spaced=fit.dataset.columns[name].kind == "date"):
+        if is_sequence(values, is_spaced=fit.dataset.columns[name].kind == "date"):
             yield Ordering((name,), np.argsort(values)[: np.isfinite(values).sum()])
-        elif name not in space.features and np.isfinite(values).all() and _is_sequence(np.unique(values)):
+        elif name not in space.features and np.isfinite(values).all() and is_sequence(np.unique(values)):
             for own in space.features.values():
                 is_few = own.is_grouping and own.distinct < MANY_LEVELS
                 if is_few and not pd.DataFrame({"a": values, "b": own.values}).duplicated().any():
@@ -161,7 +161,7 @@ def orderings(fit: Fit, space: Workspace, columns: Columns) -> Iterator[Ordering
         if (
             not {outer, inner} <= set(space.features)
             and np.ptp(whole[outer]) < len(steps) / 2
-            and _is_sequence(steps)
+            and is_sequence(steps)
         ):
             yield Ordering((outer, inner), np.argsort(steps))
 
@@ -179,7 +179,7 @@ def cycles_along(order: Ints, columns: Columns) -> Iterator[tuple[str, Ints]]:
                 yield name, codes
 
 
-def _is_sequence(values: Floats, is_spaced: bool = False) -> bool:
+def is_sequence(values: Floats, is_spaced: bool = False) -> bool:
     gaps = np.diff(np.sort(values[np.isfinite(values)]))
     if len(gaps) < LEAST_TIMES or np.mean(gaps == 0) > MOST_TIED:
         return False

@@ -24,6 +24,7 @@ from regreport.diagnostics.structure.layout import (
     codes_of,
     cycles_along,
     groupings,
+    is_sequence,
     orderings,
     undeclared_columns,
 )
@@ -154,7 +155,8 @@ def _dependence(fit: Fit, space: Workspace) -> Structure:
 def _drifting(space: Workspace) -> list[Ordering]:
     """The orders of the predictors, and that of the file, in which the errors plainly run on."""
     errors = tamed_errors(Trials(space)(State()))
-    distinct = (own for own in space.features.values() if own.distinct > len(space) / 2)
+    varied = (own for own in space.features.values() if own.distinct > len(space) / 2)
+    distinct = (own for own in varied if not is_sequence(np.unique(own.values)))  # else it is the time itself
     orders = [Ordering((own.name,), np.argsort(own.values)) for own in distinct]
     orders = orders if len(space.tally[0]) > len(space) / 4 else []  # coarse rounding makes a sawtooth
     orders.sort(key=lambda own: -lag_correlation(errors[own.order])[0])
