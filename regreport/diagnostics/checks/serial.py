@@ -22,6 +22,7 @@ from regreport.diagnostics.structure.correlation import (
 )
 from regreport.diagnostics.structure.layout import codes_of
 from regreport.diagnostics.thresholds import (
+    ERROR_RATIO,
     HAC_SHORTFALL,
     NOTICED_RATIO,
     PLAIN_RHO,
@@ -33,9 +34,11 @@ from regreport.diagnostics.thresholds import (
 )
 from regreport.estimators.designs.panel import fixed_effects
 from regreport.estimators.noise.joint import autocorrelation, whiten
+from regreport.inference.covariance import summed_scores
 from regreport.inference.fit import Fit
 
 ALPHA, MOST_LAGS, LEAST_STRETCHES = 0.003, 24, 10
+SLOW, STRETCHES_EACH = 0.9, 3.5
 AS_STRONG = 0.8  # of the largest correlation
 
 
@@ -67,7 +70,8 @@ def in_time(evidence: Evidence) -> Judgement:
         found = chance < SUGGESTIVE / 2 and after[1] < 2 * SUGGESTIVE
         is_sure = chance < SURE and after[1] < SUGGESTIVE / 2
     if not found:
-        return _near_random_walk(fit) or _longer_lags(evidence, residuals)
+        longer = _longer_lags(evidence, residuals)
+        return _near_random_walk(fit) or (longer if longer.harms else _lingering(fit) or longer)
     # The search's AR(1) fit may move the coefficients far, and its errors are then not this model's.
     own = min(rho, lag_correlation(tamed_errors(evidence.search.start))[0], key=abs) if rho > 0 else rho
     own = own if own >= SERIAL_RHO else rho
@@ -83,7 +87,7 @@ def in_time(evidence: Evidence) -> Judgement:
         return Judgement("note", [runs_on, fact("clustered")], (time,))
     ratios = _error_ratios(evidence, rho)
     if kind == "HAC" and ratios.max() < HAC_SHORTFALL:
-        return Judgement(
+        return _lingering(fit) or Judgement(
             "note",
             [runs_on, fact("hac")],
             (time,),
@@ -95,7 +99,8 @@ def in_time(evidence: Evidence) -> Judgement:
     worst = int(shifts.argmax() if shifts.max() >= np.log(NOTICED_RATIO) else np.abs(shifts).argmax())
     label = str(np.array(fit.design.labels)[fit.solution.estimable][worst]) if varies[worst] else ""
     if kind == "HAC":
-        return _doubt("fail", time, runs_on, fact("outlasts", label=label))
+        cycle = _cycle(tamed_errors(evidence.search.start))
+        return _doubt("fail", time, *([cycle] if cycle else [runs_on, fact("outlasts", label=label)]))
     return _doubt("fail", time, runs_on, fact("error", label=label, ratio=float(ratios[worst])))
 
 
@@ -117,7 +122,8 @@ def before_and_after(evidence: Evidence) -> Iterator[Judgement]:
         runs_on = lag_correlation(np.bincount(codes, errors) / np.bincount(codes))[1] < SUGGESTIVE
         own = pd.DataFrame(x).groupby(codes)
         x = own.max().to_numpy() * ((own.max() > own.min()).sum().to_numpy() <= 1)  # mixed in one at most
-    once = np.flatnonzero(np.count_nonzero(np.diff(x, axis=0), axis=0) == 1).tolist()
+    is_switch = ((sample.x == sample.x.min(axis=0)) | (sample.x == sample.x.max(axis=0))).all(axis=0)
+    once = np.flatnonzero(is_switch & (np.count_nonzero(np.diff(x, axis=0), axis=0) == 1)).tolist()
     labels = [
         fit.design.labels[j] for j in once if fit.options.time or time not in fit.design.term_of(j).variables
     ]
@@ -126,11 +132,51 @@ def before_and_after(evidence: Evidence) -> Iterator[Judgement]:
 
 
 def _near_random_walk(fit: Fit) -> Judgement | None:
-    """AR(1) errors hold when the series forgets its past many times over."""
-    rho = fit.solution.noise.rho
-    if fit.dataset.rows_used * (1 - rho) / (1 + rho) >= LEAST_STRETCHES or rho <= 0:
+    """AR(1) errors hold when the series forgets its past many times over. Each column that drifts too takes
+    up some of a random walk, as in the critical values of Dickey and Fuller."""
+    rho, x = fit.solution.noise.rho, fit.problem.sample.x
+    if rho <= 0:
+        return None
+    slow = sum(autocorrelation(own - own.mean()) > SLOW for own in x.T if np.ptp(own)) if rho > SLOW else 0
+    if fit.dataset.rows_used * (1 - rho) / (1 + rho) >= LEAST_STRETCHES + STRETCHES_EACH * max(slow - 1, 0):
         return None
     return _doubt("note", str(fit.options.time), fact("random_walk", rho=rho))
+
+
+def _lagged_products(values: Floats, lags: int) -> Floats:
+    """Σ vᵢvᵢ₊ₖ for k from 0 to `lags`, down each column."""
+    size = len(values) + lags
+    return np.fft.irfft(np.abs(np.fft.rfft(values, size, axis=0)) ** 2, size, axis=0)[: lags + 1]
+
+
+def _lingering(fit: Fit) -> Judgement | None:
+    """Small correlations over many lags add up. A wide window shows it, where it passes its own noise."""
+    if not (fit.options.ar1 or fit.covariance.kind == "HAC") or fit.dataset.sampled or fit.outcome.width > 1:
+        return None
+    columns = [j for j in np.flatnonzero(fit.solution.estimable).tolist() if fit.design.term_of(j).factors]
+    scores = summed_scores(fit.sample, fit.solution) @ fit.solution.root[columns].T
+    wide = min(int(2 * np.sqrt(len(scores))), len(scores) // 4)
+    products = _lagged_products(scores, wide)
+    seen, allowed = (
+        2 * np.maximum(1 - np.arange(wide + 1) / (lags + 1), 0) @ products - products[0]
+        for lags in (wide, fit.covariance.lags)
+    )
+    ratios, noise = seen / (allowed + 1e-300), np.sqrt(4 * wide / 3 / len(scores))
+    if not columns or ratios.max() < max(ERROR_RATIO**2, 1 + 4 * noise):
+        return None
+    label, ratio = fit.design.labels[columns[ratios.argmax()]], float(np.sqrt(ratios.max()))
+    return _doubt("note", str(fit.options.time), fact("lingers", label=label, ratio=ratio, lags=wide))
+
+
+def _cycle(errors: Floats) -> Fact | None:
+    """Errors that swing back and return are no drift, and may well leave the intervals too wide."""
+    products = _lagged_products(errors, min(MOST_LAGS, len(errors) // 4))
+    correlations = products / products[0]
+    trough = int(np.argmax(correlations < -SEASONAL_RHO))
+    lag = trough + int(correlations[trough:].argmax())
+    if not trough or correlations[lag] < SEASONAL_RHO:
+        return None
+    return fact("lag", lag=lag, rho=float(correlations[lag]), is_slight=False)
 
 
 def _tied_times(evidence: Evidence, residuals: Floats) -> Judgement:
@@ -199,9 +245,7 @@ def _error_ratios(evidence: Evidence, rho: float) -> Floats:
 def _longer_lags(evidence: Evidence, residuals: Floats) -> Judgement:
     """A season, or whatever AR(1) errors leave: the largest autocorrelation up to two dozen rows apart."""
     fit, lags = evidence.fit, np.arange(1, min(MOST_LAGS, len(residuals) // 4) + 1)
-    correlations = np.array([residuals[lag:] @ residuals[:-lag] for lag in lags]) / (
-        residuals @ residuals or 1
-    )
+    correlations = _lagged_products(residuals, len(lags))[1:] / (residuals @ residuals or 1)
     worst, time = int(np.argmax(np.abs(correlations))), str(fit.options.time)
     if chdtrc(1, len(residuals) * correlations[worst] ** 2) * len(lags) > ALPHA:
         return plainly("pass", "no_lag")

@@ -11,7 +11,7 @@ from regreport.diagnostics.plots.dependence import dependence_chart
 from regreport.diagnostics.structure.ties import Tie
 from regreport.estimators.designs.limits import design_name
 from regreport.story.findings.topics import Topic
-from regreport.story.findings.wording import times
+from regreport.story.findings.wording import curve_name, times
 
 
 def _tied(_: Evidence, tie: Tie) -> str:
@@ -38,11 +38,17 @@ def _tied(_: Evidence, tie: Tie) -> str:
     return f"{alike} (correlation {number(tie.correlation, 2)})."
 
 
+def _named(evidence: Evidence, label: str) -> str:
+    design = evidence.fit.design
+    term = next((term for term in design.terms for j in term.columns if design.labels[j] == label), None)
+    return curve_name(design, term) or label or "the overall level"
+
+
 def _error(evidence: Evidence, label: str, ratio: float) -> str:
     if evidence.fit.covariance.kind in ("none", "posterior"):
         return "The rows hold less information than their number suggests."
     way = f"{times(ratio)} too small" if ratio > 1 else f"{times(1 / ratio)} too large"
-    return f"The standard error of {label or 'the overall level'} is then about {way}."
+    return f"The standard error of {_named(evidence, label)} is then about {way}."
 
 
 def _declare(evidence: Evidence, tie: Tie) -> str:
@@ -56,7 +62,7 @@ def _declare(evidence: Evidence, tie: Tie) -> str:
     elif tie.groups and (evidence.fit.design.formula.random or tie.by[1:]):
         how = RandomTerm(tie.by).text
     elif tie.by[1:]:
-        how = "--time and a column of dates"
+        how = f"--time and a column of dates, or make do with {tie.by[0]}"
     return f"Cross-validation that ignores this is optimistic. Declare it with {how}."
 
 
@@ -121,7 +127,10 @@ INDEPENDENCE = Topic(
     plain="Some rows are related to each other, so they hold less information than the stated ranges assume.",
     doubt="Some rows may be related to each other. If so, the stated ranges are too narrow.",
     symptom="Neighbouring errors look alike",
-    no_refit="Declare any groups that tie the errors. For a long drift, model the changes between times.",
+    no_refit=(
+        "Allow for what ties the errors: a season needs a term, a long drift a model of the changes, and "
+        "groups a declaration."
+    ),
     brief=_brief,
     figures=lambda *found: [dependence_chart(*found)],
     says={
@@ -142,8 +151,13 @@ INDEPENDENCE = Topic(
         "drift": lambda _, tie: (
             f"In the order of {tie.column or 'the file'}, each error resembles the one before (correlation "
             f"{number(tie.correlation, 2)}). If the rows follow one another in time or come in groups, "
-            f"standard errors are up to {times(tie.ratio)} too small: add a column that says so, and give it "
-            "as --time or --cluster."
+            f"standard errors are up to {times(tie.ratio)} too small: {'find' if tie.by else 'add'} a column "
+            "that says so, and give it as --time or --cluster."
+        ),
+        "lingers": lambda e, label, ratio, lags: (
+            f"In the order of {e.fit.options.time}, the errors stay alike for longer than the model allows "
+            f"for. Taken over {count(lags, 'row')}, the standard error of {_named(e, label)} is about "
+            f"{times(ratio)} too small."
         ),
         "season": lambda _, column: f"The errors also follow a season, which factor({column}) would take up.",
         "harmless": "The standard errors are still about right for these predictors.",
@@ -159,9 +173,9 @@ INDEPENDENCE = Topic(
         "if_real": "The evidence is only suggestive, but if it is real the standard errors are off.",
         "clustered": "The clustered errors allow for this within each cluster.",
         "hac": "The HAC standard errors allow for most of this.",
-        "outlasts": lambda _, label: (
+        "outlasts": lambda e, label: (
             "The HAC standard errors reach over too few lags for such a drift, so the interval for "
-            f"{label or 'the overall level'} is probably still too narrow."
+            f"{_named(e, label)} is probably still too narrow."
         ),
         "switches": _switches,
         "random_walk": lambda _, rho: (

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from regreport.core.words import listing, number, percent, trimmed
+from regreport.design.matrix import Design, Term
 from regreport.diagnostics.thresholds import NOTICED_RATIO
 from regreport.inference.fit import Fit
 from regreport.story.findings.families import words_of
@@ -51,3 +52,9 @@ def errors_sentence(low: float, high: float, subject: str = "Standard errors") -
     if low <= 1 / NOTICED_RATIO:
         return f"{subject} are up to {times(1 / low)} too large, so real effects may be missed."
     return f"{subject} are off by at most {percent(max(high - 1, 1 - low, 0.01))}."
+
+
+def curve_name(design: Design, term: Term | None) -> str:
+    """Empty unless the term is a curve, one column of which means nothing alone."""
+    is_curve = term and term.columns[1:] and not any(map(design.is_categorical, term.variables))
+    return f"the curve in {listing(term.variables)}" if term and is_curve else ""
