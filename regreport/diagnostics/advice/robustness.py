@@ -17,10 +17,11 @@ from regreport.diagnostics.advice.recipe import Recipe, refit, with_levels
 from regreport.diagnostics.advice.spelling import with_curve, with_interaction
 from regreport.diagnostics.checks.judgement import Judgements, failures
 from regreport.diagnostics.checks.missing_values import tried_imputation
+from regreport.diagnostics.checks.outliers import every_row
 from regreport.diagnostics.checks.unused_columns import noted_sign_change
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.measures.imputing import on_complete_rows
-from regreport.diagnostics.search.causes import Curve, Interaction, Transform
+from regreport.diagnostics.search.causes import Bend, Curve, Interaction, Transform
 from regreport.diagnostics.thresholds import LARGE_SHIFT
 from regreport.inference.figures import Figure
 from regreport.inference.fit import Fit, refit_on_sample
@@ -132,7 +133,7 @@ def variants_of(
     variants = [whole := Variant(name, followed, lead.figure.p_value, alpha)]
 
     def add(other: Alternative, base: Variant) -> None:
-        if not (is_asked or doubts & set(other.clears)):
+        if not (is_asked or doubts & set(other.clears) or other.phrase == WITH_PATTERN):
             return
         rows = like.dataset.sample if other.is_partial else None
         if (found := restated(lead, in_quantities(pooled(other.fit)), like, rows)) is None:
@@ -204,7 +205,10 @@ def _own_alternatives(evidence: Evidence, judgements: Judgements) -> Iterator[Al
         phrase = f"without the most influential {'rows' if rows[1:] else 'row'} ({listing(rows, 4)})"
         yield Alternative(capitalized(phrase), phrase, rest, ("outliers",), is_partial=True)
     if wider := _with_missed_pattern(evidence, judgements):
-        yield Alternative(capitalized(WITH_PATTERN), WITH_PATTERN, wider, ("linearity",))
+        # No formula holds a bend, so only a second search can tell whether the terms have taken it up.
+        left = evidence.diagnosis.best.state.one(Bend) and Evidence(wider, parent=evidence).diagnosis.mean
+        mended = () if left and left.matters else ("linearity",)
+        yield Alternative(capitalized(WITH_PATTERN), WITH_PATTERN, wider, mended)
     if fit.options.focus and (turned := noted_sign_change(judgements)):
         with suppress(RegreportError):
             wider = refit(fit, with_levels(Recipe(fit.design.formula), turned.column), fit.dataset)
@@ -213,12 +217,12 @@ def _own_alternatives(evidence: Evidence, judgements: Judgements) -> Iterator[Al
 
 
 def _with_missed_pattern(evidence: Evidence, judgements: Judgements) -> Fit | None:
-    """With every term that the search found, if a formula can hold them all. It need not be easy to read."""
+    """With every term that the search found and a formula can hold. It need not be easy to read."""
     fit = evidence.on_sample
     if "linearity" not in failures(judgements) or fit.estimator.shrinks:
         return None
     fault = judgements["linearity"].facts[0].details.get("fault")
-    if not (fault and all(isinstance(cause, Curve | Interaction) for cause in fault.causes)):
+    if not (fault and all(isinstance(cause, Curve | Interaction | Bend) for cause in fault.causes)):
         return None
     if (best := evidence.diagnosis.best).state.one(Transform):  # its terms are those of another scale
         return None
@@ -227,6 +231,9 @@ def _with_missed_pattern(evidence: Evidence, judgements: Judgements) -> Fit | No
         for curve in best.state.all(Curve):
             is_spelled = curve.shape != "exp" and (curve.shape != "poly" or curve.size <= 2)
             spelled = curve if is_spelled else Curve(curve.variable, "cr", SPLINE_COLUMNS)
+            own = sum(len(term.columns) for term in fit.design.terms if term.variables == (curve.variable,))
+            if spelled.shape == "cr" and spelled.size <= own:  # it replaces the curve that the model has
+                spelled = replace(spelled, size=own + 2)
             recipe = with_curve(recipe, best.space, spelled, alone=False)
         for term in best.state.all(Interaction):
             recipe = with_interaction(recipe, best.space, (term.first, term.second))
@@ -251,7 +258,7 @@ def _influential(evidence: Evidence, judgements: Judgements) -> list[int]:
     if evidence.fit.options.robust or "outliers" not in judgements:  # no row has much pull, or none is known
         return []
     if rows := judgements["outliers"].rows:
-        return list(rows)
+        return every_row(evidence, rows)
     if evidence.obstacle or evidence.fit.estimator.shrinks:
         return []
     found = evidence.influence.sample

@@ -29,6 +29,12 @@ def judge_outliers(evidence: Evidence) -> Judgement:
     return merged(found) if found else plainly("pass", "none")
 
 
+def every_row(evidence: Evidence, listed: Collection[int]) -> list[int]:
+    """With the outliers that were too many for the check to list."""
+    is_cut = len(listed) >= LISTED_ROWS
+    return sorted({*listed, *evidence.strays.rows} if is_cut and evidence.strays else listed)
+
+
 def judge_strays(evidence: Evidence) -> Judgement | None:
     if (strays := evidence.strays) is None:
         return None

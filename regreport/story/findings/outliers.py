@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from regreport.core.words import capitalized, listing, number, percent
+from regreport.diagnostics.checks.outliers import every_row
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
 from regreport.diagnostics.measures.consequences import Pull
@@ -10,9 +11,9 @@ from regreport.diagnostics.naming import rows_text
 from regreport.diagnostics.plots.leverage import leverage_chart
 from regreport.story.findings.families import words_of
 from regreport.story.findings.topics import Topic
-from regreport.story.findings.wording import codes_text, rows_phrase, times
+from regreport.story.findings.wording import codes_text, curve_name, rows_phrase, times
 
-NOTED_NOISE, VANISHING = 1.03, 1e4  # of σ with the rows over σ without
+NOTED_NOISE, VANISHING = 1.03, 100  # of σ with the rows over σ without
 
 
 def _they(one: bool) -> str:
@@ -31,17 +32,19 @@ def _strays(evidence: Evidence, rows: Sequence[int], is_apart: bool, share: floa
 
 
 def _moved(evidence: Evidence, pull: Pull, kind: str | None) -> str:
-    """With the shift in this `kind` of standard error. One column of a curve means nothing alone."""
+    """With the shift in this `kind` of standard error."""
     design = evidence.fit.design
     term = next((term for term in design.terms if term.name == pull.term), None)
-    curved = [name for name in term.variables if not design.is_categorical(name)] if term else []
-    if term and term.columns[1:] and len(curved) == len(term.variables):
-        return f"the curve in {listing(curved)} would take another shape"
+    if curve := curve_name(design, term):
+        return f"{curve} would take another shape"
     errors = (
         "standard errors that allow for overdispersion" if pull.overdispersed else f"{kind}standard errors"
     )
-    shift = "" if kind is None else f", a shift of {number(pull.in_errors, 2)} {errors}"
+    size = "" if kind is None else f"{number(pull.in_errors, 2)} {errors}"
     without, within = number(pull.without_rows), number(pull.with_rows)
+    if without == within or (term and not term.factors and design.formula.predictors):
+        return f"the fit would move{size and f' by {size}'}"  # an intercept may lie far outside the data
+    shift = size and f", a shift of {size}"
     return f"the coefficient of {pull.label} would be {without} and not {within}{shift}"
 
 
@@ -90,11 +93,12 @@ def _brief(evidence: Evidence, check: Check) -> str:
     if codes := evidence.structure.codes:
         return f"{codes_text(codes)} looks like a code for a missing value"
     harmed = "the fit is pulled" if "effects" in check.harms else "the errors are inflated"
-    return f"{harmed} by {rows_text(check.rows, 4)}" if check.rows else ""
+    return f"{harmed} by {rows_text(every_row(evidence, check.rows), 4)}" if check.rows else ""
 
 
 def _plainly(evidence: Evidence, check: Check) -> str:
-    where = f" See {rows_phrase(check.rows)}, and check the source." if check.rows else ""
+    rows = every_row(evidence, check.rows)
+    where = f" See {rows_phrase(rows)}, and check the source." if rows else ""
     if evidence.fit.options.robust:
         return (
             "The model gives little weight to a few unusual cases, so it may be far off for others like "
