@@ -63,6 +63,10 @@ def judge_probabilities(
     if not found:
         return plainly("skipped", "too_few")
     if not (sure := [c for c in found if c.p_value < CERTAIN / len(found)]):
+        if clusters is not None:
+            alone = judge_probabilities(y, probabilities, weights, classes, in_sample=in_sample)
+            if alone.verdict == "fail":
+                return plainly("note", "clustered", found=alone.facts[0].details["found"])
         if (doubted := min(found, key=lambda c: c.p_value)).p_value < SURE / len(found):
             return plainly("note", "suggestive", found=doubted)
         fewest = min(min(c.observed, 1 - c.observed) * c.curve.trials.sum() for c in found)

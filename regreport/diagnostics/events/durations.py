@@ -21,7 +21,7 @@ ENDED = (
 )  # fmt: skip
 UNENDED = ("censor", "censored", "cens", "alive")
 STATUS = ("status", "fustat", *ENDED, *UNENDED)
-LEAST_PILE, STRAY_SHARE = 10, 0.1
+LEAST_PILE, STRAY_SHARE, FEW_UNENDED = 10, 0.1, 0.01
 
 
 def status_column(fit: Fit) -> str | None:
@@ -44,12 +44,18 @@ def status_column(fit: Fit) -> str | None:
             for other in named
             if other in dataset.spare or not _has_word(other, ("status",)) or other.lower() == "status"
         )
-        if found := next((other for other in marks if 2 <= dataset.sample[other].nunique() <= 3), None):
+        if found := next((other for other in marks if _may_hold_unended(other, dataset.sample[other])), None):
             return found
     last = (times == times.max()).to_numpy()
     if last.sum() < max(SMALL_PILE * len(times), LEAST_PILE) or times.nunique() <= LEAST_PILE:
         return None
     return next((other for other in dataset.spare if _marks_close(dataset.sample[other], last)), None)
+
+
+def _may_hold_unended(name: str, values: pd.Series) -> bool:
+    """Enough of them to bias anything. Only a plain number says which value they have."""
+    is_plain = pd.api.types.is_numeric_dtype(values) and not _has_word(name, UNENDED)
+    return 2 <= values.nunique() <= 3 and not (is_plain and (values == values.min()).mean() < FEW_UNENDED)
 
 
 def _marks_close(values: pd.Series, last: np.ndarray) -> bool:

@@ -103,6 +103,10 @@ CALIBRATION = Topic(
             f"The probabilities of class {found.class_} may be off, but the evidence is only suggestive. "
             f"{_worst_group(found)}"
         ),
+        "clustered": lambda _, found: (
+            f"The probabilities of class {found.class_} may be off. {_worst_group(found)} But rows of one "
+            "cluster tend to miss together, so such a gap could be chance."
+        ),
         "slight": lambda _, found: (
             f"The probabilities of class {found.class_} are slightly off, by {points(found.gap)} on average. "
             f"{_worst_group(found)} Over all rows the gap is too small to matter."
