@@ -1,7 +1,8 @@
 """Numbers and lists as they read in a sentence."""
 
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from regreport.core.document import Cell
@@ -51,6 +52,17 @@ def number_beside(value: float, other: float) -> str:
     if not (rounded := round(value, decimals)):
         return number(float(f"{value:.1g}"), 1)
     return f"{rounded:,.{max(decimals, 0)}f}".replace("-", "−")
+
+
+def digits_apart(first: float, second: float, least: int = 3) -> int:
+    """Enough for two numbers to read differently."""
+    return next((d for d in range(least, 12) if number(first, d) != number(second, d)), least)
+
+
+def are_years(values: Sequence[float], name: str) -> bool:
+    """Of a column with this name. Years take no thousands separator."""
+    likely = re.search("year|yr|time|date", name, re.IGNORECASE) or any(value % 1 == 0 for value in values)
+    return bool(likely) and all(1800 <= value <= 2100 for value in values)
 
 
 def percent(share: float) -> str:
@@ -123,6 +135,8 @@ def capitalized(text: str) -> str:
 
 
 def p_text(value: float) -> str:
+    if value > 1 - LEAST_P:
+        return f"p > {1 - LEAST_P}"
     return f"p {p_value(value)}" if value < LEAST_P else f"p = {p_value(value)}"
 
 

@@ -1,13 +1,20 @@
 """What a report calls things: checks, terms, rows, values and the response."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from regreport.core.document import Axis
-from regreport.core.words import exact_percent, listing, number, number_beside, trimmed
+from regreport.core.words import (
+    are_years,
+    digits_apart,
+    exact_percent,
+    listing,
+    number,
+    number_beside,
+    trimmed,
+)
 from regreport.data.dataset import Column, Dataset
 from regreport.data.subsets import row_labels
 from regreport.design.evaluation import inside_factor
@@ -16,7 +23,6 @@ from regreport.design.matrix import Term
 from regreport.diagnostics.findings import Check
 from regreport.inference.fit import Fit
 
-YEAR = re.compile("year|yr", re.IGNORECASE)
 MOST_ROWS_NAMED = 4
 CURRENCIES = ("$", "€", "£", "¥")
 
@@ -65,9 +71,10 @@ def _rounded(value: float) -> float:
 
 def value_texts(values: Sequence[float], column: Column, digits: int = 4) -> list[str]:
     """Values that stand side by side, so that either all are written as years or none is."""
-    likely = YEAR.search(column.name) or any(value % 1 == 0 for value in values)
-    years = bool(likely) and all(1800 <= value <= 2100 for value in values)
-    return [_value_text(float(value), column, digits, years) for value in values]
+    if column.kind == "number" and are_years(values, column.name):
+        # The ends of a move keep their fractions, which are part of its length.
+        return [trimmed(f"{value:.{2 if len(values) > 1 else 0}f}") for value in values]
+    return [_value_text(float(value), column, digits) for value in values]
 
 
 def value_text(value: float, column: Column, digits: int = 4) -> str:
@@ -75,12 +82,12 @@ def value_text(value: float, column: Column, digits: int = 4) -> str:
     return value_texts([value], column, digits)[0]
 
 
-def _value_text(value: float, column: Column, digits: int, is_year: bool) -> str:
+def _value_text(value: float, column: Column, digits: int) -> str:
     if column.kind == "date":
         return str(pd.Timestamp(value, unit="D").round("s")).removesuffix(" 00:00:00")
     if column.kind == "boolean":
         return str(bool(value))
-    return f"{value:.0f}" if is_year else trimmed(number(value, digits))
+    return trimmed(number(value, digits))
 
 
 def column_axis(column: Column, name: str = "") -> Axis:
@@ -118,7 +125,8 @@ def rows_text(rows: Iterable[int], limit: int = 6) -> str:
 
 
 def interval_text(low: float, high: float) -> str:
-    return f"{number(low)} to {number(high)}" if np.isfinite([low, high]).all() else "–"
+    digits = digits_apart(low, high)
+    return f"{number(low, digits)} to {number(high, digits)}" if np.isfinite([low, high]).all() else "–"
 
 
 def sample_note(fit: Fit) -> str:

@@ -81,5 +81,5 @@ def _contrast(name: str, column: Column, lost: float, kept: float, is_share: boo
         return f"{subject} in {words.percent(lost)} of them against {words.percent(kept)}"
     if column.kind == "date":
         return f"their mean {name} is {date_text(round(lost))} against {date_text(round(kept))}"
-    digits = next((d for d in range(3, 12) if words.number(lost, d) != words.number(kept, d)), 3)
-    return f"their mean {name} is {words.number(lost, digits)} against {words.number(kept, digits)}"
+    means = " against ".join(words.number(mean, words.digits_apart(lost, kept)) for mean in (lost, kept))
+    return f"their mean {name} is {means.replace(',', '') if words.are_years([lost, kept], name) else means}"

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from regreport.core.words import number, number_beside
+from regreport.core.words import digits_apart, number, number_beside
 from regreport.diagnostics.naming import interval_text, response_amount
 from regreport.inference.figures import Figure
 from regreport.inference.fit import Fit
@@ -92,4 +92,5 @@ def gap_phrase(voice: Voice, split: Focus, gap: Figure) -> str:
 def ratio_with_interval(voice: Voice, focus: Focus, ratio: Figure) -> str:
     ends = np.log(np.maximum([ratio.estimate, ratio.conf_low, ratio.conf_high], 1e-300))
     value, low, high = np.exp(np.minimum(step_of(voice.fit, focus) * ends, 700)).tolist()
-    return number(value) + (f" ({voice.interval} {interval_text(low, high)})" if low < high else "")
+    bracket = f" ({voice.interval} {interval_text(low, high)})" if low < high else ""
+    return number(value, digits_apart(low, high)) + bracket

@@ -7,7 +7,7 @@ import numpy as np
 from regreport.analysis import Analysis
 from regreport.core.arrays import Floats
 from regreport.core.document import Table
-from regreport.core.words import capitalized, number, only_if, percent, sentences
+from regreport.core.words import capitalized, digits_apart, number, only_if, percent, sentences
 from regreport.diagnostics.naming import level_text, value_texts
 from regreport.diagnostics.plots.probabilities import with_range
 from regreport.inference.effects import Effect, Move, by_contribution
@@ -97,7 +97,8 @@ def _sentence(voice: Voice, move: Move) -> str:
         return f"{sentence}."
     ratio = exponentiated(effect.estimate, effect.low, effect.high)
     ends = (ratio.value, ratio.low, ratio.high)
-    value, low, high = (number(end, max(map(ratio_digits, ends)) - 1) for end in ends)
+    digits = digits_apart(ratio.low, ratio.high, max(map(ratio_digits, ends)) - 1)
+    value, low, high = (number(end, digits) for end in ends)
     sure = "" if np.isnan(ratio.low) else f" ({voice.interval} {low} to {high})"
     odds = f"the odds{'' if binary else ' of a higher class'}{voice.within}"
     return f"{sentence}: {odds} are multiplied by {value}{sure}."

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 
 from regreport.analysis import Analysis
-from regreport.core.words import capitalized, listing, number, percent, sentences
+from regreport.core.words import capitalized, digits_apart, listing, number, percent, sentences
 from regreport.diagnostics.naming import value_texts
 from regreport.inference.events.contrasts import Survival
 from regreport.inference.events.curves import overall_curve, times_family
@@ -59,9 +59,14 @@ def _figure(voice: Voice, ratio: Ratio) -> str:
     """A ratio with its interval or, in plain words, the change that it stands for."""
     if not 0 < ratio.value < math.inf:
         return "not estimable"
-    return (_relative(voice.fit, ratio.value) if voice.plain else ratio_text(ratio.value)) + _ends(
-        voice, ratio
-    )
+    size = _relative(voice.fit, ratio.value) if voice.plain else _within(ratio, ratio.value)
+    return size + _ends(voice, ratio)
+
+
+def _within(ratio: Ratio, value: float) -> str:
+    """With the digits that tell the ends of the interval apart."""
+    is_narrow = ratio_text(ratio.low) == ratio_text(ratio.high)
+    return number(value, digits_apart(ratio.low, ratio.high)) if is_narrow else ratio_text(value)
 
 
 def _ends(voice: Voice, ratio: Ratio) -> str:
@@ -69,7 +74,7 @@ def _ends(voice: Voice, ratio: Ratio) -> str:
     if not low < high:
         return ""
     if not voice.plain:
-        ends = f"{ratio_text(low)} to {ratio_text(high)}"
+        ends = f"{_within(ratio, low)} to {_within(ratio, high)}"
     elif high >= DOUBLE:
         ends = f"{number(low, 2)} to {_relative(voice.fit, high)}"
     elif ratio.sign:

@@ -27,6 +27,7 @@ from regreport.core.words import (
     capitalized,
     cell,
     cells,
+    digits_apart,
     interval_header,
     listing,
     number,
@@ -137,9 +138,7 @@ def _method(fit: Fit, answer: Focus) -> str:
 
 
 def _digits(figure: Figure) -> int:
-    """Enough to tell the ends of its interval apart, as those of a ratio near 1 need."""
-    low, high = figure.conf_low, figure.conf_high
-    return next((digits for digits in range(3, 8) if number(low, digits) != number(high, digits)), 3)
+    return digits_apart(figure.conf_low, figure.conf_high)
 
 
 def _table(
