@@ -78,6 +78,16 @@ def jumps(fit: Fit, variable: str) -> bool:
     return False
 
 
+def steps_between(fit: Fit, variable: str) -> list[tuple[float, float]]:
+    """For each threshold that a term sets on the variable alone, the nearest values on its two sides."""
+    values = np.unique(fit.dataset.sample[variable].to_numpy(float))
+    frame, found = pd.DataFrame({variable: values}), set()
+    for factor in fit.design.factors_of(variable):
+        for step in _steps(factor, variable) if _is_flat(factor, variable) else ():
+            found |= set(np.flatnonzero(np.diff(fit.design.evaluator.numbers(step, frame))).tolist())
+    return [(float(values[place]), float(values[place + 1])) for place in sorted(found)]
+
+
 def _leaps(fit: Fit, factor: Expression, variable: str) -> bool:
     """On a finer grid, the largest change of a continuous function shrinks."""
     if variables_of(factor) != (variable,):

@@ -71,13 +71,14 @@ def steps_of(fit: Fit, variable: str) -> list[tuple[Any, Any, tuple[str, str] | 
     return [(found[0], found[i], (names[0], names[i])) for i in range(1, len(found))]
 
 
-def effects(fit: Fit, like: Fit | None = None) -> tuple[Effect, ...]:
-    """`like` supplies the variables and their moves, so that two models can be compared."""
+def effects(fit: Fit, like: Fit | None = None, moves: Sequence[tuple[Any, ...]] = ()) -> tuple[Effect, ...]:
+    """`like` supplies the variables and their moves, so that two models can be compared. `moves` names
+    others: each a variable, and a step as `steps_of` gives it."""
     model, design, solution = like or fit, fit.design, fit.solution
     focus = model.options.focus
     tied = moving_with(model, focus) if focus and focus in model.design.formula.predictors else ()
     made = {column.name for column in tied if isinstance(column, Polynomial)}  # which cannot move alone
-    steps = [
+    steps = moves or [
         (name, *step)
         for name in model.design.formula.predictors
         if name not in made and not model.design.only_stratifies(name)

@@ -98,6 +98,8 @@ def turning_points(fit: Fit, variable: str) -> dict[str, float]:
     """Where the fitted curve is "highest" or "lowest", if that is not at an end."""
     if jumps(fit, variable) and not bands_of(fit, variable):  # the far side of a step is no turn
         return {}
+    if fit.design.factors_of(variable) == [Variable(variable)] and not moving_with(fit, variable):
+        return {}  # two straight parts may pull apart, but no turn was fitted
     grid, curve = partial_curve(fit, variable)
     return {
         word: float(grid[np.argmax(sign * curve)])

@@ -21,7 +21,8 @@ from regreport.story.answer.sizes import (
     shift,
     with_interval,
 )
-from regreport.story.effects.phrases import mean_name, turning_sentence
+from regreport.story.effects.amounts import step_sentence
+from regreport.story.effects.phrases import mean_name, turning_sentence, varying
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.voice import Voice, level
 
@@ -38,7 +39,10 @@ def lead_sentences(analysis: Analysis, voice: Voice) -> list[str]:
         if lead.kind != "test":
             return narrator_of(voice.fit).sentences(analysis, 1, voice.plain, [lead.variable])
         vague = "They do not settle by how much." if voice.is_clear(lead.figure.p_value) else ""
-        return [_relation(voice, lead), turning_sentence(voice, lead.variable) or vague]
+        return [
+            _relation(voice, lead),
+            turning_sentence(voice, lead.variable) or step_sentence(voice, lead.variable) or vague,
+        ]
     if lead.split is None and not lead.split_p >= 0:
         return _pooled(voice, lead)
     # An average that is flat, or that mixes rises with falls, would hide the finding.
@@ -98,10 +102,10 @@ def _no_predictor(voice: Voice, lead: Lead) -> list[str]:
 def _relation(voice: Voice, lead: Lead) -> str:
     name, p_value = voice.name(str(lead.variable)), lead.figure.p_value
     if not p_value >= 0:
-        return f"The model lets {voice.response} change with {name}, and has no test of whether it does."
+        return f"The model lets {varying(voice)} change with {name}, and has no test of whether it does."
     if voice.is_clear(p_value):
-        return f"The data show that {voice.response} changes with {name}{voice.evidence(p_value)}."
-    return f"The data do not clearly show that {voice.response} changes with {name}{voice.evidence(p_value)}."
+        return f"The data show that {varying(voice)} changes with {name}{voice.evidence(p_value)}."
+    return f"The data do not clearly show that {varying(voice)} changes with {name}{voice.evidence(p_value)}."
 
 
 def _held(voice: Voice, focus: Focus) -> str:
@@ -125,6 +129,7 @@ def _pooled(voice: Voice, lead: Lead, opening: str = "") -> list[str]:
         if is_curved and not (opening or lead.partner)
         else "",
         turning_sentence(voice, focus.variable) if is_curved else "",
+        step_sentence(voice, focus.variable) if is_curved and not has_short_step(voice.fit, lead) else "",
     ]
 
 
@@ -161,15 +166,18 @@ def _extent(voice: Voice, focus: Focus, lead: Lead) -> str:
     if not means[1:]:
         return ""
     low, *_, high = sorted(means, key=lambda mean: mean.estimate)
+    # A level that is always at a limit has no estimate, yet is the real extreme.
+    lacking = listing(level(mean.term) for mean in focus.means if not math.isfinite(mean.estimate))
+    aside = f"leaving aside {lacking}, which the model cannot estimate, " if lacking else ""
     if _is_rate(focus):
         times = number(high.estimate / low.estimate)
-        return (
-            f"Its estimate is highest for {level(high.term)}, at {times} times that for {level(low.term)}, "
-            "the lowest."
+        return capitalized(
+            f"{aside}its estimate is highest for {level(high.term)}, at {times} times that for "
+            f"{level(low.term)}, the lowest."
         )
     first, last = ((_mean_text(voice, mean.estimate), mean.term) for mean in (low, high))
-    subject = "It" if voice.is_clear(lead.figure.p_value) else "Its estimate"
-    return (
+    subject = "it" if voice.is_clear(lead.figure.p_value) and not aside else f"{aside}its estimate"
+    return capitalized(
         f"{subject} is lowest ({first[0]}) where {voice.name(focus.variable)} is {level(first[1])}, and "
         f"highest ({last[0]}) where it is {level(last[1])}."
     )

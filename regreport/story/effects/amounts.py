@@ -10,7 +10,9 @@ from regreport.core.document import Table
 from regreport.core.words import capitalized, count, interval_header, listing, number, percent, sentences
 from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.naming import response_amount
+from regreport.inference.bands import bands_of, steps_between
 from regreport.inference.effects import Effect
+from regreport.inference.effects import effects as effects_of
 from regreport.inference.fit import Fit
 from regreport.inference.margins import terms_with
 from regreport.inference.smearing import is_smeared
@@ -23,6 +25,7 @@ from regreport.story.effects.phrases import (
     mean_name,
     ranked,
     turning_sentence,
+    varying,
 )
 from regreport.story.tables import without_empty_columns
 from regreport.story.voice import Voice, level
@@ -101,15 +104,34 @@ def _subject(voice: Voice) -> str:
     """A transformed model's effects are on the median, and the mean may move the other way."""
     if is_smeared(voice.fit):
         return f"the {'typical value' if voice.plain else 'median'} of {voice.response}"
-    return f"the rate of {voice.response}" if voice.fit.options.exposure else mean_name(voice)
+    return varying(voice) if voice.fit.options.exposure else mean_name(voice)
 
 
 def _number_sentence(voice: Voice, effect: Effect) -> str:
-    fit, step = voice.fit, _step(voice, effect)
+    step = _step(voice, effect)
+    return sentences(
+        f"For {_clause(voice, effect, step)}.", step.remark, step_sentence(voice, effect.variable)
+    )
+
+
+def step_sentence(voice: Voice, variable: str) -> str:
+    """A lone step beside a slope, which a move between the quartiles would miss or blur."""
+    fit = voice.fit
+    if fit.family.gives_chances or fit.family.kind == "events" or fit.design.is_categorical(variable):
+        return ""
+    if len(sides := steps_between(fit, variable)) != 1 or bands_of(fit, variable):
+        return ""
+    across = Step(voice.rise(variable, *sides[0]))
+    found = effects_of(fit, moves=[(variable, *sides[0], None)])
+    return sentences(*(f"The model has a step: for {_clause(voice, own, across)}." for own in found))
+
+
+def _clause(voice: Voice, effect: Effect, step: Step) -> str:
+    fit = voice.fit
     change = change_of(fit, effect, step.share)
     typical = " for a typical row" if varies_by_row(fit) and fit.family.link.adds else ""
     what = "shows no clear change" if change.unclear else f"is {_direction(fit, change)}{typical}"
-    return sentences(f"For {step.phrase}, {_subject(voice)} {what}{_bracket(voice, change)}.", step.remark)
+    return f"{step.phrase}, {_subject(voice)} {what}{_bracket(voice, change)}"
 
 
 def _levels_sentence(voice: Voice, effects: Sequence[Effect], known: Sequence[Effect]) -> str:

@@ -79,6 +79,11 @@ def mean_name(voice: Voice, class_: str | None = None) -> str:
     return f"the {'average' if voice.plain and centre == 'mean' else centre} of {voice.response}"
 
 
+def varying(voice: Voice) -> str:
+    """What the predictors move. A count can fall while its rate rises."""
+    return f"the rate of {voice.response}" if voice.fit.options.exposure else voice.response
+
+
 def turning_sentence(voice: Voice, variable: str) -> str:
     fit = voice.fit
     if (
@@ -89,7 +94,7 @@ def turning_sentence(voice: Voice, variable: str) -> str:
         return ""
     column = fit.dataset.columns[variable]
     what = (
-        voice.chance() if fit.outcome.event else fit.outcome.say(words_of(fit.family).rises, voice.response)
+        voice.chance() if fit.outcome.event else fit.outcome.say(words_of(fit.family).rises, varying(voice))
     )
     places = listing(
         f"{word} where {voice.name(variable)} is near {value_text(at, column, 3)}"
