@@ -18,7 +18,7 @@ from regreport.story.findings.checks import checks_of
 from regreport.story.findings.conclusions import changed_conclusions
 from regreport.story.findings.families import words_of
 from regreport.story.findings.imputing import change_clause
-from regreport.story.findings.topics import causes_text, topic
+from regreport.story.findings.topics import left_sentence, topic
 from regreport.story.findings.wording import codes_text, rows_phrase
 
 RESCALING = {"transform", "family"}
@@ -91,9 +91,7 @@ def repairs_of(advice: Advice | None) -> Repairs:
     if not (chosen and advice.whole):
         return replace(found, summary=_why_not(advice))
     phrases = phrases_of(chosen.recipe.repairs)
-    outcome = (
-        f"It still shows {causes_text(chosen.failed)}." if chosen.failed else "With that, no check fails."
-    )
+    outcome = left_sentence(chosen.failed, typed.failed) if chosen.failed else "With that, no check fails."
     # The complete rows, on which all are scored, favour a model that was fitted to them alone.
     gain = (
         f"Imputation {change_clause(advice.whole.dataset, advice.change)}."

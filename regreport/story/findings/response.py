@@ -140,7 +140,7 @@ def _differs(_: Evidence, terms: Sequence[str], worst: Departure) -> str:
 RESPONSE_TYPE = Topic(
     name="response_type",
     title="Kind of response",
-    cause="a response that least squares does not suit",
+    cause="a response that this kind of model does not suit",
     plain=_plainly,
     short="kind of response",
     brief=lambda evidence, _: (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from regreport.core.document import Part
@@ -53,6 +53,12 @@ def check_title(name: str) -> str:
 
 def causes_text(names: Iterable[str]) -> str:
     return listing(topic(name).cause for name in names)
+
+
+def left_sentence(names: Sequence[str], before: Collection[str]) -> str:
+    """Of the checks that a repaired model fails, given those that failed before the repair."""
+    old, new = (causes_text(name for name in names if (name in before) == was) for was in (True, False))
+    return f"It {', and '.join(filter(None, [old and f'still shows {old}', new and f'now shows {new}']))}."
 
 
 def check_words(names: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ from regreport.diagnostics.naming import steps_text
 from regreport.story.answer.caveats import CHOSEN, doubting, open_question, survival_remedy
 from regreport.story.answer.whole import Answer
 from regreport.story.findings.checks import fault_clause
-from regreport.story.findings.topics import causes_text, topic
+from regreport.story.findings.topics import left_sentence, topic
 from regreport.story.findings.trust import OF_ANSWER, is_no_better_than_guessing, opposed
 
 MOST_FAULTS, LONGEST_FORMULA = 3, 160
@@ -94,7 +94,7 @@ def _what_to_do(analysis: Analysis, is_advised: bool = False) -> str:
 
 def _what_is_left(analysis: Analysis) -> str:
     if grave := [check.name for check in doubting(analysis) if check.name in analysis.failed]:
-        return f"It still shows {causes_text(grave)}."
+        return left_sentence(grave, analysis.typed.failed)
     return "No check that bears on this answer then fails." if analysis.failed else "No check then fails."
 
 
