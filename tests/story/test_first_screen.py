@@ -1,15 +1,25 @@
 """What the first screen claims, against what is true of tables made to test it."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from regreport.analysis import Analysis
+from regreport.core.words import p_text
+from regreport.diagnostics.naming import interval_text, value_texts
+from regreport.inference.effects import partial_curve
+from regreport.inference.events.ratios import ratios_of
+from regreport.inference.views.changes import turning_points
 from regreport.story.answer.caveats import ROW_ORDER, open_question, survival_answer
 from regreport.story.answer.sizes import scaled, step_of
+from regreport.story.answer.stability import decided_by_rows
 from regreport.story.answer.whole import answer_of
+from regreport.story.events.sentences import _figure
 from regreport.story.findings.checks import fault_clause
+from regreport.story.findings.topics import left_sentence
 from regreport.story.sections.opening import USES, faults_clause, next_step_parts
 from regreport.story.sections.summary import SPARED, _top_findings, headline_chart, model_facts
 from regreport.story.voice import Voice
@@ -98,3 +108,78 @@ def test_a_chart_tells_apart_ends_that_lie_far_from_zero():
     told = re.findall(r"\d+\.?\d+", headline_chart(analyse(data, "y ~ x")).shows)
     low, start, high, end = map(float, told[:4])
     assert (high - low) / (end - start) == pytest.approx(1, abs=0.05)
+
+
+def test_a_narrow_ratio_has_ends_that_differ():
+    times = DATA.assign(t=np.exp(NOISE - X), ended=True)
+    voice = Voice(analyse(times, "Surv(t, ended) ~ x").view)
+    (ratio,), *_ = ratios_of(voice.fit, "x")
+    told = _figure(voice, replace(ratio, value=0.981, low=0.979, high=0.983))
+    assert [float(end) for end in re.findall(r"0\.\d+", told)] == [0.981, 0.979, 0.983]
+    assert interval_text(1.0012, 1.0034) == "1.001 to 1.003"
+
+
+def test_no_p_value_is_given_as_one():
+    assert p_text(1.0) == "p > 0.999"
+
+
+def test_years_keep_their_fractions_and_take_no_separator():
+    data = DATA.assign(time=1960.25 + np.arange(150) / 4, y=np.where(np.arange(150) < 12, np.nan, NOISE))
+    dataset = analyse(data, "y ~ time").fit.dataset
+    assert value_texts([1964.75, 1969.5], dataset.columns["time"]) == ["1964.75", "1969.5"]
+    assert f"{data.time[:12].mean():.0f}" in " ".join(dataset.warnings)
+
+
+def test_a_level_with_no_estimate_is_not_passed_over_as_the_lowest():
+    g = np.resize(["a", "b", "never", "d"], 150)
+    data = DATA.assign(g=g, y=np.where(g == "never", 0, np.round(np.exp(1 + (g == "b") + NOISE / 3))))
+    assert "never" in answer_of(analyse(data, "y ~ g", family="poisson")).text
+
+
+def test_a_curve_in_a_rate_is_not_said_of_the_count():
+    data = DATA.assign(n=np.exp(6 - X**2), y=np.round(np.exp(4 - X**2 / 2 + NOISE / 9)))
+    answer = answer_of(analyse(data, "y ~ poly(x, 2)", family="poisson", exposure="n"))
+    assert all("rate" in sentence for sentence in answer.sentences)
+
+
+def test_two_straight_parts_are_no_curve_that_turns():
+    y = (NOISE < 2.5 * X) * (1 + np.round(np.exp(2.5 - X + Z / 4)))
+    fit = analyse(DATA.assign(y=y), "y ~ x", family="poisson", zeros="hurdle").view
+    curve = partial_curve(fit, "x")[1]
+    assert 0 < curve.argmax() < len(curve) - 1
+    assert not turning_points(fit, "x")
+
+
+@pytest.mark.parametrize("focus", [None, "x"])
+def test_a_step_outside_the_quartiles_is_told(focus):
+    answer = answer_of(analyse(DATA.assign(y=X + 7 * (X > 1) + NOISE / 5), "y ~ x + I(x > 1)", focus=focus))
+    assert float(re.findall(r"is (\d+\.\d+) higher", answer.text)[-1]) == pytest.approx(7, abs=0.2)
+
+
+def test_no_clear_link_is_not_sound_where_a_row_hides_one():
+    x, noise = np.append(4, X[1:]), NOISE - np.polyval(np.polyfit(X[1:], NOISE[1:], 1), X)
+    data = DATA.assign(x=x, z=np.arange(150) % 2, y=np.append(-5.5, (0.25 * x + noise)[1:]))
+    analysis = analyse(data, "y ~ x + z")
+    answer, rest = answer_of(analysis), analyse(data[1:], "y ~ x + z").lead
+    assert (answer.variable, rest.variable) == (None, "x")
+    assert answer.rating != "yes"
+    assert p_text(rest.figure.p_value) in answer.caveats[0]
+
+
+def test_a_robust_answer_is_set_against_the_typed_one():
+    far = np.arange(150) < 4
+    data = DATA.assign(x=np.where(far, 5 + X / 3, X), y=NOISE + 8 * far)
+    typed = analyse(data, "y ~ x", focus="x")
+    robust = Analysis(analyse(data, "y ~ x", focus="x", robust="mm").fit, origin=typed)
+    assert typed.lead.figure.p_value < 0.05 < robust.lead.figure.p_value
+    assert p_text(typed.lead.figure.p_value) in decided_by_rows(robust, Voice(robust.view))
+
+
+def test_a_few_lost_rows_raise_no_warning_over_the_answer():
+    analysis = analyse(DATA.assign(y=np.where(np.sort(X)[-5] <= X, np.nan, X + NOISE)), "y ~ x")
+    assert analysis.fit.dataset.warnings and not answer_of(analysis).warnings
+
+
+def test_only_an_old_fault_is_still_there():
+    assert "still" in left_sentence(["linearity"], ["linearity"])
+    assert "still" not in left_sentence(["linearity"], ["outliers"])

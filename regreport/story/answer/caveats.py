@@ -220,7 +220,9 @@ def warnings_of(analysis: Analysis, plain: bool = False) -> Iterator[str]:
     if not plain:
         yield from (*fit.solution.remarks, *too_few_draws(fit))
     yield from filter(None, [fit.covariance.remark])
+    # The check has either told it as a caveat, or found the rows too few to matter.
     is_told = any(check.name == "missing_values" for check in doubting(analysis))
+    is_told = is_told or not has_many_lost(fit.dataset.complete)
     weighty = weighty_warnings(fit.dataset)
     for text in weighty[:MOST_WARNINGS]:
         if not (is_told and text.startswith(UNLIKE)):

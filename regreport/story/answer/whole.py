@@ -17,7 +17,7 @@ from regreport.story.answer.caveats import (
     warnings_of,
 )
 from regreport.story.answer.sentences import lead_sentences, longer_step, remarks
-from regreport.story.answer.stability import support
+from regreport.story.answer.stability import decided_by_rows, support
 from regreport.story.designs.base import Wording
 from regreport.story.designs.catalogue import teller_of
 from regreport.story.findings.trust import BEYOND_REPAIR, OF_ANSWER
@@ -95,7 +95,9 @@ def answer_of(analysis: Analysis, plain: bool = False, paper: bool = False) -> A
     is_missing = lead.variable is not None and estimate is None and lead.kind != "test"
     is_unsound = bool(reason) or is_missing or "no" in ratings or analysis.cross_check.disagrees
     is_unsound = is_unsound or (not told.figure and bool(contradicting(analysis.view, lead)))
-    is_sound = ratings == {"yes"} and not (is_untested(analysis) or assumes_amount(analysis))
+    has_numbers = not (reason or told.figure)
+    decided = decided_by_rows(analysis, voice) if has_numbers and not analysis.without_codes else ""
+    is_sound = ratings == {"yes"} and not (decided or is_untested(analysis) or assumes_amount(analysis))
     # That other analyses agree says nothing of a fault which they all share.
     is_shared = any(
         c.name == "independence" or (c.name in BEYOND_REPAIR and c.terms) for c in doubting(analysis)
@@ -112,8 +114,10 @@ def answer_of(analysis: Analysis, plain: bool = False, paper: bool = False) -> A
         chance,
         "no" if is_unsound else "yes" if is_sound else "caution",
         tuple(filter(None, told.sentences)),
-        "" if is_unsound or is_shared or is_untested(analysis) else support(voice, lead, analysis.variants),
-        tuple(caveats_of(analysis, voice, with_numbers=not (reason or told.figure))),
+        ""
+        if is_unsound or is_shared or decided or is_untested(analysis)
+        else support(voice, lead, analysis.variants),
+        tuple(filter(None, [decided, *caveats_of(analysis, voice, has_numbers)])),
         tuple(warnings_of(analysis, not voice.advises)),
         bool(reason),
     )
