@@ -275,3 +275,11 @@ def test_a_doubt_about_a_code_does_not_keep_the_unit_from_being_declared():
     found = analysed(frame, "y ~ treated + x")
     assert found.evidence.structure.codes and found.best.fit.options.cluster == "k"
     assert found.best.failed == ("outliers",)
+
+
+def test_a_season_that_no_column_names_is_a_doubt_though_neighbours_are_unrelated():
+    step, noise = np.arange(120), np.random.default_rng(0).normal(size=120)
+    frame = pd.DataFrame({"y": step / 10 + noise, "t": step})
+    plain, seasonal = (analysed(frame.assign(y=frame.y + size * (step % 4 == 3)), "y ~ t") for size in (0, 5))
+    assert (plain.evidence.structure.cycle, seasonal.evidence.structure.cycle.lag) == (None, 4)
+    assert "predictions" in seasonal.checks["independence"].harms

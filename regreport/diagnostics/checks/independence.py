@@ -13,7 +13,7 @@ GRAVITY = ("fail", "note", "pass", "skipped")
 
 def judge_independence(evidence: Evidence) -> Judgement:
     found = [*([in_time(evidence)] if evidence.fit.options.time else []), *before_and_after(evidence)]
-    found += [_undeclared(evidence), *_drift(evidence)]
+    found += [_undeclared(evidence), *_drift(evidence), *_cycle(evidence)]
     gravest = min(found, key=lambda one: (GRAVITY.index(one.verdict), not one.harms))
     season = evidence.structure.season
     if gravest.verdict == "fail" and season and season not in evidence.fit.design.formula.predictors:
@@ -26,6 +26,13 @@ def _drift(evidence: Evidence) -> Iterator[Judgement]:
     tie, options = evidence.structure.drift, evidence.fit.options
     if tie and not (options.time or options.cluster):
         yield Judgement("fail" if tie.by else "note", [fact("drift", tie=tie)], harms=("uncertainty",))
+
+
+def _cycle(evidence: Evidence) -> Iterator[Judgement]:
+    """With --time, the check of longer lags speaks. A season's own column ends it."""
+    cycle, fit = evidence.structure.cycle, evidence.fit
+    if cycle and not (fit.options.time or evidence.structure.season in fit.design.formula.predictors):
+        yield Judgement("note", [fact("cycle", cycle=cycle)], cycle.by, harms=("uncertainty", "predictions"))
 
 
 def _undeclared(evidence: Evidence) -> Judgement:

@@ -148,8 +148,10 @@ def _describe(fit: Fit, change: Floats, noise_ratio: float, dispersion: float) -
     sigma = float(np.sqrt(dispersion)) if overdispersed else fit.scale
     errors = sigma * np.linalg.norm(solution.root, axis=1)
     in_errors = np.abs(change) / np.where(errors > 0, errors, np.inf)
+    varies = np.ptp(fit.sample.original.x, axis=0) > 0  # whitening for AR(1) errors makes the intercept vary
     spreads = np.tile(
-        np.sqrt(fit.sample.weight.mean()) * fit.sample.x.std(axis=0) * ~design.baselines, fit.outcome.width
+        np.sqrt(fit.sample.weight.mean()) * fit.sample.x.std(axis=0) * varies * ~design.baselines,
+        fit.outcome.width,
     )
     large = (np.abs(change) >= SHIFT_SHARE * np.abs(estimates)) & (
         np.abs(change) * spreads >= SHIFT_IN_NOISE * sigma

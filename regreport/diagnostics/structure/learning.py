@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from regreport.core.arrays import Floats, Ints, Mask, is_constant_within
 from regreport.data.screen.codes import apart_codes
@@ -17,6 +18,8 @@ from regreport.diagnostics.search.trial import Trial
 from regreport.diagnostics.search.workspace import Workspace
 from regreport.diagnostics.structure.correlation import intraclass, lag_correlation, tamed_errors
 from regreport.diagnostics.structure.layout import (
+    CALENDAR,
+    LEAST_CYCLES,
     Columns,
     Grouping,
     Ordering,
@@ -46,6 +49,13 @@ NEARLY_EXACT = 1.5  # in log-likelihood for each row: a spline that gains so muc
 
 
 @dataclass(frozen=True)
+class Cycle:
+    by: tuple[str, ...]
+    lag: int
+    correlation: float
+
+
+@dataclass(frozen=True)
 class Structure:
     tried: tuple[str, ...] = ()  # the columns that could have grouped or ordered the rows
     ties: tuple[Tie, ...] = ()  # that the model as typed ignores, the gravest first
@@ -54,6 +64,7 @@ class Structure:
     season: str = (
         ""  # a column outside the formula that goes round along the order, and that the errors follow
     )
+    cycle: Cycle | None = None  # in an undeclared order
     drift: Tie | None = None  # along a predictor or the file, where nothing else ties the errors
 
     @property
@@ -148,6 +159,7 @@ def _dependence(fit: Fit, space: Workspace) -> Structure:
         tuple(ties),
         tuple(further),
         season=_season(meter.errors, np.arange(len(space)) if space.ordered else order, outside),
+        cycle=next(filter(None, (_cycle(meter.errors, own) for own in orders if not own.is_panel)), None),
         drift=None if any(tie.fails for tie in ties) else _drift(meter, drifts, alike),
     )
 
@@ -209,6 +221,16 @@ def _season(errors: Floats, order: Ints | None, columns: Columns) -> str:
         if rho >= SEASONAL_RHO and chance < CERTAIN:
             return name
     return ""
+
+
+def _cycle(errors: Floats, ordering: Ordering) -> Cycle | None:
+    """The shortest calendar's length at which the errors plainly repeat, and more than at half of it."""
+    own = errors[ordering.order] - errors.mean()
+    for lag in (lag for lag in CALENDAR if LEAST_CYCLES * lag <= len(own)):
+        rho, halfway = (float(own[by:] @ own[:-by] / (own @ own or 1)) for by in (lag, lag // 2))
+        if min(rho, rho - halfway) >= PLAIN_RHO and ndtr(-rho * np.sqrt(len(own))) < CERTAIN:
+            return Cycle(ordering.by, lag, rho)
+    return None
 
 
 def _ranked(ties: Iterable[Tie | None]) -> list[Tie]:

@@ -160,6 +160,10 @@ INDEPENDENCE = Topic(
             f"{times(ratio)} too small."
         ),
         "season": lambda _, column: f"The errors also follow a season, which factor({column}) would take up.",
+        "cycle": lambda _, cycle: (
+            f"In the order of {listing(cycle.by)}, errors {cycle.lag} rows apart are correlated "
+            f"({number(cycle.correlation, 2)}), as with a season. Add the season to the formula, as a factor."
+        ),
         "harmless": "The standard errors are still about right for these predictors.",
         "error": _error,
         "declare": _declare,
