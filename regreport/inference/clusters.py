@@ -8,7 +8,7 @@ All is in coordinates where the information is the identity, so the weighted des
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from regreport.core.arrays import Floats
 ABSORBED = 1e-8
 # The usual reference is kept while its 5% test rejects a true null no more often than this.
 WORST_LEVEL = 0.07
+MANY_CARRIERS = 20
 MOST_PAIR_CELLS, BATCH = 10_000_000, 32
 
 
@@ -82,6 +83,12 @@ class Clusters:
             light = (1 - shares.sum(axis=0)) ** 2 / max(self.count - len(shares), 1)
             found += np.where(whole > 0, 1 / (np.sum(shares**2, axis=0) + light), np.nan).tolist()
         return np.array(found)
+
+    def carriers(self, contrasts: Floats) -> Floats:
+        """`effective`, unless many clusters share a comparison within themselves. The working model gives
+        them no slopes of their own, so the level of one unbalanced cluster would seem to carry it all."""
+        within = replace(self, ratio=0.0).effective(contrasts)
+        return np.where(within >= MANY_CARRIERS, within, self.effective(contrasts))
 
     def references(self, contrasts: Floats, usual: float) -> list[Reference]:
         """Of each row by itself."""

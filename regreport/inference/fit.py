@@ -362,9 +362,7 @@ def effective_clusters(fit: Fit, contrasts: Floats | None = None) -> Floats:
     """
     contrasts = np.eye(fit.solution.coefficients.size) if contrasts is None else contrasts
     rows = np.nan_to_num(contrasts).reshape(-1, contrasts.shape[-1])
-    found = np.min(
-        [np.full(len(rows), np.inf), *(way.effective(rows) for way in fit.covariance.ways)], axis=0
-    )
+    found = np.min([np.full(len(rows), np.inf), *(way.carriers(rows) for way in fit.covariance.ways)], axis=0)
     return np.reshape(found, contrasts.shape[:-1])
 
 

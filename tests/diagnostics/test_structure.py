@@ -283,3 +283,9 @@ def test_a_season_that_no_column_names_is_a_doubt_though_neighbours_are_unrelate
     plain, seasonal = (analysed(frame.assign(y=frame.y + size * (step % 4 == 3)), "y ~ t") for size in (0, 5))
     assert (plain.evidence.structure.cycle, seasonal.evidence.structure.cycle.lag) == (None, 4)
     assert "predictions" in seasonal.checks["independence"].harms
+
+
+def test_units_that_were_numbered_by_their_results_are_still_units():
+    random, (unit, step) = np.random.default_rng(0), np.divmod(np.arange(200), 10)
+    y = np.sort(random.normal(size=20))[unit] * step + random.normal(size=200) / 4
+    assert unit_of(pd.DataFrame({"x": step, "y": y, "k": unit + 1}), "y ~ x") == ("k",)

@@ -88,3 +88,10 @@ def test_contrasts_past_one_batch_get_their_own_references():
     contrasts = np.random.default_rng(0).normal(size=(40, 5))
     singly = [covariance.joint_reference(row[None]).degrees for row in contrasts]
     assert covariance.reference(contrasts).degrees == pytest.approx(singly)
+
+
+def test_one_short_series_does_not_carry_a_trend_that_all_the_clusters_share():
+    random, (unit, year) = np.random.default_rng(0), np.divmod(np.arange(1200), 20)
+    y = 50 * random.normal(size=60)[unit] + year + random.normal(size=1200)
+    frame = pd.DataFrame({"unit": unit, "year": year, "y": y})[10:]
+    assert effective_clusters(fitted(frame, "y ~ year", cluster="unit"))[1] == pytest.approx(60, rel=0.02)

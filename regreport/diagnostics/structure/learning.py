@@ -37,6 +37,7 @@ from regreport.diagnostics.thresholds import (
     CERTAIN,
     FEW_CLUSTERS,
     FEW_GROUPS,
+    MANY_GROUPS,
     PLAIN_RHO,
     SEASONAL_RHO,
     SUGGESTIVE,
@@ -136,6 +137,9 @@ def _dependence(fit: Fit, space: Workspace) -> Structure:
     within = list(filter(None, map(meter.beyond_fixed_effects, fixed)))
     if not any(tie.fails for tie in (*found, *within)):
         found += [_widened(tie, found) for tie in beyond(unit, pairs) if tie.fails]
+    if not any(tie.fails for tie in (*found, *within)):  # units may have been numbered by their results
+        numbered = [replace(own, numbers=None) for own in groups if _may_be_ranks(own)]
+        found += [tie for tie in beyond(unit, numbered) if tie.fails and tie.correlation >= PLAIN_RHO]
     alike = [tie.by for tie in found if tie.fails or (tie.is_sure and tie.is_unit)]
     ties = _ranked(
         [
@@ -206,6 +210,13 @@ def _finest(groups: Sequence[Grouping]) -> list[Grouping]:
         )
 
     return [own for own in groups if not any(measures(own, units) for units in groups)]
+
+
+def _may_be_ranks(grouping: Grouping) -> bool:
+    is_from_one = grouping.numbers is not None and np.nanmin(grouping.numbers) == 1
+    return (
+        is_from_one and grouping.is_even and grouping.groups > MANY_GROUPS and grouping.groups not in CALENDAR
+    )
 
 
 def _widened(tie: Tie, singles: Sequence[Tie]) -> Tie:
