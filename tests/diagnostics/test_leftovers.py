@@ -10,6 +10,8 @@ from regreport.diagnostics.checks import outliers
 from regreport.diagnostics.checks.calibration import judge_probabilities
 from regreport.diagnostics.events.durations import status_column
 from regreport.diagnostics.search.causes import Bend
+from regreport.story.findings.topics import topic
+from regreport.story.findings.wording import amounts
 from tests.fitting import analysed, fitted
 
 
@@ -71,3 +73,27 @@ def test_the_terms_beside_a_bend_are_still_tried():
     assert analysis.evidence.diagnosis.best.state.one(Bend)
     (wider,) = (variant for variant in analysis.variants if variant.adds_pattern)
     assert "linearity" not in wider.clears  # the bend is left
+
+
+def test_the_misses_of_a_logarithm_share_one_unit():
+    fit = fitted(series(5 + carried(0, 20)), "log(y) ~ t")
+    assert amounts(fit, np.log([1.2, 1.5])) == ["20% of y", "50% of y"]
+    assert amounts(fit, np.log([1.2, 3.7])) == ["a factor of 1.2", "a factor of 3.7"]
+
+
+@pytest.mark.parametrize("cov", ["classical", "HC3"])
+def test_a_shift_is_counted_only_in_the_errors_that_are_reported(cov):
+    analysis = analysed(series(carried(0, 30) + 9 * (np.arange(30) == 29)), "y ~ t", cov=cov)
+    text = topic("outliers").says["pulls"](analysis.evidence, [30], analysis.evidence.strays.pull)
+    assert ("standard errors" in text) == (cov == "classical")
+
+
+def test_a_grouping_with_gaps_is_advised_first_and_with_its_cost():
+    random, place = np.random.default_rng(0), np.arange(400) // 10
+    x, level = random.normal(size=(2, 40))[:, place]
+    frame = pd.DataFrame({"x": x, "y": x + level + random.exponential(2, 400), "site": place.astype(str)})
+    frame = frame.assign(site=("s" + frame.site).mask(frame.index % 10 == 0)).sample(frac=1, random_state=0)
+    analysis = analysed(frame, "y ~ x")
+    assert "10%" in analysis.checks["independence"].summary
+    ties, ranges = (analysis.repairs.summary.index(topic(n).no_refit) for n in ("independence", "normality"))
+    assert ties < ranges

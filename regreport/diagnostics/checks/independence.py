@@ -53,7 +53,10 @@ def _undeclared(evidence: Evidence) -> Judgement:
         return Judgement("note", [*facts, fact("harmless"), *allowed], tie.by)
     facts += [fact("error", label=tie.label, ratio=tie.ratio)]
     if tie.fails:
-        return Judgement("fail", [*facts, fact("declare", tie=tie)], tie.by, harms=("uncertainty",))
+        lost = float(fit.dataset.sample[list(tie.by)].isna().any(axis=1).mean())
+        return Judgement(
+            "fail", [*facts, fact("declare", tie=tie, lost=lost)], tie.by, harms=("uncertainty",)
+        )
     doubt = fact("add", column=tie.column) if tie.is_sure else fact("suggestive")
     # A few categories that trouble another predictor say little of the focus.
     focus, labels = fit.options.focus, list(fit.design.labels)

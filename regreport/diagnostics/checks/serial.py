@@ -124,11 +124,13 @@ def before_and_after(evidence: Evidence) -> Iterator[Judgement]:
         x = own.max().to_numpy() * ((own.max() > own.min()).sum().to_numpy() <= 1)  # mixed in one at most
     is_switch = ((sample.x == sample.x.min(axis=0)) | (sample.x == sample.x.max(axis=0))).all(axis=0)
     once = np.flatnonzero(is_switch & (np.count_nonzero(np.diff(x, axis=0), axis=0) == 1)).tolist()
-    labels = [
-        fit.design.labels[j] for j in once if fit.options.time or time not in fit.design.term_of(j).variables
+    names = [
+        fit.design.labels[j] if term.columns[1:] else term.name
+        for j, term in zip(once, map(fit.design.term_of, once), strict=True)
+        if fit.options.time or time not in term.variables
     ]
-    if runs_on and labels:
-        yield _doubt("note", time, fact("switches", time=time, labels=labels))
+    if runs_on and names:
+        yield _doubt("note", time, fact("switches", time=time, names=names))
 
 
 def _near_random_walk(fit: Fit) -> Judgement | None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from regreport.core.words import count, listing, number
+from regreport.core.words import count, listing, number, percent
 from regreport.design.formula import RandomTerm
 from regreport.diagnostics.evidence import Evidence
 from regreport.diagnostics.findings import Check
@@ -21,7 +21,8 @@ def _tied(_: Evidence, tie: Tie) -> str:
             f"In the order of {names}, each error tends to resemble the one before (correlation "
             f"{number(tie.correlation, 2)})."
         )
-    alike = f"Rows with the same {names} ({count(tie.groups, 'group')}) have errors that are alike"
+    have = "have" if tie.is_sure or tie.fails else "may have"
+    alike = f"Rows with the same {names} ({count(tie.groups, 'group')}) {have} errors that are alike"
     if tie.kind == "fixed":
         return f"{alike}, beyond their fixed effect."
     if math.isnan(tie.correlation):
@@ -51,7 +52,7 @@ def _error(evidence: Evidence, label: str, ratio: float) -> str:
     return f"The standard error of {_named(evidence, label)} is then about {way}."
 
 
-def _declare(evidence: Evidence, tie: Tie) -> str:
+def _declare(evidence: Evidence, tie: Tie, lost: float) -> str:
     if tie.slope:
         return f"Allow for that with {tie.slope.freed.text}."
     if evidence.category and evidence.category.are_groups:
@@ -63,7 +64,8 @@ def _declare(evidence: Evidence, tie: Tie) -> str:
         how = RandomTerm(tie.by).text
     elif tie.by[1:]:
         how = f"--time and a column of dates, or make do with {tie.by[0]}"
-    return f"Cross-validation that ignores this is optimistic. Declare it with {how}."
+    cost = f", though that leaves out the {percent(lost)} of the rows that have a gap there" if lost else ""
+    return f"Cross-validation that ignores this is optimistic. Declare it with {how}{cost}."
 
 
 def _runs_on(evidence: Evidence, rho: float) -> str:
@@ -93,11 +95,11 @@ def _no_lag(evidence: Evidence) -> str:
     )
 
 
-def _switches(evidence: Evidence, time: str, labels: Sequence[str]) -> str:
-    verb, its = ("change", "their") if labels[1:] else ("changes", "its")
+def _switches(evidence: Evidence, time: str, names: Sequence[str]) -> str:
+    verb, its = ("change", "their") if names[1:] else ("changes", "its")
     drift = "Any" if evidence.fit.options.time else "If that is the order of time, any"
     return (
-        f"The errors run on in {time}, and {listing(labels, 3)} {verb} only once in that order. {drift} "
+        f"The errors run on in {time}, and {listing(names, 3)} {verb} only once in that order. {drift} "
         f"slow drift passes for {its} effect, so {its} interval may still be too narrow."
     )
 
@@ -128,8 +130,8 @@ INDEPENDENCE = Topic(
     doubt="Some rows may be related to each other. If so, the stated ranges are too narrow.",
     symptom="Neighbouring errors look alike",
     no_refit=(
-        "Allow for what ties the errors: a season needs a term, a long drift a model of the changes, and "
-        "groups a declaration."
+        "Allow for what ties the errors: add a term for a season, model the changes in a long drift, or "
+        "name groups with --cluster."
     ),
     brief=_brief,
     figures=lambda *found: [dependence_chart(*found)],

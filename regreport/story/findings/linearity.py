@@ -18,7 +18,7 @@ from regreport.story.findings.captions import band_sentence, dependence_remark
 from regreport.story.findings.families import words_of
 from regreport.story.findings.times import when
 from regreport.story.findings.topics import Figures, Topic
-from regreport.story.findings.wording import amount, points
+from regreport.story.findings.wording import amounts, points
 
 MOST_PANELS = 6
 SHIFTED = "The probabilities fail the calibration check, and that alone can put groups outside the band."
@@ -76,15 +76,14 @@ def _size(evidence: Evidence, size: float) -> str:
 
 
 def _misses(evidence: Evidence, typical: float, worst: float | None) -> str:
-    def told(size: float) -> str:
-        return points(size) if evidence.fit.family.gives_chances else amount(evidence.fit, size)
-
-    further = "" if worst is None else f", and for one row in twenty by over {told(worst)}"
+    sizes = [typical, max(worst or 0, typical)]
+    usual, far = map(points, sizes) if evidence.fit.family.gives_chances else amounts(evidence.fit, sizes)
+    further = "" if far == usual else f", and for one row in twenty by over {far}"
     subject = "probabilities" if evidence.fit.outcome.classes else "predictions"
     subject = (
         f"chances of no event by {when(evidence.fit)}" if evidence.fit.family.kind == "events" else subject
     )
-    return f"This puts its {subject} off by {told(typical)} on average{further}."
+    return f"This puts its {subject} off by {usual} on average{further}."
 
 
 def _chart(evidence: Evidence, check: Check, checks: Mapping[str, Check]) -> Chart | None:

@@ -31,16 +31,14 @@ def _strays(evidence: Evidence, rows: Sequence[int], is_apart: bool, share: floa
     return f"About {percent(share)} of the rows lie {where}, such as {rows_phrase(rows[:4])}."
 
 
-def _moved(evidence: Evidence, pull: Pull, kind: str | None) -> str:
-    """With the shift in this `kind` of standard error."""
+def _moved(evidence: Evidence, pull: Pull) -> str:
+    """The shift is measured in classical standard errors, so it is given only where those are reported."""
     design = evidence.fit.design
     term = next((term for term in design.terms if term.name == pull.term), None)
     if curve := curve_name(design, term):
         return f"{curve} would take another shape"
-    errors = (
-        "standard errors that allow for overdispersion" if pull.overdispersed else f"{kind}standard errors"
-    )
-    size = "" if kind is None else f"{number(pull.in_errors, 2)} {errors}"
+    errors = "standard errors that allow for overdispersion" if pull.overdispersed else "standard errors"
+    size = f"{number(pull.in_errors, 2)} {errors}" if evidence.fit.covariance.kind == "classical" else ""
     without, within = number(pull.without_rows), number(pull.with_rows)
     if without == within or (term and not term.factors and design.formula.predictors):
         return f"the fit would move{size and f' by {size}'}"  # an intercept may lie far outside the data
@@ -49,14 +47,14 @@ def _moved(evidence: Evidence, pull: Pull, kind: str | None) -> str:
 
 
 def _pulls(evidence: Evidence, rows: Sequence[int], pull: Pull) -> str:
-    moved = _moved(evidence, pull, "classical ")
+    moved = _moved(evidence, pull)
     return f"{_subject(rows, 'pull')} hard on the fit: without {_they(not rows[1:])} {moved}."
 
 
 def _without(evidence: Evidence, pull: Pull, one: bool) -> str:
     clauses = []
     if pull.moves_estimate:
-        clauses.append(_moved(evidence, pull, "" if evidence.fit.covariance.kind == "classical" else None))
+        clauses.append(_moved(evidence, pull))
     if pull.noise_ratio > VANISHING:
         clauses.append("the errors would all but vanish")
     elif pull.noise_ratio >= 2:

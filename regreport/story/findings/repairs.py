@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from regreport.core.words import capitalized, count, listing, number, percent, sentences
+from regreport.core.words import capitalized, count, listing, percent, sentences
 from regreport.diagnostics.advice.choice import Advice
 from regreport.diagnostics.advice.guards import objection, ratios
 from regreport.diagnostics.advice.recipe import AIMS, LOGARITHMS, Repair
@@ -22,6 +22,7 @@ from regreport.story.findings.topics import left_sentence, topic
 from regreport.story.findings.wording import codes_text, rows_phrase
 
 RESCALING = {"transform", "family"}
+OFTEN_SURVIVED = {"constant_variance", "outliers"}  # by an answer, so their advice follows the others'
 NOTABLE = 0.02  # of a change in a held-out score
 # Each completes "Use ...". {0} is the first name, {names} all of them, and the rest are options.
 PHRASES = {
@@ -220,8 +221,10 @@ def _why_not(advice: Advice) -> str:
         if advice.tried
         else "None of the usual repairs applies here."
     )
-    names = grave_faults(typed.judgements) if typed.fit.options.focus else typed.failed
-    return sentences(opening, *(topic(name).no_refit for name in typed.failed if name in names))
+    grave = grave_faults(typed.judgements)
+    names = [name for name in typed.failed if name in grave or not typed.fit.options.focus]
+    names.sort(key=lambda name: (name not in grave, name in OFTEN_SURVIVED))
+    return sentences(opening, *(topic(name).no_refit for name in names))
 
 
 def _by(ratio: float, less: str, more: str) -> str:
@@ -242,5 +245,5 @@ def _gain(typed: Refit, model: Refit) -> str:
     return sentences(
         f"On held-out rows its {typed.fit.family.scoring.name} is "
         f"{change}{better if abs(ranges - 1) >= NOTABLE else ''}.",
-        is_of_zeros and gain > 0 and f"Its log density there is {number(gain, 2)} a row higher.",
+        is_of_zeros and gain > 0 and "It is better at saying how likely each value is.",
     )

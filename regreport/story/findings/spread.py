@@ -108,7 +108,7 @@ CONSTANT_VARIANCE = Topic(
         "does not suit all."
     ),
     symptom="The errors seem unequally spread",
-    no_refit="Use robust standard errors, or a scale on which the spread is even.",
+    no_refit="Use a scale on which the spread is even, or robust standard errors if the usual ones are off.",
     short="spread",
     brief=lambda evidence, check: (
         f"the spread of {response_name(evidence.fit)} changes with "

@@ -11,12 +11,15 @@ from regreport.inference.fit import Fit
 from regreport.story.findings.families import words_of
 
 
-def amount(fit: Fit, size: float) -> str:
-    """A difference in the formula's response: a percentage where that is a logarithm."""
-    scale = fit.outcome.scale
-    if scale and scale.log_slope and (logs := size / abs(scale.log_slope)) < 1:
-        return f"{percent(float(np.expm1(logs)))} of {scale.name}"
-    return f"{number(float(f'{size:.2g}'), 2)} in {fit.outcome.say(words_of(fit.family).subject)}"
+def amounts(fit: Fit, sizes: Sequence[float]) -> list[str]:
+    """Differences in the formula's response, all in one unit: percentages or factors for a logarithm."""
+    if not ((scale := fit.outcome.scale) and scale.log_slope):
+        subject = fit.outcome.say(words_of(fit.family).subject)
+        return [f"{number(float(f'{size:.2g}'), 2)} in {subject}" for size in sizes]
+    ratios = np.exp(np.divide(sizes, abs(scale.log_slope))).tolist()
+    if max(ratios) < 2:
+        return [f"{percent(ratio - 1)} of {scale.name}" for ratio in ratios]
+    return [f"a factor of {times(ratio).removesuffix(' times')}" for ratio in ratios]
 
 
 def rows_phrase(rows: Sequence[int]) -> str:
