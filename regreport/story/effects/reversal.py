@@ -16,10 +16,10 @@ def reversal_sentence(fit: Fit, effects: Sequence[Effect]) -> str:
         return ""
     voice, effect = Voice(fit), found.effect
     name = voice.name(effect.variable)
-    which = f"{name} being {level(effect.levels[1])}" if effect.levels else f"a higher {name}"
-    what = f"chance that {event_clause(fit)}" if fit.outcome.event else voice.response
+    which = f"is {level(effect.levels[1])}" if effect.levels else "is higher"
+    what = f"the chance that {event_clause(fit)}" if fit.outcome.event else voice.response
     raw, adjusted = ("lower", "higher") if effect.estimate > 0 else ("higher", "lower")
     return (
-        f"Unadjusted, {which} goes with a {raw} {what}, not a {adjusted} one. The sign turns mainly because "
-        f"{name} goes with {voice.name(found.cause)}, which the model holds fixed."
+        f"Unadjusted, {what} tends to be {raw}, not {adjusted}, where {name} {which}. The sign turns mainly "
+        f"because {name} goes with {voice.name(found.cause)}, which the model holds fixed."
     )
