@@ -125,6 +125,8 @@ def support(voice: Voice, lead: Lead, variants: Sequence[Variant]) -> str:
     if is_borderline:
         where, which = (f"in {tried}", "some of them") if others[1:] else (only, "one of the two")
         return f"The size is much the same {where}, but the evidence is borderline: clear in only {which}."
+    if not others[1:] and lead.kind == "test":  # only its clearest comparison was followed
+        return f"The conclusion is the same {only}."
     if not others[1:]:
         # Along a curve that was missed, no one step need be like the average.
         return f"{'On average, the' if others[0].adds_pattern else 'The'} answer is much the same {only}."

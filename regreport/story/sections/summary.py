@@ -36,6 +36,7 @@ from regreport.story.voice import Voice
 
 MOST_FINDINGS = 4
 SPARED = "That does not change the answer above."
+SPARED_TEST = "That does not change the conclusion above, though it may change the sizes."
 SURVIVES = "The answer above was tested against that, and has its own rating."
 ASPECTS: Mapping[Aspect, str] = {
     "effects": "Effects",
@@ -205,7 +206,11 @@ def _top_findings(analysis: Analysis, answer: Answer) -> Findings:
         Finding(
             c.verdict,
             check_title(c.name),
-            sentences(check_summary(analysis.fit, c), c.name in spared and SPARED),
+            sentences(
+                check_summary(analysis.fit, c),
+                c.name in spared
+                and (SPARED_TEST if answer.kind == "test" and "effects" in c.harms else SPARED),
+            ),
             link=f"check-{c.name}",
         )
         for c in (*failures, *notes[: max(MOST_FINDINGS - len(failures), 0)])
