@@ -16,7 +16,15 @@ from scipy.special import ndtri
 from regreport.core.errors import OptionError
 from regreport.design.expressions import Variable
 from regreport.design.matrix import MANY_LEVELS
-from regreport.inference.effects import Effect, contribution, effects, mean_moves, moving_with, steps_of
+from regreport.inference.effects import (
+    Effect,
+    contribution,
+    effects,
+    mean_moves,
+    moving_with,
+    partial_curve,
+    steps_of,
+)
 from regreport.inference.events.ratios import has_one_ratio
 from regreport.inference.figures import Figure
 from regreport.inference.fit import Fit, once_per_variable
@@ -31,6 +39,7 @@ Kind = Literal["difference", "slope", "ratio", "test"]
 # The share of the level at which the test of all terms may speak once no single one has.
 JOINT_SHARE = 0.2
 STEEPER = 1.25  # the ratio to the change over a real step from which an average slope misleads
+BULK = 2 / 3  # of a curve's range: a move that spans so much tells its story, though the curve turns
 PERIODS = ({"before", "after"}, {"pre", "post"})
 
 
@@ -300,9 +309,7 @@ def _about(fit: Fit, variable: str, p_value: float, found: Sequence[Effect]) -> 
         return Lead(variable, "test", _test(variable, p_value), pooled=_split(fit, variable, None))
     effect, moved = own[0], _as_figure(fit, own[0])
     disagrees = p_value >= 0 and (p_value < fit.options.alpha) == (effect.low <= 0 <= effect.high)
-    if disagrees or (
-        p_value >= 0 and not (effect.levels or effect.straight) and turning_points(fit, variable)
-    ):
+    if disagrees or (p_value >= 0 and _is_mostly_turn(fit, effect)):
         return Lead(variable, "test", _test(variable, p_value), move=moved)
     is_line = not effect.levels and not varies_by_row(fit) and shape_of(fit, effect) == "line"
     is_odds = fit.family.link.multiplies_odds and bool(fit.outcome.classes) and not fit.design.groups
@@ -323,6 +330,13 @@ def _about(fit: Fit, variable: str, p_value: float, found: Sequence[Effect]) -> 
     estimate, low, high = ends.tolist()
     term = _move_name(effect, per_unit)
     return Lead(variable, kind, Figure(term, None, None, estimate, math.nan, low, high, p_value), move=moved)
+
+
+def _is_mostly_turn(fit: Fit, effect: Effect) -> bool:
+    """A dip at one end of a long rise is no reason to withhold the size of the rise."""
+    if effect.levels or effect.straight or not turning_points(fit, effect.variable):
+        return False
+    return not abs(effect.estimate) >= BULK * np.ptp(partial_curve(fit, effect.variable)[1])
 
 
 def _move_name(effect: Effect, per_unit: bool) -> str:

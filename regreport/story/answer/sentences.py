@@ -22,7 +22,7 @@ from regreport.story.answer.sizes import (
     with_interval,
 )
 from regreport.story.effects.amounts import step_sentence
-from regreport.story.effects.phrases import mean_name, turning_sentence, varying
+from regreport.story.effects.phrases import lone_step, mean_name, turning_sentence, varying
 from regreport.story.kinds.catalogue import narrator_of
 from regreport.story.voice import Voice, level
 
@@ -121,6 +121,7 @@ def _pooled(voice: Voice, lead: Lead, opening: str = "") -> list[str]:
         return [
             _overall(voice, focus, lead.figure.p_value, opening or _held(voice, focus)),
             _extent(voice, focus, lead),
+            step_sentence(voice, focus.variable),
         ]
     figure, is_curved = focus.main, not focus.pairs and not is_even(voice.fit, focus.variable)
     return [
@@ -288,7 +289,8 @@ def _ratio_sentence(voice: Voice, lead: Lead) -> str:
     if (scale := voice.fit.outcome.scale) and scale.steps and voice.fit.family.link.multiplies_odds:
         return ""  # an amount that was made a share has no odds that a reader would know
     terms = {figure.term for figure in focus.asked}
-    if len(terms) > 1 or (focus.slopes and turning_sentence(voice, focus.variable)):
+    name = focus.variable
+    if len(terms) > 1 or (focus.slopes and (turning_sentence(voice, name) or lone_step(voice.fit, name))):
         return ""
     told = [
         f"the {_ratio_name(voice, ratio)} is {ratio_with_interval(voice, focus, ratio)}"

@@ -10,18 +10,18 @@ from regreport.core.document import Table
 from regreport.core.words import capitalized, count, interval_header, listing, number, percent, sentences
 from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.naming import response_amount
-from regreport.inference.bands import bands_of, steps_between
 from regreport.inference.effects import Effect
-from regreport.inference.effects import effects as effects_of
 from regreport.inference.fit import Fit
 from regreport.inference.margins import terms_with
 from regreport.inference.smearing import is_smeared
 from regreport.inference.views.changes import Change, change_of, shape_of, varies_by_row
+from regreport.story.effects import odds
 from regreport.story.effects.phrases import (
     LEVELS_SPELLED_OUT,
     averaged_sentence,
     effects_caveat,
     first_few,
+    lone_step,
     mean_name,
     ranked,
     turning_sentence,
@@ -115,15 +115,10 @@ def _number_sentence(voice: Voice, effect: Effect) -> str:
 
 
 def step_sentence(voice: Voice, variable: str) -> str:
-    """A lone step beside a slope, which a move between the quartiles would miss or blur."""
-    fit = voice.fit
-    if fit.family.gives_chances or fit.family.kind == "events" or fit.design.is_categorical(variable):
-        return ""
-    if len(sides := steps_between(fit, variable)) != 1 or bands_of(fit, variable):
-        return ""
-    across = Step(voice.rise(variable, *sides[0]))
-    found = effects_of(fit, moves=[(variable, *sides[0], None)])
-    return sentences(*(f"The model has a step: for {_clause(voice, own, across)}." for own in found))
+    if voice.fit.family.gives_chances:
+        return odds.step_sentence(voice, variable)
+    across = ((own, Step(voice.rise(variable, own.start, own.end))) for own in lone_step(voice.fit, variable))
+    return sentences(*(f"The model has a step: for {_clause(voice, *own)}." for own in across))
 
 
 def _clause(voice: Voice, effect: Effect, step: Step) -> str:
@@ -192,8 +187,10 @@ def _step(voice: Voice, effect: Effect) -> Step:
 
 def _size(fit: Fit, value: float, change: Change, beside: float = 0.0) -> str:
     if change.relative:
-        is_narrow = 0 < change.high - change.low < NARROW and abs(value) >= 0.1
-        return f"{abs(value):.1%}" if is_narrow else percent(abs(value))
+        width = change.high - change.low
+        if 0 < width < NARROW and abs(value) >= 0.1:
+            return f"{abs(value):.{1 if width >= NARROW / 10 else 2}%}"
+        return percent(abs(value))
     if fit.outcome.trials:
         return f"{number(100 * abs(value))} percentage points"
     return response_amount(abs(value), fit, beside)

@@ -10,9 +10,9 @@ from regreport.core.document import Table
 from regreport.core.words import capitalized, digits_apart, number, only_if, percent, sentences
 from regreport.diagnostics.naming import level_text, value_texts
 from regreport.diagnostics.plots.probabilities import with_range
-from regreport.inference.effects import Effect, Move, by_contribution
+from regreport.inference.effects import Effect, Move, by_contribution, mean_moves
 from regreport.inference.fit import Estimate, Fit
-from regreport.story.effects.phrases import averaged_sentence, first_few
+from regreport.story.effects.phrases import averaged_sentence, first_few, lone_step, turning_sentence
 from regreport.story.effects.ratios import exponentiated, ratio_digits
 from regreport.story.voice import Voice
 
@@ -68,25 +68,36 @@ def _clear(move: Move) -> Floats:
 
 
 def _sentence(voice: Voice, move: Move) -> str:
+    """With what a move between two values cannot show."""
+    effect, text = move.effects[0], capitalized(_comparison(voice, move))
+    if effect.straight or effect.levels or not move.defined:
+        return text
+    shape = sentences(turning_sentence(voice, effect.variable), step_sentence(voice, effect.variable))
+    return sentences(text, shape or (not _clear(move).any() and "Other values may differ: see its curve."))
+
+
+def step_sentence(voice: Voice, variable: str) -> str:
+    moves = mean_moves(voice.fit, lone_step(voice.fit, variable))
+    return sentences(*(f"The model has a step: {_comparison(voice, move)}" for move in moves))
+
+
+def _comparison(voice: Voice, move: Move) -> str:
     fit, effect = voice.fit, move.effects[0]
-    case = capitalized(voice.rather(effect.variable, *ends_of(fit, effect)))
+    case = voice.rather(effect.variable, *ends_of(fit, effect))
     alone = not fit.design.formula.predictors[1:]
     if not move.defined:
         infinite = fit.solution.infinite
         own = [c for term in fit.design.terms if effect.variable in term.variables for c in term.columns]
         if infinite is not None and infinite[own].any():
             return f"{case}, the odds have no finite estimate, because the classes are separated."
-        return f"The effect of {voice.name(effect.variable)} cannot be told from that of other predictors."
+        return f"the effect of {voice.name(effect.variable)} cannot be told from that of other predictors."
     binary, clear = fit.outcome.event is not None, _clear(move)
     if not np.abs(move.change).max() > 1e-12:
         return f"{case}, the model predicts the same."
     if not clear.any():
         what = voice.chance() if binary else f"the chance of any class of {voice.response}"
-        return sentences(
-            f"{case}, the data show no clear difference in "
-            f"{what}{' on average' if effect.interacts else ''}.",
-            not (effect.straight or effect.levels) and "Other values may differ: see its curve.",
-        )
+        average = " on average" if effect.interacts else ""
+        return f"{case}, the data show no clear difference in {what}{average}."
     k = 1 if binary else int(np.abs(clear).argmax())
     before, after = chance(move.before[k]), chance(move.after[k])
     shift = f"{after} rather than {before}" if before != after else f"{after} either way"

@@ -7,7 +7,9 @@ from itertools import groupby
 from regreport.core.words import listing, sentences
 from regreport.design.matrix import MANY_LEVELS
 from regreport.diagnostics.naming import value_text
+from regreport.inference.bands import bands_of, steps_between
 from regreport.inference.effects import Effect, contribution
+from regreport.inference.effects import effects as effects_of
 from regreport.inference.fit import Fit
 from regreport.inference.lead import partners_of
 from regreport.inference.views.changes import turning_points
@@ -82,6 +84,15 @@ def mean_name(voice: Voice, class_: str | None = None) -> str:
 def varying(voice: Voice) -> str:
     """What the predictors move. A count can fall while its rate rises."""
     return f"the rate of {voice.response}" if voice.fit.options.exposure else voice.response
+
+
+def lone_step(fit: Fit, variable: str) -> tuple[Effect, ...]:
+    """Across a step beside a slope, which a move between the quartiles would miss or blur."""
+    if fit.family.kind == "events" or fit.design.is_categorical(variable):
+        return ()
+    if len(sides := steps_between(fit, variable)) != 1 or bands_of(fit, variable):
+        return ()
+    return effects_of(fit, moves=[(variable, *sides[0], None)])
 
 
 def turning_sentence(voice: Voice, variable: str) -> str:
