@@ -6,14 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 
 from regreport.analysis import Analysis
-from regreport.core.words import p_text
+from regreport.core.words import p_text, percent
 from regreport.diagnostics.naming import interval_text, value_texts
 from regreport.inference.effects import partial_curve
 from regreport.inference.events.ratios import ratios_of
+from regreport.inference.lead import Lead
 from regreport.inference.views.changes import turning_points
-from regreport.story.answer.caveats import ROW_ORDER, open_question, survival_answer
+from regreport.story.answer.caveats import ROW_ORDER, open_question, survival_answer, unconfirmed
 from regreport.story.answer.sizes import scaled, step_of
 from regreport.story.answer.stability import decided_by_rows
 from regreport.story.answer.whole import answer_of
@@ -21,7 +23,7 @@ from regreport.story.events.sentences import _figure
 from regreport.story.findings.checks import fault_clause
 from regreport.story.findings.topics import left_sentence
 from regreport.story.sections.opening import USES, faults_clause, next_step_parts
-from regreport.story.sections.summary import SPARED, _top_findings, headline_chart, model_facts
+from regreport.story.sections.summary import SPARED, _top_findings, headline_chart, model_facts, other_effects
 from regreport.story.voice import Voice
 from tests.story.tales import analyse, prose
 
@@ -183,3 +185,48 @@ def test_a_few_lost_rows_raise_no_warning_over_the_answer():
 def test_only_an_old_fault_is_still_there():
     assert "still" in left_sentence(["linearity"], ["linearity"])
     assert "still" not in left_sentence(["linearity"], ["outliers"])
+
+
+@pytest.mark.parametrize("focus", [None, "x"])
+def test_a_step_in_a_chance_is_told(focus):
+    x = np.resize(np.arange(10.0), 150)
+    data = DATA.assign(x=x, y=1 * (np.where(x > 7, 1, -1) > NOISE))
+    analysis = analyse(data, "y ~ x + I(x > 7)", focus=focus, family="binomial")
+    rows = np.c_[np.ones(150), x, x > 7]
+    chances = sm.Logit(data.y, rows).fit(disp=0).predict(np.array([[1, 8, 1], [1, 7, 0]]))
+    assert " rather than ".join(map(percent, chances)) in answer_of(analysis).text
+
+
+def test_a_chance_that_turns_between_its_quartiles_is_told_to():
+    analysis = analyse(DATA.assign(y=1 * (NOISE < 1 - X**2)), "y ~ poly(x, 2) + z", focus="z")
+    (told,) = other_effects(analysis, answer_of(analysis))
+    peak = float(re.findall(r"near (−?[\d.]*\d)", told)[0].replace("−", "-"))
+    assert peak == pytest.approx(0, abs=0.3)
+
+
+def test_a_dip_before_a_long_rise_keeps_the_size_of_the_rise():
+    x = np.linspace(0, 1, 150)
+    curve = np.interp(x, [0, 0.2, 0.8, 1], [2, 0, 10, 10])
+    analysis = analyse(DATA.assign(x=x, y=curve + NOISE / 10), "y ~ cr(x, df=8)")
+    assert turning_points(analysis.fit, "x")
+    assert answer_of(analysis).estimate == pytest.approx(10 * 0.5 / 0.6, rel=0.1)
+
+
+def test_no_clear_link_is_not_sound_beside_a_curve_that_the_checks_found():
+    data = DATA.assign(y=X**2 + NOISE)
+    typed = analyse(data, "y ~ x + z")
+    repaired = typed.recommended
+    assert not unconfirmed(repaired)
+    weak = replace(repaired.lead.figure, p_value=0.3)  # as with a handful of clusters
+    vars(repaired)["lead"] = Lead(None, "test", weak, tried=2, closest=("x",))
+    assert unconfirmed(repaired) == ["x"]
+    assert answer_of(repaired).rating == "caution"
+
+
+def test_an_estimate_that_few_clusters_carry_is_not_sound():
+    group = np.arange(150) % 30
+    x = X * np.where(group < 2, 10, 1)
+    analysis = analyse(DATA.assign(x=x, g=group, y=x + NOISE), "y ~ x", cluster="g")
+    assert analysis.checks["sample_size"].terms == ("x",)
+    assert not analysis.checks["sample_size"].harms
+    assert answer_of(analysis).rating == "caution"

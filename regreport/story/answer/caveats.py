@@ -64,8 +64,14 @@ def obstacle(analysis: Analysis, voice: Voice) -> str:
 
 
 def doubting(analysis: Analysis) -> list[Check]:
-    """The checks that count against the answer, failures first."""
-    found = [check for check in analysis.answer_checks.values() if set(check.harms) & set(OF_ANSWER)]
+    """The checks that count against the answer, failures first. An estimate that few clusters carry spoils
+    no other, but may be the answer's own."""
+    own = {term.name for term in analysis.fit.design.terms if analysis.lead.variable in term.variables}
+    found = [
+        check
+        for check in analysis.answer_checks.values()
+        if set(check.harms) & set(OF_ANSWER) or (check.name == "sample_size" and own & set(check.terms))
+    ]
     return sorted(found, key=lambda check: check.verdict != "fail")
 
 
@@ -95,12 +101,29 @@ def assumes_amount(analysis: Analysis) -> bool:
     return variable is not None and may_be_coded(fit.dataset, fit.design.formula, variable)
 
 
+def unconfirmed(analysis: Analysis) -> list[str]:
+    """The predictors in which a check found a pattern, where the answer finds no clear link. With few
+    clusters, a joint test of the repair's columns can miss a plain curve."""
+    lead, typed = analysis.lead, analysis.typed
+    is_unclear = lead.figure.p_value >= analysis.fit.options.alpha and not (lead.by or analysis.focus)
+    if not (is_unclear and analysis.origin and "linearity" in typed.failed):
+        return []
+    found = {name for term in typed.checks["linearity"].terms for name in (term, *term.split(":"))}
+    names = [lead.variable] if lead.variable else typed.fit.design.formula.predictors
+    return [name for name in names if name in found]
+
+
 def caveats_of(analysis: Analysis, voice: Voice, with_numbers: bool) -> Iterator[str]:
     fit, checks, clean = analysis.fit, doubting(analysis), analysis.without_codes
     if with_numbers and (ratio := contradicting(analysis.view, analysis.lead)):
         yield (
             f"The {voice.interval} of the difference is too narrow to believe, since the "
             f"{'ratio' if voice.plain else ratio.kind} for the same effect could be chance."
+        )
+    if with_numbers and (names := unconfirmed(analysis)):
+        yield (
+            f"The checks did find a pattern along {listing(map(voice.name, names), 4)}. The test behind "
+            "this answer cannot confirm it, so the link is unsettled rather than absent."
         )
     if clean:
         codes, lost = codes_text(analysis.evidence.structure.codes), len(fit.sample) - len(clean.sample)

@@ -14,6 +14,7 @@ from regreport.story.answer.caveats import (
     doubting,
     is_untested,
     obstacle,
+    unconfirmed,
     warnings_of,
 )
 from regreport.story.answer.sentences import lead_sentences, longer_step, remarks
@@ -97,7 +98,8 @@ def answer_of(analysis: Analysis, plain: bool = False, paper: bool = False) -> A
     is_unsound = is_unsound or (not told.figure and bool(contradicting(analysis.view, lead)))
     has_numbers = not (reason or told.figure)
     decided = decided_by_rows(analysis, voice) if has_numbers and not analysis.without_codes else ""
-    is_sound = ratings == {"yes"} and not (decided or is_untested(analysis) or assumes_amount(analysis))
+    is_open = is_untested(analysis) or assumes_amount(analysis) or unconfirmed(analysis)
+    is_sound = ratings == {"yes"} and not (decided or is_open or doubting(analysis))
     # That other analyses agree says nothing of a fault which they all share.
     is_shared = any(
         c.name == "independence" or (c.name in BEYOND_REPAIR and c.terms) for c in doubting(analysis)
