@@ -289,3 +289,9 @@ def test_units_that_were_numbered_by_their_results_are_still_units():
     random, (unit, step) = np.random.default_rng(0), np.divmod(np.arange(200), 10)
     y = np.sort(random.normal(size=20))[unit] * step + random.normal(size=200) / 4
     assert unit_of(pd.DataFrame({"x": step, "y": y, "k": unit + 1}), "y ~ x") == ("k",)
+
+
+def test_a_cut_of_the_response_before_it_was_rounded_is_no_column_left_out():
+    x, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    frame = pd.DataFrame({"x": x, "y": (x + noise).round(1), "band": np.where(x + noise < -1, "low", "not")})
+    assert analysed(frame, "y ~ x").checks["unused_columns"].terms == ()

@@ -64,9 +64,11 @@ def _cuts_the_outcome(values: np.ndarray, y: Floats) -> bool:
     grouped, starts = y[np.argsort(values)], np.cumsum(sizes) - sizes
     lows, highs = np.minimum.reduceat(grouped, starts), np.maximum.reduceat(grouped, starts)
     tops, bottoms = highs[np.argsort(lows)[:-1]], np.sort(lows)[1:]
-    if (tops >= bottoms).any():
-        return False
     steps = np.diff(distinct := np.unique(y))
+    # A measurement that was rounded after it was cut has rows of both bands at the border.
+    is_measured = len(distinct) > 2 * ROWS_PER_CELL * len(tops)
+    if (tops > bottoms if is_measured else tops >= bottoms).any():
+        return False
     usual = [np.median(steps[max(at - 10, 0) : at + 11]) for at in np.searchsorted(distinct, tops)]
     return bool(np.median((bottoms - tops) / usual) < WIDEST_CUT)
 

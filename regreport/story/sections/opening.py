@@ -63,8 +63,8 @@ def is_shown(analysis: Analysis, name: str) -> bool:
 def faults_clause(analysis: Analysis, names: Sequence[str]) -> str:
     """Completes "The model ..."."""
     checks = [analysis.checks[name] for name in names]
-    if names[MOST_FAULTS:]:  # what touches only the ranges is the first to go unnamed
-        checks.sort(key=lambda check: not set(check.harms) & set(OF_ANSWER))
+    # What touches only the ranges comes last, and is the first to go unnamed.
+    checks.sort(key=lambda check: not set(check.harms) & set(OF_ANSWER))
     clauses = [fault_clause(analysis.evidence, check) for check in checks]
     if names[MOST_FAULTS + 1 :]:
         clauses[MOST_FAULTS:] = [f"and {len(names) - MOST_FAULTS} more"]
