@@ -124,8 +124,8 @@ def phrases_of(steps: Sequence[Repair]) -> tuple[str, ...]:
     """The logarithms of predictors are told with the scale that they come with."""
     scale = _logarithms(steps)
     phrases = list(dict.fromkeys(scale if r.what in LOGARITHMS else _phrase(r) for r in steps))
-    if scale and steps[0].kind == "family" and phrases[1:] == [scale]:
-        phrases = [f"{phrases[0]} on {scale}"]
+    if scale and steps[0].kind == "family" and phrases[1] == scale:
+        phrases[:2] = [f"{phrases[0]} on {scale}"]
     return tuple(phrases)
 
 
