@@ -144,7 +144,7 @@ def tex(value: float, digits: int = 4) -> str:
 
 
 def steps_text(phrases: Sequence[str], limit: int = 9) -> str:
-    """Repairs in a row. One may hold an "and" or an "on" of its own, which a comma sets apart from the last."""
+    """Repairs in a row. One may hold an "and" or an "on", which a comma then sets apart from the last."""
     text = listing(phrases, limit)
     if phrases[1:limit] and not phrases[limit:] and any(" and " in one or " on " in one for one in phrases):
         return f"{', '.join(phrases[:-1])}, and {phrases[-1]}"
