@@ -121,10 +121,10 @@ def _signs_of_scale(model: Refit) -> Sequence[str]:
 def _menu(model: Refit) -> Iterator[Recipe]:
     """The plainer first. A skewed predictor beside a logged response is safer logged too."""
     recipe, space, kind = model.recipe, model.evidence.space, model.evidence.response_kind
-    sizes = {name: own for name, own in space.features.items() if _is_size(model, own)}
-    skewed = [own for own in sizes.values() if own.is_skewed]
+    sizes = [own for own in space.features.values() if _is_size(model, own)]
+    skewed = [own for own in sizes if own.is_skewed]
     # A few whole values that are not skewed, such as years of school, are steps rather than sizes.
-    wide = [own for own in sizes.values() if own.is_skewed or not _is_steps(own)]
+    wide = [own for own in sizes if own.is_skewed or not _is_steps(own)]
     yield from dict.fromkeys(_with_logs(recipe, names) for names in (skewed, wide) if names)
     is_bounded = kind and kind.name in ("share", "rating", "binary")
     y, power = model.fit.problem.sample.y, model.evidence.diagnosis.best.state.one(Transform)
@@ -164,7 +164,7 @@ def _is_size(model: Refit, feature: Feature) -> bool:
 
 
 def _has_long_tail(feature: Feature) -> bool:
-    return bool(feature.values.min() == 0 and np.mean(feature.standard**3) > LONG_TAIL)
+    return bool(feature.values.min() == 0 and feature.skewness > LONG_TAIL)
 
 
 def _is_steps(feature: Feature) -> bool:

@@ -148,13 +148,10 @@ def _is_advisable(term: MissedTerm, evidence: Evidence, state: State) -> bool:
 
 
 def _suits(curve: Curve, evidence: Evidence, state: State) -> bool:
-    space, is_drifting = (
-        evidence.search.trials.space,
-        evidence.structure.drift and evidence.structure.drift.by,
-    )
+    space, drift = evidence.search.trials.space, evidence.structure.drift
     if curve.shape in SIMPLE_TERMS:  # where a series starts its clock is arbitrary
         return not (space.ordered and space.features[curve.variable].is_clock)
-    if curve.size > 2 and is_drifting and not state.one(Serial):
+    if curve.size > 2 and drift and drift.by and not state.one(Serial):
         return False
     if curve.size >= LONG_SPLINE and space.family.classes:  # it runs off to infinity between the events
         return False

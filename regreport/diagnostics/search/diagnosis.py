@@ -131,8 +131,10 @@ def _mean_fault(search: Search, best: Trial) -> MeanFault | None:
 def _bent_trend(search: Search, best: Trial) -> MeanFault | None:
     """Errors that run on can follow any bend in a trend. One this large misdescribes the period, whatever
     its cause."""
+    if not best.state.one(Serial):
+        return None
     plain = search.trials(State())
-    for name, feature in plain.space.features.items() if best.state.one(Serial) else ():
+    for name, feature in plain.space.features.items():
         curve = Curve(name, "poly", 2)
         if feature.is_clock and (size := plain.addition(feature.curve("poly", 2)).size) >= BENT_TREND:
             return MeanFault((curve,), size, search.trials(State((curve,))).predictor - plain.predictor)

@@ -89,8 +89,12 @@ class Feature:
         return isinstance(self.expression, Variable) and bool(self.values.min() > 0)
 
     @cached_property
+    def skewness(self) -> float:
+        return float(np.mean(self.standard**3))
+
+    @property
     def is_skewed(self) -> bool:
-        return bool(np.mean(self.standard**3) > SKEWED)
+        return self.skewness > SKEWED
 
     @property
     def is_loggable(self) -> bool:

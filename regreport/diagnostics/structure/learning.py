@@ -175,9 +175,10 @@ def _drifting(space: Workspace) -> list[Ordering]:
     distinct = (own for own in varied if not is_sequence(np.unique(own.values)))  # else it is the time itself
     orders = [Ordering((own.name,), np.argsort(own.values)) for own in distinct]
     orders = orders if len(space.tally[0]) > len(space) / 4 else []  # coarse rounding makes a sawtooth
-    orders.sort(key=lambda own: -lag_correlation(errors[own.order])[0])
-    orders.append(Ordering((), np.argsort(space.frame.index)))
-    return [own for own in orders if lag_correlation(errors[own.order])[0] >= PLAIN_RHO]
+    in_file = Ordering((), np.argsort(space.frame.index))
+    measured = [(lag_correlation(errors[own.order])[0], own) for own in (*orders, in_file)]
+    measured.sort(key=lambda pair: (not pair[1].by, -pair[0]))
+    return [own for rho, own in measured if rho >= PLAIN_RHO]
 
 
 def _drift(meter: TieMeter, orders: Sequence[Ordering], alike: Sequence[tuple[str, ...]]) -> Tie | None:
